@@ -1,0 +1,1 @@
+//! The messages of subcrew's log, queues and gRPC API.

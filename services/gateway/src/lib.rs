@@ -1,0 +1,1 @@
+//! The gRPC API and the SQL projection.

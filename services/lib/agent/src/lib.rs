@@ -1,0 +1,1 @@
+//! Agent adapters, process supervision and the sandbox.

@@ -1,0 +1,1 @@
+//! The log, commands, job queues and blobs over NATS JetStream.

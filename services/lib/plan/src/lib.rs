@@ -1,0 +1,1 @@
+//! Plan formats, read into one Plan.

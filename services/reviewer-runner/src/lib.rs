@@ -1,0 +1,1 @@
+//! Runs read-only agents and checks their evidence.

@@ -1,0 +1,1 @@
+//! All git: worktrees, checks, merges and publishing.
