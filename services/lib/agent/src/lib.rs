@@ -1,1 +1,29 @@
-//! Agent adapters, process supervision and the sandbox.
+//! Runs other programs for subcrew: process supervision, the sandbox, and an adapter for each
+//! kind of agent.
+//!
+//! It knows nothing of the board, the bus or git, and does not interpret an agent's reply.
+
+mod adapter;
+mod agent;
+mod excerpt;
+mod mask;
+pub mod process;
+mod sandbox;
+mod turn;
+
+use std::ffi::{OsStr, OsString};
+
+pub use adapter::run;
+pub use agent::{Agent, Capabilities, Program};
+pub use mask::Mask;
+pub use sandbox::{Sandbox, SandboxMode, probe_sandbox};
+pub use turn::{Access, Ended, Ending, Seen, Turn, Usage};
+
+/// A child's whole environment. Nothing is inherited, and programs are looked up in its `PATH`.
+pub type Environment = Vec<(OsString, OsString)>;
+
+/// The value that a child would see, unless it is empty.
+fn variable<'a>(env: &'a Environment, name: &str) -> Option<&'a OsStr> {
+    let (_, value) = env.iter().rfind(|(key, _)| key == name)?;
+    (!value.is_empty()).then_some(value)
+}

@@ -1,0 +1,63 @@
+//! Any program as an agent: the prompt on stdin, the reply on stdout.
+
+use std::io;
+
+use super::REPLY_LIMIT;
+use super::session::{Reader, Session};
+use crate::excerpt::Excerpt;
+use crate::mask::Masking;
+use crate::process::Exit;
+use crate::{Ended, Ending};
+
+/// `EX_TEMPFAIL` of sysexits.h.
+const TRY_LATER: i32 = 75;
+
+pub(super) async fn run(session: &Session<'_>) -> io::Result<Ended> {
+    let mut stdout = Stdout {
+        masking: session.turn.mask.stream(),
+        reply: Excerpt::new(REPLY_LIMIT),
+    };
+    let (launch, prompt) = (session.launch(Vec::new()), session.turn.prompt.as_bytes());
+    let finished = session.follow(launch, prompt, &mut stdout).await?;
+    let reply = stdout.reply.text();
+    let ending = match finished.exit {
+        // People need to see its words, but they must not pass for a result.
+        Exit::Code(0) if reply.trim().is_empty() && !finished.stderr.trim().is_empty() => {
+            Ending::Reply(format!(
+                "{}\n(The agent wrote this to stderr, and nothing to stdout.)",
+                finished.stderr.trim()
+            ))
+        }
+        Exit::Code(0) => Ending::Reply(reply),
+        Exit::Code(TRY_LATER) => Ending::RateLimited {
+            resets_at: None,
+            words: finished.last_words(&reply),
+        },
+        _ => finished.failure(&reply),
+    };
+    Ok(ending.into())
+}
+
+struct Stdout {
+    masking: Masking,
+    reply: Excerpt,
+}
+
+impl Reader for Stdout {
+    fn read(&mut self, chunk: &[u8]) -> Vec<u8> {
+        let masked = self.masking.push(chunk);
+        self.reply.push(&masked);
+        masked
+    }
+
+    fn finish(&mut self) -> Vec<u8> {
+        let masked = self.masking.finish();
+        self.reply.push(&masked);
+        masked
+    }
+
+    fn has_result(&self) -> bool {
+        let line = self.reply.last_line();
+        line.starts_with(b"STATUS:") || line.starts_with(b"VERDICT:")
+    }
+}

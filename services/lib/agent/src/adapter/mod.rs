@@ -1,0 +1,43 @@
+//! Runs one turn of an agent: an adapter for each program, and what they share.
+
+mod command;
+mod session;
+
+use bytes::Bytes;
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use crate::excerpt::Excerpt;
+use crate::{Ended, Ending, Program, Turn};
+use session::Session;
+
+/// The most that a reply keeps, of its start and its end together.
+const REPLY_LIMIT: usize = 256 << 10;
+/// The same for the words that explain a failure.
+const WORDS_LIMIT: usize = 4 << 10;
+
+/// Runs a turn, and returns once all of the agent's processes are gone.
+///
+/// `transcript` gets a readable, masked transcript as it happens. It must be read meanwhile, or
+/// dropped.
+pub async fn run(turn: Turn, transcript: mpsc::Sender<Bytes>, cancel: &CancellationToken) -> Ended {
+    if let Err(cause) = turn.agent.locate_from(&turn.env, &turn.worktree) {
+        return Ending::Crashed(cause).into();
+    }
+    let session = Session::new(&turn, transcript, cancel);
+    let ended = match turn.agent.program {
+        Program::Command => command::run(&session).await,
+        Program::Claude | Program::Codex => Err(std::io::Error::other("no adapter for it")),
+    };
+    let mut ended = ended.unwrap_or_else(|error| {
+        Ending::Crashed(format!("the agent could not be run: {error}")).into()
+    });
+    match &mut ended.ending {
+        Ending::Reply(text) => *text = Excerpt::of(&turn.mask.text(text), REPLY_LIMIT),
+        Ending::RateLimited { words, .. } | Ending::LoginFailed(words) | Ending::Crashed(words) => {
+            *words = Excerpt::of(turn.mask.text(words).trim(), WORDS_LIMIT);
+        }
+        Ending::TimedOut | Ending::Cancelled => {}
+    }
+    ended
+}

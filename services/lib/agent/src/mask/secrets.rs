@@ -1,0 +1,109 @@
+//! Which values count as secrets.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::Environment;
+
+/// Shorter values turn up in ordinary text by chance.
+const SHORTEST: usize = 8;
+/// A copied file that is larger holds data, not settings.
+const LARGEST_FILE: usize = 1 << 20;
+/// What people put where no secret is needed; hiding these would mangle ordinary words.
+const PLACEHOLDERS: [&str; 8] = [
+    "password",
+    "postgres",
+    "changeme",
+    "development",
+    "localhost",
+    "disabled",
+    "required",
+    "undefined",
+];
+
+macro_rules! pattern {
+    ($name:ident, $pattern:literal) => {
+        static $name: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new($pattern).expect("the pattern is valid"));
+    };
+}
+
+pattern!(
+    SECRET_NAME,
+    r"(?i-u)secret|passw(or)?d|passphrase|credential|(token|key)($|[_.-])|(^|[_.-])(pass|pwd|pat|auth|authorization|salt|dsn|cookie|keys|headers)$"
+);
+pattern!(
+    HARMLESS_NAME,
+    r"(?i-u)^git_config_key_|^pwd$|_(file|path|dir|helper|name|type)$"
+);
+pattern!(URL_PASSWORD, r"://[^/@: ]*:([^/ ]+)@");
+pattern!(
+    SETTING,
+    r#"^(?:export +)?["']?([!#-&(-<>-~]+?)["']?[ \t]*(=|: )[ \t]*(?:"(.*?)",?|'(.*?)',?|["']?(.*?))(?:[ \t]+#.*)?$"#
+);
+pattern!(LONG_WORD, r"[A-Za-z0-9]{20}");
+pattern!(KEY_LINE, r#"^([A-Za-z0-9+/]{40,}=*)["']?$"#);
+
+pub(super) fn find(env: &Environment, files: &[Vec<u8>]) -> BTreeSet<Vec<u8>> {
+    let mut found = Found::default();
+    for (name, value) in env {
+        found.setting(&name.to_string_lossy(), &value.to_string_lossy());
+    }
+    for file in files.iter().filter(|file| file.len() <= LARGEST_FILE) {
+        let text = String::from_utf8_lossy(file);
+        for line in text.trim_start_matches('\u{feff}').lines() {
+            found.line(line.trim());
+        }
+    }
+    found.0
+}
+
+#[derive(Default)]
+struct Found(BTreeSet<Vec<u8>>);
+
+impl Found {
+    fn line(&mut self, line: &str) {
+        if let Some(key) = KEY_LINE.captures(line) {
+            self.add(&key[1]);
+        } else if let Some(setting) = SETTING.captures(line) {
+            let value = (3..=5).find_map(|group| setting.get(group));
+            let value = value.map_or("", |value| value.as_str());
+            self.setting(&setting[1], value);
+            // People keep secrets under any name in such files.
+            if &setting[2] == "=" && !is_ordinary(value) {
+                self.add(value);
+            }
+        }
+    }
+
+    fn setting(&mut self, name: &str, value: &str) {
+        if let Some(url) = URL_PASSWORD.captures(value) {
+            self.add(&url[1]);
+        }
+        if SECRET_NAME.is_match(name) && !HARMLESS_NAME.is_match(name) && !is_path(value) {
+            // Tools number and indent the lines that they show.
+            value.lines().for_each(|line| self.add(line.trim()));
+        }
+    }
+
+    fn add(&mut self, value: &str) {
+        let placeholder = PLACEHOLDERS.iter().any(|p| p.eq_ignore_ascii_case(value));
+        if value.len() >= SHORTEST && !placeholder {
+            self.0.insert(value.into());
+        }
+    }
+}
+
+fn is_path(value: &str) -> bool {
+    value.starts_with(['/', '~', '.']) && std::path::Path::new(value).exists()
+}
+
+fn is_ordinary(value: &str) -> bool {
+    if value.contains('/') {
+        return !LONG_WORD.is_match(value);
+    }
+    let mixed = value.contains(|c: char| c.is_ascii_digit()) && value.contains(char::is_alphabetic);
+    value.len() < if mixed { 12 } else { 16 }
+}

@@ -1,0 +1,198 @@
+//! The keeper process.
+//!
+//! Its arguments are `ASKED`, the lock file, `BARE` or `WRAPPED`, and the program's own. Its
+//! environment, folder, stdout and stderr are the program's. Its stdin is a socket that brings the
+//! program's input (a length, then the bytes), asks for the end by closing, and takes the `Report`.
+
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, WaitOptions};
+use serde::{Deserialize, Serialize};
+use tokio::signal::unix::{self, SignalKind};
+use tokio_util::sync::CancellationToken;
+
+use super::{lock, table};
+
+pub(super) const ASKED: &str = "--keep-process-tree";
+pub(super) const BARE: &str = "bare";
+/// The program is the sandbox, whose end kills all that is inside without a grace.
+pub(super) const WRAPPED: &str = "wrapped";
+
+/// Between SIGTERM and SIGKILL.
+pub(super) const GRACE: Duration = Duration::from_secs(1);
+/// Between looks at a tree that is being ended.
+pub(super) const STEP: Duration = Duration::from_millis(10);
+
+#[derive(Serialize, Deserialize)]
+pub(super) enum Report {
+    Code(i32),
+    Signal(i32),
+    /// The tree was ended on request.
+    Stopped,
+    Failed(String),
+}
+
+/// Call this first in `main`. In a process that was started as a keeper it never returns.
+pub fn keep_if_asked() {
+    let args: Vec<OsString> = std::env::args_os().collect();
+    let [_, asked, lock, kind, program, args @ ..] = args.as_slice() else {
+        return;
+    };
+    if asked == ASKED {
+        let mut command = Command::new(program);
+        command.args(args);
+        let served = serve(Path::new(lock), command, kind == WRAPPED);
+        std::process::exit(served.is_err().into());
+    }
+}
+
+fn serve(lock: &Path, command: Command, wrapped: bool) -> io::Result<()> {
+    let mut control = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    // Out of reach of the terminal's signals; and no child can prompt on it, or type into it.
+    rustix::process::setsid()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let report = runtime.block_on(keep(control.try_clone()?, lock, command, wrapped));
+    // A thread may still be waiting for the lock.
+    runtime.shutdown_background();
+    let report = report.unwrap_or_else(|error| Report::Failed(error.to_string()));
+    control.write_all(&serde_json::to_vec(&report)?)
+}
+
+async fn keep(
+    mut control: UnixStream,
+    lock: &Path,
+    command: Command,
+    wrapped: bool,
+) -> io::Result<Report> {
+    let stop = CancellationToken::new();
+    for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
+        let (mut signal, on_signal) = (unix::signal(kind)?, stop.clone().drop_guard());
+        tokio::spawn(async move {
+            signal.recv().await;
+            drop(on_signal);
+        });
+    }
+    let input = read_input(&mut control)?;
+    let on_close = stop.clone().drop_guard();
+    std::thread::spawn(move || {
+        let _ = io::copy(&mut control, &mut io::sink());
+        drop(on_close);
+    });
+
+    let Some(held) = stop.run_until_cancelled(lock::hold(lock)).await else {
+        return Ok(Report::Stopped);
+    };
+    let _held = held?;
+    let mut tree = Tree::start(command, input, wrapped)?;
+    let report = stop.run_until_cancelled(tree.main_exit()).await;
+    tree.end().await;
+    Ok(report.unwrap_or(Report::Stopped))
+}
+
+fn read_input(control: &mut UnixStream) -> io::Result<Vec<u8>> {
+    let mut length = [0; 8];
+    control.read_exact(&mut length)?;
+    let mut input = vec![0; u64::from_be_bytes(length) as usize];
+    control.read_exact(&mut input)?;
+    Ok(input)
+}
+
+struct Tree {
+    main: Pid,
+    wrapped: bool,
+    main_exit: Option<Report>,
+    child_exits: unix::Signal,
+}
+
+impl Tree {
+    fn start(mut command: Command, input: Vec<u8>, wrapped: bool) -> io::Result<Tree> {
+        // Orphans then become the keeper's children, whatever group or session they moved to.
+        #[cfg(target_os = "linux")]
+        rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+        let child_exits = unix::signal(SignalKind::child())?;
+        let stdin = if input.is_empty() {
+            Stdio::null()
+        } else {
+            Stdio::piped()
+        };
+        let mut child = command.stdin(stdin).process_group(0).spawn().map_err(|e| {
+            io::Error::other(format!(
+                "cannot start {}: {e}",
+                command.get_program().display()
+            ))
+        })?;
+        if let Some(mut stdin) = child.stdin.take() {
+            // A program need not read its input.
+            std::thread::spawn(move || stdin.write_all(&input));
+        }
+        Ok(Tree {
+            main: Pid::from_child(&child),
+            wrapped,
+            main_exit: None,
+            child_exits,
+        })
+    }
+
+    async fn main_exit(&mut self) -> Report {
+        loop {
+            self.reap();
+            if let Some(report) = self.main_exit.take() {
+                return report;
+            }
+            self.child_exits.recv().await;
+        }
+    }
+
+    /// Collects the children that have exited, and says whether any of the tree is left.
+    fn reap(&mut self) -> bool {
+        loop {
+            match rustix::process::wait(WaitOptions::NOHANG) {
+                Ok(Some((pid, status))) if pid == self.main => {
+                    let code = status.exit_status().map(Report::Code);
+                    self.main_exit = code.or(status.terminating_signal().map(Report::Signal));
+                }
+                Ok(Some(_)) => {}
+                Ok(None) => return true,
+                Err(_) if table::AVAILABLE => return false,
+                Err(_) => return rustix::process::test_kill_process_group(self.main).is_ok(),
+            }
+        }
+    }
+
+    async fn end(&mut self) {
+        let (mut signal, mut patience) = (Signal::TERM, GRACE);
+        while self.reap() {
+            self.signal(signal);
+            let gone = async {
+                while self.reap() {
+                    let _ = tokio::time::timeout(STEP, self.child_exits.recv()).await;
+                }
+            };
+            let _ = tokio::time::timeout(patience, gone).await;
+            (signal, patience) = (Signal::KILL, STEP);
+        }
+    }
+
+    fn signal(&self, signal: Signal) {
+        if !table::AVAILABLE {
+            let _ = rustix::process::kill_process_group(self.main, signal);
+            return;
+        }
+        let keeper = rustix::process::getpid();
+        let spared = (self.wrapped && signal == Signal::TERM).then_some(self.main);
+        for process in table::family(|process| process.parent == Some(keeper)) {
+            if Some(process.pid) != spared {
+                process.signal(signal);
+            }
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! The launching side: starts a keeper, feeds it, and reads the tree's output.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::UnixStream;
+use tokio::net::unix::pipe;
+use tokio::process::{Child, Command};
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::keeper::{self, Report};
+use super::{Exit, Launch, locate, lock};
+use crate::{sandbox, variable};
+
+const CHUNK: usize = 64 << 10;
+/// No pipe holds more chunks than this.
+const CHUNKS_IN_A_PIPE: usize = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stream {
+    Out,
+    Err,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Wiring<'a> {
+    /// No input, and stderr arrives as `Stream::Out`, in the order of writing.
+    Merged,
+    Separate {
+        input: &'a [u8],
+    },
+}
+
+/// Runs a launch under a keeper. `chunks` must be read until it closes.
+pub(crate) async fn supervise(
+    launch: Launch,
+    wiring: Wiring<'_>,
+    timeout: Option<Duration>,
+    chunks: mpsc::Sender<(Stream, Vec<u8>)>,
+    cancel: &CancellationToken,
+) -> io::Result<Exit> {
+    if cancel.is_cancelled() {
+        return Ok(Exit::Cancelled);
+    }
+    let (out, out_end) = io::pipe()?;
+    let (input, err, err_end) = match wiring {
+        Wiring::Merged => (&[][..], None, out_end.try_clone()?),
+        Wiring::Separate { input } => {
+            let (err, err_end) = io::pipe()?;
+            (input, Some(err), err_end)
+        }
+    };
+    let (control, control_end) = std::os::unix::net::UnixStream::pair()?;
+    control.set_nonblocking(true)?;
+    let control = UnixStream::from_std(control)?;
+    let keeper = keeper_command(&launch)
+        .await?
+        .stdin(OwnedFd::from(control_end))
+        .stdout(out_end)
+        .stderr(err_end)
+        .spawn()
+        .map_err(|e| io::Error::new(e.kind(), format!("cannot start a process: {e}")))?;
+
+    let gone = CancellationToken::new();
+    let watch = async {
+        let _on_return = gone.drop_guard_ref();
+        match watch(keeper, control, input, timeout, cancel).await? {
+            Some(exit) => Ok(exit),
+            None => {
+                lock::end_abandoned(&launch.lock).await?;
+                Err(io::Error::other("the process's keeper was killed"))
+            }
+        }
+    };
+    let (exit, out, err) = tokio::join!(
+        watch,
+        pump(Some(out), Stream::Out, &chunks, &gone),
+        pump(err, Stream::Err, &chunks, &gone),
+    );
+    out.and(err).and(exit)
+}
+
+async fn keeper_command(launch: &Launch) -> io::Result<Command> {
+    let dir = std::path::absolute(&launch.dir)?;
+    if !dir.is_dir() {
+        let cause = format!("the folder {} does not exist", dir.display());
+        return Err(io::Error::new(io::ErrorKind::NotFound, cause));
+    }
+    let mut argv = launch.argv.clone();
+    let program = locate(&argv, &launch.env, &dir)?;
+    argv[0] = program.into();
+    let wrapper = sandbox::wrapper(launch, &argv).await?;
+
+    let mut command = Command::new(own_binary()?);
+    command
+        .arg0("subcrew-keeper")
+        .arg(keeper::ASKED)
+        .arg(std::path::absolute(&launch.lock)?)
+        .arg(wrapper.as_ref().map_or(keeper::BARE, |_| keeper::WRAPPED))
+        .args(wrapper.into_iter().flatten())
+        .args(argv)
+        .current_dir(&dir)
+        .env_clear()
+        .envs(launch.env.iter().cloned())
+        .env(lock::MARKER, uuid::Uuid::new_v4().to_string());
+    if variable(&launch.env, "PWD").is_some() {
+        command.env("PWD", dir);
+    }
+    Ok(command)
+}
+
+fn own_binary() -> io::Result<PathBuf> {
+    if cfg!(target_os = "linux") {
+        // Still this very program after an upgrade has replaced its file.
+        Ok("/proc/self/exe".into())
+    } else {
+        std::env::current_exe()
+    }
+}
+
+/// Waits for the keeper to exit. `None`: it died without a report, and may have left its tree.
+async fn watch(
+    mut keeper: Child,
+    mut control: UnixStream,
+    input: &[u8],
+    timeout: Option<Duration>,
+    cancel: &CancellationToken,
+) -> io::Result<Option<Exit>> {
+    let finished = async {
+        // If the keeper does not take its input, its report says why.
+        if control.write_u64(input.len() as u64).await.is_ok() {
+            let _ = control.write_all(input).await;
+        }
+        keeper.wait().await
+    };
+    let stopped = tokio::select! {
+        biased;
+        _ = finished => None,
+        () = cancel.cancelled() => Some(Exit::Cancelled),
+        () = tokio::time::sleep(timeout.unwrap_or(Duration::MAX)) => Some(Exit::TimedOut),
+    };
+    let _ = control.shutdown().await;
+    keeper.wait().await?;
+    let mut report = Vec::new();
+    // A socket closed with unread input ends in an error, after the report.
+    let _ = control.read_to_end(&mut report).await;
+    Ok(Some(match (serde_json::from_slice(&report), stopped) {
+        (Err(_), _) => return Ok(None),
+        (Ok(_), Some(exit)) => exit,
+        (Ok(Report::Code(code)), None) => Exit::Code(code),
+        (Ok(Report::Signal(signal)), None) => Exit::Signal(signal),
+        (Ok(Report::Stopped), None) => Exit::Signal(rustix::process::Signal::TERM.as_raw()),
+        (Ok(Report::Failed(cause)), None) => return Err(io::Error::other(cause)),
+    }))
+}
+
+async fn pump(
+    pipe: Option<io::PipeReader>,
+    stream: Stream,
+    chunks: &mpsc::Sender<(Stream, Vec<u8>)>,
+    gone: &CancellationToken,
+) -> io::Result<()> {
+    let Some(pipe) = pipe else { return Ok(()) };
+    let mut pipe = pipe::Receiver::from_owned_fd(pipe.into())?;
+    let mut buffer = vec![0; CHUNK];
+    while let Some(read) = gone.run_until_cancelled(pipe.read(&mut buffer)).await {
+        match read? {
+            0 => return Ok(()),
+            size => drop(chunks.send((stream, buffer[..size].to_vec())).await),
+        }
+    }
+    // The pipe may never close: a program can hand it to a server outside the tree, as ssh does.
+    for _ in 0..CHUNKS_IN_A_PIPE {
+        let Ok(size @ 1..) = rustix::io::read(&pipe, &mut buffer[..]) else {
+            break;
+        };
+        let _ = chunks.send((stream, buffer[..size].to_vec())).await;
+    }
+    Ok(())
+}

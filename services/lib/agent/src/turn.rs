@@ -1,0 +1,88 @@
+//! What a turn is given, and what comes of it.
+
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use crate::{Agent, Environment, Mask, Sandbox};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Write,
+    ReadOnly,
+}
+
+/// Not `Debug`: its environment holds secrets.
+#[derive(Clone)]
+pub struct Turn {
+    pub agent: Agent,
+    pub access: Access,
+    /// A UUID.
+    pub conversation: String,
+    /// Stands alone: it is all that a fresh agent gets.
+    pub prompt: String,
+    /// Sent in place of `prompt` when the adapter really resumes the conversation.
+    pub follow_up: Option<String>,
+    pub worktree: PathBuf,
+    pub env: Environment,
+    pub lock: PathBuf,
+    /// A folder on this host for what adapters remember about conversations.
+    pub state: PathBuf,
+    /// The adapter adds the worktree, as `access` allows, and its program's own state.
+    pub sandbox: Sandbox,
+    pub timeout: Duration,
+    pub mask: Mask,
+}
+
+/// How a turn ended. All text in it is masked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Reply(String),
+    RateLimited {
+        resets_at: Option<SystemTime>,
+        words: String,
+    },
+    /// The agent's words, and the remedy.
+    LoginFailed(String),
+    /// The cause, and the agent's last words.
+    Crashed(String),
+    TimedOut,
+    Cancelled,
+}
+
+/// What one turn used, without the earlier turns of its conversation.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Usage {
+    /// Input that was not read from the provider's cache.
+    pub input_tokens: u64,
+    /// Input that was.
+    pub cached_tokens: u64,
+    pub output_tokens: u64,
+    pub cost_usd: Option<f64>,
+}
+
+/// Lines `first..=last` of a file, counted from 1.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Seen {
+    /// Relative to the worktree.
+    pub path: String,
+    pub first: u32,
+    pub last: u32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ended {
+    pub ending: Ending,
+    pub usage: Usage,
+    /// Lines that the agent read or found by search; `None` when the adapter cannot tell.
+    pub seen: Option<Vec<Seen>>,
+}
+
+impl From<Ending> for Ended {
+    fn from(ending: Ending) -> Ended {
+        Ended {
+            ending,
+            usage: Usage::default(),
+            seen: None,
+        }
+    }
+}
