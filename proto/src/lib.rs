@@ -1,1 +1,46 @@
-//! The messages of subcrew's log, queues and gRPC API.
+//! The messages of subcrew's log, queues and gRPC API, generated from `subcrew/v1/*.proto`.
+//!
+//! The crate holds no rule. It has no I/O unless the `grpc` feature adds the client and server.
+
+mod names;
+
+#[allow(clippy::all, clippy::unwrap_used)]
+mod generated {
+    include!(concat!(env!("OUT_DIR"), "/subcrew.v1.rs"));
+    include!(concat!(env!("OUT_DIR"), "/subcrew.v1.serde.rs"));
+}
+
+pub use generated::*;
+pub use names::Word;
+
+/// The encoded file descriptors, for gRPC reflection.
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+
+/// The largest gRPC message, in either direction.
+pub const MAX_MESSAGE_BYTES: usize = 128 << 20;
+
+impl Config {
+    /// The agent that holds `role`.
+    pub fn agent(&self, role: Role) -> Option<&Agent> {
+        self.agents.iter().find(|agent| agent.role() == role)
+    }
+}
+
+impl Setback {
+    pub fn new(kind: SetbackKind, words: impl Into<String>) -> Self {
+        Self {
+            kind: kind.into(),
+            words: words.into(),
+            resets_at_ms: 0,
+        }
+    }
+}
+
+impl From<report::Result> for Report {
+    fn from(result: report::Result) -> Self {
+        Self {
+            result: Some(result),
+            ..Self::default()
+        }
+    }
+}

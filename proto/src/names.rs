@@ -1,0 +1,41 @@
+//! How enum values are spelled in JSON, configuration, variables and text.
+
+use crate::{
+    Activity, AskKind, FixCause, ImplementerStatus, JobKind, Outcome, Program, ReviewKind, Role,
+    RunState, SetbackKind, Settlement, Severity, Stage, StuckCause, Tier, Verdict,
+};
+
+/// An enum value as people and scripts see it: `STAGE_SPEC_REVIEW` is `spec-review`.
+pub trait Word: Copy {
+    fn word(self) -> String;
+}
+
+macro_rules! words {
+    ($($name:ident without $prefix:literal joined by $joint:literal,)*) => {$(
+        impl Word for $name {
+            fn word(self) -> String {
+                self.as_str_name()[$prefix.len()..].to_lowercase().replace('_', $joint)
+            }
+        }
+    )*};
+}
+
+words! {
+    Activity without "ACTIVITY_" joined by "-",
+    AskKind without "ASK_KIND_" joined by "-",
+    FixCause without "FIX_CAUSE_" joined by "-",
+    ImplementerStatus without "IMPLEMENTER_STATUS_" joined by "_",
+    JobKind without "JOB_KIND_" joined by "-",
+    Outcome without "OUTCOME_" joined by "_",
+    Program without "PROGRAM_" joined by "-",
+    ReviewKind without "REVIEW_KIND_" joined by "-",
+    Role without "ROLE_" joined by "-",
+    RunState without "RUN_STATE_" joined by "-",
+    SetbackKind without "SETBACK_KIND_" joined by "-",
+    Settlement without "SETTLEMENT_" joined by "-",
+    Severity without "SEVERITY_" joined by "-",
+    Stage without "STAGE_" joined by "-",
+    StuckCause without "STUCK_CAUSE_" joined by "-",
+    Tier without "TIER_" joined by "-",
+    Verdict without "VERDICT_" joined by "-",
+}

@@ -1,0 +1,103 @@
+//! Commands: request and reply to the schedulers' queue group.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use async_nats::Subject;
+use futures::{StreamExt, stream::BoxStream};
+use subcrew_proto as pb;
+use subcrew_telemetry::TRACEPARENT;
+
+use crate::{Bus, Pause, wire};
+
+const SUBJECT: &str = "subcrew.commands";
+const QUEUE_GROUP: &str = "schedulers";
+const TIMEOUT: Duration = Duration::from_secs(3);
+
+/// A message that waits for its reply.
+pub struct Request<M> {
+    pub message: M,
+    pub traceparent: String,
+    pub(crate) reply: Subject,
+}
+
+impl Bus {
+    /// Sends a command under a fresh id. See [`Bus::send`].
+    pub async fn command(
+        &self,
+        project: &str,
+        actor: &str,
+        kind: pb::command::Kind,
+    ) -> Result<pb::Accepted, pb::Refusal> {
+        self.send(&pb::Command {
+            project: project.into(),
+            id: uuid::Uuid::new_v4().to_string(),
+            actor: actor.into(),
+            kind: Some(kind),
+            ..pb::Command::default()
+        })
+        .await
+    }
+
+    /// Repeats the command until a scheduler answers. A caller that cannot wait sets its own limit.
+    pub async fn send(&self, command: &pb::Command) -> Result<pb::Accepted, pb::Refusal> {
+        let mut pause = Pause::default();
+        loop {
+            match self.send_once(command).await {
+                Ok(pb::answer::Kind::Accepted(accepted)) => return Ok(accepted),
+                Ok(pb::answer::Kind::Refusal(refusal)) => return Err(refusal),
+                Err(error) => pause.after(error.context("no scheduler answers")).await,
+            }
+        }
+    }
+
+    async fn send_once(&self, command: &pb::Command) -> Result<pb::answer::Kind> {
+        let (headers, payload) = self.pack(command).await?;
+        let request = async_nats::Request::new()
+            .headers(headers)
+            .payload(payload)
+            .timeout(Some(TIMEOUT));
+        let reply = self.client.send_request(SUBJECT, request).await?;
+        let answer: pb::Answer = self.unpack(&reply).await?;
+        answer.kind.context("the answer is empty")
+    }
+
+    /// This scheduler's share of the commands.
+    pub async fn commands(&self) -> Result<BoxStream<'static, Request<pb::Command>>> {
+        let subscriber = self.client.queue_subscribe(SUBJECT, QUEUE_GROUP.into());
+        Ok(self.requests(subscriber.await?))
+    }
+
+    pub(crate) fn requests<M: prost::Message + Default + 'static>(
+        &self,
+        subscriber: async_nats::Subscriber,
+    ) -> BoxStream<'static, Request<M>> {
+        let bus = self.clone();
+        let requests = subscriber.filter_map(move |raw| {
+            let bus = bus.clone();
+            async move {
+                let message = bus.unpack(&raw).await;
+                let message = message.inspect_err(|e| tracing::warn!("dropped a request: {e:#}"));
+                Some(Request {
+                    message: message.ok()?,
+                    traceparent: wire::header(&raw, TRACEPARENT).into(),
+                    reply: raw.reply?,
+                })
+            }
+        });
+        requests.boxed()
+    }
+
+    /// A reply that is lost makes its sender ask again.
+    pub async fn reply<M>(&self, request: &Request<M>, reply: &impl prost::Message) {
+        let sent = async {
+            let (headers, payload) = self.pack(reply).await?;
+            let subject = request.reply.clone();
+            let sent = self.client.publish_with_headers(subject, headers, payload);
+            anyhow::Ok(sent.await?)
+        };
+        if let Err(error) = sent.await {
+            tracing::warn!("cannot reply: {error:#}");
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Reading a stream in order, through outages.
+
+use anyhow::{Result, anyhow};
+use async_nats::jetstream::{
+    consumer::{
+        DeliverPolicy,
+        push::{Ordered, OrderedConfig},
+    },
+    stream::LastRawMessageErrorKind,
+};
+use futures::StreamExt;
+
+use crate::{Bus, Pause};
+
+pub(crate) struct Follower {
+    bus: Bus,
+    stream: &'static str,
+    subject: String,
+    position: u64,
+    messages: Option<Ordered>,
+}
+
+impl Follower {
+    pub fn new(bus: &Bus, stream: &'static str, subject: String, after: u64) -> Self {
+        Self {
+            bus: bus.clone(),
+            stream,
+            subject,
+            position: after,
+            messages: None,
+        }
+    }
+
+    /// The next message and its position.
+    pub async fn next(&mut self) -> (u64, async_nats::Message) {
+        let mut pause = Pause::default();
+        loop {
+            match self.receive().await {
+                Ok((position, message)) if position > self.position => {
+                    self.position = position;
+                    return (position, message);
+                }
+                Ok(_) => {}
+                Err(error) => {
+                    self.messages = None;
+                    let error = error.context(format!("cannot follow {}", self.stream));
+                    pause.after(error).await;
+                }
+            }
+        }
+    }
+
+    async fn receive(&mut self) -> Result<(u64, async_nats::Message)> {
+        let messages = match &mut self.messages {
+            Some(messages) => messages,
+            None => {
+                let config = OrderedConfig {
+                    deliver_subject: self.bus.client.new_inbox(),
+                    filter_subject: self.subject.clone(),
+                    deliver_policy: DeliverPolicy::ByStartSequence {
+                        start_sequence: self.position + 1,
+                    },
+                    ..OrderedConfig::default()
+                };
+                let jetstream = &self.bus.jetstream;
+                let consumer = jetstream
+                    .create_consumer_on_stream(config, self.stream)
+                    .await?;
+                self.messages.insert(consumer.messages().await?)
+            }
+        };
+        let message = messages.next().await.ok_or(anyhow!("it ended"))??;
+        let position = message.info().map_err(|e| anyhow!(e))?.stream_sequence;
+        Ok((position, message.message))
+    }
+}
+
+impl Bus {
+    pub(crate) async fn last_message(
+        &self,
+        stream: &str,
+        subject: &str,
+    ) -> Result<Option<async_nats::jetstream::message::StreamMessage>> {
+        let stream = self.jetstream.get_stream_no_info(stream).await?;
+        match stream.get_last_raw_message_by_subject(subject).await {
+            Ok(message) => Ok(Some(message)),
+            Err(error) if error.kind() == LastRawMessageErrorKind::NoMessageFound => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+}

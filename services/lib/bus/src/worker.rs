@@ -1,0 +1,204 @@
+//! The loop that every pool runs: pull, claim, keep alive, report, ack.
+
+mod leases;
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::{Result, anyhow};
+use async_nats::jetstream::{AckKind, Message, consumer::PullConsumer};
+use futures::StreamExt;
+use subcrew_proto::{self as pb, command::Kind, report};
+use subcrew_telemetry::{TRACEPARENT, continue_trace};
+use tokio::sync::Semaphore;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tracing::Instrument;
+
+use crate::{Bus, Pause, Pool, wire};
+use leases::Leases;
+
+/// A pull that a restarted server has forgotten is made anew after this long.
+const PULL_EXPIRES: Duration = Duration::from_secs(3);
+/// How long a worker that is stopping waits for its jobs to be saved and reported.
+const DRAIN: Duration = Duration::from_secs(20);
+
+#[derive(Clone, Debug)]
+pub struct Worker {
+    pub host: String,
+    /// Jobs at once.
+    pub slots: usize,
+    /// How long a silent worker keeps a job.
+    pub lease: Duration,
+}
+
+struct Shift<F> {
+    bus: Bus,
+    pool: Pool,
+    worker: Worker,
+    handler: F,
+    slots: Arc<Semaphore>,
+    leases: Leases,
+    jobs: TaskTracker,
+    shutdown: CancellationToken,
+}
+
+impl Bus {
+    /// Does the jobs of `pool` with `handler` until `shutdown`.
+    ///
+    /// The handler's token is cancelled when its job is called off or superseded, or on shutdown. It
+    /// must then end its processes and return. An error, a panic included, is reported as a crash.
+    pub async fn work<F, Done>(
+        &self,
+        pool: Pool,
+        worker: Worker,
+        shutdown: CancellationToken,
+        handler: F,
+    ) -> Result<()>
+    where
+        F: Fn(pb::Job, CancellationToken) -> Done + Send + Sync + 'static,
+        Done: Future<Output = Result<pb::Report>> + Send + 'static,
+    {
+        let log = self.follow_log(self.log_end().await?);
+        let shift = Arc::new(Shift {
+            bus: self.clone(),
+            pool,
+            handler,
+            slots: Arc::new(Semaphore::new(worker.slots)),
+            worker,
+            leases: Leases::default(),
+            jobs: TaskTracker::new(),
+            shutdown,
+        });
+        let Worker { host, lease, .. } = &shift.worker;
+        tokio::select! {
+            () = shift.pull_from("") => {}
+            () = shift.pull_from(host) => {}
+            () = shift.leases.follow(log) => {}
+            () = self.stay_present(pool, host, *lease) => {}
+            () = shift.shutdown.cancelled() => {}
+        }
+        shift.jobs.close();
+        if tokio::time::timeout(DRAIN, shift.jobs.wait())
+            .await
+            .is_err()
+        {
+            tracing::warn!("stopped with jobs unreported; they will be delivered again");
+        }
+        Ok(())
+    }
+}
+
+impl<F, Done> Shift<F>
+where
+    F: Fn(pb::Job, CancellationToken) -> Done + Send + Sync + 'static,
+    Done: Future<Output = Result<pb::Report>> + Send + 'static,
+{
+    async fn pull_from(self: &Arc<Self>, host: &str) {
+        let mut pause = Pause::default();
+        loop {
+            let fault = match self.bus.queue(self.pool, host, self.worker.lease).await {
+                Ok(queue) => loop {
+                    match self.pull_one(&queue).await {
+                        Ok(()) => pause = Pause::default(),
+                        Err(error) => break error,
+                    }
+                },
+                Err(error) => error,
+            };
+            pause.after(fault.context("cannot pull jobs")).await;
+        }
+    }
+
+    async fn pull_one(self: &Arc<Self>, queue: &PullConsumer) -> Result<()> {
+        drop(self.slots.acquire().await?);
+        let batch = queue.batch().max_messages(1).expires(PULL_EXPIRES);
+        let Some(message) = batch.messages().await?.next().await else {
+            return Ok(());
+        };
+        let message = message.map_err(|error| anyhow!(error))?;
+        // The worker's other queue may have filled the last slot meanwhile.
+        let Ok(slot) = self.slots.clone().try_acquire_owned() else {
+            let handed_back = message.ack_with(AckKind::Nak(None)).await;
+            return handed_back.map_err(|error| anyhow!(error));
+        };
+        let span = tracing::info_span!("job", pool = self.pool.name());
+        let span = continue_trace(span, wire::header(&message, TRACEPARENT));
+        let shift = self.clone();
+        let job = async move {
+            let over = tokio::select! {
+                over = shift.take(&message) => over,
+                never = keep_alive(&message, shift.worker.lease) => never,
+            };
+            // A stale worker's ack would take the message from its successor.
+            match over {
+                Ok(true) => drop(message.ack().await),
+                Ok(false) => {}
+                Err(error) => tracing::warn!("cannot take a job: {error:#}"),
+            }
+            drop(slot);
+        };
+        self.jobs.spawn(job.instrument(span));
+        Ok(())
+    }
+
+    /// Claims, does and reports a job. Says whether the scheduler called it over.
+    async fn take(&self, message: &Message) -> Result<bool> {
+        let ticket: pb::Ticket = self.bus.unpack(message).await?;
+        let info = message.info().map_err(|error| anyhow!(error))?;
+        let actor = format!("{}@{}", self.pool.name(), self.worker.host);
+        let command = |kind| self.bus.command(&ticket.project, &actor, kind);
+        let is_over = |refusal: pb::Refusal| refusal.code() != pb::RefusalCode::Superseded;
+
+        let watch = self.leases.watch(&ticket);
+        let claim = Kind::ClaimJob(pb::ClaimJob {
+            job: ticket.job,
+            host: self.worker.host.clone(),
+            message: info.stream_sequence,
+            delivery: info.delivered.try_into()?,
+        });
+        let job = match command(claim).await {
+            Ok(accepted) => accepted.job.ok_or(anyhow!("the claim brought no job"))?,
+            Err(refusal) => return Ok(is_over(refusal)),
+        };
+        let lease = job.lease;
+        tracing::info!(job.project, job.node, job.id, lease, "claimed");
+
+        let cancel = self.shutdown.child_token();
+        let mut doing = tokio::spawn((self.handler)(job, cancel.clone()).in_current_span());
+        let done = tokio::select! {
+            done = &mut doing => done,
+            () = watch.lost(lease) => {
+                cancel.cancel();
+                doing.await
+            }
+        };
+        let done = done.unwrap_or_else(|panic| Err(panic.into()));
+        let report = Kind::ReportJob(pb::ReportJob {
+            job: ticket.job,
+            lease,
+            report: Some(report_of(done, cancel.is_cancelled())),
+        });
+        Ok(command(report).await.map_or_else(is_over, |_| true))
+    }
+}
+
+fn report_of(done: Result<pb::Report>, cancelled: bool) -> pb::Report {
+    let setback = |kind, words: String| report::Result::Setback(pb::Setback::new(kind, words));
+    let mut report = done.unwrap_or_else(|error| {
+        tracing::warn!("the job failed: {error:#}");
+        setback(pb::SetbackKind::Crash, format!("{error:#}")).into()
+    });
+    // Whatever went wrong while the job was being stopped is no crash of its own.
+    if cancelled && matches!(report.result, Some(report::Result::Setback(_))) {
+        let words = "its worker was stopped".into();
+        report.result = Some(setback(pb::SetbackKind::Interrupted, words));
+    }
+    report
+}
+
+async fn keep_alive<Never>(message: &Message, lease: Duration) -> Never {
+    loop {
+        tokio::time::sleep(lease / 3).await;
+        // If too many are lost, the job is superseded, and the log says so.
+        let _ = message.ack_with(AckKind::Progress).await;
+    }
+}
