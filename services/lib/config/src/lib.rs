@@ -1,1 +1,85 @@
-//! subcrew.toml.
+//! `subcrew.toml`: reading it into a run's configuration, and writing a first one for a project.
+//!
+//! The crate only reads files. It starts no program, and touches neither git nor the bus.
+
+mod agents;
+mod document;
+mod error;
+mod limits;
+mod prompts;
+mod template;
+mod workspace;
+
+use std::{fs, io, path::Path};
+
+use subcrew_proto as pb;
+
+use document::{Document, Table};
+pub use error::ConfigError;
+pub use template::{Template, template};
+
+/// What a configuration file says.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Settings {
+    /// Has every default filled in, and an agent for every role. The checkout and the author are
+    /// empty: they come from the repository, not from the file.
+    pub config: pb::Config,
+    pub remote: Option<String>,
+}
+
+const KEYS: &[&str] = &[
+    "check", "setup", "copy", "cache", "prompts", "remote", "agent", "roles", "limits", "sandbox",
+];
+
+const CHECK_HINT: &str = "give the command that runs the project's tests, as in \
+    check = \"make test\", or check = false if it has none";
+
+/// Reads a configuration file, and the prompt templates that it names.
+pub fn load(path: &Path) -> Result<Settings, ConfigError> {
+    let unreadable = |error: io::Error| {
+        let hint = match error.kind() {
+            io::ErrorKind::NotFound => "`subcrew init` writes one",
+            io::ErrorKind::InvalidData => "save the file as UTF-8",
+            _ => "check that it is a file and that you may read it",
+        };
+        ConfigError::new(path, None, format!("cannot read it: {error}")).try_this(hint)
+    };
+    let text = read_text(path).map_err(unreadable)?;
+    let absolute = std::path::absolute(path).map_err(unreadable)?;
+    let folder = absolute.parent().unwrap_or(&absolute);
+
+    let document = Document { path, text: &text };
+    let parsed = document.parse()?;
+    let top = document.top(&parsed);
+    top.not_enforced("gates")?;
+    top.allow(KEYS)?;
+    let (limits, check_timeout_ms) = limits::read(&top)?;
+    let config = pb::Config {
+        workspace: Some(workspace::read(&top, check_timeout_ms)?),
+        agents: agents::read(&top, folder)?,
+        limits: Some(limits),
+        prompts: prompts::read(&top, folder)?,
+        // Last, so that a `check` written under a table is reported there and not as missing.
+        check: check(&top)?,
+    };
+    let remote = top.get("remote").map(|value| value.word()).transpose()?;
+    Ok(Settings { config, remote })
+}
+
+fn check(top: &Table) -> Result<String, ConfigError> {
+    let command = match top.get("check") {
+        None => Err(top.error("`check` is missing")),
+        Some(value) => match value.boolean() {
+            Some(false) => Ok(String::new()),
+            Some(true) => Err(value.error("= true names no command")),
+            None => value.word(),
+        },
+    };
+    command.map_err(|error| error.try_this(CHECK_HINT))
+}
+
+/// A file's text, without the byte-order mark and the CRLF line ends that some editors write.
+fn read_text(path: &Path) -> io::Result<String> {
+    let text = fs::read_to_string(path)?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}

@@ -1,0 +1,34 @@
+//! `[limits]`.
+
+use subcrew_proto as pb;
+
+use crate::{ConfigError, document::Table};
+
+const MINUTE_MS: u32 = 60_000;
+
+/// The scheduler's limits, and the check's time-out, which travels with the workspace.
+pub fn read(top: &Table) -> Result<(pb::Limits, u32), ConfigError> {
+    let table = top.table("limits")?;
+    table.not_enforced("starts_per_minute")?;
+    table.not_enforced("spend_usd")?;
+    table.allow(&[
+        "agents",
+        "fix_rounds",
+        "merge_rounds",
+        "crash_retries",
+        "backoff",
+        "turn_timeout",
+        "check_timeout",
+    ])?;
+    let count = |key, least, default| table.get(key).map_or(Ok(default), |v| v.count(least));
+    let time = |key, least, default| table.get(key).map_or(Ok(default), |v| v.duration(least));
+    let limits = pb::Limits {
+        agents: count("agents", 1, 4)?,
+        fix_rounds: count("fix_rounds", 0, 3)?,
+        merge_rounds: count("merge_rounds", 0, 3)?,
+        crash_retries: count("crash_retries", 0, 3)?,
+        backoff_ms: time("backoff", 0, 5_000)?,
+        turn_timeout_ms: time("turn_timeout", 1, 45 * MINUTE_MS)?,
+    };
+    Ok((limits, time("check_timeout", 1, 30 * MINUTE_MS)?))
+}

@@ -1,0 +1,48 @@
+//! The commented `subcrew.toml` that `init` writes.
+
+mod recognise;
+
+use std::path::Path;
+
+/// A first configuration for a project.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Template {
+    pub text: String,
+    /// The check in `text`. Without one, `text` does not load until the user has filled it in.
+    pub check: Option<String>,
+}
+
+const HEAD: &str = "\
+# subcrew's settings for this project. A run reads them once, when it starts.
+
+# The project's tests: a shell command, run at the root of a worktree. It must pass before a task
+# is reviewed, and again on the merge.
+";
+
+const UNRECOGNISED: &str = "\
+# No test command was recognised here, and no run starts until one of these two lines is in use.
+# check = \"make test\"
+# check = false   # the project has no tests
+";
+
+pub fn template(project_root: &Path) -> Template {
+    let commands = recognise::commands(project_root);
+    let line = |key, command: &str| format!("{key} = {}\n", toml::Value::from(command));
+    let check = commands.as_ref().map(|commands| commands.check.clone());
+    let setup = commands.and_then(|commands| commands.setup);
+    let text = [
+        HEAD,
+        &check
+            .as_ref()
+            .map_or(UNRECOGNISED.into(), |check| line("check", check)),
+        "\n# Prepares a worktree, which starts with only what is committed.\n",
+        &setup.map_or("# setup = \"npm ci\"\n".into(), |setup| {
+            line("setup", &setup)
+        }),
+        include_str!("optional.toml"),
+    ];
+    Template {
+        text: text.concat(),
+        check,
+    }
+}
