@@ -23,12 +23,12 @@ impl Bus {
         }
     }
 
-    /// Whether a worker of `pool` on `host` was heard from within its lease time.
-    pub async fn is_alive(&self, pool: Pool, host: &str) -> Result<bool> {
+    /// Until when the worker of `pool` on `host` counts as alive, unless it is heard from again.
+    pub async fn alive_until(&self, pool: Pool, host: &str) -> Result<SystemTime> {
         let Some(beat) = self.last_message(HOSTS, &key(pool, host)).await? else {
-            return Ok(false);
+            return Ok(SystemTime::UNIX_EPOCH);
         };
         let lease = Duration::from_millis(str::from_utf8(&beat.payload)?.parse()?);
-        Ok(SystemTime::from(beat.time) + lease > SystemTime::now())
+        Ok(SystemTime::from(beat.time) + lease)
     }
 }
