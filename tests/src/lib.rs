@@ -1,1 +1,3 @@
 //! End-to-end tests and the scripted model.
+
+pub mod model;

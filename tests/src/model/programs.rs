@@ -1,0 +1,63 @@
+//! The pinned agent programs, and the environment that keeps them on loopback.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use super::KEY;
+
+static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
+    let tests = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let installer = tests.join("agents/install.sh");
+    // Test processes that run side by side take turns.
+    let turn = File::open(&installer).expect("the installer");
+    turn.lock().expect("a lock on the installer");
+    let status = Command::new("sh").arg(&installer).status();
+    assert!(
+        status.is_ok_and(|status| status.success()),
+        "{} failed",
+        installer.display()
+    );
+    tests.with_file_name("target/agents/bin")
+});
+
+/// The full path of the pinned Claude Code, which is installed if need be.
+pub fn claude() -> PathBuf {
+    INSTALLED.join("claude")
+}
+
+/// The full path of the pinned Codex, which is installed if need be.
+pub fn codex() -> PathBuf {
+    INSTALLED.join("codex")
+}
+
+pub(super) fn environment(url: &str, home: &Path, claude_login: &str) -> Vec<(String, String)> {
+    // Codex's default model calls tools only through JavaScript; one that it does not know, plainly.
+    let config = format!(
+        "model = 'scripted'\n\
+         model_provider = 'scripted'\n\
+         analytics.enabled = false\n\
+         [model_providers.scripted]\n\
+         name = 'scripted'\n\
+         base_url = '{url}/v1'\n\
+         env_key = 'CODEX_API_KEY'\n\
+         request_max_retries = 0\n\
+         stream_max_retries = 0\n"
+    );
+    fs::create_dir_all(home.join(".codex")).expect("a home folder");
+    fs::write(home.join(".codex/config.toml"), config).expect("Codex's configuration");
+    let variables = [
+        ("HOME", &*home.to_string_lossy()),
+        (claude_login, KEY),
+        ("ANTHROPIC_BASE_URL", url),
+        ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+        ("CLAUDE_CODE_MAX_RETRIES", "0"),
+        ("CODEX_API_KEY", KEY),
+        // Whatever else the programs try to reach, this server refuses.
+        ("HTTPS_PROXY", url),
+        ("HTTP_PROXY", url),
+        ("NO_PROXY", "127.0.0.1,localhost"),
+    ];
+    variables.map(|(k, v)| (k.into(), v.into())).into()
+}
