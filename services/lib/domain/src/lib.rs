@@ -1,1 +1,26 @@
-//! The board and every rule.
+//! The board and every rule of the process.
+//!
+//! [`decide`] turns a command into events and [`apply`] turns events into the board. Both are pure:
+//! the crate has no I/O, clock, randomness or async. Time and a seed for fresh ids arrive inside the
+//! command, and the cost of either follows the nodes that it touches, not the size of the board.
+
+mod advance;
+mod apply;
+mod asks;
+mod assignment;
+mod board;
+mod commands;
+mod draft;
+mod ids;
+mod ownership;
+mod plan;
+mod reply;
+mod results;
+mod text;
+mod wording;
+
+pub use apply::{Unfit, apply};
+pub use board::Board;
+pub use commands::decide;
+pub use plan::{check_runnable, waves};
+pub use reply::citations;

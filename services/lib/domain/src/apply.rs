@@ -1,0 +1,61 @@
+//! From events to the board. The same code serves live commands and replay.
+//!
+//! An event is a fact that was decided earlier, perhaps by other rules, so nothing here decides.
+
+mod ask;
+mod job;
+mod node;
+mod run;
+mod work;
+
+use subcrew_proto::{self as pb, event::Kind};
+
+use crate::{Board, ids::NodeId};
+
+/// An event that the board cannot take in. The board is then of no more use.
+#[derive(Debug, thiserror::Error)]
+pub enum Unfit {
+    #[error("the log has an event that this version of subcrew does not know; upgrade it")]
+    Unknown,
+    #[error("the log has an event that does not fit the board: {0}")]
+    OutOfPlace(String),
+}
+
+pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
+    let kind = event.kind.as_ref().ok_or(Unfit::Unknown)?;
+    let applied = NodeId::parse(&event.node).and_then(|id| match kind {
+        Kind::RunStarted(started) => run::start(board, id, started),
+        Kind::PlanRead(_)
+        | Kind::PlanAccepted(_)
+        | Kind::RunEnding(_)
+        | Kind::BranchPublished(_)
+        | Kind::RunStateChanged(_)
+        | Kind::RunReopened(_) => run::progress(board, id, kind),
+
+        Kind::NodeCreated(created) => node::create(board, id, NodeId::parse(&event.run)?, created),
+        Kind::EdgeAdded(edge) => node::block(board, id, NodeId::parse(&edge.blocker)?),
+        Kind::NodeReady(_) | Kind::RetryDue(_) => node::free(board, id),
+        Kind::NodeStarted(started) => node::start(board, id, started),
+        Kind::StageEntered(_) => Some(()),
+        Kind::NodeClosed(closed) => node::close(board, id, closed),
+        Kind::NodeReopened(_) => node::reopen(board, id),
+
+        Kind::JobRequested(request) => job::request(board, id, request),
+        Kind::JobClaimed(claim) => job::claim(board, id, claim),
+        Kind::JobEnded(ended) => job::end(board, id, ended),
+        Kind::RetryScheduled(retry) => job::back_off(board, id, retry),
+
+        Kind::ImplementerReplied(_)
+        | Kind::WorkSubmitted(_)
+        | Kind::CheckFinished(_)
+        | Kind::ReviewFinished(_)
+        | Kind::FixNeeded(_)
+        | Kind::RoundStarted(_)
+        | Kind::MergeFailed(_)
+        | Kind::MergeAccepted(_) => board.change(id, |node, run| work::progress(node, run, kind)),
+
+        Kind::AskOpened(opened) => ask::open(board, id, opened),
+        Kind::AskSettled(settled) => ask::settle(board, id, settled),
+    });
+    applied.ok_or_else(|| Unfit::OutOfPlace(crate::text::shorten(&format!("{event:?}"), 400)))
+}

@@ -1,0 +1,60 @@
+//! Events of asks, and what they do to the node that waits.
+
+use subcrew_proto::{self as pb, AskKind, Settlement, StuckCause};
+
+use crate::{
+    Board,
+    board::{Activity, Ask, Flow},
+    ids::NodeId,
+};
+
+pub fn open(board: &mut Board, id: NodeId, opened: &pb::AskOpened) -> Option<()> {
+    let about = NodeId::parse(&opened.about)?;
+    board.change(id, |node, _| {
+        node.flow = Flow::Ask(Some(Ask {
+            kind: opened.kind(),
+            cause: opened.cause(),
+            about,
+        }));
+        Some(())
+    })?;
+    board.change(about, |node, _| {
+        node.activity = Activity::Asking(id);
+        if let Some(task) = node.task_mut() {
+            task.parked = true;
+        }
+        Some(())
+    })
+}
+
+pub fn settle(board: &mut Board, id: NodeId, settled: &pb::AskSettled) -> Option<()> {
+    let asked = board.nodes.get(&id)?.clone();
+    let ask = asked.ask()?;
+    let settlement = settled.settlement();
+    board.change(ask.about, |node, _| {
+        node.setbacks = Default::default();
+        node.void.count = 0;
+        node.lifted |= ask.kind == AskKind::Gate && settlement == Settlement::Approve;
+        if !settled.text.is_empty() {
+            let question = match ask.kind {
+                AskKind::Question => &asked.created.body,
+                _ => &asked.created.title,
+            };
+            node.rulings.push(pb::Ruling {
+                question: question.clone(),
+                answer: settled.text.clone(),
+            });
+        }
+        if let Some(task) = node.task_mut() {
+            if ask.kind == AskKind::Question {
+                task.occasion = pb::Occasion::Answer;
+            }
+            // A ruling may be that the work is right as it stands, so it may be reviewed again.
+            let ruled = ask.kind == AskKind::Stuck && settlement == Settlement::Answer;
+            if ruled || ask.cause == StuckCause::Escalated {
+                task.refused_tree = None;
+            }
+        }
+        Some(())
+    })
+}

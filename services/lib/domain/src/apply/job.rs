@@ -1,0 +1,83 @@
+//! Events of jobs and their leases.
+
+use subcrew_proto::{self as pb, JobKind, SetbackKind};
+
+use crate::{
+    Board,
+    board::{Activity, Claim, Conversation, Job},
+    ids::{JobId, Lease, NodeId, Time},
+};
+
+pub fn request(board: &mut Board, node: NodeId, request: &pb::JobRequested) -> Option<()> {
+    let id = JobId(request.job);
+    let bound = (request.host.clone(), Time(request.deadline_ms));
+    let job = Job {
+        id,
+        node,
+        kind: request.kind(),
+        bound: Some(bound).filter(|(host, _)| !host.is_empty()),
+        claim: None,
+    };
+    board.jobs.insert(id, job);
+    board.last_job = id;
+    board.change(node, |node, _| {
+        (node.activity == Activity::Free).then_some(())?;
+        node.activity = Activity::Job(id);
+        if let Some(task) = node.task_mut() {
+            task.parked = false;
+        }
+        Some(())
+    })
+}
+
+pub fn claim(board: &mut Board, node: NodeId, claimed: &pb::JobClaimed) -> Option<()> {
+    let lease = Lease(claimed.lease);
+    let job = board.jobs.get_mut(&JobId(claimed.job))?;
+    let superseded = job.claim.replace(Claim {
+        lease,
+        host: claimed.host.clone(),
+        message: claimed.message,
+        delivery: claimed.delivery,
+        conversation: claimed.conversation.clone(),
+    });
+    let implements = job.kind == JobKind::Implement;
+    board.last_lease = lease;
+    board.change(node, |node, _| {
+        node.setbacks.interruptions += u32::from(superseded.is_some());
+        if implements {
+            let task = node.task_mut()?;
+            // Until the turn has its reply, it counts as one that may have saved work without one.
+            task.interrupted.push(lease);
+            let same = task.conversation.take();
+            let same = same.filter(|known| known.id == claimed.conversation);
+            task.conversation = Some(Conversation {
+                id: claimed.conversation.clone(),
+                host: claimed.host.clone(),
+                turns: same.map_or(0, |known| known.turns) + 1,
+            });
+        }
+        Some(())
+    })
+}
+
+pub fn end(board: &mut Board, node: NodeId, ended: &pb::JobEnded) -> Option<()> {
+    board.jobs.remove(&JobId(ended.job))?;
+    board.change(node, |node, _| {
+        node.activity = Activity::Free;
+        let setbacks = &mut node.setbacks;
+        match ended.setback.as_ref().map(pb::Setback::kind) {
+            None => *setbacks = Default::default(),
+            Some(SetbackKind::RateLimit) => setbacks.rate_limits += 1,
+            Some(SetbackKind::Interrupted) => setbacks.interruptions += 1,
+            Some(_) => setbacks.crashes += 1,
+        }
+        Some(())
+    })
+}
+
+pub fn back_off(board: &mut Board, node: NodeId, retry: &pb::RetryScheduled) -> Option<()> {
+    board.change(node, |node, _| {
+        node.activity = Activity::BackingOff(Time(retry.due_ms));
+        Some(())
+    })
+}

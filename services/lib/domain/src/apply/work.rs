@@ -1,0 +1,129 @@
+//! Events of the work itself: replies, checks, reviews, fixes and merges.
+
+use subcrew_proto::{
+    self as pb, FixCause, ImplementerStatus, Occasion, ReviewKind, Verdict, event::Kind,
+    review_job::Earlier,
+};
+
+use crate::{
+    board::{Flow, Node, Run, Task, Void},
+    ids::Sha,
+    reply,
+    text::shorten,
+};
+
+/// How much of an implementer's report the tasks that build on it get.
+const DIGEST_BYTES: usize = 2000;
+
+pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
+    match event {
+        Kind::RoundStarted(started) => node.round = started.round,
+        Kind::ReviewFinished(review) if review.void_reason.is_empty() => {
+            node.void = Void::default()
+        }
+        Kind::ReviewFinished(review) => {
+            node.void.count += 1;
+            node.void.reason.clone_from(&review.void_reason);
+        }
+        _ => {}
+    }
+    match (&mut node.flow, event) {
+        (Flow::Code(Some(task)), _) => {
+            task.stage = task.stage.clone().after(event)?;
+            advance_task(task, run, event)?;
+            if let Kind::MergeAccepted(_) = event {
+                node.result = shorten(reply::words(&task.reply.as_ref()?.reply), DIGEST_BYTES);
+                run.rulings.extend(node.rulings.iter().cloned());
+            }
+        }
+        (Flow::Review(Some(review)), Kind::ReviewFinished(finished)) => {
+            if let Some(earlier) = objection(finished) {
+                review.rejections += u32::from(finished.verdict() == Verdict::Reject);
+                review.earlier = Some(earlier);
+            }
+        }
+        (Flow::Review(Some(_)), Kind::RoundStarted(_)) | (Flow::Root, Kind::CheckFinished(_)) => {}
+        _ => return None,
+    }
+    Some(())
+}
+
+fn advance_task(task: &mut Task, run: &mut Run, event: &Kind) -> Option<()> {
+    match event {
+        Kind::ImplementerReplied(replied) => {
+            task.interrupted.clear();
+            task.reply = Some(replied.clone());
+            if replied.status() == ImplementerStatus::Unspecified {
+                task.occasion = Occasion::Reminder;
+            }
+        }
+        Kind::WorkSubmitted(_) => task.conflicts.clear(),
+        Kind::CheckFinished(check) => remember_pass(run, &task.work()?.tree, &check.result)?,
+        Kind::ReviewFinished(review) => match objection(review) {
+            Some(earlier) => {
+                if review.kind() == ReviewKind::Quality {
+                    task.last_quality_rejection = Some(earlier.clone());
+                }
+                task.last_rejection = Some(earlier);
+            }
+            None if review.verdict() == Verdict::Approve => {
+                let low = review.findings.iter().map(|finding| finding.text.clone());
+                task.notes.extend(low);
+            }
+            None => {}
+        },
+        Kind::FixNeeded(needed) => send_back(task, needed)?,
+        Kind::RoundStarted(_) if task.fixes_a_merge() => task.merge_rounds += 1,
+        Kind::RoundStarted(_) => task.fix_rounds += 1,
+        Kind::MergeFailed(failed) if failed.conflicts.is_empty() => {
+            task.red_merges.push(failed.clone());
+        }
+        Kind::MergeAccepted(merge) => {
+            (run.head == merge.previous_head).then_some(())?;
+            run.head = Sha::parse(&merge.commit)?;
+            run.head_tree = Sha::parse(&merge.tree);
+            run.notes.extend(task.notes.drain(..));
+            remember_pass(run, &merge.tree, &merge.check)?;
+        }
+        _ => {}
+    }
+    Some(())
+}
+
+fn send_back(task: &mut Task, needed: &pb::FixNeeded) -> Option<()> {
+    let fix = needed.fix.clone()?;
+    match fix.cause() {
+        FixCause::RedCheck | FixCause::SpecReview | FixCause::QualityReview | FixCause::Markers => {
+            task.refused_tree = Some(task.work()?.tree.clone());
+        }
+        FixCause::RedMerge => task.refused_tree = Some(task.red_merges.last()?.tree.clone()),
+        FixCause::Conflict => {
+            task.refused_tree = None;
+            task.conflicts.clone_from(&fix.files);
+        }
+        _ => {}
+    }
+    if !needed.base.is_empty() {
+        task.base = Sha::parse(&needed.base)?;
+    }
+    task.fix = Some(fix);
+    task.occasion = Occasion::Fix;
+    task.red_merges.clear();
+    task.notes.clear();
+    Some(())
+}
+
+/// The review, if it counts and does not approve.
+fn objection(review: &pb::ReviewFinished) -> Option<Earlier> {
+    (review.verdict() != Verdict::Approve && review.void_reason.is_empty()).then(|| Earlier {
+        commit: review.commit.clone(),
+        reply: review.reply.clone(),
+    })
+}
+
+fn remember_pass(run: &mut Run, tree: &str, result: &Option<pb::CheckResult>) -> Option<()> {
+    if let Some(result) = result.as_ref().filter(|result| result.passed) {
+        run.passed.insert(Sha::parse(tree)?, result.clone());
+    }
+    Some(())
+}

@@ -1,0 +1,92 @@
+//! Opening asks. The node that is asked about holds no job and no slot while it waits.
+
+use std::collections::BTreeSet;
+
+use subcrew_proto::{self as pb, AskKind, StuckCause, event::Kind};
+
+use crate::{
+    draft::{Decided, Draft, NodeKind},
+    ids::NodeId,
+    text::{one_line, shorten},
+    wording,
+};
+
+/// How much of an agent's words an ask quotes. `show` has them whole.
+const QUOTE_BYTES: usize = 6000;
+
+impl Draft {
+    pub fn ask_about_plan(&mut self, run: NodeId, base: Option<&pb::CheckResult>) -> Decided {
+        let open = self.run_of(run).lists.open.clone();
+        let nodes = open.iter().map(|&(_, id)| self.board.node(id));
+        let risks: BTreeSet<_> = nodes.flat_map(|node| node.created.risks.clone()).collect();
+        let ask = pb::AskOpened {
+            kind: AskKind::Plan.into(),
+            question: wording::plan(&self.board, &self.run_of(run), base),
+            risks: risks.into_iter().collect(),
+            ..Default::default()
+        };
+        self.open_ask(run, "Run this plan?".into(), ask)
+    }
+
+    pub fn ask_question(&mut self, id: NodeId, question: &str) -> Decided {
+        let ask = pb::AskOpened {
+            kind: AskKind::Question.into(),
+            question: shorten(question, QUOTE_BYTES),
+            ..Default::default()
+        };
+        let title = format!("A question from {}", wording::name(&self.node(id)));
+        self.open_ask(id, title, ask)
+    }
+
+    pub fn ask_at_gate(&mut self, id: NodeId) -> Decided {
+        let node = self.node(id);
+        let risks = node.created.risks.clone();
+        let title = format!("May {} start?", wording::name(&node));
+        let ask = pb::AskOpened {
+            kind: AskKind::Gate.into(),
+            question: format!(
+                "{title} The plan marks \"{}\" as risky: {}.",
+                one_line(&node.created.title),
+                risks.join(", ")
+            ),
+            risks,
+            ..Default::default()
+        };
+        self.open_ask(id, title, ask)
+    }
+
+    /// `why` ends the sentence "Task 2 is stuck: …". `words` are quoted below it.
+    pub fn ask_stuck(&mut self, id: NodeId, cause: StuckCause, why: &str, words: &str) -> Decided {
+        let name = wording::name(&self.node(id));
+        let title = format!(
+            "{}{} is stuck: {why}.",
+            name[..1].to_uppercase(),
+            &name[1..]
+        );
+        let words = shorten(words, QUOTE_BYTES);
+        let parts = [&title, &words, wording::ways_on(&self.node(id), cause)];
+        let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+        let ask = pb::AskOpened {
+            kind: AskKind::Stuck.into(),
+            cause: cause.into(),
+            question: parts.join("\n\n"),
+            ..Default::default()
+        };
+        self.open_ask(id, title, ask)
+    }
+
+    fn open_ask(&mut self, about: NodeId, title: String, mut ask: pb::AskOpened) -> Decided {
+        let run = self.board.node(about).run;
+        let node = pb::NodeCreated {
+            title,
+            body: ask.question.clone(),
+            ..Default::default()
+        };
+        let id = self.create(run, NodeKind::Ask, node)?;
+        if about != run {
+            self.block(about, id)?;
+        }
+        ask.about = about.to_string();
+        self.emit(id, Kind::AskOpened(ask))
+    }
+}

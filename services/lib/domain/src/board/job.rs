@@ -1,0 +1,31 @@
+//! A job between its request and its outcome.
+
+use subcrew_proto::JobKind;
+
+use crate::ids::{JobId, Lease, NodeId, Time};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Job {
+    pub id: JobId,
+    pub node: NodeId,
+    pub kind: JobKind,
+    /// The host that it waits for, and from when on only while that host is alive.
+    pub bound: Option<(String, Time)>,
+    pub claim: Option<Claim>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Claim {
+    pub lease: Lease,
+    pub host: String,
+    pub message: u64,
+    pub delivery: u64,
+    pub conversation: String,
+}
+
+impl Job {
+    pub fn overdue_on(&self, now_ms: i64) -> Option<&str> {
+        let (host, deadline) = self.bound.as_ref()?;
+        (deadline.0 <= now_ms).then_some(host)
+    }
+}

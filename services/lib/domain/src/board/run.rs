@@ -1,0 +1,122 @@
+//! A run: its head, its progress, and lists of its nodes by what they are doing.
+
+use std::{cmp::Reverse, sync::Arc};
+
+use imbl::{OrdMap, OrdSet, Vector};
+use subcrew_proto as pb;
+
+use super::{Activity, Flow, Node};
+use crate::ids::{NodeId, Sha};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Run {
+    pub id: NodeId,
+    pub started: Arc<pb::RunStarted>,
+    pub check: bool,
+    pub limits: pb::Limits,
+    pub base: Sha,
+    pub head: Sha,
+    /// Once something is merged.
+    pub head_tree: Option<Sha>,
+    pub published: Option<Sha>,
+    pub step: Step,
+    /// As last announced.
+    pub state: pb::RunState,
+    pub plan: Arc<pb::PlanRead>,
+    /// Whether a person saw the plan, once it is accepted.
+    pub accepted: Option<pb::PlanAccepted>,
+    /// The trees that have passed the check.
+    pub passed: OrdMap<Sha, pb::CheckResult>,
+    /// For the final review: the LOW findings on merged tasks, and what people ruled.
+    pub notes: Vector<String>,
+    pub rulings: Vector<pb::Ruling>,
+    pub lists: Lists,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Step {
+    ReadPlan,
+    /// The base is checked, and a person is asked.
+    ShowPlan,
+    Work,
+    /// The head is published, and then the run takes this state.
+    Ending(pb::RunState),
+    Ended,
+}
+
+/// The order in which nodes get their turn: by priority, then the longest path ahead, then age.
+pub type Rank = (u32, Reverse<u32>, usize, NodeId);
+
+/// Each list is a function of the nodes alone, so that no rule has to walk a whole run.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Lists {
+    /// Could start.
+    pub ready: OrdSet<Rank>,
+    /// Under way, and without a job.
+    pub free: OrdSet<Rank>,
+    /// With a job, or backing off.
+    pub busy: OrdSet<NodeId>,
+    /// Tasks that have started and are open: they own their files.
+    pub started: OrdSet<NodeId>,
+    /// Executable and open, in the order of creation.
+    pub open: OrdSet<(usize, NodeId)>,
+    pub failed: OrdSet<NodeId>,
+    pub asks: OrdSet<NodeId>,
+}
+
+impl Lists {
+    pub fn insert(&mut self, node: &Node) {
+        self.list(node, true);
+    }
+
+    pub fn remove(&mut self, node: &Node) {
+        self.list(node, false);
+    }
+
+    fn list(&mut self, node: &Node, present: bool) {
+        fn set<T: Ord + Clone>(list: &mut OrdSet<T>, item: T, present: bool) {
+            match present {
+                true => drop(list.insert(item)),
+                false => drop(list.remove(&item)),
+            }
+        }
+        let (id, created) = (node.id, &node.created);
+        let rank = (
+            created.priority,
+            Reverse(created.path_length),
+            node.number,
+            id,
+        );
+        match node.activity {
+            Activity::Free if node.is_unstarted() => set(&mut self.ready, rank, present),
+            Activity::Free => set(&mut self.free, rank, present),
+            Activity::Job(_) | Activity::BackingOff(_) => set(&mut self.busy, id, present),
+            Activity::Idle | Activity::Asking(_) => {}
+        }
+        if node.task().is_some() {
+            set(&mut self.started, id, present);
+        }
+        match (&node.flow, node.outcome) {
+            (Flow::Ask(_), None) => set(&mut self.asks, id, present),
+            (Flow::Ask(_) | Flow::Root, _) => {}
+            (_, None) => set(&mut self.open, (node.number, id), present),
+            (_, Some(_)) if node.releases() => {}
+            (_, Some(_)) => set(&mut self.failed, id, present),
+        }
+    }
+}
+
+impl Run {
+    pub fn branch(&self) -> String {
+        format!("subcrew/{}", self.id)
+    }
+
+    /// The head holds something that the user's repository has no branch for.
+    pub fn is_unpublished(&self) -> bool {
+        self.head != *self.published.as_ref().unwrap_or(&self.base)
+    }
+
+    pub fn result_of(&self, tree: &str) -> Option<&pb::CheckResult> {
+        self.passed.get(&Sha::parse(tree)?)
+    }
+}

@@ -1,0 +1,86 @@
+//! A task's stages, in a type that cannot express a wrong order.
+//!
+//! Each stage holds the proof of the one before it. The proofs' fields are private, so [`Stage::after`]
+//! is the only way to a merge, and it leads through the check and both approvals of one commit.
+
+use subcrew_proto::{self as pb, ReviewKind, Verdict, event::Kind};
+
+use crate::ids::Sha;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Stage {
+    Implement,
+    Check(Submitted),
+    SpecReview(Checked),
+    QualityReview(SpecApproved),
+    Merge(Approved),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Submitted(Sha);
+#[derive(Clone, Debug, PartialEq)]
+pub struct Checked(Submitted);
+#[derive(Clone, Debug, PartialEq)]
+pub struct SpecApproved(Checked);
+#[derive(Clone, Debug, PartialEq)]
+pub struct Approved(SpecApproved);
+
+impl Stage {
+    /// The stage after `event`, or none if the event cannot happen in this one.
+    pub fn after(self, event: &Kind) -> Option<Self> {
+        let names = |commit: &String| self.commit().is_some_and(|ours| ours == commit);
+        let review = |kind, review: &pb::ReviewFinished| {
+            (review.kind() == kind && names(&review.commit))
+                .then_some(review.verdict() == Verdict::Approve)
+        };
+        Some(match (self.clone(), event) {
+            (_, Kind::FixNeeded(_)) => Self::Implement,
+            (Self::Implement, Kind::ImplementerReplied(_) | Kind::RoundStarted(_)) => self,
+            (Self::Implement, Kind::WorkSubmitted(work)) => {
+                Self::Check(Submitted(Sha::parse(&work.commit)?))
+            }
+            (Self::Check(proof), Kind::CheckFinished(check)) if names(&check.commit) => {
+                match check.result.as_ref().is_none_or(|result| result.passed) {
+                    true => Self::SpecReview(Checked(proof)),
+                    false => self,
+                }
+            }
+            (Self::SpecReview(proof), Kind::ReviewFinished(finished)) => {
+                match review(ReviewKind::Spec, finished)? {
+                    true => Self::QualityReview(SpecApproved(proof)),
+                    false => self,
+                }
+            }
+            (Self::QualityReview(proof), Kind::ReviewFinished(finished)) => {
+                match review(ReviewKind::Quality, finished)? {
+                    true => Self::Merge(Approved(proof)),
+                    false => self,
+                }
+            }
+            (Self::Merge(_), Kind::MergeFailed(_)) => self,
+            (Self::Merge(_), Kind::MergeAccepted(merge)) if names(&merge.reviewed) => self,
+            _ => return None,
+        })
+    }
+
+    /// The commit that is on its way.
+    pub fn commit(&self) -> Option<&Sha> {
+        match self {
+            Self::Implement => None,
+            Self::Check(Submitted(commit))
+            | Self::SpecReview(Checked(Submitted(commit)))
+            | Self::QualityReview(SpecApproved(Checked(Submitted(commit))))
+            | Self::Merge(Approved(SpecApproved(Checked(Submitted(commit))))) => Some(commit),
+        }
+    }
+
+    pub fn name(&self) -> pb::Stage {
+        match self {
+            Self::Implement => pb::Stage::Implement,
+            Self::Check(_) => pb::Stage::Check,
+            Self::SpecReview(_) => pb::Stage::SpecReview,
+            Self::QualityReview(_) => pb::Stage::QualityReview,
+            Self::Merge(_) => pb::Stage::Merge,
+        }
+    }
+}

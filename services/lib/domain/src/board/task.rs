@@ -1,0 +1,74 @@
+//! A code task under way.
+
+use subcrew_proto::{self as pb, FixCause, review_job::Earlier};
+
+use super::Stage;
+use crate::ids::{Lease, Sha};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Task {
+    pub stage: Stage,
+    pub base: Sha,
+    /// The implementer's last reply, and the work that came with it.
+    pub reply: Option<pb::ImplementerReplied>,
+    /// Turns since then that came to no reply, oldest first. Each may have saved work.
+    pub interrupted: Vec<Lease>,
+    pub conversation: Option<Conversation>,
+    pub occasion: pb::Occasion,
+    pub fix: Option<pb::Fix>,
+    pub fix_rounds: u32,
+    pub merge_rounds: u32,
+    /// The tree that was last sent back. A round that ends on it has changed nothing.
+    pub refused_tree: Option<String>,
+    /// Files whose conflicts the implementer has to resolve.
+    pub conflicts: Vec<String>,
+    /// The red merges of the approved commit.
+    pub red_merges: Vec<pb::MergeFailed>,
+    /// The last review that sent it back, and the last quality review that did.
+    pub last_rejection: Option<Earlier>,
+    pub last_quality_rejection: Option<Earlier>,
+    /// The LOW findings on the commit that is on its way.
+    pub notes: Vec<String>,
+    /// It has waited for a person since its last job, and others may have started meanwhile.
+    pub parked: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Conversation {
+    pub id: String,
+    pub host: String,
+    pub turns: u32,
+}
+
+impl Task {
+    pub fn new(base: Sha) -> Self {
+        Self {
+            stage: Stage::Implement,
+            base,
+            reply: None,
+            interrupted: Vec::new(),
+            conversation: None,
+            occasion: pb::Occasion::Start,
+            fix: None,
+            fix_rounds: 0,
+            merge_rounds: 0,
+            refused_tree: None,
+            conflicts: Vec::new(),
+            red_merges: Vec::new(),
+            last_rejection: None,
+            last_quality_rejection: None,
+            notes: Vec::new(),
+            parked: false,
+        }
+    }
+
+    pub fn work(&self) -> Option<&pb::Work> {
+        self.reply.as_ref()?.work.as_ref()
+    }
+
+    /// Its fix follows from the merge, not from its own work. Such rounds have their own limit.
+    pub fn fixes_a_merge(&self) -> bool {
+        let cause = self.fix.as_ref().map(pb::Fix::cause);
+        matches!(cause, Some(FixCause::Conflict | FixCause::RedMerge))
+    }
+}

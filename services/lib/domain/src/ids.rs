@@ -1,0 +1,86 @@
+//! Ids, commits and times, and where fresh ids come from.
+
+use std::{fmt, sync::Arc};
+
+/// `sc-` and 8 hex digits. A run's id is its root's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct NodeId(u32);
+
+impl NodeId {
+    pub fn parse(text: &str) -> Option<Self> {
+        let digits = text.strip_prefix("sc-")?;
+        let id = u32::from_str_radix(digits, 16).ok()?;
+        (digits.len() == 8 && is_hex(digits)).then_some(Self(id))
+    }
+}
+
+impl fmt::Display for NodeId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "sc-{:08x}", self.0)
+    }
+}
+
+/// The whole name of a git commit or tree.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Sha(Arc<str>);
+
+impl Sha {
+    pub fn parse(text: &str) -> Option<Self> {
+        (matches!(text.len(), 40 | 64) && is_hex(text)).then(|| Self(text.into()))
+    }
+}
+
+impl PartialEq<String> for Sha {
+    fn eq(&self, other: &String) -> bool {
+        *self.0 == **other
+    }
+}
+
+impl fmt::Display for Sha {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+fn is_hex(text: &str) -> bool {
+    text.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'))
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct JobId(pub u32);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Lease(pub u32);
+
+/// Milliseconds since the Unix epoch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Time(pub i64);
+
+impl Time {
+    pub fn plus(self, ms: i64) -> Self {
+        Self(self.0.saturating_add(ms))
+    }
+}
+
+/// Fresh ids, spun out of a command's seed (SplitMix64).
+pub struct Fresh(pub u64);
+
+impl Fresh {
+    fn next(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        mixed ^ (mixed >> 31)
+    }
+
+    pub fn node(&mut self) -> NodeId {
+        NodeId(self.next() as u32)
+    }
+
+    /// A UUID, because agent programs want one.
+    pub fn conversation(&mut self) -> String {
+        let bits = u128::from(self.next()) << 64 | u128::from(self.next());
+        let id = uuid::Builder::from_random_bytes(bits.to_be_bytes());
+        id.into_uuid().to_string()
+    }
+}

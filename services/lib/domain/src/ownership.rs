@@ -1,0 +1,58 @@
+//! Which tasks may run side by side, by the files that they declare.
+
+/// Both declare files, and no file can belong to both.
+pub fn disjoint(ours: &[String], theirs: &[String]) -> bool {
+    !ours.is_empty() && !theirs.is_empty() && !overlap(ours, theirs)
+}
+
+/// Some file could belong to both. A path also stands for all that lies below it, and letter case is
+/// ignored, as some file systems do. In doubt, globs overlap.
+pub fn overlap(ours: &[String], theirs: &[String]) -> bool {
+    ours.iter()
+        .any(|one| theirs.iter().any(|other| may_meet(one, other)))
+}
+
+fn may_meet(one: &str, other: &str) -> bool {
+    for (one, other) in parts(one).zip(parts(other)) {
+        if one.contains("**") || other.contains("**") {
+            return true;
+        }
+        if !is_glob(one) && !is_glob(other) && one.to_lowercase() != other.to_lowercase() {
+            return false;
+        }
+    }
+    true
+}
+
+fn parts(path: &str) -> impl Iterator<Item = &str> {
+    path.split('/').filter(|part| !matches!(*part, "" | "."))
+}
+
+fn is_glob(part: &str) -> bool {
+    part.contains(['*', '?', '{', '}', '['])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_declared_files_that_cannot_meet_are_disjoint() {
+        let cases = [
+            ("src/a.py", "src/b.py", true),
+            ("src/a.py", "src/a.pyi", true),
+            ("src/*.py", "tests/a.py", true),
+            ("src/a.py", "./src/a.py", false),
+            ("src/a.py", "SRC/A.py", false),
+            ("src/", "src/deep/a.py", false),
+            ("src/*.py", "src/a.py", false),
+            ("**/a.py", "tests/deep/a.py", false),
+        ];
+        for (one, other, expected) in cases {
+            let (one, other) = ([one.to_owned()], [other.to_owned()]);
+            assert_eq!(disjoint(&one, &other), expected, "{one:?} {other:?}");
+            assert_eq!(disjoint(&other, &one), expected, "{other:?} {one:?}");
+        }
+        assert!(!disjoint(&[], &["src/a.py".into()]));
+    }
+}

@@ -1,0 +1,216 @@
+//! Reading an agent's reply: its last line, its findings and its citations.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use subcrew_proto::{self as pb, ImplementerStatus, Severity, Verdict};
+
+use crate::text::shorten;
+
+const MOST_CITATIONS: usize = 1000;
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is a constant, and the tests compile it")
+}
+
+/// The lines that say something, without bold and backticks.
+fn lines(reply: &str) -> impl DoubleEndedIterator<Item = String> {
+    let plain = reply.lines().map(|line| {
+        let line = line.replace(['*', '`', '\u{feff}'], "");
+        line.trim().to_owned()
+    });
+    plain.filter(|line| !line.is_empty())
+}
+
+/// What follows `label:` on a line that holds nothing else, in capitals.
+fn labelled(line: &str, label: &str) -> Option<String> {
+    let (name, value) = line.split_once(':')?;
+    let name = name.trim_matches(['#', '_', ' ']);
+    let value = value.trim_matches(|c: char| c.is_whitespace() || c == '_' || c == '.');
+    name.eq_ignore_ascii_case(label)
+        .then(|| value.to_uppercase())
+}
+
+pub(crate) fn status(reply: &str) -> ImplementerStatus {
+    let said = lines(reply).next_back();
+    let said = said.and_then(|line| labelled(&line, "status"));
+    said.and_then(|word| ImplementerStatus::from_str_name(&format!("IMPLEMENTER_STATUS_{word}")))
+        .unwrap_or(ImplementerStatus::Unspecified)
+}
+
+/// The reply without its status line.
+pub(crate) fn words(reply: &str) -> &str {
+    let reply = reply.trim();
+    let (before, last) = reply.rsplit_once('\n').unwrap_or(("", reply));
+    match status(last) {
+        ImplementerStatus::Unspecified => reply,
+        _ => before.trim_end(),
+    }
+}
+
+/// The verdict, or why there is none.
+pub(crate) fn verdict(reply: &str) -> Result<Verdict, &'static str> {
+    let last = lines(reply).next_back();
+    let said = last.and_then(|line| labelled(&line, "verdict"));
+    let said = said.ok_or("its last line is not a verdict")?;
+    let mut all = lines(reply).filter_map(|line| labelled(&line, "verdict"));
+    match said.as_str() {
+        _ if all.any(|other| other != said) => Err("it gives more than one verdict"),
+        "APPROVE" => Ok(Verdict::Approve),
+        "REJECT" => Ok(Verdict::Reject),
+        "ESCALATE" => Ok(Verdict::Escalate),
+        _ => Err("its verdict is not exactly one of APPROVE, REJECT and ESCALATE"),
+    }
+}
+
+/// Lines such as `- HIGH src/a.py:12 text`. A finding that is missed lets an approval stand, so the
+/// usual variations count too; prose that merely starts with "High" does not.
+pub(crate) fn findings(reply: &str) -> Vec<pb::Finding> {
+    static LINE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?xi) ^ (?: [^\w\s]+ \s* | \d+[.)] \s* )*
+              (?<place> \S+:\d+(?:-\d+)? \W+ )?
+              (?: severity \W+ )?
+              (?<severity> critical | high | medium | low )
+              [\s:\])|,] [\s:\])|,–—-]* (?<text> .+ )",
+        )
+    });
+    static PLACE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\S+:\d"));
+    static NONE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?i)^[\w\s/,]{0,40}?\W*\b(none|0|n/a|no (findings|issues))( found)?\W*$")
+    });
+    let finding = |line: String| {
+        let found = LINE.captures(&line)?;
+        let (word, text) = (&found["severity"], &found["text"]);
+        let place = found.name("place").map_or("", |place| place.as_str());
+        let shouted = word == word.to_uppercase() && !NONE.is_match(text);
+        let severity = Severity::from_str_name(&format!("SEVERITY_{}", word.to_uppercase()))?;
+        (shouted || PLACE.is_match(text)).then(|| pb::Finding {
+            severity: severity.into(),
+            text: shorten(&format!("{place}{text}"), 1000),
+        })
+    };
+    lines(reply).filter_map(finding).collect()
+}
+
+/// Every `path:line` and `path:line-line` in a reply, with nothing verified yet but `in_change`.
+///
+/// Paths may hold spaces and brackets, so the `changed` ones are recognised as they are spelled.
+pub fn citations(reply: &str, changed: &[&str]) -> Vec<pb::Citation> {
+    static LINES: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"[`*]*:L?([0-9]{1,9})(?:[-–]L?([0-9]{1,9}))?\b"));
+    let in_path = |c: char| c.is_alphanumeric() || "_-./@+~".contains(c);
+    let mut cited = Vec::new();
+    for found in LINES.captures_iter(reply).take(MOST_CITATIONS) {
+        let before = &reply[..found.get_match().start()];
+        let ends_here = |path: &&&str| {
+            let rest = before.strip_suffix(**path);
+            rest.is_some_and(|rest| !rest.strip_suffix("./").unwrap_or(rest).ends_with(in_path))
+        };
+        let known = changed.iter().filter(ends_here).max_by_key(|p| p.len());
+        let token = &before[before.trim_end_matches(in_path).len()..];
+        let path = known.copied().unwrap_or(token.trim_start_matches("./"));
+        let line = |group| found.get(group).and_then(|n| n.as_str().parse().ok());
+        let first = line(1).unwrap_or(0);
+        let citation = pb::Citation {
+            path: path.into(),
+            first,
+            last: line(2).unwrap_or(first),
+            in_change: known.is_some(),
+            ..pb::Citation::default()
+        };
+        if (1..4096).contains(&path.len()) && !cited.contains(&citation) {
+            cited.push(citation);
+        }
+    }
+    cited
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_last_line_gives_a_status() {
+        use ImplementerStatus::*;
+        for (reply, expected) in [
+            ("did it\nSTATUS: DONE\n\n", Done),
+            (
+                "did it\r\n**Status:** done_with_concerns\r\n",
+                DoneWithConcerns,
+            ),
+            ("```\nSTATUS: BLOCKED\n```", Blocked),
+            ("STATUS: DONE\nbut wait", Unspecified),
+            ("STATUS: DONE or BLOCKED", Unspecified),
+            ("", Unspecified),
+        ] {
+            assert_eq!(status(reply), expected, "{reply:?}");
+        }
+        assert_eq!(words("Which port?\nSTATUS: NEEDS_CONTEXT\n"), "Which port?");
+    }
+
+    #[test]
+    fn a_verdict_is_the_last_line_and_unambiguous() {
+        for reply in [
+            "VERDICT: APPROVE",
+            "ok\n**VERDICT: APPROVE**\n",
+            "ok\n`VERDICT: APPROVE`",
+            "VERDICT: APPROVE\nagain:\n## Verdict: **approve**.",
+        ] {
+            assert_eq!(verdict(reply), Ok(Verdict::Approve), "{reply:?}");
+        }
+        for reply in [
+            "looks good",
+            "VERDICT: APPROVE\nthanks",
+            "VERDICT: APPROVE or REJECT",
+            "VERDICT: NOT APPROVE",
+            "VERDICT: REJECT\nVERDICT: APPROVE",
+            "> VERDICT: APPROVE",
+            "I cannot say VERDICT: APPROVE",
+        ] {
+            assert!(verdict(reply).is_err(), "{reply:?}");
+        }
+    }
+
+    #[test]
+    fn findings_are_read_in_their_usual_forms_and_prose_is_not() {
+        for line in [
+            "- HIGH src/a.py:12 leaks",
+            "* **HIGH** `src/a.py:12` leaks",
+            "1. [High] src/a.py:12 leaks",
+            "- src/a.py:12 HIGH: leaks",
+            "| HIGH | src/a.py:12 | leaks |",
+            "- Severity: HIGH - the handle leaks",
+            "- HIGH src/a.py:12 returns none",
+        ] {
+            let found: Vec<_> = findings(line).iter().map(pb::Finding::severity).collect();
+            assert_eq!(found, [Severity::High], "{line:?}");
+        }
+        for line in [
+            "High cohesion in src/a.py:3.",
+            "- HIGH-level design is fine",
+            "- HIGH: none",
+            "CRITICAL, HIGH or MEDIUM findings: none.",
+            "No HIGH findings.",
+            "### HIGH",
+        ] {
+            assert_eq!(findings(line), [], "{line:?}");
+        }
+    }
+
+    #[test]
+    fn citations_name_changed_files_as_they_are_spelled() {
+        let changed = ["a.py", "app/[id]/my page.tsx"];
+        let reply = "See `./a.py:3-5`, (app/[id]/my page.tsx:7), lib/a.py:9 and **a.py**:3-5.";
+        let found: Vec<_> = citations(reply, &changed)
+            .into_iter()
+            .map(|c| (c.path, c.first, c.last, c.in_change))
+            .collect();
+        let expected = [
+            ("a.py".to_owned(), 3, 5, true),
+            ("app/[id]/my page.tsx".to_owned(), 7, 7, true),
+            ("lib/a.py".to_owned(), 9, 9, false),
+        ];
+        assert_eq!(found, expected);
+    }
+}

@@ -1,0 +1,94 @@
+//! An implementer's reply. What it says is a claim; what git shows of its work is a fact.
+
+use subcrew_proto::{
+    self as pb, FixCause, ImplementerStatus as Status, Occasion, StuckCause, event::Kind,
+};
+
+use super::senseless;
+use crate::{
+    draft::{Decided, Draft},
+    ids::{NodeId, Sha},
+    reply,
+};
+
+impl Draft {
+    pub fn take_turn(&mut self, id: NodeId, report: pb::ImplementReport) -> Decided {
+        let node = self.node(id);
+        let task = node.task().ok_or(senseless("the task has not started"))?;
+        let work = report.work.ok_or(senseless("it names no work"))?;
+        if Sha::parse(&work.commit)
+            .and(Sha::parse(&work.tree))
+            .is_none()
+        {
+            return Err(senseless("it names no commit"));
+        }
+        let status = reply::status(&report.reply);
+        let words = reply::words(&report.reply);
+        let replied = pb::ImplementerReplied {
+            status: status.into(),
+            reply: report.reply.clone(),
+            work: Some(work.clone()),
+        };
+        self.emit(id, Kind::ImplementerReplied(replied))?;
+
+        // What this round was to fix still stands when the turn falls short.
+        let still = |cause: FixCause| pb::Fix {
+            cause: cause.into(),
+            ..task.fix.clone().unwrap_or_default()
+        };
+        let unchanged =
+            work.tree == work.base_tree || task.refused_tree.as_ref() == Some(&work.tree);
+        let (fix, cause, why) = match status {
+            Status::NeedsContext => return self.ask_question(id, words),
+            Status::Unspecified if task.occasion != Occasion::Reminder => return Ok(()),
+            Status::Unspecified => (
+                FixCause::NoStatus,
+                StuckCause::NoStatus,
+                "its implementer gave no status, also after a reminder",
+            ),
+            Status::Blocked => (
+                FixCause::Blocked,
+                StuckCause::Blocked,
+                "its implementer is blocked",
+            ),
+            Status::Expand => (
+                FixCause::Blocked,
+                StuckCause::Blocked,
+                "its implementer wants to split it, which this version cannot do",
+            ),
+            _ if !work.descends_from_base => return self.fix(id, still(FixCause::OffBase), None),
+            _ if unchanged => (
+                FixCause::NoChange,
+                StuckCause::NoChange,
+                "its implementer says that it is done, but changed nothing",
+            ),
+            _ if !work.markers.is_empty() => {
+                let files = work.markers;
+                let fix = pb::Fix {
+                    files,
+                    ..still(FixCause::Markers)
+                };
+                return self.fix(id, fix, None);
+            }
+            Status::Done | Status::DoneWithConcerns => return self.submit(id, work),
+        };
+        self.send_back(id, still(fix), None)?;
+        self.ask_stuck(id, cause, why, words)
+    }
+
+    fn submit(&mut self, id: NodeId, work: pb::Work) -> Decided {
+        let commit = work.commit.clone();
+        self.emit(id, Kind::WorkSubmitted(pb::WorkSubmitted { commit }))?;
+        let run = self.run_of(id);
+        let result = run.result_of(&work.tree).cloned();
+        if run.check && result.is_none() {
+            return Ok(());
+        }
+        let finished = pb::CheckFinished {
+            commit: work.commit,
+            reused: result.is_some(),
+            result,
+        };
+        self.emit(id, Kind::CheckFinished(finished))
+    }
+}

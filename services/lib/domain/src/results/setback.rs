@@ -1,0 +1,65 @@
+//! An outage, a crash or a rate limit is not the task's failure: it uses no fix round, and each kind
+//! is retried up to a bound of its own.
+
+use subcrew_proto::{self as pb, SetbackKind, StuckCause, Word, event::Kind};
+
+use crate::{
+    board::Activity,
+    draft::{Decided, Draft},
+    ids::{NodeId, Time},
+    text::shorten,
+};
+
+/// Jobs in a row, before a person is asked.
+pub const MOST_INTERRUPTIONS: u32 = 50;
+const MOST_RATE_LIMITS: u32 = 30;
+
+const LONGEST_BACKOFF_MS: i64 = 15 * 60 * 1000;
+
+impl Draft {
+    /// Ends the node's job with a setback. `ended` brings what the job used.
+    pub fn set_back(
+        &mut self,
+        id: NodeId,
+        mut setback: pb::Setback,
+        ended: pb::JobEnded,
+    ) -> Decided {
+        let Activity::Job(job) = self.node(id).activity else {
+            return Ok(());
+        };
+        let job = self.board.jobs[&job].kind.word();
+        setback.words = shorten(&setback.words, 4000);
+        let ended = pb::JobEnded {
+            setback: Some(setback.clone()),
+            ..ended
+        };
+        self.end_job(id, ended)?;
+
+        let (so_far, limits) = (self.node(id).setbacks, self.run_of(id).limits);
+        let (count, bound, what) = match setback.kind() {
+            SetbackKind::Interrupted => {
+                (so_far.interruptions, MOST_INTERRUPTIONS, "was interrupted")
+            }
+            SetbackKind::RateLimit => (so_far.rate_limits, MOST_RATE_LIMITS, "met a rate limit"),
+            SetbackKind::NeedsPerson => (1, 0, "cannot go on"),
+            _ => (so_far.crashes, limits.crash_retries, "crashed"),
+        };
+        if count > bound {
+            let why = match count {
+                1 => format!("its {job} job {what}"),
+                _ => format!("its {job} job {what} {count} times"),
+            };
+            return self.ask_stuck(id, StuckCause::Setbacks, &why, &setback.words);
+        }
+        if setback.kind() == SetbackKind::Interrupted {
+            return Ok(());
+        }
+        let first = i64::from(limits.backoff_ms);
+        let wait = (first << (count - 1).min(30)).min(LONGEST_BACKOFF_MS.max(first));
+        let due_ms = match Time(setback.resets_at_ms) {
+            reset if reset > self.now => reset.0,
+            _ => self.now.plus(wait).0,
+        };
+        self.emit(id, Kind::RetryScheduled(pb::RetryScheduled { due_ms }))
+    }
+}
