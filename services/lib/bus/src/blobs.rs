@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use async_nats::jetstream::object_store::InfoErrorKind;
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncReadExt;
 
@@ -27,6 +28,13 @@ impl Bus {
                 .context("cannot store a blob")?;
         }
         Ok(name)
+    }
+
+    pub async fn has_blob(&self, name: &str) -> Result<bool> {
+        match self.blobs.info(name).await {
+            Err(error) if error.kind() == InfoErrorKind::NotFound => Ok(false),
+            found => found.map(|_| true).context("cannot look for a blob"),
+        }
     }
 
     pub async fn blob(&self, name: &str) -> Result<Vec<u8>> {

@@ -1,0 +1,103 @@
+-- Everything here follows from the log. Enums are their protobuf numbers, and lists are JSON.
+
+-- One row: the position of the last entry that was applied.
+CREATE TABLE progress (position BIGINT NOT NULL);
+INSERT INTO progress VALUES (0);
+
+CREATE TABLE projects (
+    id TEXT PRIMARY KEY,
+    -- How many events it has had, unknown ones included.
+    seq BIGINT NOT NULL
+);
+
+CREATE TABLE events (
+    project TEXT NOT NULL,
+    seq BIGINT NOT NULL,
+    position BIGINT NOT NULL,
+    time_ms BIGINT NOT NULL,
+    actor TEXT NOT NULL,
+    run TEXT NOT NULL,
+    node TEXT NOT NULL,
+    -- A subcrew.v1.Event.
+    event BLOB NOT NULL,
+    PRIMARY KEY (project, seq)
+);
+CREATE INDEX events_by_run ON events (project, run, seq);
+CREATE INDEX events_by_node ON events (project, node, seq);
+
+CREATE TABLE runs (
+    project TEXT NOT NULL,
+    id TEXT NOT NULL,
+    created_seq BIGINT NOT NULL,
+    started_ms BIGINT NOT NULL,
+    base TEXT NOT NULL,
+    head TEXT NOT NULL,
+    state INTEGER NOT NULL DEFAULT 0,
+    reason TEXT NOT NULL DEFAULT '',
+    branch TEXT NOT NULL DEFAULT '',
+    warnings TEXT NOT NULL DEFAULT '[]',
+    PRIMARY KEY (project, id)
+);
+CREATE INDEX runs_by_age ON runs (project, created_seq);
+
+CREATE TABLE nodes (
+    project TEXT NOT NULL,
+    id TEXT NOT NULL,
+    run TEXT NOT NULL,
+    created_seq BIGINT NOT NULL,
+    key TEXT NOT NULL,
+    title TEXT NOT NULL,
+    tags TEXT NOT NULL,
+    files TEXT NOT NULL,
+    stage INTEGER NOT NULL,
+    since_ms BIGINT NOT NULL,
+    rounds BIGINT NOT NULL DEFAULT 0,
+    outcome INTEGER NOT NULL DEFAULT 0,
+    -- What its job does. An open ask about the node takes precedence.
+    activity INTEGER NOT NULL DEFAULT 0,
+    detail TEXT NOT NULL DEFAULT '',
+    retry_at_ms BIGINT NOT NULL DEFAULT 0,
+    input_tokens BIGINT NOT NULL DEFAULT 0,
+    cached_tokens BIGINT NOT NULL DEFAULT 0,
+    output_tokens BIGINT NOT NULL DEFAULT 0,
+    cost_usd DOUBLE PRECISION,
+    duration_ms BIGINT NOT NULL DEFAULT 0,
+    PRIMARY KEY (project, id)
+);
+CREATE INDEX nodes_by_run ON nodes (project, run, created_seq);
+
+CREATE TABLE edges (
+    project TEXT NOT NULL,
+    node TEXT NOT NULL,
+    blocker TEXT NOT NULL,
+    created_seq BIGINT NOT NULL,
+    PRIMARY KEY (project, node, blocker)
+);
+
+CREATE TABLE asks (
+    project TEXT NOT NULL,
+    id TEXT NOT NULL,
+    run TEXT NOT NULL,
+    created_seq BIGINT NOT NULL,
+    about TEXT NOT NULL,
+    kind INTEGER NOT NULL,
+    question TEXT NOT NULL,
+    risks TEXT NOT NULL,
+    -- The id of the command that closed it. NULL while it is open.
+    closed_by TEXT,
+    PRIMARY KEY (project, id)
+);
+CREATE INDEX asks_by_run ON asks (project, run, created_seq);
+CREATE INDEX asks_by_node ON asks (project, about);
+
+CREATE TABLE turns (
+    project TEXT NOT NULL,
+    node TEXT NOT NULL,
+    lease BIGINT NOT NULL,
+    job BIGINT NOT NULL,
+    role INTEGER NOT NULL,
+    round BIGINT NOT NULL,
+    ended BOOLEAN NOT NULL DEFAULT FALSE,
+    transcript_blob TEXT NOT NULL DEFAULT '',
+    PRIMARY KEY (project, node, lease)
+);

@@ -1,0 +1,179 @@
+//! `SubcrewService`.
+
+mod reads;
+mod transcript;
+mod writes;
+
+use subcrew_bus::Bus;
+use subcrew_host::Host;
+use subcrew_proto::{self as pb, subcrew_service_server::SubcrewService};
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::ReceiverStream;
+use tokio_util::sync::CancellationToken;
+use tonic::{Request, Response, Status};
+
+use crate::{
+    error::{Error, Result, check_length},
+    projection::{Projection, Snapshot},
+};
+
+/// The most bytes of a blob or a transcript in one response.
+const CHUNK: usize = 256 << 10;
+
+#[derive(Clone)]
+pub struct Api {
+    pub bus: Bus,
+    pub projection: Projection,
+    pub local: Option<Host>,
+    pub shutdown: CancellationToken,
+}
+
+type Reply<T> = Result<Response<T>, Status>;
+type Responses<T> = ReceiverStream<Result<T, Status>>;
+
+/// Where a streaming call puts its responses.
+struct Sink<T>(mpsc::Sender<Result<T, Status>>);
+
+impl<T> Sink<T> {
+    /// Waits while the client is behind.
+    async fn send(&self, response: T) -> Result<()> {
+        let sent = self.0.send(Ok(response)).await;
+        sent.map_err(|_| Error::Unavailable("the client has left".into()))
+    }
+}
+
+fn check_project(project: &str) -> Result<()> {
+    check_length("the project's id", project)?;
+    subcrew_bus::check_project(project).map_err(|error| Error::Invalid(error.to_string()))
+}
+
+impl Api {
+    /// The project, with everything that was written before this call.
+    async fn read(&self, project: &str) -> Result<Snapshot> {
+        check_project(project)?;
+        let position = self.bus.last_position(project).await.map_err(Error::bus)?;
+        self.projection.reach(position).await?;
+        self.projection.snapshot(project).await
+    }
+
+    async fn until_shutdown<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let stopping = || Error::Unavailable("the gateway is shutting down; try again".into());
+        let done = self.shutdown.run_until_cancelled(work).await;
+        done.unwrap_or_else(|| Err(stopping()))
+    }
+
+    async fn reply<T>(&self, work: impl Future<Output = Result<T>>) -> Reply<T> {
+        Ok(Response::new(self.until_shutdown(work).await?))
+    }
+
+    /// Runs `produce` until it ends, the client leaves or the gateway shuts down.
+    fn stream<T, F>(&self, produce: impl FnOnce(Self, Sink<T>) -> F) -> Response<Responses<T>>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<()>> + Send + 'static,
+    {
+        let (sender, receiver) = mpsc::channel(1);
+        let (api, work) = (self.clone(), produce(self.clone(), Sink(sender.clone())));
+        tokio::spawn(async move {
+            let ending = tokio::select! {
+                ending = api.until_shutdown(work) => ending,
+                () = sender.closed() => return,
+            };
+            if let Err(error) = ending {
+                // This fails only if nobody is left to tell.
+                let _ = sender.send(Err(error.into())).await;
+            }
+        });
+        Response::new(receiver.into())
+    }
+}
+
+#[tonic::async_trait]
+impl SubcrewService for Api {
+    type WatchRunStream = Responses<pb::WatchRunResponse>;
+    type ReadEventsStream = Responses<pb::ReadEventsResponse>;
+    type ReadBlobStream = Responses<pb::ReadBlobResponse>;
+    type ReadTranscriptStream = Responses<pb::ReadTranscriptResponse>;
+
+    async fn get_info(&self, _: Request<pb::GetInfoRequest>) -> Reply<pb::GetInfoResponse> {
+        let version = env!("CARGO_PKG_VERSION").into();
+        Ok(Response::new(pb::GetInfoResponse { version }))
+    }
+
+    async fn start_run(&self, call: Request<pb::StartRunRequest>) -> Reply<pb::StartRunResponse> {
+        self.reply(writes::start_run(self, call.into_inner())).await
+    }
+
+    async fn cancel_run(
+        &self,
+        call: Request<pb::CancelRunRequest>,
+    ) -> Reply<pb::CancelRunResponse> {
+        self.reply(writes::cancel_run(self, call.into_inner()))
+            .await
+    }
+
+    async fn settle_ask(
+        &self,
+        call: Request<pb::SettleAskRequest>,
+    ) -> Reply<pb::SettleAskResponse> {
+        self.reply(writes::settle_ask(self, call.into_inner()))
+            .await
+    }
+
+    async fn retry_node(
+        &self,
+        call: Request<pb::RetryNodeRequest>,
+    ) -> Reply<pb::RetryNodeResponse> {
+        self.reply(writes::retry_node(self, call.into_inner()))
+            .await
+    }
+
+    async fn skip_node(&self, call: Request<pb::SkipNodeRequest>) -> Reply<pb::SkipNodeResponse> {
+        self.reply(writes::skip_node(self, call.into_inner())).await
+    }
+
+    async fn get_run(&self, call: Request<pb::GetRunRequest>) -> Reply<pb::GetRunResponse> {
+        self.reply(reads::get_run(self, call.into_inner())).await
+    }
+
+    async fn get_node(&self, call: Request<pb::GetNodeRequest>) -> Reply<pb::GetNodeResponse> {
+        self.reply(reads::get_node(self, call.into_inner())).await
+    }
+
+    async fn watch_run(&self, call: Request<pb::WatchRunRequest>) -> Reply<Self::WatchRunStream> {
+        let watch = reads::Watch::start(self, call.into_inner());
+        let watch = self.until_shutdown(watch).await?;
+        Ok(self.stream(|api, sink| watch.send(api, sink)))
+    }
+
+    async fn read_events(
+        &self,
+        call: Request<pb::ReadEventsRequest>,
+    ) -> Reply<Self::ReadEventsStream> {
+        let request = call.into_inner();
+        let end = async { Ok(self.read(&request.project).await?.seq().await?) };
+        let end = self.until_shutdown(end).await?;
+        Ok(self.stream(|api, sink| reads::send_events(api, request, end, sink)))
+    }
+
+    async fn read_blob(&self, call: Request<pb::ReadBlobRequest>) -> Reply<Self::ReadBlobStream> {
+        let blob = reads::blob(self, &call.get_ref().blob);
+        let blob = self.until_shutdown(blob).await?;
+        Ok(self.stream(|_, sink| reads::send_blob(blob, sink)))
+    }
+
+    async fn read_transcript(
+        &self,
+        call: Request<pb::ReadTranscriptRequest>,
+    ) -> Reply<Self::ReadTranscriptStream> {
+        let mut request = call.into_inner();
+        let node = async {
+            self.read(&request.project)
+                .await?
+                .resolve_node(&request.node)
+                .await
+        };
+        request.node = self.until_shutdown(node).await?.id;
+        Ok(self.stream(|api, sink| transcript::send(api, request, sink)))
+    }
+}

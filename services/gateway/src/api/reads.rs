@@ -1,0 +1,122 @@
+//! Runs, nodes, events and blobs.
+
+use std::time::Duration;
+
+use subcrew_proto as pb;
+
+use super::{Api, CHUNK, Sink};
+use crate::error::{Error, Result};
+
+/// The least time between two pictures of a watched run. What happens in it is sent as one.
+const COALESCE: Duration = Duration::from_millis(20);
+
+pub async fn get_run(api: &Api, request: pb::GetRunRequest) -> Result<pb::GetRunResponse> {
+    let mut snapshot = api.read(&request.project).await?;
+    let run = snapshot.resolve_run(&request.run).await?;
+    let run = Some(snapshot.run(&run).await?);
+    Ok(pb::GetRunResponse { run })
+}
+
+pub async fn get_node(api: &Api, request: pb::GetNodeRequest) -> Result<pb::GetNodeResponse> {
+    let mut snapshot = api.read(&request.project).await?;
+    let node = snapshot.resolve_node(&request.node).await?.id;
+    Ok(pb::GetNodeResponse {
+        node: Some(snapshot.node(&node).await?),
+        events: snapshot.node_events(&node).await?,
+    })
+}
+
+/// A watched run, and the number of the last event that its watcher has.
+pub struct Watch {
+    project: String,
+    run: String,
+    after: u64,
+}
+
+impl Watch {
+    pub async fn start(api: &Api, request: pb::WatchRunRequest) -> Result<Self> {
+        let mut snapshot = api.read(&request.project).await?;
+        let run = snapshot.resolve_run(&request.run).await?;
+        let (last, _) = snapshot.last_event(&run).await?;
+        Ok(Self {
+            project: request.project,
+            run,
+            after: request.after_seq.map_or(last, |after| after.min(last)),
+        })
+    }
+
+    pub async fn send(mut self, api: Api, sink: Sink<pb::WatchRunResponse>) -> Result<()> {
+        let mut changes = api.projection.changes(&self.project);
+        let mut first = true;
+        loop {
+            let mut snapshot = api.projection.snapshot(&self.project).await?;
+            let events = snapshot.run_events(&self.run, self.after).await?;
+            if events.is_empty() && !first {
+                drop(snapshot);
+                changes.next().await;
+                continue;
+            }
+            let run = snapshot.run(&self.run).await?;
+            drop(snapshot);
+            first = false;
+            self.after = events.last().map_or(self.after, |event| event.seq);
+            let caught_up = self.after == run.seq;
+            let run = Some(run);
+            sink.send(pb::WatchRunResponse { run, events }).await?;
+            if caught_up {
+                tokio::time::sleep(COALESCE).await;
+            }
+        }
+    }
+}
+
+/// Unless it follows, the stream stops with the page that reaches the event `end`.
+pub async fn send_events(
+    api: Api,
+    request: pb::ReadEventsRequest,
+    end: u64,
+    sink: Sink<pb::ReadEventsResponse>,
+) -> Result<()> {
+    let (project, mut after) = (&request.project, request.after_seq);
+    let mut changes = api.projection.changes(project);
+    while request.follow || after < end {
+        let events = api
+            .projection
+            .snapshot(project)
+            .await?
+            .events(after)
+            .await?;
+        match events.last() {
+            Some(last) => {
+                after = last.seq;
+                sink.send(pb::ReadEventsResponse { events }).await?;
+            }
+            None if request.follow => changes.next().await,
+            None => break,
+        }
+    }
+    Ok(())
+}
+
+pub async fn blob(api: &Api, name: &str) -> Result<Vec<u8>> {
+    if name.is_empty() {
+        return Ok(Vec::new());
+    }
+    if name.len() != 64 || !name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        let message = "a blob's name is a SHA-256 in 64 hex digits, as a `*_blob` field holds it";
+        return Err(Error::Invalid(message.into()));
+    }
+    let name = name.to_ascii_lowercase();
+    if !api.bus.has_blob(&name).await.map_err(Error::bus)? {
+        return Err(Error::NotFound(format!("there is no blob {name}")));
+    }
+    api.bus.blob(&name).await.map_err(Error::bus)
+}
+
+pub async fn send_blob(blob: Vec<u8>, sink: Sink<pb::ReadBlobResponse>) -> Result<()> {
+    for chunk in blob.chunks(CHUNK) {
+        let data = chunk.to_vec();
+        sink.send(pb::ReadBlobResponse { data }).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,184 @@
+//! Calls that become commands.
+
+use std::time::Duration;
+
+use prost::Message;
+use sha2::{Digest, Sha256};
+use subcrew_proto::{self as pb, RefusalCode, command::Kind, start_run_request::Variable};
+
+use super::{Api, check_project};
+use crate::{
+    error::{Error, Result, check_length},
+    follow::{forget_environment, is_final},
+};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// A write that is valid and has an id.
+struct Write<'a> {
+    api: &'a Api,
+    project: String,
+    id: String,
+    actor: String,
+}
+
+impl<'a> Write<'a> {
+    fn new(api: &'a Api, write: Option<pb::Write>) -> Result<Self> {
+        let pb::Write { project, id, actor } = write.unwrap_or_default();
+        check_project(&project)?;
+        check_length("the write's id", &id)?;
+        check_length("the actor", &actor)?;
+        let id = if id.is_empty() {
+            uuid::Uuid::new_v4().to_string()
+        } else {
+            id
+        };
+        Ok(Self {
+            api,
+            project,
+            id,
+            actor,
+        })
+    }
+
+    /// A scheduler's refusal, or None if it accepted the command.
+    async fn propose(&self, kind: Kind) -> Result<Option<pb::Refusal>> {
+        let command = pb::Command {
+            project: self.project.clone(),
+            id: self.id.clone(),
+            actor: self.actor.clone(),
+            kind: Some(kind),
+            ..pb::Command::default()
+        };
+        match tokio::time::timeout(PATIENCE, self.api.bus.send(&command)).await {
+            Ok(answer) => Ok(answer.err()),
+            Err(_) => Err(Error::Unavailable(format!(
+                "no scheduler answers after {} s; check that one is running, and whether the \
+                 write took effect after all",
+                PATIENCE.as_secs()
+            ))),
+        }
+    }
+
+    async fn send(&self, kind: Kind) -> Result<()> {
+        let refusal = self.propose(kind).await?;
+        refusal.map_or(Ok(()), |refusal| Err(refusal.into()))
+    }
+
+    /// The same for each repeat of the write.
+    fn run_id(&self) -> String {
+        let digest = Sha256::digest(format!("{} {}", self.project, self.id));
+        format!("sc-{}", hex::encode(&digest[..4]))
+    }
+
+    /// A client that sends no environment leaves the run with the one it has, or the service's.
+    async fn store_environment(&self, run: &str, variables: &[Variable]) -> Result<()> {
+        let Some(host) = self.api.local.clone().filter(|_| !variables.is_empty()) else {
+            return Ok(());
+        };
+        let (run, variables) = (run.to_owned(), variables.to_vec());
+        let stored = tokio::task::spawn_blocking(move || host.store_environment(&run, variables));
+        let stored = stored.await.unwrap_or_else(|error| Err(error.into()));
+        stored.map_err(Error::Environment)
+    }
+
+    /// Forgets what was stored for a run that was refused, or had ended before it was stored.
+    async fn forget_unless_needed(&self, run: &str) -> Result<()> {
+        if let Some(host) = &self.api.local {
+            let state = self.api.read(&self.project).await?.state(run).await?;
+            if state.is_none_or(is_final) {
+                forget_environment(host, run);
+            }
+        }
+        Ok(())
+    }
+}
+
+pub async fn start_run(api: &Api, request: pb::StartRunRequest) -> Result<pb::StartRunResponse> {
+    let write = Write::new(api, request.write)?;
+    let plan = request.plan.filter(|plan| !plan.documents.is_empty());
+    let plan = plan.ok_or_else(|| Error::Invalid("the request has no plan document".into()))?;
+    let plan_blob = api.bus.put_blob(&plan.encode_to_vec()).await;
+    let run = write.run_id();
+    let start = pb::StartRun {
+        run: run.clone(),
+        remote: request.remote,
+        base: request.base,
+        config: request.config,
+        plan_blob: plan_blob.map_err(Error::bus)?,
+        title: request.title,
+        accept_plan: request.accept_plan,
+    };
+    // A job may start before the answer is back. With no answer, the run may have started too.
+    write.store_environment(&run, &request.environment).await?;
+    let refusal = write.propose(Kind::StartRun(start)).await?;
+    write.forget_unless_needed(&run).await?;
+    let (run, attached) = match refusal {
+        None => (run, false),
+        Some(refusal) if refusal.code() == RefusalCode::UnfinishedRun => {
+            write
+                .store_environment(&refusal.run, &request.environment)
+                .await?;
+            write.forget_unless_needed(&refusal.run).await?;
+            (refusal.run, true)
+        }
+        Some(refusal) => return Err(refusal.into()),
+    };
+    Ok(pb::StartRunResponse { run, attached })
+}
+
+pub async fn cancel_run(api: &Api, request: pb::CancelRunRequest) -> Result<pb::CancelRunResponse> {
+    let write = Write::new(api, request.write)?;
+    let run = api
+        .read(&write.project)
+        .await?
+        .resolve_run(&request.run)
+        .await?;
+    let cancel = pb::CancelRun { run: run.clone() };
+    write.send(Kind::CancelRun(cancel)).await?;
+    Ok(pb::CancelRunResponse { run })
+}
+
+pub async fn settle_ask(api: &Api, request: pb::SettleAskRequest) -> Result<pb::SettleAskResponse> {
+    let write = Write::new(api, request.write)?;
+    let found = api
+        .read(&write.project)
+        .await?
+        .resolve_ask(&request.ask, &write.id)
+        .await?;
+    let (run, ask) = (found.run, found.id);
+    let settle = pb::SettleAsk {
+        ask: ask.clone(),
+        settlement: request.settlement,
+        text: request.text,
+        unseen: request.unseen,
+    };
+    write.send(Kind::SettleAsk(settle)).await?;
+    Ok(pb::SettleAskResponse { run, ask })
+}
+
+pub async fn retry_node(api: &Api, request: pb::RetryNodeRequest) -> Result<pb::RetryNodeResponse> {
+    let write = Write::new(api, request.write)?;
+    let found = api
+        .read(&write.project)
+        .await?
+        .resolve_node(&request.node)
+        .await?;
+    let (run, node) = (found.run, found.id);
+    let retry = pb::RetryNode { node: node.clone() };
+    write.send(Kind::RetryNode(retry)).await?;
+    Ok(pb::RetryNodeResponse { run, node })
+}
+
+pub async fn skip_node(api: &Api, request: pb::SkipNodeRequest) -> Result<pb::SkipNodeResponse> {
+    let write = Write::new(api, request.write)?;
+    let found = api
+        .read(&write.project)
+        .await?
+        .resolve_node(&request.node)
+        .await?;
+    let (run, node) = (found.run, found.id);
+    let skip = pb::SkipNode { node: node.clone() };
+    write.send(Kind::SkipNode(skip)).await?;
+    Ok(pb::SkipNodeResponse { run, node })
+}

@@ -1,0 +1,65 @@
+//! Why a call fails, and the gRPC status that says so.
+
+use subcrew_proto::{Refusal, RefusalCode};
+use tonic::{Code, Status};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0}")]
+    WrongState(String),
+    #[error("{0}")]
+    Unavailable(String),
+    #[error("the gateway's database failed: {0}")]
+    Database(#[from] sqlx::Error),
+    #[error("cannot store the run's environment: {0}")]
+    Environment(std::io::Error),
+}
+
+impl Error {
+    pub fn bus(error: anyhow::Error) -> Self {
+        Self::Unavailable(format!("{error:#}; check that NATS is running"))
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        match refusal.code() {
+            RefusalCode::Invalid => Self::Invalid(refusal.message),
+            RefusalCode::NotFound => Self::NotFound(refusal.message),
+            _ => Self::WrongState(refusal.message),
+        }
+    }
+}
+
+impl From<Error> for Status {
+    fn from(error: Error) -> Self {
+        let code = match error {
+            Error::Invalid(_) => Code::InvalidArgument,
+            Error::NotFound(_) => Code::NotFound,
+            Error::WrongState(_) => Code::FailedPrecondition,
+            Error::Unavailable(_) => Code::Unavailable,
+            Error::Database(_) | Error::Environment(_) => {
+                tracing::warn!("{error}");
+                Code::Internal
+            }
+        };
+        Self::new(code, error.to_string())
+    }
+}
+
+/// Refuses a name that is too long to quote in a status, which travels as a header.
+pub fn check_length(what: &str, text: &str) -> Result<()> {
+    const MOST: usize = 512;
+    match text.len() {
+        ..=MOST => Ok(()),
+        length => Err(Error::Invalid(format!(
+            "{what} has {length} bytes, and may have {MOST}"
+        ))),
+    }
+}

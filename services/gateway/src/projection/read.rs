@@ -1,0 +1,212 @@
+//! Rows as runs, nodes and turns. Ids are whole.
+
+use std::collections::HashMap;
+
+use sqlx::{
+    Row, Sqlite,
+    query::Query,
+    sqlite::{SqliteArguments, SqliteRow},
+};
+use subcrew_proto::{self as pb, Activity, RunState};
+
+use super::{EXECUTABLE, Snapshot};
+
+/// An agent's turn.
+#[derive(Debug, PartialEq, sqlx::FromRow)]
+pub struct Turn {
+    pub lease: u32,
+    pub role: i32,
+    pub round: u32,
+    /// Its job has ended, or has gone to a later lease.
+    pub ended: bool,
+    pub transcript_blob: String,
+}
+
+/// The nodes whose `$column` is $2, in the order of creation.
+macro_rules! nodes_by {
+    ($column:literal) => {
+        concat!(
+            "SELECT *, EXISTS (
+                 SELECT 1 FROM asks WHERE project = $1 AND about = nodes.id AND closed_by IS NULL
+             ) AS asking
+             FROM nodes WHERE project = $1 AND ",
+            $column,
+            " = $2 ORDER BY created_seq"
+        )
+    };
+}
+
+/// Those nodes' edges to what is not an ask.
+macro_rules! edges_by {
+    ($column:literal) => {
+        concat!(
+            "SELECT node, blocker FROM edges WHERE project = $1
+                 AND node IN (SELECT id FROM nodes WHERE project = $1 AND ",
+            $column,
+            " = $2)
+                 AND NOT EXISTS (SELECT 1 FROM asks WHERE project = $1 AND id = edges.blocker)
+             ORDER BY created_seq"
+        )
+    };
+}
+
+impl Snapshot {
+    /// A query in which $1 is the project and $2 is `id`.
+    pub(super) fn query(
+        &self,
+        sql: &'static str,
+        id: &str,
+    ) -> Query<'static, Sqlite, SqliteArguments> {
+        sqlx::query(sql).bind(&self.project).bind(id)
+    }
+
+    pub(super) async fn rows(
+        &mut self,
+        sql: &'static str,
+        id: &str,
+    ) -> sqlx::Result<Vec<SqliteRow>> {
+        self.query(sql, id).fetch_all(&mut *self.transaction).await
+    }
+
+    async fn row(&mut self, sql: &'static str, id: &str) -> sqlx::Result<SqliteRow> {
+        self.query(sql, id).fetch_one(&mut *self.transaction).await
+    }
+
+    /// None if there is no such run.
+    pub async fn state(&mut self, run: &str) -> sqlx::Result<Option<RunState>> {
+        let sql = "SELECT state FROM runs WHERE project = $1 AND id = $2";
+        let rows = self.rows(sql, run).await?;
+        let state = rows
+            .first()
+            .map(|row| row.try_get::<i32, _>(0))
+            .transpose()?;
+        Ok(state.map(|state| state.try_into().unwrap_or_default()))
+    }
+
+    /// The number and time of the run's last event.
+    pub async fn last_event(&mut self, run: &str) -> sqlx::Result<(u64, i64)> {
+        let sql = "SELECT seq, time_ms FROM events WHERE project = $1 AND run = $2
+                   ORDER BY seq DESC LIMIT 1";
+        let row = self.row(sql, run).await?;
+        Ok((row.try_get("seq")?, row.try_get("time_ms")?))
+    }
+
+    pub async fn run(&mut self, id: &str) -> sqlx::Result<pb::Run> {
+        let row = self
+            .row("SELECT * FROM runs WHERE project = $1 AND id = $2", id)
+            .await?;
+        let (seq, updated_ms) = self.last_event(id).await?;
+        let mut nodes = self.nodes(nodes_by!("run"), edges_by!("run"), id).await?;
+        let root = nodes.iter().find(|node| node.id == id);
+        let title = root.map(|root| root.title.clone()).unwrap_or_default();
+        let usage = sum(nodes.iter().filter_map(|node| node.usage));
+        nodes.retain(|node| node.tags.iter().any(|tag| tag == EXECUTABLE));
+        let open = "SELECT * FROM asks WHERE project = $1 AND run = $2 AND closed_by IS NULL
+                    ORDER BY created_seq";
+        let asks = self.rows(open, id).await?;
+        Ok(pb::Run {
+            id: id.into(),
+            title,
+            state: row.try_get("state")?,
+            reason: row.try_get("reason")?,
+            base: row.try_get("base")?,
+            head: row.try_get("head")?,
+            branch: row.try_get("branch")?,
+            tasks: nodes,
+            asks: asks.iter().map(ask).collect::<Result<_, _>>()?,
+            warnings: list(&row, "warnings")?,
+            usage: Some(usage),
+            started_ms: row.try_get("started_ms")?,
+            seq,
+            updated_ms,
+        })
+    }
+
+    pub async fn node(&mut self, id: &str) -> sqlx::Result<pb::Node> {
+        let mut nodes = self.nodes(nodes_by!("id"), edges_by!("id"), id).await?;
+        nodes.pop().ok_or(sqlx::Error::RowNotFound)
+    }
+
+    async fn nodes(
+        &mut self,
+        nodes: &'static str,
+        edges: &'static str,
+        id: &str,
+    ) -> sqlx::Result<Vec<pb::Node>> {
+        let mut blockers = HashMap::<String, Vec<String>>::new();
+        for edge in self.rows(edges, id).await? {
+            let of_node = blockers.entry(edge.try_get("node")?).or_default();
+            of_node.push(edge.try_get("blocker")?);
+        }
+        let rows = self.rows(nodes, id).await?;
+        rows.iter().map(|row| node(row, &mut blockers)).collect()
+    }
+
+    /// The node's turns from the lease `first` on, in order.
+    pub async fn turns(&mut self, node: &str, first: u32) -> sqlx::Result<Vec<Turn>> {
+        let sql = "SELECT * FROM turns WHERE project = $1 AND node = $2 AND lease >= $3
+                   ORDER BY lease";
+        let turns = sqlx::query_as(sql).bind(&self.project).bind(node);
+        let turns = turns.bind(i64::from(first));
+        turns.fetch_all(&mut *self.transaction).await
+    }
+}
+
+fn node(row: &SqliteRow, blockers: &mut HashMap<String, Vec<String>>) -> sqlx::Result<pb::Node> {
+    let id: String = row.try_get("id")?;
+    Ok(pb::Node {
+        blocked_by: blockers.remove(&id).unwrap_or_default(),
+        id,
+        run: row.try_get("run")?,
+        key: row.try_get("key")?,
+        title: row.try_get("title")?,
+        tags: list(row, "tags")?,
+        stage: row.try_get("stage")?,
+        outcome: row.try_get("outcome")?,
+        rounds: row.try_get("rounds")?,
+        files: list(row, "files")?,
+        activity: if row.try_get("asking")? {
+            Activity::Asking.into()
+        } else {
+            row.try_get("activity")?
+        },
+        detail: row.try_get("detail")?,
+        retry_at_ms: row.try_get("retry_at_ms")?,
+        since_ms: row.try_get("since_ms")?,
+        usage: Some(pb::Usage {
+            input_tokens: row.try_get("input_tokens")?,
+            cached_tokens: row.try_get("cached_tokens")?,
+            output_tokens: row.try_get("output_tokens")?,
+            cost_usd: row.try_get("cost_usd")?,
+            duration_ms: row.try_get("duration_ms")?,
+        }),
+    })
+}
+
+fn ask(row: &SqliteRow) -> sqlx::Result<pb::Ask> {
+    Ok(pb::Ask {
+        id: row.try_get("id")?,
+        kind: row.try_get("kind")?,
+        node: row.try_get("about")?,
+        question: row.try_get("question")?,
+        risks: list(row, "risks")?,
+    })
+}
+
+fn list(row: &SqliteRow, column: &str) -> sqlx::Result<Vec<String>> {
+    serde_json::from_str(row.try_get(column)?).map_err(|error| sqlx::Error::Decode(error.into()))
+}
+
+fn sum(usages: impl Iterator<Item = pb::Usage>) -> pb::Usage {
+    usages.fold(pb::Usage::default(), |a, b| pb::Usage {
+        input_tokens: a.input_tokens + b.input_tokens,
+        cached_tokens: a.cached_tokens + b.cached_tokens,
+        output_tokens: a.output_tokens + b.output_tokens,
+        cost_usd: a
+            .cost_usd
+            .into_iter()
+            .chain(b.cost_usd)
+            .reduce(|a, b| a + b),
+        duration_ms: a.duration_ms + b.duration_ms,
+    })
+}

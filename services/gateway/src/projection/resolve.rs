@@ -1,0 +1,123 @@
+//! From what a person typed to a whole id.
+
+use sqlx::{Row, sqlite::SqliteRow};
+
+use super::Snapshot;
+use crate::error::{Error, Result, check_length};
+
+/// How many of an ambiguous reference's matches are named.
+const NAMED: usize = 5;
+
+#[derive(Debug, PartialEq)]
+pub struct Found {
+    pub id: String,
+    pub run: String,
+}
+
+impl Snapshot {
+    /// A run's id or a unique prefix of one. Nothing is the latest run.
+    pub async fn resolve_run(&mut self, reference: &str) -> Result<String> {
+        check_length("the run's id", reference)?;
+        let latest = self.latest_run().await?;
+        if reference.is_empty() {
+            return Ok(latest);
+        }
+        let sql = "SELECT id, id AS run FROM runs
+                   WHERE project = $1 AND id >= $2 AND substr(id, 1, length($2)) = $2
+                   ORDER BY id LIMIT 6";
+        match only(reference, self.rows(sql, reference).await?)? {
+            Some(found) => Ok(found.id),
+            None => Err(Error::NotFound(format!(
+                "no run's id starts with {reference:?}; leave it out for the latest run, {latest}"
+            ))),
+        }
+    }
+
+    /// A node's id, a task's key in the latest run, or a unique prefix of an id, in that order.
+    pub async fn resolve_node(&mut self, reference: &str) -> Result<Found> {
+        check_length("the node's id", reference)?;
+        if reference.is_empty() {
+            let message = "no node is named; give its id, or a task's key";
+            return Err(Error::Invalid(message.into()));
+        }
+        let latest = self.latest_run().await?;
+        let by_id = "SELECT id, run FROM nodes WHERE project = $1 AND id = $2";
+        let by_key = "SELECT id, run FROM nodes WHERE project = $1 AND key = $2 AND run = $3
+                      ORDER BY created_seq LIMIT 6";
+        let by_prefix = "SELECT id, run FROM nodes
+                         WHERE project = $1 AND id >= $2 AND substr(id, 1, length($2)) = $2
+                         ORDER BY id LIMIT 6";
+        for query in [
+            self.query(by_id, reference),
+            self.query(by_key, reference).bind(&latest),
+            self.query(by_prefix, reference),
+        ] {
+            if let Some(found) = only(reference, query.fetch_all(&mut *self.transaction).await?)? {
+                return Ok(found);
+            }
+        }
+        Err(Error::NotFound(format!(
+            "{reference:?} is neither the start of a node's id nor a task's key in the latest run, \
+             {latest}; `subcrew status` lists its tasks and asks"
+        )))
+    }
+
+    /// An ask, or a node that has one open. To a repeat of `command`, it is the one that it closed.
+    pub async fn resolve_ask(&mut self, reference: &str, command: &str) -> Result<Found> {
+        let node = self.resolve_node(reference).await?.id;
+        let itself = "SELECT id, run FROM asks WHERE project = $1 AND id = $2";
+        let closed = "SELECT id, run FROM asks WHERE project = $1 AND about = $2 AND closed_by = $3
+                      ORDER BY created_seq LIMIT 1";
+        let open =
+            "SELECT id, run FROM asks WHERE project = $1 AND about = $2 AND closed_by IS NULL
+                    ORDER BY created_seq LIMIT 6";
+        for query in [
+            self.query(itself, &node),
+            self.query(closed, &node).bind(command),
+            self.query(open, &node),
+        ] {
+            if let Some(found) = only(reference, query.fetch_all(&mut *self.transaction).await?)? {
+                return Ok(found);
+            }
+        }
+        Err(Error::WrongState(format!(
+            "{node} has no open ask; `subcrew status` lists those that are open"
+        )))
+    }
+
+    async fn latest_run(&mut self) -> Result<String> {
+        let sql = "SELECT id FROM runs WHERE project = $1 ORDER BY created_seq DESC LIMIT 1";
+        let latest = sqlx::query_scalar(sql).bind(&self.project);
+        let latest = latest.fetch_optional(&mut *self.transaction).await?;
+        latest.ok_or_else(|| {
+            let message = "this project has no runs yet; start one with `subcrew run PLAN`";
+            Error::NotFound(message.into())
+        })
+    }
+}
+
+/// The one match, if there is any. A whole id wins over those that it is a prefix of.
+fn only(reference: &str, rows: Vec<SqliteRow>) -> Result<Option<Found>> {
+    let found = |row: &SqliteRow| {
+        let (id, run) = (row.try_get("id")?, row.try_get("run")?);
+        Ok(Found { id, run })
+    };
+    let matches = rows.iter().map(found).collect::<Result<Vec<_>>>()?;
+    if matches.len() <= 1 || matches[0].id == reference {
+        return Ok(matches.into_iter().next());
+    }
+    let named: Vec<_> = matches
+        .iter()
+        .take(NAMED)
+        .map(|found| found.id.as_str())
+        .collect();
+    let more = if matches.len() > NAMED {
+        " and more"
+    } else {
+        ""
+    };
+    Err(Error::Invalid(format!(
+        "{reference:?} is ambiguous: it could be {}{more}; give the whole id",
+        named.join(", ")
+    )))
+}

@@ -1,0 +1,95 @@
+//! A gateway on a nats-server of its own.
+
+use std::process::Stdio;
+
+use subcrew_bus::Bus;
+use subcrew_host::Host;
+use subcrew_proto::{self as pb, subcrew_service_client::SubcrewServiceClient};
+use tempfile::TempDir;
+use tokio::{
+    io::{AsyncBufReadExt, BufReader, Lines},
+    net::TcpListener,
+    process::{Child, ChildStderr, Command},
+    task::JoinHandle,
+};
+use tokio_util::sync::CancellationToken;
+use tonic::transport::Channel;
+
+use super::story::*;
+use crate::{Settings, serve};
+
+pub struct Rig {
+    pub bus: Bus,
+    pub host: Host,
+    pub channel: Channel,
+    pub shutdown: CancellationToken,
+    pub gateway: JoinHandle<anyhow::Result<()>>,
+    _server: (Child, Lines<BufReader<ChildStderr>>),
+    _folder: TempDir,
+}
+
+impl Rig {
+    pub async fn new(token: Option<&str>) -> Self {
+        let folder = TempDir::new().unwrap();
+        let mut server = Command::new("nats-server")
+            .args(["-js", "-a", "127.0.0.1", "-p", "-1", "-sd"])
+            .arg(folder.path())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true)
+            .spawn()
+            .expect("nats-server must be on PATH");
+        let mut log = BufReader::new(server.stderr.take().unwrap()).lines();
+        let url = loop {
+            let line = log.next_line().await.unwrap().expect("nats-server ended");
+            if let Some((_, address)) = line.split_once("client connections on ") {
+                break format!("nats://{address}");
+            }
+        };
+        let bus = Bus::connect(&url).await.unwrap();
+        let host = Host::new("test", folder.path().into());
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = format!("http://{}", listener.local_addr().unwrap());
+        let settings = Settings {
+            listener,
+            database_url: database_url(&folder),
+            token: token.map(String::from),
+            local: Some(host.clone()),
+        };
+        let shutdown = CancellationToken::new();
+        Self {
+            gateway: tokio::spawn(serve(bus.clone(), settings, shutdown.clone())),
+            channel: Channel::from_shared(address).unwrap().connect_lazy(),
+            bus,
+            host,
+            shutdown,
+            _server: (server, log),
+            _folder: folder,
+        }
+    }
+
+    /// Has a run with one task.
+    pub async fn started() -> Self {
+        let rig = Self::new(None).await;
+        rig.tell([start(RUN), vec![task(TASK, "1")]].concat()).await;
+        rig
+    }
+
+    pub fn client(&self) -> SubcrewServiceClient<Channel> {
+        SubcrewServiceClient::new(self.channel.clone())
+    }
+
+    pub async fn tell(&self, events: impl Into<Vec<pb::Event>>) {
+        let last = self.bus.last_position(PROJECT).await.unwrap();
+        let entry = entry(PROJECT, last + 1, events.into());
+        self.bus.append(&entry, last).await.unwrap();
+    }
+
+    pub async fn run(&self) -> tonic::Result<pb::Run> {
+        let request = pb::GetRunRequest {
+            project: PROJECT.into(),
+            run: String::new(),
+        };
+        let response = self.client().get_run(request).await?;
+        Ok(response.into_inner().run.unwrap())
+    }
+}
