@@ -1,8 +1,9 @@
 //! How enum values are spelled in JSON, configuration, variables and text.
 
 use crate::{
-    Activity, AskKind, FixCause, ImplementerStatus, JobKind, Outcome, Program, ReviewKind, Role,
-    RunState, SetbackKind, Settlement, Severity, Stage, StuckCause, Tier, Verdict,
+    Activity, AskKind, FixCause, ImplementerStatus, JobKind, Occasion, Outcome, Program,
+    ReviewKind, Role, RunState, SetbackKind, Settlement, Severity, Stage, StuckCause, Tier,
+    Verdict,
 };
 
 /// An enum value as people and scripts see it: `STAGE_SPEC_REVIEW` is `spec-review`.
@@ -26,6 +27,7 @@ words! {
     FixCause without "FIX_CAUSE_" joined by "-",
     ImplementerStatus without "IMPLEMENTER_STATUS_" joined by "_",
     JobKind without "JOB_KIND_" joined by "-",
+    Occasion without "OCCASION_" joined by "-",
     Outcome without "OUTCOME_" joined by "_",
     Program without "PROGRAM_" joined by "-",
     ReviewKind without "REVIEW_KIND_" joined by "-",

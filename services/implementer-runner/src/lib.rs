@@ -1,1 +1,72 @@
-//! Runs the agent that writes.
+//! The implementer-runner: runs the one agent that may write, in a leased worktree.
+//!
+//! It never runs git and never sees the plan. What the reply means is for the scheduler to decide.
+
+use anyhow::{Context, Result, bail};
+use minijinja::{Value, context};
+use subcrew_bus::{Bus, Pool, Worker};
+use subcrew_host::Host;
+use subcrew_proto::{self as pb, Word};
+use subcrew_turn::{Prompt, Turn};
+use tokio_util::sync::CancellationToken;
+
+pub async fn serve(
+    bus: Bus,
+    worker: Worker,
+    host: Host,
+    shutdown: CancellationToken,
+) -> Result<()> {
+    subcrew_turn::serve(bus, Pool::Implementer, worker, host, shutdown, take).await
+}
+
+async fn take(mut turn: Turn) -> Result<pb::Report> {
+    let Some(pb::job::Kind::Implement(job)) = turn.job.kind.clone() else {
+        bail!("the implementer-runner does not know this kind of job");
+    };
+    let reply = implement(&mut turn, &job).await;
+    let released = turn.release().await;
+    Ok(turn.report(reply.and_then(|reply| {
+        let work = released?.work;
+        Ok(pb::report::Result::Implement(pb::ImplementReport {
+            reply,
+            work,
+        }))
+    })))
+}
+
+async fn implement(turn: &mut Turn, job: &pb::ImplementJob) -> Result<String> {
+    let part = job.turn.as_ref().context("the job names no turn")?;
+    let leased = turn.lease().await?;
+    let mut checks = Vec::new();
+    for check in job.fix.iter().flat_map(|fix| &fix.checks) {
+        checks.push(turn.quote(check).await?);
+    }
+    let failed_setup = match &leased.failed_setup {
+        Some(setup) => Some(turn.quote(setup).await?),
+        None => None,
+    };
+    let fix = job.fix.as_ref().map(|fix| {
+        context! { cause => fix.cause().word(), review => fix.review, files => fix.files }
+    });
+    let values: Value = context! {
+        brief => turn.brief(part).await?,
+        base => part.base,
+        rulings => part.rulings,
+        upstream => job.upstream,
+        occasion => job.occasion().word(),
+        last_reply => job.last_reply,
+        recovered => leased.recovered,
+        failed_setup,
+        fix,
+        checks,
+    };
+    let follow_up = job
+        .resumed
+        .then(|| turn.render("implementer-follow-up.md", &values));
+    let prompt = Prompt {
+        whole: turn.render("implementer.md", &values)?,
+        follow_up: follow_up.transpose()?,
+        purpose: None,
+    };
+    Ok(turn.run(part, &leased, prompt).await?.text)
+}

@@ -1,1 +1,100 @@
-//! Runs read-only agents and checks their evidence.
+//! The reviewer-runner: runs read-only agents, and checks the evidence in their replies.
+//!
+//! It never gives an agent write access. Whether a review counts is for the scheduler to decide.
+
+mod evidence;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use minijinja::context;
+use subcrew_bus::{Bus, Pool, Worker};
+use subcrew_domain::shorten;
+use subcrew_host::Host;
+use subcrew_proto::{self as pb, Word};
+use subcrew_turn::{Prompt, Turn};
+use tokio_util::sync::CancellationToken;
+
+/// How much of a change a prompt quotes. The reviewer can read the rest in the worktree.
+const DIFF_BYTES: usize = 160_000;
+const LISTED_FILES: usize = 1000;
+
+pub async fn serve(
+    bus: Bus,
+    worker: Worker,
+    host: Host,
+    shutdown: CancellationToken,
+) -> Result<()> {
+    subcrew_turn::serve(bus, Pool::Reviewer, worker, host, shutdown, take).await
+}
+
+async fn take(mut turn: Turn) -> Result<pb::Report> {
+    let Some(pb::job::Kind::Review(job)) = turn.job.kind.clone() else {
+        bail!("the reviewer-runner does not know this kind of job");
+    };
+    let review = review(&mut turn, &job).await;
+    let released = turn.release().await;
+    Ok(turn.report(review.and_then(|mut review| {
+        review.tree_changed = released?.tree_changed;
+        Ok(pb::report::Result::Review(review))
+    })))
+}
+
+async fn review(turn: &mut Turn, job: &pb::ReviewJob) -> Result<pb::ReviewReport> {
+    let part = job.turn.as_ref().context("the job names no turn")?;
+    let leased = turn.lease().await?;
+    let change = leased.change.clone().context("the lease names no change")?;
+    let prompt = Prompt {
+        whole: prompt(turn, job, part, &change).await?,
+        follow_up: None,
+        purpose: (job.kind() == pb::ReviewKind::Final).then_some("all"),
+    };
+    let reply = turn.run(part, &leased, prompt).await?;
+    let worktree = PathBuf::from(leased.path);
+    let verified = tokio::task::spawn_blocking(move || pb::ReviewReport {
+        citations: evidence::verify(&reply.text, &worktree, &change, reply.seen.as_deref()),
+        reply: reply.text,
+        tree_changed: false,
+    });
+    Ok(verified.await?)
+}
+
+async fn prompt(
+    turn: &Turn,
+    job: &pb::ReviewJob,
+    part: &pb::Turn,
+    change: &pb::Change,
+) -> Result<String> {
+    let diff = turn.bus.blob_text(&change.diff_blob).await?;
+    let since = turn.bus.blob_text(&change.since_blob).await?;
+    let result = match &job.check {
+        Some(check) => Some(turn.quote(check).await?),
+        None => None,
+    };
+    let listed = change
+        .files
+        .iter()
+        .take(LISTED_FILES)
+        .map(|file| match file.deleted {
+            true => format!("{} (deleted)", file.path),
+            false => file.path.clone(),
+        });
+    let unlisted = change.files.len().saturating_sub(LISTED_FILES);
+    let more = (unlisted > 0).then(|| format!("and {unlisted} more"));
+    let values = context! {
+        brief => turn.brief(part).await?,
+        base => part.base,
+        commit => job.commit,
+        rulings => part.rulings,
+        files => listed.chain(more).collect::<Vec<_>>(),
+        diff_is_cut => diff.len() > DIFF_BYTES,
+        diff => shorten(&diff, DIFF_BYTES),
+        since => shorten(&since, DIFF_BYTES / 4),
+        earlier => job.earlier,
+        concerns => job.concerns,
+        notes => job.notes,
+        void_reason => job.void_reason,
+        result,
+    };
+    turn.render(&format!("{}.md", part.role().word()), &values)
+}

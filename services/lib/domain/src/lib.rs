@@ -24,3 +24,4 @@ pub use board::Board;
 pub use commands::decide;
 pub use plan::{check_runnable, waves};
 pub use reply::citations;
+pub use text::shorten;

@@ -1,1 +1,120 @@
-//! One agent turn in a leased worktree.
+//! One agent's turn, as every runner takes it: lease a worktree, render the prompt, run the agent,
+//! keep its transcript, and release the worktree however the turn ended.
+//!
+//! The crate runs no git, and does not read an agent's reply.
+
+mod agent;
+mod prompts;
+mod transcript;
+
+use std::fmt;
+
+use anyhow::{Result, bail};
+use subcrew_bus::{Bus, Pool, Worker};
+use subcrew_host::Host;
+use subcrew_proto::{self as pb, SetbackKind, WorktreeStep, worktree_reply::Kind};
+use tokio_util::sync::CancellationToken;
+
+pub use agent::{Prompt, Reply, agent};
+pub use prompts::{TEMPLATES, check_templates};
+
+/// A claimed job that needs an agent.
+pub struct Turn {
+    pub bus: Bus,
+    pub job: pb::Job,
+    host: Host,
+    cancel: CancellationToken,
+    /// What the agent used, and its transcript. They are reported however the job ends.
+    account: pb::Report,
+}
+
+/// Ends a turn early, with a setback of a known kind. Any other error is a crash.
+#[derive(Debug)]
+struct SetBack(pb::Setback);
+
+impl fmt::Display for SetBack {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0.words)
+    }
+}
+
+/// Takes the turns of `pool` until `shutdown`. `take` ends each with [`Turn::report`].
+pub async fn serve<Taken>(
+    bus: Bus,
+    pool: Pool,
+    worker: Worker,
+    host: Host,
+    shutdown: CancellationToken,
+    take: fn(Turn) -> Taken,
+) -> Result<()>
+where
+    Taken: Future<Output = Result<pb::Report>> + Send + 'static,
+{
+    let handler = {
+        let bus = bus.clone();
+        move |job, cancel| {
+            take(Turn {
+                bus: bus.clone(),
+                job,
+                host: host.clone(),
+                cancel,
+                account: pb::Report::default(),
+            })
+        }
+    };
+    bus.work(pool, worker, shutdown, handler).await
+}
+
+impl Turn {
+    /// Whatever this returns, [`Turn::release`] must follow.
+    pub async fn lease(&self) -> Result<pb::Leased> {
+        let asked = self
+            .cancel
+            .run_until_cancelled(self.ask(WorktreeStep::Lease));
+        match asked.await.transpose()? {
+            Some(Kind::Leased(leased)) => Ok(leased),
+            _ => bail!("no worktree was leased"),
+        }
+    }
+
+    /// Has the turn's processes ended and its work saved.
+    pub async fn release(&self) -> Result<pb::Released> {
+        match self.ask(WorktreeStep::Release).await? {
+            Kind::Released(released) => Ok(released),
+            _ => bail!("the worktree was not released"),
+        }
+    }
+
+    async fn ask(&self, step: WorktreeStep) -> Result<Kind> {
+        let request = pb::WorktreeRequest {
+            job: Some(self.job.clone()),
+            step: step.into(),
+        };
+        let asked = self.bus.ask_worktree_manager(self.host.name(), &request);
+        match asked.await? {
+            Kind::Setback(setback) => bail!(SetBack(setback)),
+            reply => Ok(reply),
+        }
+    }
+
+    /// The node's brief.
+    pub async fn brief(&self, turn: &pb::Turn) -> Result<String> {
+        match turn.brief_blob.as_str() {
+            "" => Ok(turn.body.clone()),
+            blob => self.bus.blob_text(blob).await,
+        }
+    }
+
+    pub fn report(self, result: Result<pb::report::Result>) -> pb::Report {
+        let result = result.unwrap_or_else(|error| {
+            pb::report::Result::Setback(match error.downcast() {
+                Ok(SetBack(setback)) => setback,
+                Err(error) => pb::Setback::new(SetbackKind::Crash, format!("{error:#}")),
+            })
+        });
+        pb::Report {
+            result: Some(result),
+            ..self.account
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! Running the agent that the run's configuration gives a role.
+
+use std::{
+    path::PathBuf,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, bail};
+use subcrew_agent::{Access, Agent, Ending, Environment, Program, Seen};
+use subcrew_bus::unix_ms;
+use subcrew_proto::{self as pb, Role, SetbackKind, Tier, Word};
+use tokio::sync::mpsc;
+
+use crate::{SetBack, Turn, transcript};
+
+pub struct Prompt {
+    /// All that a fresh agent needs.
+    pub whole: String,
+    /// What is new, for a conversation that goes on.
+    pub follow_up: Option<String>,
+    /// `SUBCREW_PURPOSE`, where the role has more than one.
+    pub purpose: Option<&'static str>,
+}
+
+pub struct Reply {
+    pub text: String,
+    /// The lines that the agent read or found, if it reports them.
+    pub seen: Option<Vec<Seen>>,
+}
+
+/// A role's agent, with the model of a tier.
+pub fn agent(agent: &pb::Agent, tier: Tier) -> Agent {
+    let model = match tier {
+        Tier::Strong => &agent.strong_model,
+        Tier::Small => &agent.small_model,
+        Tier::Standard | Tier::Unspecified => &agent.standard_model,
+    };
+    Agent {
+        program: match agent.program() {
+            pb::Program::Codex => Program::Codex,
+            pb::Program::Command => Program::Command,
+            pb::Program::Claude | pb::Program::Unspecified => Program::Claude,
+        },
+        command: agent.command.clone(),
+        model: Some(model.clone()).filter(|model| !model.is_empty()),
+    }
+}
+
+impl Turn {
+    /// Runs the agent until it replies. Every other ending is an error that [`Turn::report`] knows.
+    pub async fn run(
+        &mut self,
+        turn: &pb::Turn,
+        leased: &pb::Leased,
+        prompt: Prompt,
+    ) -> Result<Reply> {
+        let launch = self.launch(turn, leased, prompt)?;
+        let (timeout, began) = (launch.timeout, Instant::now());
+        let (pieces, written) = mpsc::channel(64);
+        let (ended, transcript_blob) = tokio::join!(
+            subcrew_agent::run(launch, pieces, &self.cancel),
+            transcript::keep(&self.bus, &self.job, written, &self.cancel),
+        );
+        self.account.transcript_blob = transcript_blob;
+        self.account.usage = Some(pb::Usage {
+            input_tokens: ended.usage.input_tokens,
+            cached_tokens: ended.usage.cached_tokens,
+            output_tokens: ended.usage.output_tokens,
+            cost_usd: ended.usage.cost_usd,
+            duration_ms: began.elapsed().as_millis() as u64,
+        });
+        let seen = ended.seen;
+        bail!(SetBack(match ended.ending {
+            Ending::Reply(text) => return Ok(Reply { text, seen }),
+            Ending::RateLimited { resets_at, words } => pb::Setback {
+                resets_at_ms: resets_at.map_or(0, unix_ms),
+                ..pb::Setback::new(SetbackKind::RateLimit, words)
+            },
+            Ending::LoginFailed(words) => pb::Setback::new(SetbackKind::NeedsPerson, words),
+            Ending::Crashed(words) => pb::Setback::new(SetbackKind::Crash, words),
+            Ending::TimedOut => pb::Setback::new(
+                SetbackKind::Crash,
+                format!("the turn timed out after {timeout:?} (limits.turn_timeout)"),
+            ),
+            Ending::Cancelled => pb::Setback::new(SetbackKind::Interrupted, "it was stopped"),
+        }))
+    }
+
+    fn launch(
+        &self,
+        turn: &pb::Turn,
+        leased: &pb::Leased,
+        prompt: Prompt,
+    ) -> Result<subcrew_agent::Turn> {
+        let role = turn.role();
+        let config = self.job.config.clone().unwrap_or_default();
+        let configured = config.agent(role);
+        let configured =
+            configured.with_context(|| format!("no agent holds the role {}", role.word()))?;
+        let agent = agent(configured, turn.tier());
+        let workspace = config.workspace.unwrap_or_default();
+        let env = self.environment(turn, leased, prompt.purpose)?;
+        let borrowed = leased.borrowed.iter().map(PathBuf::from).collect();
+        let timeout_ms = config.limits.unwrap_or_default().turn_timeout_ms;
+        Ok(subcrew_agent::Turn {
+            agent,
+            access: match role {
+                Role::Implementer => Access::Write,
+                _ => Access::ReadOnly,
+            },
+            conversation: turn.conversation.clone(),
+            prompt: prompt.whole,
+            follow_up: prompt.follow_up,
+            worktree: leased.path.clone().into(),
+            lock: leased.lock.clone().into(),
+            state: self.host.conversations_dir(),
+            sandbox: self.host.sandbox(&workspace, borrowed, Vec::new()),
+            timeout: Duration::from_millis(timeout_ms.into()),
+            mask: subcrew_host::mask(&env, &workspace),
+            env,
+        })
+    }
+
+    fn environment(
+        &self,
+        turn: &pb::Turn,
+        leased: &pb::Leased,
+        purpose: Option<&str>,
+    ) -> Result<Environment> {
+        let job = &self.job;
+        let ours = [
+            ("SUBCREW_ROLE", turn.role().word()),
+            ("SUBCREW_NODE", job.node.clone()),
+            ("SUBCREW_TASK", job.key.clone()),
+            ("SUBCREW_ROUND", job.round.to_string()),
+            ("SUBCREW_TIER", turn.tier().word()),
+            ("SUBCREW_CONVERSATION", turn.conversation.clone()),
+            ("SUBCREW_BASE", turn.base.clone()),
+            ("SUBCREW_PURPOSE", purpose.unwrap_or_default().into()),
+            ("SUBCREW_SLOT", leased.slot.to_string()),
+        ];
+        let env = self.host.environment(&job.run);
+        let mut env = env.context("cannot read the run's environment")?;
+        // A run that an agent of another run started must not pass that agent's variables on.
+        env.retain(|(name, _)| !ours.iter().any(|(ours, _)| name == ours));
+        let set = ours.into_iter().filter(|(_, value)| !value.is_empty());
+        env.extend(set.map(|(name, value)| (name.into(), value.into())));
+        Ok(env)
+    }
+}

@@ -1,0 +1,34 @@
+//! A plan's files on their way from the user's disk to the planner.
+
+use subcrew_plan::{Document, Options, Plan, Source};
+use subcrew_proto::{self as pb, plan_source};
+
+pub fn encode(source: &Source, options: &Options) -> pb::PlanSource {
+    let documents = source.documents.iter().map(|file| plan_source::Document {
+        path: file.path.clone(),
+        text: file.text.clone(),
+    });
+    pb::PlanSource {
+        documents: documents.collect(),
+        format: options.format.iter().map(ToString::to_string).collect(),
+        tag: options.tag.clone().unwrap_or_default(),
+        only: options.only.clone(),
+    }
+}
+
+/// The plan, or what is wrong with it.
+pub(crate) fn read(source: pb::PlanSource) -> Result<Plan, String> {
+    let given = |text: String| Some(text).filter(|text| !text.is_empty());
+    let format = given(source.format).map(|name| name.parse()).transpose();
+    let options = Options {
+        format: format.map_err(|error| format!("{error}"))?,
+        tag: given(source.tag),
+        only: source.only,
+    };
+    let documents = source.documents.into_iter().map(|file| Document {
+        path: file.path,
+        text: file.text,
+    });
+    let documents = documents.collect();
+    subcrew_plan::read(&Source { documents }, &options).map_err(|error| error.to_string())
+}
