@@ -1,0 +1,136 @@
+//! Leases, repeats and setbacks.
+
+use subcrew_domain::{Unfit, apply};
+use subcrew_proto::{
+    self as pb, RefusalCode, SetbackKind, Settlement, StuckCause, command::Kind as Command,
+    report::Result as Done,
+};
+
+use crate::kit::*;
+
+fn one_task() -> Crew {
+    Crew::running(&[task("1", &[], &[])])
+}
+
+#[test]
+fn a_later_delivery_supersedes_and_inherits_the_saved_work() {
+    let mut crew = one_task();
+    let first = crew.claim_as("1", "a", 7, 2).unwrap();
+    assert_eq!(
+        crew.claim_as("1", "b", 8, 1).unwrap_err().code(),
+        RefusalCode::JobOver
+    );
+    assert_eq!(
+        crew.claim_as("1", "b", 7, 1).unwrap_err().code(),
+        RefusalCode::Superseded
+    );
+    let second = crew.claim_as("1", "b", 7, 3).unwrap();
+    let stale = crew.report(&first, Done::Check(check(true))).unwrap_err();
+    assert_eq!(stale.code(), RefusalCode::Superseded);
+    let Some(pb::job::Kind::Implement(job)) = second.kind else {
+        panic!()
+    };
+    assert_eq!((job.interrupted, job.resumed), (vec![first.lease], false));
+}
+
+#[test]
+fn a_repeated_claim_gets_its_first_answer_while_its_lease_holds() {
+    let mut crew = one_task();
+    let job = crew.job("1").unwrap().job;
+    let claim = crew.command(Command::ClaimJob(pb::ClaimJob {
+        job,
+        host: "a".into(),
+        message: 1,
+        delivery: 1,
+    }));
+    let first = crew.deliver(&claim);
+    assert_eq!(crew.deliver(&claim), first);
+    crew.claim_as("1", "b", 1, 2).unwrap();
+    assert_eq!(
+        crew.deliver(&claim).unwrap_err().code(),
+        RefusalCode::Superseded
+    );
+}
+
+#[test]
+fn crashes_back_off_use_no_round_and_then_ask() {
+    let mut crew = one_task();
+    for wait in [1000, 2000] {
+        crew.suffers("1", SetbackKind::Crash);
+        assert_eq!(crew.board.next_due(crew.now_ms), Some(crew.now_ms + wait));
+        crew.tick(wait - 1, &[]);
+        assert!(crew.job("1").is_none());
+        crew.tick(1, &[]);
+    }
+    crew.suffers("1", SetbackKind::Crash);
+    let (_, ask) = crew.ask("1");
+    assert!(ask.cause() == StuckCause::Setbacks && ask.question.contains("last words"));
+    crew.settle("1", Settlement::Approve, "").unwrap();
+    assert_eq!(crew.replies("1", DONE).interrupted.len(), 3);
+    assert_eq!(crew.stage("1"), "check 0");
+}
+
+#[test]
+fn a_rate_limit_waits_for_its_reset_and_uses_no_crash_retry() {
+    let mut crew = one_task();
+    for _ in 0..5 {
+        let resets_at_ms = crew.now_ms + 90_000;
+        crew.does(
+            "1",
+            Done::Setback(pb::Setback {
+                resets_at_ms,
+                ..pb::Setback::new(SetbackKind::RateLimit, "")
+            }),
+        );
+        assert_eq!(crew.board.next_due(crew.now_ms), Some(resets_at_ms));
+        crew.tick(90_000, &[]);
+    }
+    crew.suffers("1", SetbackKind::Crash);
+    assert_eq!(crew.state(), "running");
+}
+
+#[test]
+fn a_failed_login_asks_at_once() {
+    let mut crew = one_task();
+    crew.suffers("1", SetbackKind::NeedsPerson);
+    assert_eq!(crew.state(), "waiting");
+}
+
+#[test]
+fn a_fix_waits_for_its_host_until_that_is_dead_past_the_deadline() {
+    let mut crew = Crew::at_spec_review();
+    crew.reviews("1", REJECT);
+    crew.tick(9_999, &["a"]);
+    crew.tick(1, &[]);
+    assert_eq!(crew.job("1").unwrap().host, "a");
+    assert_eq!(crew.board.awaited_hosts(crew.now_ms), ["a"]);
+    crew.tick(0, &["a"]);
+    assert_eq!(crew.job("1").unwrap().host, "");
+    let Some(pb::job::Kind::Implement(job)) = crew.claim_as("1", "b", 1, 1).unwrap().kind else {
+        panic!()
+    };
+    assert!(!job.resumed && job.fix.unwrap().review == REJECT);
+}
+
+#[test]
+fn a_restarted_host_has_its_jobs_requested_anew_at_once() {
+    let mut crew = Crew::running(&[task("1", &["a"], &[]), task("2", &["b"], &[])]);
+    let (ours, theirs) = (crew.claim("1"), crew.claim_as("2", "b", 1, 1).unwrap());
+    crew.send(Command::ReleaseHost(pb::ReleaseHost { host: "a".into() }))
+        .unwrap();
+    assert!(crew.job("1").unwrap().job > ours.id);
+    assert_eq!(crew.job("2").unwrap().job, theirs.id);
+}
+
+#[test]
+fn an_unknown_event_stops_the_board() {
+    let unknown = pb::Event {
+        run: ROOT.into(),
+        node: ROOT.into(),
+        kind: None,
+    };
+    assert!(matches!(
+        apply(&mut one_task().board, &unknown),
+        Err(Unfit::Unknown)
+    ));
+}

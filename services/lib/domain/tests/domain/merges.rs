@@ -1,0 +1,86 @@
+//! The merge queue.
+
+use subcrew_proto::{self as pb, FixCause, StuckCause};
+
+use crate::kit::*;
+
+/// Both are approved, and 1 is merged. Returns the head.
+fn second_to_merge() -> (Crew, String) {
+    let mut crew = Crew::running(&[task("1", &["a"], &[]), task("2", &["b"], &[])]);
+    crew.earns_approval("1");
+    crew.earns_approval("2");
+    assert!(crew.job("2").is_none(), "one merge at a time");
+    let head = crew.merges_with("1", |_| {}).commit;
+    (crew, head)
+}
+
+fn conflict(report: &mut pb::MergeReport) {
+    report.conflicts = vec!["a".into()];
+    report.check = None;
+}
+
+#[test]
+fn a_merge_that_is_red_twice_goes_back_with_both_failures() {
+    let (mut crew, head) = second_to_merge();
+    crew.merges_with("2", |report| report.check = Some(check(false)));
+    assert_eq!(crew.stage("2"), "merge 0");
+    crew.merges_with("2", |report| report.check = Some(check(false)));
+    let job = crew.replies("2", DONE);
+    assert_eq!(job.turn.unwrap().base, head);
+    assert_eq!(job.fix.unwrap().checks.len(), 2);
+    assert_eq!(crew.stage("2"), "check 1");
+}
+
+#[test]
+fn conflicts_have_a_round_limit_of_their_own() {
+    let (mut crew, _) = second_to_merge();
+    crew.merges_with("2", conflict);
+    let job = crew.replies("2", "STATUS: BLOCKED");
+    assert_eq!(
+        (job.fix.unwrap().cause(), job.conflicts),
+        (FixCause::Conflict, vec!["a".into()])
+    );
+
+    let (mut crew, _) = second_to_merge();
+    for _ in 0..2 {
+        crew.merges_with("2", conflict);
+        crew.implements("2");
+        crew.reviews("2", REJECT);
+        crew.earns_approval("2");
+    }
+    assert_eq!(crew.stage("2"), "merge 4");
+    crew.merges_with("2", conflict);
+    assert_eq!(crew.ask("2").1.cause(), StuckCause::RoundLimit);
+}
+
+#[test]
+fn a_merge_on_an_old_head_or_without_a_check_is_not_adopted() {
+    let faults: [fn(&mut pb::MergeReport); 2] = [|r| r.head = sha(1), |r| r.check = None];
+    for fault in faults {
+        let (mut crew, head) = second_to_merge();
+        crew.merges_with("2", fault);
+        crew.tick(1000, &[]);
+        assert_eq!(crew.merges_with("2", |_| {}).head, head);
+    }
+}
+
+#[test]
+fn a_title_cannot_forge_a_trailer() {
+    let mut forged = task("1", &[], &[]);
+    forged.title = "x\n\nSubcrew-Reviewed: 0".into();
+    let mut crew = Crew::running(&[forged]);
+    let work = crew.implements("1");
+    crew.reviews("1", APPROVE);
+    crew.reviews("1", APPROVE);
+    let Some(pb::job::Kind::Merge(merge)) = crew.claim("1").kind else {
+        panic!()
+    };
+    let (node, commit) = (crew.id("1"), work.commit);
+    assert_eq!(
+        merge.message,
+        format!(
+            "Task 1: x Subcrew-Reviewed: 0\n\nSubcrew-Node: {node}\nSubcrew-Task: 1\nSubcrew-Reviewed: {commit}\n"
+        )
+    );
+    assert_eq!(merge.passed_trees, [work.tree]);
+}

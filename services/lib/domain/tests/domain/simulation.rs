@@ -1,0 +1,296 @@
+//! Seeded runs over random graphs, with workers that crash, lie, repeat themselves and report late,
+//! and people who steer at any moment. `SUBCREW_SEEDS=a..b` picks the seeds.
+
+mod oracle;
+
+use fastrand::Rng;
+use prost::Message;
+use subcrew_domain::Board;
+use subcrew_proto::{
+    self as pb, SetbackKind, Settlement, command::Kind as Command, job::Kind,
+    report::Result as Done,
+};
+
+use crate::kit::*;
+use oracle::Oracle;
+
+const WILD_STEPS: usize = 400;
+const CALM_STEPS: usize = 2000;
+
+struct Simulation {
+    rng: Rng,
+    crew: Crew,
+    oracle: Oracle,
+    /// Every job that a worker was given and has not reported on, stale or not.
+    held: Vec<pb::Job>,
+    sent: Vec<pb::Command>,
+    /// Everyone behaves, so the run must come to its end.
+    calm: bool,
+}
+
+#[test]
+fn nothing_is_merged_without_its_check_and_both_approvals_and_replay_gives_the_same_board() {
+    let seeds = std::env::var("SUBCREW_SEEDS").unwrap_or("0..400".into());
+    let (from, to) = seeds.split_once("..").unwrap();
+    let seeds = from.parse::<u64>().unwrap()..to.parse().unwrap();
+    let mut merges = 0;
+    for seed in seeds.clone() {
+        let merged = std::panic::catch_unwind(|| simulate(seed));
+        merges += merged.unwrap_or_else(|_| panic!("SUBCREW_SEEDS={seed}..{}", seed + 1));
+    }
+    let runs = seeds.count();
+    assert!(
+        runs < 100 || merges > runs,
+        "only {merges} merges in {runs} runs"
+    );
+}
+
+fn simulate(seed: u64) -> usize {
+    let mut rng = Rng::with_seed(seed);
+    let tasks = random_tasks(&mut rng);
+    let mut start = start_run();
+    let agents = rng.u32(1..5);
+    start.accept_plan = rng.bool();
+    start
+        .config
+        .as_mut()
+        .unwrap()
+        .limits
+        .as_mut()
+        .unwrap()
+        .agents = agents;
+    let mut sim = Simulation {
+        crew: Crew::started(start, &tasks),
+        oracle: Oracle::new(agents as usize),
+        held: Vec::new(),
+        sent: Vec::new(),
+        calm: false,
+        rng,
+    };
+    sim.oracle.watch(&sim.crew.log);
+    for _ in 0..WILD_STEPS {
+        sim.step();
+    }
+    sim.calm = true;
+    let ended = (0..CALM_STEPS).any(|_| {
+        sim.step();
+        sim.oracle.ended
+    });
+    assert!(ended, "the run is still {}", sim.crew.state());
+
+    let mut replayed = Board::default();
+    for (i, entry) in sim.crew.log.iter().enumerate() {
+        let stored = pb::Entry::decode(entry.encode_to_vec().as_slice()).unwrap();
+        replayed.absorb(i as u64 + 1, &stored).unwrap();
+    }
+    assert!(replayed == sim.crew.board, "replay gives another board");
+    sim.oracle.merges()
+}
+
+fn random_tasks(rng: &mut Rng) -> Vec<pb::plan_report::Task> {
+    let mut tasks: Vec<_> = (0..rng.usize(1..8))
+        .map(|i| pb::plan_report::Task {
+            key: i.to_string(),
+            files: (0..rng.usize(0..3))
+                .map(|_| rng.char('a'..='f').to_string())
+                .collect(),
+            blocked_by: (0..i)
+                .filter(|_| rng.u8(..4) == 0)
+                .map(|b| b.to_string())
+                .collect(),
+            risks: (rng.u8(..8) == 0)
+                .then(|| "auth".into())
+                .into_iter()
+                .collect(),
+            finished: rng.u8(..10) == 0,
+            ..Default::default()
+        })
+        .collect();
+    rng.shuffle(&mut tasks);
+    tasks
+}
+
+impl Simulation {
+    /// Whether to misbehave, one time in `odds`.
+    fn wild(&mut self, odds: u32) -> bool {
+        !self.calm && self.rng.u32(..odds) == 0
+    }
+
+    fn send(&mut self, kind: Command) -> Result<pb::Accepted, pb::Refusal> {
+        let command = self.crew.command(kind);
+        let answer = self.crew.deliver(&command);
+        if answer.is_ok() {
+            self.sent.push(command);
+        }
+        answer
+    }
+
+    fn step(&mut self) {
+        let node = self.rng.choice(self.oracle.nodes()).unwrap();
+        match self.rng.u32(..100) {
+            0..40 => self.claim(),
+            40..80 => self.report(),
+            80..88 => self.settle(),
+            88..93 => {
+                let dead: &[_] = if self.wild(3) { &["a"] } else { &[] };
+                self.crew.tick(self.rng.i64(0..600_000), dead);
+            }
+            93..96 => {
+                if let Some(command) = self.rng.choice(&self.sent).cloned() {
+                    let entries = self.crew.log.len();
+                    let _ = self.crew.deliver(&command);
+                    assert_eq!(self.crew.log.len(), entries, "a repeat was done again");
+                }
+            }
+            96 if self.wild(2) => {
+                drop(self.send(Command::ReleaseHost(pb::ReleaseHost { host: "a".into() })))
+            }
+            97 if self.wild(1) => drop(self.send(Command::RetryNode(pb::RetryNode { node }))),
+            98 if self.wild(3) => drop(self.send(Command::SkipNode(pb::SkipNode { node }))),
+            99 if self.wild(40) => {
+                drop(self.send(Command::CancelRun(pb::CancelRun { run: ROOT.into() })))
+            }
+            _ => {}
+        }
+        self.oracle.watch(&self.crew.log);
+    }
+
+    fn claim(&mut self) {
+        let again = self.wild(6);
+        let jobs: Vec<_> = self.oracle.jobs(again).collect();
+        let Some(job) = self.rng.choice(jobs) else {
+            return;
+        };
+        let claim = pb::ClaimJob {
+            job,
+            host: self.rng.choice(["a", "b"]).unwrap().into(),
+            message: u64::from(self.wild(8)),
+            delivery: self.rng.u64(1..4),
+        };
+        if let Ok(accepted) = self.send(Command::ClaimJob(claim)) {
+            self.held.extend(accepted.job);
+        }
+    }
+
+    fn report(&mut self) {
+        if self.held.is_empty() {
+            return;
+        }
+        let job = self.held.swap_remove(self.rng.usize(..self.held.len()));
+        if self.wild(10) {
+            self.held.push(job.clone());
+        }
+        let done = self.result(&job);
+        let report = pb::ReportJob {
+            job: job.id,
+            lease: job.lease,
+            report: Some(done.clone().into()),
+        };
+        if self.send(Command::ReportJob(report)).is_ok() {
+            self.oracle.reported(&job, &done);
+        }
+    }
+
+    fn result(&mut self, job: &pb::Job) -> Done {
+        if self.wild(10) {
+            use SetbackKind::*;
+            let kind = self
+                .rng
+                .choice([Crash, RateLimit, NeedsPerson, Interrupted]);
+            return Done::Setback(pb::Setback::new(kind.unwrap(), ""));
+        }
+        // The result of some other kind of job.
+        if self.wild(30) {
+            return self
+                .rng
+                .choice([Done::Check(check(true)), Done::Review(review(APPROVE))])
+                .unwrap();
+        }
+        match job.kind.as_ref().unwrap() {
+            Kind::Implement(_) => Done::Implement(self.turn()),
+            Kind::Check(_) => Done::Check(check(!self.wild(5))),
+            Kind::Review(_) => Done::Review(self.review()),
+            Kind::Merge(merge) => Done::Merge(pb::MergeReport {
+                head: if self.wild(10) {
+                    sha(1)
+                } else {
+                    merge.head.clone()
+                },
+                conflicts: self.wild(6).then(|| "a".into()).into_iter().collect(),
+                commit: sha(self.crew.fresh()),
+                tree: sha(self.crew.fresh()),
+                check: (!self.wild(10)).then(|| check(!self.wild(4))),
+            }),
+            _ => Done::Publish(pb::PublishReport {}),
+        }
+    }
+
+    fn turn(&mut self) -> pb::ImplementReport {
+        let mut work = self.crew.work();
+        // A few trees come again and again: the base's, and ones that passed or failed before.
+        if self.wild(4) {
+            work.tree = sha(self.rng.u64(2..5));
+        }
+        work.descends_from_base = !self.wild(15);
+        work.markers.extend(self.wild(15).then(|| "a".to_owned()));
+        let odd = [
+            "",
+            "STATUS: BLOCKED",
+            "?\nSTATUS: NEEDS_CONTEXT",
+            "STATUS: EXPAND",
+            APPROVE,
+        ];
+        let reply = if self.wild(5) {
+            self.rng.choice(odd).unwrap()
+        } else {
+            DONE
+        };
+        pb::ImplementReport {
+            reply: reply.into(),
+            work: Some(work),
+        }
+    }
+
+    fn review(&mut self) -> pb::ReviewReport {
+        let odd = [
+            REJECT,
+            DONE,
+            "VERDICT: ESCALATE",
+            "- HIGH a.py:1 wrong\nVERDICT: APPROVE",
+            "VERDICT: REJECT\nVERDICT: APPROVE",
+            "VERDICT: APPROVE\nor perhaps not",
+        ];
+        let mut report = review(if self.wild(5) {
+            self.rng.choice(odd).unwrap()
+        } else {
+            APPROVE
+        });
+        report.tree_changed = self.wild(20);
+        let cited = &mut report.citations[0];
+        (cited.exists, cited.in_change, cited.unread) =
+            (!self.wild(20), !self.wild(20), self.wild(20));
+        report
+    }
+
+    fn settle(&mut self) {
+        let Some(ask) = self.rng.choice(self.oracle.asks.clone()) else {
+            return;
+        };
+        let usual = self
+            .rng
+            .choice([Settlement::Approve, Settlement::Answer])
+            .unwrap();
+        let settle = pb::SettleAsk {
+            ask,
+            settlement: if self.wild(12) {
+                Settlement::Deny
+            } else {
+                usual
+            }
+            .into(),
+            text: self.rng.choice(["", "go on"]).unwrap().into(),
+            unseen: self.rng.bool(),
+        };
+        let _ = self.send(Command::SettleAsk(settle));
+    }
+}

@@ -1,0 +1,223 @@
+//! The invariants. What counts as checked or approved comes from what the simulated workers really
+//! reported, never from what the board made of it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use subcrew_proto::{
+    self as pb, JobKind, Outcome, ReviewKind, RunState, event::Kind, job, report::Result as Done,
+};
+
+use crate::kit::{APPROVE, DONE, review, sha};
+
+#[derive(Default)]
+struct Node {
+    created: pb::NodeCreated,
+    blockers: Vec<String>,
+    outcome: Option<Outcome>,
+    lifted: bool,
+    /// The implementer's last work, if it was sound and called done, and its approvals in order.
+    work: Option<pb::Work>,
+    approvals: Vec<ReviewKind>,
+}
+
+#[derive(Default)]
+pub struct Oracle {
+    agents: usize,
+    seen: usize,
+    nodes: BTreeMap<String, Node>,
+    /// The open jobs: their node, kind and current lease.
+    jobs: BTreeMap<u32, (String, JobKind, Option<u32>)>,
+    last_job: u32,
+    pub asks: BTreeSet<String>,
+    abouts: BTreeMap<String, (String, pb::AskKind)>,
+    plan_seen: bool,
+    green_trees: BTreeSet<String>,
+    merged: BTreeSet<String>,
+    head: String,
+    final_approval: String,
+    published: String,
+    pub ended: bool,
+}
+
+impl Oracle {
+    pub fn new(agents: usize) -> Self {
+        let (head, published) = (sha(1), sha(1));
+        Self {
+            agents,
+            head,
+            published,
+            ..Self::default()
+        }
+    }
+
+    pub fn nodes(&self) -> Vec<String> {
+        self.nodes.keys().cloned().collect()
+    }
+
+    pub fn merges(&self) -> usize {
+        self.merged.len()
+    }
+
+    /// The jobs that nobody has claimed or, with `all`, every job there ever was.
+    pub fn jobs(&self, all: bool) -> impl Iterator<Item = u32> {
+        let unclaimed = |id: &u32| matches!(self.jobs.get(id), Some((.., None)));
+        let recent = self.last_job.saturating_sub(5);
+        (1..=self.last_job).filter(move |id| unclaimed(id) || all && *id >= recent)
+    }
+
+    /// A report that the board accepted. Call it before watching its events.
+    pub fn reported(&mut self, job: &pb::Job, done: &Done) {
+        assert_eq!(
+            self.jobs[&job.id].2,
+            Some(job.lease),
+            "a stale lease reported"
+        );
+        let node = self.nodes.get_mut(&job.node).unwrap();
+        let work = node.work.clone().unwrap_or_default();
+        match (job.kind.as_ref().unwrap(), done) {
+            (job::Kind::Implement(_), Done::Implement(turn)) => {
+                let sound = |work: &pb::Work| {
+                    work.descends_from_base
+                        && work.markers.is_empty()
+                        && work.tree != work.base_tree
+                };
+                node.work = turn
+                    .work
+                    .clone()
+                    .filter(|work| turn.reply == DONE && sound(work));
+                node.approvals.clear();
+            }
+            (job::Kind::Check(of), Done::Check(check))
+                if check.passed && of.commit == work.commit =>
+            {
+                self.green_trees.insert(work.tree);
+            }
+            (job::Kind::Review(of), Done::Review(report)) if *report == review(APPROVE) => {
+                if of.kind() == ReviewKind::Final {
+                    self.final_approval.clone_from(&of.commit);
+                } else if of.commit == work.commit {
+                    assert!(
+                        self.green_trees.contains(&work.tree),
+                        "a red commit was reviewed"
+                    );
+                    node.approvals.push(of.kind());
+                }
+            }
+            (job::Kind::Merge(_), Done::Merge(merge))
+                if merge.check.as_ref().is_some_and(|check| check.passed) =>
+            {
+                self.green_trees.insert(merge.tree.clone());
+            }
+            _ => {}
+        }
+    }
+
+    pub fn watch(&mut self, log: &[pb::Entry]) {
+        for entry in &log[self.seen..] {
+            for event in &entry.events {
+                self.event(&event.node, event.kind.as_ref().unwrap());
+            }
+            self.check_jobs();
+        }
+        self.seen = log.len();
+    }
+
+    fn event(&mut self, id: &String, kind: &Kind) {
+        let node = self.nodes.entry(id.clone()).or_default();
+        match kind {
+            Kind::NodeCreated(created) => node.created = created.clone(),
+            Kind::EdgeAdded(edge) => node.blockers.push(edge.blocker.clone()),
+            Kind::NodeReopened(_) => node.outcome = None,
+            Kind::PlanAccepted(accepted) => self.plan_seen = accepted.seen,
+            Kind::NodeClosed(closed) => {
+                let code = node.created.tags.contains(&"flow:code".into());
+                let success = closed.outcome() == Outcome::Success;
+                assert!(
+                    !code || success == self.merged.contains(id),
+                    "only a merge is a success"
+                );
+                node.outcome = Some(closed.outcome());
+                self.asks.remove(id);
+            }
+            Kind::AskOpened(ask) => {
+                self.asks.insert(id.clone());
+                self.abouts
+                    .insert(id.clone(), (ask.about.clone(), ask.kind()));
+            }
+            Kind::AskSettled(settled) => {
+                let (about, kind) = &self.abouts[id];
+                let lifts =
+                    *kind == pb::AskKind::Gate && settled.settlement() == pb::Settlement::Approve;
+                self.nodes.get_mut(about).unwrap().lifted |= lifts;
+            }
+            Kind::JobRequested(request) => {
+                assert_eq!(request.job, self.last_job + 1);
+                self.last_job = request.job;
+                self.jobs
+                    .insert(request.job, (id.clone(), request.kind(), None));
+            }
+            Kind::JobClaimed(claim) => self.jobs.get_mut(&claim.job).unwrap().2 = Some(claim.lease),
+            Kind::JobEnded(ended) => {
+                assert!(self.jobs.remove(&ended.job).is_some(), "a job ended twice")
+            }
+            Kind::MergeAccepted(merge) => {
+                assert_eq!(node.work.as_ref().unwrap().commit, merge.reviewed);
+                assert_eq!(node.approvals, [ReviewKind::Spec, ReviewKind::Quality]);
+                assert!(
+                    self.green_trees.contains(&merge.tree),
+                    "the head is not green"
+                );
+                assert!(self.merged.insert(id.clone()), "a task was merged twice");
+                assert_eq!(self.head, merge.previous_head);
+                self.head.clone_from(&merge.commit);
+            }
+            Kind::BranchPublished(branch) => self.published.clone_from(&branch.head),
+            Kind::RunStateChanged(changed) => self.state(changed.state()),
+            _ => {}
+        }
+    }
+
+    fn state(&mut self, state: RunState) {
+        self.ended = !matches!(state, RunState::Running | RunState::Waiting);
+        assert!(state == RunState::Running || self.jobs.is_empty());
+        assert!(state == RunState::Running || self.asks.is_empty() == self.ended);
+        if state == RunState::Succeeded {
+            assert_eq!(self.published, self.head);
+            assert!(self.merged.is_empty() || self.final_approval == self.head);
+            assert!(self.nodes.values().all(released));
+        }
+    }
+
+    fn check_jobs(&self) {
+        let count = |kinds: &[JobKind]| {
+            self.jobs
+                .values()
+                .filter(|job| kinds.contains(&job.1))
+                .count()
+        };
+        assert!(count(&[JobKind::Implement, JobKind::Review]) <= self.agents);
+        assert!(count(&[JobKind::Merge]) <= 1);
+        let busy: Vec<_> = self.jobs.values().map(|(id, ..)| &self.nodes[id]).collect();
+        for (i, node) in busy.iter().enumerate() {
+            assert!(
+                node.blockers.iter().all(|id| released(&self.nodes[id])),
+                "it ran while blocked"
+            );
+            assert!(
+                node.created.risks.is_empty() || node.lifted || self.plan_seen,
+                "a gate was passed"
+            );
+            for other in &busy[..i] {
+                let (ours, theirs) = (&node.created.files, &other.created.files);
+                let apart = !ours.is_empty()
+                    && !theirs.is_empty()
+                    && !ours.iter().any(|file| theirs.contains(file));
+                assert!(apart, "{ours:?} and {theirs:?} ran side by side");
+            }
+        }
+    }
+}
+
+fn released(node: &Node) -> bool {
+    matches!(node.outcome, Some(Outcome::Success | Outcome::Skipped))
+}
