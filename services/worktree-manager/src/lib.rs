@@ -1,1 +1,26 @@
-//! All git: worktrees, checks, merges and publishing.
+//! The worktree-manager: all of subcrew's git. It leases worktrees to its host's runners, saves their
+//! work, runs checks, builds merges and publishes branches.
+//!
+//! It reports facts and decides nothing. It never touches the user's checkout, and never obeys
+//! configuration or hooks that an agent could have written. Only `service` talks to the bus, and all
+//! state is on disk, so a restart loses none.
+
+mod assignment;
+mod blobs;
+mod disk;
+mod fault;
+mod gc;
+mod git;
+mod jobs;
+mod lease;
+mod names;
+mod pool;
+mod release;
+mod service;
+mod shell;
+mod standing;
+mod sweep;
+mod worktree;
+
+pub use gc::{FinishedRun, Freed, collect_garbage};
+pub use service::serve;

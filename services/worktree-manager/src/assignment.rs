@@ -1,0 +1,96 @@
+//! A job, with the names in it checked.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use subcrew_agent::Mask;
+use subcrew_host::Host;
+use subcrew_proto as pb;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    blobs::Blobs,
+    fault::unless_cancelled,
+    git::{Author, Remote, Repository},
+    names::{Id, Sha, transit_prefix},
+};
+
+/// Who uses a worktree: all that is needed to save the work when the runner is gone.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Holder {
+    pub project: Id,
+    pub run: Id,
+    pub node: Id,
+    pub job: u32,
+    pub lease: u32,
+    pub remote: Remote,
+    pub author: Author,
+}
+
+impl Holder {
+    pub fn transit_ref(&self, lease: u32) -> String {
+        format!("{}{}/{lease}", transit_prefix(&self.run), self.node)
+    }
+
+    pub fn is_for_node_of(&self, other: &Holder) -> bool {
+        self.project == other.project && self.node == other.node
+    }
+
+    /// The project's clone. `sample` is any of its commits, and tells the object format.
+    pub async fn repository(&self, host: &Host, sample: &Sha) -> Result<Repository> {
+        let dir = host.project_dir(self.project.as_str());
+        Repository::open(&dir, self.remote.clone(), sample).await
+    }
+}
+
+pub struct Assignment {
+    pub host: Host,
+    pub holder: Holder,
+    pub config: pb::Config,
+    pub workspace: pb::Workspace,
+    pub cancel: CancellationToken,
+    /// What the answer points to.
+    pub blobs: Blobs,
+}
+
+impl Assignment {
+    pub fn new(host: &Host, job: &pb::Job, cancel: CancellationToken) -> Result<Self> {
+        let config = job.config.clone().unwrap_or_default();
+        let workspace = config.workspace.clone().unwrap_or_default();
+        let holder = Holder {
+            project: Id::parse(&job.project)?,
+            run: Id::parse(&job.run)?,
+            node: Id::parse(&job.node)?,
+            job: job.id,
+            lease: job.lease,
+            remote: Remote::parse(&job.remote)?,
+            author: Author::new(&workspace.author_name, &workspace.author_email),
+        };
+        Ok(Self {
+            host: host.clone(),
+            holder,
+            config,
+            workspace,
+            cancel,
+            blobs: Blobs::default(),
+        })
+    }
+
+    /// The project's clone, with these commits in it.
+    pub async fn repository(&self, first: &Sha, more: &[&Sha]) -> Result<Repository> {
+        let repository = self.holder.repository(&self.host, first).await?;
+        let wanted = [&[first], more].concat();
+        unless_cancelled(&self.cancel, repository.fetch(&wanted)).await?;
+        Ok(repository)
+    }
+
+    pub fn mask(&self) -> Result<Mask> {
+        let environment = self.host.environment(self.holder.run.as_str())?;
+        Ok(subcrew_host::mask(&environment, &self.workspace))
+    }
+
+    /// Keeps the masked diff between two commits as a blob, and returns its name.
+    pub async fn diff_blob(&self, repository: &Repository, from: &Sha, to: &Sha) -> Result<String> {
+        let diff = repository.diff(from, to).await?;
+        Ok(self.blobs.add(self.mask()?.text(&diff).into_bytes()))
+    }
+}

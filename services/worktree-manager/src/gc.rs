@@ -1,0 +1,129 @@
+//! Freeing what finished runs left behind.
+
+use anyhow::Result;
+use subcrew_host::Host;
+
+use crate::{
+    git::{Remote, Repository, Update},
+    names::{Id, Sha, branch_ref, transit_prefix},
+    pool::{self, Record, Slot},
+};
+
+/// Refs in one push, to stay within the length of a command line.
+const BATCH: usize = 200;
+
+/// A run that has ended.
+#[derive(Clone, Debug)]
+pub struct FinishedRun {
+    pub run: String,
+    /// The branch that it published, without `refs/heads/`.
+    pub branch: String,
+    /// The head that it published. Empty: none.
+    pub head: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Freed {
+    pub worktrees: usize,
+    /// Of the worktrees, and of the clone if none is left.
+    pub bytes: u64,
+    pub transit_refs: usize,
+    /// Transit refs of the finished runs that stay, because no branch has their work.
+    pub unmerged_refs: usize,
+    /// Worktrees that stay, because they are in use, hold unsaved work or belong to an open run.
+    pub kept_worktrees: usize,
+}
+
+/// Removes the project's idle worktrees on this host, and those transit refs of `finished_runs` whose
+/// work a branch holds. It is safe beside a running manager.
+pub async fn collect_garbage(
+    host: &Host,
+    project: &str,
+    remote: &str,
+    finished_runs: &[FinishedRun],
+) -> Result<Freed> {
+    let (project, remote) = (Id::parse(project)?, Remote::parse(remote)?);
+    let mut freed = Freed::default();
+    let is_ours = |record: &Record| record.holder.project == project;
+    let is_idle = |record: &Record| {
+        let is_finished = finished_runs
+            .iter()
+            .any(|f| f.run == record.holder.run.as_str());
+        is_ours(record) && !record.is_leased() && (is_finished || !record.pinned)
+    };
+    // Worktrees first: on a full disk, nothing else could be done.
+    for (number, _) in pool::records(host)?.iter().filter(|(_, r)| is_ours(r)) {
+        match Slot::try_take(host, *number)? {
+            Some(slot) if slot.record.as_ref().is_some_and(is_idle) => {
+                freed.bytes += slot.vacate().await?;
+                freed.worktrees += 1;
+            }
+            _ => freed.kept_worktrees += 1,
+        }
+    }
+
+    let dir = host.project_dir(project.as_str());
+    if let Some(sample) = finished_runs.iter().find(|run| !run.head.is_empty()) {
+        let repository = Repository::open(&dir, remote, &Sha::parse(&sample.head)?).await?;
+        delete_merged_refs(&repository, finished_runs, &mut freed).await?;
+    }
+    let is_borrowed = || {
+        Ok(dir
+            .join("worktrees")
+            .read_dir()
+            .is_ok_and(|mut all| all.next().is_some()))
+    };
+    freed.bytes += Repository::discard(&dir, is_borrowed).await?;
+    Ok(freed)
+}
+
+async fn delete_merged_refs(
+    repository: &Repository,
+    finished_runs: &[FinishedRun],
+    freed: &mut Freed,
+) -> Result<()> {
+    let refs = repository.remote_refs(&[]).await?;
+    for finished in finished_runs {
+        let run = Id::parse(&finished.run)?;
+        let prefix = transit_prefix(&run);
+        let transit: Vec<_> = refs
+            .iter()
+            .filter(|(name, _)| name.starts_with(&prefix))
+            .collect();
+        let mut merged = Vec::new();
+        if !transit.is_empty() && !finished.head.is_empty() {
+            // If the user has deleted the branch without merging it, these refs are all there is.
+            let keepers = [branch_ref(&finished.branch)?, "HEAD".into()];
+            let keepers: Vec<_> = keepers.iter().filter_map(|name| refs.get(name)).collect();
+            let commits = transit.iter().map(|(_, commit)| *commit);
+            repository
+                .fetch(&commits.chain(keepers.clone()).collect::<Vec<_>>())
+                .await?;
+            let head = Sha::parse(&finished.head)?;
+            for (name, commit) in &transit {
+                if is_kept(repository, commit, &keepers).await?
+                    && repository.fetch(&[&head]).await.is_ok()
+                    && repository.is_ancestor(commit, &head).await?
+                {
+                    merged.push((name.to_string(), Update::Delete { from: commit }));
+                }
+            }
+        }
+        for batch in merged.chunks(BATCH) {
+            repository.push(&run, batch).await?;
+        }
+        freed.transit_refs += merged.len();
+        freed.unmerged_refs += transit.len() - merged.len();
+    }
+    Ok(())
+}
+
+async fn is_kept(repository: &Repository, commit: &Sha, keepers: &[&Sha]) -> Result<bool> {
+    for keeper in keepers {
+        if repository.is_ancestor(commit, keeper).await? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

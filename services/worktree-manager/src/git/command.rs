@@ -1,0 +1,268 @@
+//! One run of the `git` program, cut off from the user's configuration and environment.
+
+use std::{
+    env,
+    ffi::{OsStr, OsString},
+    io,
+    path::Path,
+    process::{ExitStatus, Stdio},
+};
+
+use anyhow::{Context, Result, anyhow};
+use tokio::{
+    io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
+    process::{Child, Command},
+};
+
+use crate::{
+    fault::{Fault, needs_person},
+    names::Sha,
+};
+
+/// These win over any configuration that is read.
+const SETTINGS: &[&str] = &[
+    "core.hooksPath=/dev/null",
+    "core.attributesFile=/dev/null",
+    "core.excludesFile=/dev/null",
+    "core.fsmonitor=false",
+    "core.commitGraph=false",
+    "core.multiPackIndex=false",
+    "core.quotePath=false",
+    "color.ui=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "submodule.recurse=false",
+];
+
+/// The beginnings of the variables that say how to reach a server and log in.
+const FOR_ACCESS: &[&str] = &[
+    "GIT_ASKPASS",
+    "GIT_CONFIG_COUNT",
+    "GIT_CONFIG_GLOBAL",
+    "GIT_CONFIG_KEY_",
+    "GIT_CONFIG_NOSYSTEM",
+    "GIT_CONFIG_SYSTEM",
+    "GIT_CONFIG_VALUE_",
+    "GIT_HTTP_",
+    "GIT_PROXY_",
+    "GIT_SSH",
+    "GIT_SSL_",
+];
+
+const MAX_STDERR: u64 = 4 << 10;
+
+pub struct Git {
+    command: Command,
+    verb: &'static str,
+    args: Vec<OsString>,
+    input: Option<Vec<u8>>,
+    limit: u64,
+}
+
+pub struct Output {
+    verb: &'static str,
+    status: ExitStatus,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+impl Git {
+    pub fn new(git_dir: &Path, verb: &'static str) -> Self {
+        Self::build(git_dir, verb, &[])
+            .env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env("GIT_CONFIG_NOSYSTEM", "1")
+    }
+
+    /// With the user's configuration, which may hold credentials, proxies and rewritten URLs.
+    pub fn with_access(git_dir: &Path, verb: &'static str) -> Self {
+        Self::build(git_dir, verb, FOR_ACCESS)
+    }
+
+    fn build(git_dir: &Path, verb: &'static str, kept: &[&str]) -> Self {
+        let mut command = Command::new("git");
+        for (name, _) in env::vars_os() {
+            let text = name.to_string_lossy();
+            let is_kept = text == "GIT_EXEC_PATH" || kept.iter().any(|k| text.starts_with(k));
+            if text.starts_with("GIT_") && !is_kept {
+                command.env_remove(&name);
+            }
+        }
+        for setting in SETTINGS {
+            command.args(["-c", setting]);
+        }
+        command
+            .current_dir("/")
+            .env("GIT_DIR", git_dir)
+            .env("GIT_ATTR_NOSYSTEM", "1")
+            .env("GIT_LITERAL_PATHSPECS", "1")
+            .env("GIT_TERMINAL_PROMPT", "0")
+            // Some failures are told apart by their words.
+            .env("LC_ALL", "C")
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true);
+        Self {
+            command,
+            verb,
+            args: Vec::new(),
+            input: None,
+            limit: u64::MAX,
+        }
+    }
+
+    pub fn setting(mut self, setting: &str) -> Self {
+        self.command.args(["-c", setting]);
+        self
+    }
+
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        self.args
+            .extend(args.into_iter().map(|arg| arg.as_ref().into()));
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    /// Works on the files under `root`, as listed in `index`.
+    pub fn on_files(mut self, root: &Path, index: &Path) -> Self {
+        self.command.current_dir(root);
+        self.env("GIT_WORK_TREE", root).env("GIT_INDEX_FILE", index)
+    }
+
+    pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.command.stdin(Stdio::piped());
+        self.input = Some(bytes.into());
+        self
+    }
+
+    /// Reads no more than this. Git then fails, if it had more to say.
+    pub fn limit(mut self, bytes: usize) -> Self {
+        self.limit = bytes as u64;
+        self
+    }
+
+    pub async fn output(mut self) -> Result<Output> {
+        let child = self.spawn()?;
+        self.finish(child).await
+    }
+
+    pub async fn run(self) -> Result<Vec<u8>> {
+        self.output().await?.success()
+    }
+
+    pub async fn sha(self) -> Result<Sha> {
+        Sha::read(&self.run().await?)
+    }
+
+    /// Feeds what this prints to `next`.
+    pub async fn pipe(mut self, mut next: Git) -> Result<(Output, Output)> {
+        let mut child = self.spawn()?;
+        let between = child.stdout.take().context("git has no output")?;
+        next.command.stdin(between.into_owned_fd()?);
+        tokio::try_join!(self.finish(child), next.output())
+    }
+
+    fn spawn(&mut self) -> Result<Child> {
+        let spawned = self.command.arg(self.verb).args(&self.args).spawn();
+        // The command would keep a pipe's end open, and so its writer from ever failing.
+        self.command.stdin(Stdio::null());
+        let has_dir = self
+            .command
+            .as_std()
+            .get_current_dir()
+            .is_some_and(Path::is_dir);
+        spawned.map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound if has_dir => {
+                needs_person("git was not found in PATH; install git 2.38 or later")
+            }
+            _ => anyhow!(error).context("cannot start git"),
+        })
+    }
+
+    async fn finish(self, mut child: Child) -> Result<Output> {
+        let (stdin, stdout, stderr) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let feed = async {
+            if let (Some(mut stdin), Some(input)) = (stdin, &self.input) {
+                // If git stops reading, its exit says why.
+                let _ = stdin.write_all(input).await;
+            }
+            Ok(())
+        };
+        let (_, stdout, stderr) = tokio::try_join!(feed, head(stdout, self.limit), tail(stderr))?;
+        Ok(Output {
+            verb: self.verb,
+            status: child.wait().await?,
+            stdout,
+            stderr: String::from_utf8_lossy(stderr.trim_ascii()).into_owned(),
+        })
+    }
+}
+
+async fn head(pipe: Option<impl AsyncRead + Unpin>, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if let Some(pipe) = pipe {
+        pipe.take(limit).read_to_end(&mut bytes).await?;
+    }
+    Ok(bytes)
+}
+
+async fn tail(mut pipe: Option<impl AsyncRead + Unpin>) -> io::Result<Vec<u8>> {
+    let mut earlier = Vec::new();
+    loop {
+        let bytes = head(pipe.as_mut(), MAX_STDERR).await?;
+        if (bytes.len() as u64) < MAX_STDERR {
+            return Ok([earlier, bytes].concat());
+        }
+        earlier = bytes;
+    }
+}
+
+impl Output {
+    pub fn code(&self) -> Option<i32> {
+        self.status.code()
+    }
+
+    pub fn says(&self, phrases: &[&str]) -> bool {
+        phrases.iter().any(|phrase| self.stderr.contains(phrase))
+    }
+
+    pub fn success(self) -> Result<Vec<u8>> {
+        match self.status.success() {
+            true => Ok(self.stdout),
+            false => Err(self.error()),
+        }
+    }
+
+    pub fn error(&self) -> anyhow::Error {
+        let words = format!(
+            "git {} failed ({}): {}",
+            self.verb, self.status, self.stderr
+        );
+        if self.says(&["No space left", "Out of diskspace", "quota exceeded"]) {
+            anyhow!(Fault::DiskFull).context(words)
+        } else if self.code() == Some(129) {
+            let cause = format!(
+                "git {} lacks an option; install git 2.38 or later",
+                self.verb
+            );
+            needs_person(cause)
+        } else {
+            anyhow!(words)
+        }
+    }
+}
+
+/// The fields of what git prints with `-z`.
+pub fn fields(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let fields = bytes.split(|byte| *byte == 0);
+    fields.filter(|field| !field.is_empty())
+}

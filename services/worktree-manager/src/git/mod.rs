@@ -1,0 +1,12 @@
+//! The `git` program, a project's clone and its remote.
+
+mod command;
+mod diff;
+pub mod directory;
+mod remote;
+mod repository;
+
+pub use command::{Git, Output, fields};
+pub use directory::Author;
+pub use remote::{Remote, Update};
+pub use repository::{Merge, Repository};

@@ -1,0 +1,211 @@
+//! Fetching from and pushing to a project's remote.
+
+use std::{collections::BTreeMap, fs, path::Path, time::Duration};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{Git, Output, Repository};
+use crate::{
+    disk,
+    fault::needs_person,
+    names::{Id, Sha},
+};
+
+/// A transfer that hangs must not hold a worktree for ever.
+const PATIENCE: Duration = Duration::from_secs(60 * 60);
+
+/// What the user's configuration may not change about a transfer to or from a URL.
+const TRANSFER: &[&str] = &[
+    "protocol.version=2",
+    "fetch.prune=false",
+    "fetch.fsckObjects=false",
+    "fetch.writeCommitGraph=false",
+    "push.pushOption=",
+    "push.useForceIfIncludes=false",
+    "http.lowSpeedLimit=1",
+    "http.lowSpeedTime=300",
+];
+
+/// The far ends of a transfer with the user's own repository. Git hands them no `-c` of ours.
+const UPLOAD: &str = "--upload-pack=git -c 'safe.directory=*' upload-pack";
+const RECEIVE: &str = "--receive-pack=git -c 'safe.directory=*' -c core.hooksPath=/dev/null \
+    -c core.fsmonitor=false -c core.fsync=committed -c core.fsyncMethod=batch \
+    -c receive.autoGc=false -c receive.updateServerInfo=false -c receive.fsckObjects=false \
+    -c receive.denyCurrentBranch=refuse -c receive.denyNonFastForwards=false receive-pack";
+
+/// The absolute path of a git directory, or a URL.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Remote(String);
+
+impl Remote {
+    pub fn parse(text: &str) -> Result<Self> {
+        if text.starts_with('/') || text.contains(':') && !text.starts_with('-') {
+            return Ok(Self(text.into()));
+        }
+        let cause = format!("the remote {text:?} is neither an absolute path nor a URL");
+        Err(needs_person(cause))
+    }
+
+    fn path(&self) -> Option<&Path> {
+        self.0.starts_with('/').then(|| Path::new(&self.0))
+    }
+}
+
+/// A change to one ref of the remote.
+pub enum Update<'a> {
+    /// Whatever it holds.
+    Set(&'a Sha),
+    /// Only from this commit; `None` is a ref that does not exist.
+    Move {
+        from: Option<&'a Sha>,
+        to: &'a Sha,
+    },
+    Delete {
+        from: &'a Sha,
+    },
+}
+
+impl Repository {
+    /// Fetches those of `commits` that the clone lacks.
+    pub async fn fetch(&self, commits: &[&Sha]) -> Result<()> {
+        if commits.iter().all(|commit| self.has(commit)) {
+            return Ok(());
+        }
+        let _alone = self.take_turn().await?;
+        let mut refspecs = String::new();
+        for commit in commits.iter().filter(|commit| !self.has(commit)) {
+            let name = Self::whole_ref(commit);
+            disk::clear_stale_lock(&self.dir.join(format!("{name}.lock"))).await?;
+            refspecs += &format!("+{commit}:{name}\n");
+        }
+        if refspecs.is_empty() {
+            return Ok(());
+        }
+        disk::clear_stale_lock(&self.dir.join("shallow.lock")).await?;
+        let git = self
+            .transfer("fetch", UPLOAD)
+            .args(["--quiet", "--stdin", "--update-shallow", "--no-tags"])
+            .args(["--no-write-fetch-head", "--no-recurse-submodules"])
+            .input(refspecs);
+        self.contact(git, &[]).await?.success().map(drop)
+    }
+
+    /// The remote's refs that match `patterns`.
+    pub async fn remote_refs(&self, patterns: &[String]) -> Result<BTreeMap<String, Sha>> {
+        let git = self.transfer("ls-remote", UPLOAD);
+        let listed = self.contact(git, patterns).await?.success()?;
+        let listed = String::from_utf8_lossy(&listed);
+        let refs = listed.lines().filter_map(|line| line.split_once('\t'));
+        refs.map(|(sha, name)| Ok((name.into(), Sha::parse(sha)?)))
+            .collect()
+    }
+
+    /// Changes refs that belong to `run`. A ref that is already as wanted counts as changed.
+    pub async fn push(&self, run: &Id, updates: &[(String, Update<'_>)]) -> Result<()> {
+        let mut git = self.transfer("push", RECEIVE).args([
+            "--porcelain",
+            "--no-verify",
+            "--no-signed",
+            "--no-follow-tags",
+            "--recurse-submodules=no",
+        ]);
+        // Until the run has a ref there, the remote may show no commit that the clone knows, and
+        // git would send the whole history.
+        let has_pushed = self.dir.join("pushed").join(run.as_str());
+        if !has_pushed.exists() {
+            git = git.setting("push.negotiate=true");
+        }
+        let mut refspecs = Vec::new();
+        for (name, update) in updates {
+            if let Some(git_dir) = self.remote.path() {
+                disk::clear_stale_lock(&git_dir.join(format!("{name}.lock"))).await?;
+            }
+            let (refspec, expected) = match update {
+                Update::Set(to) => (format!("+{to}:{name}"), None),
+                Update::Move { from, to } => {
+                    (format!("{to}:{name}"), Some(from.map_or("", Sha::as_str)))
+                }
+                Update::Delete { from } => (format!(":{name}"), Some(from.as_str())),
+            };
+            git = git.args(expected.map(|from| format!("--force-with-lease={name}:{from}")));
+            refspecs.push(refspec);
+        }
+        let output = self.contact(git, &refspecs).await?;
+        if output.code() != Some(0) {
+            return Err(refusal(&output).map_or_else(|| output.error(), needs_person));
+        }
+        for (_, update) in updates {
+            if let Update::Set(commit) = update {
+                self.note_whole(commit)?;
+                fs::create_dir_all(&has_pushed)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn transfer(&self, verb: &'static str, far_end: &str) -> Git {
+        match self.remote.path() {
+            Some(_) => self.git(verb).arg(far_end),
+            None => {
+                let git = Git::with_access(&self.dir, verb);
+                TRANSFER
+                    .iter()
+                    .fold(git, |git, setting| git.setting(setting))
+            }
+        }
+    }
+
+    async fn contact(&self, git: Git, refs: &[String]) -> Result<Output> {
+        let output = git.args(["--", &self.remote.0]).args(refs).output();
+        let output = tokio::time::timeout(PATIENCE, output).await;
+        let output = output.context("the remote did not finish within an hour")??;
+        let remedy = if output.code() == Some(0) {
+            return Ok(output);
+        } else if output.says(&[
+            "does not appear to be a git repository",
+            "epository not found",
+        ]) {
+            "the project's repository is gone or has moved; put it back"
+        } else if output.says(&["not our ref"]) {
+            "the project's repository lacks a commit of this run; push it there"
+        } else if output.says(&[
+            "Authentication failed",
+            "could not read Username",
+            "Permission denied (",
+            "Host key verification failed",
+        ]) {
+            "the remote refuses this host; give its worktree-manager git credentials"
+        } else {
+            return Ok(output);
+        };
+        Err(needs_person(format!("{remedy} ({})", output.stderr)))
+    }
+}
+
+/// Why a push was refused, if the next would be too.
+fn refusal(output: &Output) -> Option<String> {
+    let report = String::from_utf8_lossy(&output.stdout);
+    let line = report.lines().find_map(|line| line.strip_prefix("!\t"))?;
+    let (refspec, reason) = line.split_once('\t')?;
+    let name = refspec.rsplit(':').next()?;
+    let name = name.strip_prefix("refs/heads/").unwrap_or(name);
+    if reason.contains("checked out") {
+        Some(format!(
+            "the branch {name} is checked out, so subcrew does not move it; \
+             switch that checkout to another branch, or run `git switch --detach` there"
+        ))
+    } else if reason.contains("stale info") {
+        Some(format!(
+            "{name} is not where subcrew left it; keep what it holds under another name, \
+             and put it back"
+        ))
+    } else if reason.contains("declined") || output.says(&["exists; cannot create"]) {
+        Some(format!(
+            "the remote refuses {name}: {reason} {}",
+            output.stderr
+        ))
+    } else {
+        None
+    }
+}

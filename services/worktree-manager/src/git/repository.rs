@@ -1,0 +1,161 @@
+//! A project's bare clone: the objects that its worktrees borrow.
+//!
+//! `refs/whole/<commit>` says that the clone has a commit with all that it needs. That the object
+//! exists does not, since a fetch can be cut short.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+
+use super::{Author, Git, Remote, directory, fields};
+use crate::{
+    disk::{self, Guard},
+    names::Sha,
+};
+
+const CLONE: &str = "clone.git";
+/// Shared by all who use the clone, and held alone to remove it.
+const IN_USE: &str = "clone.guard";
+const UNFINISHED: &str = "clone.unfinished";
+
+pub struct Repository {
+    pub(super) dir: PathBuf,
+    pub(super) remote: Remote,
+    _in_use: Guard,
+}
+
+pub enum Merge {
+    Tree(Sha),
+    Conflicts(Vec<String>),
+}
+
+impl Repository {
+    /// Opens the clone, or makes an empty one for objects named like `sample`.
+    pub async fn open(project_dir: &Path, remote: Remote, sample: &Sha) -> Result<Self> {
+        let repository = Self {
+            _in_use: Guard::share(&project_dir.join(IN_USE)).await?,
+            dir: project_dir.join(CLONE),
+            remote,
+        };
+        if !repository.dir.exists() {
+            let _alone = repository.take_turn().await?;
+            if !repository.dir.exists() {
+                let unfinished = project_dir.join(UNFINISHED);
+                disk::remove(&unfinished).await?;
+                directory::create(&unfinished, sample, "none", "[core]\n\tbare = true\n")
+                    .and_then(|()| fs::create_dir(unfinished.join("refs/whole")))
+                    .and_then(|()| fs::rename(&unfinished, &repository.dir))
+                    .with_context(|| format!("cannot create {}", repository.dir.display()))?;
+            }
+        }
+        Ok(repository)
+    }
+
+    /// Removes the clone if nobody has it open and `is_borrowed` says no. Returns the bytes freed.
+    pub async fn discard(
+        project_dir: &Path,
+        is_borrowed: impl FnOnce() -> Result<bool>,
+    ) -> Result<u64> {
+        let (dir, unfinished) = (project_dir.join(CLONE), project_dir.join(UNFINISHED));
+        let alone = Guard::try_take(&project_dir.join(IN_USE))?;
+        if alone.is_none() || !dir.exists() || is_borrowed()? {
+            return Ok(0);
+        }
+        let bytes = disk::size(&dir).await;
+        disk::remove(&unfinished).await?;
+        fs::rename(&dir, &unfinished)?;
+        disk::remove(&unfinished).await?;
+        Ok(bytes)
+    }
+
+    /// Fetches take turns, because each may rewrite the list of shallow commits.
+    pub(super) async fn take_turn(&self) -> Result<Guard> {
+        Guard::take(&self.dir.with_file_name("fetch.guard")).await
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    pub fn objects(&self) -> PathBuf {
+        self.dir.join("objects")
+    }
+
+    pub fn git(&self, verb: &'static str) -> Git {
+        Git::new(&self.dir, verb)
+    }
+
+    pub(super) fn whole_ref(commit: &Sha) -> String {
+        format!("refs/whole/{commit}")
+    }
+
+    pub(super) fn has(&self, commit: &Sha) -> bool {
+        self.dir.join(Self::whole_ref(commit)).exists()
+    }
+
+    pub(super) fn note_whole(&self, commit: &Sha) -> Result<()> {
+        if self.has(commit) {
+            return Ok(());
+        }
+        let path = self.dir.join(Self::whole_ref(commit));
+        disk::replace(&path, &self.dir, format!("{commit}\n").as_bytes())
+    }
+
+    pub async fn tree_of(&self, commit: &Sha) -> Result<Sha> {
+        let git = self.git("rev-parse").arg("--verify");
+        git.arg(format!("{commit}^{{tree}}")).sha().await
+    }
+
+    /// A commit counts as its own ancestor.
+    pub async fn is_ancestor(&self, ancestor: &Sha, of: &Sha) -> Result<bool> {
+        if ancestor == of {
+            return Ok(true);
+        }
+        let git = self.git("merge-base").arg("--is-ancestor");
+        let output = git.args([ancestor.as_str(), of.as_str()]).output().await?;
+        match output.code() {
+            Some(code @ (0 | 1)) => Ok(code == 0),
+            _ => Err(output.error()),
+        }
+    }
+
+    pub async fn commit(
+        &self,
+        tree: &Sha,
+        parents: &[Sha],
+        message: &str,
+        author: &Author,
+    ) -> Result<Sha> {
+        let git = author.signs(self.git("commit-tree")).arg(tree.as_str());
+        git.args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]))
+            .input(format!("{}\n", message.trim_end().replace('\0', "")))
+            .sha()
+            .await
+    }
+
+    pub async fn merge(&self, ours: &Sha, theirs: &Sha) -> Result<Merge> {
+        let output = self
+            .git("merge-tree")
+            .args(["--write-tree", "-z", "--name-only", "--no-messages"])
+            .args([ours.as_str(), theirs.as_str()])
+            .output()
+            .await?;
+        let mut fields = fields(&output.stdout);
+        match (output.code(), fields.next()) {
+            (Some(0), Some(tree)) => Ok(Merge::Tree(Sha::read(tree)?)),
+            // Git also exits with 1 when it fails, but then prints no tree.
+            (Some(1), Some(_)) => {
+                let mut files: Vec<_> = fields.map(|f| String::from_utf8_lossy(f).into()).collect();
+                if files.is_empty() {
+                    // A conflict between renamed folders belongs to no file.
+                    files.push(".".into());
+                }
+                Ok(Merge::Conflicts(files))
+            }
+            _ => Err(output.error()),
+        }
+    }
+}

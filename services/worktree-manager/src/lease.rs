@@ -1,0 +1,240 @@
+//! Preparing a worktree for an agent's turn.
+
+use std::fs;
+
+use anyhow::{Result, bail};
+use subcrew_proto as pb;
+
+use crate::{
+    assignment::Assignment,
+    fault::{Fault, unless_cancelled},
+    git::Repository,
+    names::Sha,
+    pool::{self, FailedSetup, Implementer, Phase, Record, Role, Slot, Turn},
+    shell,
+    worktree::Origin,
+};
+
+pub fn base_of(turn: Option<&pb::Turn>) -> Result<Sha> {
+    Sha::parse(turn.map_or("", |turn| &turn.base))
+}
+
+pub async fn for_implementer(job: &Assignment, task: &pb::ImplementJob) -> Result<pb::Leased> {
+    let (start, base) = (Sha::parse(&task.start)?, base_of(task.turn.as_ref())?);
+    let repository = job.repository(&start, &[&base]).await?;
+    if let Some(slot) = granted(job).await? {
+        return describe(job, &repository, &slot);
+    }
+    let mut slot = pool::acquire(job).await?;
+    let later = later_work(job, &repository, &task.interrupted, &start).await?;
+    let commit = later.as_ref().unwrap_or(&start);
+    let has_base = repository.is_ancestor(&base, commit).await?;
+    let turn = match resumable(job, &slot, &start, &base) {
+        // An agent that was interrupted may have left its git half-way through something.
+        Some(turn) if has_base && task.interrupted.is_empty() => turn,
+        _ => {
+            let merging = (!has_base).then_some(&base);
+            let origin = prepare(job, &repository, &mut slot, commit, merging, true).await?;
+            let implementer = Implementer {
+                base,
+                recovered: later.is_some(),
+                failed_setup: set_up(job, &repository, &slot).await?,
+                snapshot: None,
+            };
+            begin(
+                job,
+                &repository,
+                &slot,
+                origin,
+                Role::Implementer(implementer),
+            )
+            .await?
+        }
+    };
+    grant(job, &mut slot, turn)?;
+    describe(job, &repository, &slot)
+}
+
+pub async fn for_reviewer(job: &Assignment, review: &pb::ReviewJob) -> Result<pb::Leased> {
+    let (commit, base) = (Sha::parse(&review.commit)?, base_of(review.turn.as_ref())?);
+    let earlier = review.earlier.as_ref().map(|e| Sha::parse(&e.commit));
+    let earlier = earlier.transpose()?;
+    let others: Vec<_> = earlier.iter().chain([&base]).collect();
+    let repository = job.repository(&commit, &others).await?;
+
+    let lease = async {
+        if let Some(slot) = granted(job).await? {
+            return describe(job, &repository, &slot);
+        }
+        let mut slot = pool::acquire(job).await?;
+        let origin = prepare(job, &repository, &mut slot, &commit, None, true).await?;
+        let role = Role::Reviewer {
+            tree_changed: false,
+        };
+        let turn = begin(job, &repository, &slot, origin, role).await?;
+        grant(job, &mut slot, turn)?;
+        describe(job, &repository, &slot)
+    };
+    let change = async {
+        let since = async {
+            match &earlier {
+                Some(earlier) => job.diff_blob(&repository, earlier, &commit).await,
+                None => Ok(String::new()),
+            }
+        };
+        let files = repository.changed_files(&base, &commit);
+        let diff = job.diff_blob(&repository, &base, &commit);
+        let (files, diff_blob, since_blob) = tokio::try_join!(files, diff, since)?;
+        anyhow::Ok(pb::Change {
+            files,
+            diff_blob,
+            since_blob,
+        })
+    };
+    let (leased, change) = tokio::join!(lease, change);
+    Ok(pb::Leased {
+        change: Some(change?),
+        ..leased?
+    })
+}
+
+/// Gives the slot to the job, and resets its worktree.
+pub async fn prepare(
+    job: &Assignment,
+    repository: &Repository,
+    slot: &mut Slot,
+    commit: &Sha,
+    merging: Option<&Sha>,
+    pinned: bool,
+) -> Result<Origin> {
+    slot.write(Record {
+        holder: job.holder.clone(),
+        pinned,
+        turn: None,
+    })?;
+    let worktree = slot.worktree(repository, &job.holder.project);
+    let reset = worktree.reset(commit, merging, &job.holder, &job.workspace);
+    reset.await
+}
+
+/// The slot that this lease was given when it asked before.
+async fn granted(job: &Assignment) -> Result<Option<Slot>> {
+    let slot = pool::slot_of(&job.host, &job.holder).await?;
+    match slot.as_ref().and_then(Slot::turn).map(|turn| turn.phase) {
+        Some(Phase::Leased) => Ok(slot),
+        Some(Phase::Reclaimed | Phase::Released) => Err(Fault::Over.into()),
+        None => Ok(None),
+    }
+}
+
+/// The last turn again, if the worktree is just as this node's implementer left it, and fit for use.
+fn resumable(job: &Assignment, slot: &Slot, start: &Sha, base: &Sha) -> Option<Turn> {
+    let record = slot.record.as_ref()?;
+    let mut turn = record.turn.clone()?;
+    let Role::Implementer(last) = &mut turn.role else {
+        return None;
+    };
+    let snapshot = last.snapshot.as_ref()?;
+    let is_resumable = record.holder.is_for_node_of(&job.holder)
+        && turn.phase == Phase::Released
+        && snapshot.commit == *start
+        && snapshot.intact
+        && last.base == *base
+        && last.failed_setup.is_none()
+        && slot.root(&job.holder.project).exists();
+    last.recovered = false;
+    turn.phase = Phase::Leased;
+    is_resumable.then_some(turn)
+}
+
+/// The newest work that an interrupted turn left under its transit ref.
+async fn later_work(
+    job: &Assignment,
+    repository: &Repository,
+    interrupted: &[u32],
+    start: &Sha,
+) -> Result<Option<Sha>> {
+    if interrupted.is_empty() {
+        return Ok(None);
+    }
+    let names = interrupted
+        .iter()
+        .map(|lease| job.holder.transit_ref(*lease));
+    let names: Vec<_> = names.collect();
+    let find = async {
+        let refs = repository.remote_refs(&names).await?;
+        let mut saved = names.iter().filter_map(|name| refs.get(name));
+        let later = saved.find(|commit| *commit != start);
+        repository.fetch(later.as_slice()).await?;
+        Ok(later.cloned())
+    };
+    unless_cancelled(&job.cancel, find).await
+}
+
+async fn set_up(
+    job: &Assignment,
+    repository: &Repository,
+    slot: &Slot,
+) -> Result<Option<FailedSetup>> {
+    let ran = shell::run(job, repository, slot, "").await?;
+    if ran.passed {
+        return Ok(None);
+    }
+    fs::write(slot.setup_output(), ran.output)?;
+    Ok(Some(FailedSetup {
+        ending: ran.ending,
+        duration_ms: ran.duration_ms,
+    }))
+}
+
+async fn begin(
+    job: &Assignment,
+    repository: &Repository,
+    slot: &Slot,
+    origin: Origin,
+    role: Role,
+) -> Result<Turn> {
+    let worktree = slot.worktree(repository, &job.holder.project);
+    worktree
+        .exclude_present(&origin, &job.workspace.cache)
+        .await?;
+    Ok(Turn {
+        phase: Phase::Leased,
+        origin,
+        role,
+    })
+}
+
+fn grant(job: &Assignment, slot: &mut Slot, turn: Turn) -> Result<()> {
+    if job.cancel.is_cancelled() {
+        bail!(Fault::Over);
+    }
+    slot.write(Record {
+        holder: job.holder.clone(),
+        pinned: true,
+        turn: Some(turn),
+    })
+}
+
+fn describe(job: &Assignment, repository: &Repository, slot: &Slot) -> Result<pb::Leased> {
+    let text = |path: std::path::PathBuf| path.to_string_lossy().into_owned();
+    let mut leased = pb::Leased {
+        path: text(slot.root(&job.holder.project)),
+        lock: text(slot.lock()),
+        borrowed: vec![text(repository.objects())],
+        slot: slot.number,
+        ..pb::Leased::default()
+    };
+    if let Some(Role::Implementer(implementer)) = slot.turn().map(|turn| &turn.role) {
+        leased.recovered = implementer.recovered;
+        if let Some(failed) = &implementer.failed_setup {
+            leased.failed_setup = Some(pb::CheckResult {
+                passed: false,
+                output_blob: job.blobs.add(fs::read(slot.setup_output())?),
+                ending: failed.ending.clone(),
+                duration_ms: failed.duration_ms,
+            });
+        }
+    }
+    Ok(leased)
+}

@@ -1,0 +1,63 @@
+//! What is on disk about a worktree. Fields may be added, with a default, and never changed.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    assignment::Holder,
+    names::Sha,
+    worktree::{Origin, Snapshot},
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    /// Who has the worktree, or had it last.
+    pub holder: Holder,
+    /// It is kept for the holder's node, as long as the pool has room.
+    pub pinned: bool,
+    /// Absent while the worktree is being prepared, and after a check.
+    pub turn: Option<Turn>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Turn {
+    pub phase: Phase,
+    pub origin: Origin,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Phase {
+    /// An agent may be at work, and an implementer's work is not saved.
+    Leased,
+    /// The manager took it back, and saved the work. The runner may still come to release it.
+    Reclaimed,
+    Released,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Role {
+    Implementer(Implementer),
+    Reviewer { tree_changed: bool },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Implementer {
+    pub base: Sha,
+    pub recovered: bool,
+    pub failed_setup: Option<FailedSetup>,
+    /// The last one of this worktree since it was reset.
+    pub snapshot: Option<Snapshot>,
+}
+
+/// Its output is in a file beside the record.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FailedSetup {
+    pub ending: String,
+    pub duration_ms: u32,
+}
+
+impl Record {
+    pub fn is_leased(&self) -> bool {
+        self.turn.as_ref().is_some_and(|t| t.phase == Phase::Leased)
+    }
+}

@@ -1,0 +1,182 @@
+//! One place in the pool, held by one task at a time.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use subcrew_agent::process;
+use subcrew_host::Host;
+
+use super::{Phase, Record, Role, Turn};
+use crate::{
+    disk::{self, Guard},
+    git::{Repository, Update},
+    names::Id,
+    worktree::Worktree,
+};
+
+const RECORD: &str = "record.json";
+const GUARD: &str = "guard";
+
+pub struct Slot {
+    host: Host,
+    /// No other worktree of the host has it.
+    pub number: u32,
+    /// Absent if the slot has no worktree.
+    pub record: Option<Record>,
+    _guard: Guard,
+}
+
+/// The slots of all projects are numbered together. No project can have this name.
+pub fn slots_dir(host: &Host) -> PathBuf {
+    host.project_dir(".slots")
+}
+
+fn dir(host: &Host, number: u32) -> PathBuf {
+    slots_dir(host).join(number.to_string())
+}
+
+pub fn read_record(host: &Host, number: u32) -> Result<Option<Record>> {
+    let path = dir(host, number).join(RECORD);
+    let read = || match fs::read(&path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        bytes => anyhow::Ok(Some(serde_json::from_slice(&bytes?)?)),
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+impl Slot {
+    pub async fn take(host: &Host, number: u32) -> Result<Self> {
+        let guard = Guard::take(&dir(host, number).join(GUARD)).await?;
+        Self::new(host, number, guard)
+    }
+
+    pub fn try_take(host: &Host, number: u32) -> Result<Option<Self>> {
+        let guard = Guard::try_take(&dir(host, number).join(GUARD))?;
+        guard
+            .map(|guard| Self::new(host, number, guard))
+            .transpose()
+    }
+
+    fn new(host: &Host, number: u32, guard: Guard) -> Result<Self> {
+        Ok(Self {
+            host: host.clone(),
+            number,
+            record: read_record(host, number)?,
+            _guard: guard,
+        })
+    }
+
+    pub fn write(&mut self, record: Record) -> Result<()> {
+        let dir = self.dir();
+        disk::replace(&dir.join(RECORD), &dir, &serde_json::to_vec(&record)?)?;
+        self.record = Some(record);
+        Ok(())
+    }
+
+    pub fn turn(&self) -> Option<&Turn> {
+        self.record.as_ref()?.turn.as_ref()
+    }
+
+    fn dir(&self) -> PathBuf {
+        dir(&self.host, self.number)
+    }
+
+    /// What the worktree's processes run under.
+    pub fn lock(&self) -> PathBuf {
+        self.dir().join("processes")
+    }
+
+    /// What a failed `setup` printed.
+    pub fn setup_output(&self) -> PathBuf {
+        self.dir().join("setup-output")
+    }
+
+    pub fn root(&self, project: &Id) -> PathBuf {
+        let dir = self.host.project_dir(project.as_str());
+        dir.join(Path::new("worktrees").join(self.number.to_string()))
+    }
+
+    pub fn worktree<'a>(&self, repository: &'a Repository, project: &Id) -> Worktree<'a> {
+        Worktree::new(repository, self.root(project), self.dir())
+    }
+
+    pub async fn end_processes(&self) -> Result<()> {
+        Ok(process::end_all(&self.lock()).await?)
+    }
+
+    /// Ends the worktree's processes, and the lease if there is one.
+    pub async fn reclaim(&mut self) -> Result<()> {
+        match self.record.as_ref().is_some_and(Record::is_leased) {
+            true => self.end_turn(Phase::Reclaimed).await,
+            false => self.end_processes().await,
+        }
+    }
+
+    /// Ends the worktree's processes and saves an implementer's work. Only then is `phase` recorded.
+    pub async fn end_turn(&mut self, phase: Phase) -> Result<()> {
+        self.end_processes().await?;
+        let Some(mut record) = self.record.clone() else {
+            return Ok(());
+        };
+        let (holder, Some(turn)) = (&record.holder, &mut record.turn) else {
+            return Ok(());
+        };
+        let repository = holder.repository(&self.host, &turn.origin.commit).await?;
+        let worktree = self.worktree(&repository, &holder.project);
+        match &mut turn.role {
+            Role::Implementer(implementer) => {
+                let earlier = implementer.snapshot.as_ref();
+                let save = async {
+                    let snapshot = worktree.snapshot(&turn.origin, &holder.author, earlier);
+                    let snapshot = snapshot.await?;
+                    let name = holder.transit_ref(holder.lease);
+                    let mut updates = vec![(name.clone(), Update::Set(&snapshot.commit))];
+                    for (tip, number) in snapshot.aside.iter().zip(1..) {
+                        updates.push((format!("{name}-aside-{number}"), Update::Set(tip)));
+                    }
+                    repository.push(&holder.run, &updates).await?;
+                    anyhow::Ok(snapshot)
+                };
+                let root = self.root(&holder.project);
+                let unsaved = || format!("cannot save the work, which stays in {}", root.display());
+                implementer.snapshot = Some(save.await.with_context(unsaved)?);
+            }
+            // Nobody waits for the verdict of a review that was taken back.
+            Role::Reviewer { .. } if phase == Phase::Reclaimed => {}
+            Role::Reviewer { tree_changed } => {
+                *tree_changed = worktree.has_changed(&turn.origin).await?;
+            }
+        }
+        turn.phase = phase;
+        self.write(record)
+    }
+
+    /// Removes the worktree, and returns the bytes that it took up.
+    pub async fn vacate(mut self) -> Result<u64> {
+        let Some(record) = self.record.take() else {
+            return Ok(0);
+        };
+        ensure!(!record.is_leased(), "a leased worktree cannot be removed");
+        self.end_processes().await?;
+        // A cache that was half removed must never be used.
+        let (root, dir) = (self.root(&record.holder.project), self.dir());
+        let trash = root.with_extension("trash");
+        disk::remove(&trash).await?;
+        if root.exists() {
+            fs::rename(&root, &trash)?;
+        }
+        let bytes = disk::size(&trash).await;
+        disk::remove(&trash).await?;
+        for entry in fs::read_dir(&dir)? {
+            let entry = entry?;
+            // Others may be waiting on the guard's file.
+            if entry.file_name() != GUARD {
+                disk::remove(&entry.path()).await?;
+            }
+        }
+        Ok(bytes)
+    }
+}

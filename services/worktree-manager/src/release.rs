@@ -1,0 +1,87 @@
+//! Taking a worktree back from a runner, and telling it what the agent did there.
+
+use anyhow::{Context, Result, bail};
+use subcrew_proto as pb;
+
+use crate::{
+    assignment::Assignment,
+    lease::base_of,
+    names::Sha,
+    pool::{self, Phase, Role, Turn},
+};
+
+pub async fn from_implementer(job: &Assignment, task: &pb::ImplementJob) -> Result<pb::Released> {
+    let base = base_of(task.turn.as_ref())?;
+    let mut suspects = task.conflicts.clone();
+    let mut saved = None;
+    if let Some(Turn {
+        origin,
+        role: Role::Implementer(implementer),
+        ..
+    }) = end_turn(job).await?
+    {
+        suspects.extend(origin.conflicts);
+        saved = implementer.snapshot;
+    }
+    let repository = job.repository(&base, &[]).await?;
+    let (commit, tree, is_on_base) = match saved {
+        Some(snapshot) => {
+            let is_on_base = snapshot.built_on.contains(&base);
+            (snapshot.commit, snapshot.tree, is_on_base)
+        }
+        // The worktree has gone to a later lease, and was saved before that.
+        None => {
+            let name = job.holder.transit_ref(job.holder.lease);
+            let mut refs = repository.remote_refs(std::slice::from_ref(&name)).await?;
+            let commit: Sha = refs.remove(&name).context(NOT_LEASED)?;
+            repository.fetch(&[&commit]).await?;
+            let tree = repository.tree_of(&commit).await?;
+            (commit, tree, false)
+        }
+    };
+    let (base_tree, descends_from_base, markers, diff_blob) = tokio::try_join!(
+        repository.tree_of(&base),
+        async { Ok(is_on_base || repository.is_ancestor(&base, &commit).await?) },
+        repository.markers(&base, &commit, &suspects),
+        job.diff_blob(&repository, &base, &commit),
+    )?;
+    let work = pb::Work {
+        commit: commit.to_string(),
+        tree: tree.to_string(),
+        base_tree: base_tree.to_string(),
+        descends_from_base,
+        markers,
+        diff_blob,
+    };
+    Ok(pb::Released {
+        work: Some(work),
+        tree_changed: false,
+    })
+}
+
+pub async fn from_reviewer(job: &Assignment) -> Result<pb::Released> {
+    let Some(Role::Reviewer { tree_changed }) = end_turn(job).await?.map(|turn| turn.role) else {
+        bail!(NOT_LEASED);
+    };
+    Ok(pb::Released {
+        work: None,
+        tree_changed,
+    })
+}
+
+const NOT_LEASED: &str = "this lease has no worktree";
+
+/// Ends this lease's turn, once. A worktree that has gone to another lease is left alone.
+async fn end_turn(job: &Assignment) -> Result<Option<Turn>> {
+    let Some(mut slot) = pool::slot_of(&job.host, &job.holder).await? else {
+        return Ok(None);
+    };
+    // After a reclaim too: the runner may have started its agent just then.
+    if slot
+        .turn()
+        .is_some_and(|turn| turn.phase != Phase::Released)
+    {
+        slot.end_turn(Phase::Released).await?;
+    }
+    Ok(slot.turn().cloned())
+}

@@ -1,0 +1,130 @@
+//! The project's own commands: `setup` and the check.
+
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result};
+use subcrew_agent::process::{self, Exit, Launch};
+use subcrew_proto as pb;
+use tokio::sync::mpsc;
+
+use crate::{assignment::Assignment, disk, fault::Fault, git::Repository, pool::Slot};
+
+/// How much is kept of the output's start, and of its end.
+const KEPT: usize = 512 << 10;
+
+pub struct Ran {
+    pub passed: bool,
+    pub ending: String,
+    pub duration_ms: u32,
+    pub output: Vec<u8>,
+}
+
+impl Ran {
+    pub fn into_result(self, job: &Assignment) -> pb::CheckResult {
+        pb::CheckResult {
+            passed: self.passed,
+            output_blob: job.blobs.add(self.output),
+            ending: self.ending,
+            duration_ms: self.duration_ms,
+        }
+    }
+}
+
+/// Runs `setup`, then `check`, as far as they succeed. An empty command succeeds.
+pub async fn run(
+    job: &Assignment,
+    repository: &Repository,
+    slot: &Slot,
+    check: &str,
+) -> Result<Ran> {
+    let start = Instant::now();
+    let mut output = Excerpt::default();
+    let mut failure = None;
+    for (command, label) in [(job.workspace.setup.as_str(), "setup: "), (check, "")] {
+        if command.trim().is_empty() {
+            continue;
+        }
+        let ending = match run_one(job, repository, slot, command, &mut output).await? {
+            Exit::Code(0) => continue,
+            Exit::Code(code) => format!("exit {code}"),
+            Exit::Signal(signal) => format!("signal {signal}"),
+            Exit::TimedOut => "timed out".into(),
+            Exit::Cancelled => return Err(Fault::Over.into()),
+        };
+        // That is no fault of the task.
+        if disk::is_full(&slot.root(&job.holder.project)) {
+            return Err(Fault::DiskFull).context(format!("`{command}` failed"));
+        }
+        failure = Some(format!("{label}{ending}"));
+        break;
+    }
+    Ok(Ran {
+        passed: failure.is_none(),
+        ending: failure.unwrap_or_else(|| "exit 0".into()),
+        duration_ms: start.elapsed().as_millis().try_into().unwrap_or(u32::MAX),
+        output: output.into_bytes(),
+    })
+}
+
+async fn run_one(
+    job: &Assignment,
+    repository: &Repository,
+    slot: &Slot,
+    command: &str,
+    output: &mut Excerpt,
+) -> Result<Exit> {
+    let (host, workspace) = (&job.host, &job.workspace);
+    let root = slot.root(&job.holder.project);
+    let mut env = host.environment(job.holder.run.as_str())?;
+    let mask = subcrew_host::mask(&env, workspace);
+    env.retain(|(name, _)| name != "SUBCREW_SLOT");
+    env.push(("SUBCREW_SLOT".into(), slot.number.to_string().into()));
+    let launch = Launch {
+        argv: vec!["sh".into(), "-c".into(), command.into()],
+        dir: root.clone(),
+        env,
+        lock: slot.lock(),
+        sandbox: Some(host.sandbox(workspace, vec![repository.objects()], vec![root])),
+    };
+    let timeout = Duration::from_millis(workspace.check_timeout_ms.into());
+    let timeout = Some(timeout).filter(|timeout| !timeout.is_zero());
+    let (sender, mut chunks) = mpsc::channel(4);
+    let running = process::run(launch, timeout, &mask, sender, &job.cancel);
+    let reading = async {
+        while let Some(chunk) = chunks.recv().await {
+            output.push(&chunk);
+        }
+    };
+    let (exit, ()) = tokio::join!(running, reading);
+    exit.with_context(|| format!("cannot run `{command}`"))
+}
+
+#[derive(Default)]
+struct Excerpt {
+    start: Vec<u8>,
+    left_out: usize,
+    end: VecDeque<u8>,
+}
+
+impl Excerpt {
+    fn push(&mut self, bytes: &[u8]) {
+        let (start, rest) = bytes.split_at(bytes.len().min(KEPT - self.start.len()));
+        self.start.extend(start);
+        self.end.extend(rest);
+        let excess = self.end.len().saturating_sub(KEPT);
+        self.end.drain(..excess);
+        self.left_out += excess;
+    }
+
+    fn into_bytes(mut self) -> Vec<u8> {
+        if self.left_out > 0 {
+            let note = format!("\n[... {} bytes left out ...]\n", self.left_out);
+            self.start.extend(note.bytes());
+        }
+        self.start.extend(self.end);
+        self.start
+    }
+}

@@ -1,0 +1,167 @@
+//! The worktree's `.git`, which belongs to the agent.
+//!
+//! Git runs with it only while it is new. Afterwards its refs are read as plain files, and its
+//! objects are copied by a git that hashes each of them again.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs, io,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+
+use super::{Worktree, listing};
+use crate::{
+    assignment::Holder,
+    fault::is_disk_full,
+    git::{Git, directory, fields},
+    names::Sha,
+};
+
+/// These win over the user's global configuration, which the agent's git reads.
+const CONFIG: &str = "[core]
+\tbare = false
+\thooksPath = /dev/null
+\tautocrlf = false
+\teol = lf
+\tfsmonitor = false
+[commit]
+\tgpgSign = false
+[tag]
+\tgpgSign = false
+[gc]
+\tauto = 0
+[maintenance]
+\tauto = false
+";
+
+const MAX_REF_FILE: u64 = 1 << 20;
+
+/// Where the agent left its refs.
+pub struct Refs {
+    /// Absent if the directory is gone or broken.
+    pub head: Option<Sha>,
+    /// A merge in progress.
+    pub merging: Option<Sha>,
+    /// Its branches and its stash.
+    pub tips: BTreeSet<Sha>,
+}
+
+impl Worktree<'_> {
+    pub(super) fn agent_git(&self) -> PathBuf {
+        self.root.join(".git")
+    }
+
+    pub(super) fn create_agent_git(&self, commit: &Sha, holder: &Holder) -> io::Result<()> {
+        let dir = self.agent_git();
+        let branch = format!("task-{}", holder.node);
+        let config = [CONFIG, &holder.author.section()].concat();
+        directory::create(&dir, commit, &branch, &config)?;
+        fs::write(dir.join("refs/heads").join(branch), format!("{commit}\n"))?;
+        let borrowed = [self.repository.objects().as_os_str().as_bytes(), b"\n"].concat();
+        fs::write(dir.join("objects/info/alternates"), borrowed)?;
+        let shallow = self.repository.dir().join("shallow");
+        if shallow.exists() {
+            fs::copy(shallow, dir.join("shallow"))?;
+        }
+        copy_index(&self.index(), &dir.join("index"))
+    }
+
+    /// Only for a `.git` that was just created.
+    pub(super) async fn begin_merge(&self, base: &Sha) -> Result<()> {
+        let (dir, index) = (self.agent_git(), self.agent_git().join("index"));
+        let output = Git::new(&dir, "merge")
+            .on_files(&self.root, &index)
+            .args(["--no-commit", "--no-ff", "--allow-unrelated-histories"])
+            .args(["-m", "Merge the run's head", base.as_str()])
+            .output()
+            .await?;
+        if !matches!(output.code(), Some(0 | 1)) || !dir.join("MERGE_HEAD").exists() {
+            return Err(output.error());
+        }
+        Ok(copy_index(&index, &self.index())?)
+    }
+
+    pub(super) fn agent_refs(&self) -> Refs {
+        let dir = self.agent_git();
+        let mut refs = BTreeMap::new();
+        let packed = read(&dir.join("packed-refs")).unwrap_or_default();
+        for (sha, name) in packed.lines().filter_map(|line| line.split_once(' ')) {
+            refs.extend(Sha::parse(sha).ok().map(|sha| (PathBuf::from(name), sha)));
+        }
+        let mut pending = vec![PathBuf::from("refs/heads"), "refs/stash".into()];
+        while let Some(name) = pending.pop() {
+            let path = dir.join(&name);
+            if path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+                let entries = fs::read_dir(path).into_iter().flatten().flatten();
+                pending.extend(entries.map(|entry| name.join(entry.file_name())));
+            } else if let Some(sha) = read_sha(&path) {
+                refs.insert(name, sha);
+            }
+        }
+        refs.retain(|name, _| name.starts_with("refs/heads") || name == Path::new("refs/stash"));
+        let head = read(&dir.join("HEAD")).unwrap_or_default();
+        Refs {
+            head: match head.trim().strip_prefix("ref: ") {
+                Some(name) => refs.get(Path::new(name)).cloned(),
+                None => Sha::parse(head.trim()).ok(),
+            },
+            merging: read_sha(&dir.join("MERGE_HEAD")),
+            tips: refs.into_values().collect(),
+        }
+    }
+
+    /// Copies the history of `tip` into the clone, which has that of `known`. False if it is broken.
+    pub(super) async fn import(&self, tip: &Sha, known: &[&Sha]) -> Result<bool> {
+        let known: String = known.iter().map(|commit| format!("^{commit}\n")).collect();
+        let pack = self
+            .git("pack-objects")
+            .setting("pack.useBitmaps=false")
+            .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", ".git/objects")
+            .args(["--revs", "--stdout", "--quiet", "--window=0"])
+            .input(format!("{tip}^{{commit}}\n{known}"));
+        let unpack = self.repository.git("unpack-objects").arg("-q");
+        let (packed, unpacked) = pack.pipe(unpack).await?;
+        match (packed.code(), unpacked.success()) {
+            (Some(0), Ok(_)) => Ok(true),
+            (_, Err(error)) if is_disk_full(&error) => Err(error),
+            (Some(128), _) => {
+                tracing::warn!("an agent's commits are broken: {:#}", packed.error());
+                Ok(false)
+            }
+            (_, unpacked) => unpacked.and(Err(packed.error())),
+        }
+    }
+
+    /// The files that the agent has in its index although they are ignored.
+    pub(super) async fn added_by_force(&self) -> Vec<PathBuf> {
+        let index = self.agent_git().join("index");
+        if !index.symlink_metadata().is_ok_and(|found| found.is_file()) {
+            return Vec::new();
+        }
+        let git = self.repository.git("ls-files").on_files(&self.root, &index);
+        let git = git.args(["-z", "--cached", "--ignored", "--exclude-standard"]);
+        // An index that is broken has nothing to add.
+        let listed = git.run().await.unwrap_or_default();
+        fields(&listed).map(listing::path).collect()
+    }
+}
+
+/// Git trusts the recorded times of only those files that are older than the index.
+fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
+    fs::copy(from, to)?;
+    fs::File::open(to)?.set_modified(from.metadata()?.modified()?)
+}
+
+/// A small, regular file. A pipe would never end.
+pub fn read(path: &Path) -> Option<String> {
+    let found = path.symlink_metadata().ok()?;
+    let is_usable = found.is_file() && found.len() <= MAX_REF_FILE;
+    is_usable.then(|| fs::read_to_string(path).ok())?
+}
+
+fn read_sha(path: &Path) -> Option<Sha> {
+    Sha::parse(read(path)?.trim()).ok()
+}

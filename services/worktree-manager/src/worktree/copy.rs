@@ -1,0 +1,81 @@
+//! The untracked files that a worktree is given from the user's checkout.
+
+use std::{
+    fs, io,
+    path::{Component, Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use subcrew_proto as pb;
+
+use super::{Worktree, listing::Listing};
+use crate::{disk, fault::needs_person};
+
+impl Worktree<'_> {
+    /// Copies what `workspace.copy` names and the commit does not track. Returns the paths that must
+    /// stay out of commits.
+    pub(super) async fn copy_in(
+        &self,
+        listing: Listing,
+        workspace: &pb::Workspace,
+    ) -> Result<Vec<PathBuf>> {
+        let wanted = workspace.copy.iter().map(|entry| relative(entry));
+        let mut pending = wanted.collect::<Result<Vec<_>>>()?;
+        let checkout = Path::new(&workspace.checkout);
+        let mut private = Vec::new();
+        while let Some(path) = pending.pop() {
+            let (source, target) = (checkout.join(&path), self.root.join(&path));
+            let is_there = checkout.is_absolute() && source.exists();
+            if listing.tracks_under(&path) {
+                if is_there && source.is_dir() {
+                    for entry in fs::read_dir(&source)? {
+                        pending.push(path.join(entry?.file_name()));
+                    }
+                }
+                continue;
+            }
+            // A link in the commit must not lead the copy out of the worktree.
+            if is_there && !disk::is_obstructed(&self.root, &path) {
+                disk::remove(&target).await?;
+                tokio::task::spawn_blocking(move || copy(&source, &target))
+                    .await?
+                    .with_context(|| format!("cannot copy {}", path.display()))?;
+            }
+            private.push(path);
+        }
+        Ok(private)
+    }
+}
+
+fn relative(entry: &str) -> Result<PathBuf> {
+    let parts = Path::new(entry).components();
+    let path: PathBuf = parts.filter(|part| *part != Component::CurDir).collect();
+    let is_plain = |part| matches!(part, Component::Normal(name) if name != ".git");
+    if path.file_name().is_some() && path.components().all(is_plain) {
+        return Ok(path);
+    }
+    let cause = format!("`copy` names {entry:?}, which is not a path among the checkout's files");
+    Err(needs_person(cause))
+}
+
+/// Follows `source` if it is a link, and keeps the links within a folder as they are.
+fn copy(source: &Path, target: &Path) -> io::Result<()> {
+    let found = source.metadata()?;
+    if found.is_file() {
+        target.parent().map_or(Ok(()), fs::create_dir_all)?;
+        fs::copy(source, target)?;
+        // A newer time would have build tools start again.
+        fs::File::open(target)?.set_modified(found.modified()?)?;
+    } else if found.is_dir() {
+        fs::create_dir_all(target)?;
+        for entry in fs::read_dir(source)? {
+            let entry = entry?;
+            let target = target.join(entry.file_name());
+            match fs::read_link(entry.path()) {
+                Ok(link) => std::os::unix::fs::symlink(link, target)?,
+                Err(_) => copy(&entry.path(), &target)?,
+            }
+        }
+    }
+    Ok(())
+}

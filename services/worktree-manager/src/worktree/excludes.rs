@@ -1,0 +1,71 @@
+//! What lies in a worktree before the turn is not the agent's work, even if the project does not
+//! ignore it: copied files, caches, and what `setup` made.
+//!
+//! The cache patterns themselves are not excluded, or a new `src/target/` would be lost unseen.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+
+use super::{Origin, Worktree, listing};
+use crate::{disk, git::fields};
+
+impl Worktree<'_> {
+    pub(super) fn excludes(&self) -> PathBuf {
+        self.state.join("excludes")
+    }
+
+    /// Has the manager's git and the agent's ignore the untracked files that are here now.
+    pub async fn exclude_present(&self, origin: &Origin, cache: &[String]) -> Result<()> {
+        let git = self.git("ls-files");
+        let present = git.args(["-z", "--others", "--exclude-standard"]);
+        let present = present.run().await?;
+        let present = fields(&present).map(|file| widen(&listing::path(file), cache));
+        let mut paths: BTreeSet<_> = present.collect();
+        if !paths.is_empty() {
+            // A folder with tracked files is source, whatever its name.
+            let tracked = self.tracked().await?;
+            paths.retain(|path| !self.root.join(path).is_dir() || !tracked.tracks_under(path));
+        }
+        paths.extend(origin.private.iter().cloned());
+        let patterns: Vec<u8> = paths.iter().flat_map(|path| pattern(path)).collect();
+        fs::write(self.excludes(), &patterns)?;
+
+        // `setup` has had its hands on the `.git`.
+        let theirs = Path::new(".git/info/exclude");
+        if !disk::is_obstructed(&self.root, theirs) && self.root.join(".git/info").exists() {
+            disk::remove(&self.root.join(theirs)).await?;
+            fs::write(self.root.join(theirs), patterns)?;
+        }
+        Ok(())
+    }
+}
+
+/// The cache folder that `file` lies in, since a build will add to it; otherwise the file.
+fn widen(file: &Path, cache: &[String]) -> PathBuf {
+    let is_cache = |folder: &&Path| {
+        let mut names = cache.iter().map(|pattern| pattern.trim_matches('/'));
+        names.any(|name| !name.is_empty() && folder.ends_with(name))
+    };
+    let outermost = file.ancestors().filter(is_cache).last();
+    outermost.unwrap_or(file).components().collect()
+}
+
+/// A line that matches just this path.
+fn pattern(path: &Path) -> Vec<u8> {
+    let mut line = vec![b'/'];
+    for byte in path.as_os_str().as_bytes() {
+        match byte {
+            b'\n' | b'\r' => line.push(b'?'),
+            b'*' | b'?' | b'[' | b'\\' | b' ' => line.extend([b'\\', *byte]),
+            _ => line.push(*byte),
+        }
+    }
+    line.push(b'\n');
+    line
+}

@@ -1,0 +1,97 @@
+//! What the manager's index holds, and how the files differ from it.
+
+use std::{
+    ffi::OsStr,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+
+use super::Worktree;
+use crate::{
+    git::{Git, fields},
+    names::Sha,
+};
+
+pub struct Entry {
+    pub path: PathBuf,
+    /// For a submodule: its commit.
+    pub gitlink: Option<Sha>,
+    pub unmerged: bool,
+}
+
+#[derive(Default)]
+pub struct Listing {
+    pub tracked: Vec<Entry>,
+    /// Tracked files that were edited or deleted. Submodules never count.
+    pub changed: Vec<PathBuf>,
+    /// Files that are neither tracked nor ignored.
+    pub new: Vec<PathBuf>,
+    /// Folders that git does not look into, because they are repositories.
+    pub nested: Vec<PathBuf>,
+}
+
+impl Listing {
+    /// `git` is an `ls-files`.
+    pub async fn read(git: Git) -> Result<Self> {
+        let mut listing = Self::default();
+        for line in fields(&git.args(["-z", "-t", "--stage"]).run().await?) {
+            let (tag, rest) = line.split_at_checked(2).context("git listed no file")?;
+            if tag == b"? " {
+                match rest.strip_suffix(b"/") {
+                    Some(folder) => listing.nested.push(path(folder)),
+                    None => listing.new.push(path(rest)),
+                }
+                continue;
+            }
+            let entry = entry(rest).context("git listed a file in an unknown form")?;
+            if tag != b"C " {
+                listing.tracked.push(entry);
+            } else if entry.gitlink.is_none() {
+                listing.changed.push(entry.path);
+            }
+        }
+        Ok(listing)
+    }
+
+    pub fn tracks_under(&self, path: &Path) -> bool {
+        self.tracked
+            .iter()
+            .any(|entry| entry.path.starts_with(path))
+    }
+}
+
+/// Reads `<mode> <object> <stage>\t<path>`.
+fn entry(line: &[u8]) -> Option<Entry> {
+    let tab = line.iter().position(|byte| *byte == b'\t')?;
+    let gitlink = match line.strip_prefix(b"160000 ") {
+        Some(rest) => Some(Sha::read(rest.split(|byte| *byte == b' ').next()?).ok()?),
+        None => None,
+    };
+    Some(Entry {
+        path: path(&line[tab + 1..]),
+        gitlink,
+        unmerged: !line[..tab].ends_with(b"0"),
+    })
+}
+
+pub fn path(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}
+
+impl Worktree<'_> {
+    pub(super) async fn tracked(&self) -> Result<Listing> {
+        Listing::read(self.git("ls-files")).await
+    }
+
+    /// The tracked files, and all that differs.
+    pub(super) async fn survey(&self) -> Result<Listing> {
+        let git = self.git("ls-files");
+        let mut git = git.args(["--modified", "--others", "--exclude-standard"]);
+        if self.excludes().exists() {
+            git = git.arg("--exclude-from").arg(self.excludes());
+        }
+        Listing::read(git).await
+    }
+}
