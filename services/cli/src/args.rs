@@ -1,0 +1,144 @@
+//! The command line.
+
+use clap::{Parser, Subcommand};
+
+use crate::{
+    commands::{
+        demo, doctor, events, init, logs, plan, run, serve, settle, show, status, steer, up,
+    },
+    error::{Exit, Result},
+};
+
+/// Runs a development plan with coding agents. Each task is implemented in its own worktree,
+/// checked, reviewed twice and merged into a new branch.
+#[derive(Parser)]
+#[command(
+    name = "subcrew",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  subcrew demo                 see a run, with a scripted agent
+  subcrew init                 write subcrew.toml for this project
+  subcrew plan check plan.md   see how a plan is read
+  subcrew run plan.md          run it
+
+Exit codes:
+  0 done, 1 failed or cancelled, 2 bad input, 3 a person must act, 130 interrupted"
+)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a small plan in a scratch repository, with a scripted agent
+    Demo,
+    /// Write a commented subcrew.toml for this project
+    Init,
+    /// Report what is missing, and how to get it
+    Doctor,
+    /// Check or convert a plan
+    #[command(subcommand)]
+    Plan(plan::Command),
+    /// Start a run from HEAD and follow it
+    #[command(after_help = "\
+Examples:
+  subcrew run plan.md
+  subcrew run specs/001-login/tasks.md --only T001,T002
+  subcrew run plan.md --yes --detach
+
+Ctrl-C detaches; the run goes on. An unchanged plan whose run is unfinished attaches to that run.")]
+    Run(run::Args),
+    /// Show a run as it is now
+    #[command(after_help = "Examples:\n  subcrew status\n  subcrew status sc-1a2b --json")]
+    Status(status::Args),
+    /// Follow a run until it ends or needs a person
+    #[command(after_help = "Examples:\n  subcrew wait\n  subcrew wait sc-1a2b --json")]
+    Wait(status::Args),
+    /// Answer a question, or give a stuck task a ruling
+    #[command(after_help = "Example:\n  subcrew answer sc-5e6f \"Keep the old flag as an alias\"")]
+    Answer(settle::Answer),
+    /// Start a plan, lift a gate, or give a stuck task one more round
+    #[command(after_help = "Example:\n  subcrew approve sc-5e6f")]
+    Approve(settle::Approve),
+    /// Refuse an ask: its task fails, or for a plan the run is cancelled
+    #[command(after_help = "Example:\n  subcrew deny sc-5e6f \"Out of scope\"")]
+    Deny(settle::Deny),
+    /// Stop a run for good; what was merged is kept
+    #[command(after_help = "Examples:\n  subcrew cancel\n  subcrew cancel sc-1a2b")]
+    Cancel(steer::RunArgs),
+    /// Start a failed task afresh
+    #[command(after_help = "Example:\n  subcrew retry 2")]
+    Retry(steer::NodeArgs),
+    /// Leave a task out, and release those that wait for it
+    #[command(after_help = "Example:\n  subcrew skip 2")]
+    Skip(steer::NodeArgs),
+    /// Show a task's brief, turns, checks, reviews and diff
+    #[command(after_help = "Example:\n  subcrew show 2 | less")]
+    Show(steer::NodeArgs),
+    /// Print what a task's agents said and did
+    #[command(after_help = "Example:\n  subcrew logs 2 -f")]
+    Logs(logs::Args),
+    /// Print the project's log
+    #[command(after_help = "Example:\n  subcrew events -f --json | jq -r .type")]
+    Events(events::Args),
+    /// Start local mode's background process (other commands do so when they need it)
+    Up(up::Args),
+    /// Stop the background process; unfinished runs go on at its next start
+    Down,
+    /// Run one service as this process
+    #[command(after_help = serve::HELP)]
+    Serve(serve::Args),
+}
+
+impl Args {
+    pub fn is_background(&self) -> bool {
+        matches!(&self.command, Command::Up(args) if args.background)
+    }
+
+    pub async fn execute(self) -> Result<Exit> {
+        match self.command {
+            Command::Demo => demo::demo().await,
+            Command::Init => init::init(),
+            Command::Doctor => doctor::doctor().await,
+            Command::Plan(command) => plan::plan(command),
+            Command::Run(args) => run::run(args).await,
+            Command::Status(args) => status::status(args).await,
+            Command::Wait(args) => status::wait(args).await,
+            Command::Answer(args) => settle::answer(args).await,
+            Command::Approve(args) => settle::approve(args).await,
+            Command::Deny(args) => settle::deny(args).await,
+            Command::Cancel(args) => steer::cancel(args).await,
+            Command::Retry(args) => steer::retry(args).await,
+            Command::Skip(args) => steer::skip(args).await,
+            Command::Show(args) => show::show(args).await,
+            Command::Logs(args) => logs::logs(args).await,
+            Command::Events(args) => events::events(args).await,
+            Command::Up(args) => up::up(args).await,
+            Command::Down => up::down().await,
+            Command::Serve(args) => serve::serve(args).await,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn the_definition_is_consistent() {
+        Args::command().debug_assert();
+    }
+
+    #[test]
+    fn a_text_may_begin_with_a_dash() {
+        for text in ["--force is fine", "- first\n- second", "--force", "-1"] {
+            let args = Args::parse_from(["subcrew", "answer", "sc-1", text]);
+            assert!(matches!(args.command, Command::Answer(answer) if answer.text == text));
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! `doctor`. It starts no agent and no background process.
+
+use subcrew_agent::{Agent, Program};
+use subcrew_proto::{self as pb, Word};
+
+use crate::{
+    error::{Error, Exit, Result},
+    git::Git,
+    local::{Home, NatsServer},
+    preflight,
+    project::Repository,
+    session::Server,
+    terminal::{self, Page, Tone},
+};
+
+const POWER_CUT: &str = "This version flushes to disk once a minute. A crash of subcrew loses \
+    nothing, but a power cut can lose the last minute of the log; 2.10 and later flush each write.";
+
+#[derive(Default)]
+struct Report {
+    page: Page,
+    faults: usize,
+}
+
+impl Report {
+    fn entry(&mut self, tone: Tone, mark: &str, subject: &str, text: &str) {
+        self.page.span(tone, format!("{mark:<6}"));
+        self.page
+            .labelled(Tone::Strong, &format!("{subject}: "), text);
+    }
+
+    fn note(&mut self, subject: &str, text: &str, remedy: &str) {
+        self.entry(Tone::Warning, "note", subject, text);
+        self.page.block(6, remedy);
+    }
+
+    fn add(&mut self, subject: &str, found: Result<String>) {
+        match found {
+            Ok(text) => self.entry(Tone::Good, "ok", subject, &text),
+            Err(error) => {
+                self.faults += 1;
+                self.entry(Tone::Bad, "fault", subject, &error.cause);
+                self.page.block(6, &error.hints.join("\n"));
+            }
+        }
+    }
+}
+
+pub async fn doctor() -> Result<Exit> {
+    let mut report = Report::default();
+    report.add("git", Git::here().version());
+    let config = project(&mut report);
+    match Server::configured() {
+        Ok(Some(server)) => report.add("gateway", gateway(&server).await),
+        Err(error) => report.add("gateway", Err(error)),
+        Ok(None) => {
+            match &config {
+                Some(config) => agents(&mut report, config),
+                None => usual_agents(&mut report),
+            }
+            let workspace = config.and_then(|config| config.workspace);
+            sandbox(&mut report, workspace.unwrap_or_default().sandbox()).await;
+            nats(&mut report).await;
+            report.add("background process", background().await);
+        }
+    }
+    terminal::print(&report.page)?;
+    Ok(match report.faults {
+        0 => Exit::Done,
+        _ => Exit::Failed,
+    })
+}
+
+/// Returns the configuration, if there is a sound one.
+fn project(report: &mut Report) -> Option<pb::Config> {
+    let found = Repository::find(Git::here()).and_then(|found| Ok((found.root()?, found)));
+    let (root, repository) = found
+        .map_err(|error| report.note("repository", &error.cause, &error.hints.join("\n")))
+        .ok()?;
+    let sound = preflight::repository(&repository);
+    report.add("repository", sound.map(|_| root.display().to_string()));
+
+    let config = repository.settings(None).and_then(|settings| {
+        preflight::prompts(&settings.config)?;
+        let workspace = settings.config.workspace.clone().unwrap_or_default();
+        preflight::copied_files(&workspace, &root)?;
+        Ok(settings.config)
+    });
+    let check = |config: pb::Config| match config.check.as_str() {
+        "" => "the project has no check".into(),
+        check => format!("the check is `{check}`"),
+    };
+    report.add("configuration", config.clone().map(check));
+    config.ok()
+}
+
+/// One entry for all the roles that share a program.
+fn agents(report: &mut Report, config: &pb::Config) {
+    let program = |role| config.agent(role).map(|a| (a.program, a.command.first()));
+    for roles in preflight::ROLES.chunk_by(|a, b| program(*a) == program(*b)) {
+        let names: Vec<_> = roles.iter().map(|role| role.word()).collect();
+        let found = preflight::agent(config, roles[0]);
+        let found = found.map(|path| format!("{} ({})", path.display(), names.join(", ")));
+        report.add("agent", found);
+    }
+}
+
+/// Without a configuration, either program may turn out to be the one.
+fn usual_agents(report: &mut Report) {
+    let environment = std::env::vars_os().collect();
+    let found = [Program::Claude, Program::Codex].map(|program| {
+        let agent = Agent {
+            program,
+            command: Vec::new(),
+            model: None,
+        };
+        agent.locate(&environment)
+    });
+    for path in found.iter().flatten() {
+        report.add("agent", Ok(path.display().to_string()));
+    }
+    if let [Err(claude), Err(_)] = found {
+        let other = "or name another agent under [agent] in subcrew.toml";
+        report.add("agent", Err(Error::usage(claude).hint(other)));
+    }
+}
+
+async fn sandbox(report: &mut Report, mode: pb::SandboxMode) {
+    match preflight::sandbox(mode).await {
+        Ok(Some(warning)) => report.note("sandbox", &warning, preflight::SANDBOX_REMEDY),
+        _ if mode == pb::SandboxMode::Off => report.note("sandbox", "off in subcrew.toml", ""),
+        tried => report.add("sandbox", tried.map(|_| "bubblewrap starts".into())),
+    }
+}
+
+async fn nats(report: &mut Report) {
+    let name = |nats: &NatsServer| format!("{} ({})", nats.version, nats.program.display());
+    match NatsServer::find().await {
+        Ok(nats) if !nats.syncs() => report.note("nats-server", &name(&nats), POWER_CUT),
+        found => report.add("nats-server", found.map(|nats| name(&nats))),
+    }
+}
+
+async fn background() -> Result<String> {
+    let home = Home::locate()?;
+    home.check_format()?;
+    let state = match (home.contact()?, home.holder()?) {
+        (Some(contact), _) => {
+            contact.check_version()?;
+            contact.server().version().await.map_err(|error| {
+                Error::failed(format!(
+                    "process {} does not answer: {}",
+                    contact.pid, error.cause
+                ))
+                .hint("stop it with `subcrew down`")
+                .hint(home.log_hint())
+            })?;
+            format!("runs as process {}", contact.pid)
+        }
+        (None, Some(_)) => "is starting or stopping".into(),
+        (None, None) => "starts when a command needs it".into(),
+    };
+    Ok(format!(
+        "{state}; its state is in {}",
+        home.path().display()
+    ))
+}
+
+async fn gateway(server: &Server) -> Result<String> {
+    let version = server.version().await.map_err(|error| {
+        Error::failed(format!("{}: {}", server.url, error.cause))
+            .hint("check SUBCREW_SERVER and SUBCREW_TOKEN")
+    })?;
+    Ok(format!("{} is version {version}", server.url))
+}

@@ -1,0 +1,37 @@
+//! `init`.
+
+use std::{
+    fs::File,
+    io::{ErrorKind, Write},
+};
+
+use crate::{
+    error::{Error, Exit, Result},
+    git::Git,
+    project::{CONFIG_FILE, Repository},
+    terminal::{self, Page},
+};
+
+pub fn init() -> Result<Exit> {
+    let root = Repository::find(Git::here())?.root()?;
+    let path = root.join(CONFIG_FILE);
+    let template = subcrew_config::template(&root);
+    let written = File::create_new(&path).and_then(|mut f| f.write_all(template.text.as_bytes()));
+    let name = path.display();
+    let text = match (written, template.check) {
+        (Err(error), _) if error.kind() == ErrorKind::AlreadyExists => {
+            format!("{name} exists, and is left as it is. `subcrew doctor` checks it.")
+        }
+        (Err(error), _) => return Err(Error::file("write", &path)(error)),
+        (Ok(()), Some(check)) => format!(
+            "Wrote {name}, with the check `{check}`.\n\
+             Next: `subcrew doctor`, then `subcrew run PLAN`."
+        ),
+        (Ok(()), None) => format!(
+            "Wrote {name}. No test command was recognised: set `check` in it.\n\
+             Then: `subcrew doctor`, and `subcrew run PLAN`."
+        ),
+    };
+    terminal::print(Page::new().block(0, &text))?;
+    Ok(Exit::Done)
+}

@@ -1,0 +1,15 @@
+//! One module a command, or a small family of them.
+
+pub mod demo;
+pub mod doctor;
+pub mod events;
+pub mod init;
+pub mod logs;
+pub mod plan;
+pub mod run;
+pub mod serve;
+pub mod settle;
+pub mod show;
+pub mod status;
+pub mod steer;
+pub mod up;

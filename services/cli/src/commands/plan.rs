@@ -1,0 +1,99 @@
+//! `plan check` and `plan convert`. Neither needs a server, a repository or an agent.
+
+use std::path::PathBuf;
+
+use subcrew_plan::{Format, Options, Plan, Source, TaskState};
+
+use crate::{
+    error::{Exit, Result},
+    terminal, view,
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Show a plan's tasks, their order, what can run side by side, and warnings
+    #[command(after_help = "\
+Examples:
+  subcrew plan check plan.md
+  subcrew plan check .taskmaster/tasks/tasks.json --tag master --json")]
+    Check {
+        #[command(flatten)]
+        plan: PlanArgs,
+        /// Print one JSON document, with each task's brief
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print a plan of any format as a Markdown plan
+    #[command(after_help = "Example:\n  subcrew plan convert .beads/issues.jsonl > plan.md")]
+    Convert(PlanArgs),
+}
+
+#[derive(clap::Args, Default)]
+pub struct PlanArgs {
+    /// The plan: a file, or a folder of slices
+    pub path: PathBuf,
+    /// markdown, speckit, kiro, taskmaster, beads, slices or checklist [default: by content]
+    #[arg(long)]
+    pub format: Option<Format>,
+    /// Which task list of a Task Master file to read
+    #[arg(long)]
+    pub tag: Option<String>,
+    /// Keep only these tasks or phases, separated by commas
+    #[arg(long, value_name = "KEYS", value_delimiter = ',')]
+    pub only: Vec<String>,
+}
+
+/// A plan, and what it was read from.
+pub struct Loaded {
+    pub source: Source,
+    pub options: Options,
+    pub plan: Plan,
+}
+
+impl PlanArgs {
+    pub fn load(&self) -> Result<Loaded> {
+        let options = Options {
+            format: self.format,
+            tag: self.tag.clone(),
+            only: self.only.iter().map(|key| key.trim().into()).collect(),
+        };
+        let source = subcrew_plan::load(&self.path)?;
+        Ok(Loaded {
+            plan: subcrew_plan::read(&source, &options)?,
+            source,
+            options,
+        })
+    }
+}
+
+pub fn has_work(plan: &Plan) -> bool {
+    plan.tasks.iter().any(|task| task.state == TaskState::Open)
+}
+
+pub fn plan(command: Command) -> Result<Exit> {
+    match command {
+        Command::Check { plan, json } => check(&plan.load()?.plan, json)?,
+        Command::Convert(plan) => {
+            let plan = plan.load()?.plan;
+            plan.warnings.iter().for_each(terminal::warn);
+            terminal::print_document(&plan.to_markdown())?;
+        }
+    }
+    Ok(Exit::Done)
+}
+
+fn check(plan: &Plan, json: bool) -> Result<()> {
+    let tasks = subcrew_planner::tasks(plan);
+    let waves = subcrew_domain::waves(&tasks);
+    let mut warnings = plan.warnings.clone();
+    if has_work(plan)
+        && let Err(why) = subcrew_domain::check_runnable(&tasks)
+    {
+        warnings.push(format!("`subcrew run` will refuse this plan: {why}"));
+    }
+    if json {
+        terminal::print_json(&view::json::plan(plan, &waves, &warnings))
+    } else {
+        terminal::print(&view::plan(plan, &waves, &warnings))
+    }
+}

@@ -1,0 +1,199 @@
+//! `run`: check everything that can be checked here, start the run, and follow it.
+
+use std::{env, os::unix::ffi::OsStringExt, path::PathBuf};
+
+use subcrew_proto::{self as pb, start_run_request::Variable};
+
+use super::plan::{Loaded, PlanArgs, has_work};
+use crate::{
+    error::{Error, Exit, Result},
+    follow::{self, Watch},
+    git::Git,
+    preflight,
+    project::{Project, Repository, utf8},
+    session::{Server, Session},
+    signals,
+    terminal::{self, Page, Tone},
+    view,
+};
+
+#[derive(clap::Args, Default)]
+pub struct Args {
+    #[command(flatten)]
+    pub plan: PlanArgs,
+    /// Accept the plan unseen; this lifts no gate
+    #[arg(long, short)]
+    pub yes: bool,
+    /// Start the run and return
+    #[arg(long)]
+    pub detach: bool,
+    /// The configuration [default: subcrew.toml at the top of the checkout]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Print the result as one JSON document
+    #[arg(long)]
+    pub json: bool,
+}
+
+pub async fn run(args: Args) -> Result<Exit> {
+    let loaded = args.plan.load()?;
+    let repository = Repository::find(Git::here())?;
+    if !has_work(&loaded.plan) {
+        return nothing_left(&loaded, &repository, args.json);
+    }
+    let server = Server::configured()?;
+    let start = async {
+        let (project, request) = prepare(&args, &loaded, &repository, server.is_none()).await?;
+        let mut session = match server {
+            Some(server) => Session::with(server, project)?,
+            None => Session::local(project).await?,
+        };
+        let started = start(&mut session, request, &repository).await?;
+        Ok((session, started))
+    };
+    let interrupted = Error::interrupted("Interrupted.")
+        .hint("`subcrew status` shows whether the run had started");
+    let (mut session, started) = signals::interruptible(start, interrupted).await?;
+    if args.detach {
+        return detach(&mut session, &started, &args).await;
+    }
+    let watch = match started.attached {
+        true => Watch::new(&started.run),
+        false => Watch::from_start(&started.run),
+    };
+    follow::follow(&mut session, watch, args.yes, args.json).await
+}
+
+/// Makes the request, or finds why the run could not work. `local`: it would run on this machine.
+pub async fn prepare(
+    args: &Args,
+    loaded: &Loaded,
+    repository: &Repository,
+    local: bool,
+) -> Result<(Project, pb::StartRunRequest)> {
+    subcrew_domain::check_runnable(&subcrew_planner::tasks(&loaded.plan)).map_err(|why| {
+        Error::usage(format!("{}: {why}", args.plan.path.display()))
+            .hint("change the plan, or pick other tasks with --only")
+    })?;
+    repository.git.version()?;
+    let root = repository.root()?;
+    let base = preflight::repository(repository)?;
+    let settings = repository.settings(args.config.as_deref())?;
+    let mut config = settings.config;
+    preflight::prompts(&config)?;
+
+    let mut workspace = config.workspace.take().unwrap_or_default();
+    let configured = |key, default: &str| {
+        let value = repository.git.find(&["config", "--get", key]);
+        value.unwrap_or_else(|| default.into())
+    };
+    workspace.author_name = configured("user.name", "subcrew");
+    workspace.author_email = configured("user.email", "subcrew@localhost");
+    let mut warnings = loaded.plan.warnings.clone();
+    let mut environment = Vec::new();
+    let project = if local {
+        for role in preflight::ROLES {
+            preflight::agent(&config, role)?;
+        }
+        preflight::copied_files(&workspace, &root)?;
+        warnings.extend(preflight::submodules(repository));
+        warnings.extend(preflight::sandbox(workspace.sandbox()).await?);
+        workspace.checkout = utf8(&root)?;
+        environment.extend(env::vars_os().map(|(name, value)| Variable {
+            name: name.into_vec(),
+            value: value.into_vec(),
+        }));
+        repository.local_project()?
+    } else {
+        if !std::mem::take(&mut workspace.copy).is_empty() {
+            warnings.push("`copy` is ignored: a cluster cannot read this checkout".into());
+        }
+        repository.cluster_project(settings.remote)?
+    };
+    config.workspace = Some(workspace);
+    warnings.iter().for_each(terminal::warn);
+
+    let request = pb::StartRunRequest {
+        write: None,
+        remote: project.remote.clone(),
+        base,
+        config: Some(config),
+        plan: Some(subcrew_planner::encode(&loaded.source, &loaded.options)),
+        title: loaded.plan.title.clone(),
+        accept_plan: args.yes,
+        environment,
+    };
+    Ok((project, request))
+}
+
+pub async fn start(
+    session: &mut Session,
+    mut request: pb::StartRunRequest,
+    repository: &Repository,
+) -> Result<pb::StartRunResponse> {
+    request.write = session.write();
+    let (title, base) = (request.title.clone(), request.base.clone());
+    let started = session
+        .call(request, async |c, r| c.start_run(r).await)
+        .await?;
+    let (run, base) = (&started.run, view::short(&base));
+    if started.attached {
+        terminal::say(format!(
+            "Attached to {run}, this plan's unfinished run. It keeps the base and the \
+             configuration that it started with; to start afresh, `subcrew cancel {run}` first."
+        ));
+        return Ok(started);
+    }
+    let line = format!("Started run {run} from {base}: {title}");
+    terminal::note(Page::new().line(Tone::Strong, line));
+    if let Some(changes) = repository.git.find(&["status", "--porcelain"]) {
+        let paths = view::counted(changes.lines().count(), "path");
+        terminal::warn(format!(
+            "uncommitted changes ({paths}) are not part of the run"
+        ));
+    }
+    Ok(started)
+}
+
+async fn detach(
+    session: &mut Session,
+    started: &pb::StartRunResponse,
+    args: &Args,
+) -> Result<Exit> {
+    if started.attached && args.yes {
+        follow::accept_plan(session, &started.run).await?;
+    }
+    let next = if args.yes || started.attached {
+        "follows it"
+    } else {
+        "shows the plan, which waits for your approval"
+    };
+    terminal::say(format!("`subcrew wait {}` {next}.", started.run));
+    if args.json {
+        terminal::print_json(&view::json::run(&session.run(&started.run).await?))?;
+    } else {
+        terminal::print(Page::new().line(Tone::Plain, &started.run))?;
+    }
+    Ok(Exit::Done)
+}
+
+fn nothing_left(loaded: &Loaded, repository: &Repository, json: bool) -> Result<Exit> {
+    let reason = "Nothing is left to run: every task of the plan is finished or skipped.";
+    loaded.plan.warnings.iter().for_each(terminal::warn);
+    if json {
+        terminal::say(reason);
+        let head = repository.head().unwrap_or_default();
+        terminal::print_json(&view::json::run(&pb::Run {
+            title: loaded.plan.title.clone(),
+            state: pb::RunState::Succeeded.into(),
+            reason: reason.into(),
+            base: head.clone(),
+            head,
+            warnings: loaded.plan.warnings.clone(),
+            ..Default::default()
+        }))?;
+    } else {
+        terminal::print(Page::new().line(Tone::Plain, reason))?;
+    }
+    Ok(Exit::Done)
+}

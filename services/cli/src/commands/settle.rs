@@ -1,0 +1,54 @@
+//! `answer`, `approve` and `deny`.
+
+use subcrew_proto::Settlement;
+
+use crate::{
+    error::{Exit, Result},
+    session::Session,
+    terminal::{self, Page, Tone},
+};
+
+#[derive(clap::Args)]
+pub struct Approve {
+    /// The ask's id, or the task that has it open
+    id: String,
+}
+
+#[derive(clap::Args)]
+pub struct Answer {
+    /// The ask's id, or the task that has it open
+    id: String,
+    /// The answer, which binds the implementer and the reviewers
+    #[arg(allow_hyphen_values = true)]
+    pub text: String,
+}
+
+#[derive(clap::Args)]
+pub struct Deny {
+    /// The ask's id, or the task that has it open
+    id: String,
+    /// Why; at a gate, what the implementer is to do instead
+    #[arg(allow_hyphen_values = true)]
+    text: Option<String>,
+}
+
+pub async fn approve(args: Approve) -> Result<Exit> {
+    settle(&args.id, Settlement::Approve, String::new(), "Approved").await
+}
+
+pub async fn answer(args: Answer) -> Result<Exit> {
+    settle(&args.id, Settlement::Answer, args.text, "Answered").await
+}
+
+pub async fn deny(args: Deny) -> Result<Exit> {
+    let text = args.text.unwrap_or_default();
+    settle(&args.id, Settlement::Deny, text, "Denied").await
+}
+
+async fn settle(id: &str, how: Settlement, text: String, done: &str) -> Result<Exit> {
+    let settled = Session::open().await?.settle(id, how, text, false).await?;
+    let (ask, run) = (settled.ask, settled.run);
+    let line = format!("{done} {ask}. `subcrew wait {run}` follows the run.");
+    terminal::print(Page::new().line(Tone::Plain, line))?;
+    Ok(Exit::Done)
+}

@@ -1,0 +1,44 @@
+//! `show`.
+
+use subcrew_proto as pb;
+
+use super::steer::NodeArgs;
+use crate::{
+    error::{Exit, Result},
+    session::Session,
+    terminal,
+    view::{self, Blobs},
+};
+
+pub async fn show(args: NodeArgs) -> Result<Exit> {
+    let mut session = Session::open().await?;
+    let request = pb::GetNodeRequest {
+        project: session.project(),
+        node: args.node,
+    };
+    let found = session
+        .call(request, async |c, r| c.get_node(r).await)
+        .await?;
+    let mut blobs = Blobs::default();
+    for (name, keep) in Blobs::wanted(&found.events) {
+        let text = read_end(&mut session, name, keep).await?;
+        blobs.0.insert(name.into(), text);
+    }
+    let node = found.node.unwrap_or_default();
+    terminal::print(&view::node(&node, &found.events, &blobs))?;
+    Ok(Exit::Done)
+}
+
+/// The last `keep` bytes of a blob.
+async fn read_end(session: &mut Session, name: &str, keep: usize) -> Result<String> {
+    let request = pb::ReadBlobRequest { blob: name.into() };
+    let mut chunks = session
+        .call(request, async |c, r| c.read_blob(r).await)
+        .await?;
+    let mut bytes = Vec::new();
+    while let Some(chunk) = chunks.message().await.map_err(|s| session.explain(&s))? {
+        bytes.extend(chunk.data);
+        bytes.drain(..bytes.len().saturating_sub(keep));
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}

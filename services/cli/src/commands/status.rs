@@ -1,0 +1,37 @@
+//! `status` and `wait`.
+
+use std::time::SystemTime;
+
+use crate::{
+    error::{Exit, Result},
+    follow::{self, Watch},
+    session::Session,
+    terminal, view,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The run's id, or a unique prefix of it [default: the latest]
+    run: Option<String>,
+    /// Print the run as one JSON document
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn status(args: Args) -> Result<Exit> {
+    let mut session = Session::open().await?;
+    let run = session.run(&args.run.unwrap_or_default()).await?;
+    if args.json {
+        terminal::print_json(&view::json::run(&run))?;
+    } else {
+        let now_ms = subcrew_bus::unix_ms(SystemTime::now());
+        terminal::print(&view::status(&run, now_ms, terminal::width()))?;
+    }
+    Ok(Exit::Done)
+}
+
+pub async fn wait(args: Args) -> Result<Exit> {
+    let mut session = Session::open().await?;
+    let watch = Watch::new(&args.run.unwrap_or_default());
+    follow::follow(&mut session, watch, false, args.json).await
+}

@@ -1,0 +1,88 @@
+//! `cancel`, `retry` and `skip`.
+
+use std::time::Duration;
+
+use subcrew_proto::{self as pb, RunState};
+
+use crate::{
+    error::{Error, Exit, Result},
+    follow::Watch,
+    session::Session,
+    terminal::{self, Page, Tone},
+    view,
+};
+
+/// How long `cancel` waits for what was merged to be published.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args)]
+pub struct RunArgs {
+    /// The run's id, or a unique prefix of it [default: the latest]
+    run: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub struct NodeArgs {
+    /// A task's key in the latest run, a node's id, or a unique prefix of one
+    pub node: String,
+}
+
+pub async fn cancel(args: RunArgs) -> Result<Exit> {
+    let mut session = Session::open().await?;
+    let request = pb::CancelRunRequest {
+        write: session.write(),
+        run: args.run.unwrap_or_default(),
+    };
+    let id = session
+        .call(request, async |c, r| c.cancel_run(r).await)
+        .await?
+        .run;
+    let mut watch = Watch::new(&id);
+    let still = async {
+        loop {
+            let (run, _) = watch.next(&mut session).await?;
+            if run.state() != RunState::Running {
+                return Ok::<_, Error>(run);
+            }
+        }
+    };
+    let run = tokio::time::timeout(PATIENCE, still).await.map_err(|_| {
+        let cause = format!("run {id} starts no more work, but its branch is not published yet");
+        Error::failed(cause).hint(format!("`subcrew status {id}` shows what holds it up"))
+    })??;
+    terminal::print(&view::ending(&run))?;
+    Ok(match run.state() {
+        RunState::Waiting => Exit::Waiting,
+        _ => Exit::Done,
+    })
+}
+
+pub async fn retry(args: NodeArgs) -> Result<Exit> {
+    let mut session = Session::open().await?;
+    let request = pb::RetryNodeRequest {
+        write: session.write(),
+        node: args.node,
+    };
+    let retried = session
+        .call(request, async |c, r| c.retry_node(r).await)
+        .await?;
+    done("Retrying", &retried.node, &retried.run)
+}
+
+pub async fn skip(args: NodeArgs) -> Result<Exit> {
+    let mut session = Session::open().await?;
+    let request = pb::SkipNodeRequest {
+        write: session.write(),
+        node: args.node,
+    };
+    let skipped = session
+        .call(request, async |c, r| c.skip_node(r).await)
+        .await?;
+    done("Skipped", &skipped.node, &skipped.run)
+}
+
+fn done(verb: &str, node: &str, run: &str) -> Result<Exit> {
+    let line = format!("{verb} {node}. `subcrew wait {run}` follows the run.");
+    terminal::print(Page::new().line(Tone::Plain, line))?;
+    Ok(Exit::Done)
+}

@@ -1,0 +1,130 @@
+//! The one error type, its renderer, and the exit codes.
+
+use std::{fmt::Display, io, path::Path};
+
+use serde::{Deserialize, Serialize};
+
+use crate::terminal::{Page, Tone};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    Failed = 1,
+    Usage = 2,
+    Waiting = 3,
+    Interrupted = 130,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+enum Kind {
+    Usage,
+    Failed,
+    Interrupted,
+    ClosedPipe,
+}
+
+/// It is serialised to carry the background process's failure to the command that started it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Error {
+    kind: Kind,
+    pub cause: String,
+    pub hints: Vec<String>,
+}
+
+impl Error {
+    fn new(kind: Kind, cause: impl Display) -> Self {
+        Self {
+            kind,
+            cause: format!("{cause:#}"),
+            hints: Vec::new(),
+        }
+    }
+
+    /// A bad argument, id, plan or configuration. Nothing was started.
+    pub fn usage(cause: impl Display) -> Self {
+        Self::new(Kind::Usage, cause)
+    }
+
+    pub fn failed(cause: impl Display) -> Self {
+        Self::new(Kind::Failed, cause)
+    }
+
+    pub fn interrupted(cause: impl Display) -> Self {
+        Self::new(Kind::Interrupted, cause)
+    }
+
+    /// Nobody reads the output any more, which is no fault.
+    pub fn closed_pipe() -> Self {
+        Self::new(Kind::ClosedPipe, "")
+    }
+
+    /// For `map_err`: "cannot `verb` `path`: why".
+    pub fn file(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |error| Self::failed(format!("cannot {verb} {}: {error}", path.display()))
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        self.hints([hint])
+    }
+
+    pub fn hints(mut self, hints: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.hints.extend(hints.into_iter().map(Into::into));
+        self
+    }
+
+    pub fn exit(&self) -> Exit {
+        match self.kind {
+            Kind::Usage => Exit::Usage,
+            Kind::Failed => Exit::Failed,
+            Kind::Interrupted => Exit::Interrupted,
+            Kind::ClosedPipe => Exit::Done,
+        }
+    }
+
+    pub fn page(&self) -> Page {
+        let mut page = Page::new();
+        match self.kind {
+            Kind::ClosedPipe => &mut page,
+            Kind::Interrupted => page.blank().block(0, &self.cause),
+            Kind::Usage | Kind::Failed => page.labelled(Tone::Bad, "error: ", &self.cause),
+        };
+        for hint in &self.hints {
+            page.labelled(Tone::Command, "hint: ", hint);
+        }
+        page
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::failed(error)
+    }
+}
+
+impl From<anyhow::Error> for Error {
+    fn from(error: anyhow::Error) -> Self {
+        Self::failed(error)
+    }
+}
+
+impl From<subcrew_plan::PlanError> for Error {
+    fn from(error: subcrew_plan::PlanError) -> Self {
+        Self::usage(&error).hints(error.hint())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_shows_its_whole_chain_and_its_hints() {
+        let error = Error::from(anyhow::anyhow!("disk full\nreally").context("cannot save"));
+        assert_eq!(
+            error.hint("make room").page().plain(),
+            "error: cannot save: disk full\n       really\nhint: make room\n"
+        );
+    }
+}

@@ -1,0 +1,179 @@
+//! Follows a run until it ends or needs a person.
+
+use std::time::Duration;
+
+use subcrew_proto::{self as pb, RunState, Settlement};
+use tonic::Streaming;
+
+use crate::{
+    error::{Error, Exit, Result},
+    session::Session,
+    signals, terminal,
+    view::{self, Progress},
+};
+
+/// A run and its events, each once, across lost connections.
+pub struct Watch {
+    run: String,
+    after_seq: Option<u64>,
+    stream: Option<Streaming<pb::WatchRunResponse>>,
+}
+
+impl Watch {
+    /// Brings the events from now on.
+    pub fn new(run: &str) -> Self {
+        Self {
+            run: run.into(),
+            after_seq: None,
+            stream: None,
+        }
+    }
+
+    pub fn from_start(run: &str) -> Self {
+        Self {
+            after_seq: Some(0),
+            ..Self::new(run)
+        }
+    }
+
+    pub async fn next(&mut self, session: &mut Session) -> Result<(pb::Run, Vec<pb::LoggedEvent>)> {
+        let mut all = Vec::new();
+        loop {
+            let mut stream = match self.stream.take() {
+                Some(stream) => stream,
+                None => {
+                    let request = pb::WatchRunRequest {
+                        project: session.project(),
+                        run: self.run.clone(),
+                        after_seq: self.after_seq,
+                    };
+                    session
+                        .call(request, async |c, r| c.watch_run(r).await)
+                        .await?
+                }
+            };
+            match stream.message().await {
+                Ok(Some(pb::WatchRunResponse { run, events })) => {
+                    let run = run.unwrap_or_default();
+                    if !events.is_empty() {
+                        session.progressed();
+                    }
+                    self.run.clone_from(&run.id);
+                    let seq = events.last().map_or(run.seq, |last| last.seq);
+                    self.after_seq = Some(seq);
+                    self.stream = Some(stream);
+                    all.extend(events);
+                    // A long backlog comes in pages.
+                    if seq >= run.seq {
+                        return Ok((run, all));
+                    }
+                }
+                lost => session.recover(lost.err()).await?,
+            }
+        }
+    }
+
+    /// Drops what was sent before a write of this command, so that the next run shows the write.
+    fn refresh(&mut self) {
+        self.stream = None;
+    }
+}
+
+/// Shows the run's progress, then its result.
+pub async fn follow(session: &mut Session, watch: Watch, yes: bool, json: bool) -> Result<Exit> {
+    let come_back = format!("subcrew wait {}", watch.run);
+    let detached = Error::interrupted("Detached. The run goes on.").hint(format!(
+        "`{}` follows it again, and `subcrew cancel` stops it",
+        come_back.trim_end()
+    ));
+    let run = signals::interruptible(until_still(session, watch, yes), detached).await?;
+    if json {
+        terminal::note(&view::ending(&run));
+        terminal::print_json(&view::json::run(&run))?;
+    } else {
+        terminal::print(&view::ending(&run))?;
+    }
+    Ok(match run.state() {
+        RunState::Succeeded => Exit::Done,
+        RunState::Waiting | RunState::Paused => Exit::Waiting,
+        _ => Exit::Failed,
+    })
+}
+
+/// Shows the run's progress, and returns it once nothing moves. `yes` approves its plan.
+pub async fn until_still(session: &mut Session, mut watch: Watch, yes: bool) -> Result<pb::Run> {
+    let mut progress = Progress::new();
+    let mut asked = None;
+    loop {
+        let (run, events) = {
+            let mut next = std::pin::pin!(watch.next(session));
+            loop {
+                match tokio::time::timeout(Duration::from_secs(1), &mut next).await {
+                    Ok(next) => break next?,
+                    Err(_) => progress.redraw(),
+                }
+            }
+        };
+        progress.update(&run, &events);
+        if let Some(ask) = plan_ask(&run).filter(|ask| asked.as_ref() != Some(&ask.id))
+            && (yes || terminal::is_attended())
+        {
+            asked = Some(ask.id.clone());
+            progress.clear();
+            if let Some(settlement) = decide(ask, yes).await {
+                settle_plan(session, ask, settlement, yes).await?;
+                watch.refresh();
+                continue;
+            }
+        }
+        if run.state() != RunState::Running {
+            return Ok(run);
+        }
+    }
+}
+
+/// Approves a run's plan unseen, unless the run is past that. The ask opens only once the base has
+/// been checked.
+pub async fn accept_plan(session: &mut Session, run: &str) -> Result<()> {
+    let mut watch = Watch::new(run);
+    loop {
+        let (run, _) = watch.next(session).await?;
+        if let Some(ask) = plan_ask(&run) {
+            return settle_plan(session, ask, Settlement::Approve, true).await;
+        }
+        let begun = |task: &pb::Node| task.activity() != pb::Activity::Unspecified;
+        let merged = run.head != run.base;
+        if run.state() != RunState::Running || merged || run.tasks.iter().any(begun) {
+            return Ok(());
+        }
+    }
+}
+
+fn plan_ask(run: &pb::Run) -> Option<&pb::Ask> {
+    run.asks.iter().find(|ask| ask.kind() == pb::AskKind::Plan)
+}
+
+async fn decide(ask: &pb::Ask, yes: bool) -> Option<Settlement> {
+    if yes {
+        return Some(Settlement::Approve);
+    }
+    terminal::note(terminal::Page::new().append(view::question(ask)).blank());
+    Some(match terminal::confirm("Start this plan?").await? {
+        true => Settlement::Approve,
+        false => Settlement::Deny,
+    })
+}
+
+async fn settle_plan(
+    session: &mut Session,
+    ask: &pb::Ask,
+    how: Settlement,
+    unseen: bool,
+) -> Result<()> {
+    match session.settle(&ask.id, how, String::new(), unseen).await {
+        // Someone else settled it first.
+        Err(refusal) if refusal.exit() == Exit::Usage => terminal::warn(refusal.cause),
+        settled => drop(settled?),
+    }
+    Ok(())
+}

@@ -1,0 +1,112 @@
+//! What must hold before a run starts. `run` stops at the first fault; `doctor` reports them all.
+
+use std::path::{Path, PathBuf};
+
+use subcrew_agent::Environment;
+use subcrew_proto::{self as pb, Word};
+
+use crate::{
+    error::{Error, Result},
+    project::Repository,
+};
+
+/// The roles that every run of a plan calls.
+pub const ROLES: [pb::Role; 4] = [
+    pb::Role::Implementer,
+    pb::Role::SpecReviewer,
+    pb::Role::QualityReviewer,
+    pb::Role::FinalReviewer,
+];
+
+pub const SANDBOX_REMEDY: &str = "on Linux, install bubblewrap (`sudo apt-get install bubblewrap`) \
+    and allow unprivileged user namespaces";
+
+/// Returns the commit that a run would start from.
+pub fn repository(repository: &Repository) -> Result<String> {
+    let head = repository.head()?;
+    let branch = ["rev-parse", "--verify", "refs/heads/subcrew"];
+    if repository.git.find(&branch).is_some() {
+        let cause = "the branch `subcrew` keeps git from creating a run's branch, `subcrew/<run>`";
+        return Err(Error::usage(cause).hint("rename it: `git branch -m subcrew subcrew-old`"));
+    }
+    let promised = r"^(extensions\.partialclone|remote\..*\.promisor)$";
+    let promised = repository.git.find(&["config", "--get-regexp", promised]);
+    if promised.is_some_and(|keys| keys.lines().any(|key| !key.ends_with(" false"))) {
+        let cause = "this is a partial clone, which lacks files that worktrees need";
+        return Err(Error::usage(cause).hint("clone the project again, without --filter"));
+    }
+    let (lfs, files) = (
+        r"^[^#]*[[:space:]]filter=lfs",
+        ":(top,glob)**/.gitattributes",
+    );
+    let lfs = ["grep", "-l", "-E", lfs, &head, "--", files];
+    if repository.git.find(&lfs).is_some() {
+        let cause = "this project uses Git LFS, which this version does not support: \
+            worktrees would hold pointers in place of files";
+        let hint = "run the plan from a commit whose .gitattributes have no `filter=lfs`";
+        return Err(Error::usage(cause).hint(hint));
+    }
+    Ok(head)
+}
+
+/// Returns a warning if a submodule would be empty in worktrees, which get it from the checkout.
+pub fn submodules(repository: &Repository) -> Option<String> {
+    let listed = repository.git.find(&["submodule", "status", "--", ":/"])?;
+    let empty = listed.lines().filter(|line| line.starts_with('-'));
+    let empty: Vec<_> = empty
+        .filter_map(|line| Some(line.split_once(' ')?.1))
+        .collect();
+    (!empty.is_empty()).then(|| {
+        let (names, remedy) = (
+            empty.join(", "),
+            "`git submodule update --init` fetches them",
+        );
+        format!("submodules that are not initialised stay empty in worktrees: {names}; {remedy}")
+    })
+}
+
+pub fn prompts(config: &pb::Config) -> Result<()> {
+    subcrew_turn::check_templates(&config.prompts).map_err(|error| {
+        Error::usage(error).hint("correct the prompt template, or drop it to use the built-in one")
+    })
+}
+
+pub fn copied_files(workspace: &pb::Workspace, root: &Path) -> Result<()> {
+    match workspace.copy.iter().find(|path| !root.join(path).exists()) {
+        None => Ok(()),
+        Some(path) => Err(Error::usage(format!(
+            "`copy` names {path}, which is not in {}",
+            root.display()
+        ))
+        .hint("create the file, or take it out of `copy` in subcrew.toml")),
+    }
+}
+
+/// The program that the role's turns would start.
+pub fn agent(config: &pb::Config, role: pb::Role) -> Result<PathBuf> {
+    let missing = |why| Error::usage(format!("the {} has no agent program: {why}", role.word()));
+    let agent = config.agent(role);
+    let agent = agent.ok_or_else(|| missing("none is configured".into()))?;
+    let agent = subcrew_turn::agent(agent, pb::Tier::Standard);
+    let environment: Environment = std::env::vars_os().collect();
+    agent.locate(&environment).map_err(missing)
+}
+
+/// Returns a warning if work will go on without a sandbox that was not turned off.
+pub async fn sandbox(mode: pb::SandboxMode) -> Result<Option<String>> {
+    if mode == pb::SandboxMode::Off {
+        return Ok(None);
+    }
+    match subcrew_agent::probe_sandbox().await {
+        Ok(()) => Ok(None),
+        Err(why) if mode == pb::SandboxMode::Required => {
+            let cause = format!("the sandbox is required, and cannot start: {why}");
+            Err(Error::usage(cause)
+                .hint(SANDBOX_REMEDY)
+                .hint("or set `mode = \"auto\"` under [sandbox] in subcrew.toml"))
+        }
+        Err(why) => Ok(Some(format!(
+            "agents and checks run without a sandbox: {why}"
+        ))),
+    }
+}

@@ -1,0 +1,129 @@
+//! The project: the repository around the current folder.
+
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+use subcrew_config::Settings;
+
+use crate::{
+    error::{Error, Result},
+    git::Git,
+};
+
+pub const CONFIG_FILE: &str = "subcrew.toml";
+
+pub struct Repository {
+    pub git: Git,
+    /// The git directory that all linked worktrees share.
+    common_dir: PathBuf,
+}
+
+/// A repository as the services know it.
+#[derive(Clone)]
+pub struct Project {
+    pub id: String,
+    pub remote: String,
+}
+
+impl Repository {
+    pub fn find(git: Git) -> Result<Self> {
+        let common_dir = git.path("--git-common-dir").map_err(|error| {
+            if error.cause.contains("not a git repository") {
+                Error::usage("this folder is not in a git repository")
+                    .hint("change to your project's folder, or make one with `git init`")
+            } else {
+                error
+            }
+        })?;
+        Ok(Self { git, common_dir })
+    }
+
+    /// The top of the checkout.
+    pub fn root(&self) -> Result<PathBuf> {
+        self.git.path("--show-toplevel").map_err(|_| {
+            Error::usage("this folder is in a git repository, but not in a checkout")
+                .hint("change to a checkout of the project")
+        })
+    }
+
+    pub fn head(&self) -> Result<String> {
+        let head = self.git.find(&["rev-parse", "--verify", "HEAD^{commit}"]);
+        head.ok_or_else(|| {
+            Error::usage("the current branch has no commit, and a run starts from HEAD")
+                .hint("commit your files, or use `git commit --allow-empty -m Start`")
+        })
+    }
+
+    /// The configuration in `file`, by default the checkout's own.
+    pub fn settings(&self, file: Option<&Path>) -> Result<Settings> {
+        let path = match file {
+            Some(file) => file.to_owned(),
+            None => self.root()?.join(CONFIG_FILE),
+        };
+        subcrew_config::load(&path).map_err(|error| Error::usage(&error).hints(error.hint()))
+    }
+
+    /// The checkout's own configuration, if it has one.
+    pub fn own_settings(&self) -> Result<Option<Settings>> {
+        let exists = self.root().is_ok_and(|dir| dir.join(CONFIG_FILE).exists());
+        exists.then(|| self.settings(None)).transpose()
+    }
+
+    pub fn local_project(&self) -> Result<Project> {
+        Ok(Project::at(utf8(&self.common_dir)?))
+    }
+
+    /// The project in a cluster, whose hosts fetch from the `configured` remote or from origin.
+    pub fn cluster_project(&self, configured: Option<String>) -> Result<Project> {
+        match configured.or_else(|| self.git.find(&["config", "--get", "remote.origin.url"])) {
+            Some(url) => Ok(Project::at(without_credentials(&url))),
+            None => self.local_project(),
+        }
+    }
+}
+
+impl Project {
+    fn at(remote: String) -> Self {
+        Self {
+            id: hex::encode(&Sha256::digest(&remote)[..8]),
+            remote,
+        }
+    }
+}
+
+/// A path as messages carry it.
+pub fn utf8(path: &Path) -> Result<String> {
+    path.to_str().map(String::from).ok_or_else(|| {
+        Error::usage(format!("the path {} is not UTF-8", path.display()))
+            .hint("rename the folder, or move it")
+    })
+}
+
+/// The remote enters the log, which everyone on the team reads.
+fn without_credentials(url: &str) -> String {
+    let Some((scheme @ ("http" | "https"), rest)) = url.split_once("://") else {
+        return url.into();
+    };
+    let authority = rest.split('/').next().unwrap_or(rest);
+    let host = authority.rfind('@').map_or(0, |at| at + 1);
+    format!("{scheme}://{}", &rest[host..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_id_is_the_start_of_the_remotes_sha256() {
+        assert_eq!(Project::at("abc".into()).id, "ba7816bf8f01cfea");
+    }
+
+    #[test]
+    fn a_remote_loses_its_token_but_not_its_ssh_user() {
+        let bare = "https://git.example/a@b.git";
+        assert_eq!(without_credentials(bare), bare);
+        assert_eq!(without_credentials("https://u:t@git.example/a@b.git"), bare);
+        let ssh = "ssh://git@git.example/a.git";
+        assert_eq!(without_credentials(ssh), ssh);
+    }
+}

@@ -1,0 +1,289 @@
+//! A command's connection to the gateway, which outlives the gateway's restarts.
+
+use std::{error::Error as _, time::Duration};
+
+use subcrew_proto::{self as pb, subcrew_service_client::SubcrewServiceClient};
+use tokio::time::Instant;
+use tonic::{
+    Code, Request, Response, Status,
+    metadata::AsciiMetadataValue,
+    service::{Interceptor, interceptor::InterceptedService},
+    transport::{Channel, Endpoint},
+};
+
+use crate::{
+    error::{Error, Result},
+    git::Git,
+    local::{self, Home},
+    project::{Project, Repository},
+    terminal, variables,
+};
+
+/// With the pauses between them, about half a minute.
+const TRIES: u32 = 20;
+/// A connection that has lasted this long was a good one.
+const STEADY: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub type Client = SubcrewServiceClient<InterceptedService<Channel, Bearer>>;
+
+#[derive(Clone)]
+pub struct Bearer(Option<AsciiMetadataValue>);
+
+impl Interceptor for Bearer {
+    fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
+        if let Some(value) = self.0.clone() {
+            request.metadata_mut().insert("authorization", value);
+        }
+        Ok(request)
+    }
+}
+
+/// A gateway at a fixed address.
+#[derive(Clone)]
+pub struct Server {
+    pub url: String,
+    pub token: Option<String>,
+}
+
+impl Server {
+    /// The cluster's gateway, unless this is local mode.
+    pub fn configured() -> Result<Option<Self>> {
+        let Some(url) = variables::text("SUBCREW_SERVER") else {
+            return Ok(None);
+        };
+        if url.to_lowercase().starts_with("https://") {
+            let cause =
+                "SUBCREW_SERVER is an https:// address, which is not supported by this version";
+            return Err(Error::usage(cause).hint("use http:// through a tunnel or a local proxy"));
+        }
+        let server = Self {
+            url,
+            token: variables::text("SUBCREW_TOKEN"),
+        };
+        server.endpoint()?;
+        Ok(Some(server))
+    }
+
+    fn endpoint(&self) -> Result<Endpoint> {
+        let endpoint = Endpoint::from_shared(self.url.clone()).ok();
+        let endpoint = endpoint.filter(|endpoint| endpoint.uri().scheme_str() == Some("http"));
+        endpoint.ok_or_else(|| {
+            Error::usage(format!("SUBCREW_SERVER is {:?}", self.url))
+                .hint("set it to http://HOST:PORT, or unset it for local mode")
+        })
+    }
+
+    /// Asks once.
+    pub async fn version(&self) -> Result<String> {
+        let mut client = self.client()?;
+        let info = client.get_info(pb::GetInfoRequest {});
+        let info = tokio::time::timeout(Duration::from_secs(15), info).await;
+        let info = info.map_err(|_| Error::failed("no answer in time"))?;
+        let info = info.map_err(|status| Error::failed(root_cause(&status)))?;
+        Ok(info.into_inner().version)
+    }
+
+    /// It connects at its first call.
+    pub fn client(&self) -> Result<Client> {
+        let channel = self
+            .endpoint()?
+            .connect_timeout(Duration::from_secs(10))
+            .http2_keep_alive_interval(Duration::from_secs(20))
+            .connect_lazy();
+        let header = self.token.as_ref().map(|t| format!("Bearer {t}").parse());
+        let header = header.transpose().map_err(|_| {
+            Error::usage("SUBCREW_TOKEN has characters that no token has").hint("copy it again")
+        })?;
+        Ok(
+            SubcrewServiceClient::with_interceptor(channel, Bearer(header))
+                .max_decoding_message_size(pb::MAX_MESSAGE_BYTES)
+                .max_encoding_message_size(pb::MAX_MESSAGE_BYTES),
+        )
+    }
+}
+
+pub struct Session {
+    project: Project,
+    server: Server,
+    client: Client,
+    /// In local mode, where the gateway is started when it is needed.
+    home: Option<Home>,
+    answered: bool,
+    losses: u32,
+    last_loss: Instant,
+}
+
+impl Session {
+    /// For the project around the current folder.
+    pub async fn open() -> Result<Self> {
+        let repository = Repository::find(Git::here())?;
+        match Server::configured()? {
+            Some(server) => {
+                let remote = repository.own_settings()?.and_then(|own| own.remote);
+                Self::with(server, repository.cluster_project(remote)?)
+            }
+            None => Self::local(repository.local_project()?).await,
+        }
+    }
+
+    pub async fn local(project: Project) -> Result<Self> {
+        let home = Home::locate()?;
+        let server = local::ensure(&home).await?.server();
+        Ok(Self {
+            home: Some(home),
+            ..Self::with(server, project)?
+        })
+    }
+
+    pub fn with(server: Server, project: Project) -> Result<Self> {
+        Ok(Self {
+            client: server.client()?,
+            project,
+            server,
+            home: None,
+            answered: false,
+            losses: 0,
+            last_loss: Instant::now(),
+        })
+    }
+
+    pub fn project(&self) -> String {
+        self.project.id.clone()
+    }
+
+    pub fn write(&self) -> Option<pb::Write> {
+        Some(pb::Write {
+            project: self.project(),
+            id: uuid::Uuid::new_v4().to_string(),
+            actor: format!("user:{}", variables::login_name()),
+        })
+    }
+
+    /// Sends `request` with `method`, and again unchanged if the connection is lost.
+    pub async fn call<R: Clone, T>(
+        &mut self,
+        request: R,
+        method: impl AsyncFn(&mut Client, R) -> Result<Response<T>, Status>,
+    ) -> Result<T> {
+        loop {
+            let answer = method(&mut self.client, request.clone());
+            let answer = tokio::time::timeout(PATIENCE, answer).await;
+            match answer.unwrap_or_else(|_| Err(Status::deadline_exceeded("no answer in time"))) {
+                Ok(response) => {
+                    self.answered = true;
+                    return Ok(response.into_inner());
+                }
+                Err(status) => self.recover(Some(status)).await?,
+            }
+        }
+    }
+
+    pub async fn run(&mut self, run: &str) -> Result<pb::Run> {
+        let request = pb::GetRunRequest {
+            project: self.project(),
+            run: run.into(),
+        };
+        let response = self.call(request, async |c, r| c.get_run(r).await).await?;
+        Ok(response.run.unwrap_or_default())
+    }
+
+    /// Returns the ids of the run and of the ask.
+    pub async fn settle(
+        &mut self,
+        ask: &str,
+        settlement: pb::Settlement,
+        text: String,
+        unseen: bool,
+    ) -> Result<pb::SettleAskResponse> {
+        let request = pb::SettleAskRequest {
+            write: self.write(),
+            ask: ask.into(),
+            settlement: settlement.into(),
+            text,
+            unseen,
+        };
+        self.call(request, async |c, r| c.settle_ask(r).await).await
+    }
+
+    /// News has arrived, so earlier losses no longer count towards giving up.
+    pub fn progressed(&mut self) {
+        self.losses = 0;
+    }
+
+    /// After a call failed, or a stream ended early (`None`): returns once it is worth another try.
+    pub async fn recover(&mut self, status: Option<Status>) -> Result<()> {
+        let status = status.unwrap_or_else(|| Status::unavailable("it closed the connection"));
+        if self.last_loss.elapsed() > STEADY {
+            self.losses = 0;
+        }
+        self.losses += 1;
+        self.last_loss = Instant::now();
+        // A server that was never reached is more likely misspelt than restarting.
+        let expected = self.answered || self.home.is_some() || status.source().is_none();
+        if !is_loss(&status) || !expected || self.losses > TRIES {
+            return Err(self.explain(&status));
+        }
+        let pause = Duration::from_millis(10 << self.losses.min(8));
+        tokio::time::sleep(pause).await;
+        match &self.home {
+            Some(home) if self.answered && home.was_stopped() => return Err(self.explain(&status)),
+            Some(home) => {
+                let server = local::ensure(home).await?.server();
+                if server.token != self.server.token {
+                    terminal::say("The background process had died, and was started again.");
+                    self.client = server.client()?;
+                    self.server = server;
+                }
+            }
+            None if self.losses == 3 => terminal::warn("the gateway is away; trying again"),
+            None => {}
+        }
+        Ok(())
+    }
+
+    pub fn explain(&self, status: &Status) -> Error {
+        if is_loss(status) {
+            return self.explain_loss(status);
+        }
+        let message = status.message();
+        match (status.code(), &self.home) {
+            (Code::Unauthenticated | Code::PermissionDenied, None) => {
+                Error::usage(format!("{} refused: {message}", self.server.url))
+                    .hint("set SUBCREW_TOKEN to a token of that gateway")
+            }
+            (
+                Code::InvalidArgument
+                | Code::NotFound
+                | Code::FailedPrecondition
+                | Code::AlreadyExists
+                | Code::OutOfRange,
+                _,
+            ) => Error::usage(message),
+            (_, home) => Error::failed(format!("the gateway failed: {message}"))
+                .hints(home.as_ref().map(Home::log_hint)),
+        }
+    }
+
+    fn explain_loss(&self, status: &Status) -> Error {
+        let why = root_cause(status);
+        match &self.home {
+            Some(home) if home.was_stopped() => Error::failed("the background process was stopped")
+                .hint("`subcrew wait` starts it again, and unfinished runs go on"),
+            Some(home) => Error::failed(format!("the background process does not answer: {why}"))
+                .hint(home.log_hint()),
+            None => Error::failed(format!("cannot reach {}: {why}", self.server.url))
+                .hint("check SUBCREW_SERVER, and that the gateway and a scheduler are running"),
+        }
+    }
+}
+
+/// A status that the transport made has its error as source; one that the gateway sent has none.
+fn is_loss(status: &Status) -> bool {
+    status.code() == Code::Unavailable || status.source().is_some()
+}
+
+fn root_cause(status: &Status) -> String {
+    let root = std::iter::successors(status.source(), |&error| error.source()).last();
+    root.map_or(status.message().into(), ToString::to_string)
+}

@@ -1,0 +1,121 @@
+//! All output: results to stdout, progress to stderr.
+//!
+//! Text gets out only as a [`Page`] or as JSON, and both make control characters harmless.
+
+mod page;
+
+use std::io::{self, IsTerminal, Write};
+
+use console::Term;
+
+use crate::error::{Error, Exit, Result};
+pub use page::{Cell, Page, Tone};
+
+/// Writes a result. A closed pipe leaves the command's exit code as it is.
+pub fn print(page: &Page) -> Result<()> {
+    unless_closed(stream(page))
+}
+
+/// Writes part of a result that has no end of its own. A closed pipe ends the command.
+pub fn stream(page: &Page) -> Result<()> {
+    write(&page.render(console::colors_enabled()))
+}
+
+pub fn print_json(document: &serde_json::Value) -> Result<()> {
+    unless_closed(write(&escaped(&format!("{document:#}\n"))))
+}
+
+pub fn stream_json(line: &serde_json::Value) -> Result<()> {
+    write(&escaped(&format!("{line}\n")))
+}
+
+/// Writes a document that must reach a file byte for byte.
+pub fn print_document(text: &str) -> Result<()> {
+    if io::stdout().is_terminal() {
+        print(Page::new().block(0, text))
+    } else {
+        unless_closed(write(text))
+    }
+}
+
+/// Writes progress. Work goes on even if nobody reads it.
+pub fn note(page: &Page) {
+    let text = page.render(console::colors_enabled_stderr());
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+pub fn say(text: impl AsRef<str>) {
+    note(Page::new().block(0, text.as_ref()));
+}
+
+pub fn warn(text: impl AsRef<str>) {
+    note(Page::new().labelled(Tone::Warning, "warning: ", text.as_ref()));
+}
+
+/// The columns that a result's line may take.
+pub fn width() -> usize {
+    let size = Term::stdout().size_checked();
+    size.map_or(usize::MAX, |(_, columns)| columns.into())
+}
+
+/// Whether a person can be asked in place.
+pub fn is_attended() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// Asks until the answer is yes or no. `None`: the input has ended.
+pub async fn confirm(question: &str) -> Option<bool> {
+    loop {
+        note(Page::new().span(Tone::Strong, format!("{question} [y/n] ")));
+        let line = tokio::task::spawn_blocking(|| io::stdin().lines().next());
+        let line = line.await.ok()??.ok()?;
+        match line.trim().to_lowercase().as_str() {
+            "y" | "yes" => return Some(true),
+            "n" | "no" => return Some(false),
+            _ => {}
+        }
+    }
+}
+
+fn write(text: &str) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    let written = stdout.write_all(text.as_bytes());
+    written.and_then(|()| stdout.flush()).map_err(|error| {
+        if error.kind() == io::ErrorKind::BrokenPipe {
+            Error::closed_pipe()
+        } else {
+            Error::failed(format!("cannot write the output: {error}"))
+        }
+    })
+}
+
+fn unless_closed(written: Result<()>) -> Result<()> {
+    match written {
+        Err(error) if error.exit() == Exit::Done => Ok(()),
+        written => written,
+    }
+}
+
+/// JSON escapes only the control characters below the space, and terminals obey others too.
+fn escaped(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c > ' ' && page::is_unsafe(c) {
+            escaped.push_str(&format!("\\u{:04x}", u32::from(c)));
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn json_keeps_its_value_and_shows_no_control_character() {
+        let value = serde_json::json!("a\u{1b}[2J\u{9b}\u{7f}\u{202e}é");
+        let text = super::escaped(&value.to_string());
+        assert_eq!(text, r#""a\u001b[2J\u009b\u007f\u202eé""#);
+        assert_eq!(text.parse::<serde_json::Value>().ok(), Some(value));
+    }
+}

@@ -1,0 +1,59 @@
+//! Settings from the environment. An empty variable counts as absent.
+
+use std::{env, num::NonZeroU16, process::Command, time::Duration};
+
+use crate::error::{Error, Result};
+
+pub fn text(name: &str) -> Option<String> {
+    let value = env::var_os(name)?.to_string_lossy().trim().to_owned();
+    (!value.is_empty()).then_some(value)
+}
+
+pub fn parsed<T>(name: &str, form: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
+    let parse = |value: String| {
+        parse(&value).ok_or_else(|| {
+            Error::usage(format!("{name} is {value:?}")).hint(format!("set it to {form}"))
+        })
+    };
+    text(name).map(parse).transpose()
+}
+
+pub fn count(name: &str, default: usize) -> Result<usize> {
+    let parse = |value: &str| value.parse::<NonZeroU16>().ok();
+    let count = parsed(name, "a number from 1 to 65535", parse)?;
+    Ok(count.map_or(default, |count| count.get().into()))
+}
+
+/// How long a silent worker keeps a job.
+pub fn lease() -> Result<Duration> {
+    let range = Duration::from_millis(100)..=Duration::from_secs(3600);
+    let parse = |value: &str| {
+        let lease = humantime::parse_duration(value).ok();
+        lease.filter(|lease| range.contains(lease))
+    };
+    let form = "a duration from 100ms to 1h, such as 30s";
+    Ok(parsed("SUBCREW_LEASE", form, parse)?.unwrap_or(Duration::from_secs(30)))
+}
+
+/// Checks at once on a host.
+pub fn checks() -> Result<usize> {
+    count("SUBCREW_CHECKS", 1)
+}
+
+pub fn host_name() -> Result<String> {
+    let name = text("SUBCREW_HOST").or_else(|| output_of("uname", "-n"));
+    name.ok_or_else(|| Error::usage("this host has no name").hint("set SUBCREW_HOST"))
+}
+
+pub fn login_name() -> String {
+    text("USER")
+        .or_else(|| text("LOGNAME"))
+        .or_else(|| output_of("id", "-un"))
+        .unwrap_or_else(|| rustix::process::getuid().as_raw().to_string())
+}
+
+fn output_of(program: &str, argument: &str) -> Option<String> {
+    let output = Command::new(program).arg(argument).output().ok()?;
+    let text = String::from_utf8_lossy(&output.stdout).trim().to_owned();
+    (output.status.success() && !text.is_empty()).then_some(text)
+}

@@ -1,0 +1,92 @@
+//! What became of a run, and what to do next.
+
+use subcrew_proto::{self as pb, Outcome, RunState, Word};
+
+use super::{
+    ask::{ask, commands},
+    words::{handle, short, totals},
+};
+use crate::terminal::{Page, Tone};
+
+pub fn ending(run: &pb::Run) -> Page {
+    let mut page = headline(run, run.updated_ms);
+    for task in failed(run) {
+        let head = format!("Task {} failed: {}", handle(task), task.title);
+        page.line(Tone::Bad, head).block(2, &task.detail);
+    }
+    page.append(next_steps(run));
+    page
+}
+
+pub fn headline(run: &pb::Run, now_ms: i64) -> Page {
+    let (tone, state) = match run.state() {
+        RunState::Succeeded => (Tone::Good, "succeeded".into()),
+        RunState::Failed => (Tone::Bad, "failed".into()),
+        RunState::Cancelled => (Tone::Bad, "was cancelled".into()),
+        RunState::Waiting => (Tone::Warning, "is waiting for you".into()),
+        state => (Tone::Strong, format!("is {}", state.word())),
+    };
+    let mut page = Page::new();
+    page.span(tone, format!("Run {} {state}", run.id));
+    match run.tasks.as_slice() {
+        [] => page.line(Tone::Plain, "."),
+        _ => page.line(Tone::Plain, format!(": {}.", totals(run, now_ms))),
+    };
+    if !run.reason.is_empty() {
+        page.labelled(Tone::Plain, "Cause: ", &run.reason);
+    }
+    page
+}
+
+/// The open asks, then the commands that make sense now.
+pub fn next_steps(run: &pb::Run) -> Page {
+    let mut page = Page::new();
+    for open in &run.asks {
+        let about = run.tasks.iter().find(|task| task.id == open.node);
+        page.blank().append(ask(open, about));
+    }
+    let mut next = Vec::new();
+    if let Some(task) = failed(run).next()
+        && run.state() != RunState::Cancelled
+    {
+        next.extend([
+            (format!("subcrew show {}", task.id), "see why it failed"),
+            (format!("subcrew retry {}", task.id), "start it afresh"),
+        ]);
+        if !task.key.is_empty() {
+            next.push((format!("subcrew skip {}", task.id), "go on without it"));
+        }
+    }
+    match run.state() {
+        RunState::Waiting => next.push((format!("subcrew wait {}", run.id), "then follow the run")),
+        RunState::Running => next.push((format!("subcrew wait {}", run.id), "follow the run")),
+        _ => {}
+    }
+    if !next.is_empty() {
+        page.blank().append(commands(next));
+    }
+    if !run.branch.is_empty() && run.head != run.base {
+        let (base, branch) = (short(&run.base), &run.branch);
+        let what = match run.state() {
+            RunState::Succeeded => "The work",
+            _ => "What was merged",
+        };
+        page.blank()
+            .span(Tone::Plain, format!("{what} is on the branch "))
+            .line(Tone::Strong, branch)
+            .append(commands(vec![
+                (
+                    format!("git log --first-parent {base}..{branch}"),
+                    "a commit a task",
+                ),
+                (format!("git diff {base} {branch}"), "the whole change"),
+                (format!("git merge {branch}"), "take it"),
+            ]));
+    }
+    page
+}
+
+fn failed(run: &pb::Run) -> impl Iterator<Item = &pb::Node> {
+    let tasks = run.tasks.iter();
+    tasks.filter(|task| task.outcome() == Outcome::Failure)
+}

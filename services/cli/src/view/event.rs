@@ -1,0 +1,188 @@
+//! Events as lines of text.
+
+use std::collections::HashMap;
+
+use subcrew_proto::{self as pb, Outcome, Stage, Verdict, Word, event::Kind};
+
+use super::{
+    json,
+    words::{counted, duration, short, time},
+};
+use crate::terminal::{Page, Tone};
+
+/// Lines of an agent's or a program's words under a line of progress.
+const QUOTED_LINES: usize = 12;
+
+/// Knows what the nodes are called.
+#[derive(Default)]
+pub struct Narrator {
+    names: HashMap<String, String>,
+}
+
+/// What an event means to a person.
+struct News {
+    tone: Tone,
+    line: String,
+    more: String,
+}
+
+fn news(tone: Tone, line: impl Into<String>, more: impl Into<String>) -> Option<News> {
+    let (line, more) = (line.into(), more.into());
+    Some(News { tone, line, more })
+}
+
+impl Narrator {
+    pub fn learn_names(&mut self, tasks: &[pb::Node]) {
+        for task in tasks {
+            if !self.names.contains_key(&task.id) {
+                let name = match task.key.as_str() {
+                    "" => task.title.clone(),
+                    key => format!("task {key}"),
+                };
+                self.names.insert(task.id.clone(), name);
+            }
+        }
+    }
+
+    /// Empty for an event that is only bookkeeping.
+    pub fn progress(&self, logged: &pb::LoggedEvent) -> Page {
+        let mut page = Page::new();
+        let Some(event) = &logged.event else {
+            return page;
+        };
+        let node = match &event.kind {
+            Some(Kind::AskOpened(ask)) => &ask.about,
+            _ => &event.node,
+        };
+        let name = self.names.get(node);
+        // Asks and roots close too, which their own events have said.
+        let repeats = name.is_none() && matches!(event.kind, Some(Kind::NodeClosed(_)));
+        if let Some(news) = tell(logged, event).filter(|_| !repeats) {
+            if let Some(name) = name {
+                page.span(Tone::Strong, format!("{name}: "));
+            }
+            page.line(news.tone, news.line);
+            let lines: Vec<_> = news.more.trim().lines().collect();
+            page.block(4, &lines[..lines.len().min(QUOTED_LINES)].join("\n"));
+            if lines.len() > QUOTED_LINES {
+                let rest = counted(lines.len() - QUOTED_LINES, "more line");
+                page.line(Tone::Faint, format!("    ({rest}: subcrew show {node})"));
+            }
+        }
+        page
+    }
+
+    /// One line for any event.
+    pub fn log_line(logged: &pb::LoggedEvent) -> Page {
+        let mut page = Page::new();
+        if let Some(event) = &logged.event
+            && let Some((kind, _)) = json::kind_and_data(event)
+        {
+            let said = match &event.kind {
+                Some(Kind::NodeCreated(node)) => format!("{} {}", node.key, node.title),
+                Some(Kind::EdgeAdded(edge)) => format!("after {}", edge.blocker),
+                Some(Kind::RunStateChanged(changed)) => changed.state().word(),
+                Some(Kind::JobRequested(job)) => format!("job {}: {}", job.job, job.kind().word()),
+                Some(Kind::JobClaimed(job)) => format!("job {} on {}", job.job, job.host),
+                _ => tell(logged, event).map(|n| n.line).unwrap_or_default(),
+            };
+            let head = format!("{:>5} {} {} ", logged.seq, time(logged.time_ms), event.node);
+            page.span(Tone::Faint, head).span(Tone::Strong, kind);
+            page.line(Tone::Plain, format!(" {}", said.trim()).trim_end());
+        }
+        page
+    }
+}
+
+fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
+    let on_root = event.node == event.run;
+    match event.kind.as_ref()? {
+        Kind::StageEntered(entered) => match (entered.stage(), entered.round) {
+            (Stage::Pending | Stage::Closed, _) => None,
+            (stage, 0) => news(Tone::Plain, stage.word(), ""),
+            (stage, round) => news(Tone::Plain, format!("{} (fix {round})", stage.word()), ""),
+        },
+        Kind::CheckFinished(finished) => {
+            let red = finished.result.as_ref().filter(|result| !result.passed)?;
+            let on = if on_root { " on the base commit" } else { "" };
+            let (ending, node) = (&red.ending, &event.node);
+            let line = format!("the check failed{on} ({ending}); see `subcrew show {node}`");
+            news(Tone::Bad, line, "")
+        }
+        Kind::ReviewFinished(review) => tell_review(review),
+        Kind::FixNeeded(needed) => {
+            let fix = needed.fix.as_ref()?;
+            let why = match fix.cause() {
+                pb::FixCause::Markers => "conflict markers are left",
+                pb::FixCause::OffBase => "the work does not descend from its base",
+                pb::FixCause::NoChange => "the implementer changed nothing",
+                _ => return None,
+            };
+            news(Tone::Warning, why, fix.files.join("\n"))
+        }
+        Kind::JobEnded(ended) => {
+            let setback = ended.setback.as_ref()?;
+            let line = format!("setback ({})", setback.kind().word());
+            news(Tone::Warning, line, &setback.words)
+        }
+        Kind::RetryScheduled(retry) => {
+            let wait = duration(retry.due_ms - logged.time_ms);
+            news(Tone::Faint, format!("trying again in {wait}"), "")
+        }
+        Kind::MergeFailed(failed) => match &failed.check {
+            Some(check) => {
+                let line = format!("the check failed on the merge ({})", check.ending);
+                news(Tone::Bad, line, "")
+            }
+            None => news(
+                Tone::Bad,
+                "the merge has conflicts",
+                failed.conflicts.join("\n"),
+            ),
+        },
+        Kind::MergeAccepted(merge) => news(
+            Tone::Good,
+            format!("merged as {}", short(&merge.commit)),
+            "",
+        ),
+        Kind::NodeClosed(closed) => match closed.outcome() {
+            Outcome::Success => None,
+            Outcome::Failure => news(Tone::Bad, "failed", &closed.reason),
+            outcome => news(Tone::Faint, outcome.word(), ""),
+        },
+        Kind::NodeReopened(_) => news(Tone::Plain, "starts afresh", ""),
+        // A plan's ask stops the whole run, and is then shown whole.
+        Kind::AskOpened(ask) if ask.kind() != pb::AskKind::Plan => {
+            let (id, kind) = (&event.node, ask.kind().word());
+            let line = format!("needs you: ask {id} ({kind}); see `subcrew status`");
+            news(Tone::Warning, line, "")
+        }
+        Kind::AskSettled(settled) => {
+            let how = settled.settlement().word();
+            let line = format!("{} settled ask {}: {how}", logged.actor, event.node);
+            news(Tone::Faint, line, "")
+        }
+        Kind::BranchPublished(published) => {
+            news(Tone::Faint, format!("published {}", published.branch), "")
+        }
+        _ => None,
+    }
+}
+
+fn tell_review(review: &pb::ReviewFinished) -> Option<News> {
+    let kind = review.kind().word();
+    if !review.void_reason.is_empty() {
+        let line = format!("{kind} review does not count: {}", review.void_reason);
+        return news(Tone::Warning, line, "");
+    }
+    let finding = |f: &pb::Finding| format!("{} {}\n", f.severity().word().to_uppercase(), f.text);
+    let findings = match review.findings.as_slice() {
+        [] => review.reply.clone(),
+        findings => findings.iter().map(finding).collect(),
+    };
+    match review.verdict() {
+        Verdict::Approve => news(Tone::Good, format!("{kind} review approved"), ""),
+        Verdict::Escalate => news(Tone::Warning, format!("{kind} review escalated"), findings),
+        _ => news(Tone::Bad, format!("{kind} review rejected"), findings),
+    }
+}

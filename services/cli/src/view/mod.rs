@@ -1,0 +1,23 @@
+//! How runs, nodes, plans and events read. All but `progress` is pure.
+
+mod ask;
+mod ending;
+mod event;
+pub mod json;
+mod node;
+mod plan;
+mod progress;
+mod status;
+mod words;
+
+pub use ask::question;
+pub use ending::ending;
+pub use event::Narrator;
+pub use node::{Blobs, node};
+pub use plan::plan;
+pub use progress::Progress;
+pub use status::status;
+pub use words::{counted, short};
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,257 @@
+//! A node's whole story, as `show` tells it.
+
+use std::collections::HashMap;
+
+use subcrew_proto::{self as pb, Verdict, Word, event::Kind};
+
+use super::words::{duration, short, spending, standing};
+use crate::terminal::{Page, Tone};
+
+/// The end of a red check's output.
+const OUTPUT_LINES: usize = 60;
+
+/// Texts from the object store, by name.
+#[derive(Default)]
+pub struct Blobs(pub HashMap<String, String>);
+
+impl Blobs {
+    /// The blobs that the story shows, each with how many of its last bytes it needs.
+    pub fn wanted(events: &[pb::LoggedEvent]) -> Vec<(&str, usize)> {
+        let brief = created(events).map(|node| node.brief_blob.as_str());
+        let diff = latest_work(events).map(|work| work.diff_blob.as_str());
+        let whole = brief.into_iter().chain(diff).map(|name| (name, usize::MAX));
+        let checks = kinds(events).filter_map(|kind| match kind {
+            Kind::CheckFinished(finished) => finished.result.as_ref(),
+            Kind::MergeFailed(failed) => failed.check.as_ref(),
+            _ => None,
+        });
+        let red = checks.filter(|check| !check.passed);
+        let all = whole.chain(red.map(|check| (check.output_blob.as_str(), 32 << 10)));
+        all.filter(|(name, _)| !name.is_empty()).collect()
+    }
+
+    fn text(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(|text| text.trim_end())
+    }
+}
+
+fn kinds(events: &[pb::LoggedEvent]) -> impl DoubleEndedIterator<Item = &Kind> {
+    events
+        .iter()
+        .filter_map(|e| e.event.as_ref()?.kind.as_ref())
+}
+
+/// The node's own creation comes before that of any ask about it.
+fn created(events: &[pb::LoggedEvent]) -> Option<&pb::NodeCreated> {
+    kinds(events).find_map(|kind| match kind {
+        Kind::NodeCreated(node) => Some(node),
+        _ => None,
+    })
+}
+
+fn latest_work(events: &[pb::LoggedEvent]) -> Option<&pb::Work> {
+    kinds(events).rev().find_map(|kind| match kind {
+        Kind::ImplementerReplied(replied) => replied.work.as_ref(),
+        _ => None,
+    })
+}
+
+pub fn node(node: &pb::Node, events: &[pb::LoggedEvent], blobs: &Blobs) -> Page {
+    let mut page = Page::new();
+    match node.key.as_str() {
+        "" => page.line(Tone::Strong, &node.title),
+        key => page.line(Tone::Strong, format!("Task {key}: {}", node.title)),
+    };
+    page.span(Tone::Plain, format!("Node {} of run {}", node.id, node.run));
+    if node.stage() != pb::Stage::Unspecified {
+        let (tone, word) = standing(node);
+        page.span(Tone::Plain, ": ").span(tone, word);
+    }
+    let fixes = (node.rounds > 0).then(|| format!("fixes: {}", node.rounds));
+    for fact in fixes.into_iter().chain(spending(node.usage)) {
+        page.span(Tone::Plain, format!(", {fact}"));
+    }
+    page.blank().block(0, &node.detail);
+
+    let brief = created(events).map(|node| blobs.text(&node.brief_blob).unwrap_or(&node.body));
+    if let Some(brief) = brief.filter(|brief| !brief.is_empty()) {
+        page.blank().line(Tone::Strong, "Brief").block(2, brief);
+    }
+    let mut history = History {
+        page: Page::new(),
+        node,
+        blobs,
+        claim: None,
+        round: 0,
+    };
+    events.iter().for_each(|logged| history.tell(logged));
+    if !history.page.is_empty() {
+        page.blank()
+            .line(Tone::Strong, "History")
+            .append(history.page);
+    }
+    if let Some(work) = latest_work(events) {
+        let diff = blobs.text(&work.diff_blob).filter(|diff| !diff.is_empty());
+        page.blank()
+            .line(Tone::Strong, format!("Diff at {}", short(&work.commit)))
+            .toned_block(0, diff.unwrap_or("(no change)"), diff_tone);
+    }
+    page
+}
+
+fn diff_tone(line: &str) -> Tone {
+    match line.as_bytes().first() {
+        Some(b'+') => Tone::Good,
+        Some(b'-') => Tone::Bad,
+        Some(b'@') => Tone::Command,
+        _ => Tone::Plain,
+    }
+}
+
+struct History<'a> {
+    page: Page,
+    node: &'a pb::Node,
+    blobs: &'a Blobs,
+    /// The job under way.
+    claim: Option<&'a pb::JobClaimed>,
+    round: u32,
+}
+
+impl<'a> History<'a> {
+    fn entry(&mut self, tone: Tone, line: impl AsRef<str>, text: &str) {
+        let line = format!("  {}", line.as_ref());
+        self.page.line(tone, line).block(6, text.trim_end());
+    }
+
+    fn tell(&mut self, logged: &'a pb::LoggedEvent) {
+        let Some(event) = &logged.event else { return };
+        let Some(kind) = &event.kind else { return };
+        match kind {
+            Kind::StageEntered(entered) => self.round = entered.round,
+            Kind::JobClaimed(claim) => {
+                if let Some(lost) = self.claim.replace(claim) {
+                    self.turn(lost, "lost with its worker".into());
+                }
+            }
+            Kind::JobEnded(ended) => self.job_ended(ended),
+            Kind::ImplementerReplied(replied) => {
+                let commit = replied.work.as_ref().map_or("", |work| short(&work.commit));
+                self.entry(
+                    Tone::Plain,
+                    format!("  reply, at {commit}:"),
+                    &replied.reply,
+                );
+            }
+            Kind::CheckFinished(finished) => {
+                let name = format!("check of {}", short(&finished.commit));
+                match &finished.result {
+                    _ if finished.reused => {
+                        self.entry(Tone::Good, format!("{name}: this tree had passed"), "");
+                    }
+                    Some(result) => self.check(&name, result),
+                    None => self.entry(Tone::Faint, format!("{name}: the project has none"), ""),
+                }
+            }
+            Kind::ReviewFinished(review) => self.review(review),
+            Kind::MergeFailed(failed) => {
+                let name = format!("merge into {}", short(&failed.head));
+                match &failed.check {
+                    Some(result) => self.check(&format!("check of the {name}"), result),
+                    None => {
+                        let files = failed.conflicts.join("\n");
+                        self.entry(Tone::Bad, format!("{name}: conflicts in"), &files);
+                    }
+                }
+            }
+            Kind::MergeAccepted(merge) => {
+                if let Some(result) = &merge.check {
+                    self.check("check of the merge", result);
+                }
+                let (reviewed, commit) = (short(&merge.reviewed), short(&merge.commit));
+                self.entry(Tone::Good, format!("{reviewed} merged as {commit}"), "");
+            }
+            Kind::AskOpened(ask) => {
+                let line = format!("ask {} ({}):", event.node, ask.kind().word());
+                self.entry(Tone::Warning, line, &ask.question);
+            }
+            Kind::AskSettled(settled) => {
+                let (actor, how) = (&logged.actor, settled.settlement().word());
+                self.entry(
+                    Tone::Warning,
+                    format!("ruling by {actor}: {how}"),
+                    &settled.text,
+                );
+            }
+            Kind::NodeClosed(closed) if event.node == self.node.id => {
+                let line = format!("closed: {}", closed.outcome().word());
+                self.entry(Tone::Plain, line, &closed.reason);
+            }
+            Kind::NodeReopened(_) => {
+                self.entry(Tone::Plain, format!("reopened by {}", logged.actor), "");
+            }
+            _ => {}
+        }
+    }
+
+    fn job_ended(&mut self, ended: &pb::JobEnded) {
+        if let Some(claim) = self.claim.take() {
+            let time = ended.usage.map(|usage| duration(usage.duration_ms as i64));
+            let called_off = ended.cancelled.then(|| "called off".into());
+            let facts = called_off
+                .into_iter()
+                .chain(time)
+                .chain(spending(ended.usage));
+            self.turn(claim, facts.collect::<Vec<_>>().join(", "));
+        }
+        if let Some(setback) = &ended.setback {
+            let line = format!("setback ({}):", setback.kind().word());
+            self.entry(Tone::Warning, line, &setback.words);
+        }
+    }
+
+    /// Other jobs than agents' turns are told by their results.
+    fn turn(&mut self, claim: &pb::JobClaimed, facts: String) {
+        if claim.role() == pb::Role::Unspecified {
+            return;
+        }
+        let line = format!(
+            "{} turn, round {}: {facts}",
+            claim.role().word(),
+            self.round
+        );
+        self.entry(Tone::Command, line.trim_end_matches([':', ' ']), "");
+        if claim.role() == pb::Role::Implementer {
+            let pb::Node { run, id, .. } = self.node;
+            let line = format!("  transit ref: refs/subcrew/{run}/{id}/{}", claim.lease);
+            self.entry(Tone::Faint, line, "");
+        }
+    }
+
+    fn check(&mut self, name: &str, result: &pb::CheckResult) {
+        let time = duration(result.duration_ms.into());
+        if result.passed {
+            return self.entry(Tone::Good, format!("{name}: passed in {time}"), "");
+        }
+        let output = self.blobs.text(&result.output_blob).unwrap_or_default();
+        let lines: Vec<_> = output.lines().collect();
+        let left_out = lines.len().saturating_sub(OUTPUT_LINES);
+        let cut = if left_out > 0 {
+            "; its output ends:"
+        } else {
+            ""
+        };
+        let line = format!("{name}: failed in {time} ({}){cut}", result.ending);
+        self.entry(Tone::Bad, line, &lines[left_out..].join("\n"));
+    }
+
+    fn review(&mut self, review: &pb::ReviewFinished) {
+        let (kind, commit) = (review.kind().word(), short(&review.commit));
+        let (tone, verdict) = match (review.void_reason.as_str(), review.verdict()) {
+            ("", Verdict::Approve) => (Tone::Good, Verdict::Approve.word()),
+            ("", verdict) => (Tone::Bad, verdict.word()),
+            (why, _) => (Tone::Warning, format!("does not count: {why}")),
+        };
+        let line = format!("  {kind} review of {commit}: {verdict}");
+        self.entry(tone, line, &review.reply);
+    }
+}

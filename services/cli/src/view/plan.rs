@@ -1,0 +1,84 @@
+//! A plan, as `plan check` shows it.
+
+use subcrew_plan::{Plan, Task, TaskState};
+
+use super::words::counted;
+use crate::terminal::{Page, Tone};
+
+pub fn plan(plan: &Plan, waves: &[Vec<usize>], warnings: &[String]) -> Page {
+    let count = |state| plan.tasks.iter().filter(|task| task.state == state).count();
+    let mut summary = format!("{} ({})", counted(plan.tasks.len(), "task"), plan.format);
+    for (state, word) in [(TaskState::Done, "done"), (TaskState::Skipped, "skipped")] {
+        if count(state) > 0 {
+            summary += &format!(", {} {word}", count(state));
+        }
+    }
+    let mut page = Page::new();
+    page.line(Tone::Strong, &plan.title)
+        .line(Tone::Plain, summary);
+
+    let keys = plan.tasks.iter().map(|task| task.key.chars().count());
+    let key_width = keys.max().unwrap_or(0);
+    let mut phase = None;
+    for task in &plan.tasks {
+        if phase.replace(&task.phase) != Some(&task.phase) {
+            page.blank();
+            if let Some(name) = &task.phase {
+                page.line(Tone::Strong, name);
+            }
+        }
+        page.append(entry(task, key_width));
+    }
+
+    page.blank();
+    if count(TaskState::Open) == 0 {
+        page.line(Tone::Good, "Nothing is left to run.");
+    } else {
+        page.append(order(plan, waves));
+    }
+    for warning in warnings {
+        page.labelled(Tone::Warning, "warning: ", warning);
+    }
+    page
+}
+
+fn entry(task: &Task, key_width: usize) -> Page {
+    let mut page = Page::new();
+    page.span(Tone::Command, format!("  {:key_width$}  ", task.key));
+    match task.state {
+        TaskState::Done => page.line(Tone::Faint, format!("{} (done)", task.title)),
+        TaskState::Skipped => page.line(Tone::Faint, format!("{} (skipped)", task.title)),
+        TaskState::Open => page.line(Tone::Plain, &task.title),
+    };
+    for (tone, name, list) in [
+        (Tone::Faint, "after", &task.blocked_by),
+        (Tone::Faint, "files", &task.files),
+        (Tone::Warning, "risks", &task.risks),
+    ] {
+        if task.state == TaskState::Open && !list.is_empty() {
+            page.line(
+                tone,
+                format!("  {:key_width$}  {name}: {}", "", list.join(", ")),
+            );
+        }
+    }
+    page
+}
+
+fn order(plan: &Plan, waves: &[Vec<usize>]) -> Page {
+    let keys = |wave: &Vec<usize>| {
+        let keys: Vec<_> = wave.iter().map(|&i| plan.tasks[i].key.as_str()).collect();
+        keys.join(" + ")
+    };
+    let order: Vec<_> = waves.iter().map(keys).collect();
+    let mut page = Page::new();
+    page.labelled(Tone::Strong, "Order: ", &order.join(", "));
+    if waves.iter().any(|wave| wave.len() > 1) {
+        page.line(Tone::Faint, "Tasks joined by + can run side by side.");
+    } else if waves.len() > 1 {
+        let why = "One at a time. Tasks run side by side if neither waits for the other, and they \
+            declare different files.";
+        page.line(Tone::Faint, why);
+    }
+    page
+}

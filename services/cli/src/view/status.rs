@@ -1,0 +1,134 @@
+//! A run's tasks, as `status` and the live display show them.
+
+use std::collections::HashMap;
+
+use subcrew_proto::{self as pb, Activity, Outcome, Stage};
+
+use super::{
+    ending::{headline, next_steps},
+    words::{cost, duration, handle, standing, tokens, totals},
+};
+use crate::terminal::{Cell, Page, Tone};
+
+/// Lines of an agent's last words. `show` has them whole.
+const DETAIL_LINES: usize = 8;
+
+pub fn status(run: &pb::Run, now_ms: i64, width: usize) -> Page {
+    let mut page = Page::new();
+    page.line(Tone::Strong, &run.title)
+        .append(headline(run, now_ms));
+    for warning in &run.warnings {
+        page.labelled(Tone::Warning, "warning: ", warning);
+    }
+    if !run.tasks.is_empty() {
+        page.blank().table(&table(run, now_ms), width);
+    }
+    // A task that was called off with its run has only the run's reason to give.
+    let has_news = |task: &&pb::Node| {
+        let settled = matches!(task.outcome(), Outcome::Success | Outcome::Skipped);
+        !settled && !task.detail.is_empty() && task.detail != run.reason
+    };
+    for task in run.tasks.iter().filter(has_news) {
+        let lines: Vec<_> = task.detail.trim().lines().collect();
+        let last = &lines[lines.len().saturating_sub(DETAIL_LINES)..];
+        let label = format!("Task {}: ", handle(task));
+        page.blank()
+            .labelled(Tone::Strong, &label, &last.join("\n"));
+    }
+    page.append(next_steps(run));
+    page
+}
+
+fn table(run: &pb::Run, now_ms: i64) -> Vec<Vec<Cell>> {
+    let open = open_tasks(run);
+    let row = |task: &pb::Node| {
+        let usage = task.usage.unwrap_or_default();
+        let spent = (usage.duration_ms > 0).then(|| duration(usage.duration_ms as i64));
+        vec![
+            (Tone::Strong, handle(task).into()),
+            standing(task),
+            (Tone::Plain, now(task, &open, now_ms)),
+            (Tone::Plain, task.rounds.to_string()),
+            (Tone::Plain, spent.unwrap_or_default()),
+            (Tone::Plain, tokens(&usage)),
+            (Tone::Plain, cost(&usage)),
+            (Tone::Plain, task.title.clone()),
+        ]
+    };
+    let mut rows: Vec<_> = run.tasks.iter().map(row).collect();
+    let heads = [
+        "TASK", "STAGE", "NOW", "FIXES", "TIME", "TOKENS", "COST", "TITLE",
+    ];
+    let head = heads.iter().enumerate().map(|(column, head)| {
+        let used = rows.iter().any(|row| !row[column].1.is_empty());
+        (Tone::Faint, if used { head } else { "" }.into())
+    });
+    rows.insert(0, head.collect());
+    rows
+}
+
+/// At most `height` lines. If not every task fits, those under way come first, then those to come.
+pub fn live(run: &pb::Run, now_ms: i64, height: usize, width: usize) -> Page {
+    let room = height.saturating_sub(2).max(1);
+    let mut shown: Vec<_> = run.tasks.iter().enumerate().collect();
+    shown.sort_by_key(|(_, task)| match (task.outcome(), task.stage()) {
+        (Outcome::Unspecified, Stage::Pending) if task.activity() != Activity::Asking => 2,
+        (Outcome::Unspecified, _) => 0,
+        (Outcome::Failure, _) => 1,
+        _ => 3,
+    });
+    shown.truncate(room);
+    shown.sort_by_key(|(index, _)| *index);
+
+    let open = open_tasks(run);
+    let row = |(_, task): &(usize, &pb::Node)| {
+        let round = (task.rounds > 0).then(|| format!("fix {}", task.rounds));
+        vec![
+            (Tone::Strong, handle(task).into()),
+            standing(task),
+            (Tone::Warning, round.unwrap_or_default()),
+            (Tone::Faint, now(task, &open, now_ms)),
+            (Tone::Plain, task.title.clone()),
+        ]
+    };
+    let mut rows: Vec<_> = shown.iter().map(row).collect();
+    let mut summary = match run.tasks.as_slice() {
+        [] => "reading the plan".into(),
+        _ => totals(run, now_ms),
+    };
+    if run.tasks.len() > room {
+        summary += &format!(" ({} more not shown)", run.tasks.len() - room);
+    }
+    rows.push(vec![(Tone::Faint, summary)]);
+    let mut page = Page::new();
+    page.table(&rows, width);
+    page
+}
+
+/// The handles of the tasks that have not released those that wait for them, by id.
+fn open_tasks(run: &pb::Run) -> HashMap<&str, &str> {
+    let tasks = run.tasks.iter();
+    let open = tasks.filter(|t| matches!(t.outcome(), Outcome::Unspecified | Outcome::Failure));
+    open.map(|task| (task.id.as_str(), handle(task))).collect()
+}
+
+/// How long a task has been at its stage, or why it waits.
+fn now(task: &pb::Node, open: &HashMap<&str, &str>, now_ms: i64) -> String {
+    match task.activity() {
+        _ if task.outcome() != Outcome::Unspecified => String::new(),
+        Activity::Working => duration(now_ms - task.since_ms),
+        Activity::Queued => "queued".into(),
+        Activity::Asking => "needs you".into(),
+        Activity::BackingOff => format!("retry in {}", duration(task.retry_at_ms - now_ms)),
+        Activity::Unspecified => {
+            let blockers = task.blocked_by.iter();
+            let blockers: Vec<_> = blockers.filter_map(|id| open.get(id.as_str())).collect();
+            match blockers.as_slice() {
+                [] => "waits its turn".into(),
+                [one] => format!("after {one}"),
+                [one, two] => format!("after {one}, {two}"),
+                [one, rest @ ..] => format!("after {one} +{}", rest.len()),
+            }
+        }
+    }
+}
