@@ -1,3 +1,8 @@
-//! End-to-end tests and the scripted model.
+//! What end-to-end tests are made of: a user's world with the real `subcrew` program, and a
+//! scripted model for the real agent programs to talk to.
+//!
+//! It depends on no subcrew crate, so tests see only what users see.
+#![allow(clippy::unwrap_used)]
 
 pub mod model;
+pub mod world;

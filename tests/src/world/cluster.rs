@@ -1,0 +1,94 @@
+//! A NATS server, and each service as a process of its own.
+
+use std::{collections::BTreeMap, env, path::PathBuf};
+
+use super::{Started, World, program, until};
+
+const TOKEN: &str = "a-token-for-this-test-alone";
+
+pub struct Cluster {
+    /// By "SERVICE@HOST". Removing one kills it.
+    pub services: BTreeMap<String, Started>,
+    pub nats_url: String,
+    _nats: Started,
+}
+
+/// What follows `label` on a line of the process's log, once that line is there.
+fn announced(process: &Started, label: &str) -> String {
+    let find = || {
+        let log = process.stderr();
+        let (line, _) = log.split_once(label)?.1.split_once('\n')?;
+        Some(line.split_whitespace().next()?.to_owned())
+    };
+    until(&format!("it logs {label:?}"), || find().is_some());
+    find().unwrap()
+}
+
+fn nats_server() -> PathBuf {
+    let named = env::var_os("SUBCREW_NATS_SERVER").map(PathBuf::from);
+    let path = format!("{}:/usr/sbin", env::var("PATH").unwrap());
+    let mut found = env::split_paths(&path).map(|dir| dir.join("nats-server"));
+    named
+        .or_else(|| found.find(|path| path.exists()))
+        .expect("nats-server is installed")
+}
+
+impl Cluster {
+    /// Starts all but the workers that need a host, and points the world's commands at the gateway.
+    pub fn start(world: &mut World) -> Self {
+        let store = world.path("nats");
+        let args = [
+            "-js",
+            "-a",
+            "127.0.0.1",
+            "-p",
+            "-1",
+            "-sd",
+            store.to_str().unwrap(),
+        ];
+        let nats = Started::new(world.command(nats_server(), &args));
+        let mut cluster = Self {
+            services: BTreeMap::new(),
+            nats_url: format!("nats://{}", announced(&nats, "client connections on ")),
+            _nats: nats,
+        };
+        for service in ["gateway", "planner", "scheduler"] {
+            cluster.serve(world, service, "control");
+        }
+        let address = announced(&cluster.services["gateway@control"], "listening on ");
+        world.set("SUBCREW_SERVER", &format!("http://{address}"));
+        world.set("SUBCREW_TOKEN", TOKEN);
+        cluster
+    }
+
+    /// Starts a host's runners and its worktree-manager.
+    pub fn join(&mut self, world: &World, host: &str) {
+        for service in ["implementer-runner", "reviewer-runner", "worktree-manager"] {
+            self.serve(world, service, host);
+        }
+    }
+
+    pub fn serve(&mut self, world: &World, service: &str, host: &str) {
+        let mut command = world.command(program(), &["serve", service]);
+        command
+            .current_dir(world.path("home"))
+            .env("SUBCREW_HOME", world.path(&format!("state-{host}")))
+            .env("SUBCREW_HOST", host)
+            .env("SUBCREW_NATS_URL", &self.nats_url)
+            .env("SUBCREW_LISTEN", "127.0.0.1:0")
+            .env("SUBCREW_TOKEN", TOKEN)
+            .env("ON_HOST", host);
+        self.services
+            .insert(format!("{service}@{host}"), Started::new(command));
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            for (name, service) in &self.services {
+                eprintln!("{name}:\n{}", service.stderr());
+            }
+        }
+    }
+}
