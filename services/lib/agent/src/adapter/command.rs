@@ -4,6 +4,7 @@ use std::io;
 
 use super::REPLY_LIMIT;
 use super::session::{Reader, Session};
+use super::start::Start;
 use crate::excerpt::Excerpt;
 use crate::mask::Masking;
 use crate::process::Exit;
@@ -17,8 +18,8 @@ pub(super) async fn run(session: &Session<'_>) -> io::Result<Ended> {
         masking: session.turn.mask.stream(),
         reply: Excerpt::new(REPLY_LIMIT),
     };
-    let (launch, prompt) = (session.launch(Vec::new()), session.turn.prompt.as_bytes());
-    let finished = session.follow(launch, prompt, &mut stdout).await?;
+    let start = Start::new(session.turn, session.turn.prompt.clone());
+    let finished = session.follow(start, &mut stdout).await?;
     let reply = stdout.reply.text();
     let ending = match finished.exit {
         // People need to see its words, but they must not pass for a result.

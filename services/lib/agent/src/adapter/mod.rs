@@ -1,7 +1,16 @@
 //! Runs one turn of an agent: an adapter for each program, and what they share.
 
+mod claude;
+mod codex;
 mod command;
+mod events;
+mod memory;
+mod own_folder;
 mod session;
+mod start;
+mod transcript;
+
+use std::io;
 
 use bytes::Bytes;
 use tokio::sync::mpsc;
@@ -20,15 +29,12 @@ const WORDS_LIMIT: usize = 4 << 10;
 ///
 /// `transcript` gets a readable, masked transcript as it happens. It must be read meanwhile, or
 /// dropped.
-pub async fn run(turn: Turn, transcript: mpsc::Sender<Bytes>, cancel: &CancellationToken) -> Ended {
-    if let Err(cause) = turn.agent.locate_from(&turn.env, &turn.worktree) {
-        return Ending::Crashed(cause).into();
-    }
-    let session = Session::new(&turn, transcript, cancel);
-    let ended = match turn.agent.program {
-        Program::Command => command::run(&session).await,
-        Program::Claude | Program::Codex => Err(std::io::Error::other("no adapter for it")),
-    };
+pub async fn run(
+    mut turn: Turn,
+    transcript: mpsc::Sender<Bytes>,
+    cancel: &CancellationToken,
+) -> Ended {
+    let ended = converse(&mut turn, transcript, cancel).await;
     let mut ended = ended.unwrap_or_else(|error| {
         Ending::Crashed(format!("the agent could not be run: {error}")).into()
     });
@@ -40,4 +46,24 @@ pub async fn run(turn: Turn, transcript: mpsc::Sender<Bytes>, cancel: &Cancellat
         Ending::TimedOut | Ending::Cancelled => {}
     }
     ended
+}
+
+async fn converse(
+    turn: &mut Turn,
+    transcript: mpsc::Sender<Bytes>,
+    cancel: &CancellationToken,
+) -> io::Result<Ended> {
+    let found = turn.agent.locate_from(&turn.env, &turn.worktree);
+    found.map_err(io::Error::other)?;
+    match turn.agent.program {
+        Program::Command => command::run(&Session::new(turn, transcript, cancel)).await,
+        Program::Claude => {
+            let claude = claude::Claude::prepare(turn)?;
+            events::run(&Session::new(turn, transcript, cancel), claude).await
+        }
+        Program::Codex => {
+            let codex = codex::Codex::prepare(turn).await?;
+            events::run(&Session::new(turn, transcript, cancel), codex).await
+        }
+    }
 }

@@ -1,6 +1,5 @@
 //! Starts an agent's program, and follows its output to the end.
 
-use std::ffi::OsString;
 use std::io;
 use std::time::Duration;
 
@@ -10,9 +9,10 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::WORDS_LIMIT;
+use super::start::Start;
 use crate::excerpt::Excerpt;
-use crate::process::{self, Exit, Launch, Stream, Wiring};
-use crate::{Access, Ending, Turn};
+use crate::process::{self, Exit, Outlet, Stream, Wiring};
+use crate::{Ending, Turn};
 
 /// How long a program may stay, silent, once it has given its result.
 const LINGER: Duration = Duration::from_secs(3);
@@ -28,7 +28,8 @@ pub(super) trait Reader {
 
 pub(super) struct Session<'a> {
     pub turn: &'a Turn,
-    transcript: mpsc::Sender<Bytes>,
+    /// Takes masked text.
+    pub transcript: Outlet,
     cancel: &'a CancellationToken,
     started: Instant,
 }
@@ -69,48 +70,27 @@ impl<'a> Session<'a> {
     ) -> Session<'a> {
         Session {
             turn,
-            transcript,
+            transcript: Outlet::new(transcript, Some(turn.timeout), cancel),
             cancel,
             started: Instant::now(),
         }
     }
 
-    /// The turn's program with further arguments, for the adapter to complete.
-    pub fn launch(&self, args: Vec<OsString>) -> Launch {
-        let turn = self.turn;
-        let mut sandbox = turn.sandbox.clone();
-        match turn.access {
-            Access::Write => sandbox.writable.push(turn.worktree.clone()),
-            Access::ReadOnly => sandbox.protected.push(turn.worktree.clone()),
-        }
-        Launch {
-            argv: [turn.agent.argv(), args].concat(),
-            dir: turn.worktree.clone(),
-            env: turn.env.clone(),
-            lock: turn.lock.clone(),
-            sandbox: Some(sandbox),
-        }
-    }
-
-    pub async fn follow(
-        &self,
-        launch: Launch,
-        input: &[u8],
-        reader: &mut impl Reader,
-    ) -> io::Result<Finished> {
+    pub async fn follow(&self, start: Start, reader: &mut impl Reader) -> io::Result<Finished> {
         let stop = self.cancel.child_token();
         let (sender, mut chunks) = mpsc::channel::<(Stream, Vec<u8>)>(1);
         let mut stderr = Excerpt::new(WORDS_LIMIT);
         let read = async {
             let mut masking = self.turn.mask.stream();
             loop {
-                let lingers = reader.has_result() && !stop.is_cancelled();
-                let next = tokio::select! {
-                    biased;
-                    next = chunks.recv() => next,
-                    () = tokio::time::sleep(LINGER), if lingers => {
-                        stop.cancel();
-                        continue;
+                let next = tokio::time::timeout(LINGER, chunks.recv()).await;
+                let next = match next {
+                    Ok(next) => next,
+                    Err(_) => {
+                        if reader.has_result() {
+                            stop.cancel();
+                        }
+                        chunks.recv().await
                     }
                 };
                 let text = match next {
@@ -122,15 +102,23 @@ impl<'a> Session<'a> {
                     }
                     None => break,
                 };
-                self.tell(text).await;
+                self.transcript.send(text).await;
             }
             let rest = masking.finish();
             stderr.push(&rest);
-            self.tell([reader.finish(), rest].concat()).await;
+            self.transcript.send([reader.finish(), rest].concat()).await;
         };
         let left = self.turn.timeout.saturating_sub(self.started.elapsed());
+        let input = start.input.as_bytes();
         let wiring = Wiring::Separate { input };
-        let supervised = process::supervise(launch, wiring, Some(left), sender, &stop);
+        let supervised = process::supervise(
+            start.launch,
+            &start.scratch,
+            wiring,
+            Some(left),
+            sender,
+            &stop,
+        );
         let exit = match tokio::join!(supervised, read).0? {
             Exit::Cancelled if self.cancel.is_cancelled() => Exit::Cancelled,
             Exit::Cancelled => Exit::Code(0),
@@ -141,10 +129,5 @@ impl<'a> Session<'a> {
             exit,
             stderr: stderr.text(),
         })
-    }
-
-    /// Adds masked text to the transcript.
-    pub async fn tell(&self, text: Vec<u8>) {
-        process::deliver(&self.transcript, text, self.cancel).await;
     }
 }

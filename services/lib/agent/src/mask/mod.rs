@@ -2,6 +2,7 @@
 
 mod secrets;
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -23,7 +24,18 @@ struct Secrets {
 impl Mask {
     /// Hides the values of secret-looking variables, and those in `.env`-like files.
     pub fn new(env: &Environment, copied_files: &[Vec<u8>]) -> Mask {
-        let sorted: Vec<_> = secrets::find(env, copied_files).into_iter().collect();
+        Mask::of(secrets::find(env, copied_files))
+    }
+
+    /// This mask, and the values of the secret-looking ones among `settings`.
+    pub(crate) fn and(&self, settings: &Environment) -> Mask {
+        let mut all = secrets::find(settings, &[]);
+        all.extend(self.0.iter().flat_map(|known| known.sorted.clone()));
+        Mask::of(all)
+    }
+
+    fn of(secrets: BTreeSet<Vec<u8>>) -> Mask {
+        let sorted: Vec<_> = secrets.into_iter().collect();
         let Some(longest) = sorted.iter().map(Vec::len).max() else {
             return Mask(None);
         };

@@ -6,6 +6,7 @@
 
 mod keeper;
 mod lock;
+mod outlet;
 mod supervise;
 mod table;
 
@@ -20,6 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use keeper::keep_if_asked;
 pub use lock::end_all;
+pub(crate) use outlet::Outlet;
 pub(crate) use supervise::{Stream, Wiring, supervise};
 
 use crate::{Environment, Mask, Sandbox, variable};
@@ -66,26 +68,16 @@ pub async fn run(
     cancel: &CancellationToken,
 ) -> io::Result<Exit> {
     let (sender, mut chunks) = mpsc::channel::<(Stream, Vec<u8>)>(1);
+    let output = Outlet::new(output, timeout, cancel);
     let forward = async {
         let mut masking = mask.stream();
         while let Some((_, chunk)) = chunks.recv().await {
-            deliver(&output, masking.push(&chunk), cancel).await;
+            output.send(masking.push(&chunk)).await;
         }
-        deliver(&output, masking.finish(), cancel).await;
+        output.send(masking.finish()).await;
     };
-    let supervised = supervise(launch, Wiring::Merged, timeout, sender, cancel);
+    let supervised = supervise(launch, &[], Wiring::Merged, timeout, sender, cancel);
     tokio::join!(supervised, forward).0
-}
-
-/// Sends output on. A receiver that is gone, or stalled after a cancel, holds nothing up.
-pub(crate) async fn deliver(to: &mpsc::Sender<Bytes>, bytes: Vec<u8>, cancel: &CancellationToken) {
-    if !bytes.is_empty() {
-        tokio::select! {
-            biased;
-            _ = to.send(bytes.into()) => {}
-            () = cancel.cancelled() => {}
-        }
-    }
 }
 
 /// The file that `argv` names, for a child with this environment in this folder.

@@ -35,9 +35,11 @@ pub(crate) enum Wiring<'a> {
     },
 }
 
-/// Runs a launch under a keeper. `chunks` must be read until it closes.
+/// Runs a launch under a keeper. `chunks` must be read until it closes. In a sandbox, the `scratch`
+/// folders start empty and are thrown away.
 pub(crate) async fn supervise(
-    launch: Launch,
+    mut launch: Launch,
+    scratch: &[PathBuf],
     wiring: Wiring<'_>,
     timeout: Option<Duration>,
     chunks: mpsc::Sender<(Stream, Vec<u8>)>,
@@ -57,7 +59,7 @@ pub(crate) async fn supervise(
     let (control, control_end) = std::os::unix::net::UnixStream::pair()?;
     control.set_nonblocking(true)?;
     let control = UnixStream::from_std(control)?;
-    let keeper = keeper_command(&launch)
+    let keeper = keeper_command(&mut launch, scratch)
         .await?
         .stdin(OwnedFd::from(control_end))
         .stdout(out_end)
@@ -84,16 +86,14 @@ pub(crate) async fn supervise(
     out.and(err).and(exit)
 }
 
-async fn keeper_command(launch: &Launch) -> io::Result<Command> {
-    let dir = std::path::absolute(&launch.dir)?;
-    if !dir.is_dir() {
-        let cause = format!("the folder {} does not exist", dir.display());
+async fn keeper_command(launch: &mut Launch, scratch: &[PathBuf]) -> io::Result<Command> {
+    launch.dir = std::path::absolute(&launch.dir)?;
+    if !launch.dir.is_dir() {
+        let cause = format!("the folder {} does not exist", launch.dir.display());
         return Err(io::Error::new(io::ErrorKind::NotFound, cause));
     }
-    let mut argv = launch.argv.clone();
-    let program = locate(&argv, &launch.env, &dir)?;
-    argv[0] = program.into();
-    let wrapper = sandbox::wrapper(launch, &argv).await?;
+    launch.argv[0] = locate(&launch.argv, &launch.env, &launch.dir)?.into();
+    let wrapper = sandbox::wrapper(launch, scratch).await?;
 
     let mut command = Command::new(own_binary()?);
     command
@@ -102,13 +102,13 @@ async fn keeper_command(launch: &Launch) -> io::Result<Command> {
         .arg(std::path::absolute(&launch.lock)?)
         .arg(wrapper.as_ref().map_or(keeper::BARE, |_| keeper::WRAPPED))
         .args(wrapper.into_iter().flatten())
-        .args(argv)
-        .current_dir(&dir)
+        .args(&launch.argv)
+        .current_dir(&launch.dir)
         .env_clear()
         .envs(launch.env.iter().cloned())
         .env(lock::MARKER, uuid::Uuid::new_v4().to_string());
     if variable(&launch.env, "PWD").is_some() {
-        command.env("PWD", dir);
+        command.env("PWD", &launch.dir);
     }
     Ok(command)
 }

@@ -1,10 +1,44 @@
-//! The sandbox.
+//! The sandbox, built with bubblewrap.
+
+mod caches;
+mod mounts;
 
 use std::ffi::OsString;
-use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::Once;
+use std::time::Duration;
+use std::{fs, io};
+
+use tokio::sync::OnceCell;
 
 use crate::process::Launch;
+use crate::variable;
+pub(crate) use caches::caches;
+use mounts::{Mounts, View};
+
+/// Scratch space, and sockets whose servers would act outside the sandbox for whoever connects.
+const PRIVATE: [&str; 8] = [
+    "/tmp",
+    "/var/tmp",
+    "/run/user",
+    "/run/dbus",
+    "/run/systemd/private",
+    "/run/docker.sock",
+    "/run/containerd",
+    "/run/podman",
+];
+const PRIVATE_VARIABLES: [&str; 3] = ["TMPDIR", "XDG_RUNTIME_DIR", "SSH_AUTH_SOCK"];
+
+/// What root needs to unpack archives and to start a nested sandbox. None changes a mount.
+const ROOT_KEEPS: [&str; 6] = [
+    "CAP_CHOWN",
+    "CAP_DAC_OVERRIDE",
+    "CAP_FOWNER",
+    "CAP_SETFCAP",
+    "CAP_SETGID",
+    "CAP_SETUID",
+];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum SandboxMode {
@@ -16,6 +50,8 @@ pub enum SandboxMode {
     Off,
 }
 
+/// What a sandbox shows, beyond a read-only system, a private `/tmp` and the toolchains' caches.
+/// Where paths lie inside each other, the longest decides.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Sandbox {
     pub mode: SandboxMode,
@@ -23,20 +59,134 @@ pub struct Sandbox {
     pub hidden: Vec<PathBuf>,
     /// Shown read-only, even inside something hidden.
     pub readable: Vec<PathBuf>,
+    /// One that is missing is created as a folder.
     pub writable: Vec<PathBuf>,
     /// Read-only even inside something writable: the user's checkout.
     pub protected: Vec<PathBuf>,
 }
 
-/// Whether a sandbox can start here; if not, why.
+/// Starts a sandbox, unless one has started before. An error says why not, and how to get one.
 pub async fn probe_sandbox() -> Result<(), String> {
-    Err("this build of subcrew has no sandbox".into())
+    bubblewrap().await.map(drop)
 }
 
-/// The arguments that go before `argv` to run it in the launch's sandbox, if it gets one.
-pub(crate) async fn wrapper(launch: &Launch, _: &[OsString]) -> io::Result<Option<Vec<OsString>>> {
-    if launch.sandbox.as_ref().map(|sandbox| sandbox.mode) == Some(SandboxMode::Required) {
-        probe_sandbox().await.map_err(io::Error::other)?;
+/// Whether a launch in this mode gets a sandbox, inside which no second one can start.
+pub(crate) async fn forbids_nesting(mode: SandboxMode) -> bool {
+    static FORBIDS: OnceCell<bool> = OnceCell::const_new();
+    if mode == SandboxMode::Off {
+        return false;
     }
-    Ok(None)
+    let Ok(program) = bubblewrap().await else {
+        return false;
+    };
+    let inner = || [base(program), vec!["--unshare-user".into()]].concat();
+    let nest = || async { try_out([base(program), inner()].concat()).await.is_err() };
+    *FORBIDS.get_or_init(nest).await
+}
+
+/// A failure is not remembered: installing bubblewrap takes effect without a restart.
+async fn bubblewrap() -> Result<&'static PathBuf, String> {
+    static WORKING: OnceCell<PathBuf> = OnceCell::const_new();
+    let probe = || async {
+        if !cfg!(target_os = "linux") {
+            return Err("the sandbox needs Linux; run subcrew in a Linux virtual machine".into());
+        }
+        let program = which::which("bwrap").map_err(|_| {
+            "bubblewrap (`bwrap`) is not in PATH; install it, for example with \
+             `sudo apt-get install bubblewrap`"
+        })?;
+        try_out(base(&program)).await.map_err(|words| {
+            format!(
+                "bubblewrap cannot start here ({words}); it needs unprivileged user namespaces, \
+                 which AppArmor or a container's security profile may have to allow"
+            )
+        })?;
+        Ok(program)
+    };
+    WORKING.get_or_try_init(probe).await
+}
+
+async fn try_out(wrapper: Vec<OsString>) -> Result<(), String> {
+    let mut command = tokio::process::Command::new(&wrapper[0]);
+    command.args(&wrapper[1..]).args(["/bin/sh", "-c", ":"]);
+    let output = command.stdin(Stdio::null()).kill_on_drop(true).output();
+    match tokio::time::timeout(Duration::from_secs(30), output).await {
+        Ok(Ok(output)) if output.status.success() => Ok(()),
+        Ok(Ok(output)) => Err(String::from_utf8_lossy(&output.stderr).trim().into()),
+        Ok(Err(error)) => Err(error.to_string()),
+        Err(_) => Err("it hangs".into()),
+    }
+}
+
+fn base(program: &Path) -> Vec<OsString> {
+    let options = "--ro-bind / / --dev /dev --proc /proc \
+                   --unshare-pid --unshare-ipc --die-with-parent";
+    let mut options: Vec<&str> = options.split(' ').collect();
+    if rustix::process::getuid().is_root() {
+        options.extend(["--cap-drop", "ALL"]);
+        options.extend(ROOT_KEEPS.iter().flat_map(|kept| ["--cap-add", kept]));
+    }
+    let options = options.into_iter().map(OsString::from);
+    std::iter::once(program.into()).chain(options).collect()
+}
+
+/// The arguments that go before the launch's own to run it in its sandbox, if it gets one.
+/// `scratch` names further folders that start empty and are thrown away.
+pub(crate) async fn wrapper(
+    launch: &Launch,
+    scratch: &[PathBuf],
+) -> io::Result<Option<Vec<OsString>>> {
+    let Some(sandbox) = (launch.sandbox.as_ref()).filter(|s| s.mode != SandboxMode::Off) else {
+        return Ok(None);
+    };
+    let program = match bubblewrap().await {
+        Ok(program) => program,
+        Err(cause) if sandbox.mode == SandboxMode::Required => {
+            let cause = format!("sandbox.mode is \"required\", but {cause}");
+            return Err(io::Error::other(cause));
+        }
+        Err(cause) => {
+            static WARNED: Once = Once::new();
+            WARNED.call_once(|| tracing::warn!("running without a sandbox: {cause}"));
+            return Ok(None);
+        }
+    };
+    let mut args = base(program);
+    args.extend(mounts(launch, sandbox, scratch)?.arguments());
+    args.extend(["--chdir".into(), launch.dir.clone().into(), "--".into()]);
+    Ok(Some(args))
+}
+
+fn mounts(launch: &Launch, sandbox: &Sandbox, scratch: &[PathBuf]) -> io::Result<Mounts> {
+    for path in sandbox.writable.iter().filter(|path| !path.exists()) {
+        fs::create_dir_all(path).map_err(|error| {
+            let cause = format!("cannot create the writable {}: {error}", path.display());
+            io::Error::new(error.kind(), cause)
+        })?;
+    }
+    let value = |name| variable(&launch.env, name);
+    let mut mounts = Mounts::default();
+    mounts.add(View::Private, PRIVATE);
+    mounts.add(
+        View::Private,
+        PRIVATE_VARIABLES.into_iter().filter_map(value),
+    );
+    mounts.add(View::Private, scratch);
+
+    let named = launch.argv.iter().map(Path::new);
+    let named: Vec<_> = named.filter(|path| path.is_absolute()).collect();
+    let files = named.iter().filter(|path| path.is_file());
+    mounts.add(View::Beside, files.filter_map(|file| file.parent()));
+    mounts.add(View::Needed, named);
+    mounts.add(View::Needed, [&launch.dir]);
+    mounts.add(View::Needed, value("HOME"));
+    let path = value("PATH").into_iter().flat_map(std::env::split_paths);
+    mounts.add(View::Needed, path);
+
+    mounts.add(View::Writable, caches(&launch.env, sandbox));
+    mounts.add(View::Readable, &sandbox.readable);
+    mounts.add(View::Writable, &sandbox.writable);
+    mounts.add(View::Protected, &sandbox.protected);
+    mounts.add(View::Hidden, &sandbox.hidden);
+    Ok(mounts)
 }

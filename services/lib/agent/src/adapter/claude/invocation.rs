@@ -1,0 +1,122 @@
+//! Claude Code's arguments, environment and settings.
+
+use std::io;
+
+use serde_json::{Map, Value, json};
+
+use crate::adapter::own_folder::OwnFolder;
+use crate::adapter::start::Start;
+use crate::{Access, Turn, variable};
+
+const FOLDER: OwnFolder = OwnFolder {
+    variable: "CLAUDE_CONFIG_DIR",
+    name: ".claude",
+    files: &[("settings.json", "{}\n"), ("CLAUDE.md", "")],
+    folders: &["agents", "commands", "hooks", "plugins", "rules", "skills"],
+    others: &[
+        ".claude.json",
+        "backups",
+        "bin",
+        "local",
+        "output-styles",
+        "scripts",
+        "settings.local.json",
+    ],
+    scratch: &["session-env", "sessions", "shell-snapshots"],
+};
+
+/// The user's settings that say how to reach a model, and how long to keep their conversations.
+/// Hooks, plugins and permissions stay behind.
+const PASSED_ON: [&str; 10] = [
+    "apiKeyHelper",
+    "awsAuthRefresh",
+    "awsCredentialExport",
+    "cleanupPeriodDays",
+    "env",
+    "forceLoginMethod",
+    "forceLoginOrgUUID",
+    "gcpAuthRefresh",
+    "model",
+    "modelOverrides",
+];
+
+/// Set when a run is started from inside Claude Code; they would tie the agent to that session.
+const OF_A_PARENT: [&str; 9] = [
+    "CLAUDECODE",
+    "CLAUDE_PID",
+    "CLAUDE_CODE_CHILD_NOTES_DIR",
+    "CLAUDE_CODE_CHILD_SESSION",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_MESSAGING_SOCKET",
+    "CLAUDE_CODE_MESSAGING_TOKEN",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_CODE_SSE_PORT",
+];
+
+pub(super) fn user_settings(turn: &mut Turn) -> io::Result<Value> {
+    let settings = FOLDER.read(&turn.env, "settings.json", str::parse::<Map<_, _>>)?;
+    let mut settings = settings.unwrap_or_default();
+    settings.retain(|name, _| PASSED_ON.contains(&name.as_str()));
+    let settings = settings.into();
+    FOLDER.mask(turn, &settings, ".credentials.json");
+    Ok(settings)
+}
+
+pub(super) fn start(
+    turn: &Turn,
+    settings: &Value,
+    thread: Option<&str>,
+    prompt: &str,
+) -> io::Result<Start> {
+    // `client_composed` keeps `@file` and a leading `/command` from being expanded.
+    let message = json!({"role": "user", "content": prompt});
+    let input = json!({"type": "user", "client_composed": true, "message": message});
+    let mut start = Start::new(turn, format!("{input}\n"));
+    FOLDER.open_to(&mut start);
+
+    start.flag("--print");
+    start.flag("--verbose");
+    start.option("--input-format", "stream-json");
+    start.option("--output-format", "stream-json");
+    start.flag("--strict-mcp-config");
+    start.flag("--disable-slash-commands");
+    start.option("--setting-sources", "");
+    // In a file, because they can hold keys, and any user can read a command line.
+    let settings = start.file(turn, &settings.to_string())?;
+    start.option("--settings", settings);
+    if let Some(model) = &turn.agent.model {
+        start.flag(&format!("--model={model}"));
+    }
+    if let Some(thread) = thread {
+        start.flag(&format!("--resume={thread}"));
+    }
+    match turn.access {
+        Access::Write => {
+            start.option("--permission-mode", "acceptEdits");
+            start.option("--tools", "Bash,Read,Edit,Write,Grep,Glob");
+            start.option("--allowedTools", "Bash");
+            // The project's CLAUDE.md without its settings. A reviewer does without: the change
+            // under review may have rewritten it.
+            start.option("--add-dir", &turn.worktree);
+            start.set("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", "1");
+        }
+        Access::ReadOnly => {
+            start.flag("--restricted");
+            start.option("--permission-mode", "dontAsk");
+            start.option("--tools", "Read,Grep,Glob");
+            start.set("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "1");
+        }
+    }
+
+    (start.launch.env).retain(|(name, _)| !OF_A_PARENT.iter().any(|parents| name == parents));
+    // Its memory is kept by folder, and worktrees are reused: the next task's agent must be fresh.
+    start.set("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1");
+    // Nothing outlives the turn.
+    start.set("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
+    start.set("DISABLE_AUTOUPDATER", "1");
+    if variable(&turn.env, "CLAUDE_CODE_MAX_RETRIES").is_none() {
+        // By itself it retries for minutes, holding a slot; longer waits are the scheduler's.
+        start.set("CLAUDE_CODE_MAX_RETRIES", "3");
+    }
+    Ok(start)
+}

@@ -1,0 +1,148 @@
+//! Codex's arguments, environment and configuration.
+
+use std::io;
+
+use toml::{Table, Value};
+
+use crate::adapter::own_folder::OwnFolder;
+use crate::adapter::start::Start;
+use crate::{Access, Turn, sandbox};
+
+const FOLDER: OwnFolder = OwnFolder {
+    variable: "CODEX_HOME",
+    name: ".codex",
+    files: &[
+        ("config.toml", ""),
+        ("hooks.json", "{\"hooks\": {}}\n"),
+        (".env", ""),
+        ("AGENTS.md", ""),
+    ],
+    folders: &["plugins", "rules"],
+    others: &[
+        "AGENTS.override.md",
+        "agents",
+        "bin",
+        "hooks",
+        "packages",
+        "prompts",
+    ],
+    scratch: &["shell_snapshots", "skills", "tmp", ".tmp"],
+};
+
+/// The user's settings that say how to reach a model. Hooks, MCP servers and trust stay behind.
+const PASSED_ON: [&str; 10] = [
+    "analytics",
+    "chatgpt_base_url",
+    "cli_auth_credentials_store",
+    "forced_chatgpt_workspace_id",
+    "forced_login_method",
+    "model",
+    "model_provider",
+    "model_providers",
+    "model_reasoning_effort",
+    "openai_base_url",
+];
+
+/// Codex refuses a prompt of more characters.
+const LONGEST_PROMPT: usize = 1 << 20;
+
+pub(super) fn user_config(turn: &mut Turn) -> io::Result<Table> {
+    // The error's own text would quote the line, which may hold a key.
+    let parse = |text: &str| text.parse::<Table>().map_err(|e| e.message().to_owned());
+    let mut config = (FOLDER.read(&turn.env, "config.toml", parse)?).unwrap_or_default();
+    config.retain(|name, _| PASSED_ON.contains(&name));
+    FOLDER.mask(turn, &serde_json::to_value(&config)?, "auth.json");
+    Ok(config)
+}
+
+pub(super) fn start(
+    turn: &Turn,
+    config: &Table,
+    unconfined: bool,
+    thread: Option<&str>,
+    prompt: &str,
+) -> io::Result<Start> {
+    let mut start = Start::new(turn, prompt.into());
+    FOLDER.open_to(&mut start);
+    if prompt.chars().count() > LONGEST_PROMPT {
+        start.input = format!(
+            "Your instructions are too long to send. Read all of this file, in parts, and follow \
+             it: {}",
+            start.file(turn, prompt)?.display()
+        );
+    }
+
+    start.flag("exec");
+    start.flag("--json");
+    start.flag("--ignore-user-config");
+    start.flag("--ignore-rules");
+    start.flag("--skip-git-repo-check");
+    start.option("--cd", &turn.worktree);
+    let mut config = config.clone();
+    move_secrets(&mut config, &mut start);
+    for (name, value) in config {
+        start.option("-c", format!("{name}={value}"));
+    }
+    start.option("-c", "approval_policy='never'");
+    start.option("-c", "features.plugins=false");
+    if let Some(model) = &turn.agent.model {
+        start.flag(&format!("--model={model}"));
+    }
+    // A resumed conversation does not remember any of this.
+    let mode = match turn.access {
+        Access::Write => {
+            start.option("-c", "sandbox_workspace_write.network_access=true");
+            let folders = sandbox::caches(&turn.env, &turn.sandbox).into_iter();
+            let folders = folders.chain(turn.sandbox.writable.clone());
+            for folder in folders.chain([turn.worktree.join(".git")]) {
+                if folder.is_dir() {
+                    start.option("--add-dir", folder);
+                }
+            }
+            "workspace-write"
+        }
+        Access::ReadOnly => {
+            // The change under review may have rewritten AGENTS.md.
+            start.option("-c", "project_doc_max_bytes=0");
+            "read-only"
+        }
+    };
+    let only_ours = "danger-full-access";
+    start.option("--sandbox", if unconfined { only_ours } else { mode });
+    if let Some(thread) = thread {
+        start.option("resume", thread);
+    }
+    start.flag("-");
+    Ok(start)
+}
+
+/// Moves the providers' tokens and headers to the environment: any user can read a command line.
+fn move_secrets(config: &mut Table, start: &mut Start) {
+    let mut moved = 0;
+    let mut variable = |value: Value| {
+        moved += 1;
+        let name = format!("CODEX_PROVIDER_SECRET_{moved}");
+        start.set(&name, value.as_str().unwrap_or_default());
+        Value::String(name)
+    };
+    let providers = config.get_mut("model_providers");
+    let providers = providers
+        .and_then(Value::as_table_mut)
+        .into_iter()
+        .flatten();
+    for provider in providers.filter_map(|(_, provider)| provider.as_table_mut()) {
+        if let Some(token) = provider.remove("experimental_bearer_token") {
+            provider.entry("env_key").or_insert_with(|| variable(token));
+        }
+        if let Some(Value::Table(headers)) = provider.remove("http_headers") {
+            let by_name = provider
+                .entry("env_http_headers")
+                .or_insert(Table::new().into());
+            for (header, value) in headers {
+                if let Value::Table(by_name) = by_name {
+                    by_name.entry(header).or_insert_with(|| variable(value));
+                }
+            }
+        }
+    }
+}

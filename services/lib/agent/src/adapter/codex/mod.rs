@@ -1,0 +1,96 @@
+//! Codex.
+
+mod failure;
+mod invocation;
+
+use std::io;
+
+use jiff::tz::TimeZone;
+use serde_json::Value;
+
+use super::events::{Dialect, Progress, count, list, text};
+use super::start::Start;
+use crate::{Ending, Seen, Turn, Usage, sandbox};
+
+pub(super) struct Codex {
+    config: toml::Table,
+    /// Its own sandbox cannot start inside subcrew's.
+    unconfined: bool,
+    zone: TimeZone,
+    last_message: String,
+}
+
+impl Codex {
+    pub async fn prepare(turn: &mut Turn) -> io::Result<Codex> {
+        Ok(Codex {
+            config: invocation::user_config(turn)?,
+            unconfined: sandbox::forbids_nesting(turn.sandbox.mode).await,
+            zone: failure::zone(&turn.env),
+            last_message: String::new(),
+        })
+    }
+
+    fn item(&mut self, item: &Value, completed: bool, progress: &mut Progress) {
+        let transcript = &mut progress.transcript;
+        progress.answered |= item["type"] != "error";
+        match (text(&item["type"]), completed) {
+            ("agent_message", true) => {
+                self.last_message = text(&item["text"]).into();
+                transcript.said(&self.last_message);
+            }
+            ("command_execution", false) => transcript.called("Shell", text(&item["command"])),
+            ("command_execution", true) => {
+                transcript.got(text(&item["aggregated_output"]));
+                if let Some(code) = item["exit_code"].as_i64().filter(|code| *code != 0) {
+                    transcript.got(&format!("(exit code {code})"));
+                }
+            }
+            ("file_change", true) => {
+                for change in list(&item["changes"]) {
+                    let (kind, path) = (text(&change["kind"]), text(&change["path"]));
+                    transcript.called("Patch", &format!("{kind} {path}"));
+                }
+            }
+            ("web_search", true) => transcript.called("Search", text(&item["query"])),
+            ("error", true) => transcript.noted(text(&item["message"])),
+            _ => {}
+        }
+    }
+}
+
+impl Dialect for Codex {
+    fn start(&self, turn: &Turn, thread: Option<&str>, prompt: &str) -> io::Result<Start> {
+        invocation::start(turn, &self.config, self.unconfined, thread, prompt)
+    }
+
+    fn event(&mut self, event: &Value, progress: &mut Progress) {
+        match text(&event["type"]) {
+            "thread.started" => progress.thread = Some(text(&event["thread_id"]).into()),
+            "item.started" => self.item(&event["item"], false, progress),
+            "item.completed" => self.item(&event["item"], true, progress),
+            "error" => progress.transcript.noted(text(&event["message"])),
+            "turn.completed" => {
+                // The whole conversation's, and its input includes what was cached.
+                let usage = &event["usage"];
+                let cached_tokens = count(&usage["cached_input_tokens"]);
+                progress.totals = Usage {
+                    input_tokens: count(&usage["input_tokens"]).saturating_sub(cached_tokens),
+                    cached_tokens,
+                    output_tokens: count(&usage["output_tokens"]),
+                    cost_usd: None,
+                };
+                progress.ending = Some(Ending::Reply(self.last_message.clone()));
+            }
+            "turn.failed" => {
+                let now = jiff::Timestamp::now().to_zoned_datetime(self.zone.clone());
+                progress.ending = Some(failure::ending(text(&event["error"]["message"]), &now));
+            }
+            _ => {}
+        }
+    }
+
+    /// Its reads are shell commands, which say nothing certain.
+    fn seen(&self) -> Option<Vec<Seen>> {
+        None
+    }
+}

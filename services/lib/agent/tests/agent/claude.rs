@@ -1,0 +1,122 @@
+//! What is particular to Claude Code.
+
+use serde_json::json;
+use subcrew_agent::Program::Claude;
+use subcrew_agent::{Access, Ending};
+use subcrew_tests::model::{self, Model, Step};
+
+use crate::scene::{Scene, WORKTREE, assert_has, take};
+
+/// The lines that a reviewer has seen after `steps`, as `path:first-last`.
+async fn seen(scene: &Scene, steps: Vec<Step>) -> Vec<String> {
+    let model = Model::start(move |r| r.play([&steps[..], &[Step::say("done")]].concat()));
+    let mut turn = scene.turn(Claude, &model);
+    turn.access = Access::ReadOnly;
+    let seen = take(&turn).await.0.seen.unwrap().into_iter();
+    seen.map(|s| format!("{}:{}-{}", s.path, s.first, s.last))
+        .collect()
+}
+
+trials! {
+    async fn reads_and_searches_are_reported() {
+        let scene = Scene::new();
+        let numbered: String = (1..=30).map(|n| format!("{n}: line\n")).collect();
+        let part = scene.write(&format!("{WORKTREE}/part.txt"), &numbered);
+        scene.write(&format!("{WORKTREE}/whole.txt"), "one\n\nthree\n");
+        scene.write(&format!("{WORKTREE}/v-1-x/a:2:b.txt"), "a\nneedle whole.txt:9:\nc\nd\n");
+        let outside = scene.write("checkout/outside.txt", "text\n");
+        let grep = |input| Step::tool("Grep", input);
+        let steps = vec![
+            Step::read("whole.txt"),
+            Step::tool("Read", json!({"file_path": part, "offset": 3, "limit": 2})),
+            grep(json!({"pattern": "needle", "output_mode": "content", "-C": 1})),
+            grep(json!({"pattern": "^(5|20):", "output_mode": "content", "path": "part.txt"})),
+            // None of these shows a numbered line of the worktree.
+            grep(json!({"pattern": "line", "output_mode": "content", "path": part, "-n": false})),
+            grep(json!({"pattern": "line", "output_mode": "count"})),
+            Step::tool("Read", json!({"file_path": part, "offset": 99})),
+            Step::read("missing.txt"),
+            Step::read(outside.to_str().unwrap()),
+        ];
+        assert_eq!(
+            seen(&scene, steps).await,
+            ["part.txt:3-5", "part.txt:20-20", "v-1-x/a:2:b.txt:1-3", "whole.txt:1-3"]
+        );
+    }
+
+    async fn what_is_cut_from_a_long_result_is_not_seen(tool: &str = ["Read", "Grep"]) {
+        let scene = Scene::new();
+        let lines: String = (1..=3000).map(|n| format!("<{n}> {}\n", "word ".repeat(14))).collect();
+        scene.write(&format!("{WORKTREE}/long.txt"), lines);
+        let step = match tool {
+            "Read" => Step::read("long.txt"),
+            _ => Step::tool(tool, json!({"pattern": "word", "output_mode": "content", "head_limit": 0})),
+        };
+        let model = Model::start(move |r| r.play([step.clone(), Step::say("done")]));
+        let seen = take(&scene.turn(Claude, &model)).await.0.seen.unwrap();
+        let shown = &model.requests()[1].results[0];
+        for line in 1..=3000 {
+            let counted = seen.iter().any(|s| (s.first..=s.last).contains(&line));
+            assert_eq!(counted, shown.contains(&format!("<{line}>")), "line {line} of {seen:?}");
+        }
+    }
+
+    async fn a_login_in_the_users_settings_works_and_is_masked() {
+        let model = Model::start(|r| r.play([Step::shell("echo $GATEWAY_TOKEN"), Step::say("done")]));
+        let scene = Scene::new();
+        let hook = json!([{"hooks": [{"type": "command", "command": "touch ran"}]}]);
+        let settings = json!({
+            "apiKeyHelper": "echo from-the-helper",
+            "env": {"GATEWAY_TOKEN": "from-the-settings"},
+            "hooks": {"SessionStart": hook},
+        });
+        scene.write("home/.claude/settings.json", format!("\u{feff}{settings}\r\n"));
+        let mut turn = scene.turn(Claude, &model);
+        turn.env.retain(|(_, value)| value != model::KEY);
+        let (ended, transcript) = take(&turn).await;
+        assert_eq!(ended.ending, Ending::Reply("done".into()));
+        let last = &model.requests()[1];
+        assert_eq!((&*last.key, &*last.results[0]), ("from-the-helper", "from-the-settings"));
+        assert_eq!(transcript, "> Bash echo $GATEWAY_TOKEN\n    [masked]\ndone\n");
+        assert!(!scene.path(WORKTREE).join("ran").exists());
+
+        scene.write("home/.claude/settings.json", "{,}");
+        let Ending::Crashed(cause) = take(&turn).await.0.ending else { panic!() };
+        assert_has(&cause, "settings.json needs repair");
+    }
+
+    async fn a_stored_login_works_and_can_be_renewed(place: &str = ["in_tmp", "elsewhere"]) {
+        let renew = "cd ~/.claude; cat .credentials.json; cp .credentials.json n && mv n .credentials.json && echo && echo renewed";
+        let model = Model::start(move |r| r.play([Step::shell(renew), Step::say("done")]));
+        let scene = if place == "in_tmp" { Scene::new() } else { Scene::outside_tmp() };
+        let login = json!({"claudeAiOauth": {
+            "accessToken": "a-stored-dummy",
+            "expiresAt": 99_999_999_999_999_u64,
+            "scopes": ["user:inference"],
+        }});
+        scene.write("home/.claude/.credentials.json", login.to_string());
+        scene.write("home/.claude.json", "{}");
+        let mut turn = scene.turn(Claude, &model);
+        turn.env.retain(|(_, value)| value != model::KEY);
+        let (_, transcript) = take(&turn).await;
+        assert_has(&transcript, "    renewed\n");
+        assert_has(&transcript, r#""accessToken":"[masked]""#);
+        assert_eq!(model.requests()[0].key, "a-stored-dummy");
+    }
+
+    async fn a_large_prompt_arrives_whole() {
+        let (scene, model) = (Scene::new(), Model::start(|_| Step::say("done")));
+        let mut turn = scene.turn(Claude, &model);
+        turn.prompt = "a brief.".repeat(140_000);
+        assert_eq!(take(&turn).await.0.ending, Ending::Reply("done".into()));
+        assert!(model.requests()[0].last_prompt == turn.prompt);
+    }
+
+    async fn a_result_counts_though_the_program_hangs() {
+        let (scene, model) = (Scene::new(), Model::start(|_| Step::say("done")));
+        let mut turn = scene.turn(Claude, &model);
+        let wrapper = ["sh", "-c", "echo banner; \"$0\" \"$@\"; sleep 600"];
+        turn.agent.command.splice(..0, wrapper.map(String::from));
+        assert_eq!(take(&turn).await.0.ending, Ending::Reply("done".into()));
+    }
+}
