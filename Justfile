@@ -1,0 +1,25 @@
+# List the recipes
+default:
+    @just --list
+
+# Run every check, as CI does
+check:
+    tests/run.sh
+
+# Run the tests whose names contain FILTER
+test filter="":
+    cargo build --workspace --all-targets
+    cargo test --workspace -- {{ quote(filter) }}
+
+# Format and lint
+lint:
+    cargo fmt
+    cargo clippy --workspace --all-targets -- -D warnings
+
+# Run the demo from a debug build
+demo:
+    cargo run --bin subcrew -- demo
+
+# Simulate runs of the rules over a range of seeds
+simulate seeds="0..20000":
+    SUBCREW_SEEDS={{ quote(seeds) }} cargo test --release -p subcrew-domain simulation

@@ -1,0 +1,17 @@
+#!/bin/sh
+# Installs what the checks need, and runs them all. Tests start their own servers, on loopback.
+set -eu
+cd "$(dirname "$0")/.."
+
+deploy/install-missing.sh cc nats-server bwrap npm python3 git-lfs shellcheck
+if ! cargo fmt --version >/dev/null 2>&1 || ! cargo clippy --version >/dev/null 2>&1; then
+    rustup component add rustfmt clippy
+fi
+tests/agents/install.sh
+
+cargo fmt --check
+git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
+cargo clippy --locked --workspace --all-targets -- -D warnings
+# The end-to-end tests run the program, which `cargo test` alone would not build.
+cargo build --locked --workspace --all-targets
+cargo test --locked --workspace --no-fail-fast
