@@ -30,7 +30,11 @@ pub fn is_disk_full(error: &anyhow::Error) -> bool {
     })
 }
 
+/// Logs a failure, and puts it as the scheduler is told of it.
 pub fn setback(error: &anyhow::Error) -> Setback {
+    if !matches!(error.downcast_ref(), Some(Fault::Over)) {
+        tracing::warn!("{error:#}");
+    }
     if is_disk_full(error) {
         let words = format!("the disk is full; free some space, as with `subcrew gc` ({error:#})");
         return Setback::new(SetbackKind::Crash, words);

@@ -2,8 +2,8 @@
 //! work, runs checks, builds merges and publishes branches.
 //!
 //! It reports facts and decides nothing. It never touches the user's checkout, and never obeys
-//! configuration or hooks that an agent could have written. Only `service` talks to the bus, and all
-//! state is on disk, so a restart loses none.
+//! configuration or hooks that an agent could have written. Only `service` and `requests` talk to the
+//! bus, and all state is on disk, so a restart loses none.
 
 mod assignment;
 mod blobs;
@@ -16,11 +16,17 @@ mod lease;
 mod names;
 mod pool;
 mod release;
+mod requests;
 mod service;
 mod shell;
 mod standing;
 mod sweep;
+#[cfg(test)]
+mod tests;
 mod worktree;
 
 pub use gc::{FinishedRun, Freed, collect_garbage};
 pub use service::serve;
+
+#[cfg(test)]
+use tests::main;

@@ -21,7 +21,7 @@ pub async fn sweep(host: &Host, standing: &watch::Receiver<Standing>) -> Result<
     let mut free = HashMap::new();
     for (number, record) in pool::records(host)? {
         let mut is_surplus = false;
-        if is_free(&record) {
+        if is_free(&record) || is_unwanted(&record, standing) {
             let count = free.entry(record.holder.project.to_string()).or_insert(0);
             *count += 1;
             is_surplus = *count > SPARE;
@@ -30,7 +30,7 @@ pub async fn sweep(host: &Host, standing: &watch::Receiver<Standing>) -> Result<
             continue;
         }
         let Some(slot) = Slot::try_take(host, number)? else {
-            is_done &= is_surplus;
+            is_done &= is_free(&record);
             continue;
         };
         if let Err(error) = tidy(slot, is_surplus, standing).await {
@@ -53,14 +53,16 @@ async fn tidy(
     {
         slot.reclaim().await?;
     }
-    match slot.record.clone() {
-        Some(record) if is_unwanted(&record, standing) => slot.write(Record {
+    if let Some(record) = slot.record.clone().filter(|r| is_unwanted(r, standing)) {
+        slot.write(Record {
             pinned: false,
             ..record
-        }),
-        Some(record) if is_surplus && is_free(&record) => slot.vacate().await.map(drop),
-        _ => Ok(()),
+        })?;
     }
+    if is_surplus && slot.record.as_ref().is_some_and(is_free) {
+        slot.vacate().await?;
+    }
+    Ok(())
 }
 
 fn is_free(record: &Record) -> bool {

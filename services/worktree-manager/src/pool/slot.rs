@@ -130,6 +130,15 @@ impl Slot {
             Role::Implementer(implementer) => {
                 let earlier = implementer.snapshot.as_ref();
                 let save = async {
+                    // The clone has these, unless somebody has deleted it.
+                    let built_on = [
+                        Some(&turn.origin.commit),
+                        turn.origin.merging.as_ref(),
+                        earlier.map(|earlier| &earlier.commit),
+                    ];
+                    repository
+                        .fetch(&built_on.into_iter().flatten().collect::<Vec<_>>())
+                        .await?;
                     let snapshot = worktree.snapshot(&turn.origin, &holder.author, earlier);
                     let snapshot = snapshot.await?;
                     let name = holder.transit_ref(holder.lease);

@@ -25,12 +25,11 @@ impl Worktree<'_> {
         let git = self.git("ls-files");
         let present = git.args(["-z", "--others", "--exclude-standard"]);
         let present = present.run().await?;
-        let present = fields(&present).map(|file| widen(&listing::path(file), cache));
-        let mut paths: BTreeSet<_> = present.collect();
-        if !paths.is_empty() {
-            // A folder with tracked files is source, whatever its name.
+        let mut paths = BTreeSet::new();
+        if !present.is_empty() {
             let tracked = self.tracked().await?;
-            paths.retain(|path| !self.root.join(path).is_dir() || !tracked.tracks_under(path));
+            let tracked = tracked.folders();
+            paths.extend(fields(&present).map(|file| widen(&listing::path(file), cache, &tracked)));
         }
         paths.extend(origin.private.iter().cloned());
         let patterns: Vec<u8> = paths.iter().flat_map(|path| pattern(path)).collect();
@@ -47,10 +46,11 @@ impl Worktree<'_> {
 }
 
 /// The cache folder that `file` lies in, since a build will add to it; otherwise the file.
-fn widen(file: &Path, cache: &[String]) -> PathBuf {
+fn widen(file: &Path, cache: &[String], tracked: &BTreeSet<&Path>) -> PathBuf {
     let is_cache = |folder: &&Path| {
         let mut names = cache.iter().map(|pattern| pattern.trim_matches('/'));
-        names.any(|name| !name.is_empty() && folder.ends_with(name))
+        // A folder with tracked files is source, whatever its name.
+        names.any(|name| !name.is_empty() && folder.ends_with(name)) && !tracked.contains(folder)
     };
     let outermost = file.ancestors().filter(is_cache).last();
     outermost.unwrap_or(file).components().collect()

@@ -1,6 +1,7 @@
 //! What the manager's index holds, and how the files differ from it.
 
 use std::{
+    collections::BTreeSet,
     ffi::OsStr,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
@@ -36,7 +37,12 @@ impl Listing {
     /// `git` is an `ls-files`.
     pub async fn read(git: Git) -> Result<Self> {
         let mut listing = Self::default();
-        for line in fields(&git.args(["-z", "-t", "--stage"]).run().await?) {
+        let output = git.args(["-z", "-t", "--stage"]).output().await?;
+        // To git this is only a warning, and the folder's files would be lost.
+        if output.says(&["could not open directory", "cannot lstat"]) {
+            return Err(output.error());
+        }
+        for line in fields(&output.success()?) {
             let (tag, rest) = line.split_at_checked(2).context("git listed no file")?;
             if tag == b"? " {
                 match rest.strip_suffix(b"/") {
@@ -53,6 +59,16 @@ impl Listing {
             }
         }
         Ok(listing)
+    }
+
+    /// The folders that hold tracked files, at any depth.
+    pub fn folders(&self) -> BTreeSet<&Path> {
+        let parents: BTreeSet<_> = self
+            .tracked
+            .iter()
+            .filter_map(|e| e.path.parent())
+            .collect();
+        parents.into_iter().flat_map(Path::ancestors).collect()
     }
 
     pub fn tracks_under(&self, path: &Path) -> bool {

@@ -1,6 +1,6 @@
 //! Making a worktree hold one commit and nothing else.
 
-use std::{collections::BTreeSet, fs, path::Path};
+use std::fs;
 
 use anyhow::{Context, Result};
 use subcrew_proto as pb;
@@ -62,10 +62,7 @@ impl Worktree<'_> {
         let listing = cleaned.and(listing)?;
 
         // Git never sees a `.git`, so it leaves one that lies beside tracked files.
-        let files = listing.tracked.iter();
-        let parents: BTreeSet<_> = files.filter_map(|entry| entry.path.parent()).collect();
-        let folders: BTreeSet<_> = parents.into_iter().flat_map(Path::ancestors).collect();
-        for folder in folders {
+        for folder in listing.folders() {
             disk::remove(&self.root.join(folder).join(".git")).await?;
         }
         Ok(listing)

@@ -39,6 +39,12 @@ impl Worktree<'_> {
         earlier: Option<&Snapshot>,
     ) -> Result<Snapshot> {
         if !self.exists() {
+            if let Some(earlier) = earlier {
+                return Ok(Snapshot {
+                    intact: false,
+                    ..earlier.clone()
+                });
+            }
             return Ok(Snapshot {
                 commit: origin.commit.clone(),
                 tree: self.repository.tree_of(&origin.commit).await?,
@@ -49,9 +55,8 @@ impl Worktree<'_> {
         }
         self.unlock_index().await?;
         match self.try_snapshot(origin, author, earlier).await {
-            // Git cannot save a file that the agent has made unreadable.
             Err(error) if !is_disk_full(&error) => {
-                disk::make_accessible(&self.root).await?;
+                self.mend(origin).await?;
                 self.try_snapshot(origin, author, earlier).await
             }
             snapshot => snapshot,
@@ -63,11 +68,30 @@ impl Worktree<'_> {
         if self.agent_refs().head.as_ref() != Some(&origin.commit) {
             return Ok(true);
         }
-        let found = self.survey().await?;
+        let found = match self.survey().await {
+            Ok(found) => found,
+            Err(_) => {
+                self.mend(origin).await?;
+                self.survey().await?
+            }
+        };
         let mut differing = [found.changed, found.new, found.nested]
             .into_iter()
             .flatten();
         Ok(differing.any(|path| !origin.is_private(&path)))
+    }
+
+    /// Undoes what keeps git from reading: an agent's `chmod`, or an index torn by a power cut.
+    async fn mend(&self, origin: &Origin) -> Result<()> {
+        disk::make_accessible(&self.root).await?;
+        if self.tracked().await.is_err() {
+            disk::remove(&self.index()).await?;
+            self.git("read-tree")
+                .arg(origin.commit.as_str())
+                .run()
+                .await?;
+        }
+        Ok(())
     }
 
     async fn try_snapshot(

@@ -1,0 +1,63 @@
+//! What `collect_garbage` frees, and what it never does.
+
+use std::path::Path;
+
+use super::kit::{Project, RUN, agent};
+use crate::{FinishedRun, Freed, collect_garbage};
+
+async fn collect(p: &Project, head: Option<&str>) -> Freed {
+    let finished = head.map(|head| FinishedRun {
+        run: RUN.into(),
+        branch: format!("subcrew/{RUN}"),
+        head: head.into(),
+    });
+    let freed = collect_garbage(&p.host, "p", &p.remote, finished.as_slice());
+    freed.await.unwrap()
+}
+
+tests![
+    unsaved_and_unmerged_work_stays,
+    transit_refs_stay_while_they_are_all_that_holds_the_work,
+];
+
+async fn unsaved_and_unmerged_work_stays() {
+    let p = Project::new();
+    let head = p.deliver().await;
+    p.implement("unmerged", "echo > u.txt").await;
+    let job = p.task("unsaved");
+    let leased = p.lease(&job).await;
+    agent(&leased, "echo > s.txt");
+    assert_eq!(
+        collect(&p, None).await,
+        Freed {
+            kept_worktrees: 3,
+            ..Freed::default()
+        }
+    );
+
+    let freed = collect(&p, Some(&head)).await;
+    assert_eq!((freed.worktrees, freed.kept_worktrees), (2, 1));
+    assert_eq!((freed.transit_refs, freed.unmerged_refs), (2, 1));
+    let refs = p.user("git for-each-ref --format='%(refname)' refs/subcrew");
+    assert_eq!(refs, "refs/subcrew/sc-1/unmerged/4");
+    assert!(
+        p.files(&p.release(&job).await.work.unwrap().commit)
+            .contains("s.txt")
+    );
+
+    assert!(collect(&p, Some(&head)).await.bytes > 0);
+    assert!(!Path::new(&leased.path).exists() && !Path::new(&leased.borrowed[0]).exists());
+    assert_eq!(
+        p.lease(&p.task_from("next", &head, &head, &[])).await.slot,
+        0
+    );
+}
+
+async fn transit_refs_stay_while_they_are_all_that_holds_the_work() {
+    let p = Project::new();
+    let head = p.deliver().await;
+    p.user("git branch -qD subcrew/sc-1");
+    assert_eq!(collect(&p, Some(&head)).await.unmerged_refs, 2);
+    p.user(&format!("git merge -q {head}"));
+    assert_eq!(collect(&p, Some(&head)).await.transit_refs, 2);
+}

@@ -1,0 +1,108 @@
+//! The repositories that users have.
+
+use super::kit::{Project, agent};
+
+const SUBMODULE: &str = "git init -q ../lib; echo 1 > ../lib/l.txt; git -C ../lib add .
+    git -C ../lib commit -qm One; git init -q
+    git -c protocol.file.allow=always submodule -q add ../lib vendor/lib";
+
+tests![
+    the_users_checkout_is_untouched_and_none_of_its_hooks_runs,
+    a_shallow_history_works,
+    sha256_works,
+    a_url_is_reached_with_the_users_configuration,
+    history_is_not_sent_back_after_the_user_has_committed,
+    the_projects_own_line_ends_are_kept,
+    a_submodule_is_filled_from_the_checkout_and_its_link_is_kept,
+    a_submodule_that_the_checkout_lacks_stays_empty,
+];
+
+async fn the_users_checkout_is_untouched_and_none_of_its_hooks_runs() {
+    let p = Project::new();
+    p.user(
+        "echo stashed > a.txt; git stash -q; echo staged > a.txt; git add a.txt; echo dirty > a.txt
+         echo > new.txt; mkdir -p .git/hooks
+         for hook in pre-receive update post-receive post-update reference-transaction pre-auto-gc; do
+             printf '#!/bin/sh\\ntouch ran; exit 1\\n' > .git/hooks/$hook; chmod +x .git/hooks/$hook
+         done",
+    );
+    let state =
+        "find . -type f ! -path './.git/objects/*' ! -path '*/subcrew/*' | sort | xargs cksum";
+    let before = p.user(state);
+    let head = p.deliver().await;
+    assert_eq!(p.user(state), before);
+    assert_eq!(p.user(&format!("git show {head}:a.txt")), "one\ntwo\nthree");
+}
+
+async fn a_shallow_history_works() {
+    let p = Project::made_by(
+        "git init -q ../full; for n in 1 2 3; do git -C ../full commit -q --allow-empty -m $n; done
+         git clone -q --depth 1 \"file://$PWD/../full\" .",
+    );
+    let head = p.deliver().await;
+    let leased = p.lease(&p.review("n", &head, None)).await;
+    assert_eq!(agent(&leased, "git log --format=%s HEAD^"), "Start\n3");
+}
+
+async fn sha256_works() {
+    let p = Project::made_by("git init -q --object-format=sha256");
+    assert_eq!(p.deliver().await.len(), 64);
+}
+
+async fn a_url_is_reached_with_the_users_configuration() {
+    let mut p = Project::new();
+    // The far end is a server, whose hooks are its own affair.
+    p.user("git config core.hooksPath /dev/null; git commit -q --allow-empty -m Later");
+    p.remote = format!("mirror:{}", p.remote);
+    p.deliver().await;
+}
+
+async fn history_is_not_sent_back_after_the_user_has_committed() {
+    let p = Project::made_by("git init -q; for n in $(seq 200); do echo $n > $n.txt; done");
+    let job = p.task("n");
+    agent(&p.lease(&job).await, "echo c > c.txt");
+    p.user("git commit -q --allow-empty -m Later");
+    p.release(&job).await;
+    // Git keeps a push of a hundred objects or more as a pack.
+    assert_eq!(p.user("ls .git/objects/pack"), "");
+}
+
+async fn the_projects_own_line_ends_are_kept() {
+    let p = Project::made_by("git init -q; echo 'a.txt text eol=crlf' > .gitattributes");
+    let work = p
+        .implement(
+            "n",
+            "grep -q \"$(printf 'one\\r')\" a.txt; printf 'four\\r\\n' >> a.txt",
+        )
+        .await;
+    assert!(p.blob(&work.diff_blob).ends_with(" three\n+four\n"));
+}
+
+async fn a_submodule_is_filled_from_the_checkout_and_its_link_is_kept() {
+    let p = Project::made_by(SUBMODULE);
+    p.user("echo dirty > vendor/lib/l.txt");
+    let state = "find .git/modules vendor -type f | sort | xargs cksum";
+    let before = p.user(state);
+    let script = "grep -q 1 vendor/lib/l.txt; echo 2 > vendor/lib/l.txt; echo > vendor/lib/junk
+                  echo > c.txt; git add -A; git commit -qm C";
+    let work = p.implement("n", script).await;
+    assert_eq!(
+        p.user(&format!("git diff --name-only HEAD {}", work.commit)),
+        "c.txt"
+    );
+
+    let job = p.review("n", &work.commit, None);
+    assert_eq!(agent(&p.lease(&job).await, "cat vendor/lib/*"), "1");
+    assert!(!p.release(&job).await.tree_changed);
+    assert_eq!(p.user(state), before);
+}
+
+async fn a_submodule_that_the_checkout_lacks_stays_empty() {
+    let p = Project::made_by(SUBMODULE);
+    p.user("git submodule -q deinit --all");
+    let head = p.deliver().await;
+    assert_eq!(
+        p.user(&format!("git diff --name-only HEAD {head}")),
+        "c.txt\nd.new"
+    );
+}
