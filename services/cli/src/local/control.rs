@@ -113,21 +113,16 @@ pub async fn stop(home: &Home) -> Result<bool> {
     }
     let _turn = home.take_turn().await?;
     let holder = home.holder()?;
-    match holder {
-        None => {}
-        Some(Holder(None)) => {
-            return Err(
-                Error::failed("the background process is in another container")
-                    .hint("run `subcrew down` there"),
-            );
-        }
-        Some(Holder(Some(pid))) => {
-            if !ends_by(home, pid, Signal::TERM).await? {
-                terminal::warn("the background process does not stop; killing it");
-                home.mark_stopped();
-                if !ends_by(home, pid, Signal::KILL).await? {
-                    return Err(Error::failed(format!("process {pid} does not end")));
-                }
+    if let Some(Holder(pid)) = holder {
+        let pid = pid.ok_or_else(|| {
+            Error::failed("the background process is in another container")
+                .hint("run `subcrew down` there")
+        })?;
+        if !ends_by(home, pid, Signal::TERM).await? {
+            terminal::warn("the background process does not stop; killing it");
+            home.mark_stopped();
+            if !ends_by(home, pid, Signal::KILL).await? {
+                return Err(Error::failed(format!("process {pid} does not end")));
             }
         }
     }

@@ -49,10 +49,12 @@ impl NatsServer {
         let output = output.map_err(Error::file("run", &program))?;
         let text = [output.stdout, output.stderr].concat();
         let text = String::from_utf8_lossy(&text);
-        let version = text.split_whitespace().last().unwrap_or_default();
+        let text = text.lines().next().unwrap_or_default();
+        let version = text.strip_prefix("nats-server").unwrap_or_default();
+        let version = version.split_whitespace().last().unwrap_or_default();
         let version = version.trim_start_matches('v').to_owned();
         if major_minor(&version) < Some((2, 9)) {
-            let (name, text) = (program.display(), text.trim());
+            let name = program.display();
             let cause = format!("{name} is not nats-server 2.9 or later: its version is {text:?}");
             return Err(Error::usage(cause).hint(INSTALL));
         }

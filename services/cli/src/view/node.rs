@@ -251,7 +251,7 @@ impl<'a> History<'a> {
             ("", verdict) => (Tone::Bad, verdict.word()),
             (why, _) => (Tone::Warning, format!("does not count: {why}")),
         };
-        let line = format!("  {kind} review of {commit}: {verdict}");
+        let line = format!("{kind} review of {commit}: {verdict}");
         self.entry(tone, line, &review.reply);
     }
 }
