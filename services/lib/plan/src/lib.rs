@@ -1,64 +1,50 @@
-//! Plan formats, read into one Plan.
-#![allow(dead_code)]
+//! Plan formats, read into one [`Plan`], and the briefs compiled from it.
+//!
+//! [`load`] is the only function that touches the file system, and it only reads. Nothing here may
+//! use git, the bus or an agent, so that `plan check` works anywhere. Whether two tasks' files
+//! overlap is for `domain` to say.
 
+/// A regular expression that is compiled on first use. `\b` and `\d` are ASCII here: numbers in
+/// plans are, and a Unicode `\b` takes the engine off its fast path on any other text.
+macro_rules! pattern {
+    ($source:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+            let source = $source.replace(r"\b", r"(?-u:\b)").replace(r"\d", "[0-9]");
+            regex::Regex::new(&source).expect("the pattern is a constant")
+        });
+        &*PATTERN
+    }};
+}
+
+mod brief;
+mod convert;
+mod draft;
 mod error;
+mod formats;
+mod limits;
+mod load;
+mod order;
+mod plan;
+mod select;
 mod source;
+mod text;
 
 pub use error::PlanError;
+pub use limits::{MAX_BYTES, MAX_DEPENDENCIES, MAX_TASKS};
+pub use load::load;
+pub use plan::{Plan, Task, TaskState};
 pub use source::{Document, Format, Options, Source};
 
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Plan {
-    pub format: Format,
-    pub title: String,
-    pub tasks: Vec<Task>,
-    pub warnings: Vec<String>,
-}
-
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Task {
-    pub key: String,
-    pub title: String,
-    pub state: TaskState,
-    pub phase: Option<String>,
-    pub files: Vec<String>,
-    pub blocked_by: Vec<String>,
-    pub risks: Vec<String>,
-    pub research: bool,
-    pub text: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TaskState {
-    Open,
-    Done,
-    Skipped,
-}
-
-pub fn load(path: &std::path::Path) -> Result<Source, PlanError> {
-    let name = path.display().to_string();
-    let text = std::fs::read_to_string(path).map_err(|e| PlanError::new(&name, e.to_string()))?;
-    Ok(Source {
-        documents: vec![Document { path: name, text }],
-    })
-}
-
-pub fn read(_source: &Source, _options: &Options) -> Result<Plan, PlanError> {
-    Err(PlanError::new("plan", "no format has a reader yet"))
-}
-
-impl Plan {
-    pub fn brief(&self, task: &Task) -> String {
-        task.text.clone()
+/// Reads a plan of any format. The same source and options always give the same plan.
+pub fn read(source: &Source, options: &Options) -> Result<Plan, PlanError> {
+    let texts = text::normalize_all(source)?;
+    let pages: Vec<_> = (source.documents.iter().zip(&texts))
+        .map(|(document, text)| text::Page::new(&document.path, text))
+        .collect();
+    let (format, draft) = formats::read(&pages, options)?;
+    let mut plan = draft.finish(format, &options.only)?;
+    if format == Format::Markdown && options.only.is_empty() {
+        plan.markdown = Some(pages[0].text.to_owned());
     }
-
-    pub fn overview(&self) -> String {
-        self.title.clone()
-    }
-
-    pub fn to_markdown(&self) -> String {
-        self.title.clone()
-    }
+    Ok(plan)
 }

@@ -1,0 +1,152 @@
+//! What agents get in place of the plan: a task's brief, and an overview for the last review.
+
+mod library;
+
+use std::sync::LazyLock;
+
+pub use library::{Library, Passage};
+use minijinja::{Environment, Value, context};
+
+use crate::{
+    Plan, Task, TaskState,
+    draft::Draft,
+    error::Place,
+    text::{clip, paragraphs},
+};
+
+// A task's own text is never cut. All that a brief adds to it is bounded, so that the briefs
+// together grow in proportion to the plan.
+const CONTEXT_BYTES: usize = 32 << 10;
+pub const BACKGROUND_BYTES: usize = 16 << 10;
+pub const REQUIREMENTS_BYTES: usize = 16 << 10;
+/// What the overview spends on its tasks.
+const OVERVIEW_BYTES: usize = 96 << 10;
+/// The least of a task's criteria that is worth showing.
+const CRITERIA_BYTES: usize = 200;
+
+static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
+    let mut templates = Environment::new();
+    templates.set_trim_blocks(true);
+    for (name, source) in [
+        ("brief", include_str!("../../templates/brief.md.j2")),
+        ("overview", include_str!("../../templates/overview.md.j2")),
+    ] {
+        templates
+            .add_template(name, source)
+            .expect("the template is a constant");
+    }
+    templates
+});
+
+fn render(name: &str, values: Value) -> String {
+    let text = TEMPLATES
+        .get_template(name)
+        .and_then(|template| template.render(values));
+    text.expect("the template only prints its values") + "\n"
+}
+
+impl Plan {
+    /// All that a fresh implementer needs to do the task, and nothing of the other tasks.
+    pub fn brief(&self, task: &Task) -> String {
+        let values = context! {
+            plan => self.title,
+            context => self.context,
+            key => task.key,
+            title => task.title,
+            phase => task.phase,
+            background => paragraphs(&task.background),
+            follows => !task.blocked_by.is_empty(),
+            requirements => paragraphs(&task.requirements),
+            design => self.design(task),
+            text => task.text,
+            acceptance => task.acceptance,
+            files => task.files,
+            risks => task.risks,
+            research => task.research,
+        };
+        render("brief", values)
+    }
+
+    pub(crate) fn design(&self, task: &Task) -> String {
+        task.design
+            .clone()
+            .unwrap_or_else(|| self.library.about(&task.text))
+    }
+
+    /// The plan's context and what each open task must achieve, for the reviewer of the whole
+    /// change. It stays under 140 KB, however large the plan.
+    pub fn overview(&self) -> String {
+        let open: Vec<&Task> = self
+            .tasks
+            .iter()
+            .filter(|task| task.state == TaskState::Open)
+            .collect();
+        let share = (OVERVIEW_BYTES / open.len().max(1)).max(CRITERIA_BYTES);
+        let mut spent = 0;
+        let entries = open.iter().map_while(|task| {
+            let criteria = if task.acceptance.is_empty() {
+                &task.text
+            } else {
+                &task.acceptance
+            };
+            let heading = format!("Task {}: {}", task.key, task.title);
+            let criteria = clip(
+                criteria,
+                share
+                    .saturating_sub(heading.len() + 24)
+                    .max(CRITERIA_BYTES / 2),
+            );
+            spent += heading.len() + criteria.len() + 8;
+            (spent <= OVERVIEW_BYTES).then(|| context! { heading, criteria })
+        });
+        let tasks: Vec<Value> = entries.collect();
+        let unlisted = open.len() - tasks.len();
+        render(
+            "overview",
+            context! { plan => self.title, context => self.context, tasks, unlisted },
+        )
+    }
+}
+
+/// The text that every brief gets. If the context is too long for that, its general sections stay
+/// and the others join the design text, from which each brief takes what concerns it.
+pub fn shared_context(draft: &mut Draft) -> String {
+    let mut passages = std::mem::take(&mut draft.context);
+    let size = |passages: &[Passage]| {
+        passages
+            .iter()
+            .map(|passage| passage.render().len() + 2)
+            .sum::<usize>()
+    };
+    if size(&passages) > CONTEXT_BYTES {
+        let moved: Vec<Passage> = passages
+            .extract_if(.., |passage| !passage.general)
+            .collect();
+        if let Some(first) = moved.first().or(passages.last()) {
+            let text = format!(
+                "the text outside the tasks is over {} KB, so a brief gets its general sections \
+                 up to that size, and of the others those that concern its task",
+                CONTEXT_BYTES >> 10
+            );
+            draft.warn(
+                Place {
+                    file: draft.file,
+                    line: first.line.max(1),
+                },
+                text,
+            );
+        }
+        draft.design.extend(moved);
+    }
+    let text = paragraphs(passages.iter().map(Passage::render));
+    // The mark of a cut takes room too.
+    clip(
+        &text,
+        if text.len() + 2 > CONTEXT_BYTES {
+            CONTEXT_BYTES - 16
+        } else {
+            CONTEXT_BYTES
+        },
+    )
+    .into_owned()
+}

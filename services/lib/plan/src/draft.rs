@@ -1,0 +1,122 @@
+//! A plan as a format's reader hands it over: tasks and links, not yet checked against each other.
+
+use std::{
+    collections::{HashMap, HashSet},
+    fmt::Display,
+};
+
+use crate::{
+    Format, Plan, PlanError, Task,
+    brief::{self, Library, Passage},
+    error::Place,
+    limits,
+    order::{self, Basis, Link},
+    select,
+    text::{self, references::Span},
+};
+
+#[derive(Default)]
+pub struct Draft<'a> {
+    /// The plan file, for what no line is to blame for.
+    pub file: &'a str,
+    pub title: Option<String>,
+    pub tasks: Vec<Task>,
+    pub places: Vec<Place<'a>>,
+    /// For each task: it waits for every task before this index. `None` leaves it to its links.
+    pub after: Vec<Option<usize>>,
+    pub links: Vec<Link<'a>>,
+    /// Dependencies that the plan states of or on a container.
+    pub container_links: usize,
+    pub warnings: Vec<String>,
+    /// Text for every brief.
+    pub context: Vec<Passage>,
+    /// Text for the briefs that it concerns.
+    pub design: Vec<Passage>,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(file: &'a str) -> Self {
+        Self {
+            file,
+            ..Self::default()
+        }
+    }
+
+    /// Adds a task that waits for all before it, and returns its index.
+    pub fn push(&mut self, mut task: Task, place: Place<'a>) -> Result<usize, PlanError> {
+        let at = self.tasks.len();
+        limits::tasks(at + 1, place)?;
+        task.title = text::title(&task.title);
+        if task.title.is_empty() {
+            task.title = text::title(&format!("Task {}", task.key));
+        }
+        self.tasks.push(task);
+        self.places.push(place);
+        self.after.push(Some(at));
+        Ok(at)
+    }
+
+    pub fn link(&mut self, key: &str, on: Vec<Span>, basis: Basis, place: Place<'a>) {
+        self.links.push(Link {
+            tasks: vec![Span::one(key)],
+            on,
+            basis,
+            place,
+        });
+    }
+
+    pub fn warn(&mut self, place: Place, text: impl Display) {
+        self.warnings.push(format!("{place}: {text}"));
+    }
+
+    /// Leaves the order to the links, for a tool that keeps a graph. If the plan has none, its
+    /// written order stands: different files do not make tasks independent.
+    pub fn order_by_links(&mut self) {
+        if self.links.iter().any(|link| link.basis == Basis::Field) || self.container_links > 0 {
+            self.after.fill(None);
+        }
+    }
+
+    pub fn finish(mut self, format: Format, only: &[String]) -> Result<Plan, PlanError> {
+        self.refuse_repeated_keys()?;
+        for task in &mut self.tasks {
+            for list in [&mut task.files, &mut task.risks] {
+                let mut seen = HashSet::new();
+                list.retain(|entry| seen.insert(entry.clone()));
+            }
+        }
+        let left_out = select::narrow(&mut self, only)?;
+        let stated_dependencies = order::settle(&mut self)? + self.container_links;
+        select::warn_of_gaps(&mut self, &left_out);
+        let context = brief::shared_context(&mut self);
+        let title = self
+            .title
+            .map(|title| text::title(&title))
+            .filter(|title| !title.is_empty());
+        Ok(Plan {
+            format,
+            title: title.unwrap_or_else(|| "Untitled plan".to_owned()),
+            tasks: self.tasks,
+            warnings: self.warnings,
+            stated_dependencies,
+            context,
+            library: Library::new(self.design),
+            markdown: None,
+        })
+    }
+
+    fn refuse_repeated_keys(&self) -> Result<(), PlanError> {
+        let mut seen = HashMap::new();
+        for (task, place) in self.tasks.iter().zip(&self.places) {
+            if let Some(first) = seen.insert(&task.key, place) {
+                return Err(place
+                    .error(format!(
+                        "task {} is repeated; the first is at {first}",
+                        task.key
+                    ))
+                    .with_hint("give each task a number of its own"));
+            }
+        }
+        Ok(())
+    }
+}

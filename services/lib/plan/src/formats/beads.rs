@@ -1,0 +1,265 @@
+//! beads' `issues.jsonl`: an issue on each line. Epics contain tasks and are none themselves.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use serde_json::Value;
+
+use super::json;
+use crate::{
+    PlanError, Task, TaskState,
+    brief::BACKGROUND_BYTES,
+    draft::Draft,
+    error::Place,
+    limits,
+    order::Basis,
+    text::{self, Page, clip, paragraphs, references::Span},
+};
+
+/// How many parents above an issue count, which also ends a ring of them.
+const DEPTH: usize = 8;
+
+pub fn recognises(text: &str) -> bool {
+    let first = text.trim_start().lines().next().unwrap_or("");
+    let listed = pattern!(r#""tasks"\s*:\s*\["#).is_match(first);
+    first.starts_with('{') && !listed && pattern!(r#""(?:id|_type)"\s*:"#).is_match(first)
+}
+
+#[derive(PartialEq)]
+enum Role {
+    Task,
+    Epic,
+    /// Deleted, or one of the records that beads keeps for itself.
+    Other,
+}
+
+struct Issue<'a> {
+    place: Place<'a>,
+    role: Role,
+    task: Task,
+    parent: Option<String>,
+    blockers: Vec<String>,
+}
+
+fn issue<'a>(draft: &mut Draft, value: &Value, place: Place<'a>) -> Result<Issue<'a>, PlanError> {
+    let word = |name: &str| json::string(&value[name]).to_lowercase();
+    let role = match (word("status").as_str(), word("issue_type").as_str()) {
+        ("tombstone", _) | (_, "message" | "event" | "gate" | "agent" | "role") => Role::Other,
+        (_, "epic" | "molecule" | "milestone") => Role::Epic,
+        _ => Role::Task,
+    };
+    let state = match word("status").as_str() {
+        _ if role == Role::Other => TaskState::Done,
+        // A pinned issue is a standing note, which stays open for good.
+        "pinned" => TaskState::Skipped,
+        _ => json::state(draft, value, place),
+    };
+    let title = json::string(&value["title"]);
+    let comments = json::list(&value["comments"])
+        .iter()
+        .map(|comment| json::labelled("Comment", &comment["text"]));
+    let parts = [
+        title.clone(),
+        json::string(&value["description"]),
+        json::labelled("Design", &value["design"]),
+        json::labelled("Acceptance criteria", &value["acceptance_criteria"]),
+        json::labelled("Notes", &value["notes"]),
+    ];
+    let text = paragraphs(parts.into_iter().chain(comments));
+    let (key, acceptance) = (
+        json::key(value, place)?,
+        json::string(&value["acceptance_criteria"]),
+    );
+    let task = Task {
+        key,
+        title,
+        state,
+        acceptance,
+        files: json::files(&text),
+        text,
+        ..Task::default()
+    };
+    let mut issue = Issue {
+        place,
+        role,
+        task,
+        parent: None,
+        blockers: Vec::new(),
+    };
+    for dependency in json::list(&value["dependencies"]) {
+        let on = json::string(if dependency.is_object() {
+            &dependency["depends_on_id"]
+        } else {
+            dependency
+        });
+        match json::string(&dependency["type"]).to_lowercase().as_str() {
+            "parent-child" => issue.parent = Some(on),
+            "" | "blocks" | "blocked-by" | "waits-for" | "conditional-blocks" => {
+                issue.blockers.push(on)
+            }
+            _ => {}
+        }
+    }
+    Ok(issue)
+}
+
+pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
+    let mut draft = Draft::new(page.path);
+    let (mut issues, mut tasks) = (Vec::new(), 0);
+    for at in page.all().filter(|&at| !page.is_blank(at)) {
+        let value = json::parse(page.line(at), page.place(at))?;
+        if value["_type"].as_str().is_none_or(|kind| kind == "issue") {
+            let issue = issue(&mut draft, &value, page.place(at))?;
+            tasks += usize::from(issue.role == Role::Task);
+            limits::tasks(tasks, issue.place)?;
+            issues.push(issue);
+        }
+    }
+    let family = Family::new(&issues);
+    let mut work = 0;
+    let mut seats = Vec::new();
+    for (at, issue) in issues.iter().enumerate() {
+        let direct = |key: &&String| family.role(key).is_none_or(|role| *role == Role::Task);
+        let live = |key: &&String| family.role(key) != Some(&Role::Other);
+        match issue.role {
+            Role::Other => {}
+            Role::Epic => draft.container_links += issue.blockers.iter().filter(live).count(),
+            Role::Task => {
+                draft.container_links += issue
+                    .blockers
+                    .iter()
+                    .filter(live)
+                    .filter(|key| !direct(key))
+                    .count();
+                for key in issue.blockers.iter().filter(direct) {
+                    draft.link(
+                        &issue.task.key,
+                        vec![Span::one(key)],
+                        Basis::Field,
+                        issue.place,
+                    );
+                }
+                let on = family.through_epics(at, &mut work)?;
+                draft.link(&issue.task.key, on, Basis::Derived, issue.place);
+                seats.push(family.epics_above(at).collect::<Vec<_>>());
+            }
+        }
+    }
+    let epics = issues
+        .iter()
+        .enumerate()
+        .filter(|(_, issue)| issue.role == Role::Epic);
+    let epics: HashMap<usize, (String, Arc<str>)> = epics
+        .map(|(at, epic)| (at, (epic.task.key.clone(), introduction(&epic.task))))
+        .collect();
+    for (mut issue, above) in issues
+        .into_iter()
+        .filter(|issue| issue.role == Role::Task)
+        .zip(seats)
+    {
+        for (key, text) in above.iter().rev().filter_map(|at| epics.get(at)) {
+            issue.task.groups.push(key.clone());
+            issue.task.background.push(text.clone());
+        }
+        draft.push(issue.task, issue.place)?;
+    }
+    draft.order_by_links();
+    Ok(draft)
+}
+
+fn introduction(epic: &Task) -> Arc<str> {
+    let rest = epic.text.strip_prefix(&epic.title).unwrap_or(&epic.text);
+    clip(
+        &format!("### Epic: {}{rest}", text::title(&epic.title)),
+        BACKGROUND_BYTES / 2,
+    )
+    .into()
+}
+
+/// Which issue contains which.
+struct Family<'i, 'a> {
+    issues: &'i [Issue<'a>],
+    by_key: HashMap<&'i str, usize>,
+    parents: Vec<Option<usize>>,
+    children: Vec<Vec<usize>>,
+}
+
+impl<'i, 'a> Family<'i, 'a> {
+    fn new(issues: &'i [Issue<'a>]) -> Self {
+        let by_key: HashMap<&str, usize> = issues
+            .iter()
+            .enumerate()
+            .map(|(at, issue)| (&*issue.task.key, at))
+            .collect();
+        // `bd-5.1` is a child of `bd-5`, with or without a link.
+        let parent = |issue: &Issue| {
+            let key = issue.parent.as_deref().or(issue
+                .task
+                .key
+                .rsplit_once('.')
+                .map(|(stem, _)| stem));
+            by_key.get(key?).copied()
+        };
+        let parents: Vec<_> = issues.iter().map(parent).collect();
+        let mut children = vec![Vec::new(); issues.len()];
+        for (at, parent) in parents.iter().enumerate() {
+            parent.iter().for_each(|&parent| children[parent].push(at));
+        }
+        Self {
+            issues,
+            by_key,
+            parents,
+            children,
+        }
+    }
+
+    fn role(&self, key: &str) -> Option<&'i Role> {
+        self.by_key.get(key).map(|&at| &self.issues[at].role)
+    }
+
+    fn above(&self, at: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.parents[at], |&at| self.parents[at]).take(DEPTH)
+    }
+
+    fn epics_above(&self, at: usize) -> impl Iterator<Item = usize> {
+        self.above(at)
+            .filter(|&at| self.issues[at].role == Role::Epic)
+    }
+
+    /// The tasks that a task waits for by way of epics: what blocks the epics that it is in, and
+    /// all that an open epic needs, if that blocks it.
+    fn through_epics(&self, task: usize, work: &mut usize) -> Result<Vec<Span>, PlanError> {
+        let blockers = |at: usize| {
+            self.issues[at]
+                .blockers
+                .iter()
+                .filter_map(|key| self.by_key.get(&**key).copied())
+        };
+        let mut seen: HashSet<usize> = self.above(task).chain([task]).collect();
+        let mut next: Vec<usize> = blockers(task)
+            .filter(|&at| self.issues[at].role == Role::Epic)
+            .collect();
+        for epic in self.epics_above(task) {
+            *work += self.issues[epic].blockers.len() / 16;
+            // An epic often lists its own tasks as its blockers.
+            next.extend(blockers(epic).filter(|&at| !self.above(at).any(|outer| outer == epic)));
+        }
+        let mut on = Vec::new();
+        while let Some(at) = next.pop() {
+            *work += 1;
+            let issue = &self.issues[at];
+            match issue.role {
+                _ if !seen.insert(at) => {}
+                Role::Task => on.push(Span::one(&issue.task.key)),
+                Role::Epic if issue.task.state == TaskState::Open => {
+                    next.extend(blockers(at).chain(self.children[at].iter().copied()));
+                }
+                _ => {}
+            }
+        }
+        limits::dependencies(*work, self.issues[task].place)?;
+        Ok(on)
+    }
+}

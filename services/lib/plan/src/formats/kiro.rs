@@ -1,0 +1,300 @@
+//! Kiro's `tasks.md`: numbered checkboxes, of which the leaves are the tasks.
+
+use std::{
+    collections::{HashMap, HashSet},
+    ops::Range,
+    sync::Arc,
+};
+
+use super::{
+    companion::{self, Requirements},
+    written,
+};
+use crate::{
+    PlanError, TaskState,
+    brief::BACKGROUND_BYTES,
+    draft::Draft,
+    limits,
+    order::{Basis, Link},
+    text::{
+        self, Kind, Page, clip,
+        fields::{Field, Label, fields},
+        items::{FlatBullets, Item, items, spans},
+        references::Span,
+    },
+};
+
+pub const COMPANIONS: [&str; 3] = ["requirements.md", "bugfix.md", "design.md"];
+/// How many containers above a task have a say in its brief.
+const DEPTH: usize = 6;
+
+/// The number and the title in `1.2 Title` or `3. Title`.
+fn numbered(text: &str) -> Option<(&str, &str)> {
+    let found = pattern!(
+        r"^[*_\\ ]*(?:(?i:task)\s*)?(\d{1,9}(?:\.\d{1,9}){0,8}[a-z]?)(?:[.:)]?[*_]*\s|\.[*_]*|$)"
+    )
+    .captures(text)?;
+    Some((found.get(1)?.as_str(), &text[found[0].len()..]))
+}
+
+pub fn recognises(page: &Page, items: &[Item], companions: &[Page], task_headings: bool) -> bool {
+    let outermost = items.iter().filter(|item| item.parent.is_none()).count();
+    let numbers: Vec<_> = items
+        .iter()
+        .filter_map(|item| numbered(item.checkbox.text))
+        .collect();
+    if numbers.is_empty() || numbers.len() * 2 < outermost {
+        return false;
+    }
+    let cites = || {
+        fields(page, page.all())
+            .iter()
+            .any(|field| field.label == Label::Requirements)
+    };
+    let titled = || pattern!(r"(?im)^# implementation plan\b").is_match(page.text);
+    let dotted = || numbers.iter().any(|(number, _)| number.contains('.'));
+    cites() || !task_headings && (dotted() || titled() || !companions.is_empty())
+}
+
+struct Node<'a> {
+    key: String,
+    title: &'a str,
+    parent: Option<usize>,
+    is_leaf: bool,
+}
+
+/// Nests the checkboxes by their numbers or else by their indentation.
+fn tree<'a>(items: &[Item<'a>]) -> Vec<Node<'a>> {
+    let labels: Vec<_> = items
+        .iter()
+        .map(|item| numbered(item.checkbox.text))
+        .collect();
+    let mut taken: HashSet<String> = labels
+        .iter()
+        .flatten()
+        .map(|(number, _)| number.to_string())
+        .collect();
+    let mut by_number: HashMap<&str, usize> = HashMap::new();
+    let mut counts: HashMap<Option<usize>, usize> = HashMap::new();
+    let mut nodes: Vec<Node> = Vec::new();
+    for (at, (item, label)) in items.iter().zip(labels).enumerate() {
+        let outer =
+            label.and_then(|(number, _)| by_number.get(number.rsplit_once('.')?.0).copied());
+        let parent = outer.or(item.parent);
+        for container in parent.into_iter().chain(item.parent) {
+            nodes[container].is_leaf = false;
+        }
+        let (key, title) = match label {
+            Some((number, title)) => {
+                by_number.insert(number, at);
+                (number.to_owned(), title)
+            }
+            None => {
+                let stem = parent.map(|at| &nodes[at].key).filter(|key| key.len() < 32);
+                let stem = stem.map_or(String::new(), |key| format!("{key}."));
+                let count = counts
+                    .entry(parent.filter(|_| !stem.is_empty()))
+                    .or_default();
+                let key = loop {
+                    *count += 1;
+                    let key = format!("{stem}{count}");
+                    if taken.insert(key.clone()) {
+                        break key;
+                    }
+                };
+                (key, item.checkbox.text)
+            }
+        };
+        nodes.push(Node {
+            key,
+            title,
+            parent,
+            is_leaf: true,
+        });
+    }
+    nodes
+}
+
+pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
+    let items = items(page);
+    let nodes = tree(&items);
+    limits::tasks(nodes.iter().filter(|node| node.is_leaf).count(), page.path)?;
+    let starts: Vec<usize> = items.iter().map(|item| item.line).collect();
+    let spans = spans(page, &starts, FlatBullets::Details);
+    let (mut draft, seats) = written::frame(page, &spans, |heading| {
+        pattern!(r"(?i)requirements? (?:coverage|traceability|mapping)").is_match(heading)
+    });
+    let requirements = read_companions(&mut draft, companions);
+
+    // What each container hands down: its own text, and the requirements that it cites.
+    let mut handed: HashMap<usize, (Arc<str>, Vec<String>)> = HashMap::new();
+    let mut marks = Vec::new();
+    let mut unquoted = None;
+    for (index, (node, seat)) in nodes.iter().zip(seats).enumerate() {
+        let (item, span) = (&items[index], &spans[index]);
+        let fields = fields(page, span.clone());
+        let mut ids = citations(page, &fields);
+        if !node.is_leaf {
+            for field in fields
+                .iter()
+                .filter(|field| field.label == Label::DependsOn)
+            {
+                written::dependencies(&mut draft, &node.key, page, field, Basis::Derived);
+            }
+            handed.insert(index, (introduction(page, node, span), ids));
+            continue;
+        }
+        let outer = std::iter::successors(node.parent, |&at| nodes[at].parent);
+        let outer: Vec<usize> = outer.take(DEPTH).collect();
+        let parallel = node.title.contains("(P)");
+        marks.push(parallel.then_some((seat.section, node.parent)));
+        let mut task = written::task(page, span, seat, &node.key, &node.title.replace("(P)", ""));
+        task.optional = outer
+            .iter()
+            .chain([&index])
+            .any(|&at| items[at].checkbox.starred);
+        task.state = match item.checkbox.mark {
+            // Kiro's marks for a task that is under way, and for one that is queued.
+            '-' | '~' => TaskState::Open,
+            _ => written::state(&mut draft, page, item.line, item.checkbox),
+        };
+        if let (None, Some(&top)) = (&task.phase, outer.last()) {
+            task.phase = Some(text::title(&format!(
+                "{}. {}",
+                nodes[top].key, nodes[top].title
+            )));
+        }
+        for at in outer.iter().rev() {
+            task.groups.push(nodes[*at].key.clone());
+            task.background.extend(
+                handed
+                    .get(at)
+                    .map(|(text, _)| text.clone())
+                    .filter(|text| !text.is_empty()),
+            );
+        }
+        if ids.is_empty() {
+            ids = node
+                .parent
+                .and_then(|at| handed.get(&at))
+                .map(|(_, ids)| ids.clone())
+                .unwrap_or_default();
+        }
+        let at = draft.push(task, page.place(item.line))?;
+        written::describe(&mut draft, at, page, span.clone(), &fields, Basis::Field)?;
+        companion::attach(&mut draft, at, &requirements, &ids);
+        if requirements.is_empty() && !ids.is_empty() {
+            unquoted.get_or_insert(item.line);
+        }
+    }
+    if let Some(line) = unquoted {
+        draft.warn(page.place(line), "no requirements.md with numbered requirements is beside this file, so the briefs go without them");
+    }
+    written::run_side_by_side(&mut draft, &marks);
+    waves(&mut draft, page);
+    Ok(draft)
+}
+
+/// A container's details under its title. A title alone needs none: it names the phase.
+fn introduction(page: &Page, node: &Node, span: &Range<usize>) -> Arc<str> {
+    match page
+        .slice(span.start + 1..span.end)
+        .trim_start_matches('\n')
+    {
+        "" => "".into(),
+        details => clip(
+            &format!("### {}\n\n{details}", text::title(node.title)),
+            BACKGROUND_BYTES / 2,
+        )
+        .into(),
+    }
+}
+
+fn citations(page: &Page, fields: &[Field]) -> Vec<String> {
+    let lists = fields
+        .iter()
+        .filter(|field| field.label == Label::Requirements);
+    let mut seen = HashSet::new();
+    let ids = lists
+        .flat_map(|field| field.entries(page))
+        .flat_map(|(_, text)| companion::cited(text));
+    ids.take(200).filter(|id| seen.insert(id.clone())).collect()
+}
+
+fn read_companions(draft: &mut Draft, pages: &[Page]) -> Requirements {
+    let mut requirements = Requirements::default();
+    for page in COMPANIONS[..2]
+        .iter()
+        .filter_map(|name| companion::find(pages, name))
+    {
+        requirements.add(page);
+        companion::absorb(draft, page, |heading| {
+            heading.contains(|c: char| c.is_ascii_digit())
+                || heading.to_lowercase().ends_with("requirements")
+        });
+    }
+    if let Some(design) = companion::find(pages, "design.md") {
+        companion::absorb(draft, design, |heading| {
+            pattern!(r"(?i)traceability|トレーサビリティ").is_match(heading)
+        });
+    }
+    requirements
+}
+
+/// Follows the `{"waves": [{"tasks": [...]}]}` that Kiro adds below the tasks: each wave waits for
+/// the one before.
+fn waves<'a>(draft: &mut Draft<'a>, page: &Page<'a>) {
+    let is_code = |at: &usize| page.kind(*at) == Kind::Code;
+    let Some(line) = page
+        .all()
+        .filter(is_code)
+        .find(|&at| page.line(at).contains("\"waves\""))
+    else {
+        return;
+    };
+    let code = page.slice(
+        line..(line..page.len())
+            .find(|at| !is_code(at))
+            .unwrap_or(page.len()),
+    );
+    let wave = |found: regex::Captures| -> Vec<Span> {
+        let keys = found[1].split(',').map(|key| key.trim().trim_matches('"'));
+        keys.filter(|key| !key.is_empty()).map(Span::one).collect()
+    };
+    let mut waves: Vec<_> = pattern!(r#""tasks"\s*:\s*\[([^\]]*)\]"#)
+        .captures_iter(code)
+        .map(wave)
+        .collect();
+    waves.retain(|wave| !wave.is_empty());
+    let place = page.place(line);
+    for pair in waves.windows(2) {
+        draft.links.push(Link {
+            tasks: pair[1].clone(),
+            on: pair[0].clone(),
+            basis: Basis::Derived,
+            place,
+        });
+    }
+    // The waves leave out checkpoints, which wait for all above them, and sometimes real work,
+    // which the tasks below it still need.
+    let listed: HashSet<&str> = waves
+        .iter()
+        .flatten()
+        .map(|span| span.first.as_str())
+        .collect();
+    let mut unlisted: Option<String> = None;
+    for at in 0..draft.tasks.len() {
+        let key = draft.tasks[at].key.clone();
+        if listed.contains(key.as_str()) {
+            draft.after[at] = None;
+            draft.link(
+                &key,
+                unlisted.iter().map(Span::one).collect(),
+                Basis::Derived,
+                place,
+            );
+        } else if !draft.tasks[at].title.to_lowercase().contains("checkpoint") {
+            unlisted = Some(key);
+        }
+    }
+}

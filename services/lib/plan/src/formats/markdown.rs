@@ -1,0 +1,263 @@
+//! The Markdown plan: a heading for each task. It takes in superpowers' plans.
+
+use std::{ops::Range, sync::Arc};
+
+use super::written;
+use crate::{
+    PlanError, TaskState,
+    brief::Passage,
+    draft::Draft,
+    limits,
+    order::Basis,
+    text::{
+        Page,
+        fields::{Field, Label, fields},
+        is_rule,
+        items::checkbox,
+        layout::is_phase,
+        prose::is_for_controller,
+        references::task_heading,
+    },
+};
+
+struct Head<'a> {
+    key: &'a str,
+    title: &'a str,
+    level: usize,
+    span: Range<usize>,
+}
+
+pub fn recognises(page: &Page) -> bool {
+    page.all().any(|at| {
+        page.heading(at)
+            .is_some_and(|heading| task_heading(heading.text).is_some())
+    })
+}
+
+pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
+    let (heads, containers) = without_containers(page, heads(page)?);
+    let spans: Vec<_> = heads.iter().map(|head| head.span.clone()).collect();
+    let (mut draft, seats) = written::frame(page, &spans, |_| false);
+    let mut blocks = page.verbatim.iter().peekable();
+    let mut background: Option<(usize, Arc<str>)> = None;
+    for ((head, seat), container) in heads.iter().zip(seats).zip(containers) {
+        let section = seat.section;
+        let mut task = written::task(page, &head.span, seat, head.key, head.title);
+        task.groups.extend(container.map(str::to_owned));
+        let mut text = None;
+        while let Some(block) = blocks.next_if(|block| block.lines.start <= head.span.end) {
+            let content = page.slice(block.lines.clone());
+            match block.name {
+                "context" => {
+                    draft
+                        .context
+                        .push(Passage::new("", content.to_owned(), block.lines.start))
+                }
+                "background" => background = Some((section, content.into())),
+                _ if block.lines.start <= head.span.start => {}
+                "text" => text = Some(content),
+                "acceptance" => task.acceptance = content.to_owned(),
+                "requirements" => task.requirements.push(content.into()),
+                _ => task.design = Some(content.to_owned()),
+            }
+        }
+        task.background.extend(
+            background
+                .iter()
+                .filter(|(at, _)| *at == section)
+                .map(|(_, text)| text.clone()),
+        );
+        let given = std::mem::take(&mut task.acceptance);
+        let at = draft.push(task, page.place(head.span.start))?;
+        let fields = fields(page, head.span.clone());
+        // A converted task's title is a copy of words that were read in their own format.
+        let prose = head.span.start + usize::from(text.is_some())..head.span.end;
+        if written::describe(&mut draft, at, page, prose, &fields, Basis::Strict)? {
+            draft.after[at] = None;
+        }
+        own_fields(&mut draft, at, page, head, &fields);
+        let task = &mut draft.tasks[at];
+        if !given.is_empty() {
+            task.acceptance = given;
+        }
+        if let Some(text) = text {
+            task.text = with_additions(page, head, &fields, text);
+        }
+    }
+    Ok(draft)
+}
+
+/// The task headings, each with the lines that it governs.
+fn heads<'a>(page: &Page<'a>) -> Result<Vec<Head<'a>>, PlanError> {
+    let mut heads: Vec<Head> = Vec::new();
+    for line in page.all() {
+        let open = heads.last_mut().filter(|head| head.span.end > line);
+        let Some(heading) = page.heading(line) else {
+            if let Some(head) = open.filter(|_| starts_hand_off(page, line)) {
+                head.span.end = line;
+            }
+            continue;
+        };
+        let mut named = task_heading(heading.text);
+        if let Some(head) = open {
+            // "Task 2 notes" below task 2 is a part of it.
+            named = named.filter(|(key, _)| *key != head.key || heading.level <= head.level);
+            let part = || {
+                Label::of(heading.text).is_some()
+                    || pattern!(r"(?i)^\W*step\s*\d").is_match(heading.text)
+            };
+            let beside = heading.level < head.level || heading.level == head.level && !part();
+            if named.is_some() || beside || is_phase(heading.text) && next_is_task(page, line) {
+                head.span.end = line;
+            }
+        }
+        if let Some((key, title)) = named {
+            limits::tasks(heads.len() + 1, page.place(line))?;
+            heads.push(Head {
+                key,
+                title,
+                level: heading.level,
+                span: line..page.len(),
+            });
+        }
+    }
+    heads
+        .iter_mut()
+        .for_each(|head| head.span = page.trim(head.span.clone()));
+    Ok(heads)
+}
+
+/// A rule, and then words for whoever runs the plan.
+fn starts_hand_off(page: &Page, line: usize) -> bool {
+    let next = || {
+        (line + 1..page.len())
+            .find(|&at| !page.is_blank(at))
+            .and_then(|at| page.prose(at))
+    };
+    page.prose(line).is_some_and(is_rule) && next().is_some_and(is_for_controller)
+}
+
+/// Whether a heading is all that stands between here and a task.
+fn next_is_task(page: &Page, line: usize) -> bool {
+    let next = (line + 1..page.len()).find(|&at| !page.is_blank(at));
+    next.and_then(|at| page.heading(at))
+        .is_some_and(|heading| task_heading(heading.text).is_some())
+}
+
+/// Leaves out headings that only group the tasks below them: the plan's title, or a `Task 1` with
+/// no work of its own above a `Task 1.1`. Returns each task's container too.
+fn without_containers<'a>(
+    page: &Page,
+    heads: Vec<Head<'a>>,
+) -> (Vec<Head<'a>>, Vec<Option<&'a str>>) {
+    let (mut tasks, mut containers) = (Vec::new(), Vec::new());
+    let mut container: Option<Head> = None;
+    let mut heads = heads.into_iter().peekable();
+    while let Some(head) = heads.next() {
+        let has_work = || {
+            let steps = head
+                .span
+                .clone()
+                .filter_map(|at| page.prose(at))
+                .any(|line| checkbox(line).is_some());
+            steps
+                || fields(page, head.span.clone())
+                    .iter()
+                    .any(|field| field.label == Label::Files)
+        };
+        let holds = |next: &Head| {
+            next.level > head.level && (head.level == 1 || is_part(next.key, head.key))
+        };
+        if heads.peek().is_some_and(holds) && !has_work() {
+            container = Some(head);
+        } else {
+            containers.push(
+                container
+                    .as_ref()
+                    .map(|outer| outer.key)
+                    .filter(|key| is_part(head.key, key)),
+            );
+            tasks.push(head);
+        }
+    }
+    (tasks, containers)
+}
+
+fn is_part(key: &str, whole: &str) -> bool {
+    key.strip_prefix(whole)
+        .is_some_and(|rest| rest.starts_with(|c: char| !c.is_ascii_digit()))
+}
+
+/// Reads the state, and the fields that only this format has.
+fn own_fields<'a>(
+    draft: &mut Draft<'a>,
+    at: usize,
+    page: &Page<'a>,
+    head: &Head,
+    fields: &[Field],
+) {
+    let lines = head.span.clone().filter_map(|at| page.prose(at));
+    let mut ticks = lines
+        .filter_map(|line| checkbox(line.trim_start_matches('#')))
+        .map(|step| step.mark == 'x')
+        .peekable();
+    let mut state = if ticks.peek().is_some() && ticks.all(|tick| tick) {
+        TaskState::Done
+    } else {
+        TaskState::Open
+    };
+    for field in fields {
+        let word = field
+            .value
+            .trim_matches(|c: char| !c.is_alphanumeric())
+            .to_lowercase();
+        match field.label {
+            Label::Status if field.formal => state = TaskState::from_word(&word).unwrap_or(state),
+            Label::Optional if field.formal => draft.tasks[at].optional = word == "yes",
+            Label::Kind
+                if field.formal && !matches!(&*word, "research" | "implementation" | "code") =>
+            {
+                draft.warn(
+                    page.place(field.line),
+                    format!("the kind {word:?} is not \"research\", so this is an ordinary task"),
+                );
+            }
+            _ => {}
+        }
+    }
+    draft.tasks[at].state = state;
+    let called_done = pattern!(
+        r"^[#\s]*(?:✅|~~)|(?:✅|\b(?:DONE|COMPLETED?)|\((?i:done|completed?)\))[\s*)\]]*$"
+    );
+    if state == TaskState::Open && called_done.is_match(page.line(head.span.start)) {
+        let text = "the heading looks finished, but the task will run; add `**Status:** done` if it should not";
+        draft.warn(page.place(head.span.start), text);
+    }
+}
+
+/// A converted task's text, and whatever someone has since written around it.
+fn with_additions(page: &Page, head: &Head, fields: &[Field], text: &str) -> String {
+    let listed = fields
+        .iter()
+        .filter(|field| field.label != Label::Acceptance);
+    let mut known: Vec<usize> = listed
+        .flat_map(|field| {
+            field
+                .entries(page)
+                .into_iter()
+                .map(|(at, _)| at)
+                .chain([field.line])
+        })
+        .collect();
+    known.sort_unstable();
+    let added = head.span.clone().skip(1).filter(|at| {
+        page.kind(*at) != crate::text::Kind::Hidden
+            && !page.is_blank(*at)
+            && known.binary_search(at).is_err()
+    });
+    [text]
+        .into_iter()
+        .chain(added.map(|at| page.line(at)))
+        .collect::<Vec<_>>()
+        .join("\n")
+}

@@ -1,0 +1,196 @@
+//! A folder of slices: one `NNN-slug.md` for each task, and a `prd.md` that is context.
+
+use super::{
+    companion::{self, Requirements},
+    written,
+};
+use crate::{
+    PlanError, Task, TaskState,
+    draft::Draft,
+    limits,
+    order::Basis,
+    text::{
+        Page,
+        fields::{Field, Label, fields},
+        items::items,
+        references::{Span, listed, says_none},
+    },
+};
+
+/// The number and the slug in a slice's path. A date is not a number.
+fn name(path: &str) -> Option<(&str, &str)> {
+    let file = path.rsplit('/').next()?;
+    let found = pattern!(r"(?i)^(\d+[a-z]?)(?:[-_. ]+(.*))?\.md$").captures(file)?;
+    let dated = pattern!(r"^\d{4}-\d\d-\d\d").is_match(file);
+    (!dated).then_some((
+        found.get(1)?.as_str(),
+        found.get(2).map_or("", |slug| slug.as_str()),
+    ))
+}
+
+pub fn is_slice(path: &str) -> bool {
+    name(path).is_some()
+}
+
+pub fn belongs_to_slices(path: &str) -> bool {
+    is_slice(path) || path.eq_ignore_ascii_case("prd.md")
+}
+
+/// Whether the page is a slice that has no other beside it.
+pub fn recognises(page: &Page, companions: &[Page]) -> bool {
+    let sections = pattern!(r"(?im)^#+\s*(?:what to build|blocked by)");
+    is_slice(page.path)
+        && (sections.is_match(page.text) || companion::find(companions, "prd.md").is_some())
+}
+
+pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
+    let mut draft = Draft::new(pages[0].path);
+    let mut slices: Vec<_> = pages
+        .iter()
+        .filter_map(|page| Some((name(page.path)?, page)))
+        .collect();
+    limits::tasks(slices.len(), draft.file)?;
+    slices.sort_by_cached_key(|&((key, _), _)| {
+        (
+            key.trim_end_matches(char::is_alphabetic)
+                .parse::<u64>()
+                .ok(),
+            key,
+        )
+    });
+    let mut stories = Requirements::default();
+    if let Some(prd) = companion::find(pages, "prd.md") {
+        draft.file = prd.path;
+        draft.title = title(prd).map(str::to_owned);
+        stories.add(prd);
+        companion::absorb(&mut draft, prd, |heading| {
+            heading.to_lowercase().contains("user stor")
+        });
+    }
+    let every = slices
+        .first()
+        .zip(slices.last())
+        .map(|(((first, _), _), ((last, _), _))| Span {
+            first: first.to_string(),
+            last: Some(last.to_string()),
+        });
+    for ((key, slug), page) in slices {
+        let (blockers, fields): (Vec<_>, Vec<_>) = fields(page, page.all())
+            .into_iter()
+            .partition(|field| field.label == Label::DependsOn);
+        let numbered = pattern!(r"(?i)^(?:issue|slice)?\s*#?\d+[a-z]?\s*[:.–—-]\s+");
+        let task = Task {
+            key: key.to_owned(),
+            title: title(page).map_or(slug.replace(['-', '_'], " "), |title| {
+                numbered.replace(title, "").into_owned()
+            }),
+            state: state(&mut draft, page, &fields),
+            text: page.slice(page.trim(page.all())).to_owned(),
+            ..Task::default()
+        };
+        let at = draft.push(task, page.place(0))?;
+        // Sentences in a slice name others in passing, so only its own section sets the order.
+        written::describe(&mut draft, at, page, 0..0, &fields, Basis::Field)?;
+        let mut entries: Vec<_> = blockers
+            .iter()
+            .flat_map(|field| field.entries(page))
+            .collect();
+        let front = ["blocked_by", "blocked-by", "depends_on"]
+            .iter()
+            .find_map(|name| written::front_matter(page, name));
+        entries.extend(front.map(|value| (0, value)));
+        if blocked_by(&mut draft, key, page, &entries, every.as_slice()) {
+            draft.after[at] = None;
+        }
+        let cited = fields
+            .iter()
+            .filter(|field| field.label == Label::Stories)
+            .flat_map(|field| field.entries(page));
+        let ids = cited
+            .flat_map(|(_, text)| companion::cited(text.split(['(', ':']).next().unwrap_or(text)));
+        let ids: Vec<String> = ids
+            .take(200)
+            .map(|number| format!("US{}", number.trim_start_matches("US")))
+            .collect();
+        companion::attach(&mut draft, at, &stories, &ids);
+    }
+    Ok(draft)
+}
+
+fn title<'a>(page: &Page<'a>) -> Option<&'a str> {
+    let heading = page
+        .all()
+        .find_map(|at| page.heading(at))
+        .filter(|heading| heading.level == 1);
+    heading
+        .map(|heading| heading.text)
+        .or_else(|| written::front_matter(page, "title"))
+}
+
+fn state(draft: &mut Draft, page: &Page, fields: &[Field]) -> TaskState {
+    let folder = page.path.rsplit('/').nth(1).unwrap_or("");
+    let field = fields
+        .iter()
+        .find(|field| field.label == Label::Status)
+        .and_then(|field| field.entries(page).first().copied());
+    let status = field
+        .map(|(_, word)| word)
+        .or_else(|| written::front_matter(page, "status"))
+        .unwrap_or("");
+    let archived = folder
+        .to_lowercase()
+        .starts_with("archive")
+        .then_some("done");
+    let words = [
+        archived.unwrap_or(folder),
+        status.trim_matches(|c: char| !c.is_alphanumeric()),
+    ];
+    let state = words
+        .into_iter()
+        .filter_map(TaskState::from_word)
+        .find(|&state| state != TaskState::Open);
+    let items = items(page);
+    if state.is_none() && !items.is_empty() && items.iter().all(|item| item.checkbox.mark == 'x') {
+        draft.warn(
+            page.place(items[0].line),
+            "every box is ticked, but the slice will run; move it to done/ if it should not",
+        );
+    }
+    state.unwrap_or_default()
+}
+
+/// Links the entries of "Blocked by". Returns whether they say all that the slice waits for.
+fn blocked_by<'a>(
+    draft: &mut Draft<'a>,
+    key: &str,
+    page: &Page<'a>,
+    entries: &[(usize, &str)],
+    every: &[Span],
+) -> bool {
+    let link = pattern!(r"\[([^\[\]]*)\]\(([^()]*)\)");
+    let file =
+        pattern!(r"(?:[A-Za-z0-9_.-]+/)*\b(\d+[a-z]?)[-_][A-Za-z0-9_.-]*[A-Za-z][A-Za-z0-9_.-]*");
+    let lead = pattern!(r"(?i)^[\s*_]*(?:blocked by|depends on|requires|after)[\s*_:]*");
+    let mut understood = !entries.is_empty();
+    for &(line, text) in entries {
+        let text = lead.replace(text, "");
+        if says_none(&text) {
+            break;
+        }
+        let text = link.replace_all(&text, "$1 $2");
+        let mut on = listed(&file.replace_all(&text, "issue $1").replace('`', ""));
+        if on.is_empty() && pattern!(r"(?i)\b(?:all|every) other\b").is_match(&text) {
+            on = every.to_vec();
+        }
+        if !on.is_empty() {
+            draft.link(key, on, Basis::Field, page.place(line));
+            continue;
+        }
+        understood = false;
+        draft.warn(
+            page.place(line),
+            format!("this names no slice, so slice {key} waits for all before it"),
+        );
+    }
+    understood
+}

@@ -1,0 +1,180 @@
+//! GitHub spec-kit's `tasks.md`: `- [ ] T012 [P] [US1] Create the model in src/model.py`.
+
+use super::{
+    companion::{self, Requirements},
+    written,
+};
+use crate::{
+    PlanError, TaskState,
+    draft::Draft,
+    limits,
+    order::Basis,
+    text::{
+        Page,
+        fields::fields,
+        items::{FlatBullets, Item, items, spans},
+        paths,
+    },
+};
+
+pub const COMPANIONS: [&str; 4] = ["spec.md", "plan.md", "data-model.md", "research.md"];
+
+/// A task's first line.
+struct Line<'a> {
+    key: String,
+    /// The marks in brackets around the key.
+    marks: String,
+    title: &'a str,
+}
+
+fn line(text: &str) -> Option<Line<'_>> {
+    let found = pattern!(
+        r"^[*_~`]*((?:\[[A-Za-z0-9]{1,5}\]\s*)*?)[*_`\[]*[Tt](\d{2,}(?:\.\d+)*[A-Za-z]{0,2}\d?(?:-[A-Za-z0-9]+)?)\b[*_`\]:.]*((?:\s*[*`]*\[[^\]]{1,24}\][*`]*(?:\s|$)|\s*\[[^\]]{1,24}\]\[[^\]]{1,24}\])*)\s*(?:[:–—-]\s)?"
+    )
+    .captures(text)?;
+    let marks = format!("{}{}", &found[1], &found[3]).to_uppercase();
+    Some(Line {
+        key: format!("T{}", &found[2]),
+        marks,
+        title: &text[found[0].len()..],
+    })
+}
+
+pub fn recognises(items: &[Item]) -> bool {
+    let numbered = items
+        .iter()
+        .filter(|item| line(item.checkbox.text).is_some())
+        .count();
+    numbered > 0 && numbered * 3 >= items.iter().filter(|item| item.parent.is_none()).count()
+}
+
+pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
+    let items = items(page);
+    let tasks: Vec<_> = items
+        .iter()
+        .filter_map(|item| Some((item, line(item.checkbox.text)?)))
+        .collect();
+    limits::tasks(tasks.len(), page.path)?;
+    let starts: Vec<usize> = tasks.iter().map(|(item, _)| item.line).collect();
+    let spans = spans(page, &starts, FlatBullets::Details);
+    let (mut draft, seats) = written::frame(page, &spans, |heading| {
+        pattern!(r"(?i)^\W*(?:dependencies|implementation strategy|summary|execution flow|task generation|validation checklist|parallel|mvp)").is_match(heading)
+    });
+    let requirements = read_companions(&mut draft, companions);
+
+    let mut marks = Vec::new();
+    let mut unquoted = None;
+    for (((item, line), span), seat) in tasks.iter().zip(&spans).zip(seats) {
+        marks.push(
+            line.marks
+                .contains("[P]")
+                .then_some((seat.section, item.parent)),
+        );
+        let mut task = written::task(page, span, seat, &line.key, line.title);
+        task.state = match item.checkbox.mark {
+            '~' => TaskState::Skipped,
+            _ => written::state(&mut draft, page, item.line, item.checkbox),
+        };
+        if task.state == TaskState::Open
+            && pattern!(r"(?i)[(\[]\W*(?:skipped|deferred)\b").is_match(line.title)
+        {
+            let text = format!(
+                "task {} is called skipped or deferred, but will run; mark it [~] if it should not",
+                line.key
+            );
+            draft.warn(page.place(item.line), text);
+        }
+        let mut ids = stories(&line.marks);
+        if ids.is_empty() {
+            ids = stories(task.phase.as_deref().unwrap_or(""));
+        }
+        task.groups.extend(ids.clone());
+        let cites =
+            pattern!(r"\b(?:N?FR|SC)-\d+[a-z]?(?:\s*(?:[–-]|to|through)\s*(?:N?FR|SC)-\d+)?");
+        ids.extend(
+            cites
+                .find_iter(&task.text)
+                .take(100)
+                .flat_map(|found| companion::cited(found.as_str())),
+        );
+        // The format puts a task's files in its sentence. Its own documents are there to be read.
+        let sentences = span.clone().filter_map(|at| page.prose(at));
+        task.files = sentences
+            .flat_map(paths::in_sentence)
+            .filter(|path| !is_own_document(path))
+            .collect();
+
+        let at = draft.push(task, page.place(item.line))?;
+        written::describe(
+            &mut draft,
+            at,
+            page,
+            span.clone(),
+            &fields(page, span.clone()),
+            Basis::Field,
+        )?;
+        companion::attach(&mut draft, at, &requirements, &ids);
+        if requirements.is_empty() && !ids.is_empty() {
+            unquoted.get_or_insert(item.line);
+        }
+    }
+    if let Some(line) = unquoted {
+        draft.warn(
+            page.place(line),
+            "no spec.md with user stories is beside this file, so the briefs go without them",
+        );
+    }
+    let strays = items
+        .iter()
+        .filter(|item| item.parent.is_none() && item.checkbox.mark == ' ');
+    if let Some(stray) = strays
+        .into_iter()
+        .find(|item| starts.binary_search(&item.line).is_err())
+    {
+        draft.warn(
+            page.place(stray.line),
+            "this checkbox has no number such as T001, so neither it nor any like it is a task",
+        );
+    }
+    written::run_side_by_side(&mut draft, &marks);
+    Ok(draft)
+}
+
+fn stories(text: &str) -> Vec<String> {
+    let story = pattern!(r"(?i)\b(?:US|user story|story)[ -]?(\d+)");
+    story
+        .captures_iter(text)
+        .take(20)
+        .map(|found| format!("US{}", &found[1]))
+        .collect()
+}
+
+fn is_own_document(path: &str) -> bool {
+    COMPANIONS.contains(&path)
+        || ["quickstart.md", "constitution.md"].contains(&path)
+        || path.rsplit('/').next() == Some("tasks.md")
+}
+
+fn read_companions(draft: &mut Draft, pages: &[Page]) -> Requirements {
+    let mut requirements = Requirements::default();
+    if let Some(spec) = companion::find(pages, "spec.md") {
+        requirements.add(spec);
+        companion::absorb(draft, spec, |heading| {
+            pattern!(r"(?i)^\W*(?:user story|US\d|execution|review|.*guidelines)").is_match(heading)
+        });
+    }
+    for page in COMPANIONS[1..]
+        .iter()
+        .filter_map(|name| companion::find(pages, name))
+    {
+        let general = draft.context.len();
+        companion::absorb(draft, page, |heading| {
+            pattern!(r"(?i)constitution|complexity tracking|progress tracking|execution flow|^phase \d|^documentation \(|next steps").is_match(heading)
+        });
+        // Only the plan speaks for the whole feature.
+        if !page.name().eq_ignore_ascii_case("plan.md") {
+            draft.design.extend(draft.context.drain(general..));
+        }
+    }
+    requirements
+}

@@ -1,0 +1,260 @@
+//! What the formats that are written in Markdown share: the text around the tasks, the fields
+//! within them, and sentences about order.
+
+use std::ops::Range;
+
+use crate::{
+    PlanError, Task, TaskState,
+    draft::Draft,
+    order::{Basis, Link},
+    text::{
+        Page, bullet,
+        fields::{Field, Label},
+        items::Checkbox,
+        layout::{Layout, Seat, outside},
+        paragraphs,
+        paths::{self, Entry},
+        references::{Span, listed, says_none, statements},
+    },
+};
+
+const RISKS: [&str; 8] = [
+    "auth",
+    "public-api",
+    "migration",
+    "destructive",
+    "external-contract",
+    "overlap",
+    "shared",
+    "unclear",
+];
+
+/// Starts a draft from all but the tasks, which take up `spans`, and says where each sits.
+pub fn frame<'a>(
+    page: &Page<'a>,
+    spans: &[Range<usize>],
+    unwanted: fn(&str) -> bool,
+) -> (Draft<'a>, Vec<Seat>) {
+    let mut draft = Draft::new(page.path);
+    let layout = Layout::new(page, spans, unwanted);
+    draft.title = layout
+        .title
+        .or_else(|| front_matter(page, "title").map(str::to_owned));
+    draft.context = layout.context;
+    for &line in &page.unclosed {
+        draft.warn(
+            page.place(line),
+            "nothing closes this fence or comment, so what follows is read as text",
+        );
+    }
+    for line in layout.clipped {
+        draft.warn(
+            page.place(line),
+            "this section's text outside its tasks is too long, so briefs get only its start",
+        );
+    }
+    for line in outside(page.all(), spans).into_iter().flatten() {
+        sentences(&mut draft, page, line, None);
+    }
+    (draft, layout.seats)
+}
+
+pub fn front_matter<'a>(page: &Page<'a>, name: &str) -> Option<&'a str> {
+    page.front_matter.clone().find_map(|at| {
+        let (key, value) = page.line(at).split_once([':', '='])?;
+        let value = value.trim();
+        let unquoted = ['"', '\'']
+            .into_iter()
+            .find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
+        key.trim_end()
+            .eq_ignore_ascii_case(name)
+            .then_some(unquoted.unwrap_or(value))
+    })
+}
+
+/// A task with what its place on the page gives it.
+pub fn task(page: &Page, span: &Range<usize>, seat: Seat, key: &str, title: &str) -> Task {
+    let number = seat.phase.as_deref().and_then(|phase| phases(phase).next());
+    Task {
+        key: key.to_owned(),
+        title: title.to_owned(),
+        text: page.slice(span.clone()).to_owned(),
+        groups: number.into_iter().collect(),
+        phase: seat.phase,
+        background: seat.background,
+        ..Task::default()
+    }
+}
+
+/// The phases that a text names, each as `phase 2`.
+fn phases(text: &str) -> impl Iterator<Item = String> {
+    let phase = pattern!(r"(?i)\b(phase|chunk)\s+(\d+(?:\.\d+)*[a-z]?|[a-z])\b");
+    phase
+        .captures_iter(text)
+        .map(|found| format!("{} {}", &found[1], &found[2]).to_lowercase())
+}
+
+/// The state of a task's checkbox. Any mark but a tick leaves the task open.
+pub fn state(draft: &mut Draft, page: &Page, line: usize, checkbox: Checkbox) -> TaskState {
+    match checkbox.mark {
+        'x' => TaskState::Done,
+        _ if checkbox.text.starts_with("~~") => {
+            draft.warn(
+                page.place(line),
+                "this task is struck through, so it is skipped",
+            );
+            TaskState::Skipped
+        }
+        ' ' => TaskState::Open,
+        mark => {
+            draft.warn(
+                page.place(line),
+                format!("[{mark}] is not a tick, so this task will run"),
+            );
+            TaskState::Open
+        }
+    }
+}
+
+/// Takes the files, criteria, risks and dependencies of the task at `at` from its fields and its
+/// sentences. Returns whether a field says what it waits for.
+pub fn describe<'a>(
+    draft: &mut Draft<'a>,
+    at: usize,
+    page: &Page<'a>,
+    span: Range<usize>,
+    fields: &[Field<'a>],
+    basis: Basis,
+) -> Result<bool, PlanError> {
+    let key = draft.tasks[at].key.clone();
+    let (mut stated, mut vague) = (false, false);
+    let mut taken = Vec::new();
+    let mut criteria = Vec::new();
+    for field in fields {
+        match field.label {
+            Label::Files => files(draft, at, page, field),
+            Label::DependsOn => {
+                let understood = dependencies(draft, &key, page, field, basis);
+                (stated, vague) = (true, vague || !understood);
+                taken.extend(field.entries(page).iter().map(|&(line, _)| line));
+            }
+            Label::Risk => {
+                let strict = basis == Basis::Strict && field.formal && !field.value.is_empty();
+                draft.tasks[at].risks.extend(risks(page, field, strict)?);
+            }
+            Label::Kind
+                if field.value.to_lowercase().trim_matches(['`', '*', '.']) == "research" =>
+            {
+                draft.tasks[at].research = true;
+            }
+            Label::Acceptance => {
+                criteria.extend([
+                    field.value,
+                    page.slice(field.below.clone()).trim_start_matches('\n'),
+                ]);
+            }
+            _ => {}
+        }
+    }
+    draft.tasks[at].acceptance = paragraphs(criteria);
+    for line in span.filter(|line| taken.binary_search(line).is_err()) {
+        sentences(draft, page, line, Some(&key));
+    }
+    Ok(stated && !vague)
+}
+
+fn files<'a>(draft: &mut Draft<'a>, at: usize, page: &Page<'a>, field: &Field<'a>) {
+    for (line, text) in field.entries(page) {
+        match paths::entry(text) {
+            Entry::Paths(paths)
+                if paths.is_empty() && bullet(page.line(line)).is_some() | (line == field.line) =>
+            {
+                draft.warn(page.place(line), "this entry names no path inside the project, so it is not among the task's files");
+            }
+            Entry::Paths(paths) => draft.tasks[at].files.extend(paths),
+            Entry::Unowned => {}
+        }
+    }
+}
+
+/// Links what the field names. Returns whether all of it was understood; if not, the written order
+/// should stand as well.
+pub fn dependencies<'a>(
+    draft: &mut Draft<'a>,
+    key: &str,
+    page: &Page<'a>,
+    field: &Field<'a>,
+    basis: Basis,
+) -> bool {
+    let entries = field.entries(page);
+    let mut understood = !entries.is_empty();
+    for (line, text) in entries.into_iter().take_while(|(_, text)| !says_none(text)) {
+        let mut on = listed(text);
+        if on.is_empty() {
+            on.extend(phases(text).map(Span::one));
+        }
+        let all = pattern!(r"(?i)\b(?:all|every(?:thing)?|previous|preceding|prior|above)\b")
+            .is_match(text);
+        if on.is_empty() {
+            understood = false;
+            if !all {
+                draft.warn(page.place(line), format!("this dependency names no task, so task {key} keeps its place in the written order"));
+            }
+        } else {
+            draft.link(key, on, basis, page.place(line));
+        }
+    }
+    understood
+}
+
+fn risks(page: &Page, field: &Field, strict: bool) -> Result<Vec<String>, PlanError> {
+    let mut risks = Vec::new();
+    for (line, text) in field
+        .entries(page)
+        .into_iter()
+        .filter(|(_, text)| !says_none(text))
+    {
+        let text = pattern!(r"\([^()]*\)|\s[–—-]\s.*")
+            .replace_all(text, "")
+            .to_lowercase();
+        for word in pattern!(r"[,;/]|\sand\s").split(&text) {
+            let word = word.trim_matches([' ', '\t', '`', '*', '.']);
+            let class = word.replace([' ', '_', '–', '—'], "-");
+            if RISKS.contains(&class.as_str()) {
+                risks.push(class);
+            } else if strict && !word.is_empty() {
+                return Err(page
+                    .place(line)
+                    .error(format!("{word:?} is not a risk class"))
+                    .with_hint(format!("use {} or none", RISKS.join(", "))));
+            }
+        }
+    }
+    Ok(risks)
+}
+
+/// Links what a line of prose says about order. `within` is the task that the line is in.
+fn sentences<'a>(draft: &mut Draft<'a>, page: &Page<'a>, line: usize, within: Option<&str>) {
+    for mut statement in page.prose(line).map(statements).unwrap_or_default() {
+        if statement.tasks.is_empty() {
+            let Some(key) = within else { continue };
+            statement.tasks.push(Span::one(key));
+        }
+        let (tasks, on) = (statement.tasks, statement.on);
+        draft.links.push(Link {
+            tasks,
+            on,
+            basis: Basis::Prose,
+            place: page.place(line),
+        });
+    }
+}
+
+/// Lets each run of tasks that are marked as parallel, and sit together, start together.
+pub fn run_side_by_side(draft: &mut Draft, marks: &[Option<(usize, Option<usize>)>]) {
+    for at in 1..marks.len() {
+        if marks[at].is_some() && marks[at] == marks[at - 1] {
+            draft.after[at] = draft.after[at - 1];
+        }
+    }
+}
