@@ -4,7 +4,7 @@ use std::{
     env,
     ffi::{OsStr, OsString},
     io,
-    path::Path,
+    path::{Path, PathBuf},
     process::{ExitStatus, Stdio},
 };
 
@@ -15,6 +15,7 @@ use tokio::{
 };
 
 use crate::{
+    disk,
     fault::{Fault, needs_person},
     names::Sha,
 };
@@ -53,6 +54,7 @@ const MAX_STDERR: u64 = 4 << 10;
 
 pub struct Git {
     command: Command,
+    git_dir: PathBuf,
     verb: &'static str,
     args: Vec<OsString>,
     input: Option<Vec<u8>>,
@@ -60,6 +62,7 @@ pub struct Git {
 }
 
 pub struct Output {
+    git_dir: PathBuf,
     verb: &'static str,
     status: ExitStatus,
     pub stdout: Vec<u8>,
@@ -104,6 +107,7 @@ impl Git {
             .kill_on_drop(true);
         Self {
             command,
+            git_dir: git_dir.into(),
             verb,
             args: Vec::new(),
             input: None,
@@ -199,6 +203,7 @@ impl Git {
         };
         let (_, stdout, stderr) = tokio::try_join!(feed, head(stdout, self.limit), tail(stderr))?;
         Ok(Output {
+            git_dir: self.git_dir,
             verb: self.verb,
             status: child.wait().await?,
             stdout,
@@ -247,7 +252,10 @@ impl Output {
             "git {} failed ({}): {}",
             self.verb, self.status, self.stderr
         );
-        if self.says(&["No space left", "Out of diskspace", "quota exceeded"]) {
+        // Git does not always say why it could not write.
+        if self.says(&["No space left", "Out of diskspace", "quota exceeded"])
+            || disk::is_full(&self.git_dir)
+        {
             anyhow!(Fault::DiskFull).context(words)
         } else if self.code() == Some(129) {
             let cause = format!(

@@ -21,6 +21,7 @@ mod kit;
 mod leases;
 mod recovery;
 mod repositories;
+mod reviews;
 mod service;
 
 use std::{
@@ -44,6 +45,7 @@ pub fn main() -> ExitCode {
         leases::trials,
         recovery::trials,
         repositories::trials,
+        reviews::trials,
         service::trials,
     ];
     let trials = trials.iter().flat_map(|list| list()).collect();
