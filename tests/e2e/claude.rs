@@ -157,6 +157,8 @@ fn claude_code_takes_three_tasks_to_a_green_branch_with_one_fix_in_the_same_conv
     for request in verdicts {
         assert!(request.model.contains("opus") && request.turns == 1);
         let mut tools = request.tools.clone();
+        // The program's own entry for tools that are not loaded. It calls nothing.
+        tools.retain(|tool| tool != "DeferredToolPlaceholder");
         tools.sort();
         assert_eq!(tools, ["Glob", "Grep", "Read"]);
         assert!(
