@@ -39,6 +39,8 @@ expect "$(describe "Hello World")" "hello-world (2 words)"
 END
         ;;
     esac
+    git add lib tests
+    git commit --quiet --message "Write task $SUBCREW_TASK, round $SUBCREW_ROUND"
     echo "I wrote the function and its test."
     echo "STATUS: DONE"
 }

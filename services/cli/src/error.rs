@@ -105,8 +105,19 @@ impl From<io::Error> for Error {
 
 impl From<anyhow::Error> for Error {
     fn from(error: anyhow::Error) -> Self {
-        Self::failed(error)
+        Self::failed(causes(&error))
     }
+}
+
+/// The chain of causes, each once: some errors quote their source as well as naming it.
+pub fn causes(error: &anyhow::Error) -> String {
+    let mut text = error.to_string();
+    for cause in error.chain().skip(1).map(ToString::to_string) {
+        if !text.ends_with(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
 }
 
 impl From<subcrew_plan::PlanError> for Error {
@@ -121,7 +132,8 @@ mod tests {
 
     #[test]
     fn an_error_shows_its_whole_chain_and_its_hints() {
-        let error = Error::from(anyhow::anyhow!("disk full\nreally").context("cannot save"));
+        let error = anyhow::anyhow!("really").context("disk full\nreally");
+        let error = Error::from(error.context("cannot save"));
         assert_eq!(
             error.hint("make room").page().plain(),
             "error: cannot save: disk full\n       really\nhint: make room\n"

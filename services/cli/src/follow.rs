@@ -101,8 +101,19 @@ pub async fn follow(session: &mut Session, watch: Watch, yes: bool, json: bool) 
 }
 
 /// Shows the run's progress, and returns it once nothing moves. `yes` approves its plan.
-pub async fn until_still(session: &mut Session, mut watch: Watch, yes: bool) -> Result<pb::Run> {
+pub async fn until_still(session: &mut Session, watch: Watch, yes: bool) -> Result<pb::Run> {
     let mut progress = Progress::new();
+    let run = show(session, watch, yes, &mut progress).await;
+    terminal::live::clear();
+    run
+}
+
+async fn show(
+    session: &mut Session,
+    mut watch: Watch,
+    yes: bool,
+    progress: &mut Progress,
+) -> Result<pb::Run> {
     let mut asked = None;
     loop {
         let (run, events) = {
@@ -119,7 +130,7 @@ pub async fn until_still(session: &mut Session, mut watch: Watch, yes: bool) -> 
             && (yes || terminal::is_attended())
         {
             asked = Some(ask.id.clone());
-            progress.clear();
+            terminal::live::clear();
             if let Some(settlement) = decide(ask, yes).await {
                 settle_plan(session, ask, settlement, yes).await?;
                 watch.refresh();

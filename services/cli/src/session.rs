@@ -250,7 +250,6 @@ impl Session {
         match (status.code(), &self.home) {
             (Code::Unauthenticated | Code::PermissionDenied, None) => {
                 Error::usage(format!("{} refused: {message}", self.server.url))
-                    .hint("set SUBCREW_TOKEN to a token of that gateway")
             }
             (
                 Code::InvalidArgument

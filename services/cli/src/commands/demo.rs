@@ -25,9 +25,9 @@ const FILES: [(&str, &str); 4] = [
 ];
 
 const OPENING: &str = "\
-This demo runs a three-task plan. Its agent is scripted (agent.sh): no model is called.
+This demo runs a three-task plan with a scripted agent: no model is called.
 The services, the worktrees, the check and the merges are real.
-Tasks 1 and 2 run side by side. The spec review rejects task 2 once, and it is fixed.";
+Tasks 1 and 2 run side by side. A review rejects task 2 once, and it is fixed.";
 
 pub async fn demo() -> Result<Exit> {
     let stop_requested = signals::stop_requested()?;

@@ -33,12 +33,25 @@ async fn print(args: Args) -> Result<Exit> {
         node: args.node.node,
         follow: args.follow,
     };
-    let mut pieces = session
-        .call(request, async |c, r| c.read_transcript(r).await)
-        .await?;
     let mut transcript = Transcript::default();
-    while let Some(piece) = pieces.message().await.map_err(|s| session.explain(&s))? {
-        terminal::stream(&transcript.push(piece))?;
+    loop {
+        let mut pieces = session
+            .call(request.clone(), async |c, r| c.read_transcript(r).await)
+            .await?;
+        // After a lost connection, only the turn that was cut off is shown again.
+        let resumed = transcript.lease.unwrap_or(0);
+        let lost = loop {
+            match pieces.message().await {
+                Ok(Some(piece)) if piece.lease < resumed => {}
+                Ok(Some(piece)) => terminal::stream(&transcript.push(piece))?,
+                Ok(None) => break None,
+                Err(status) => break Some(status),
+            }
+        };
+        match lost {
+            Some(_) => session.recover(lost).await?,
+            None => break,
+        }
     }
     if transcript.lease.is_none() {
         terminal::say("No agent has said anything on this node.");

@@ -9,7 +9,7 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    error::{Error, Exit, Result},
+    error::{Error, Exit, Result, causes},
     local::Home,
     service::{Prepared, Service, Workers},
     signals, variables,
@@ -118,7 +118,7 @@ async fn connect(url: &str) -> Result<Bus> {
         );
         // A URL that does not parse gives a bare I/O error.
         if denied || error.is::<io::Error>() {
-            return Err(Error::usage(error).hint("check SUBCREW_NATS_URL"));
+            return Err(Error::usage(causes(&error)).hint("check SUBCREW_NATS_URL"));
         }
         pause.after(error).await;
     }

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Contact, Home, NatsServer, secret};
 use crate::{
     VERSION,
-    error::{Error, Result},
+    error::{Error, Result, causes},
     service::{Prepared, Workers},
 };
 
@@ -105,7 +105,7 @@ impl Stack {
         let name = self.parts.remove(index).name;
         Error::failed(match ended {
             Ok(Ok(())) => format!("local mode's {name} stopped"),
-            Ok(Err(error)) => format!("local mode's {name} failed: {error:#}"),
+            Ok(Err(error)) => format!("local mode's {name} failed: {}", causes(&error)),
             Err(panic) => format!("local mode's {name} failed: {panic}"),
         })
     }

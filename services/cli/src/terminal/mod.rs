@@ -2,6 +2,7 @@
 //!
 //! Text gets out only as a [`Page`] or as JSON, and both make control characters harmless.
 
+pub mod live;
 mod page;
 
 use std::io::{self, IsTerminal, Write};
@@ -41,7 +42,7 @@ pub fn print_document(text: &str) -> Result<()> {
 /// Writes progress. Work goes on even if nobody reads it.
 pub fn note(page: &Page) {
     let text = page.render(console::colors_enabled_stderr());
-    let _ = io::stderr().write_all(text.as_bytes());
+    live::above(|| drop(io::stderr().write_all(text.as_bytes())));
 }
 
 pub fn say(text: impl AsRef<str>) {

@@ -32,7 +32,8 @@ pub fn headline(run: &pb::Run, now_ms: i64) -> Page {
         [] => page.line(Tone::Plain, "."),
         _ => page.line(Tone::Plain, format!(": {}.", totals(run, now_ms))),
     };
-    if !run.reason.is_empty() {
+    let obvious = run.state() == RunState::Cancelled && run.reason.ends_with(&state);
+    if !run.reason.is_empty() && !obvious {
         page.labelled(Tone::Plain, "Cause: ", &run.reason);
     }
     page
@@ -65,7 +66,9 @@ pub fn next_steps(run: &pb::Run) -> Page {
     if !next.is_empty() {
         page.blank().append(commands(next));
     }
-    if !run.branch.is_empty() && run.head != run.base {
+    // A reopened run has a branch too, but one that lags behind.
+    let ended = !matches!(run.state(), RunState::Running | RunState::Waiting);
+    if ended && !run.branch.is_empty() && run.head != run.base {
         let (base, branch) = (short(&run.base), &run.branch);
         let what = match run.state() {
             RunState::Succeeded => "The work",

@@ -44,8 +44,34 @@ impl Narrator {
         }
     }
 
+    /// What is news in `events`, with or without each change of stage.
+    pub fn progress(&self, events: &[pb::LoggedEvent], stages: bool) -> Page {
+        let mut page = Page::new();
+        for entry in events.chunk_by(|a, b| a.position == b.position) {
+            // One command can take a node through several stages, of which the last counts.
+            let last_stages: HashMap<_, _> = entry
+                .iter()
+                .filter_map(|logged| Some((staged_node(logged)?, logged.seq)))
+                .collect();
+            // The run's ending speaks for all the tasks that it calls off.
+            let ends = entry
+                .iter()
+                .any(|logged| matches!(kind(logged), Some(Kind::RunEnding(_))));
+            let called_off = |logged: &&pb::LoggedEvent| {
+                ends && matches!(kind(logged), Some(Kind::NodeClosed(closed)) if closed.outcome() == Outcome::Skipped)
+            };
+            for logged in entry.iter().filter(|logged| !called_off(logged)) {
+                if staged_node(logged).is_none_or(|node| stages && last_stages[node] == logged.seq)
+                {
+                    page.append(self.lines(logged));
+                }
+            }
+        }
+        page
+    }
+
     /// Empty for an event that is only bookkeeping.
-    pub fn progress(&self, logged: &pb::LoggedEvent) -> Page {
+    fn lines(&self, logged: &pb::LoggedEvent) -> Page {
         let mut page = Page::new();
         let Some(event) = &logged.event else {
             return page;
@@ -81,6 +107,8 @@ impl Narrator {
             let said = match &event.kind {
                 Some(Kind::NodeCreated(node)) => format!("{} {}", node.key, node.title),
                 Some(Kind::EdgeAdded(edge)) => format!("after {}", edge.blocker),
+                Some(Kind::StageEntered(entered)) => entered.stage().word(),
+                Some(Kind::NodeClosed(closed)) => closed.outcome().word(),
                 Some(Kind::RunStateChanged(changed)) => changed.state().word(),
                 Some(Kind::JobRequested(job)) => format!("job {}: {}", job.job, job.kind().word()),
                 Some(Kind::JobClaimed(job)) => format!("job {} on {}", job.job, job.host),
@@ -94,11 +122,21 @@ impl Narrator {
     }
 }
 
+fn kind(logged: &pb::LoggedEvent) -> Option<&Kind> {
+    logged.event.as_ref()?.kind.as_ref()
+}
+
+fn staged_node(logged: &pb::LoggedEvent) -> Option<&str> {
+    let event = logged.event.as_ref()?;
+    matches!(event.kind, Some(Kind::StageEntered(_))).then_some(&event.node)
+}
+
 fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
     let on_root = event.node == event.run;
     match event.kind.as_ref()? {
         Kind::StageEntered(entered) => match (entered.stage(), entered.round) {
             (Stage::Pending | Stage::Closed, _) => None,
+            (Stage::FinalReview, _) => news(Tone::Plain, "reading the whole change", ""),
             (stage, 0) => news(Tone::Plain, stage.word(), ""),
             (stage, round) => news(Tone::Plain, format!("{} (fix {round})", stage.word()), ""),
         },
@@ -170,9 +208,13 @@ fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
 }
 
 fn tell_review(review: &pb::ReviewFinished) -> Option<News> {
-    let kind = review.kind().word();
+    // The final review is a node of its own, whose name says what it is.
+    let kind = match review.kind() {
+        pb::ReviewKind::Final => String::new(),
+        kind => format!("{} review ", kind.word()),
+    };
     if !review.void_reason.is_empty() {
-        let line = format!("{kind} review does not count: {}", review.void_reason);
+        let line = format!("{kind}does not count: {}", review.void_reason);
         return news(Tone::Warning, line, "");
     }
     let finding = |f: &pb::Finding| format!("{} {}\n", f.severity().word().to_uppercase(), f.text);
@@ -181,8 +223,8 @@ fn tell_review(review: &pb::ReviewFinished) -> Option<News> {
         findings => findings.iter().map(finding).collect(),
     };
     match review.verdict() {
-        Verdict::Approve => news(Tone::Good, format!("{kind} review approved"), ""),
-        Verdict::Escalate => news(Tone::Warning, format!("{kind} review escalated"), findings),
-        _ => news(Tone::Bad, format!("{kind} review rejected"), findings),
+        Verdict::Approve => news(Tone::Good, format!("{kind}approved"), ""),
+        Verdict::Escalate => news(Tone::Warning, format!("{kind}escalated"), findings),
+        _ => news(Tone::Bad, format!("{kind}rejected"), findings),
     }
 }

@@ -13,6 +13,7 @@ pub fn plan(plan: &Plan, waves: &[Vec<usize>], warnings: &[String]) -> Page {
             summary += &format!(", {} {word}", count(state));
         }
     }
+    summary += &format!("; stated dependencies: {}", plan.stated_dependencies);
     let mut page = Page::new();
     page.line(Tone::Strong, &plan.title)
         .line(Tone::Plain, summary);
@@ -48,6 +49,9 @@ fn entry(task: &Task, key_width: usize) -> Page {
     match task.state {
         TaskState::Done => page.line(Tone::Faint, format!("{} (done)", task.title)),
         TaskState::Skipped => page.line(Tone::Faint, format!("{} (skipped)", task.title)),
+        TaskState::Open if task.optional => {
+            page.line(Tone::Plain, format!("{} (optional)", task.title))
+        }
         TaskState::Open => page.line(Tone::Plain, &task.title),
     };
     for (tone, name, list) in [

@@ -71,11 +71,12 @@ fn table(run: &pb::Run, now_ms: i64) -> Vec<Vec<Cell>> {
 pub fn live(run: &pb::Run, now_ms: i64, height: usize, width: usize) -> Page {
     let room = height.saturating_sub(2).max(1);
     let mut shown: Vec<_> = run.tasks.iter().enumerate().collect();
-    shown.sort_by_key(|(_, task)| match (task.outcome(), task.stage()) {
-        (Outcome::Unspecified, Stage::Pending) if task.activity() != Activity::Asking => 2,
-        (Outcome::Unspecified, _) => 0,
-        (Outcome::Failure, _) => 1,
-        _ => 3,
+    shown.sort_by_key(|(_, task)| match (task.activity(), task.outcome()) {
+        (Activity::Working, _) => 0,
+        (Activity::Asking | Activity::BackingOff, _) | (_, Outcome::Failure) => 1,
+        (_, Outcome::Unspecified) if task.stage() != Stage::Pending => 2,
+        (_, Outcome::Unspecified) => 3,
+        _ => 4,
     });
     shown.truncate(room);
     shown.sort_by_key(|(index, _)| *index);
@@ -84,7 +85,7 @@ pub fn live(run: &pb::Run, now_ms: i64, height: usize, width: usize) -> Page {
     let row = |(_, task): &(usize, &pb::Node)| {
         let round = (task.rounds > 0).then(|| format!("fix {}", task.rounds));
         vec![
-            (Tone::Strong, handle(task).into()),
+            (Tone::Strong, task.key.clone()),
             standing(task),
             (Tone::Warning, round.unwrap_or_default()),
             (Tone::Faint, now(task, &open, now_ms)),
@@ -124,7 +125,7 @@ fn now(task: &pb::Node, open: &HashMap<&str, &str>, now_ms: i64) -> String {
             let blockers = task.blocked_by.iter();
             let blockers: Vec<_> = blockers.filter_map(|id| open.get(id.as_str())).collect();
             match blockers.as_slice() {
-                [] => "waits its turn".into(),
+                [] => "in line".into(),
                 [one] => format!("after {one}"),
                 [one, two] => format!("after {one}, {two}"),
                 [one, rest @ ..] => format!("after {one} +{}", rest.len()),

@@ -142,12 +142,21 @@ fn of_hundreds_of_tasks_the_live_lines_keep_those_under_way() {
 }
 
 #[test]
-fn a_rejection_is_told_with_its_findings() {
+fn a_rejection_is_told_with_its_findings_and_the_stage_that_follows() {
+    let stage = |round: u32| pb::LoggedEvent {
+        seq: 8 + u64::from(round),
+        ..logged(Kind::StageEntered(pb::StageEntered {
+            stage: Stage::Implement.into(),
+            round,
+        }))
+    };
     let mut narrator = Narrator::default();
     narrator.learn_names(&busy().tasks);
     assert_eq!(
-        narrator.progress(&logged(rejection())).plain(),
-        "task 2: spec review rejected\n    HIGH a.py:1 no test\n"
+        narrator
+            .progress(&[logged(rejection()), stage(0), stage(1)], true)
+            .plain(),
+        "task 2: spec review rejected\n    HIGH a.py:1 no test\ntask 2: implement (fix 1)\n"
     );
 }
 

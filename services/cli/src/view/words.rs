@@ -17,6 +17,7 @@ pub fn short(sha: &str) -> &str {
 
 pub fn duration(ms: i64) -> String {
     match ms.max(0) / 1000 {
+        0 => "<1s".into(),
         seconds @ ..60 => format!("{seconds}s"),
         seconds @ ..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
         seconds => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
