@@ -15,6 +15,12 @@ use crate::{
     text::{self, references::Span},
 };
 
+/// Not the file's name, which briefs must not give away.
+pub const UNTITLED: &str = "Untitled plan";
+
+/// Short enough to stay whole in a heading that `to_markdown` writes.
+const PHASE_BYTES: usize = 200;
+
 #[derive(Default)]
 pub struct Draft<'a> {
     /// The plan file, for what no line is to blame for.
@@ -50,6 +56,13 @@ impl<'a> Draft<'a> {
         if task.title.is_empty() {
             task.title = text::title(&format!("Task {}", task.key));
         }
+        if task.text.is_empty() {
+            task.text.clone_from(&task.title);
+        }
+        task.phase = task
+            .phase
+            .map(|name| text::title(&name[..name.floor_char_boundary(PHASE_BYTES)]))
+            .filter(|name| !name.is_empty());
         self.tasks.push(task);
         self.places.push(place);
         self.after.push(Some(at));
@@ -95,7 +108,7 @@ impl<'a> Draft<'a> {
             .filter(|title| !title.is_empty());
         Ok(Plan {
             format,
-            title: title.unwrap_or_else(|| "Untitled plan".to_owned()),
+            title: title.unwrap_or_else(|| UNTITLED.to_owned()),
             tasks: self.tasks,
             warnings: self.warnings,
             stated_dependencies,

@@ -43,7 +43,11 @@ pub fn read(source: &Source, options: &Options) -> Result<Plan, PlanError> {
         .collect();
     let (format, draft) = formats::read(&pages, options)?;
     let mut plan = draft.finish(format, &options.only)?;
-    if format == Format::Markdown && options.only.is_empty() {
+    // A copy of a plan that names its own file would let that name into the briefs.
+    if format == Format::Markdown
+        && options.only.is_empty()
+        && !pages[0].text.contains(pages[0].name())
+    {
         plan.markdown = Some(pages[0].text.to_owned());
     }
     Ok(plan)

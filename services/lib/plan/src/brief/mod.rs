@@ -9,7 +9,7 @@ use minijinja::{Environment, Value, context};
 
 use crate::{
     Plan, Task, TaskState,
-    draft::Draft,
+    draft::{Draft, UNTITLED},
     error::Place,
     text::{clip, paragraphs},
 };
@@ -49,21 +49,22 @@ impl Plan {
     /// All that a fresh implementer needs to do the task, and nothing of the other tasks.
     pub fn brief(&self, task: &Task) -> String {
         let values = context! {
-            plan => self.title,
-            context => self.context,
-            key => task.key,
-            title => task.title,
-            phase => task.phase,
-            background => paragraphs(&task.background),
-            follows => !task.blocked_by.is_empty(),
-            requirements => paragraphs(&task.requirements),
-            design => self.design(task),
-            text => task.text,
-            acceptance => task.acceptance,
-            files => task.files,
-            risks => task.risks,
-            research => task.research,
-        };
+                    plan => Some(&self.title).filter(|title| *title != UNTITLED),
+        context => self.context,
+        ticked => task.text.contains("[x]") || task.text.contains("[X]"),
+        key => task.key,
+                    title => task.title,
+                    phase => task.phase,
+                    background => paragraphs(&task.background),
+                    follows => !task.blocked_by.is_empty(),
+                    requirements => paragraphs(&task.requirements),
+                    design => self.design(task),
+                    text => task.text,
+                    acceptance => task.acceptance,
+                    files => task.files,
+                    risks => task.risks,
+                    research => task.research,
+                };
         render("brief", values)
     }
 

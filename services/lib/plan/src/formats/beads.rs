@@ -184,6 +184,8 @@ struct Family<'i, 'a> {
     by_key: HashMap<&'i str, usize>,
     parents: Vec<Option<usize>>,
     children: Vec<Vec<usize>>,
+    /// What blocks each issue from outside it: an epic often lists its own tasks as its blockers.
+    outside: Vec<Vec<usize>>,
 }
 
 impl<'i, 'a> Family<'i, 'a> {
@@ -207,16 +209,32 @@ impl<'i, 'a> Family<'i, 'a> {
         for (at, parent) in parents.iter().enumerate() {
             parent.iter().for_each(|&parent| children[parent].push(at));
         }
-        Self {
+        let mut family = Self {
             issues,
             by_key,
             parents,
             children,
-        }
+            outside: Vec::new(),
+        };
+        let outside = |at| {
+            family
+                .blockers(at)
+                .filter(|&on| !family.above(on).any(|outer| outer == at))
+                .collect()
+        };
+        family.outside = (0..issues.len()).map(outside).collect();
+        family
     }
 
     fn role(&self, key: &str) -> Option<&'i Role> {
         self.by_key.get(key).map(|&at| &self.issues[at].role)
+    }
+
+    fn blockers(&self, at: usize) -> impl Iterator<Item = usize> {
+        self.issues[at]
+            .blockers
+            .iter()
+            .filter_map(|key| self.by_key.get(&**key).copied())
     }
 
     fn above(&self, at: usize) -> impl Iterator<Item = usize> {
@@ -231,21 +249,12 @@ impl<'i, 'a> Family<'i, 'a> {
     /// The tasks that a task waits for by way of epics: what blocks the epics that it is in, and
     /// all that an open epic needs, if that blocks it.
     fn through_epics(&self, task: usize, work: &mut usize) -> Result<Vec<Span>, PlanError> {
-        let blockers = |at: usize| {
-            self.issues[at]
-                .blockers
-                .iter()
-                .filter_map(|key| self.by_key.get(&**key).copied())
-        };
         let mut seen: HashSet<usize> = self.above(task).chain([task]).collect();
-        let mut next: Vec<usize> = blockers(task)
+        let mut next: Vec<usize> = self
+            .blockers(task)
             .filter(|&at| self.issues[at].role == Role::Epic)
             .collect();
-        for epic in self.epics_above(task) {
-            *work += self.issues[epic].blockers.len() / 16;
-            // An epic often lists its own tasks as its blockers.
-            next.extend(blockers(epic).filter(|&at| !self.above(at).any(|outer| outer == epic)));
-        }
+        next.extend(self.epics_above(task).flat_map(|epic| &self.outside[epic]));
         let mut on = Vec::new();
         while let Some(at) = next.pop() {
             *work += 1;
@@ -254,7 +263,7 @@ impl<'i, 'a> Family<'i, 'a> {
                 _ if !seen.insert(at) => {}
                 Role::Task => on.push(Span::one(&issue.task.key)),
                 Role::Epic if issue.task.state == TaskState::Open => {
-                    next.extend(blockers(at).chain(self.children[at].iter().copied()));
+                    next.extend(self.blockers(at).chain(self.children[at].iter().copied()));
                 }
                 _ => {}
             }

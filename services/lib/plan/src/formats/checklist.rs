@@ -11,7 +11,7 @@ use crate::{
     text::{
         Page,
         fields::fields,
-        items::{FlatBullets, items, spans},
+        items::{FlatBullets, items, spans, unwrapped},
     },
 };
 
@@ -45,7 +45,7 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
                 (count.to_string(), item.checkbox.text)
             }
         };
-        let mut task = written::task(page, &span, seat, &key, title);
+        let mut task = written::task(page, &span, seat, &key, &unwrapped(page, &span, title));
         task.state = written::state(&mut draft, page, item.line, item.checkbox);
         let at = draft.push(task, page.place(item.line))?;
         if written::describe(

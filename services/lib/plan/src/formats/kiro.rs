@@ -146,9 +146,19 @@ pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, P
         }
         let outer = std::iter::successors(node.parent, |&at| nodes[at].parent);
         let outer: Vec<usize> = outer.take(DEPTH).collect();
-        let parallel = node.title.contains("(P)");
-        marks.push(parallel.then_some((seat.section, node.parent)));
-        let mut task = written::task(page, span, seat, &node.key, &node.title.replace("(P)", ""));
+        let parallel = pattern!(r"(?i)(?:^|\s)\(P\)");
+        marks.push(
+            parallel
+                .is_match(node.title)
+                .then_some((seat.section, node.parent)),
+        );
+        let mut task = written::task(
+            page,
+            span,
+            seat,
+            &node.key,
+            &parallel.replace(node.title, ""),
+        );
         task.optional = outer
             .iter()
             .chain([&index])
@@ -234,6 +244,18 @@ fn read_companions(draft: &mut Draft, pages: &[Page]) -> Requirements {
         });
     }
     if let Some(design) = companion::find(pages, "design.md") {
+        // Kiro calls every plan "Implementation Plan", and names the feature in its design.
+        let feature =
+            pattern!(r"(?im)\A\s*# design(?: document)?\s*[:–—-] (.+)").captures(design.text);
+        if let (Some(title), Some(feature)) = (
+            draft
+                .title
+                .as_mut()
+                .filter(|title| title.eq_ignore_ascii_case("implementation plan")),
+            feature,
+        ) {
+            *title = format!("{title}: {}", &feature[1]);
+        }
         companion::absorb(draft, design, |heading| {
             pattern!(r"(?i)traceability|トレーサビリティ").is_match(heading)
         });

@@ -10,10 +10,10 @@ use crate::{
     limits,
     order::Basis,
     text::{
-        Page,
+        Kind, Page,
         fields::{Field, Label, fields},
         is_rule,
-        items::checkbox,
+        items::{checkbox, is_step},
         layout::is_phase,
         prose::is_for_controller,
         references::task_heading,
@@ -24,6 +24,7 @@ struct Head<'a> {
     key: &'a str,
     title: &'a str,
     level: usize,
+    container: Option<&'a str>,
     span: Range<usize>,
 }
 
@@ -35,15 +36,23 @@ pub fn recognises(page: &Page) -> bool {
 }
 
 pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
-    let (heads, containers) = without_containers(page, heads(page)?);
+    let (heads, containers) = split_containers(page, heads(page)?);
     let spans: Vec<_> = heads.iter().map(|head| head.span.clone()).collect();
     let (mut draft, seats) = written::frame(page, &spans, |_| false);
+    for head in containers.iter().filter(|head| head.level > 1) {
+        for field in fields(page, head.span.clone())
+            .iter()
+            .filter(|field| field.label == Label::DependsOn)
+        {
+            written::dependencies(&mut draft, head.key, page, field, Basis::Strict);
+        }
+    }
     let mut blocks = page.verbatim.iter().peekable();
     let mut background: Option<(usize, Arc<str>)> = None;
-    for ((head, seat), container) in heads.iter().zip(seats).zip(containers) {
+    for (head, seat) in heads.iter().zip(seats) {
         let section = seat.section;
         let mut task = written::task(page, &head.span, seat, head.key, head.title);
-        task.groups.extend(container.map(str::to_owned));
+        task.groups.extend(head.container.map(str::to_owned));
         let mut text = None;
         while let Some(block) = blocks.next_if(|block| block.lines.start <= head.span.end) {
             let content = page.slice(block.lines.clone());
@@ -102,10 +111,7 @@ fn heads<'a>(page: &Page<'a>) -> Result<Vec<Head<'a>>, PlanError> {
         if let Some(head) = open {
             // "Task 2 notes" below task 2 is a part of it.
             named = named.filter(|(key, _)| *key != head.key || heading.level <= head.level);
-            let part = || {
-                Label::of(heading.text).is_some()
-                    || pattern!(r"(?i)^\W*step\s*\d").is_match(heading.text)
-            };
+            let part = || Label::of(heading.text).is_some() || is_step(heading.text);
             let beside = heading.level < head.level || heading.level == head.level && !part();
             if named.is_some() || beside || is_phase(heading.text) && next_is_task(page, line) {
                 head.span.end = line;
@@ -117,6 +123,7 @@ fn heads<'a>(page: &Page<'a>) -> Result<Vec<Head<'a>>, PlanError> {
                 key,
                 title,
                 level: heading.level,
+                container: None,
                 span: line..page.len(),
             });
         }
@@ -144,16 +151,12 @@ fn next_is_task(page: &Page, line: usize) -> bool {
         .is_some_and(|heading| task_heading(heading.text).is_some())
 }
 
-/// Leaves out headings that only group the tasks below them: the plan's title, or a `Task 1` with
-/// no work of its own above a `Task 1.1`. Returns each task's container too.
-fn without_containers<'a>(
-    page: &Page,
-    heads: Vec<Head<'a>>,
-) -> (Vec<Head<'a>>, Vec<Option<&'a str>>) {
-    let (mut tasks, mut containers) = (Vec::new(), Vec::new());
-    let mut container: Option<Head> = None;
+/// Splits off the headings that only group the tasks below them: the plan's title, or a `Task 1`
+/// with no work of its own above a `Task 1.1`.
+fn split_containers<'a>(page: &Page, heads: Vec<Head<'a>>) -> (Vec<Head<'a>>, Vec<Head<'a>>) {
+    let (mut tasks, mut containers) = (Vec::new(), Vec::<Head>::new());
     let mut heads = heads.into_iter().peekable();
-    while let Some(head) = heads.next() {
+    while let Some(mut head) = heads.next() {
         let has_work = || {
             let steps = head
                 .span
@@ -169,14 +172,12 @@ fn without_containers<'a>(
             next.level > head.level && (head.level == 1 || is_part(next.key, head.key))
         };
         if heads.peek().is_some_and(holds) && !has_work() {
-            container = Some(head);
+            containers.push(head);
         } else {
-            containers.push(
-                container
-                    .as_ref()
-                    .map(|outer| outer.key)
-                    .filter(|key| is_part(head.key, key)),
-            );
+            head.container = containers
+                .last()
+                .map(|outer| outer.key)
+                .filter(|key| is_part(head.key, key));
             tasks.push(head);
         }
     }
@@ -251,9 +252,7 @@ fn with_additions(page: &Page, head: &Head, fields: &[Field], text: &str) -> Str
         .collect();
     known.sort_unstable();
     let added = head.span.clone().skip(1).filter(|at| {
-        page.kind(*at) != crate::text::Kind::Hidden
-            && !page.is_blank(*at)
-            && known.binary_search(at).is_err()
+        page.kind(*at) != Kind::Hidden && !page.is_blank(*at) && known.binary_search(at).is_err()
     });
     [text]
         .into_iter()

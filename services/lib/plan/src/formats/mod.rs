@@ -63,9 +63,7 @@ fn what_a_task_is(format: Format) -> &'static str {
 }
 
 fn detect(page: &Page, companions: &[Page]) -> Format {
-    if companions.iter().any(|page| is_slice(page.path))
-        || !companions.is_empty() && is_slice(page.path) && page.path != page.name()
-    {
+    if companions.iter().any(|page| is_slice(page.path)) {
         return Format::Slices;
     }
     if json::starts(page.text) {

@@ -89,8 +89,8 @@ pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
             ..Task::default()
         };
         let at = draft.push(task, page.place(0))?;
-        // Sentences in a slice name others in passing, so only its own section sets the order.
-        written::describe(&mut draft, at, page, 0..0, &fields, Basis::Field)?;
+        let body = 0..blockers.first().map_or(page.len(), |field| field.line);
+        written::describe(&mut draft, at, page, body, &fields, Basis::Field)?;
         let mut entries: Vec<_> = blockers
             .iter()
             .flat_map(|field| field.entries(page))

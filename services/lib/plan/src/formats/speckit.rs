@@ -1,18 +1,20 @@
 //! GitHub spec-kit's `tasks.md`: `- [ ] T012 [P] [US1] Create the model in src/model.py`.
 
+use std::collections::HashMap;
+
 use super::{
     companion::{self, Requirements},
     written,
 };
 use crate::{
-    PlanError, TaskState,
+    PlanError, Task, TaskState,
     draft::Draft,
     limits,
     order::Basis,
     text::{
         Page,
         fields::fields,
-        items::{FlatBullets, Item, items, spans},
+        items::{FlatBullets, Item, items, spans, unwrapped},
         paths,
     },
 };
@@ -70,7 +72,13 @@ pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, P
                 .contains("[P]")
                 .then_some((seat.section, item.parent)),
         );
-        let mut task = written::task(page, span, seat, &line.key, line.title);
+        let mut task = written::task(
+            page,
+            span,
+            seat,
+            &line.key,
+            &unwrapped(page, span, line.title),
+        );
         task.state = match item.checkbox.mark {
             '~' => TaskState::Skipped,
             _ => written::state(&mut draft, page, item.line, item.checkbox),
@@ -124,20 +132,39 @@ pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, P
             "no spec.md with user stories is beside this file, so the briefs go without them",
         );
     }
-    let strays = items
+    let mut strays = items
         .iter()
         .filter(|item| item.parent.is_none() && item.checkbox.mark == ' ');
-    if let Some(stray) = strays
-        .into_iter()
-        .find(|item| starts.binary_search(&item.line).is_err())
-    {
+    if let Some(stray) = strays.find(|item| starts.binary_search(&item.line).is_err()) {
         draft.warn(
             page.place(stray.line),
             "this checkbox has no number such as T001, so neither it nor any like it is a task",
         );
     }
+    spell_out_names(&mut draft.tasks);
     written::run_side_by_side(&mut draft, &marks);
     Ok(draft)
+}
+
+/// A file is often given in full once and by its name from then on. Such a name gets that path as
+/// well, or the two would pass for different files.
+fn spell_out_names(tasks: &mut [Task]) {
+    let mut known: HashMap<String, String> = HashMap::new();
+    for task in tasks {
+        let meant: Vec<String> = task
+            .files
+            .iter()
+            .filter(|name| !name.ends_with(".md"))
+            .filter_map(|name| known.get(name).cloned())
+            .collect();
+        for path in &task.files {
+            known.extend(
+                path.rsplit_once('/')
+                    .map(|(_, name)| (name.to_owned(), path.clone())),
+            );
+        }
+        task.files.extend(meant);
+    }
 }
 
 fn stories(text: &str) -> Vec<String> {

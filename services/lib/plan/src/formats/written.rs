@@ -10,7 +10,7 @@ use crate::{
     text::{
         Page, bullet,
         fields::{Field, Label},
-        items::Checkbox,
+        items::{Checkbox, is_step},
         layout::{Layout, Seat, outside},
         paragraphs,
         paths::{self, Entry},
@@ -138,10 +138,7 @@ pub fn describe<'a>(
                 (stated, vague) = (true, vague || !understood);
                 taken.extend(field.entries(page).iter().map(|&(line, _)| line));
             }
-            Label::Risk => {
-                let strict = basis == Basis::Strict && field.formal && !field.value.is_empty();
-                draft.tasks[at].risks.extend(risks(page, field, strict)?);
-            }
+            Label::Risk => risks(draft, at, page, field, basis)?,
             Label::Kind
                 if field.value.to_lowercase().trim_matches(['`', '*', '.']) == "research" =>
             {
@@ -167,7 +164,8 @@ fn files<'a>(draft: &mut Draft<'a>, at: usize, page: &Page<'a>, field: &Field<'a
     for (line, text) in field.entries(page) {
         match paths::entry(text) {
             Entry::Paths(paths)
-                if paths.is_empty() && bullet(page.line(line)).is_some() | (line == field.line) =>
+                if paths.is_empty()
+                    && (line == field.line || bullet(page.line(line)).is_some()) =>
             {
                 draft.warn(page.place(line), "this entry names no path inside the project, so it is not among the task's files");
             }
@@ -207,8 +205,17 @@ pub fn dependencies<'a>(
     understood
 }
 
-fn risks(page: &Page, field: &Field, strict: bool) -> Result<Vec<String>, PlanError> {
-    let mut risks = Vec::new();
+fn risks(
+    draft: &mut Draft,
+    at: usize,
+    page: &Page,
+    field: &Field,
+    basis: Basis,
+) -> Result<(), PlanError> {
+    // Elsewhere, and under "Risks", writers muse in prose.
+    let strict = basis == Basis::Strict
+        && field.formal
+        && !page.line(field.line).to_lowercase().contains("risks");
     for (line, text) in field
         .entries(page)
         .into_iter()
@@ -217,27 +224,40 @@ fn risks(page: &Page, field: &Field, strict: bool) -> Result<Vec<String>, PlanEr
         let text = pattern!(r"\([^()]*\)|\s[–—-]\s.*")
             .replace_all(text, "")
             .to_lowercase();
-        for word in pattern!(r"[,;/]|\sand\s").split(&text) {
-            let word = word.trim_matches([' ', '\t', '`', '*', '.']);
-            let class = word.replace([' ', '_', '–', '—'], "-");
-            if RISKS.contains(&class.as_str()) {
-                risks.push(class);
-            } else if strict && !word.is_empty() {
-                return Err(page
-                    .place(line)
-                    .error(format!("{word:?} is not a risk class"))
-                    .with_hint(format!("use {} or none", RISKS.join(", "))));
-            }
+        let words = pattern!(r"[,;/]|\sand\s")
+            .split(&text)
+            .map(|word| word.trim_matches([' ', '\t', '`', '*', '.']));
+        let classes = words
+            .filter(|word| !word.is_empty())
+            .map(|word| word.replace([' ', '_', '–', '—'], "-"));
+        let (known, unknown): (Vec<_>, Vec<_>) =
+            classes.partition(|class| RISKS.contains(&class.as_str()));
+        draft.tasks[at].risks.extend(known);
+        let Some(word) = unknown.first() else {
+            continue;
+        };
+        let cause = format!("{word:?} is not a risk class");
+        if strict {
+            return Err(page
+                .place(line)
+                .error(cause)
+                .with_hint(format!("use {} or none", RISKS.join(", "))));
+        }
+        if line == field.line {
+            draft.warn(page.place(line), format!("{cause}, so it raises no gate"));
         }
     }
-    Ok(risks)
+    Ok(())
 }
 
 /// Links what a line of prose says about order. `within` is the task that the line is in.
 fn sentences<'a>(draft: &mut Draft<'a>, page: &Page<'a>, line: usize, within: Option<&str>) {
     for mut statement in page.prose(line).map(statements).unwrap_or_default() {
         if statement.tasks.is_empty() {
-            let Some(key) = within else { continue };
+            // When one step is due says nothing of the whole task.
+            let Some(key) = within.filter(|_| !is_step(page.line(line))) else {
+                continue;
+            };
             statement.tasks.push(Span::one(key));
         }
         let (tasks, on) = (statement.tasks, statement.on);
@@ -250,7 +270,8 @@ fn sentences<'a>(draft: &mut Draft<'a>, page: &Page<'a>, line: usize, within: Op
     }
 }
 
-/// Lets each run of tasks that are marked as parallel, and sit together, start together.
+/// Lets each run of tasks that are marked as parallel start together. A mark holds the task's
+/// section and the item that it is under, since a run ends with either.
 pub fn run_side_by_side(draft: &mut Draft, marks: &[Option<(usize, Option<usize>)>]) {
     for at in 1..marks.len() {
         if marks[at].is_some() && marks[at] == marks[at - 1] {

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use super::{Page, bullet, indent, is_rule, items::checkbox};
+use super::{
+    Page, bullet, indent, is_rule,
+    items::{checkbox, is_step},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Label {
@@ -192,7 +195,7 @@ fn end(page: &Page, field: &Field) -> usize {
         if in_list {
             return indent(line) <= depth || !field.value.is_empty() && bullet(line).is_some();
         }
-        let step = pattern!(r"(?i)^(?:[^\pL\pN]|x\])*step\s*\d").is_match(line);
+        let step = is_step(line);
         let criteria = field.label == Label::Acceptance;
         let gap = std::mem::replace(&mut started, true) && page.is_blank(at - 1);
         is_rule(line)

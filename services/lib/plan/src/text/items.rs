@@ -36,6 +36,29 @@ pub fn checkbox(line: &str) -> Option<Checkbox<'_>> {
     })
 }
 
+/// Whether the line starts a step, as `- [ ] **Step 1: ...**` does.
+pub fn is_step(line: &str) -> bool {
+    pattern!(r"(?i)^(?:[^\pL\pN]|x\])*step\s*\d").is_match(line)
+}
+
+/// A title that its writer broke over several lines, in one piece.
+pub fn unwrapped(page: &Page, span: &Range<usize>, title: &str) -> String {
+    let wrapped = |&at: &usize| {
+        page.prose(at).is_some_and(|line| {
+            !line.trim().is_empty() && !line.trim_start().starts_with(['*', '_'])
+        }) && !starts_block(page, at)
+    };
+    let more = (span.start + 1..span.end)
+        .take(3)
+        .take_while(wrapped)
+        .map(|at| page.line(at));
+    [title]
+        .into_iter()
+        .chain(more)
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
 pub struct Item<'a> {
     pub line: usize,
     pub checkbox: Checkbox<'a>,

@@ -54,7 +54,9 @@ pub fn not_utf8(file: &str, valid: &[u8]) -> PlanError {
 
 /// Text as a title: one short line without emphasis. A title of a title is itself.
 pub fn title(text: &str) -> String {
-    let mut words = text.replace(char::is_control, " ");
+    let text = text.trim_start();
+    let mut words =
+        text[..text.floor_char_boundary(4 * TITLE_BYTES)].replace(char::is_control, " ");
     while words.contains("~~")
         || pattern!(r"(?:^|\s)\*\*[^*/]|[^*/]\*\*(?:$|[\s:.,])").is_match(&words)
     {

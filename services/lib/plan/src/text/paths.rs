@@ -30,6 +30,17 @@ pub fn entry(text: &str) -> Entry {
             && verb.starts_with("test")
             && (!program.contains('/') || program.starts_with('.'))
     };
+    // Here `/src/a.py` starts at the project's root, unless it starts as a machine's paths do.
+    let clean = |name: &str| {
+        let machine = pattern!(
+            r"^/(?:/|(?:home|Users|root|tmp|private|etc|usr|var|opt|mnt|srv|dev|Volumes|workspaces?)/)"
+        );
+        clean(
+            name.strip_prefix('/')
+                .filter(|_| !machine.is_match(name))
+                .unwrap_or(name),
+        )
+    };
     let paths: Vec<String> = match quoted[..] {
         [name] if is_command(name) => return Entry::Unowned,
         [name] if names.trim().len() == name.len() + 2 => clean(name).into_iter().collect(),
@@ -107,7 +118,7 @@ fn looks_like_path(path: &str) -> bool {
     let foreign = pattern!(r"^(?:@|[a-z0-9.-]+\.(?:com|org|net|io|dev|in)(?:/|$))");
     let source =
         pattern!(r"^(?:src|lib|tests?|docs|pkg|cmd|internal|apps?|packages|crates|scripts)/");
-    let typed = pattern!(r"\.[a-z][a-z0-9]{0,9}$|\*$");
+    let typed = pattern!(r"\.(?:[a-z][a-z0-9]{0,9}|[A-Z]{1,4})$|\*$");
     !foreign.is_match(folder)
         && (name.is_empty() || typed.is_match(name) || is_file_name(name) || source.is_match(path))
 }

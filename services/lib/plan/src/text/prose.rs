@@ -91,7 +91,9 @@ pub fn without_name(text: &str, name: &str) -> String {
     }
     let path = pattern!(r"`?[^\s`()\[\]<>,;*]*[^\s`()\[\]<>,;*.:]`?");
     let replace = |found: &regex::Captures| {
-        let names_it = found[0].trim_matches(['`', '"', '\'']).rsplit('/').next() == Some(name);
+        let mut parts = found[0].trim_matches(['`', '"', '\'']).rsplit('/');
+        // A plan is often named after its spec, which lives in another folder.
+        let names_it = parts.next() == Some(name) && parts.next() != Some("specs");
         if names_it {
             "the plan".to_owned()
         } else {

@@ -1,0 +1,172 @@
+use super::*;
+
+#[test]
+fn every_brief_holds_its_own_task_and_nothing_of_the_others() {
+    for format in Format::ALL {
+        let plan = sample(format);
+        let name = &sample_source(format).documents[0].path;
+        for task in &plan.tasks {
+            let others = plan.tasks.iter().filter(|other| other.key != task.key);
+            let mut absent: Vec<&str> = others
+                .map(|other| other.text.trim())
+                .filter(|text| text.len() > 10)
+                .collect();
+            absent.extend((format != Format::Slices).then_some(name.as_str()));
+            assert_holds(
+                &plan.brief(task),
+                &[&task.text, "## Acceptance criteria", "## Evidence"],
+                &absent,
+            );
+        }
+    }
+}
+
+#[test]
+fn a_brief_has_the_context_and_its_phase_but_no_word_for_a_controller() {
+    assert_holds(
+        &brief(&sample(Format::Markdown), "3"),
+        &[
+            "Track who has borrowed",
+            "One SQLite file",
+            "No dependency beyond",
+            "Each command is one function.",
+            "- `shelf/lend.py`\n- `tests/test_lend.py`",
+            "## Acceptance criteria\n\n- Lending twice fails.\n- Status: 1 on failure.\n\n## Evidence",
+        ],
+        &["superpowers", "Everything else reads", "Pick a way"],
+    );
+}
+
+#[test]
+fn what_follows_the_last_task_for_a_controller_is_not_its_text() {
+    let plan = plan("## Task 1: a\nDo it.\n\n---\n\nPlan complete. Two execution options:\n");
+    assert_holds(&brief(&plan, "1"), &["Do it."], &["execution options"]);
+}
+
+#[test]
+fn a_table_of_the_tasks_stays_out() {
+    let plan = plan(
+        "## Task 1: a\n## Task 2: Paint\n## Summary\nBe brief.\n\n| Task | What |\n|-|-|\n| 2 | Paint |\n",
+    );
+    assert_holds(&brief(&plan, "1"), &["Be brief."], &["Paint"]);
+}
+
+#[test]
+fn speckit_briefs_get_their_story_and_their_part_of_the_plan() {
+    let plan = sample(Format::Speckit);
+    assert_holds(
+        &brief(&plan, "T003"),
+        &[
+            "shows a card",
+            "more than five books",
+            "Python 3.12",
+            "takes a book home",
+        ],
+        &[
+            "late book",
+            "expire yearly",
+            "local relay",
+            "All gates",
+            "Can run in parallel",
+            "/specs/",
+            "T900",
+        ],
+    );
+    assert_holds(
+        &brief(&plan, "T007"),
+        &["late book", "local relay"],
+        &["shows a card", "40 columns"],
+    );
+}
+
+#[test]
+fn kiro_briefs_get_the_criteria_that_they_cite() {
+    let plan = sample(Format::Kiro);
+    assert_holds(
+        &brief(&plan, "1.2"),
+        &[
+            "I want to find a book",
+            "SHALL list it",
+            "SHALL say so",
+            "folds letter case",
+            "pure functions",
+            "in memory",
+        ],
+        &["malformed", "貸出中", "CSV"],
+    );
+    assert_holds(
+        &brief(&plan, "2.1"),
+        &["貸出中の本を表示する"],
+        &["SHALL", "in memory"],
+    );
+}
+
+#[test]
+fn other_formats_bring_subtasks_epics_and_stories() {
+    assert_holds(
+        &brief(&sample(Format::Taskmaster), "2"),
+        &[
+            "{\"braces\": 1.50}",
+            "Lend twice.",
+            "Check the card (already done)",
+            "Store the loan\n",
+        ],
+        &["master context"],
+    );
+    assert_holds(
+        &brief(&sample(Format::Beads), "SH-e1.1"),
+        &["Books leave and come back."],
+        &[],
+    );
+    assert_holds(
+        &brief(&sample(Format::Slices), "002"),
+        &["ledger gets lost", "borrow a book"],
+        &["yearly report"],
+    );
+}
+
+#[test]
+fn template_syntax_in_a_plan_stays_text() {
+    let text = "## Task 1: {{ 1 + 1 }}\n{% if x %} <b> & \"";
+    assert_holds(
+        &brief(&plan(text), "1"),
+        &["# Task 1: {{ 1 + 1 }}\n", text],
+        &[],
+    );
+}
+
+#[test]
+fn long_context_is_cut_to_what_concerns_the_task() {
+    let filler = "Some words on it. ".repeat(100);
+    let parts: String = (0..40)
+        .map(|n| format!("## About Gadget{n}x\n\n{filler}\n\n"))
+        .collect();
+    let plan = plan(&format!(
+        "# P\n\n{parts}## Constraints\n\nNo unsafe.\n\n## Task 1: Build Gadget7x\n"
+    ));
+    assert_holds(
+        &brief(&plan, "1"),
+        &["No unsafe.", "About Gadget7x"],
+        &["About Gadget8x"],
+    );
+    assert_holds(&plan.warnings[0], &["over 32 KB"], &[]);
+}
+
+#[test]
+fn the_overview_has_the_criteria_of_open_tasks_and_is_bounded() {
+    assert_holds(
+        &sample(Format::Markdown).overview(),
+        &[
+            "Track who has borrowed",
+            "Task 3: Lend a book",
+            "Lending twice fails.",
+            "Clear the borrower.",
+        ],
+        &["Create the schema", "Refuse a book", "superpowers"],
+    );
+    let many: String = (1..=2000)
+        .map(|n| format!("## Task {n}: a\n{}\n", "word ".repeat(100)))
+        .collect();
+    let overview = plan(&many).overview();
+    assert!(overview.len() < 140_000 && overview.contains("more tasks"));
+}

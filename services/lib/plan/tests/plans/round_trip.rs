@@ -1,0 +1,148 @@
+use proptest::{
+    collection::vec,
+    prelude::*,
+    sample::select,
+    test_runner::{Config, RngSeed},
+};
+use serde_json::json;
+
+use super::*;
+
+#[track_caller]
+fn assert_reads_back(before: &Plan) {
+    let after = plan(&before.to_markdown());
+    assert_eq!(
+        (after.format, &after.title, shape(&after)),
+        (Format::Markdown, &before.title, shape(before))
+    );
+    for (old, new) in before.tasks.iter().zip(&after.tasks) {
+        assert_eq!(
+            (&old.text, &old.phase, old.optional),
+            (&new.text, &new.phase, new.optional)
+        );
+        assert_eq!(before.brief(old), after.brief(new));
+    }
+    assert_eq!(before.overview(), after.overview());
+}
+
+#[test]
+fn every_sample_reads_back_the_same() {
+    for format in Format::ALL {
+        assert_reads_back(&sample(format));
+        let only = vec![sample(format).tasks[2].key.clone()];
+        assert_reads_back(
+            &read(
+                &sample_source(format),
+                &Options {
+                    only,
+                    ..Options::default()
+                },
+            )
+            .unwrap(),
+        );
+    }
+}
+
+#[test]
+fn words_added_to_a_converted_task_reach_its_brief() {
+    let converted = sample(Format::Checklist).to_markdown();
+    assert_holds(
+        &brief(&plan(&format!("{converted}\nUse mdoc.\n")), "4"),
+        &["Write a manual page\nUse mdoc."],
+        &[],
+    );
+}
+
+/// Text that is full of what the Markdown plan would take for its own.
+fn words() -> impl Strategy<Value = String> {
+    let pieces = vec![
+        "plain",
+        "名前",
+        " ",
+        "\n",
+        "\n\n",
+        "```",
+        "```sh",
+        "#",
+        "### Task 9: x",
+        "## Phase 3",
+        "**",
+        "`",
+        "---",
+        "**Depends on:** Task 9",
+        "**Risk:** odd",
+        "Files: a/b.py",
+        "- [x] step",
+        "<!--",
+        "-->",
+        "\n<!-- end text -->\n",
+        "depends on Task 2",
+        "(P)",
+    ];
+    vec(select(pieces), 0..8).prop_map(|pieces| pieces.concat())
+}
+
+/// A task of any format. It may wait for the task that `pick` chooses among those before it.
+fn write(
+    format: Format,
+    at: usize,
+    (title, body, done, pick): &(String, String, bool, usize),
+) -> String {
+    let (n, on) = (at + 1, pick.checked_rem(at).map(|on| on + 1));
+    let (tick, status) = if *done {
+        ('x', "closed")
+    } else {
+        (' ', "open")
+    };
+    let (line, details) = (title.replace('\n', " "), body.replace('\n', "\n    "));
+    let phase = if pick % 3 == 0 {
+        format!("## {line}\n\nAbout part {n}.\n\n")
+    } else {
+        String::new()
+    };
+    match format {
+        Format::Markdown => format!("{phase}### Task {n}: {line}\n- [{tick}] a\n{body}\n"),
+        Format::Speckit => {
+            format!("{phase}- [{tick}] T00{n} [P] a{pick}.py {line}\n    {details}\n")
+        }
+        Format::Kiro => format!("{phase}- [{tick}] 1.{n} a {line}\n    {details}\n"),
+        Format::Checklist => format!("{phase}- [{tick}] a {line}\n    {details}\n"),
+        Format::Slices => format!(
+            "# {line}\n{body}\n## Blocked by\n{}\n",
+            on.map_or("None".to_owned(), |on| format!("#{on}"))
+        ),
+        Format::Taskmaster => {
+            json!({"id": n, "title": title, "details": body, "status": status, "dependencies": on})
+                .to_string()
+        }
+        Format::Beads => {
+            let on = on.map(|on| json!({"depends_on_id": format!("b-{on}"), "type": "blocks"}));
+            json!({"id": format!("b-{n}"), "title": title, "acceptance_criteria": body, "status": status, "dependencies": on}).to_string()
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 400, rng_seed: RngSeed::Fixed(11), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn any_plan_reads_back_the_same(
+        format in select(Format::ALL.to_vec()),
+        tasks in vec((words(), words(), any::<bool>(), 0..6usize), 1..7),
+        narrow: bool,
+    ) {
+        let texts: Vec<String> = tasks.iter().enumerate().map(|(at, task)| write(format, at, task)).collect();
+        let source = match format {
+            Format::Slices => Source {
+                documents: (1..).zip(texts).map(|(n, text)| Document { path: format!("00{n}-a.md"), text }).collect(),
+            },
+            Format::Taskmaster => source(&format!("{{\"tasks\": [{}]}}", texts.join(","))),
+            _ => source(&texts.join("\n")),
+        };
+        let mut options = Options { format: Some(format), ..Options::default() };
+        let whole = read(&source, &options);
+        prop_assume!(whole.is_ok());
+        options.only.extend(whole.unwrap().tasks.pop().filter(|_| narrow).map(|task| task.key));
+        assert_reads_back(&read(&source, &options).unwrap());
+    }
+}
