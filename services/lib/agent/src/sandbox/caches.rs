@@ -43,7 +43,7 @@ const CACHES: &[Cache] = &[
 ];
 
 /// The caches that exist. A missing one is created if its program is installed.
-pub(crate) fn caches(env: &Environment, sandbox: &Sandbox) -> Vec<PathBuf> {
+pub(super) fn caches(env: &Environment, sandbox: &Sandbox) -> Vec<PathBuf> {
     let home = variable(env, "HOME").map(Path::new);
     // A checkout that holds the whole home folder would leave no cache at all.
     let protected = sandbox.protected.iter();

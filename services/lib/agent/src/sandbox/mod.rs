@@ -13,8 +13,7 @@ use std::{fs, io};
 use tokio::sync::OnceCell;
 
 use crate::process::Launch;
-use crate::variable;
-pub(crate) use caches::caches;
+use crate::{Environment, variable};
 use mounts::{Mounts, View};
 
 /// Scratch space, and sockets whose servers would act outside the sandbox for whoever connects.
@@ -79,8 +78,12 @@ pub(crate) async fn forbids_nesting(mode: SandboxMode) -> bool {
     let Ok(program) = bubblewrap().await else {
         return false;
     };
-    let inner = || [base(program), vec!["--unshare-user".into()]].concat();
-    let nest = || async { try_out([base(program), inner()].concat()).await.is_err() };
+    let nest = || async {
+        let mut both = base(program);
+        both.push(program.into());
+        both.extend(["--unshare-user", "--unshare-net", "--ro-bind", "/", "/"].map(Into::into));
+        try_out(both).await.is_err()
+    };
     *FORBIDS.get_or_init(nest).await
 }
 
@@ -158,12 +161,6 @@ pub(crate) async fn wrapper(
 }
 
 fn mounts(launch: &Launch, sandbox: &Sandbox, scratch: &[PathBuf]) -> io::Result<Mounts> {
-    for path in sandbox.writable.iter().filter(|path| !path.exists()) {
-        fs::create_dir_all(path).map_err(|error| {
-            let cause = format!("cannot create the writable {}: {error}", path.display());
-            io::Error::new(error.kind(), cause)
-        })?;
-    }
     let value = |name| variable(&launch.env, name);
     let mut mounts = Mounts::default();
     mounts.add(View::Private, PRIVATE);
@@ -183,10 +180,20 @@ fn mounts(launch: &Launch, sandbox: &Sandbox, scratch: &[PathBuf]) -> io::Result
     let path = value("PATH").into_iter().flat_map(std::env::split_paths);
     mounts.add(View::Needed, path);
 
-    mounts.add(View::Writable, caches(&launch.env, sandbox));
+    mounts.add(View::Writable, writable(&launch.env, sandbox)?);
     mounts.add(View::Readable, &sandbox.readable);
-    mounts.add(View::Writable, &sandbox.writable);
     mounts.add(View::Protected, &sandbox.protected);
     mounts.add(View::Hidden, &sandbox.hidden);
     Ok(mounts)
+}
+
+/// The paths named as writable and the toolchains' caches, all of which exist afterwards.
+pub(crate) fn writable(env: &Environment, sandbox: &Sandbox) -> io::Result<Vec<PathBuf>> {
+    for path in sandbox.writable.iter().filter(|path| !path.exists()) {
+        fs::create_dir_all(path).map_err(|error| {
+            let cause = format!("cannot create the writable {}: {error}", path.display());
+            io::Error::new(error.kind(), cause)
+        })?;
+    }
+    Ok([sandbox.writable.clone(), caches::caches(env, sandbox)].concat())
 }

@@ -1,9 +1,11 @@
 //! What is particular to Codex.
 
 use subcrew_agent::Program::Codex;
+use subcrew_agent::SandboxMode::{self, Off, Required};
 use subcrew_agent::{Access, Ending};
 use subcrew_tests::model::{self, Model, Step};
 
+use crate::sandbox::{CARGO_BUILD, toolchains};
 use crate::scene::{Scene, assert_has, take};
 
 trials! {
@@ -35,14 +37,18 @@ trials! {
         assert_eq!(model.requests()[0].key, "a-stored-dummy");
     }
 
-    async fn an_implementer_can_write_the_caches() {
-        let touch = "touch ~/.cargo/registry/a $SCENE/shared/a /tmp/a && echo written";
-        let model = Model::start(move |r| r.play([Step::shell(touch), Step::say("done")]));
+    async fn an_implementer_can_build_and_write_what_is_named(mode: SandboxMode = [Required, Off]) {
         let scene = Scene::outside_tmp();
-        scene.write("home/.cargo/config.toml", "");
+        // Without subcrew's sandbox, /tmp is the machine's.
+        let build = CARGO_BUILD.replace("/tmp/dep", &scene.path("shared/dep").to_string_lossy());
+        let model = Model::start(move |r| r.play([Step::shell(&build), Step::say("done")]));
         let mut turn = scene.turn(Codex, &model);
+        turn.env.push(("PATH".into(), toolchains()));
         turn.sandbox.writable.push(scene.path("shared"));
-        assert_has(&take(&turn).await.1, "    written\n");
+        turn.sandbox.mode = mode;
+        let (_, transcript) = take(&turn).await;
+        assert!(turn.worktree.join("target/debug/libapp.rlib").exists(), "{transcript}");
+        assert!(scene.path("home/.cargo/git/db").exists());
     }
 
     async fn a_prompt_past_its_limit_is_handed_over_as_a_file() {

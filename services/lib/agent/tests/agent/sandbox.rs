@@ -1,5 +1,6 @@
 //! What a launch can see and change in the sandbox.
 
+use std::ffi::OsString;
 use std::os::unix::fs::symlink;
 use std::os::unix::net::UnixListener;
 use std::path::Path;
@@ -8,6 +9,21 @@ use subcrew_agent::SandboxMode::{Auto, Required};
 use subcrew_agent::process::{Exit, Launch};
 
 use crate::scene::{Scene, WORKTREE, assert_has, run};
+
+pub const CARGO_BUILD: &str = r#"
+    mkdir -p /tmp/dep/src src && cd /tmp/dep && git init -q && : > src/lib.rs &&
+    printf '[package]\nname="dep"\nversion="1.0.0"' > Cargo.toml && git add . &&
+    git -c user.name=test -c user.email=test@example.invalid commit -qm dep &&
+    cd - && : > src/lib.rs &&
+    printf '[workspace]\n[package]\nname="app"\n[dependencies]\n' > Cargo.toml &&
+    echo 'dep.git="file:///tmp/dep"' >> Cargo.toml && cargo build -q"#;
+
+/// A `PATH` whose toolchains need nothing from the real home folder.
+pub fn toolchains() -> OsString {
+    let mut path = OsString::from(Path::new(env!("CARGO")).parent().unwrap());
+    path.extend([":/usr/bin:".into(), std::env::var_os("PATH").unwrap()]);
+    path
+}
 
 fn scene(place: &str) -> Scene {
     match place {
@@ -103,32 +119,23 @@ trials! {
 
     async fn builds_work_with_no_configuration(tool: &str = ["cargo", "npm", "python3"]) {
         let scene = Scene::outside_tmp();
-        let identity = "-c user.name=test -c user.email=test@example.invalid";
         // Each fetches a dependency from a local source, which goes through the tool's cache.
         let (script, cache) = match tool {
-            "cargo" => (format!(
-                "mkdir -p /tmp/dep/src src && cd /tmp/dep && git init -q && : > src/lib.rs &&
-                 printf '[package]\\nname=\"dep\"\\nversion=\"1.0.0\"' > Cargo.toml &&
-                 git add . && git {identity} commit -qm dep && cd - && : > src/lib.rs &&
-                 printf '[workspace]\\n[package]\\nname=\"app\"\\n[dependencies]\\n' > Cargo.toml &&
-                 echo 'dep.git=\"file:///tmp/dep\"' >> Cargo.toml && cargo build"
-            ), ".cargo/git/db"),
+            "cargo" => (CARGO_BUILD, ".cargo/git/db"),
             "npm" => (
                 "mkdir /tmp/package && echo '{\"name\":\"dep\",\"version\":\"1.0.0\"}' > \
                  /tmp/package/package.json && tar -C /tmp -czf dep.tgz package &&
-                 echo {} > package.json && npm install --offline --no-update-notifier ./dep.tgz".into(),
+                 echo {} > package.json && npm install --offline --no-update-notifier ./dep.tgz",
                 ".npm/_cacache",
             ),
             _ => (
                 "python3 -m venv --without-pip .venv && echo > a.py && .venv/bin/python -m compileall a.py &&
-                 touch ~/.cache/pip/wheel".into(),
+                 touch ~/.cache/pip/wheel",
                 ".cache/pip/wheel",
             ),
         };
-        let mut launch = scene.launch(Required, &script);
-        let mut path = Path::new(env!("CARGO")).parent().unwrap().as_os_str().to_owned();
-        path.extend([":/usr/bin:".into(), std::env::var_os("PATH").unwrap()]);
-        launch.env.push(("PATH".into(), path));
+        let mut launch = scene.launch(Required, script);
+        launch.env.push(("PATH".into(), toolchains()));
         succeeds(launch).await;
         assert!(scene.path("home").join(cache).exists());
     }

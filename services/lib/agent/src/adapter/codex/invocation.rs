@@ -92,12 +92,10 @@ pub(super) fn start(
     let mode = match turn.access {
         Access::Write => {
             start.option("-c", "sandbox_workspace_write.network_access=true");
-            let folders = sandbox::caches(&turn.env, &turn.sandbox).into_iter();
-            let folders = folders.chain(turn.sandbox.writable.clone());
-            for folder in folders.chain([turn.worktree.join(".git")]) {
-                if folder.is_dir() {
-                    start.option("--add-dir", folder);
-                }
+            let mut writable = sandbox::writable(&turn.env, &turn.sandbox)?;
+            writable.push(turn.worktree.join(".git"));
+            for folder in writable.iter().filter(|path| path.is_dir()) {
+                start.option("--add-dir", folder);
             }
             "workspace-write"
         }
