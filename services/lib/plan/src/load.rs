@@ -74,7 +74,8 @@ impl Loader {
         self.bytes += bytes.len();
         limits::bytes(self.bytes, path.display())?;
         let text = String::from_utf8(bytes).map_err(|error| {
-            text::not_utf8(name, &error.as_bytes()[..error.utf8_error().valid_up_to()])
+            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+            text::not_text(name, valid, "the text is not UTF-8")
         })?;
         self.documents.push(Document {
             path: name.to_owned(),

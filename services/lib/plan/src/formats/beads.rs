@@ -23,6 +23,9 @@ const DEPTH: usize = 8;
 
 pub fn recognises(text: &str) -> bool {
     let first = text.trim_start().lines().next().unwrap_or("");
+    if first.starts_with('[') {
+        return pattern!(r#""(?:issue_type|depends_on_id)"\s*:"#).is_match(text);
+    }
     let listed = pattern!(r#""tasks"\s*:\s*\["#).is_match(first);
     first.starts_with('{') && !listed && pattern!(r#""(?:id|_type)"\s*:"#).is_match(first)
 }
@@ -105,18 +108,36 @@ fn issue<'a>(draft: &mut Draft, value: &Value, place: Place<'a>) -> Result<Issue
     Ok(issue)
 }
 
-pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
-    let mut draft = Draft::new(page.path);
+/// The issues, from one on each line or from the one list that `bd list --json` prints.
+fn issues<'a>(draft: &mut Draft, page: &Page<'a>) -> Result<Vec<Issue<'a>>, PlanError> {
+    let step = if page.text.trim_start().starts_with('[') {
+        page.len()
+    } else {
+        1
+    };
     let (mut issues, mut tasks) = (Vec::new(), 0);
-    for at in page.all().filter(|&at| !page.is_blank(at)) {
-        let value = json::parse(page.line(at), page.place(at))?;
-        if value["_type"].as_str().is_none_or(|kind| kind == "issue") {
-            let issue = issue(&mut draft, &value, page.place(at))?;
+    for at in page.all().step_by(step) {
+        let text = page.slice(at..at + step);
+        if text.trim_start().is_empty() {
+            continue;
+        }
+        let values = json::parse(text, page.place(at))?;
+        for value in json::list(&values)
+            .iter()
+            .filter(|value| value["_type"].as_str().is_none_or(|kind| kind == "issue"))
+        {
+            let issue = issue(draft, value, json::place(value, page.place(at)))?;
             tasks += usize::from(issue.role == Role::Task);
             limits::tasks(tasks, issue.place)?;
             issues.push(issue);
         }
     }
+    Ok(issues)
+}
+
+pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
+    let mut draft = Draft::new(page.path);
+    let issues = issues(&mut draft, page)?;
     let family = Family::new(&issues);
     let mut work = 0;
     let mut seats = Vec::new();

@@ -66,7 +66,8 @@ fn detect(page: &Page, companions: &[Page]) -> Format {
     if companions.iter().any(|page| is_slice(page.path)) {
         return Format::Slices;
     }
-    if json::starts(page.text) {
+    // By its name too, so that a broken file gets a JSON error.
+    if json::starts(page.text) || page.path.ends_with(".json") || page.path.ends_with(".jsonl") {
         return if beads::recognises(page.text) {
             Format::Beads
         } else {

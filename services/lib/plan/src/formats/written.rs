@@ -47,6 +47,12 @@ pub fn frame<'a>(
             "nothing closes this fence or comment, so what follows is read as text",
         );
     }
+    if let Some(line) = page
+        .all()
+        .find(|&at| page.prose(at).is_some_and(|line| line.contains('\u{1b}')))
+    {
+        draft.warn(page.place(line), "terminal colour codes here, and in any line below, can hide a task or a heading; remove them");
+    }
     for line in layout.clipped {
         draft.warn(
             page.place(line),

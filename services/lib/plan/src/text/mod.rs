@@ -29,7 +29,12 @@ pub fn normalize_all(source: &Source) -> Result<Vec<Cow<'_, str>>, PlanError> {
         limits::bytes(bytes, &document.path)?;
         // UTF-16 without a byte-order mark passes for UTF-8, but for these.
         if let Some(at) = document.text.find('\0') {
-            return Err(not_utf8(&document.path, &document.text.as_bytes()[..at]));
+            let cause = "the text is not UTF-8: it has a NUL byte, as UTF-16 and binary files do";
+            return Err(not_text(
+                &document.path,
+                &document.text.as_bytes()[..at],
+                cause,
+            ));
         }
         texts.push(normalize(&document.text));
     }
@@ -45,10 +50,11 @@ pub fn normalize(text: &str) -> Cow<'_, str> {
     }
 }
 
-pub fn not_utf8(file: &str, valid: &[u8]) -> PlanError {
+/// The error for what follows the `valid` start of a file.
+pub fn not_text(file: &str, valid: &[u8], cause: &str) -> PlanError {
     let line = 1 + valid.iter().filter(|&&byte| byte == b'\n').count();
     Place { file, line }
-        .error("the text is not UTF-8")
+        .error(cause)
         .with_hint("save the file as UTF-8")
 }
 

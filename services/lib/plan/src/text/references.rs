@@ -45,7 +45,7 @@ struct List {
 /// start of the text.
 fn lists(text: &str, bare: bool) -> Vec<List> {
     let key = pattern!(format!(
-        r"(?:{TASK}|(?i:issues?|slices?|items?))[\s*_]*#?(?:`([^`\s]+)`|({LETTERS}\d+(?:\.\d+)*[A-Za-z]?|[A-Z]\b))|\b([Tt]\d{{2,}}(?:\.\d+)*[A-Za-z]?)|\b([A-Z]?\d+(?:\.\d+)*[a-z]?)"
+        r"(?:{TASK}|(?i:issues?|slices?|items?))[\s*_]*#?(?:`([^`\s]+)`|({LETTERS}\d+(?:\.\d+)*[A-Za-z]?|\b[A-Z]\b))|\b([Tt]\d{{2,}}(?:\.\d+)*[A-Za-z]?)|\b([A-Z]?\d+(?:\.\d+)*[a-z]?)"
     ));
     let range = pattern!(r"(?i)^[\s*_`]*(?:[–—−~〜-]|\.{2,3}|…|to|through|thru)[\s*_`#]*$");
     let separator = pattern!(r#"(?i)^[\s*_`,;&+/、，#\[\]"']*(?:and|or)?[\s*_`#\["']*$"#);

@@ -208,3 +208,10 @@ fn a_checklist_has_its_outermost_boxes_in_order() {
     assert_eq!(task(&plan, "2").title, "Split the parser");
     assert_eq!(task(&plan, "2").files, ["shelf/parse.py", "shelf/lex.py"]);
 }
+
+#[test]
+fn beads_issues_may_come_as_one_list() {
+    let lines = sample_source(Format::Beads).documents.remove(0).text;
+    let list = plan(&format!("[\n{}\n]", lines.trim_end().replace('\n', ",\n")));
+    assert_eq!(list.tasks, sample(Format::Beads).tasks);
+}

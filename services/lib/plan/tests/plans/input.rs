@@ -70,9 +70,10 @@ fn text_that_is_not_utf8_is_refused() {
         let error = load(&path)
             .and_then(|source| read(&source, &Options::default()))
             .unwrap_err();
-        assert_eq!(
-            error.to_string(),
-            format!("plan.md:{line}: the text is not UTF-8")
+        assert_holds(
+            &error.to_string(),
+            &[&format!("plan.md:{line}: the text is not UTF-8")],
+            &[],
         );
     }
 }
@@ -129,5 +130,14 @@ fn a_long_chain_against_file_order_is_read() {
         plan.tasks
             .windows(2)
             .all(|pair| pair[0].blocked_by == [pair[1].key.clone()])
+    );
+}
+
+#[test]
+fn colour_codes_hide_no_task_in_silence() {
+    assert_holds(
+        &plan("- [ ] a\n\u{1b}[1m- [ ] b\n").warnings[0],
+        &["p.md:2: terminal colour codes"],
+        &[],
     );
 }
