@@ -74,6 +74,12 @@ fn overlay(mut agent: pb::Agent, table: &Table, folder: &Path) -> Result<pb::Age
     if let Some(value) = table.get("command") {
         agent.command = command(&value, folder)?;
     }
+    if agent.program() == Program::Command
+        && let Some(value) = table.get("model").or_else(|| table.get("models"))
+    {
+        let error = value.error("has no effect on a `command` agent");
+        return Err(error.try_this("remove it; the program can choose a model by SUBCREW_TIER"));
+    }
     let models = table.table("models")?;
     models.allow(&["strong", "standard", "small"])?;
     for (tier, model) in [

@@ -96,10 +96,12 @@ impl<'a> Table<'a> {
         };
         let (prefix, name) = (&self.prefix, key.get_ref().as_ref());
         let mut cause = format!("unknown key `{prefix}{}`", name.escape_debug());
-        let hint = if crate::KEYS.contains(&name) {
+        let nearest = nearest(name, known);
+        let misspelt = strsim::levenshtein(name, nearest) == 1;
+        let hint = if crate::KEYS.contains(&name) && !misspelt {
             format!("`{name}` belongs at the top of the file, above the first [table]")
         } else {
-            cause += &format!("; the nearest is `{prefix}{}`", nearest(name, known));
+            cause += &format!("; the nearest is `{prefix}{nearest}`");
             format!("the keys here are {}", known.join(", "))
         };
         Err(self.document.error(key.span().start, cause).try_this(hint))

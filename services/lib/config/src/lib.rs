@@ -8,6 +8,8 @@ mod error;
 mod limits;
 mod prompts;
 mod template;
+#[cfg(test)]
+mod tests;
 mod workspace;
 
 use std::{fs, io, path::Path};

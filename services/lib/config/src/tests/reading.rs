@@ -1,0 +1,159 @@
+use std::env;
+
+use subcrew_proto::{self as pb, Program, Role, SandboxMode};
+
+use super::{folder_with, read};
+use crate::{Settings, load};
+
+const FULL: &str = r#"
+check = """
+make lint &&
+make test"""
+setup = "npm ci"
+copy = [".env", "./config/x/../local.json"]
+cache = ["build/"]
+remote = "ssh://git.example/project"
+
+[limits]
+agents = 2
+fix_rounds = 0
+merge_rounds = 5
+crash_retries = 1_0
+backoff = "250ms"
+turn_timeout = "1h 30m"
+check_timeout = "2M"
+
+[sandbox]
+mode = "Required"
+writable = ["/abs/cache", "~/.cache/tool"]
+"#;
+
+fn agent(settings: &Settings, role: Role) -> (Program, String, [&str; 3]) {
+    let agent = settings.config.agent(role).unwrap();
+    let models = [
+        &*agent.strong_model,
+        &agent.standard_model,
+        &agent.small_model,
+    ];
+    (agent.program(), agent.command.join(" "), models)
+}
+
+#[test]
+fn a_check_alone_gets_every_default() {
+    let settings = read("check = false").unwrap();
+    let config = &settings.config;
+    assert_eq!((&*config.check, &settings.remote), ("", &None));
+    let limits = pb::Limits {
+        agents: 4,
+        fix_rounds: 3,
+        merge_rounds: 3,
+        crash_retries: 3,
+        backoff_ms: 5_000,
+        turn_timeout_ms: 2_700_000,
+    };
+    assert_eq!(config.limits, Some(limits));
+    let workspace = config.workspace.as_ref().unwrap();
+    assert_eq!(
+        (workspace.sandbox(), workspace.check_timeout_ms),
+        (SandboxMode::Auto, 1_800_000)
+    );
+    for role in (1..).map_while(|number| Role::try_from(number).ok()) {
+        let claude = (Program::Claude, String::new(), ["opus", "sonnet", "haiku"]);
+        assert_eq!(agent(&settings, role), claude);
+    }
+}
+
+#[test]
+fn every_key_reaches_the_configuration() {
+    let Settings { config, remote } = read(FULL).unwrap();
+    assert_eq!(config.check, "make lint &&\nmake test");
+    assert_eq!(remote.unwrap(), "ssh://git.example/project");
+    let limits = pb::Limits {
+        agents: 2,
+        fix_rounds: 0,
+        merge_rounds: 5,
+        crash_retries: 10,
+        backoff_ms: 250,
+        turn_timeout_ms: 5_400_000,
+    };
+    assert_eq!(config.limits, Some(limits));
+    let workspace = config.workspace.unwrap();
+    assert_eq!(
+        (&*workspace.setup, workspace.check_timeout_ms),
+        ("npm ci", 120_000)
+    );
+    assert_eq!(workspace.copy, [".env", "config/local.json"]);
+    assert!(
+        ["target/", "build/"]
+            .iter()
+            .all(|kept| workspace.cache.contains(&kept.to_string()))
+    );
+    assert_eq!(workspace.sandbox(), SandboxMode::Required);
+    let tool = env::home_dir().unwrap().join(".cache/tool");
+    assert_eq!(workspace.writable, ["/abs/cache", tool.to_str().unwrap()]);
+}
+
+#[test]
+fn a_byte_order_mark_and_crlf_change_nothing() {
+    let windows = format!("\u{feff}{}", FULL.replace('\n', "\r\n"));
+    assert_eq!(read(&windows).unwrap(), read(FULL).unwrap());
+}
+
+#[test]
+fn a_role_inherits_from_the_agent_unless_it_changes_the_kind() {
+    let settings = read(
+        r#"
+        check = false
+        [agent]
+        command = "/opt/claude"
+        model = "all"
+        models = { small = "tiny" }
+        [roles.implementer]
+        kind = "claude"
+        models.strong = "big"
+        [roles.planner]
+        model = "own"
+        [roles.spec-reviewer]
+        kind = "codex"
+        [roles.ops]
+        kind = "command"
+        command = ["ops", "", "a/b"]
+        "#,
+    )
+    .unwrap();
+    for (role, program, command, models) in [
+        (
+            Role::Researcher,
+            Program::Claude,
+            "/opt/claude",
+            ["all", "all", "tiny"],
+        ),
+        (
+            Role::Implementer,
+            Program::Claude,
+            "/opt/claude",
+            ["big", "all", "tiny"],
+        ),
+        (Role::Planner, Program::Claude, "/opt/claude", ["own"; 3]),
+        (Role::SpecReviewer, Program::Codex, "", [""; 3]),
+        (Role::Ops, Program::Command, "ops  a/b", [""; 3]),
+    ] {
+        assert_eq!(agent(&settings, role), (program, command.into(), models));
+    }
+}
+
+#[test]
+fn the_program_and_the_prompts_are_found_beside_the_file() {
+    let text = "check = false\nprompts = 'words'\nagent.command = ['./bin/agent', './as-is']";
+    let folder = folder_with(&[
+        ("conf/crew.toml", text),
+        ("conf/words/Implementer.MD", "\u{feff}Do\r\nit\r\n"),
+        ("conf/words/._implementer.md", "hidden"),
+        ("conf/words/notes.txt", "not a template"),
+    ]);
+    let settings = load(&folder.path().join("conf/crew.toml")).unwrap();
+    let command = format!("{}/conf/bin/agent ./as-is", folder.path().display());
+    assert_eq!(agent(&settings, Role::Ops).1, command);
+    let prompts = [("implementer.md".to_owned(), "Do\nit\n".to_owned())];
+    assert_eq!(settings.config.prompts, prompts.into());
+}

@@ -1,0 +1,103 @@
+use super::{folder_with, read};
+use crate::template;
+
+#[track_caller]
+fn recognises(files: &[(&str, &str)], check: &str, setup: &str) {
+    let template = template(folder_with(files).path());
+    let config = read(&template.text).unwrap().config;
+    assert_eq!(template.check.unwrap(), check);
+    assert_eq!(
+        (&*config.check, &*config.workspace.unwrap().setup),
+        (check, setup)
+    );
+}
+
+#[test]
+fn each_kind_of_project_gets_its_commands() {
+    let cargo = ("Cargo.toml", "[package]");
+    recognises(&[cargo], "cargo test", "");
+    recognises(
+        &[("Cargo.toml", "[workspace]")],
+        "cargo test --workspace",
+        "",
+    );
+    recognises(&[("go.mod", "")], "go test ./...", "");
+    recognises(&[("pom.xml", "")], "mvn -B test", "");
+    recognises(
+        &[("build.gradle", ""), ("gradlew", "")],
+        "./gradlew --no-daemon test",
+        "",
+    );
+
+    let node = (
+        "package.json",
+        "\u{feff}{\"scripts\": {\"test\": \"jest\"}}",
+    );
+    let npm = ("package-lock.json", "");
+    recognises(&[node], "npm test", "npm install --no-package-lock");
+    recognises(
+        &[node, ("pnpm-lock.yaml", "")],
+        "pnpm test",
+        "pnpm install --frozen-lockfile",
+    );
+    recognises(
+        &[node, ("yarn.lock", "")],
+        "yarn test",
+        "yarn install --frozen-lockfile",
+    );
+    recognises(&[cargo, node, npm], "cargo test && npm test", "npm ci");
+
+    let classes = ("tests/test_a.py", "class A(unittest.TestCase): ...");
+    recognises(&[classes], "python3 -m unittest discover -s tests", "");
+    recognises(
+        &[classes, ("tests/test_b.py", "def test_b(): ...")],
+        "python3 -m pytest",
+        "",
+    );
+    let uv = [("pyproject.toml", "[tool.pytest]"), ("uv.lock", "")];
+    recognises(&uv, "uv run python -m pytest", "uv sync --frozen");
+
+    recognises(
+        &[node, npm, ("Makefile", "test: build\r\n")],
+        "make test",
+        "npm ci",
+    );
+    recognises(&[("justfile", "test *args:\n")], "just test", "");
+    recognises(&[("Makefile", "check:\n")], "make check", "");
+    recognises(
+        &[cargo, ("Makefile", "check:\ntest := 1\ntest-all:\n")],
+        "cargo test",
+        "",
+    );
+}
+
+#[test]
+fn a_project_that_is_not_recognised_cannot_run_until_its_check_is_chosen() {
+    let placeholder = r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#;
+    let template = template(folder_with(&[("package.json", placeholder)]).path());
+    assert_eq!(template.check, None);
+    let error = read(&template.text).unwrap_err();
+    assert!(error.to_string().ends_with("`check` is missing"));
+}
+
+#[test]
+fn the_commented_values_are_valid_and_are_the_defaults() {
+    let text = template(folder_with(&[("go.mod", "")]).path()).text;
+    let uncommented = text.lines().map(|line| match line.strip_prefix("# ") {
+        Some(setting) if setting.starts_with("prompts") => line,
+        Some(setting) if setting.contains(" = ") || setting.starts_with('[') => setting,
+        _ => line,
+    });
+    let all = read(&uncommented.collect::<Vec<_>>().join("\n"))
+        .unwrap()
+        .config;
+    let defaults = read(&text).unwrap().config;
+    assert_eq!(all.limits, defaults.limits);
+    assert_eq!(all.agents[0].small_model, defaults.agents[0].small_model);
+    let (all, defaults) = (all.workspace.unwrap(), defaults.workspace.unwrap());
+    assert_eq!(all.copy, [".env"]);
+    assert_eq!(
+        (all.sandbox, all.check_timeout_ms),
+        (defaults.sandbox, defaults.check_timeout_ms)
+    );
+}
