@@ -65,7 +65,7 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
 /// The number and the title in `**3. Title**` or `Task 3: Title`.
 fn numbered(text: &str) -> Option<(&str, &str)> {
     let found =
-        pattern!(r"^[*_]*(?:(?i:task)\s*)?(?:(\d+(?:\.\d+)*[a-z]?)[.:)]|(\d+(?:\.\d+)+))[*_]*\s")
+        pattern!(r"^[*_]*(?:(?i:task)\s*)?(?:(\d+(?:\.\d+)*[a-z]?)[.:)]|(\d+(?:\.\d+)+|[A-Z]{1,4}-?\d{3}):?)[*_]*\s")
             .captures(text)?;
     Some((
         found.get(1).or(found.get(2))?.as_str(),

@@ -7,7 +7,7 @@ use crate::{
     draft::Draft,
     text::{
         Page, bullet, clip, indent,
-        layout::{Section, is_general, sections},
+        layout::{Section, is_general, lineage, sections},
         prose,
     },
 };
@@ -70,8 +70,9 @@ struct Entry {
 #[derive(Default)]
 pub struct Requirements(HashMap<String, Entry>);
 
+/// `REQ-02` and `2` are one id.
 fn id(text: &str) -> String {
-    pattern!(r"[ -]0*")
+    pattern!(r"^(?:REQ|R)-0*|[ -]0*")
         .replace_all(&text.to_uppercase(), "")
         .into_owned()
 }
@@ -81,18 +82,28 @@ impl Requirements {
         let sections = sections(page, &[]);
         let story = pattern!(r"(?i)^\W*(?:user story|story|US)[ -]?(\d+)");
         let numbered = pattern!(r"^[^\d]{0,24}?\b((?:[A-Z]{1,5}-)?\d+(?:\.\d+)*)");
+        // Where headings say which numbers are requirements, other numbers are not.
+        let explicit = pattern!(
+            r"(?i)^\W*(?:requirement|req|要件|需求|요구사항|requisito|требование)[\s-]*\d"
+        );
+        let any_explicit = sections
+            .iter()
+            .any(|section| explicit.is_match(&section.title));
+        let mut flat = Vec::new();
         // The requirement that each section is in: its id, and what leads its criteria.
         let mut within: Vec<Option<(String, Arc<str>)>> = vec![None; sections.len()];
         for (at, section) in sections.iter().enumerate() {
             let blocks = prose::blocks(page, section.body.clone());
-            let own = (story
+            let number = numbered
                 .captures(&section.title)
-                .map(|found| format!("US{}", &found[1])))
-            .or_else(|| {
-                numbered
-                    .captures(&section.title)
-                    .map(|found| found[1].to_owned())
+                .map(|found| found[1].to_owned());
+            let number = number.filter(|number| {
+                !any_explicit || explicit.is_match(&section.title) || number.contains(['.', '-'])
             });
+            let own = story
+                .captures(&section.title)
+                .map(|found| format!("US{}", &found[1]))
+                .or(number);
             within[at] = within[section.parent].clone();
             if let Some(own) = own.filter(|_| section.level > 1) {
                 let whole = prose::blocks(
@@ -109,7 +120,8 @@ impl Requirements {
                     clip(&titled(page, section, &blocks[..lead]), GENERAL_BYTES).into(),
                 ));
             }
-            let stories = section.title.to_lowercase().contains("user stories");
+            let stories = lineage(&sections, at)
+                .any(|at| sections[at].title.to_lowercase().contains("user stories"));
             for block in blocks {
                 let Some(number) = item_number(page, &block) else {
                     continue;
@@ -118,11 +130,17 @@ impl Requirements {
                 let lead = within[at].as_ref().map(|(_, lead)| lead.clone());
                 match &within[at] {
                     _ if number.contains(['.', '-']) => self.insert(number, lead, text),
-                    Some((outer, _)) => self.insert(&format!("{outer}.{number}"), lead, text),
-                    None if stories => self.insert(&format!("US{number}"), None, text),
-                    None => {}
+                    Some((outer, _)) if !stories || outer.starts_with("US") => {
+                        self.insert(&format!("{outer}.{number}"), lead, text)
+                    }
+                    _ if stories => self.insert(&format!("US{number}"), None, text),
+                    _ => flat.push((number, text)),
                 }
             }
+        }
+        // A short document is one numbered list, most often its last.
+        for (number, text) in flat.into_iter().rev().filter(|_| !any_explicit) {
+            self.insert(number, None, text);
         }
     }
 

@@ -84,6 +84,8 @@ fn detect(page: &Page, companions: &[Page]) -> Format {
         Format::Markdown
     } else if slices::recognises(page, companions) {
         Format::Slices
+    } else if speckit::recognises_unboxed(page) {
+        Format::Speckit
     } else if items.is_empty() {
         Format::Markdown
     } else {

@@ -1,6 +1,9 @@
 //! GitHub spec-kit's `tasks.md`: `- [ ] T012 [P] [US1] Create the model in src/model.py`.
 
-use std::collections::HashMap;
+use std::{
+    collections::{HashMap, HashSet},
+    ops::Range,
+};
 
 use super::{
     companion::{self, Requirements},
@@ -12,9 +15,11 @@ use crate::{
     limits,
     order::Basis,
     text::{
-        Page,
+        Page, bullet,
         fields::fields,
-        items::{FlatBullets, Item, items, spans, unwrapped},
+        indent, is_rule,
+        items::{Checkbox, FlatBullets, Item, items, spans, unwrapped},
+        layout::outside,
         paths,
     },
 };
@@ -34,7 +39,11 @@ fn line(text: &str) -> Option<Line<'_>> {
         r"^[*_~`]*((?:\[[A-Za-z0-9]{1,5}\]\s*)*?)[*_`\[]*[Tt](\d{2,}(?:\.\d+)*[A-Za-z]{0,2}\d?(?:-[A-Za-z0-9]+)?)\b[*_`\]:.]*((?:\s*[*`]*\[[^\]]{1,24}\][*`]*(?:\s|$)|\s*\[[^\]]{1,24}\]\[[^\]]{1,24}\])*)\s*(?:[:–—-]\s)?"
     )
     .captures(text)?;
-    let marks = format!("{}{}", &found[1], &found[3]).to_uppercase();
+    // `[P]` may also end the line.
+    let last = pattern!(r"(?i)\[P\](?:\s*\[x\])?[\s*]*$")
+        .find(text)
+        .map_or("", |found| found.as_str());
+    let marks = format!("{}{}{last}", &found[1], &found[3]).to_uppercase();
     Some(Line {
         key: format!("T{}", &found[2]),
         marks,
@@ -50,15 +59,67 @@ pub fn recognises(items: &[Item]) -> bool {
     numbered > 0 && numbered * 3 >= items.iter().filter(|item| item.parent.is_none()).count()
 }
 
+/// Whether the page has tasks as early versions often wrote them, with no checkbox.
+pub fn recognises_unboxed(page: &Page) -> bool {
+    unboxed(page).len() > 1
+}
+
+/// Lines such as `T001. Title [X]`. One that names a task again is a remark on order.
+fn unboxed<'a>(page: &Page<'a>) -> Vec<(Item<'a>, Line<'a>)> {
+    let mut seen = HashSet::new();
+    let task = |at| {
+        let text = page.prose(at).filter(|text| indent(text) == 0)?;
+        let text = bullet(text).unwrap_or(text);
+        let line = line(text).filter(|line| line.key.len() > 3 && !line.key.contains('-'))?;
+        let mark = if text.contains("[X]") || text.contains("[x]") {
+            'x'
+        } else {
+            ' '
+        };
+        Some((
+            Item {
+                line: at,
+                checkbox: Checkbox {
+                    mark,
+                    starred: false,
+                    text,
+                },
+                parent: None,
+            },
+            line,
+        ))
+    };
+    page.all()
+        .filter_map(task)
+        .filter(|(_, line)| seen.insert(line.key.clone()))
+        .collect()
+}
+
+/// A task with no checkbox has all up to the next task, heading or rule.
+fn open_spans(page: &Page, starts: &[usize]) -> Vec<Range<usize>> {
+    let limits = starts.iter().skip(1).copied().chain([page.len()]);
+    let ends = |&at: &usize| page.heading(at).is_some() || page.prose(at).is_some_and(is_rule);
+    let span = |(&start, limit)| page.trim(start..(start + 1..limit).find(ends).unwrap_or(limit));
+    starts.iter().zip(limits).map(span).collect()
+}
+
 pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
     let items = items(page);
-    let tasks: Vec<_> = items
+    let mut tasks: Vec<_> = items
         .iter()
-        .filter_map(|item| Some((item, line(item.checkbox.text)?)))
+        .filter_map(|&item| Some((item, line(item.checkbox.text)?)))
         .collect();
+    let boxed = !tasks.is_empty();
+    if !boxed {
+        tasks = unboxed(page);
+    }
     limits::tasks(tasks.len(), page.path)?;
     let starts: Vec<usize> = tasks.iter().map(|(item, _)| item.line).collect();
-    let spans = spans(page, &starts, FlatBullets::Details);
+    let spans = if boxed {
+        spans(page, &starts, FlatBullets::Details)
+    } else {
+        open_spans(page, &starts)
+    };
     let (mut draft, seats) = written::frame(page, &spans, |heading| {
         pattern!(r"(?i)^\W*(?:dependencies|implementation strategy|summary|execution flow|task generation|validation checklist|parallel|mvp)").is_match(heading)
     });
@@ -135,7 +196,7 @@ pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, P
     let mut strays = items
         .iter()
         .filter(|item| item.parent.is_none() && item.checkbox.mark == ' ');
-    if let Some(stray) = strays.find(|item| starts.binary_search(&item.line).is_err()) {
+    if let Some(stray) = strays.find(|item| !outside(item.line..item.line + 1, &spans).is_empty()) {
         draft.warn(
             page.place(stray.line),
             "this checkbox has no number such as T001, so neither it nor any like it is a task",

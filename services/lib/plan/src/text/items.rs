@@ -59,6 +59,7 @@ pub fn unwrapped(page: &Page, span: &Range<usize>, title: &str) -> String {
         .join(" ")
 }
 
+#[derive(Clone, Copy)]
 pub struct Item<'a> {
     pub line: usize,
     pub checkbox: Checkbox<'a>,

@@ -56,6 +56,7 @@ impl<'a> Page<'a> {
         };
         page.front_matter = page.find_front_matter().unwrap_or(0..0);
         page.kinds[page.front_matter.clone()].fill(Kind::Hidden);
+        page.hide_wrapper();
         page.mark_blocks();
         page
     }
@@ -75,12 +76,31 @@ impl<'a> Page<'a> {
         (!(start..end).any(|at| self.looks_like_task(at))).then_some(0..end + 1)
     }
 
+    /// An agent often puts a whole plan in one Markdown fence, which does not make it code.
+    fn hide_wrapper(&mut self) {
+        let mut filled = self.all().filter(|&at| !self.is_blank(at));
+        let (Some(first), Some(last)) = (filled.next(), filled.next_back()) else {
+            return;
+        };
+        let opens = pattern!(r"(?i)^`{3,}(?:markdown|md)\s*$").is_match(self.line(first));
+        let closes = pattern!(r"^`{3,}\s*$").is_match(self.line(last));
+        // A fence that ends sooner is an example at the top of a plan.
+        if opens
+            && closes
+            && Fences::new(self)
+                .end(self, first)
+                .is_none_or(|end| end == last)
+        {
+            (self.kinds[first], self.kinds[last]) = (Kind::Hidden, Kind::Hidden);
+        }
+    }
+
     fn mark_blocks(&mut self) {
         let fences = Fences::new(self);
         let mut at = self.front_matter.end;
         while at < self.len() && self.unclosed.len() < MAX_UNCLOSED {
             let line = self.line(at).trim();
-            let (kind, last) = if fences.is_at(at) {
+            let (kind, last) = if fences.is_at(at) && self.kind(at) == Kind::Prose {
                 (Kind::Code, fences.end(self, at))
             } else if line.starts_with("<!--") {
                 (Kind::Hidden, self.comment_end(at))
@@ -167,7 +187,11 @@ impl<'a> Page<'a> {
 
     /// The lines without the blank ones and the rules at their end.
     pub fn trim(&self, mut lines: Range<usize>) -> Range<usize> {
-        let filler = |at| self.is_blank(at) || self.prose(at).is_some_and(is_rule);
+        let wrapper = |at| {
+            self.kind(at) == Kind::Hidden
+                && self.line(at).trim_end().bytes().all(|byte| byte == b'`')
+        };
+        let filler = |at| self.is_blank(at) || self.prose(at).is_some_and(is_rule) || wrapper(at);
         while !lines.is_empty() && filler(lines.end - 1) {
             lines.end -= 1;
         }

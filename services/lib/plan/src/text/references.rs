@@ -146,7 +146,8 @@ pub fn statements(line: &str) -> Vec<Statement> {
         };
         let Some(all) = found.get(0) else { continue };
         let (before, after) = (&gap[..all.start()], &gap[all.end()..]);
-        if !to_object.is_match(after) {
+        // A test that is blocked "from passing" is still written first.
+        if !to_object.is_match(after) || line[object.end..].starts_with(" from passing") {
             continue;
         }
         let (needs, follows) = (found.get(1).is_some(), found.get(2).is_some());

@@ -170,3 +170,23 @@ fn the_overview_has_the_criteria_of_open_tasks_and_is_bounded() {
     let overview = plan(&many).overview();
     assert!(overview.len() < 140_000 && overview.contains("more tasks"));
 }
+
+#[test]
+fn requirements_are_found_however_they_are_numbered() {
+    for (cited, requirements) in [
+        ("2", "## Criteria\n1. Other\n2. Wanted\n"),
+        ("REQ-1", "## 1. Terms\nOther\n## Requirement 1\nWanted\n"),
+        ("2.1", "## Defect\n1.1 Other\n## Expected\n2.1 Wanted\n"),
+    ] {
+        let mut source = source(&format!("- [ ] 1. a\n  - _Requirements: {cited}_\n"));
+        source.documents.push(Document {
+            path: "requirements.md".to_owned(),
+            text: requirements.to_owned(),
+        });
+        assert_holds(
+            &brief(&read(&source, &Options::default()).unwrap(), "1"),
+            &["Wanted"],
+            &["Other"],
+        );
+    }
+}

@@ -215,3 +215,16 @@ fn beads_issues_may_come_as_one_list() {
     let list = plan(&format!("[\n{}\n]", lines.trim_end().replace('\n', ",\n")));
     assert_eq!(list.tasks, sample(Format::Beads).tasks);
 }
+
+#[test]
+fn early_speckit_tasks_have_no_checkbox() {
+    let plan = plan(
+        "## Tasks\nT001. Set up [X]\n\n2. **T002 [P]** – Write a.py\n\nMore on it.\n- [ ] it runs\n\nT003 - Write b.py [P]\n## Order\nT002 is easy.\n",
+    );
+    assert_eq!(
+        (plan.format, shape(&plan).as_str()),
+        (Format::Speckit, "T001x T002<T001 T003<T001")
+    );
+    assert_holds(&task(&plan, "T002").text, &["More on it."], &[]);
+    assert_eq!(plan.warnings, [""; 0]);
+}

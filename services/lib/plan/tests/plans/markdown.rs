@@ -154,3 +154,18 @@ fn a_bad_plan_is_refused_with_its_line() {
         assert!(error.hint().is_some());
     }
 }
+
+#[test]
+fn a_plan_wrapped_in_a_fence_is_still_a_plan() {
+    let text = &sample_source(Format::Markdown).documents[0].text;
+    assert_eq!(
+        shape(&plan(&format!("````markdown\n{text}````\n"))),
+        shape(&plan(text))
+    );
+    let task = "## Task 1: a\n```sh\nls\n```";
+    assert_eq!(plan(&format!("```md\n{task}\n```")).tasks[0].text, task);
+    assert_eq!(
+        shape(&plan(&format!("```md\n## Task 9: x\n```\n{task}"))),
+        "1"
+    );
+}

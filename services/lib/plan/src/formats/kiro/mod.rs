@@ -1,5 +1,7 @@
 //! Kiro's `tasks.md`: numbered checkboxes, of which the leaves are the tasks.
 
+mod waves;
+
 use std::{
     collections::{HashMap, HashSet},
     ops::Range,
@@ -15,12 +17,11 @@ use crate::{
     brief::BACKGROUND_BYTES,
     draft::Draft,
     limits,
-    order::{Basis, Link},
+    order::Basis,
     text::{
-        self, Kind, Page, clip,
+        self, Page, clip,
         fields::{Field, Label, fields},
         items::{FlatBullets, Item, items, spans},
-        references::Span,
     },
 };
 
@@ -53,7 +54,9 @@ pub fn recognises(page: &Page, items: &[Item], companions: &[Page], task_heading
     };
     let titled = || pattern!(r"(?im)^# implementation plan\b").is_match(page.text);
     let dotted = || numbers.iter().any(|(number, _)| number.contains('.'));
-    cites() || !task_headings && (dotted() || titled() || !companions.is_empty())
+    cites()
+        || !companions.is_empty() && dotted()
+        || !task_headings && (dotted() || titled() || !companions.is_empty())
 }
 
 struct Node<'a> {
@@ -201,7 +204,7 @@ pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, P
         draft.warn(page.place(line), "no requirements.md with numbered requirements is beside this file, so the briefs go without them");
     }
     written::run_side_by_side(&mut draft, &marks);
-    waves(&mut draft, page);
+    waves::follow(&mut draft, page);
     Ok(draft)
 }
 
@@ -261,62 +264,4 @@ fn read_companions(draft: &mut Draft, pages: &[Page]) -> Requirements {
         });
     }
     requirements
-}
-
-/// Follows the `{"waves": [{"tasks": [...]}]}` that Kiro adds below the tasks: each wave waits for
-/// the one before.
-fn waves<'a>(draft: &mut Draft<'a>, page: &Page<'a>) {
-    let is_code = |at: &usize| page.kind(*at) == Kind::Code;
-    let Some(line) = page
-        .all()
-        .filter(is_code)
-        .find(|&at| page.line(at).contains("\"waves\""))
-    else {
-        return;
-    };
-    let code = page.slice(
-        line..(line..page.len())
-            .find(|at| !is_code(at))
-            .unwrap_or(page.len()),
-    );
-    let wave = |found: regex::Captures| -> Vec<Span> {
-        let keys = found[1].split(',').map(|key| key.trim().trim_matches('"'));
-        keys.filter(|key| !key.is_empty()).map(Span::one).collect()
-    };
-    let mut waves: Vec<_> = pattern!(r#""tasks"\s*:\s*\[([^\]]*)\]"#)
-        .captures_iter(code)
-        .map(wave)
-        .collect();
-    waves.retain(|wave| !wave.is_empty());
-    let place = page.place(line);
-    for pair in waves.windows(2) {
-        draft.links.push(Link {
-            tasks: pair[1].clone(),
-            on: pair[0].clone(),
-            basis: Basis::Derived,
-            place,
-        });
-    }
-    // The waves leave out checkpoints, which wait for all above them, and sometimes real work,
-    // which the tasks below it still need.
-    let listed: HashSet<&str> = waves
-        .iter()
-        .flatten()
-        .map(|span| span.first.as_str())
-        .collect();
-    let mut unlisted: Option<String> = None;
-    for at in 0..draft.tasks.len() {
-        let key = draft.tasks[at].key.clone();
-        if listed.contains(key.as_str()) {
-            draft.after[at] = None;
-            draft.link(
-                &key,
-                unlisted.iter().map(Span::one).collect(),
-                Basis::Derived,
-                place,
-            );
-        } else if !draft.tasks[at].title.to_lowercase().contains("checkpoint") {
-            unlisted = Some(key);
-        }
-    }
 }
