@@ -47,6 +47,16 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
             written::dependencies(&mut draft, head.key, page, field, Basis::Strict);
         }
     }
+    let unnumbered = |&at: &usize| {
+        page.heading(at)
+            .is_some_and(|heading| pattern!(r"(?i)^\W*task\s*[:–—]").is_match(heading.text))
+    };
+    for line in page.all().filter(unnumbered) {
+        draft.warn(
+            page.place(line),
+            "this heading has no number, so it starts no task",
+        );
+    }
     let mut blocks = page.verbatim.iter().peekable();
     let mut background: Option<(usize, Arc<str>)> = None;
     for (head, seat) in heads.iter().zip(seats) {

@@ -142,7 +142,13 @@ pub fn describe<'a>(
             Label::DependsOn => {
                 let understood = dependencies(draft, &key, page, field, basis);
                 (stated, vague) = (true, vague || !understood);
-                taken.extend(field.entries(page).iter().map(|&(line, _)| line));
+                // "None, but run it after Task 1" is left to be read as a sentence.
+                let entries = field.entries(page).into_iter();
+                taken.extend(
+                    entries
+                        .filter(|(_, text)| !says_none(text))
+                        .map(|(line, _)| line),
+                );
             }
             Label::Risk => risks(draft, at, page, field, basis)?,
             Label::Kind
@@ -191,12 +197,22 @@ pub fn dependencies<'a>(
     basis: Basis,
 ) -> bool {
     let entries = field.entries(page);
-    let mut understood = !entries.is_empty();
+    // "Dependencies: none" may speak of packages, so it frees no task.
+    let of_tasks = pattern!(r"(?i)depends|blocked").is_match(page.line(field.line));
+    let mut understood = entries
+        .first()
+        .is_some_and(|(_, text)| of_tasks || !says_none(text));
     for (line, text) in entries.into_iter().take_while(|(_, text)| !says_none(text)) {
         let mut on = listed(text);
         if on.is_empty() {
             on.extend(phases(text).map(Span::one));
         }
+        let misspelt = pattern!(r"(?:^|,|\band)\s*(?i:task) ([A-Za-z]{2,})\s*(?:$|[,.(])");
+        on.extend(
+            misspelt
+                .captures_iter(text)
+                .map(|found| Span::one(&found[1])),
+        );
         let all = pattern!(r"(?i)\b(?:all|every(?:thing)?|previous|preceding|prior|above)\b")
             .is_match(text);
         if on.is_empty() {

@@ -107,8 +107,7 @@ pub fn listed(value: &str) -> Vec<Span> {
 
 /// Whether a field's value says that there is nothing to list.
 pub fn says_none(value: &str) -> bool {
-    pattern!(
-        r"(?i)^[\s*_`(]*(?:(?:none|nothing|no|n/a|nil)(?:\b|_)|(?:[–—-]|\[\s*\])[\s*_`)]*$|なし|无|無|없음|ninguna|nenhuma|aucune|keine|нет)"
+    pattern!( r"(?i)^[\s*_`(]*(?:(?:none|nothing|no|n/a|nil)(?:\b|_)|(?:[–—-]|\[\s*\])[\s*_`)]*$|なし|无|無|없음|ninguna|nenhuma|aucune|keine|нет)"
     )
     .is_match(value)
 }
@@ -131,7 +130,7 @@ pub fn statements(line: &str) -> Vec<Statement> {
     let to_object =
         pattern!(r"(?i)^[\s*_`:]*(?:(?:[a-z]+ ){1,3}\(|(?:the )?completion of |both )?$");
     let own = pattern!(
-        r"(?i)(?:^|[(.;,:–—-]|\bthis(?: task| one)?|\bit)[\s*_]*(?:(?:must|should|only|also|is|be|do|run|start|come|done|this)\s+)*$"
+        r"(?i)(?:^|[(.;,:–—-]|\bthis(?: task| one)?|\bit)[\s*_]*(?:(?:but|must|should|only|also|is|be|do|run|start|come|done|this)\s+)*$"
     );
     if !line.contains(|c: char| c.is_ascii_digit()) || !verb.is_match(line) {
         return Vec::new();

@@ -129,6 +129,10 @@ fn a_bad_plan_is_refused_with_its_line() {
         ),
         ("", "p.md:1: the plan has no tasks"),
         (
+            "## Task 1: a\n## Task 2: b\nDepends on: Task 1, Task one\n",
+            "p.md:3: a dependency names the unknown task one",
+        ),
+        (
             "## Task 1: a\n## Task 1: b\n",
             "p.md:2: task 1 is repeated; the first is at p.md:1",
         ),

@@ -24,6 +24,8 @@ fn dependencies_as_people_write_them() {
         ("**Depends on:**\n- Task 2 (not Task 1)\n- Task 3", "2,3"),
         ("**Depends on:** Task 2 | **Risk:** auth", "2"),
         ("**Depends on:** all previous tasks", "1,2,3"),
+        ("**Dependencies:** No new packages", "1,2,3"),
+        ("**Depends on:** none (but run after Task 2)", "2"),
         (
             "**Depends on:** none\n\nThis depends on Task 2. It does not depend on Task 3.",
             "2",
@@ -65,6 +67,7 @@ fn what_cannot_be_resolved_is_warned_of() {
     for (words, expected) in [
         ("**Depends on:** the new API", "p.md:4: "),
         ("Requires Task 9.", "p.md:4: "),
+        ("### Task: more", "p.md:4: "),
     ] {
         let plan = plan(&with(&["", words]));
         assert_eq!(shape(&plan), "1 2<1");
