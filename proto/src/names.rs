@@ -1,9 +1,9 @@
 //! How enum values are spelled in JSON, configuration, variables and text.
 
 use crate::{
-    Activity, AskKind, FixCause, ImplementerStatus, JobKind, Occasion, Outcome, Program,
-    ReviewKind, Role, RunState, SetbackKind, Settlement, Severity, Stage, StuckCause, Tier,
-    Verdict,
+    Activity, Advice, AskKind, FixCause, Flow, ImplementerStatus, JobKind, Link, Occasion, Outcome,
+    Program, ReviewKind, Role, RunState, SetbackKind, Settlement, Severity, Stage, Status,
+    StuckCause, Tier, Verdict,
 };
 
 /// An enum value as people and scripts see it: `STAGE_SPEC_REVIEW` is `spec-review`.
@@ -24,9 +24,12 @@ macro_rules! words {
 words! {
     Activity without "ACTIVITY_" joined by "-",
     AskKind without "ASK_KIND_" joined by "-",
+    Advice without "ADVICE_" joined by "_",
     FixCause without "FIX_CAUSE_" joined by "-",
+    Flow without "FLOW_" joined by "-",
     ImplementerStatus without "IMPLEMENTER_STATUS_" joined by "_",
     JobKind without "JOB_KIND_" joined by "-",
+    Link without "LINK_" joined by "-",
     Occasion without "OCCASION_" joined by "-",
     Outcome without "OUTCOME_" joined by "_",
     Program without "PROGRAM_" joined by "-",
@@ -37,6 +40,7 @@ words! {
     Settlement without "SETTLEMENT_" joined by "-",
     Severity without "SEVERITY_" joined by "-",
     Stage without "STAGE_" joined by "-",
+    Status without "STATUS_" joined by "_",
     StuckCause without "STUCK_CAUSE_" joined by "-",
     Tier without "TIER_" joined by "-",
     Verdict without "VERDICT_" joined by "-",

@@ -42,9 +42,13 @@ impl Pool {
 
     fn of(kind: pb::JobKind) -> Option<Self> {
         match kind {
-            pb::JobKind::ReadPlan => Some(Self::Planner),
+            pb::JobKind::ReadPlan
+            | pb::JobKind::Plan
+            | pb::JobKind::Answer
+            | pb::JobKind::Synthesize
+            | pb::JobKind::Summarize => Some(Self::Planner),
             pb::JobKind::Implement => Some(Self::Implementer),
-            pb::JobKind::Review => Some(Self::Reviewer),
+            pb::JobKind::Review | pb::JobKind::Research => Some(Self::Reviewer),
             pb::JobKind::Check | pb::JobKind::Merge | pb::JobKind::Publish => Some(Self::Worktree),
             pb::JobKind::Unspecified => None,
         }
