@@ -23,6 +23,9 @@ const DEPTH: usize = 8;
 
 pub fn recognises(text: &str) -> bool {
     let first = text.trim_start().lines().next().unwrap_or("");
+    if first.starts_with('[') {
+        return pattern!(r#""(?:issue_type|depends_on_id)"\s*:"#).is_match(text);
+    }
     let listed = pattern!(r#""tasks"\s*:\s*\["#).is_match(first);
     first.starts_with('{') && !listed && pattern!(r#""(?:id|_type)"\s*:"#).is_match(first)
 }
@@ -105,18 +108,36 @@ fn issue<'a>(draft: &mut Draft, value: &Value, place: Place<'a>) -> Result<Issue
     Ok(issue)
 }
 
-pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
-    let mut draft = Draft::new(page.path);
+/// The issues, from one on each line or from the one list that `bd list --json` prints.
+fn issues<'a>(draft: &mut Draft, page: &Page<'a>) -> Result<Vec<Issue<'a>>, PlanError> {
+    let step = if page.text.trim_start().starts_with('[') {
+        page.len()
+    } else {
+        1
+    };
     let (mut issues, mut tasks) = (Vec::new(), 0);
-    for at in page.all().filter(|&at| !page.is_blank(at)) {
-        let value = json::parse(page.line(at), page.place(at))?;
-        if value["_type"].as_str().is_none_or(|kind| kind == "issue") {
-            let issue = issue(&mut draft, &value, page.place(at))?;
+    for at in page.all().step_by(step) {
+        let text = page.slice(at..at + step);
+        if text.trim_start().is_empty() {
+            continue;
+        }
+        let values = json::parse(text, page.place(at))?;
+        for value in json::list(&values)
+            .iter()
+            .filter(|value| value["_type"].as_str().is_none_or(|kind| kind == "issue"))
+        {
+            let issue = issue(draft, value, json::place(value, page.place(at)))?;
             tasks += usize::from(issue.role == Role::Task);
             limits::tasks(tasks, issue.place)?;
             issues.push(issue);
         }
     }
+    Ok(issues)
+}
+
+pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
+    let mut draft = Draft::new(page.path);
+    let issues = issues(&mut draft, page)?;
     let family = Family::new(&issues);
     let mut work = 0;
     let mut seats = Vec::new();
@@ -184,6 +205,8 @@ struct Family<'i, 'a> {
     by_key: HashMap<&'i str, usize>,
     parents: Vec<Option<usize>>,
     children: Vec<Vec<usize>>,
+    /// What blocks each issue from outside it: an epic often lists its own tasks as its blockers.
+    outside: Vec<Vec<usize>>,
 }
 
 impl<'i, 'a> Family<'i, 'a> {
@@ -207,16 +230,32 @@ impl<'i, 'a> Family<'i, 'a> {
         for (at, parent) in parents.iter().enumerate() {
             parent.iter().for_each(|&parent| children[parent].push(at));
         }
-        Self {
+        let mut family = Self {
             issues,
             by_key,
             parents,
             children,
-        }
+            outside: Vec::new(),
+        };
+        let outside = |at| {
+            family
+                .blockers(at)
+                .filter(|&on| !family.above(on).any(|outer| outer == at))
+                .collect()
+        };
+        family.outside = (0..issues.len()).map(outside).collect();
+        family
     }
 
     fn role(&self, key: &str) -> Option<&'i Role> {
         self.by_key.get(key).map(|&at| &self.issues[at].role)
+    }
+
+    fn blockers(&self, at: usize) -> impl Iterator<Item = usize> {
+        self.issues[at]
+            .blockers
+            .iter()
+            .filter_map(|key| self.by_key.get(&**key).copied())
     }
 
     fn above(&self, at: usize) -> impl Iterator<Item = usize> {
@@ -231,21 +270,12 @@ impl<'i, 'a> Family<'i, 'a> {
     /// The tasks that a task waits for by way of epics: what blocks the epics that it is in, and
     /// all that an open epic needs, if that blocks it.
     fn through_epics(&self, task: usize, work: &mut usize) -> Result<Vec<Span>, PlanError> {
-        let blockers = |at: usize| {
-            self.issues[at]
-                .blockers
-                .iter()
-                .filter_map(|key| self.by_key.get(&**key).copied())
-        };
         let mut seen: HashSet<usize> = self.above(task).chain([task]).collect();
-        let mut next: Vec<usize> = blockers(task)
+        let mut next: Vec<usize> = self
+            .blockers(task)
             .filter(|&at| self.issues[at].role == Role::Epic)
             .collect();
-        for epic in self.epics_above(task) {
-            *work += self.issues[epic].blockers.len() / 16;
-            // An epic often lists its own tasks as its blockers.
-            next.extend(blockers(epic).filter(|&at| !self.above(at).any(|outer| outer == epic)));
-        }
+        next.extend(self.epics_above(task).flat_map(|epic| &self.outside[epic]));
         let mut on = Vec::new();
         while let Some(at) = next.pop() {
             *work += 1;
@@ -254,7 +284,7 @@ impl<'i, 'a> Family<'i, 'a> {
                 _ if !seen.insert(at) => {}
                 Role::Task => on.push(Span::one(&issue.task.key)),
                 Role::Epic if issue.task.state == TaskState::Open => {
-                    next.extend(blockers(at).chain(self.children[at].iter().copied()));
+                    next.extend(self.blockers(at).chain(self.children[at].iter().copied()));
                 }
                 _ => {}
             }

@@ -63,12 +63,11 @@ fn what_a_task_is(format: Format) -> &'static str {
 }
 
 fn detect(page: &Page, companions: &[Page]) -> Format {
-    if companions.iter().any(|page| is_slice(page.path))
-        || !companions.is_empty() && is_slice(page.path) && page.path != page.name()
-    {
+    if companions.iter().any(|page| is_slice(page.path)) {
         return Format::Slices;
     }
-    if json::starts(page.text) {
+    // By its name too, so that a broken file gets a JSON error.
+    if json::starts(page.text) || page.path.ends_with(".json") || page.path.ends_with(".jsonl") {
         return if beads::recognises(page.text) {
             Format::Beads
         } else {
