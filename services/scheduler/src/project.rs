@@ -89,10 +89,9 @@ impl Project {
             command.seed = high ^ low;
             let position = self.board.position();
             let unwritten = match subcrew_domain::decide(&self.board, command) {
-                Ok(events) if events.is_empty() => Ok(answer::Kind::Accepted(pb::Accepted {
-                    position,
-                    job: None,
-                })),
+                Ok(events) if events.is_empty() => {
+                    Ok(answer::Kind::Accepted(self.board.answer_unchanged(command)))
+                }
                 Err(refusal) => Ok(answer::Kind::Refusal(refusal)),
                 Ok(events) => match self.append(command, events).await {
                     Ok(logged) => {

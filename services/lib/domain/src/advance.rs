@@ -1,7 +1,10 @@
-//! What follows every command: work is admitted, and runs end or come to wait.
+//! What follows every command: nodes become ready, work is admitted, and runs end or come to wait.
 
 mod admission;
+mod adoption;
 mod ending;
+
+use std::collections::BTreeSet;
 
 use subcrew_proto::{self as pb, Outcome, event::Kind};
 
@@ -9,44 +12,79 @@ use crate::{
     board::{Activity, Flow, Step},
     draft::{Decided, Draft},
     ids::NodeId,
+    protocol,
 };
 
 impl Draft {
     pub fn advance(&mut self) -> Decided {
-        let runs = self.board.active.clone();
+        let (runs, mut moved) = (self.board.active.clone(), BTreeSet::new());
+        self.ready_touched(&mut moved)?;
         for &run in &runs {
+            self.adopt_latecomers(run)?;
+            if let Some(review) = self.run_of(run).final_review {
+                self.touch(review);
+            }
+            self.ready_touched(&mut moved)?;
             self.end_if_spent(run)?;
         }
         self.admit()?;
         for &run in &runs {
             self.announce_state(run)?;
         }
-        Ok(())
+        moved.append(&mut self.touched);
+        moved
+            .into_iter()
+            .try_for_each(|(_, id)| self.announce_status(id))
     }
 
-    /// Closes a node, and readies what it was the last to block.
-    pub fn close_and_release(&mut self, id: NodeId, outcome: Outcome, reason: &str) -> Decided {
-        self.close(id, outcome, reason)?;
-        for &dependent in &self.node(id).dependents {
-            self.ready_if_released(dependent)?;
+    fn ready_touched(&mut self, moved: &mut BTreeSet<(usize, NodeId)>) -> Decided {
+        while let Some(touched) = self.touched.pop_first() {
+            moved.insert(touched);
+            self.ready_if_released(touched.1)?;
         }
         Ok(())
     }
 
-    pub fn ready_if_released(&mut self, id: NodeId) -> Decided {
-        let (node, run) = (self.node(id), self.run_of(id));
-        let held = node.outcome.is_some() || !node.waits_for.is_empty();
-        if held || node.activity != Activity::Idle || run.step != Step::Work {
+    fn ready_if_released(&mut self, id: NodeId) -> Decided {
+        let node = self.node(id);
+        if node.run.is_none() || node.is_closed() || node.activity != Activity::Idle {
             return Ok(());
         }
-        if matches!(node.flow, Flow::Review(_)) && run.head == run.base {
-            return self.close(id, Outcome::Skipped, "nothing was merged");
+        let run = self.run_of(id);
+        let children_are_done = node.flow == Flow::Root || node.edges.undone_children.is_empty();
+        let working = matches!(run.step, Step::Planning | Step::Work);
+        if !working || !children_are_done || !node.edges.waits_for.is_empty() {
+            return Ok(());
+        }
+        match &node.flow {
+            Flow::Manual | Flow::Ask(Some(_)) => return Ok(()),
+            Flow::Ask(None) => return self.open_hand_made_ask(id),
+            // What was added by hand is run first, so that the final review sees it too.
+            Flow::Review(_) if node.is_final_review() && !run.lists.held.is_empty() => {
+                return Ok(());
+            }
+            Flow::Review(_) if run.head == *self.board.review_base(&node) => {
+                return self.close(id, Outcome::Skipped, "nothing was merged");
+            }
+            _ => {}
         }
         self.emit(id, Kind::NodeReady(pb::NodeReady {}))?;
-        let lifted = node.lifted || run.accepted.is_some_and(|accepted| accepted.seen);
-        match node.created.risks.is_empty() || lifted {
+        match node.spec.risks.is_empty() || node.lifted {
             true => Ok(()),
             false => self.ask_at_gate(id),
+        }
+    }
+
+    fn announce_status(&mut self, id: NodeId) -> Decided {
+        let node = self.node(id);
+        let now = pb::StatusChanged {
+            status: node.status.into(),
+            outcome: node.outcome.unwrap_or_default().into(),
+            ready: protocol::is_ready(&self.board, &node),
+        };
+        match now == node.announced {
+            true => Ok(()),
+            false => self.emit(id, Kind::StatusChanged(now)),
         }
     }
 }

@@ -3,12 +3,14 @@
 //! An event is a fact that was decided earlier, perhaps by other rules, so nothing here decides.
 
 mod ask;
+mod consult;
+mod graph;
 mod job;
 mod node;
 mod run;
 mod work;
 
-use subcrew_proto::{self as pb, event::Kind};
+use subcrew_proto::{self as pb, Status, event::Kind};
 
 use crate::{Board, ids::NodeId};
 
@@ -23,6 +25,10 @@ pub enum Unfit {
 
 pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
     let kind = event.kind.as_ref().ok_or(Unfit::Unknown)?;
+    if event.node.is_empty() && matches!(kind, Kind::MessagePosted(_)) {
+        return Ok(());
+    }
+    let run = NodeId::parse(&event.run);
     let applied = NodeId::parse(&event.node).and_then(|id| match kind {
         Kind::RunStarted(started) => run::start(board, id, started),
         Kind::PlanRead(_)
@@ -30,13 +36,31 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
         | Kind::RunEnding(_)
         | Kind::BranchPublished(_)
         | Kind::RunStateChanged(_)
+        | Kind::PlanReturned(_)
+        | Kind::ReportDelivered(_)
         | Kind::RunReopened(_) => run::progress(board, id, kind),
 
-        Kind::NodeCreated(created) => node::create(board, id, NodeId::parse(&event.run)?, created),
-        Kind::EdgeAdded(edge) => node::block(board, id, NodeId::parse(&edge.blocker)?),
+        Kind::PhaseEnded(ended) => board.change(id, |_, run| {
+            run.summary.clone_from(&ended.summary);
+            Some(())
+        }),
+
+        Kind::NodeCreated(created) => graph::create(board, id, run, created),
+        Kind::NodeAdopted(adopted) => graph::adopt(board, id, run?, adopted),
+        Kind::EdgeAdded(edge) => graph::block(board, id, NodeId::parse(&edge.blocker)?),
+        Kind::EdgeRemoved(edge) => graph::unblock(board, id, NodeId::parse(&edge.blocker)?),
+        Kind::ParentChanged(changed) => {
+            graph::set_parent(board, id, NodeId::parse(&changed.parent))
+        }
+
+        Kind::NodeEdited(edited) => node::edit(board, id, edited),
+        Kind::NodeClaimed(_) => board.edit(id, |node| node.status = Status::InProgress),
+        Kind::StatusChanged(changed) => board.edit(id, |node| node.announced = *changed),
+        Kind::MessagePosted(message) => node::post(board, id, message),
+        Kind::StageEntered(_) | Kind::TokenIssued(_) => Some(()),
         Kind::NodeReady(_) | Kind::RetryDue(_) => node::free(board, id),
         Kind::NodeStarted(started) => node::start(board, id, started),
-        Kind::StageEntered(_) => Some(()),
+        Kind::JoinStarted(started) => node::start_join(board, id, started),
         Kind::NodeClosed(closed) => node::close(board, id, closed),
         Kind::NodeReopened(_) => node::reopen(board, id),
 
@@ -53,6 +77,10 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
         | Kind::RoundStarted(_)
         | Kind::MergeFailed(_)
         | Kind::MergeAccepted(_) => board.change(id, |node, run| work::progress(node, run, kind)),
+
+        Kind::Consulted(reply) => {
+            board.change(id, |node, run| consult::consulted(node, run, reply))
+        }
 
         Kind::AskOpened(opened) => ask::open(board, id, opened),
         Kind::AskSettled(settled) => ask::settle(board, id, settled),

@@ -5,20 +5,19 @@ use std::collections::BTreeSet;
 use subcrew_proto::{self as pb, AskKind, StuckCause, event::Kind};
 
 use crate::{
-    draft::{Decided, Draft, NodeKind},
+    draft::{Decided, Draft},
     ids::NodeId,
+    packets::QUOTE_BYTES,
+    protocol,
     text::{one_line, shorten},
     wording,
 };
-
-/// How much of an agent's words an ask quotes. `show` has them whole.
-const QUOTE_BYTES: usize = 6000;
 
 impl Draft {
     pub fn ask_about_plan(&mut self, run: NodeId, base: Option<&pb::CheckResult>) -> Decided {
         let open = self.run_of(run).lists.open.clone();
         let nodes = open.iter().map(|&(_, id)| self.board.node(id));
-        let risks: BTreeSet<_> = nodes.flat_map(|node| node.created.risks.clone()).collect();
+        let risks: BTreeSet<_> = nodes.flat_map(|node| node.spec.risks.clone()).collect();
         let ask = pb::AskOpened {
             kind: AskKind::Plan.into(),
             question: wording::plan(&self.board, &self.run_of(run), base),
@@ -40,13 +39,13 @@ impl Draft {
 
     pub fn ask_at_gate(&mut self, id: NodeId) -> Decided {
         let node = self.node(id);
-        let risks = node.created.risks.clone();
+        let risks = node.spec.risks.clone();
         let title = format!("May {} start?", wording::name(&node));
         let ask = pb::AskOpened {
             kind: AskKind::Gate.into(),
             question: format!(
                 "{title} The plan marks \"{}\" as risky: {}.",
-                one_line(&node.created.title),
+                one_line(&node.spec.title),
                 risks.join(", ")
             ),
             risks,
@@ -58,11 +57,7 @@ impl Draft {
     /// `why` ends the sentence "Task 2 is stuck: …". `words` are quoted below it.
     pub fn ask_stuck(&mut self, id: NodeId, cause: StuckCause, why: &str, words: &str) -> Decided {
         let name = wording::name(&self.node(id));
-        let title = format!(
-            "{}{} is stuck: {why}.",
-            name[..1].to_uppercase(),
-            &name[1..]
-        );
+        let title = format!("{} is stuck: {why}.", wording::capital(&name));
         let words = shorten(words, QUOTE_BYTES);
         let parts = [&title, &words, wording::ways_on(&self.node(id), cause)];
         let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
@@ -75,14 +70,28 @@ impl Draft {
         self.open_ask(id, title, ask)
     }
 
+    /// Puts an ask that was made by hand to a person. It holds back what it blocks, and no more.
+    pub fn open_hand_made_ask(&mut self, id: NodeId) -> Decided {
+        let node = self.node(id);
+        let blocked = node.edges.dependents.iter().map(|&id| self.board.node(id));
+        let first = blocked.min_by_key(|node| node.number).map(|node| node.id);
+        let ask = pb::AskOpened {
+            kind: AskKind::Question.into(),
+            about: first.unwrap_or(self.run_of(id).id).to_string(),
+            question: wording::hand_made_question(&node),
+            ..Default::default()
+        };
+        self.emit(id, Kind::AskOpened(ask))
+    }
+
     fn open_ask(&mut self, about: NodeId, title: String, mut ask: pb::AskOpened) -> Decided {
-        let run = self.board.node(about).run;
+        let run = self.run_of(about).id;
         let node = pb::NodeCreated {
             title,
             body: ask.question.clone(),
             ..Default::default()
         };
-        let id = self.create(run, NodeKind::Ask, node)?;
+        let id = self.create(run, protocol::Kind::Ask, node)?;
         if about != run {
             self.block(about, id)?;
         }

@@ -1,70 +1,47 @@
 //! What a worker is told when its claim is accepted.
 
-use subcrew_proto::{
-    self as pb, ImplementerStatus, JobKind, ReviewKind, Role, Tier, implement_job::Upstream,
-    job::Kind,
-};
+mod turn;
+
+use subcrew_proto::{self as pb, ImplementerStatus, JobKind, ReviewKind, job::Kind};
 
 use crate::{
     Board,
     board::{Flow, Job, Node, Run, Task},
     ids::Sha,
-    reply, wording,
+    reply, results, wording,
 };
+pub use turn::role;
 
-/// How many upstream reports, and LOW findings, a prompt can use.
-const MOST_UPSTREAM: usize = 20;
+/// How many LOW findings a prompt can use.
 const MOST_NOTES: usize = 200;
 
 pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
     let (node, run) = (board.node(job.node), board.run_of(job.node));
     let claim = job.claim.as_ref()?;
     let commit = commit(node, run);
-    let role = role(node, job.kind);
-    let turn = pb::Turn {
-        role: role.into(),
-        tier: tier(role).into(),
-        conversation: claim.conversation.clone(),
-        brief_blob: node.created.brief_blob.clone(),
-        body: node.created.body.clone(),
-        rulings: rulings(board, node, run),
-        base: node.task().map_or(&run.base, |task| &task.base).to_string(),
-    };
+    let turn = || turn::of(board, node, job.kind, &claim.conversation);
     let kind = match job.kind {
-        JobKind::ReadPlan => Kind::ReadPlan(pb::ReadPlanJob {
-            source_blob: run.started.plan_blob.clone(),
-        }),
-        JobKind::Implement => Kind::Implement(implement(board, node, node.task()?, turn)),
+        JobKind::ReadPlan => Kind::ReadPlan(read_plan(node, run)),
+        JobKind::Implement => Kind::Implement(implement(board, node, node.task()?, turn())),
         JobKind::Check => Kind::Check(pb::CheckJob {
             commit: commit.to_string(),
         }),
-        JobKind::Review => Kind::Review(review(node, run, turn)?),
-        JobKind::Merge => {
-            let trees = [
-                Some(node.task()?.work()?.tree.clone()),
-                run.head_tree.as_ref().map(Sha::to_string),
-            ];
-            let trees = trees.into_iter().flatten();
-            Kind::Merge(pb::MergeJob {
-                head: run.head.to_string(),
-                commit: commit.to_string(),
-                message: wording::merge_message(node, commit),
-                passed_trees: trees.filter(|t| run.result_of(t).is_some()).collect(),
-            })
-        }
+        JobKind::Review => Kind::Review(review(node, run, turn())?),
+        JobKind::Merge => Kind::Merge(merge(node, run, commit)?),
         JobKind::Publish => Kind::Publish(pb::PublishJob {
             branch: run.branch(),
             head: run.head.to_string(),
             expected: run.published.iter().map(Sha::to_string).collect(),
         }),
         JobKind::Unspecified => return None,
+        kind => Kind::Consult(consult(node, run, kind, turn())),
     };
     Some(pb::Job {
         project: project.into(),
         run: run.id.to_string(),
         node: node.id.to_string(),
-        key: node.created.key.clone(),
-        title: node.created.title.clone(),
+        key: node.spec.key.clone(),
+        title: node.spec.title.clone(),
         id: job.id.0,
         lease: claim.lease.0,
         round: node.round,
@@ -76,56 +53,52 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
 
 /// The commit that the node's check, review or merge is about.
 pub fn commit<'a>(node: &'a Node, run: &'a Run) -> &'a Sha {
-    let submitted = node.task().and_then(|task| task.stage.commit());
-    submitted.unwrap_or(&run.head)
-}
-
-/// Unspecified for a job that needs no agent.
-pub fn role(node: &Node, job: JobKind) -> Role {
-    match (job, node.review_kind()) {
-        (JobKind::Implement, _) => Role::Implementer,
-        (JobKind::Review, Some(ReviewKind::Spec)) => Role::SpecReviewer,
-        (JobKind::Review, Some(ReviewKind::Quality)) => Role::QualityReviewer,
-        (JobKind::Review, _) => Role::FinalReviewer,
-        _ => Role::Unspecified,
-    }
-}
-
-/// The strongest model judges, the middle one builds, the smallest does chores.
-fn tier(role: Role) -> Tier {
-    match role {
-        Role::Planner
-        | Role::Synthesizer
-        | Role::SpecReviewer
-        | Role::QualityReviewer
-        | Role::FinalReviewer => Tier::Strong,
-        Role::Implementer | Role::Researcher => Tier::Standard,
-        Role::Ops => Tier::Small,
-        Role::Unspecified => Tier::Unspecified,
-    }
-}
-
-/// The final review hears what people ruled on any task, and its fixes what they ruled on it.
-fn rulings(board: &Board, node: &Node, run: &Run) -> Vec<pb::Ruling> {
-    let shared: Vec<_> = match node.flow {
-        Flow::Review(_) => run.rulings.iter().collect(),
-        _ => {
-            let dependents = node.dependents.iter().map(|&id| board.node(id));
-            let reviews = dependents.filter(|other| matches!(other.flow, Flow::Review(_)));
-            reviews.flat_map(|review| &review.rulings).collect()
-        }
+    let own = match &node.flow {
+        Flow::Code(Some(task)) => task.stage.commit(),
+        Flow::Review(review) => review.commit.as_ref(),
+        _ => None,
     };
-    shared.into_iter().chain(&node.rulings).cloned().collect()
+    own.unwrap_or(&run.head)
+}
+
+fn read_plan(node: &Node, run: &Run) -> pb::ReadPlanJob {
+    match node.task().and_then(|task| task.reply.as_ref()) {
+        Some(replied) => pb::ReadPlanJob {
+            expansion: reply::words(&replied.reply).into(),
+            parent_text: node.spec.body.clone(),
+            parent_files: node.spec.files.clone(),
+            source_blob: String::new(),
+        },
+        None => pb::ReadPlanJob {
+            source_blob: run.started.plan_blob.clone(),
+            ..Default::default()
+        },
+    }
+}
+
+fn consult(node: &Node, run: &Run, kind: JobKind, turn: pb::Turn) -> pb::ConsultJob {
+    let task = node.task();
+    pb::ConsultJob {
+        turn: Some(turn),
+        kind: kind.into(),
+        commit: task.map_or(&run.head, |task| &task.base).to_string(),
+        goal: run.started.goal.clone(),
+        // Only the planner ever sees the plan.
+        source_blob: match kind {
+            JobKind::Plan if run.started.parallelize => run.started.plan_blob.clone(),
+            JobKind::Plan | JobKind::Answer => run.plan.source_blob.clone(),
+            _ => String::new(),
+        },
+        question: task
+            .and_then(|task| task.question.clone())
+            .unwrap_or_default(),
+        may_research: kind == JobKind::Plan && run.may_research,
+        last_reply: node.void.reply.clone(),
+        fault: node.void.reason.clone(),
+    }
 }
 
 fn implement(board: &Board, node: &Node, task: &Task, turn: pb::Turn) -> pb::ImplementJob {
-    let mut merged: Vec<_> = node.blockers.iter().map(|&id| board.node(id)).collect();
-    merged.retain(|blocker| !blocker.result.is_empty());
-    merged.sort_by_key(|blocker| blocker.number);
-    let upstream = merged.iter().take(MOST_UPSTREAM).map(|blocker| Upstream {
-        key: blocker.created.key.clone(),
-        report: blocker.result.clone(),
-    });
     let reminded = task.reply.as_ref();
     let reminded = reminded.filter(|_| task.occasion == pb::Occasion::Reminder);
     pb::ImplementJob {
@@ -139,9 +112,22 @@ fn implement(board: &Board, node: &Node, task: &Task, turn: pb::Turn) -> pb::Imp
         resumed: task.conversation.as_ref().is_some_and(|c| c.turns > 1),
         occasion: task.occasion.into(),
         fix: task.fix.clone(),
-        upstream: upstream.collect(),
         last_reply: reminded.map(|last| last.reply.clone()).unwrap_or_default(),
+        most_parts: results::most_parts(board, node) as u32,
     }
+}
+
+fn merge(node: &Node, run: &Run, commit: &Sha) -> Option<pb::MergeJob> {
+    let own = node.task()?.work()?.tree.clone();
+    let trees = [own]
+        .into_iter()
+        .chain(run.head_tree.iter().map(Sha::to_string));
+    Some(pb::MergeJob {
+        head: run.head.to_string(),
+        commit: commit.to_string(),
+        message: wording::merge_message(node, commit),
+        passed_trees: trees.filter(|tree| run.result_of(tree).is_some()).collect(),
+    })
 }
 
 fn review(node: &Node, run: &Run, turn: pb::Turn) -> Option<pb::ReviewJob> {
@@ -153,10 +139,12 @@ fn review(node: &Node, run: &Run, turn: pb::Turn) -> Option<pb::ReviewJob> {
         void_reason: node.void.reason.clone(),
         ..Default::default()
     };
-    if let Flow::Review(Some(review)) = &node.flow {
+    if let Flow::Review(review) = &node.flow {
         job.check = run.passed.get(run.head_tree.as_ref()?).cloned();
         job.earlier = review.earlier.clone();
-        job.notes = run.notes.iter().take(MOST_NOTES).cloned().collect();
+        if kind == ReviewKind::Final {
+            job.notes = run.notes.iter().take(MOST_NOTES).cloned().collect();
+        }
         return Some(job);
     }
     let task = node.task()?;

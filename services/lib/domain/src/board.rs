@@ -13,8 +13,8 @@ use std::sync::Arc;
 
 use imbl::{OrdMap, OrdSet};
 
-use crate::ids::{JobId, Lease, NodeId};
-pub use job::{Claim, Job};
+use crate::ids::{JobId, Lease, NodeId, Sha};
+pub use job::{Claim, Job, needs_agent};
 pub use node::{Activity, Ask, Flow, Node, Void};
 pub use run::{Run, Step};
 pub use stage::Stage;
@@ -39,23 +39,63 @@ impl Board {
         &self.nodes[&id]
     }
 
-    /// The run of a node whose id came from the board.
+    /// For a node that is known to be under a run.
     pub(crate) fn run_of(&self, id: NodeId) -> &Arc<Run> {
-        &self.runs[&self.node(id).run]
+        &self.runs[&self.node(id).run.unwrap_or(id)]
     }
 
-    /// Changes a node and its run, and keeps the run's lists of nodes true.
+    /// Changes any node, and keeps its run's lists of nodes true.
+    pub(crate) fn edit<T>(&mut self, id: NodeId, edit: impl FnOnce(&mut Node) -> T) -> Option<T> {
+        let node = self.nodes.get_mut(&id)?;
+        match node.run {
+            Some(_) => self.change(id, |node, _| Some(edit(node))),
+            None => Some(edit(Arc::make_mut(node))),
+        }
+    }
+
+    /// The same for a node that is under a run, and for that run.
     pub(crate) fn change<T>(
         &mut self,
         id: NodeId,
         change: impl FnOnce(&mut Node, &mut Run) -> Option<T>,
     ) -> Option<T> {
         let node = Arc::make_mut(self.nodes.get_mut(&id)?);
-        let run = Arc::make_mut(self.runs.get_mut(&node.run)?);
+        let run = Arc::make_mut(self.runs.get_mut(&node.run?)?);
         run.lists.remove(node);
         let changed = change(node, run);
         run.lists.insert(node);
         changed
+    }
+
+    /// A node, its parent, and so on up.
+    pub(crate) fn lineage(&self, id: NodeId) -> impl Iterator<Item = &Node> {
+        let parent = |node: &&Node| Some(&**self.node(node.edges.parent?));
+        std::iter::successors(Some(&**self.node(id)), parent)
+    }
+
+    /// A node, and then its descendants in the order of creation.
+    pub(crate) fn subtree(&self, id: NodeId) -> Vec<&Node> {
+        let mut nodes = vec![&**self.node(id)];
+        let mut next = 0;
+        while let Some(&node) = nodes.get(next) {
+            nodes.extend(node.edges.children.iter().map(|&id| &**self.node(id)));
+            next += 1;
+        }
+        nodes[1..].sort_by_key(|node| node.number);
+        nodes
+    }
+
+    /// Whether a run has an open task that changes code.
+    pub(crate) fn writes_code(&self, run: NodeId) -> bool {
+        let mut open = self.runs[&run].lists.open.iter();
+        open.any(|&(_, id)| matches!(self.node(id).flow, Flow::Code(_)))
+    }
+
+    /// Where the change that a review node looks at begins: where the task that it joins began.
+    pub(crate) fn review_base(&self, node: &Node) -> &Sha {
+        let mut lineage = self.lineage(node.id).take(2);
+        let started = lineage.find_map(|node| node.base.as_ref());
+        started.unwrap_or(&self.run_of(node.id).base)
     }
 
     /// The first time after `now_ms` at which a tick may have something to do.

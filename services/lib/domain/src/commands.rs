@@ -1,17 +1,19 @@
 //! From a command to events: a module for each family of commands.
 
 mod claim;
+mod issues;
 mod report;
 mod runs;
+mod scope;
 mod settle;
 mod steer;
 mod timers;
 
-use subcrew_proto::{self as pb, RefusalCode, command::Kind};
+use subcrew_proto::{self as pb, command::Kind};
 
 use crate::{
     Board,
-    draft::{Draft, refusal},
+    draft::{Draft, invalid},
     ids::{Fresh, Time},
 };
 pub(crate) use claim::leased;
@@ -25,21 +27,34 @@ pub fn decide(board: &Board, command: &pb::Command) -> Result<Vec<pb::Event>, pb
         now: Time(command.time_ms),
         fresh: Fresh(command.seed),
         events: Vec::new(),
+        touched: Default::default(),
     };
-    match &command.kind {
-        Some(Kind::StartRun(start)) => runs::start(&mut draft, start),
-        Some(Kind::CancelRun(cancel)) => runs::cancel(&mut draft, cancel),
-        Some(Kind::SettleAsk(settle)) => settle::settle(&mut draft, settle),
-        Some(Kind::RetryNode(retry)) => steer::retry(&mut draft, retry),
-        Some(Kind::SkipNode(skip)) => steer::skip(&mut draft, skip),
-        Some(Kind::ClaimJob(claim)) => claim::claim(&mut draft, claim),
-        Some(Kind::ReportJob(report)) => report::report(&mut draft, report),
-        Some(Kind::ReleaseHost(release)) => timers::release_host(&mut draft, release),
-        Some(Kind::Tick(tick)) => timers::tick(&mut draft, tick),
-        None => Err(refusal(
-            RefusalCode::Invalid,
-            "this scheduler does not know the command; upgrade it",
-        )),
+    let Some(kind) = &command.kind else {
+        return invalid("this scheduler does not know the command; upgrade it");
+    };
+    let scoped = !command.scope.is_empty();
+    if scoped {
+        scope::check(&draft, &command.scope, kind)?;
+    }
+    match kind {
+        Kind::StartRun(start) => runs::start(&mut draft, start),
+        Kind::CancelRun(cancel) => runs::cancel(&mut draft, cancel),
+        Kind::SettleAsk(settle) => settle::settle(&mut draft, settle),
+        Kind::RetryNode(retry) => steer::retry(&mut draft, retry),
+        Kind::SkipNode(skip) => steer::skip(&mut draft, skip),
+        Kind::ClaimJob(claim) => claim::claim(&mut draft, claim),
+        Kind::ReportJob(report) => report::report(&mut draft, report),
+        Kind::ReleaseHost(release) => timers::release_host(&mut draft, release),
+        Kind::Tick(tick) => timers::tick(&mut draft, tick),
+        Kind::CreateNode(create) => issues::create(&mut draft, create),
+        Kind::EditNode(edit) => issues::edit(&mut draft, edit),
+        Kind::ClaimNode(claim) => issues::claim(&mut draft, claim),
+        Kind::OpenNode(open) => issues::open(&mut draft, open),
+        Kind::CloseNode(close) => issues::close(&mut draft, close),
+        Kind::LinkNodes(link) => issues::link(&mut draft, link),
+        Kind::PostMessage(post) => issues::post(&mut draft, post, scoped),
+        Kind::ValidateNode(validate) => draft.find(&validate.node).map(drop),
+        Kind::IssueToken(issue) => issues::issue_token(&mut draft, issue),
     }?;
     draft.advance()?;
     Ok(draft.events)

@@ -1,7 +1,7 @@
 //! A command being decided: a copy of the board that takes in each event as it is emitted, so that
 //! every rule sees what the rules before it did.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use subcrew_proto::{self as pb, RefusalCode, event::Kind};
 
@@ -9,10 +9,11 @@ use crate::{
     Board, apply,
     board::{Activity, Node, Run},
     ids::{Fresh, NodeId, Time},
+    packets, progress, protocol,
 };
 
-const PROTOCOL: &str = "proto:hierarchical-work-v1";
-const USUAL_PRIORITY: u32 = 3;
+pub const USUAL_PRIORITY: u32 = 3;
+const AUTHOR: &str = "subcrew";
 
 pub type Decided<T = ()> = Result<T, pb::Refusal>;
 
@@ -24,36 +25,21 @@ pub fn refusal(code: RefusalCode, message: impl Into<String>) -> pb::Refusal {
     }
 }
 
+pub fn invalid<T>(message: impl Into<String>) -> Decided<T> {
+    Err(refusal(RefusalCode::Invalid, message))
+}
+
+pub fn wrong_state<T>(message: impl Into<String>) -> Decided<T> {
+    Err(refusal(RefusalCode::WrongState, message))
+}
+
 pub struct Draft {
     pub board: Board,
     pub now: Time,
     pub fresh: Fresh,
     pub events: Vec<pb::Event>,
-}
-
-/// The kinds of node, with the tags that the work protocol wants of each.
-#[derive(Clone, Copy)]
-pub enum NodeKind {
-    Root,
-    /// A task that stands alone.
-    Spawn,
-    /// A task that builds on what its blockers reported.
-    Fork,
-    /// The synth that joins all of a run's tasks.
-    FinalReview,
-    Ask,
-}
-
-impl NodeKind {
-    fn tags(self) -> &'static [&'static str] {
-        match self {
-            Self::Root => &["kind:root", "node:root"],
-            Self::Spawn => &["kind:spawn", "node:agent", "ctx:clean", "flow:code"],
-            Self::Fork => &["kind:fork", "node:agent", "ctx:inherit", "flow:code"],
-            Self::FinalReview => &["kind:synth", "node:agent", "ctx:inherit", "flow:review"],
-            Self::Ask => &["kind:ask", "ctx:human", "actor:user"],
-        }
-    }
+    /// The nodes whose readiness may have changed, in the order of creation.
+    pub touched: BTreeSet<(usize, NodeId)>,
 }
 
 impl Draft {
@@ -68,66 +54,121 @@ impl Draft {
     /// The node that a command names.
     pub fn find(&self, id: &str) -> Decided<Arc<Node>> {
         let node = NodeId::parse(id).and_then(|id| self.board.nodes.get(&id));
-        let missing = || refusal(RefusalCode::NotFound, format!("there is no node {id:?}"));
+        let missing = || refusal(RefusalCode::NotFound, format!("not found: {id}"));
         node.cloned().ok_or_else(missing)
     }
 
-    /// Emits an event of a node, and after it the node's new stage if that has changed.
+    /// Emits an event of a node, and then what restates it: a new stage, a packet, a progress note.
     pub fn emit(&mut self, id: NodeId, kind: Kind) -> Decided {
-        let run = self.board.node(id).run;
         let watched = match &kind {
             Kind::AskOpened(opened) => NodeId::parse(&opened.about),
-            _ => self.board.node(id).ask().map(|ask| ask.about),
+            _ => self.board.node(id).ask().and_then(|ask| ask.about),
         };
         let watched = watched.unwrap_or(id);
         let place = |node: &Node| node.is_executable().then(|| (node.stage(), node.round));
         let before = place(self.board.node(watched));
-        self.record(run, id, kind)?;
-        match place(self.board.node(watched)) {
-            Some((stage, round)) if before != Some((stage, round)) => {
-                let stage = stage.into();
-                let entered = pb::StageEntered { stage, round };
-                self.record(run, watched, Kind::StageEntered(entered))
-            }
-            _ => Ok(()),
-        }
-    }
+        let run = self.board.node(id).run;
+        self.record(run, Some(id), kind.clone())?;
 
-    fn record(&mut self, run: NodeId, node: NodeId, kind: Kind) -> Decided {
-        let event = pb::Event {
-            run: run.to_string(),
-            node: node.to_string(),
-            kind: Some(kind),
-        };
-        // An event that does not fit would stop every scheduler, so it never reaches the log.
-        apply(&mut self.board, &event).map_err(|e| refusal(RefusalCode::Invalid, e.to_string()))?;
-        self.events.push(event);
+        if let Some((stage, round)) = place(self.board.node(watched))
+            && before.is_some_and(|before| before != (stage, round))
+        {
+            let stage = stage.into();
+            self.record(
+                run,
+                Some(watched),
+                Kind::StageEntered(pb::StageEntered { stage, round }),
+            )?;
+        }
+        let Some(run) = run else { return Ok(()) };
+        let node = self.node(id);
+        let packet = packets::of(&node, &kind).map(|packet| (id, packet));
+        let note = progress::note(&self.board, &node, &kind).map(|note| (run, note));
+        for (topic, body) in packet.into_iter().chain(note) {
+            let message = pb::MessagePosted {
+                topic: format!("issue:{topic}"),
+                body,
+                author: AUTHOR.into(),
+                scoped: false,
+            };
+            self.record(Some(run), Some(topic), Kind::MessagePosted(message))?;
+        }
         Ok(())
     }
 
-    /// Creates a child of the root `run`, or that root itself.
+    /// Emits an event as it is.
+    pub fn record(&mut self, run: Option<NodeId>, node: Option<NodeId>, kind: Kind) -> Decided {
+        let spreads = matches!(
+            kind,
+            Kind::NodeCreated(_)
+                | Kind::NodeEdited(_)
+                | Kind::NodeClosed(_)
+                | Kind::NodeReopened(_)
+                | Kind::ParentChanged(_)
+        );
+        let text = |id: Option<NodeId>| id.map(|id| id.to_string()).unwrap_or_default();
+        let event = pb::Event {
+            run: text(run),
+            node: text(node),
+            kind: Some(kind),
+        };
+        // An event that does not fit would stop every scheduler, so it never reaches the log.
+        apply(&mut self.board, &event).or_else(|unfit| invalid(unfit.to_string()))?;
+        self.events.push(event);
+        match node {
+            Some(id) if spreads => self.touch_around(id),
+            Some(id) => self.touch(id),
+            None => {}
+        }
+        Ok(())
+    }
+
+    pub fn touch(&mut self, id: NodeId) {
+        self.touched.insert((self.board.node(id).number, id));
+    }
+
+    /// Touches a node and all that may wait on it: its ancestors, and their dependents and its own.
+    pub fn touch_around(&mut self, id: NodeId) {
+        for node in self.board.clone().lineage(id) {
+            self.touch(node.id);
+            if node.id == id || node.is_closed() {
+                node.edges.dependents.iter().for_each(|&id| self.touch(id));
+            }
+        }
+    }
+
+    pub fn fresh_node(&mut self) -> NodeId {
+        loop {
+            let id = self.fresh.node();
+            if !self.board.nodes.contains_key(&id) {
+                return id;
+            }
+        }
+    }
+
+    /// Creates a node of `parent`'s run under it.
     pub fn create(
         &mut self,
-        run: NodeId,
-        kind: NodeKind,
+        parent: NodeId,
+        kind: protocol::Kind,
         node: pb::NodeCreated,
     ) -> Decided<NodeId> {
-        let (mut id, mut parent) = (run, String::new());
-        while self.board.nodes.contains_key(&id) {
-            (id, parent) = (self.fresh.node(), run.to_string());
-        }
-        let tags = [PROTOCOL].iter().chain(kind.tags());
+        let (id, above) = (self.fresh_node(), self.node(parent));
         let created = pb::NodeCreated {
-            parent,
-            tags: tags.map(|&tag| tag.to_owned()).collect(),
-            priority: USUAL_PRIORITY,
+            parent: parent.to_string(),
+            tags: kind.tags(),
+            flow: kind.flow().into(),
+            priority: above.spec.priority,
             ..node
         };
-        self.record(run, id, Kind::NodeCreated(created))?;
+        self.record(above.run, Some(id), Kind::NodeCreated(created))?;
         Ok(id)
     }
 
     pub fn block(&mut self, id: NodeId, blocker: NodeId) -> Decided {
+        if self.board.node(id).edges.blockers.contains(&blocker) {
+            return Ok(());
+        }
         let blocker = blocker.to_string();
         self.emit(id, Kind::EdgeAdded(pb::EdgeAdded { blocker }))
     }
@@ -138,6 +179,7 @@ impl Draft {
         let closed = pb::NodeClosed {
             outcome: outcome.into(),
             reason: reason.into(),
+            withdrawn: false,
         };
         self.emit(id, Kind::NodeClosed(closed))
     }
@@ -146,9 +188,8 @@ impl Draft {
     pub fn call_off(&mut self, id: NodeId, reason: &str) -> Decided {
         match self.board.node(id).activity {
             Activity::Job(_) => {
-                let cancelled = true;
                 let ended = pb::JobEnded {
-                    cancelled,
+                    cancelled: true,
                     ..Default::default()
                 };
                 self.end_job(id, ended)

@@ -12,6 +12,12 @@ pub fn overlap(ours: &[String], theirs: &[String]) -> bool {
         .any(|one| theirs.iter().any(|other| may_meet(one, other)))
 }
 
+/// `file` is one of `files`, or lies below one or may match it. Those who declare none own all.
+pub fn holds(files: &[String], file: &str) -> bool {
+    let as_deep = |own: &str| own.contains("**") || parts(own).count() <= parts(file).count();
+    files.is_empty() || files.iter().any(|own| as_deep(own) && may_meet(own, file))
+}
+
 fn may_meet(one: &str, other: &str) -> bool {
     for (one, other) in parts(one).zip(parts(other)) {
         if one.contains("**") || other.contains("**") {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use subcrew_proto::plan_report::Task;
+use subcrew_proto::{PlanReport, plan_report::Task};
 
 use crate::ownership;
 
@@ -10,7 +10,7 @@ use crate::ownership;
 const WIDEST_WAVE: usize = 64;
 
 /// The tasks' order, by index.
-pub(crate) struct Graph {
+pub struct Graph {
     pub blockers: Vec<Vec<usize>>,
     /// Every task, after all its blockers.
     sorted: Vec<usize>,
@@ -69,17 +69,41 @@ pub fn check_runnable(tasks: &[Task]) -> Result<(), String> {
     runnable(tasks).map(drop)
 }
 
-pub(crate) fn runnable(tasks: &[Task]) -> Result<Graph, String> {
-    if tasks.is_empty() {
-        return Err("the plan has no tasks".into());
+fn runnable(tasks: &[Task]) -> Result<Graph, String> {
+    match tasks.is_empty() {
+        true => Err("the plan has no tasks".into()),
+        false => Graph::of(tasks),
     }
-    if let Some(task) = tasks.iter().find(|task| task.research && !task.finished) {
-        return Err(format!(
-            "task {} is a research task, and this version runs only tasks that change code",
-            task.key
-        ));
+}
+
+pub(crate) fn of_report(report: &PlanReport) -> Result<Graph, String> {
+    match report.fault.as_str() {
+        "" => runnable(&report.tasks),
+        fault => Err(fault.into()),
     }
-    Graph::of(tasks)
+}
+
+/// The unfinished tasks, by index, phase after phase. Phases that are interleaved, or that wait for
+/// later ones, are mere labels: all tasks are then one phase.
+pub(crate) fn phases(tasks: &[Task], graph: &Graph) -> Vec<Vec<usize>> {
+    let unfinished: Vec<_> = (0..tasks.len()).filter(|&i| !tasks[i].finished).collect();
+    let phases = unfinished.chunk_by(|&a, &b| tasks[a].phase == tasks[b].phase);
+    let phases: Vec<_> = phases.map(<[_]>::to_vec).collect();
+    let places: BTreeMap<_, _> = phases
+        .iter()
+        .enumerate()
+        .map(|(place, phase)| (&tasks[phase[0]].phase, place))
+        .collect();
+    let place = |i: usize| places[&tasks[i].phase];
+    let in_order = |&i: &usize| {
+        graph.blockers[i]
+            .iter()
+            .all(|&b| tasks[b].finished || place(b) <= place(i))
+    };
+    match places.len() == phases.len() && unfinished.iter().all(in_order) {
+        true => phases,
+        false => vec![unfinished],
+    }
 }
 
 /// The unfinished tasks, by index, in groups that can each run side by side once the groups before
@@ -90,10 +114,24 @@ pub fn waves(tasks: &[Task]) -> Vec<Vec<usize>> {
     };
     let mut waves: Vec<Vec<usize>> = Vec::new();
     let mut first_wave_after = vec![0; tasks.len()];
-    for &i in graph.sorted.iter().filter(|&&i| !tasks[i].finished) {
+    let mut phase_of = vec![None; tasks.len()];
+    for (place, phase) in phases(tasks, &graph).iter().enumerate() {
+        phase.iter().for_each(|&i| phase_of[i] = Some(place));
+    }
+    let mut order = graph.sorted.clone();
+    order.retain(|&i| phase_of[i].is_some());
+    order.sort_by_key(|&i| phase_of[i]);
+    let (mut phase, mut its_first_wave) = (Some(0), 0);
+    for i in order {
+        if phase_of[i] != phase {
+            (phase, its_first_wave) = (phase_of[i], waves.len());
+        }
         let earliest = graph.blockers[i].iter().map(|&b| first_wave_after[b]).max();
         // Looking back only so far keeps a plan whose tasks all collide linear.
-        let from = earliest.unwrap_or(0).max(waves.len().saturating_sub(8));
+        let from = earliest
+            .unwrap_or(0)
+            .max(its_first_wave)
+            .max(waves.len().saturating_sub(8));
         let fits = |wave: &Vec<usize>| {
             let beside = |&other: &usize| ownership::disjoint(&tasks[i].files, &tasks[other].files);
             wave.len() < WIDEST_WAVE && wave.iter().all(beside)

@@ -31,21 +31,29 @@ fn labelled(line: &str, label: &str) -> Option<String> {
         .then(|| value.to_uppercase())
 }
 
+/// The word of a last line `STATUS: WORD`, in capitals.
+pub fn said_status(reply: &str) -> Option<String> {
+    labelled(&lines(reply).next_back()?, "status")
+}
+
 pub(crate) fn status(reply: &str) -> ImplementerStatus {
-    let said = lines(reply).next_back();
-    let said = said.and_then(|line| labelled(&line, "status"));
-    said.and_then(|word| ImplementerStatus::from_str_name(&format!("IMPLEMENTER_STATUS_{word}")))
-        .unwrap_or(ImplementerStatus::Unspecified)
+    let known = |word| ImplementerStatus::from_str_name(&format!("IMPLEMENTER_STATUS_{word}"));
+    said_status(reply).and_then(known).unwrap_or_default()
 }
 
 /// The reply without its status line.
-pub(crate) fn words(reply: &str) -> &str {
+pub fn words(reply: &str) -> &str {
     let reply = reply.trim();
-    let (before, last) = reply.rsplit_once('\n').unwrap_or(("", reply));
-    match status(last) {
-        ImplementerStatus::Unspecified => reply,
-        _ => before.trim_end(),
+    let mut before = reply;
+    let has_status = said_status(reply).is_some();
+    while has_status && !before.is_empty() {
+        let last;
+        (before, last) = before.rsplit_once('\n').unwrap_or(("", before));
+        if said_status(last).is_some() {
+            return before.trim_end();
+        }
     }
+    reply
 }
 
 /// The verdict, or why there is none.

@@ -1,6 +1,8 @@
 //! What follows from a job's result: a module for each kind of job.
 
 mod check;
+mod consult;
+mod expansion;
 mod fix;
 mod implement;
 mod merge;
@@ -10,6 +12,8 @@ mod setback;
 
 use subcrew_proto::{self as pb, RefusalCode};
 
+pub use consult::MOST_RESEARCH_TASKS;
+pub use expansion::{MOST_PARTS, most_parts};
 pub use setback::MOST_INTERRUPTIONS;
 
 /// A report that no sound worker sends.

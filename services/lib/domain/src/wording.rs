@@ -1,4 +1,6 @@
-//! What the board says to people, and writes into commits and briefs.
+//! What the board says to people, and writes into commits.
+
+mod nodes;
 
 use std::fmt::Write;
 
@@ -11,6 +13,8 @@ use crate::{
     text::one_line,
 };
 
+pub use nodes::*;
+
 /// How many tasks the plan's ask lists. Those with risks are listed in any case.
 const LISTED_TASKS: usize = 200;
 
@@ -18,28 +22,49 @@ const LISTED_TASKS: usize = 200;
 pub fn name(node: &Node) -> String {
     match &node.flow {
         Flow::Root => "the run".into(),
-        Flow::Review(_) => "the final review".into(),
+        _ if node.is_final_review() => "the final review".into(),
+        Flow::Review(_) => format!("the join {}", node.id),
         Flow::Ask(_) => format!("ask {}", node.id),
-        Flow::Code(_) if node.created.key.is_empty() => format!("task {}", node.id),
-        Flow::Code(_) => format!("task {}", one_line(&node.created.key)),
+        _ if node.spec.key.is_empty() => format!("task {}", node.id),
+        _ => format!("task {}", one_line(&node.spec.key)),
+    }
+}
+
+pub fn capital(text: &str) -> String {
+    let mut letters = text.chars();
+    let first = letters.next().into_iter().flat_map(char::to_uppercase);
+    first.chain(letters).collect()
+}
+
+fn label(node: &Node) -> String {
+    match node.spec.key.as_str() {
+        "" => node.id.to_string(),
+        key => one_line(key),
     }
 }
 
 pub fn plan(board: &Board, run: &Run, base: Option<&pb::CheckResult>) -> String {
     let open = run.lists.open.iter().map(|&(_, id)| board.node(id));
-    let tasks: Vec<_> = open.filter(|n| matches!(n.flow, Flow::Code(_))).collect();
+    let planned = |node: &Node| node.spec.flow == 0 || !node.has_tag("kind:synth");
+    let tasks: Vec<_> = open.filter(|node| planned(node)).collect();
     let mut text = format!("Run this plan? {}\n\n", one_line(&run.plan.title));
     let mut unlisted = 0;
     for (i, task) in tasks.iter().enumerate() {
-        let created = &task.created;
+        let created = &task.spec;
         if i >= LISTED_TASKS && created.risks.is_empty() {
             unlisted += 1;
             continue;
         }
-        let _ = write!(text, "  {}  {}", created.key, one_line(&created.title));
-        let mut after: Vec<_> = task.waits_for.iter().map(|&id| board.node(id)).collect();
+        let _ = write!(text, "  {}  {}", label(task), one_line(&created.title));
+        let mut after: Vec<_> = task
+            .edges
+            .waits_for
+            .iter()
+            .map(|&id| board.node(id))
+            .collect();
+        after.retain(|blocker| planned(blocker));
         after.sort_by_key(|blocker| blocker.number);
-        let after: Vec<_> = after.iter().map(|node| node.created.key.as_str()).collect();
+        let after: Vec<_> = after.iter().map(|node| label(node)).collect();
         if !after.is_empty() {
             let _ = write!(text, " (after {})", one_line(&after.join(", ")));
         }
@@ -52,7 +77,17 @@ pub fn plan(board: &Board, run: &Run, base: Option<&pb::CheckResult>) -> String 
         let _ = writeln!(text, "  and {unlisted} more");
     }
     text.push('\n');
+    if run.started.parallelize {
+        let (written, proposed) = (run.plan.written_depth, run.plan.depth);
+        let _ = writeln!(
+            text,
+            "The critical path: {written} tasks as written, {proposed} as proposed."
+        );
+    }
     text + &match base {
+        None if !board.writes_code(run.id) => {
+            "No code is changed: the run ends in a report.".into()
+        }
         None => "The project has no check: only the reviews guard these tasks.".into(),
         Some(check) if check.passed => "The check passes on the base commit.".into(),
         Some(check) => format!(
@@ -71,13 +106,17 @@ pub fn ways_on(node: &Node, cause: StuckCause) -> &'static str {
              answer, and it is checked and reviewed again."
         }
         (_, StuckCause::Setbacks) => "Once the cause is mended, approve to try again.",
+        (_, StuckCause::Unusable) => "Approve to have it try again, or answer to tell it how.",
+        (_, StuckCause::ResearchBudget) => {
+            "Approve to allow that, or answer with what it needs to know."
+        }
         (_, StuckCause::NoVerdict) => "Approve to have a fresh reviewer try.",
         _ => "",
     }
 }
 
 pub fn merge_message(node: &Node, reviewed: &Sha) -> String {
-    let (key, title) = (one_line(&node.created.key), one_line(&node.created.title));
+    let (key, title) = (one_line(&node.spec.key), one_line(&node.spec.title));
     let (subject, task) = match key.as_str() {
         "" => (title, String::new()),
         _ => (
@@ -91,31 +130,22 @@ pub fn merge_message(node: &Node, reviewed: &Sha) -> String {
     )
 }
 
-pub fn final_review() -> pb::NodeCreated {
-    pb::NodeCreated {
-        title: "Final review".into(),
-        body: "Review the whole change, from the run's base to its head.\n\n\
-               **Acceptance:**\n- The tasks together do what the plan set out to do.\n\
-               - No finding is above LOW.\n"
-            .into(),
-        ..Default::default()
+/// Why a run waits although it has no ask open.
+pub fn hindrance(board: &Board, run: &Run) -> String {
+    if let Some(&id) = run.lists.held.get_min() {
+        let faults = crate::protocol::faults_of(board.node(id), false).join("; ");
+        return format!("{id} was added by hand and cannot be run ({faults}); mend it, or skip it");
     }
-}
-
-pub fn final_fix(review: &str) -> pb::NodeCreated {
-    let quoted: String = review.lines().flat_map(|line| ["> ", line, "\n"]).collect();
-    pb::NodeCreated {
-        title: "Fix the final review's findings".into(),
-        body: format!(
-            "# Fix the final review's findings\n\n\
-             Several tasks were implemented one by one and merged. A reviewer then read the change \
-             as a whole, and rejected it:\n\n{quoted}\n\
-             You may change any file that a finding concerns.\n\n\
-             **Acceptance:**\n\
-             - Every CRITICAL, HIGH and MEDIUM finding is fixed, with a test where it is about \
-             behaviour. LOW ones are optional.\n\
-             - Nothing else changes.\n"
+    let open = run.lists.open.iter().map(|&(_, id)| board.node(id));
+    let mut waits = open.flat_map(|node| node.edges.waits_for.iter().map(move |&id| (node, id)));
+    match waits.find(|&(_, blocker)| board.node(blocker).run != Some(run.id)) {
+        Some((node, blocker)) => format!(
+            "{} waits for {blocker}, which is outside the run and not done",
+            name(node)
         ),
-        ..Default::default()
+        None => format!(
+            "its graph is not complete; see `subcrew issues validate {} --strict`",
+            run.id
+        ),
     }
 }

@@ -4,7 +4,7 @@ use subcrew_proto::{self as pb, JobKind, event::Kind};
 
 use crate::{
     Board,
-    board::{Flow, Node, Run, Step},
+    board::{Flow, Node, Run, Step, needs_agent},
     draft::{Decided, Draft},
     ids::NodeId,
     ownership,
@@ -34,7 +34,7 @@ impl Draft {
         let (node, run) = (self.node(id), self.run_of(id));
         if node.is_unstarted() {
             let base = match node.flow {
-                Flow::Review(_) => run.base.to_string(),
+                Flow::Review(_) => self.board.review_base(&node).to_string(),
                 _ => run.head.to_string(),
             };
             self.emit(id, Kind::NodeStarted(pb::NodeStarted { base }))?;
@@ -62,13 +62,13 @@ fn next(board: &Board, run: &Run) -> Option<(NodeId, JobKind)> {
     let merging = board
         .jobs
         .values()
-        .any(|job| job.kind == JobKind::Merge && board.node(job.node).run == run.id);
+        .any(|job| job.kind == JobKind::Merge && board.node(job.node).run == Some(run.id));
     let started = run.lists.started.iter().map(|&id| &**board.node(id));
     let parked = |node: &Node| node.task().is_some_and(|task| task.parked);
     let running: Vec<_> = started.filter(|node| !parked(node)).collect();
     let fits_in = |node: &Node| {
-        let files = &node.created.files;
-        let beside = |other: &&Node| ownership::disjoint(files, &other.created.files);
+        let files = &node.spec.files;
+        let beside = |other: &&Node| ownership::disjoint(files, &other.spec.files);
         running.iter().all(beside)
     };
 
@@ -79,7 +79,7 @@ fn next(board: &Board, run: &Run) -> Option<(NodeId, JobKind)> {
         };
         let admitted = match kind {
             _ if parked(node) && !fits_in(node) => false,
-            JobKind::Implement | JobKind::Review => slot_free,
+            _ if needs_agent(kind) => slot_free,
             JobKind::Merge => !merging,
             _ => true,
         };
@@ -88,7 +88,7 @@ fn next(board: &Board, run: &Run) -> Option<(NodeId, JobKind)> {
         }
     }
 
-    let alone = running.iter().any(|node| node.created.files.is_empty());
+    let alone = running.iter().any(|node| node.spec.files.is_empty());
     if !slot_free || alone || running.len() >= slots * TASKS_PER_AGENT {
         return None;
     }
@@ -101,13 +101,17 @@ fn next(board: &Board, run: &Run) -> Option<(NodeId, JobKind)> {
 /// waits for a person.
 pub(super) fn files_are_held(board: &Board, run: &Run, node: &Node) -> bool {
     let mut started = run.lists.started.iter().map(|&id| board.node(id));
-    started.any(|other| ownership::overlap(&node.created.files, &other.created.files))
+    started.any(|other| ownership::overlap(&node.spec.files, &other.spec.files))
 }
 
 /// The job that a node's progress calls for.
 pub(super) fn wanted(node: &Node, run: &Run) -> Option<JobKind> {
     match (&node.flow, run.step) {
         (Flow::Root, Step::ReadPlan) => Some(JobKind::ReadPlan),
+        (Flow::Root, Step::Planning) => Some(JobKind::Plan),
+        (Flow::Consult(kind), Step::Planning | Step::Work) => Some(*kind),
+        (Flow::Code(Some(task)), Step::Work) if task.question.is_some() => Some(JobKind::Answer),
+        (Flow::Code(Some(task)), Step::Work) if task.expanding => Some(JobKind::ReadPlan),
         (Flow::Root, Step::ShowPlan) => Some(JobKind::Check),
         (Flow::Root, Step::Ending(_)) if run.is_unpublished() => Some(JobKind::Publish),
         (Flow::Review(_), Step::Work) => Some(JobKind::Review),
@@ -123,9 +127,9 @@ pub(super) fn wanted(node: &Node, run: &Run) -> Option<JobKind> {
 
 /// The agents' turns that are requested or under way, in one run or on the whole board.
 fn agents(board: &Board, run: Option<NodeId>) -> usize {
-    let turns = board.jobs.values().filter(|job| {
-        matches!(job.kind, JobKind::Implement | JobKind::Review)
-            && run.is_none_or(|run| board.node(job.node).run == run)
-    });
+    let turns = board
+        .jobs
+        .values()
+        .filter(|job| needs_agent(job.kind) && (run.is_none() || board.node(job.node).run == run));
     turns.count()
 }

@@ -35,14 +35,18 @@ impl Draft {
     }
 
     fn abandon(&mut self, run: NodeId, state: RunState, reason: &str) -> Decided {
-        for &(_, id) in &self.run_of(run).lists.open {
-            self.close(id, Outcome::Skipped, "its run ended")?;
-        }
         self.call_off(run, "its run ended")?;
+        let lists = self.run_of(run).lists.clone();
+        let open = lists.open.iter().map(|(_, id)| id);
+        for &id in open.chain(&lists.held).chain(&lists.asks) {
+            if !self.node(id).is_closed() {
+                self.close(id, Outcome::Skipped, "its run ended")?;
+            }
+        }
         self.begin_ending(run, state, reason)
     }
 
-    fn begin_ending(&mut self, run: NodeId, state: RunState, reason: &str) -> Decided {
+    pub fn begin_ending(&mut self, run: NodeId, state: RunState, reason: &str) -> Decided {
         let ending = pb::RunEnding {
             state: state.into(),
             reason: reason.into(),
@@ -52,13 +56,20 @@ impl Draft {
 
     pub(super) fn end_if_spent(&mut self, id: NodeId) -> Decided {
         let run = self.run_of(id);
-        if run.step == Step::Work && !self.can_move(id) && run.lists.asks.is_empty() {
+        if matches!(run.step, Step::Planning | Step::Work)
+            && !self.can_move(id)
+            && run.lists.asks.is_empty()
+        {
             let failed = run.lists.failed.iter();
             let failed: Vec<_> = failed.map(|&id| wording::name(&self.node(id))).collect();
             if !failed.is_empty() {
                 let reason = format!("{} failed", failed.join(", "));
                 self.begin_ending(id, RunState::Failed, &reason)?;
-            } else if run.lists.open.is_empty() {
+            } else if run.step == Step::Work && self.node(id).edges.undone_children.is_empty() {
+                if run.head == run.base && !run.report.is_empty() {
+                    let report = run.report.to_string();
+                    self.emit(id, Kind::ReportDelivered(pb::ReportDelivered { report }))?;
+                }
                 self.begin_ending(id, RunState::Succeeded, "")?;
             }
         }
@@ -75,29 +86,35 @@ impl Draft {
             _ => Outcome::Failure,
         };
         self.close(run, outcome, "")?;
-        self.change_state(run, state)
+        self.change_state(run, state, String::new())
     }
 
     pub(super) fn announce_state(&mut self, id: NodeId) -> Decided {
         let run = self.run_of(id);
-        let state = match run.step {
+        let (state, reason) = match run.step {
             Step::Ended => return Ok(()),
-            _ if run.lists.asks.is_empty() || self.can_move(id) => RunState::Running,
-            _ => RunState::Waiting,
+            _ if self.can_move(id) => (RunState::Running, String::new()),
+            _ if run.lists.asks.is_empty() => {
+                (RunState::Waiting, wording::hindrance(&self.board, &run))
+            }
+            _ => (RunState::Waiting, String::new()),
         };
-        match state == run.state {
+        match (state, &reason) == (run.state, &run.waits_on) {
             true => Ok(()),
-            false => self.change_state(id, state),
+            false => self.change_state(id, state, reason),
         }
     }
 
-    fn change_state(&mut self, run: NodeId, state: RunState) -> Decided {
+    fn change_state(&mut self, run: NodeId, state: RunState, reason: String) -> Decided {
         let state = state.into();
-        self.emit(run, Kind::RunStateChanged(pb::RunStateChanged { state }))
+        self.emit(
+            run,
+            Kind::RunStateChanged(pb::RunStateChanged { state, reason }),
+        )
     }
 
     /// Something in the run has a job, or will get one without a person.
-    fn can_move(&self, id: NodeId) -> bool {
+    pub(super) fn can_move(&self, id: NodeId) -> bool {
         let (board, run) = (&self.board, self.board.run_of(id));
         let mut free = run.lists.free.iter().map(|rank| board.node(rank.3));
         let mut ready = run.lists.ready.iter().map(|rank| board.node(rank.3));

@@ -10,20 +10,19 @@ use crate::{
 
 pub fn open(board: &mut Board, id: NodeId, opened: &pb::AskOpened) -> Option<()> {
     let about = NodeId::parse(&opened.about)?;
-    board.change(id, |node, _| {
-        node.flow = Flow::Ask(Some(Ask {
-            kind: opened.kind(),
-            cause: opened.cause(),
-            about,
-        }));
-        Some(())
+    let about = board.edit(id, |node| {
+        let about = Some(about).filter(|_| node.spec.flow() == pb::Flow::Ask);
+        let (kind, cause) = (opened.kind(), opened.cause());
+        node.flow = Flow::Ask(Some(Ask { kind, cause, about }));
+        about
     })?;
-    board.change(about, |node, _| {
+    let Some(about) = about else { return Some(()) };
+    board.edit(about, |node| {
         node.activity = Activity::Asking(id);
         if let Some(task) = node.task_mut() {
             task.parked = true;
+            task.question = None;
         }
-        Some(())
     })
 }
 
@@ -31,18 +30,24 @@ pub fn settle(board: &mut Board, id: NodeId, settled: &pb::AskSettled) -> Option
     let asked = board.nodes.get(&id)?.clone();
     let ask = asked.ask()?;
     let settlement = settled.settlement();
-    board.change(ask.about, |node, _| {
+    let Some(about) = ask.about else {
+        return Some(());
+    };
+    board.change(about, |node, run| {
+        run.may_research |=
+            ask.cause == StuckCause::ResearchBudget && settlement == Settlement::Approve;
         node.setbacks = Default::default();
         node.void.count = 0;
         node.lifted |= ask.kind == AskKind::Gate && settlement == Settlement::Approve;
         if !settled.text.is_empty() {
             let question = match ask.kind {
-                AskKind::Question => &asked.created.body,
-                _ => &asked.created.title,
+                AskKind::Question => &asked.spec.body,
+                _ => &asked.spec.title,
             };
             node.rulings.push(pb::Ruling {
                 question: question.clone(),
                 answer: settled.text.clone(),
+                by_planner: false,
             });
         }
         if let Some(task) = node.task_mut() {

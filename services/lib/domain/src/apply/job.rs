@@ -4,7 +4,7 @@ use subcrew_proto::{self as pb, JobKind, SetbackKind};
 
 use crate::{
     Board,
-    board::{Activity, Claim, Conversation, Job},
+    board::{Activity, Claim, Conversation, Flow, Job},
     ids::{JobId, Lease, NodeId, Time},
 };
 
@@ -42,8 +42,11 @@ pub fn claim(board: &mut Board, node: NodeId, claimed: &pb::JobClaimed) -> Optio
     });
     let implements = job.kind == JobKind::Implement;
     board.last_lease = lease;
-    board.change(node, |node, _| {
+    board.change(node, |node, run| {
         node.setbacks.interruptions += u32::from(superseded.is_some());
+        if let Flow::Review(review) = &mut node.flow {
+            review.commit = Some(run.head.clone());
+        }
         if implements {
             let task = node.task_mut()?;
             // Until the turn has its reply, it counts as one that may have saved work without one.

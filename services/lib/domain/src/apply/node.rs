@@ -1,143 +1,125 @@
-//! Events of the graph: nodes, edges and outcomes.
+//! Events of one node's life: it is edited, readied, started, closed and reopened.
 
 use std::sync::Arc;
 
-use subcrew_proto as pb;
+use subcrew_proto::{self as pb, Outcome, Status};
 
+use super::graph::tell_others;
 use crate::{
     Board,
-    board::{Activity, Flow, Node, Step, Task},
+    board::{Activity, Flow, Step, Task},
     ids::{NodeId, Sha},
-    text::one_line,
+    packets,
+    text::{one_line, shorten},
     wording,
 };
 
-pub fn create(board: &mut Board, id: NodeId, run: NodeId, created: &pb::NodeCreated) -> Option<()> {
-    let tagged = |tag| created.tags.iter().any(|has| has == tag);
-    let flow = match () {
-        () if tagged("kind:root") => Flow::Root,
-        () if tagged("kind:ask") => Flow::Ask(None),
-        () if tagged("flow:review") => Flow::Review(None),
-        () if tagged("flow:code") => Flow::Code(None),
-        () => return None,
-    };
-    let node = Node {
-        id,
-        run,
-        number: board.nodes.len(),
-        created: Arc::new(created.clone()),
-        outcome: None,
-        blockers: Default::default(),
-        waits_for: Default::default(),
-        dependents: Default::default(),
-        flow,
-        activity: Activity::Idle,
-        round: 0,
-        setbacks: Default::default(),
-        rulings: Vec::new(),
-        lifted: false,
-        void: Default::default(),
-        result: String::new(),
-    };
-    if board.nodes.insert(id, Arc::new(node)).is_some() {
-        return None;
-    }
-    // A root comes before its run.
-    match id == run {
-        true => Some(()),
-        false => board.change(id, |_, _| Some(())),
-    }
-}
-
-pub fn block(board: &mut Board, id: NodeId, blocker: NodeId) -> Option<()> {
-    // An ask holds its node back through the node's activity, and the node goes on where it was.
-    if !board.nodes.get(&blocker)?.is_executable() {
-        return Some(());
-    }
-    let released = board.change(blocker, |blocker, _| {
-        blocker.dependents.insert(id);
-        Some(blocker.releases())
+pub fn edit(board: &mut Board, id: NodeId, edited: &pb::NodeEdited) -> Option<()> {
+    board.edit(id, |node| {
+        let spec = Arc::make_mut(&mut node.spec);
+        spec.title.clone_from(&edited.title);
+        spec.body.clone_from(&edited.body);
+        spec.tags.clone_from(&edited.tags);
+        spec.priority = edited.priority;
+        node.status = edited.status();
+        node.outcome = Some(edited.outcome()).filter(|&outcome| outcome != Outcome::Unspecified);
     })?;
-    board.change(id, |node, _| {
-        node.blockers.insert(blocker);
-        if !released {
-            node.waits_for.insert(blocker);
-            node.activity = Activity::Idle;
-        }
-        Some(())
-    })
+    tell_others(board, id)
 }
 
 pub fn free(board: &mut Board, id: NodeId) -> Option<()> {
-    board.change(id, |node, _| {
-        node.activity = Activity::Free;
-        Some(())
-    })
+    board.edit(id, |node| node.activity = Activity::Free)
 }
 
 pub fn start(board: &mut Board, id: NodeId, started: &pb::NodeStarted) -> Option<()> {
     let base = Sha::parse(&started.base)?;
     board.change(id, |node, _| {
-        node.flow = match node.flow {
-            Flow::Code(None) => Flow::Code(Some(Box::new(Task::new(base)))),
-            Flow::Review(None) => Flow::Review(Some(Default::default())),
-            _ => return None,
-        };
+        node.is_unstarted().then_some(())?;
+        node.status = Status::InProgress;
+        node.base = Some(base.clone());
+        if let Flow::Code(task) = &mut node.flow {
+            *task = Some(Box::new(Task::new(base)));
+        }
         Some(())
     })
 }
 
+pub fn start_join(board: &mut Board, id: NodeId, started: &pb::JoinStarted) -> Option<()> {
+    let base = Sha::parse(&started.base)?;
+    board.edit(id, |node| {
+        node.flow = Flow::new(pb::Flow::Join);
+        node.base = Some(base);
+    })
+}
+
 pub fn close(board: &mut Board, id: NodeId, closed: &pb::NodeClosed) -> Option<()> {
-    board.change(id, |node, run| {
-        // Tasks that the plan itself leaves out close while it is read.
-        if closed.outcome() == pb::Outcome::Skipped
-            && run.step != Step::ReadPlan
-            && matches!(node.flow, Flow::Code(_))
-        {
-            run.rulings.push_back(pb::Ruling {
-                question: format!(
-                    "Is {} ({}) part of this change?",
-                    wording::name(node),
-                    one_line(&node.created.title)
-                ),
-                answer: "No. It was skipped, so its absence is no fault.".into(),
-            });
-        }
+    if board.nodes.get(&id)?.is_executable() {
+        board.change(id, |node, run| {
+            run.tasks -= usize::from(closed.withdrawn);
+            // Tasks that the plan itself leaves out close while it is read.
+            let by_a_person = matches!(run.step, Step::ShowPlan | Step::Work) && !closed.withdrawn;
+            if closed.outcome() == Outcome::Skipped
+                && by_a_person
+                && matches!(node.flow, Flow::Code(_))
+            {
+                let (name, title) = (wording::name(node), one_line(&node.spec.title));
+                run.rulings.push_back(pb::Ruling {
+                    question: format!("Is {name} ({title}) part of this change?"),
+                    answer: "No. It was skipped, so its absence is no fault.".into(),
+                    by_planner: false,
+                });
+            }
+            Some(())
+        })?;
+    }
+    board.edit(id, |node| {
+        node.status = Status::Closed;
         node.outcome = Some(closed.outcome());
         node.activity = Activity::Idle;
         if let Flow::Code(task) = &mut node.flow {
             *task = None;
         }
-        Some(())
     })?;
-    let node = board.node(id).clone();
-    if let Some(ask) = node.ask() {
-        return free(board, ask.about);
-    }
-    if node.releases() {
-        for &dependent in &node.dependents {
-            board.change(dependent, |dependent, _| {
-                dependent.waits_for.remove(&id);
-                Some(())
-            })?;
-        }
-    }
-    Some(())
+    tell_others(board, id)?;
+    let Some(about) = board.node(id).ask().and_then(|ask| ask.about) else {
+        return Some(());
+    };
+    board.edit(about, |node| {
+        let held = !node.edges.waits_for.is_empty() || !node.edges.undone_children.is_empty();
+        node.activity = match held && node.is_unstarted() {
+            true => Activity::Idle,
+            false => Activity::Free,
+        };
+    })
 }
 
 pub fn reopen(board: &mut Board, id: NodeId) -> Option<()> {
-    board.change(id, |node, _| {
+    board.edit(id, |node| {
+        (node.status, node.outcome) = (Status::Open, None);
         node.activity = Activity::Idle;
-        match &mut node.flow {
-            Flow::Code(task) => *task = None,
-            Flow::Review(review) => *review = None,
-            Flow::Root => node.activity = Activity::Free,
-            Flow::Ask(_) => return None,
-        }
-        node.outcome = None;
         node.round = 0;
         node.setbacks = Default::default();
         node.void = Default::default();
-        Some(())
-    })
+        match &mut node.flow {
+            Flow::Code(task) => *task = None,
+            Flow::Review(review) => (review.rejections, review.earlier) = (0, None),
+            Flow::Ask(ask) => *ask = None,
+            Flow::Root => (node.status, node.activity) = (Status::InProgress, Activity::Free),
+            Flow::Manual | Flow::Consult(_) => {}
+        }
+    })?;
+    tell_others(board, id)
+}
+
+/// Of the forum, the board keeps what others build on: an ask's answer, and a result posted by hand.
+pub fn post(board: &mut Board, id: NodeId, message: &pb::MessagePosted) -> Option<()> {
+    let (node, body) = (board.nodes.get(&id)?, message.body.trim());
+    let kept = match node.has_tag("kind:ask") {
+        true => !message.scoped && packets::may_be_an_answer(body),
+        false => node.flow == Flow::Manual && body.starts_with(packets::RESULT),
+    };
+    if kept {
+        board.edit(id, |node| node.result = shorten(body, packets::QUOTE_BYTES))?;
+    }
+    Some(())
 }

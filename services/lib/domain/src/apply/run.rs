@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use subcrew_proto::{self as pb, RunState, event::Kind};
+use subcrew_proto::{self as pb, RunState, Status, event::Kind};
 
 use crate::{
     Board,
-    board::{Activity, Run, Step},
+    board::{Activity, Flow, Run, Step},
     ids::{NodeId, Sha},
 };
 
@@ -22,10 +22,20 @@ pub fn start(board: &mut Board, id: NodeId, started: &pb::RunStarted) -> Option<
         base,
         head_tree: None,
         published: None,
-        step: Step::ReadPlan,
+        step: match started.parallelize || !started.goal.is_empty() {
+            true => Step::Planning,
+            false => Step::ReadPlan,
+        },
+        waits_on: String::new(),
         state: RunState::Unspecified,
         plan: Arc::default(),
-        accepted: None,
+        accepted: false,
+        may_research: !started.goal.is_empty(),
+        tasks: 0,
+        keys: Default::default(),
+        final_review: None,
+        summary: String::new(),
+        report: Arc::default(),
         passed: Default::default(),
         notes: Default::default(),
         rulings: Default::default(),
@@ -33,7 +43,11 @@ pub fn start(board: &mut Board, id: NodeId, started: &pb::RunStarted) -> Option<
     };
     board.runs.insert(id, Arc::new(run));
     board.active.insert(id);
-    super::node::free(board, id)
+    board.edit(id, |root| {
+        (root.flow, root.activity) = (Flow::Root, Activity::Free);
+        (root.status, root.outcome) = (Status::InProgress, None);
+    })?;
+    super::graph::join_run(board, id, id)
 }
 
 pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
@@ -43,8 +57,10 @@ pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
                 run.plan = Arc::new(plan.clone());
                 run.step = Step::ShowPlan;
             }
-            Kind::PlanAccepted(accepted) => {
-                run.accepted = Some(*accepted);
+            Kind::PlanReturned(_) => (run.step, run.final_review) = (Step::Planning, None),
+            Kind::ReportDelivered(_) => {}
+            Kind::PlanAccepted(_) => {
+                run.accepted = true;
                 run.step = Step::Work;
             }
             Kind::RunEnding(ending) => {
@@ -54,6 +70,7 @@ pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
             Kind::BranchPublished(published) => run.published = Some(Sha::parse(&published.head)?),
             Kind::RunStateChanged(changed) => {
                 run.state = changed.state();
+                run.waits_on.clone_from(&changed.reason);
                 if let RunState::Succeeded | RunState::Failed | RunState::Cancelled = run.state {
                     run.step = Step::Ended;
                 }
@@ -63,6 +80,11 @@ pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
         }
         Some(run.step)
     })?;
+    if let Kind::PlanAccepted(pb::PlanAccepted { seen: true }) = event {
+        for &(_, shown) in &board.run_of(id).lists.open.clone() {
+            board.edit(shown, |node| node.lifted = true)?;
+        }
+    }
     match step {
         Step::Ended => board.active.remove(&id),
         _ => board.active.insert(id),

@@ -18,6 +18,7 @@ const DIGEST_BYTES: usize = 2000;
 pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
     match event {
         Kind::RoundStarted(started) => node.round = started.round,
+        Kind::ImplementerReplied(_) => node.void = Void::default(),
         Kind::ReviewFinished(review) if review.void_reason.is_empty() => {
             node.void = Void::default()
         }
@@ -36,13 +37,13 @@ pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
                 run.rulings.extend(node.rulings.iter().cloned());
             }
         }
-        (Flow::Review(Some(review)), Kind::ReviewFinished(finished)) => {
+        (Flow::Review(review), Kind::ReviewFinished(finished)) => {
             if let Some(earlier) = objection(finished) {
                 review.rejections += u32::from(finished.verdict() == Verdict::Reject);
                 review.earlier = Some(earlier);
             }
         }
-        (Flow::Review(Some(_)), Kind::RoundStarted(_)) | (Flow::Root, Kind::CheckFinished(_)) => {}
+        (Flow::Review(_), Kind::RoundStarted(_)) | (Flow::Root, Kind::CheckFinished(_)) => {}
         _ => return None,
     }
     Some(())
@@ -53,8 +54,13 @@ fn advance_task(task: &mut Task, run: &mut Run, event: &Kind) -> Option<()> {
         Kind::ImplementerReplied(replied) => {
             task.interrupted.clear();
             task.reply = Some(replied.clone());
-            if replied.status() == ImplementerStatus::Unspecified {
-                task.occasion = Occasion::Reminder;
+            match replied.status() {
+                ImplementerStatus::Unspecified => task.occasion = Occasion::Reminder,
+                ImplementerStatus::NeedsContext => {
+                    task.question = Some(reply::words(&replied.reply).into())
+                }
+                ImplementerStatus::Expand => task.expanding = true,
+                _ => {}
             }
         }
         Kind::WorkSubmitted(_) => task.conflicts.clear(),
@@ -108,6 +114,7 @@ fn send_back(task: &mut Task, needed: &pb::FixNeeded) -> Option<()> {
     }
     task.fix = Some(fix);
     task.occasion = Occasion::Fix;
+    task.expanding = false;
     task.red_merges.clear();
     task.notes.clear();
     Some(())

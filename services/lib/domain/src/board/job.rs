@@ -29,3 +29,8 @@ impl Job {
         (deadline.0 <= now_ms).then_some(host)
     }
 }
+
+pub fn needs_agent(kind: JobKind) -> bool {
+    use JobKind::{Check, Merge, Publish, ReadPlan};
+    !matches!(kind, ReadPlan | Check | Merge | Publish)
+}

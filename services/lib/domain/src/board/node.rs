@@ -1,47 +1,69 @@
-//! A node of the graph: a run's root, a task, a final review or an ask.
+//! A node of the graph, made by a run or by hand.
 
 use std::sync::Arc;
 
 use imbl::OrdSet;
-use subcrew_proto::{self as pb, review_job::Earlier};
+use subcrew_proto::{self as pb, JobKind, Outcome, ReviewKind, Status, review_job::Earlier};
 
 use super::Task;
-use crate::ids::{JobId, NodeId, Time};
+use crate::ids::{JobId, NodeId, Sha, Time};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
     pub id: NodeId,
-    pub run: NodeId,
+    pub run: Option<NodeId>,
     /// Its place in the order of creation.
     pub number: usize,
-    pub created: Arc<pb::NodeCreated>,
-    pub outcome: Option<pb::Outcome>,
-    pub blockers: OrdSet<NodeId>,
-    /// The blockers that have not released it.
-    pub waits_for: OrdSet<NodeId>,
-    pub dependents: OrdSet<NodeId>,
+    /// As it was created, with the edits since.
+    pub spec: Arc<pb::NodeCreated>,
+    pub status: Status,
+    /// Under a run it has one exactly when it is closed. By hand, the two can be set apart.
+    pub outcome: Option<Outcome>,
+    pub announced: pb::StatusChanged,
+    pub edges: Edges,
+    /// A digest of what it reported, for the nodes that build on it. For an ask, its answer.
+    pub result: String,
+
     pub flow: Flow,
     pub activity: Activity,
+    /// The commit that it started from.
+    pub base: Option<Sha>,
     pub round: u32,
     pub setbacks: Setbacks,
     pub rulings: Vec<pb::Ruling>,
     /// A person has lifted the gate on its declared risks.
     pub lifted: bool,
-    /// The reviews in a row that did not count.
     pub void: Void,
-    /// Once merged: a digest of what its implementer reported.
-    pub result: String,
 }
 
-/// What kind of way the node takes, and how far it has come.
+/// A node's edges, each with the subset that still holds it back.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Edges {
+    pub parent: Option<NodeId>,
+    pub children: OrdSet<NodeId>,
+    pub unclosed_children: OrdSet<NodeId>,
+    pub undone_children: OrdSet<NodeId>,
+    pub blockers: OrdSet<NodeId>,
+    /// The blockers that are not done.
+    pub waits_for: OrdSet<NodeId>,
+    pub dependents: OrdSet<NodeId>,
+    /// [`Node::is_done`], as its parent and dependents were last told.
+    pub done: bool,
+}
+
+/// What kind of way a run takes the node, and how far it has come.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Flow {
+    /// None: people and outside agents work on it.
+    Manual,
     /// Its progress is its run's.
     Root,
     /// Before it starts and after it closes, it has no task.
     Code(Option<Box<Task>>),
-    Review(Option<FinalReview>),
-    /// Empty between its creation and its opening.
+    Review(Review),
+    /// One turn of a read-only agent.
+    Consult(JobKind),
+    /// Empty until it is put to a person.
     Ask(Option<Ask>),
 }
 
@@ -64,14 +86,20 @@ pub struct Setbacks {
     pub interruptions: u32,
 }
 
+/// The replies in a row, of reviewers or consulted agents, that did not count. With the last one.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Void {
     pub count: u32,
     pub reason: String,
+    pub reply: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct FinalReview {
+/// A review of what several tasks have merged.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Review {
+    pub kind: ReviewKind,
+    /// The head when its reviewer began. Other tasks may be merged meanwhile.
+    pub commit: Option<Sha>,
     pub rejections: u32,
     pub earlier: Option<Earlier>,
 }
@@ -80,7 +108,41 @@ pub struct FinalReview {
 pub struct Ask {
     pub kind: pb::AskKind,
     pub cause: pb::StuckCause,
-    pub about: NodeId,
+    /// The node that a run's own ask is about. One made by hand holds nodes back by its edges alone.
+    pub about: Option<NodeId>,
+}
+
+impl Ask {
+    /// No agent has judged the work, so one more round is simply the same job again.
+    pub fn repeats_the_job(&self) -> bool {
+        use pb::StuckCause::{NoVerdict, ResearchBudget, Setbacks, Unusable};
+        matches!(self.cause, Setbacks | NoVerdict | Unusable | ResearchBudget)
+    }
+}
+
+impl Flow {
+    /// Before any work.
+    pub fn new(flow: pb::Flow) -> Self {
+        let review = |kind| {
+            Self::Review(Review {
+                kind,
+                commit: None,
+                rejections: 0,
+                earlier: None,
+            })
+        };
+        match flow {
+            pb::Flow::Unspecified => Self::Manual,
+            pb::Flow::Root => Self::Root,
+            pb::Flow::Ask => Self::Ask(None),
+            pb::Flow::Code => Self::Code(None),
+            pb::Flow::Research => Self::Consult(JobKind::Research),
+            pb::Flow::Synthesis => Self::Consult(JobKind::Synthesize),
+            pb::Flow::Summary => Self::Consult(JobKind::Summarize),
+            pb::Flow::Join => review(ReviewKind::Join),
+            pb::Flow::FinalReview => review(ReviewKind::Final),
+        }
+    }
 }
 
 impl Node {
@@ -105,40 +167,73 @@ impl Node {
         }
     }
 
+    pub fn has_tag(&self, tag: &str) -> bool {
+        self.spec.tags.iter().any(|has| has == tag)
+    }
+
+    /// What follows `prefix` in the tags that begin with it.
+    pub fn tag_values(&self, prefix: &str) -> impl Iterator<Item = &str> {
+        let tags = self.spec.tags.iter();
+        tags.filter_map(move |tag| tag.strip_prefix(prefix))
+    }
+
+    /// A run executes it.
     pub fn is_executable(&self) -> bool {
-        matches!(self.flow, Flow::Code(_) | Flow::Review(_))
+        matches!(
+            self.flow,
+            Flow::Code(_) | Flow::Review(_) | Flow::Consult(_)
+        )
     }
 
     pub fn is_unstarted(&self) -> bool {
-        matches!(self.flow, Flow::Code(None) | Flow::Review(None))
+        self.is_executable() && self.status == Status::Open
     }
 
-    /// What depends on it may go on. A failure never releases.
-    pub fn releases(&self) -> bool {
-        matches!(
-            self.outcome,
-            Some(pb::Outcome::Success | pb::Outcome::Skipped)
-        )
+    pub fn is_closed(&self) -> bool {
+        self.status == Status::Closed
+    }
+
+    pub fn is_final_review(&self) -> bool {
+        matches!(&self.flow, Flow::Review(review) if review.kind == ReviewKind::Final)
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.is_closed() && matches!(self.outcome, Some(Outcome::Failure | Outcome::NeedsWork))
+    }
+
+    /// It and everything under it has succeeded or been skipped. Under a run, nothing less releases
+    /// what depends on it.
+    pub fn is_done(&self) -> bool {
+        let well = match self.outcome {
+            Some(Outcome::Success | Outcome::Skipped) => true,
+            Some(Outcome::Expanded) => !self.edges.children.is_empty(),
+            _ => false,
+        };
+        well && self.is_closed() && self.edges.undone_children.is_empty()
     }
 
     pub fn stage(&self) -> pb::Stage {
         match (&self.flow, self.activity) {
-            _ if self.outcome.is_some() => pb::Stage::Closed,
+            _ if self.is_closed() => pb::Stage::Closed,
             (Flow::Code(Some(task)), _) => task.stage.name(),
-            (Flow::Code(None), Activity::Asking(_)) => pb::Stage::Gate,
-            (Flow::Review(Some(_)), activity) if activity != Activity::Idle => {
-                pb::Stage::FinalReview
-            }
+            (_, Activity::Asking(_)) if self.is_unstarted() => pb::Stage::Gate,
+            (_, Activity::Idle) => pb::Stage::Pending,
+            _ if self.is_unstarted() => pb::Stage::Pending,
+            (Flow::Review(_), _) if self.is_final_review() => pb::Stage::FinalReview,
+            (Flow::Review(_), _) => pb::Stage::JoinReview,
+            (Flow::Consult(JobKind::Research), _) => pb::Stage::Research,
+            (Flow::Consult(JobKind::Synthesize), _) => pb::Stage::Synthesis,
+            (Flow::Consult(_), _) => pb::Stage::Summary,
             _ => pb::Stage::Pending,
         }
     }
 
     /// The review that its stage calls for.
-    pub fn review_kind(&self) -> Option<pb::ReviewKind> {
-        match self.stage() {
-            pb::Stage::SpecReview => Some(pb::ReviewKind::Spec),
-            pb::Stage::QualityReview => Some(pb::ReviewKind::Quality),
-            pb::Stage::FinalReview => Some(pb::ReviewKind::Final),
+    pub fn review_kind(&self) -> Option<ReviewKind> {
+        match (&self.flow, self.stage()) {
+            (Flow::Review(review), _) => Some(review.kind),
+            (_, pb::Stage::SpecReview) => Some(ReviewKind::Spec),
+            (_, pb::Stage::QualityReview) => Some(ReviewKind::Quality),
             _ => None,
         }
     }

@@ -22,9 +22,19 @@ pub struct Run {
     pub step: Step,
     /// As last announced.
     pub state: pb::RunState,
+    pub waits_on: String,
     pub plan: Arc<pb::PlanRead>,
-    /// Whether a person saw the plan, once it is accepted.
-    pub accepted: Option<pb::PlanAccepted>,
+    pub accepted: bool,
+    /// The planner may order a research split without a person's word.
+    pub may_research: bool,
+    /// How many executable nodes it has, and the keys that they have taken.
+    pub tasks: usize,
+    pub keys: OrdSet<String>,
+    pub final_review: Option<NodeId>,
+    /// The state of the work at the end of the last phase.
+    pub summary: String,
+    /// The latest research report, which the last synthesis replaces.
+    pub report: Arc<str>,
     /// The trees that have passed the check.
     pub passed: OrdMap<Sha, pb::CheckResult>,
     /// For the final review: the LOW findings on merged tasks, and what people ruled.
@@ -36,6 +46,8 @@ pub struct Run {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
     ReadPlan,
+    /// The planner, and its researchers, are at work.
+    Planning,
     /// The base is checked, and a person is asked.
     ShowPlan,
     Work,
@@ -50,18 +62,20 @@ pub type Rank = (u32, Reverse<u32>, usize, NodeId);
 /// Each list is a function of the nodes alone, so that no rule has to walk a whole run.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Lists {
-    /// Could start.
+    /// Code tasks that could start.
     pub ready: OrdSet<Rank>,
-    /// Under way, and without a job.
+    /// Other nodes that want a job.
     pub free: OrdSet<Rank>,
     /// With a job, or backing off.
     pub busy: OrdSet<NodeId>,
     /// Tasks that have started and are open: they own their files.
     pub started: OrdSet<NodeId>,
-    /// Executable and open, in the order of creation.
+    /// Open and executable, or asks whose time has not come, in the order of creation.
     pub open: OrdSet<(usize, NodeId)>,
     pub failed: OrdSet<NodeId>,
     pub asks: OrdSet<NodeId>,
+    /// Open, added by hand, and not yet taken over.
+    pub held: OrdSet<NodeId>,
 }
 
 impl Lists {
@@ -80,7 +94,7 @@ impl Lists {
                 false => drop(list.remove(&item)),
             }
         }
-        let (id, created) = (node.id, &node.created);
+        let (id, created) = (node.id, &node.spec);
         let rank = (
             created.priority,
             Reverse(created.path_length),
@@ -88,7 +102,7 @@ impl Lists {
             id,
         );
         match node.activity {
-            Activity::Free if node.is_unstarted() => set(&mut self.ready, rank, present),
+            Activity::Free if node.flow == Flow::Code(None) => set(&mut self.ready, rank, present),
             Activity::Free => set(&mut self.free, rank, present),
             Activity::Job(_) | Activity::BackingOff(_) => set(&mut self.busy, id, present),
             Activity::Idle | Activity::Asking(_) => {}
@@ -96,12 +110,13 @@ impl Lists {
         if node.task().is_some() {
             set(&mut self.started, id, present);
         }
-        match (&node.flow, node.outcome) {
-            (Flow::Ask(_), None) => set(&mut self.asks, id, present),
-            (Flow::Ask(_) | Flow::Root, _) => {}
-            (_, None) => set(&mut self.open, (node.number, id), present),
-            (_, Some(_)) if node.releases() => {}
-            (_, Some(_)) => set(&mut self.failed, id, present),
+        match &node.flow {
+            Flow::Root => {}
+            _ if node.has_failed() => set(&mut self.failed, id, present),
+            _ if node.is_closed() => {}
+            Flow::Ask(Some(_)) => set(&mut self.asks, id, present),
+            Flow::Manual => set(&mut self.held, id, present),
+            _ => set(&mut self.open, (node.number, id), present),
         }
     }
 }

@@ -15,6 +15,11 @@ pub struct Task {
     pub interrupted: Vec<Lease>,
     pub conversation: Option<Conversation>,
     pub occasion: pb::Occasion,
+    /// Its question, while that is with the planner, and how many the planner has answered.
+    pub question: Option<String>,
+    pub planner_answers: u32,
+    /// Its last reply is a plan that divides the task, and is yet to be read.
+    pub expanding: bool,
     pub fix: Option<pb::Fix>,
     pub fix_rounds: u32,
     pub merge_rounds: u32,
@@ -49,6 +54,9 @@ impl Task {
             interrupted: Vec::new(),
             conversation: None,
             occasion: pb::Occasion::Start,
+            question: None,
+            planner_answers: 0,
+            expanding: false,
             fix: None,
             fix_rounds: 0,
             merge_rounds: 0,

@@ -22,7 +22,20 @@ pub fn report(draft: &mut Draft, command: &pb::ReportJob) -> Decided {
     let (before, emitted) = (draft.board.clone(), draft.events.len());
     draft.end_job(job.node, ended.clone())?;
     let taken = match (job.kind, report.result) {
-        (JobKind::ReadPlan, Some(report::Result::Plan(plan))) => draft.take_plan(job.node, plan),
+        (JobKind::ReadPlan, Some(report::Result::Plan(plan))) => {
+            match draft.node(job.node).task() {
+                Some(_) => draft.take_expansion(job.node, plan),
+                None => draft.take_plan(job.node, plan),
+            }
+        }
+        (
+            JobKind::Plan
+            | JobKind::Answer
+            | JobKind::Research
+            | JobKind::Synthesize
+            | JobKind::Summarize,
+            Some(report::Result::Consult(reply)),
+        ) => draft.take_consultation(job.node, job.kind, reply),
         (JobKind::Implement, Some(report::Result::Implement(turn))) => {
             draft.take_turn(job.node, turn)
         }
@@ -38,6 +51,7 @@ pub fn report(draft: &mut Draft, command: &pb::ReportJob) -> Decided {
     taken.or_else(|refusal| {
         draft.board = before;
         draft.events.truncate(emitted);
+        draft.touched.clear();
         let words = format!("the worker's report cannot be used: {}", refusal.message);
         let crash = pb::Setback::new(SetbackKind::Crash, words);
         draft.set_back(job.node, crash, ended)

@@ -1,12 +1,10 @@
 //! Approving, answering and denying an ask.
 
-use subcrew_proto::{
-    self as pb, AskKind, Outcome, RefusalCode, Settlement, StuckCause, Word, event::Kind,
-};
+use subcrew_proto::{self as pb, AskKind, Outcome, Settlement, StuckCause, Word, event::Kind};
 
 use crate::{
     board::{Ask, Flow},
-    draft::{Decided, Draft, refusal},
+    draft::{Decided, Draft, invalid, wrong_state},
     ids::NodeId,
 };
 
@@ -14,57 +12,69 @@ const MAX_TEXT_BYTES: usize = 1 << 20;
 
 pub fn settle(draft: &mut Draft, settle: &pb::SettleAsk) -> Decided {
     let node = draft.find(&settle.ask)?;
-    let invalid = |message: String| Err(refusal(RefusalCode::Invalid, message));
+    let id = node.id;
     let Some(ask) = node.ask() else {
-        let id = node.id;
-        return invalid(format!("{id} is not an ask; `subcrew status` lists them"));
+        return invalid(format!(
+            "{id} is not an ask of a run; `subcrew status` lists them"
+        ));
     };
-    if node.outcome.is_some() {
-        let message = format!("the ask {} is no longer open", node.id);
-        return Err(refusal(RefusalCode::WrongState, message));
+    if node.is_closed() {
+        return wrong_state(format!("the ask {id} is no longer open"));
     }
     let (settlement, text) = (settle.settlement(), settle.text.trim());
+    let has_goal = !draft.run_of(id).started.goal.is_empty();
     match (ask.kind, settlement) {
-        (AskKind::Question, Settlement::Approve) => {
-            return invalid(format!("{} is a question: answer or deny it", node.id));
+        (_, Settlement::Answer) if text.is_empty() => return invalid("the answer is empty"),
+        _ if text.len() > MAX_TEXT_BYTES => return invalid("the text is over 1 MiB"),
+        (AskKind::Question, Settlement::Approve) if ask.about.is_some() => {
+            return invalid(format!("{id} is a question: answer or deny it"));
         }
+        (AskKind::Plan, Settlement::Answer) if has_goal => {}
         (AskKind::Plan | AskKind::Gate, Settlement::Answer) | (_, Settlement::Unspecified) => {
-            let (id, kind) = (node.id, ask.kind.word());
-            return invalid(format!("{id} is a {kind} ask: approve or deny it"));
+            return invalid(format!(
+                "{id} is a {} ask: approve or deny it",
+                ask.kind.word()
+            ));
         }
-        (_, Settlement::Answer) if text.is_empty() => return invalid("the answer is empty".into()),
-        _ if text.len() > MAX_TEXT_BYTES => return invalid("the text is over 1 MiB".into()),
         _ => {}
     }
-    record(draft, node.id, settlement, text)?;
+    record(draft, id, settlement, text)?;
 
+    let Some(about) = ask.about else {
+        return Ok(());
+    };
     match (ask.kind, settlement) {
-        (AskKind::Plan, Settlement::Deny) => draft.cancel_run(ask.about, "its plan was denied"),
-        (AskKind::Plan, _) => draft.accept_plan(ask.about, !settle.unseen),
+        (AskKind::Plan, Settlement::Deny) => draft.cancel_run(about, "its plan was denied"),
+        (AskKind::Plan, Settlement::Answer) => draft.return_plan(about),
+        (AskKind::Plan, _) => draft.accept_plan(about, !settle.unseen),
         // The text is a ruling for the task, and whether that is enough is again a person's decision.
-        (AskKind::Gate, Settlement::Deny) if !text.is_empty() => draft.ask_at_gate(ask.about),
-        (_, Settlement::Deny) if text.is_empty() => draft.fail(ask.about, "its ask was denied"),
-        (_, Settlement::Deny) => draft.fail(ask.about, &format!("its ask was denied: {text}")),
-        (AskKind::Stuck, _) => one_more_round(draft, ask),
+        (AskKind::Gate, Settlement::Deny) if !text.is_empty() => draft.ask_at_gate(about),
+        (_, Settlement::Deny) if text.is_empty() => draft.fail(about, "its ask was denied"),
+        (_, Settlement::Deny) => draft.fail(about, &format!("its ask was denied: {text}")),
+        (AskKind::Stuck, _) => one_more_round(draft, about, ask),
         _ => Ok(()),
     }
 }
 
-pub(super) fn record(draft: &mut Draft, ask: NodeId, how: Settlement, text: &str) -> Decided {
+pub(super) fn record(draft: &mut Draft, id: NodeId, how: Settlement, text: &str) -> Decided {
     let settled = pb::AskSettled {
         settlement: how.into(),
         text: text.into(),
     };
-    draft.emit(ask, Kind::AskSettled(settled))?;
-    draft.close(ask, Outcome::Success, "")
+    draft.emit(id, Kind::AskSettled(settled))?;
+    // An ask made by hand is about no one node that could fail in its place.
+    let by_hand = draft.node(id).ask().is_some_and(|ask| ask.about.is_none());
+    match by_hand && how == Settlement::Deny {
+        true => draft.close(id, Outcome::Failure, "it was denied"),
+        false => draft.close(id, Outcome::Success, ""),
+    }
 }
 
 /// Never a merge: the node takes up its way where it stood.
-fn one_more_round(draft: &mut Draft, ask: &Ask) -> Decided {
-    match (&draft.node(ask.about).flow, ask.cause) {
-        // No agent has judged the work, so the same job is simply tried again.
-        (_, StuckCause::Setbacks | StuckCause::NoVerdict) => Ok(()),
-        (Flow::Review(_), StuckCause::RoundLimit) => draft.fix_final_findings(ask.about),
-        _ => draft.next_round(ask.about),
+fn one_more_round(draft: &mut Draft, about: NodeId, ask: &Ask) -> Decided {
+    match (&draft.node(about).flow, ask.cause) {
+        _ if ask.repeats_the_job() => Ok(()),
+        (Flow::Review(_), StuckCause::RoundLimit) => draft.fix_findings(about),
+        _ => draft.next_round(about),
     }
 }

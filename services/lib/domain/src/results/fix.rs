@@ -36,6 +36,7 @@ impl Draft {
             FixCause::SpecReview => ("the spec review rejects it", &fix.review),
             FixCause::QualityReview => ("the quality review rejects it", &fix.review),
             FixCause::Conflict => ("it conflicts with the run's head", &files),
+            FixCause::BadExpansion => ("its expansion is refused", &fix.fault),
             FixCause::Markers => ("it still has conflict markers", &files),
             _ => ("its commit does not descend from its base", &String::new()),
         };

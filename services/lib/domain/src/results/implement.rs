@@ -11,6 +11,9 @@ use crate::{
     reply,
 };
 
+/// Questions of one task that the planner may answer.
+const PLANNER_ANSWERS: u32 = 3;
+
 impl Draft {
     pub fn take_turn(&mut self, id: NodeId, report: pb::ImplementReport) -> Decided {
         let node = self.node(id);
@@ -38,8 +41,14 @@ impl Draft {
         };
         let unchanged =
             work.tree == work.base_tree || task.refused_tree.as_ref() == Some(&work.tree);
+        // A node that joins others' work may rightly find nothing to change. A reviewer then confirms it.
+        let joins = node.has_tag("kind:synth") || !node.edges.children.is_empty();
+        let run = self.run_of(id);
         let (fix, cause, why) = match status {
-            Status::NeedsContext => return self.ask_question(id, words),
+            // The planner is asked next, unless its answers only breed new questions.
+            Status::NeedsContext if task.planner_answers < PLANNER_ANSWERS => return Ok(()),
+            Status::NeedsContext => return self.pass_question_on(id),
+            Status::Expand => return self.take_wish_to_expand(id),
             Status::Unspecified if task.occasion != Occasion::Reminder => return Ok(()),
             Status::Unspecified => (
                 FixCause::NoStatus,
@@ -51,12 +60,11 @@ impl Draft {
                 StuckCause::Blocked,
                 "its implementer is blocked",
             ),
-            Status::Expand => (
-                FixCause::Blocked,
-                StuckCause::Blocked,
-                "its implementer wants to split it, which this version cannot do",
-            ),
             _ if !work.descends_from_base => return self.fix(id, still(FixCause::OffBase), None),
+            _ if work.tree == work.base_tree && joins && run.head != run.base => {
+                let base = run.base.to_string();
+                return self.emit(id, Kind::JoinStarted(pb::JoinStarted { base }));
+            }
             _ if unchanged => (
                 FixCause::NoChange,
                 StuckCause::NoChange,

@@ -33,7 +33,7 @@ impl Draft {
             check: report.check,
         };
         self.emit(id, Kind::MergeAccepted(accepted))?;
-        self.close_and_release(id, Outcome::Success, "")
+        self.close(id, Outcome::Success, "")
     }
 
     fn take_failed_merge(&mut self, id: NodeId, report: pb::MergeReport) -> Decided {
@@ -55,7 +55,7 @@ impl Draft {
             cause: cause.into(),
             checks: red.iter().filter_map(|merge| merge.check.clone()).collect(),
             files: report.conflicts,
-            review: String::new(),
+            ..Default::default()
         };
         self.fix(id, fix, Some(report.head))
     }

@@ -1,31 +1,72 @@
-//! A plan that has been read becomes the run's graph.
+//! A plan that has been read or written becomes the run's graph.
 
-use std::collections::BTreeSet;
-
-use subcrew_proto::{self as pb, Outcome, event::Kind};
+use subcrew_proto::{self as pb, Outcome, RunState, event::Kind};
 
 use crate::{
-    draft::{Decided, Draft, NodeKind},
+    board::Flow,
+    draft::{Decided, Draft},
     ids::NodeId,
-    plan, wording,
+    plan::{self, Graph},
+    protocol::Kind::{Fork, Spawn, Synth},
+    wording,
 };
 
 impl Draft {
     pub fn take_plan(&mut self, run: NodeId, report: pb::PlanReport) -> Decided {
-        let graph = match report.fault.as_str() {
-            "" => plan::runnable(&report.tasks),
-            fault => Err(fault.to_owned()),
-        };
-        let graph = match graph {
+        let graph = match plan::of_report(&report) {
             Ok(graph) => graph,
             Err(fault) => return self.fail(run, &format!("its plan cannot be run: {fault}")),
         };
+        let started = self.run_of(run).started.clone();
+        let read = pb::PlanRead {
+            title: report.title,
+            warnings: report.warnings,
+            source_blob: match report.source_blob.as_str() {
+                "" => started.plan_blob.clone(),
+                written => written.into(),
+            },
+            written_depth: report.written_depth,
+            depth: plan::waves(&report.tasks).len() as u32,
+        };
+        if started.plan_only {
+            self.emit(run, Kind::PlanRead(read))?;
+            return self.begin_ending(run, RunState::Succeeded, "its plan is written");
+        }
+        let ids = self.create_tasks(run, &report.tasks, &graph)?;
+        let phases = plan::phases(&report.tasks, &graph);
+        for pair in phases.windows(2) {
+            let phase = &report.tasks[pair[0][0]].phase;
+            let end = self.create(run, Synth(pb::Flow::Summary), wording::phase_end(phase))?;
+            pair[0]
+                .iter()
+                .try_for_each(|&task| self.block(end, ids[task]))?;
+            pair[1]
+                .iter()
+                .try_for_each(|&task| self.block(ids[task], end))?;
+        }
+        self.create_last_step(run, wording::final_review(""), report.overview_blob)?;
+        self.propose(run, read)
+    }
+
+    /// Creates a node for each task, with its edges, and returns their ids in the tasks' order.
+    pub fn create_tasks(
+        &mut self,
+        parent: NodeId,
+        tasks: &[pb::plan_report::Task],
+        graph: &Graph,
+    ) -> Decided<Vec<NodeId>> {
+        let beyond = self.node(parent).spec.path_length;
         let mut ids = Vec::new();
-        let mut unfinished = Vec::new();
-        for (task, path_length) in report.tasks.into_iter().zip(graph.path_lengths()) {
-            let kind = match task.blocked_by.is_empty() {
-                true => NodeKind::Spawn,
-                false => NodeKind::Fork,
+        for (task, path_length) in tasks.iter().cloned().zip(graph.path_lengths()) {
+            let flow = if task.research {
+                pb::Flow::Research
+            } else {
+                pb::Flow::Code
+            };
+            let kind = if task.blocked_by.is_empty() {
+                Spawn(flow)
+            } else {
+                Fork(flow)
             };
             let node = pb::NodeCreated {
                 title: task.title,
@@ -35,44 +76,60 @@ impl Draft {
                 files: task.files,
                 risks: task.risks,
                 brief_blob: task.brief_blob,
-                path_length,
+                path_length: path_length + beyond,
                 ..Default::default()
             };
-            let id = self.create(run, kind, node)?;
-            ids.push(id);
-            match task.finished {
-                true => self.close(
+            let id = self.create(parent, kind, node)?;
+            if task.finished {
+                self.close(
                     id,
                     Outcome::Skipped,
                     "it is finished or left out in the plan",
-                )?,
-                false => unfinished.push(id),
+                )?;
             }
+            ids.push(id);
         }
         for (&id, blockers) in ids.iter().zip(&graph.blockers) {
-            for &blocker in BTreeSet::from_iter(blockers) {
-                self.block(id, ids[blocker])?;
-            }
+            blockers
+                .iter()
+                .try_for_each(|&blocker| self.block(id, ids[blocker]))?;
         }
-        let review = pb::NodeCreated {
-            brief_blob: report.overview_blob.clone(),
-            ..wording::final_review()
-        };
-        let review = self.create(run, NodeKind::FinalReview, review)?;
-        for task in unfinished {
-            self.block(review, task)?;
-        }
-        let read = pb::PlanRead {
-            title: report.title,
-            warnings: report.warnings,
-            overview_blob: report.overview_blob,
-        };
-        self.emit(run, Kind::PlanRead(read))?;
+        Ok(ids)
+    }
 
-        let state = self.run_of(run);
-        match (state.started.accept_plan, state.check) {
-            (true, _) => self.accept_plan(run, false),
-            (false, false) => self.ask_about_plan(run, None),
+    /// Joins all that is open: code in the final review, and research with loose ends in a synthesis.
+    pub fn create_last_step(
+        &mut self,
+        run: NodeId,
+        review: pb::NodeCreated,
+        brief_blob: String,
+    ) -> Decided {
+        let open = self.run_of(run).lists.open.clone();
+        let mut open: Vec<_> = open.iter().map(|&(_, id)| self.node(id)).collect();
+        open.retain(|node| node.is_executable());
+        let loose_ends = open.iter().filter(|node| node.edges.dependents.is_empty());
+        let (flow, node) = match self.board.writes_code(run) {
+            true => (pb::Flow::FinalReview, review),
+            false if loose_ends.count() > 1 => (
+                pb::Flow::Synthesis,
+                wording::synthesis(&self.node(run).spec.title),
+            ),
+            false => return Ok(()),
+        };
+        let last = self.create(run, Synth(flow), pb::NodeCreated { brief_blob, ..node })?;
+        open.iter().try_for_each(|node| self.block(last, node.id))
+    }
+
+    /// The graph stands. It is accepted unseen, or shown to a person.
+    pub fn propose(&mut self, id: NodeId, read: pb::PlanRead) -> Decided {
+        self.emit(id, Kind::PlanRead(read))?;
+        let run = self.run_of(id);
+        match (
+            run.started.accept_plan,
+            run.check && self.board.writes_code(id),
+        ) {
+            (true, _) => self.accept_plan(id, false),
+            (false, false) => self.ask_about_plan(id, None),
             // The ask follows the check of the base.
             (false, true) => Ok(()),
         }
@@ -80,9 +137,20 @@ impl Draft {
 
     pub fn accept_plan(&mut self, run: NodeId, seen: bool) -> Decided {
         self.emit(run, Kind::PlanAccepted(pb::PlanAccepted { seen }))?;
-        for &(_, id) in &self.run_of(run).lists.open {
-            self.ready_if_released(id)?;
-        }
+        self.touched.extend(self.run_of(run).lists.open.iter());
         Ok(())
+    }
+
+    /// Withdraws the proposed tasks, so that the planner plans again with a person's feedback.
+    pub fn return_plan(&mut self, run: NodeId) -> Decided {
+        for &(_, id) in &self.run_of(run).lists.open {
+            let withdrawn = pb::NodeClosed {
+                outcome: Outcome::Skipped.into(),
+                reason: "its plan was returned".into(),
+                withdrawn: !matches!(self.node(id).flow, Flow::Ask(_)),
+            };
+            self.emit(id, Kind::NodeClosed(withdrawn))?;
+        }
+        self.emit(run, Kind::PlanReturned(pb::PlanReturned {}))
     }
 }

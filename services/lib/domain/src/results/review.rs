@@ -8,8 +8,9 @@ use super::senseless;
 use crate::{
     assignment,
     board::Flow,
-    draft::{Decided, Draft, NodeKind},
+    draft::{Decided, Draft},
     ids::NodeId,
+    protocol::Kind::Spawn,
     reply, wording,
 };
 
@@ -59,26 +60,25 @@ impl Draft {
             }
             (Ok(Verdict::Approve), Flow::Review(_)) => self.close(id, Outcome::Success, ""),
             (Ok(Verdict::Approve), _) => Ok(()),
-            (Ok(_), Flow::Review(Some(review))) if review.rejections > 1 => {
+            (Ok(_), Flow::Review(review)) if review.rejections > 1 => {
                 let why = "it rejects the change again after a fix";
                 self.ask_stuck(id, StuckCause::RoundLimit, why, &reply)
             }
-            (Ok(_), Flow::Review(_)) => self.fix_final_findings(id),
+            (Ok(_), Flow::Review(_)) => self.fix_findings(id),
             (Ok(_), _) => self.fix(id, fix, None),
         }
     }
 
-    /// The final review's findings become one task, after which it looks again.
-    pub fn fix_final_findings(&mut self, review: NodeId) -> Decided {
+    /// A review node's findings become one task beside it, after which it looks again.
+    pub fn fix_findings(&mut self, review: NodeId) -> Decided {
         let node = self.node(review);
-        let Flow::Review(Some(state)) = &node.flow else {
-            return Err(senseless("there has been no final review"));
+        let (Flow::Review(state), Some(parent)) = (&node.flow, node.edges.parent) else {
+            return Err(senseless("there has been no such review"));
         };
         let findings = state.earlier.as_ref().map_or("", |earlier| &earlier.reply);
-        let fix = self.create(node.run, NodeKind::Spawn, wording::final_fix(findings))?;
+        let fix = self.create(parent, Spawn(pb::Flow::Code), wording::fix(&node, findings))?;
         self.block(review, fix)?;
-        self.next_round(review)?;
-        self.ready_if_released(fix)
+        self.next_round(review)
     }
 }
 

@@ -27,7 +27,7 @@ impl Draft {
         let Activity::Job(job) = self.node(id).activity else {
             return Ok(());
         };
-        let job = self.board.jobs[&job].kind.word();
+        let kind = self.board.jobs[&job].kind;
         setback.words = shorten(&setback.words, 4000);
         let ended = pb::JobEnded {
             setback: Some(setback.clone()),
@@ -35,6 +35,15 @@ impl Draft {
         };
         self.end_job(id, ended)?;
 
+        // A person can answer without the planner.
+        let failed = matches!(
+            setback.kind(),
+            SetbackKind::Crash | SetbackKind::NeedsPerson
+        );
+        if kind == pb::JobKind::Answer && failed {
+            return self.pass_question_on(id);
+        }
+        let job = kind.word();
         let (so_far, limits) = (self.node(id).setbacks, self.run_of(id).limits);
         let (count, bound, what) = match setback.kind() {
             SetbackKind::Interrupted => {
@@ -49,7 +58,10 @@ impl Draft {
                 1 => format!("its {job} job {what}"),
                 _ => format!("its {job} job {what} {count} times"),
             };
-            return self.ask_stuck(id, StuckCause::Setbacks, &why, &setback.words);
+            return match kind {
+                pb::JobKind::Answer => self.pass_question_on(id),
+                _ => self.ask_stuck(id, StuckCause::Setbacks, &why, &setback.words),
+            };
         }
         if setback.kind() == SetbackKind::Interrupted {
             return Ok(());

@@ -1,0 +1,39 @@
+//! Posting to the forum, which is append-only.
+
+use subcrew_proto::{self as pb, event::Kind};
+
+use crate::{
+    Board,
+    draft::{Decided, Draft, invalid},
+    ids::NodeId,
+};
+
+const MAX_NAME_BYTES: usize = 1024;
+const MAX_MESSAGE_BYTES: usize = 4 << 20;
+
+pub fn node_of_topic(board: &Board, topic: &str) -> Option<NodeId> {
+    let id = NodeId::parse(topic.trim().strip_prefix("issue:")?)?;
+    board.nodes.contains_key(&id).then_some(id)
+}
+
+pub fn post(draft: &mut Draft, post: &pb::PostMessage, scoped: bool) -> Decided {
+    let topic = post.topic.trim();
+    match () {
+        () if topic.is_empty() => return invalid("missing topic"),
+        () if post.body.trim().is_empty() => return invalid("missing message"),
+        () if topic.len().max(post.author.len()) > MAX_NAME_BYTES => {
+            return invalid("the topic or author is over 1 KiB");
+        }
+        () if post.body.len() > MAX_MESSAGE_BYTES => return invalid("the message is over 4 MiB"),
+        () => {}
+    }
+    let node = node_of_topic(&draft.board, topic);
+    let message = pb::MessagePosted {
+        topic: topic.into(),
+        body: post.body.clone(),
+        author: post.author.clone(),
+        scoped,
+    };
+    let run = node.and_then(|id| draft.board.node(id).run);
+    draft.record(run, node, Kind::MessagePosted(message))
+}

@@ -1,0 +1,121 @@
+//! Adding and removing edges by hand.
+
+use std::collections::BTreeSet;
+
+use subcrew_proto::{self as pb, Link, Status, event::Kind};
+
+use crate::{
+    Board,
+    board::{Flow, Node, Step},
+    draft::{Decided, Draft, invalid, wrong_state},
+    ids::NodeId,
+};
+
+const DEEPEST: usize = 100;
+
+pub fn link(draft: &mut Draft, link: &pb::LinkNodes) -> Decided {
+    let (source, target) = (draft.find(&link.source)?, draft.find(&link.target)?);
+    if source.id == target.id {
+        return invalid("source and target must be different");
+    }
+    let exists = match link.link() {
+        Link::Blocks => target.edges.blockers.contains(&source.id),
+        Link::Parent => source.edges.parent == Some(target.id),
+        Link::Unspecified => return invalid("invalid dep type"),
+    };
+    if exists != link.remove {
+        return Ok(());
+    }
+    if !link.remove && comes_before(&draft.board, target.id, source.id) {
+        let (source, target) = (source.id, target.id);
+        return invalid(format!(
+            "that would make a cycle: {source} already waits for {target}"
+        ));
+    }
+    match link.link() {
+        Link::Parent => set_parent(draft, &source, &target, link.remove),
+        _ => {
+            check_under_run(draft, &source, &target, link.remove)?;
+            if !link.remove {
+                return draft.block(target.id, source.id);
+            }
+            let blocker = source.id.to_string();
+            draft.emit(target.id, Kind::EdgeRemoved(pb::EdgeRemoved { blocker }))
+        }
+    }
+}
+
+fn set_parent(draft: &mut Draft, child: &Node, parent: &Node, remove: bool) -> Decided {
+    if let Some(run) = child.run.or(parent.run) {
+        return wrong_state(format!("nodes cannot be moved into or out of run {run}"));
+    }
+    let parent = match child.edges.parent {
+        _ if remove => {
+            draft.touch_around(child.id);
+            String::new()
+        }
+        Some(first) => {
+            return invalid(format!(
+                "{} already has the parent {first}; undep that first",
+                child.id
+            ));
+        }
+        None => {
+            check_depth(draft, parent)?;
+            parent.id.to_string()
+        }
+    };
+    draft.emit(child.id, Kind::ParentChanged(pb::ParentChanged { parent }))
+}
+
+pub fn check_depth(draft: &Draft, parent: &Node) -> Decided {
+    match draft.board.lineage(parent.id).count() < DEEPEST {
+        true => Ok(()),
+        false => invalid(format!("nodes nest at most {DEEPEST} deep")),
+    }
+}
+
+/// A run's order can be changed only ahead of its work, and never round a failure or a run's own steps.
+fn check_under_run(draft: &Draft, blocker: &Node, blocked: &Node, remove: bool) -> Decided {
+    let Some(run) = blocked.run else {
+        return Ok(());
+    };
+    let is_the_runs_own = |node: &Node| {
+        node.spec.flow != 0 && (node.has_tag("kind:synth") || node.has_tag("kind:ask"))
+    };
+    let is_open_ask = matches!(blocked.flow, Flow::Ask(Some(_)));
+    let why = match () {
+        () if matches!(draft.run_of(run).step, Step::Ending(_) | Step::Ended) => "the run is over",
+        () if blocked.status != Status::Open || is_open_ask => "it has started",
+        () if is_the_runs_own(blocker) || is_the_runs_own(blocked) => {
+            "the edge concerns a step of the run's own"
+        }
+        () if remove && blocker.is_closed() && !blocker.is_done() => {
+            "its blocker has not succeeded; `subcrew skip` gives a task up"
+        }
+        () => return Ok(()),
+    };
+    wrong_state(format!(
+        "what {} waits for under run {run} cannot be changed: {why}",
+        blocked.id
+    ))
+}
+
+/// Whether `later` waits for `earlier`, directly or not: as its dependent, or as its parent.
+fn comes_before(board: &Board, earlier: NodeId, later: NodeId) -> bool {
+    let (mut seen, mut waiting) = (BTreeSet::new(), vec![earlier]);
+    while let Some(id) = waiting.pop() {
+        if id == later {
+            return true;
+        }
+        let edges = &board.node(id).edges;
+        waiting.extend(
+            edges
+                .dependents
+                .iter()
+                .chain(&edges.parent)
+                .filter(|&&id| seen.insert(id)),
+        );
+    }
+    false
+}

@@ -1,0 +1,78 @@
+//! An outside agent changes only its own node and that node's descendants, and settles no ask.
+
+use subcrew_proto::{self as pb, Link, RefusalCode, command::Kind};
+
+use super::issues::node_of_topic;
+use crate::draft::{Decided, Draft, refusal};
+
+pub fn check(draft: &Draft, scope: &str, command: &Kind) -> Decided {
+    let own = draft.find(scope)?.id;
+    let refuse = |why: String| {
+        Err(refusal(
+            RefusalCode::OutOfScope,
+            format!("out of scope: {why}"),
+        ))
+    };
+    let within = |id: &str| {
+        let node = draft.find(id)?;
+        match draft.board.lineage(node.id).any(|above| above.id == own) {
+            true => Ok(()),
+            false => refuse(format!(
+                "this token is good for {own} and what is under it, not for {id}"
+            )),
+        }
+    };
+    // What a run has taken over is the run's to steer, and an ask is a person's.
+    let changeable = |id: &str| {
+        within(id)?;
+        let node = draft.find(id)?;
+        match () {
+            () if node.run.is_some() && node.flow != crate::board::Flow::Manual => {
+                refuse(format!("{id} is under a run"))
+            }
+            () if node.has_tag("kind:ask") && !node.has_tag("node:agent") => {
+                refuse(format!("{id} is an ask, which only a person settles"))
+            }
+            () => Ok(()),
+        }
+    };
+    let closable = |id: &str| {
+        changeable(id)?;
+        match draft.find(id)?.has_tag("kind:ask") {
+            true => refuse(format!("{id} is an ask, which only a person settles")),
+            false => Ok(()),
+        }
+    };
+    match command {
+        Kind::CreateNode(create) if create.parent.is_empty() => {
+            refuse(format!("give --parent {own}, or a node under it"))
+        }
+        Kind::CreateNode(create) => within(&create.parent),
+        Kind::EditNode(edit) => {
+            let keeps_kind =
+                edit.tags.is_none() && !edit.remove_tags.iter().any(|tag| tag.trim() == "kind:ask");
+            match edit.status.is_none() && edit.outcome.is_none() && keeps_kind {
+                true => changeable(&edit.node),
+                false => closable(&edit.node),
+            }
+        }
+        Kind::ClaimNode(pb::ClaimNode { node })
+        | Kind::OpenNode(pb::OpenNode { node })
+        | Kind::CloseNode(pb::CloseNode { node, .. }) => closable(node),
+        Kind::LinkNodes(link) if link.remove => {
+            closable(&link.source).and(changeable(&link.target))
+        }
+        Kind::LinkNodes(link) if link.link() == Link::Parent => {
+            changeable(&link.source).and(within(&link.target))
+        }
+        Kind::LinkNodes(link) => within(&link.source).and(within(&link.target)),
+        Kind::PostMessage(post) => match node_of_topic(&draft.board, &post.topic) {
+            Some(id) => within(&id.to_string()),
+            None => refuse(format!(
+                "this token posts only to issue:{own} and the topics of nodes under it"
+            )),
+        },
+        Kind::ValidateNode(_) => Ok(()),
+        _ => refuse("this token is good only for the protocol's commands".into()),
+    }
+}

@@ -1,0 +1,120 @@
+//! The packet that each step of a run leaves in its node's forum topic: enough to resume from.
+
+use subcrew_proto::{
+    self as pb, Advice, AskKind, ImplementerStatus, Role, Settlement, Word, event::Kind,
+};
+
+use crate::{
+    board::{Flow, Node},
+    reply,
+    text::shorten,
+};
+
+pub const START: &str = "START";
+pub const RESULT: &str = "RESULT";
+pub const QUESTION: &str = "QUESTION";
+const ANSWER: &str = "ANSWER";
+/// How much of an agent's words a packet or an ask quotes. `show` has them whole.
+pub const QUOTE_BYTES: usize = 6000;
+
+pub fn may_be_an_answer(message: &str) -> bool {
+    !message.starts_with(QUESTION) && !message.starts_with(START)
+}
+
+/// The packet for an event that `node` has just taken in.
+pub fn of(node: &Node, event: &Kind) -> Option<String> {
+    let (label, what, words) = match event {
+        // A root's topic is for people, and has no use for subcrew's own errands.
+        Kind::JobClaimed(claim) if claim.role() == Role::Unspecified && node.flow == Flow::Root => {
+            return None;
+        }
+        Kind::JobClaimed(claim) => {
+            let step = match claim.role() {
+                Role::Unspecified => node.stage().word(),
+                role => role.word(),
+            };
+            (START, format!("{step}, round {}", node.round), "")
+        }
+        Kind::ImplementerReplied(replied) => {
+            let commit = &replied.work.as_ref()?.commit;
+            let (label, status) = match replied.status() {
+                ImplementerStatus::NeedsContext => (QUESTION, "a question".into()),
+                ImplementerStatus::Unspecified => (RESULT, "no status".into()),
+                status => (RESULT, status.word()),
+            };
+            (
+                label,
+                format!("implementer: {status}, at {commit}"),
+                reply::words(&replied.reply),
+            )
+        }
+        Kind::CheckFinished(check) if node.flow != Flow::Root => {
+            let ending = match &check.result {
+                None => "none is configured",
+                Some(result) if result.passed => "passed",
+                Some(_) => "failed",
+            };
+            (RESULT, format!("check: {ending}, at {}", check.commit), "")
+        }
+        Kind::ReviewFinished(review) => {
+            let verdict = match review.void_reason.as_str() {
+                "" => review.verdict().word(),
+                reason => format!("void, as {reason}"),
+            };
+            let (kind, commit) = (review.kind().word(), &review.commit);
+            (
+                RESULT,
+                format!("{kind} review: {verdict}, at {commit}"),
+                &*review.reply,
+            )
+        }
+        Kind::MergeFailed(failed) if failed.conflicts.is_empty() => {
+            (RESULT, format!("merge: red on {}", failed.head), "")
+        }
+        Kind::MergeFailed(failed) => (RESULT, format!("merge: conflicts with {}", failed.head), ""),
+        Kind::MergeAccepted(merge) => (RESULT, format!("merge: {} is the head", merge.commit), ""),
+        Kind::Consulted(consulted) => {
+            let advice = match consulted.advice() {
+                Advice::Unusable => format!("unusable, as {}", consulted.fault),
+                advice => advice.word(),
+            };
+            (
+                RESULT,
+                format!("{}: {advice}", consulted.kind().word()),
+                reply::words(&consulted.reply),
+            )
+        }
+        Kind::NodeClosed(closed) if node.is_executable() => {
+            let words = if closed.reason.is_empty() {
+                &node.result
+            } else {
+                &closed.reason
+            };
+            (RESULT, closed.outcome().word(), &**words)
+        }
+        Kind::AskOpened(ask) => return Some(question(node, ask)),
+        Kind::AskSettled(settled) => match settled.settlement() {
+            Settlement::Answer => {
+                return Some(format!("{ANSWER}: {}", shorten(&settled.text, QUOTE_BYTES)));
+            }
+            how => (ANSWER, how.word(), &*settled.text),
+        },
+        _ => return None,
+    };
+    let packet = format!("{label}: {what}\n{}", shorten(words, QUOTE_BYTES));
+    Some(packet.trim_end().into())
+}
+
+fn question(node: &Node, ask: &pb::AskOpened) -> String {
+    let options: &[_] = match ask.kind() {
+        AskKind::Question => &["answer", "deny"],
+        AskKind::Stuck => &["approve", "answer", "deny"],
+        _ => &["approve", "deny"],
+    };
+    let options: Vec<_> = options
+        .iter()
+        .map(|how| format!("subcrew {how} {}", node.id))
+        .collect();
+    let question = shorten(&ask.question, QUOTE_BYTES);
+    format!("{QUESTION}: {question}\nOptions: {}", options.join(" | "))
+}

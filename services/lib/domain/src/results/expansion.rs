@@ -1,0 +1,99 @@
+//! An implementer divides its task: the parts, their join and the closed task, all in one entry.
+
+use subcrew_proto::{self as pb, FixCause, Outcome};
+
+use crate::{
+    Board,
+    board::Node,
+    draft::{Decided, Draft},
+    ids::NodeId,
+    ownership,
+    plan::{self, Graph},
+    protocol::Kind::Synth,
+    wording,
+};
+
+pub const MOST_PARTS: usize = 12;
+/// A part may be divided again, and one of its parts once more.
+const DEEPEST: usize = 3;
+
+/// Into how many parts the task may be divided.
+pub fn most_parts(board: &Board, node: &Node) -> usize {
+    let divided = |above: &&Node| above.outcome == Some(Outcome::Expanded);
+    match board.lineage(node.id).filter(divided).count() < DEEPEST {
+        true => MOST_PARTS,
+        false => 0,
+    }
+}
+
+impl Draft {
+    /// The implementer has replied EXPAND. Unless that is refused at once, its plan is read next.
+    pub fn take_wish_to_expand(&mut self, id: NodeId) -> Decided {
+        match most_parts(&self.board, &self.node(id)) {
+            0 => self.refuse_expansion(id, format!("a task can be divided only {DEEPEST} levels deep, and this one is at that depth")),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn take_expansion(&mut self, id: NodeId, mut report: pb::PlanReport) -> Decided {
+        let node = self.node(id);
+        let graph = match check(&node, &report) {
+            Ok(graph) => graph,
+            Err(fault) => return self.refuse_expansion(id, fault),
+        };
+        let mut taken = self.run_of(id).keys.clone();
+        for part in &mut report.tasks {
+            let mut key = format!("{}.{}", node.spec.key, part.key);
+            while taken.insert(key.clone()).is_some() {
+                key.push('x');
+            }
+            part.key = if node.spec.key.is_empty() {
+                String::new()
+            } else {
+                key
+            };
+            part.phase.clone_from(&node.spec.phase);
+            // The task's own risks were lifted before it started.
+            part.risks.retain(|risk| !node.spec.risks.contains(risk));
+        }
+        let parts = self.create_tasks(id, &report.tasks, &graph)?;
+        let join = self.create(id, Synth(pb::Flow::Join), wording::join(&node))?;
+        parts.iter().try_for_each(|&part| self.block(join, part))?;
+        self.close(id, Outcome::Expanded, "")
+    }
+
+    fn refuse_expansion(&mut self, id: NodeId, fault: String) -> Decided {
+        let earlier = self.node(id).task().and_then(|task| task.fix.clone());
+        let fix = pb::Fix {
+            cause: FixCause::BadExpansion.into(),
+            fault,
+            ..earlier.unwrap_or_default()
+        };
+        self.fix(id, fix, None)
+    }
+}
+
+fn check(node: &Node, report: &pb::PlanReport) -> Result<Graph, String> {
+    let graph = plan::of_report(report)?;
+    let count = report.tasks.len();
+    if count > MOST_PARTS {
+        return Err(format!(
+            "it has {count} parts, and the limit is {MOST_PARTS}"
+        ));
+    }
+    for part in &report.tasks {
+        let key = &part.key;
+        if part.finished {
+            return Err(format!(
+                "part {key} is marked as finished, but nothing of it is merged"
+            ));
+        }
+        let mut files = part.files.iter();
+        if let Some(file) = files.find(|file| !ownership::holds(&node.spec.files, file)) {
+            return Err(format!(
+                "part {key} declares {file}, which is not among the task's files"
+            ));
+        }
+    }
+    Ok(graph)
+}

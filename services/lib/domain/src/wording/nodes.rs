@@ -1,0 +1,127 @@
+//! The titles and bodies of the nodes that a run adds, and briefs for those made by hand.
+
+use subcrew_proto as pb;
+
+use super::name;
+use crate::{
+    board::Node,
+    packets::QUOTE_BYTES,
+    text::{one_line, shorten},
+};
+
+const OVERVIEW_BYTES: usize = 100_000;
+
+fn node(title: String, body: String) -> pb::NodeCreated {
+    pb::NodeCreated {
+        title,
+        body,
+        ..Default::default()
+    }
+}
+
+pub fn final_review(overview: &str) -> pb::NodeCreated {
+    let body = format!(
+        "{overview}Review the whole change, from the run's base to its head.\n\n\
+         **Acceptance:**\n- The tasks together do what the plan set out to do.\n\
+         - No finding is above LOW.\n"
+    );
+    node("Final review".into(), body)
+}
+
+/// A graph that was built by hand, for its final review.
+pub fn overview(root: &Node, nodes: &[&Node]) -> String {
+    let section = |level, node: &Node| {
+        format!(
+            "{level} {}\n\n{}\n\n",
+            one_line(&node.spec.title),
+            node.spec.body.trim()
+        )
+    };
+    let tasks = nodes
+        .iter()
+        .filter(|node| !node.is_closed() && !node.has_tag("kind:ask"));
+    let tasks: String = tasks.map(|node| section("##", node)).collect();
+    shorten(&(section("#", root) + &tasks), OVERVIEW_BYTES) + "\n\n"
+}
+
+pub fn hand_made_brief(node: &Node, root: &Node) -> String {
+    let (spec, goal) = (&node.spec, &root.spec);
+    let mut brief = format!("# {}\n\n{}\n", one_line(&spec.title), spec.body.trim());
+    if !spec.files.is_empty() {
+        brief += &format!(
+            "\n## The files that it owns\n\n- {}\n",
+            spec.files.join("\n- ")
+        );
+    }
+    if node.has_tag("kind:synth") || !node.edges.children.is_empty() {
+        brief += "\nThis task joins the work of others, which is already in place. Change only what is \
+                  needed for the acceptance criteria to hold. If they hold as it is, change nothing.\n";
+    }
+    let (title, body) = (one_line(&goal.title), goal.body.trim());
+    brief + &format!("\n## Why it exists\n\nIt is one part of: {title}\n\n{body}\n")
+}
+
+pub fn hand_made_question(ask: &Node) -> String {
+    shorten(
+        &format!("{}\n\n{}", ask.spec.title, ask.spec.body),
+        QUOTE_BYTES,
+    )
+}
+
+/// Its brief is that of the task that was divided.
+pub fn join(divided: &Node) -> pb::NodeCreated {
+    let (title, text) = (one_line(&divided.spec.title), divided.spec.body.trim());
+    let body = format!(
+        "# {title}\n\n{text}\n\n**Acceptance:** the parts together meet all of the above.\n"
+    );
+    pb::NodeCreated {
+        brief_blob: divided.spec.brief_blob.clone(),
+        phase: divided.spec.phase.clone(),
+        path_length: divided.spec.path_length,
+        ..node(format!("Join the parts of {}", name(divided)), body)
+    }
+}
+
+pub fn fix(review: &Node, findings: &str) -> pb::NodeCreated {
+    let title = format!("Fix the findings of {}", name(review));
+    let quoted: String = findings
+        .lines()
+        .flat_map(|line| ["> ", line, "\n"])
+        .collect();
+    let body = format!(
+        "# {title}\n\n\
+         Several tasks were implemented one by one and merged. A reviewer then read the change as a \
+         whole, and rejected it:\n\n{quoted}\n\
+         You may change any file that a finding concerns.\n\n\
+         **Acceptance:**\n\
+         - Every CRITICAL, HIGH and MEDIUM finding is fixed, with a test where it is about \
+         behaviour. LOW ones are optional.\n\
+         - Nothing else changes.\n"
+    );
+    node(title, body)
+}
+
+pub fn synthesis(goal: &str) -> pb::NodeCreated {
+    let body = format!(
+        "Write one report from the researchers' findings on this:\n\n{goal}\n\n\
+         **Acceptance:**\n- It answers every research question, and names what is still unknown.\n\
+         - Each claim has its citation or URL.\n"
+    );
+    node("Synthesis of the research".into(), body)
+}
+
+pub fn phase_end(phase: &str) -> pb::NodeCreated {
+    let named = if phase.is_empty() {
+        "the first tasks".into()
+    } else {
+        one_line(phase)
+    };
+    let body = format!(
+        "Summarise the state of the work at the end of {named}.\n\n\
+         **Acceptance:** one paragraph, from which the next phase's agents can go on.\n"
+    );
+    pb::NodeCreated {
+        phase: phase.into(),
+        ..node(format!("Summary of {named}"), body)
+    }
+}
