@@ -129,6 +129,10 @@ fn a_bad_plan_is_refused_with_its_line() {
         ),
         ("", "p.md:1: the plan has no tasks"),
         (
+            "## Task 1: a\n## Task 2: b\nDepends on: Task 1, Task one\n",
+            "p.md:3: a dependency names the unknown task one",
+        ),
+        (
             "## Task 1: a\n## Task 1: b\n",
             "p.md:2: task 1 is repeated; the first is at p.md:1",
         ),
@@ -153,4 +157,19 @@ fn a_bad_plan_is_refused_with_its_line() {
         assert_eq!(error.to_string(), message);
         assert!(error.hint().is_some());
     }
+}
+
+#[test]
+fn a_plan_wrapped_in_a_fence_is_still_a_plan() {
+    let text = &sample_source(Format::Markdown).documents[0].text;
+    assert_eq!(
+        shape(&plan(&format!("````markdown\n{text}````\n"))),
+        shape(&plan(text))
+    );
+    let task = "## Task 1: a\n```sh\nls\n```";
+    assert_eq!(plan(&format!("```md\n{task}\n```")).tasks[0].text, task);
+    assert_eq!(
+        shape(&plan(&format!("```md\n## Task 9: x\n```\n{task}"))),
+        "1"
+    );
 }
