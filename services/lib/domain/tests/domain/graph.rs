@@ -19,8 +19,9 @@ fn a_task_starts_from_a_head_that_holds_its_dependencies() {
     assert_eq!(crew.stage("2"), "pending 0");
     let head = crew.merges_with("1", |_| {}).commit;
     let job = crew.replies("2", DONE);
-    assert_eq!((&job.start, &job.turn.unwrap().base), (&head, &head));
-    assert_eq!(job.upstream[0].report, "Did it.");
+    let turn = job.turn.unwrap();
+    assert_eq!((&job.start, &turn.base), (&head, &head));
+    assert_eq!(turn.upstream[0].report, "Did it.");
 }
 
 #[test]
@@ -71,7 +72,7 @@ fn a_waiting_task_keeps_its_declared_files_and_holds_back_nothing_else() {
         task("3", &[], &[]),
     ];
     let (mut crew, keys) = (Crew::running(&tasks), ["1", "2", "3"]);
-    crew.replies("1", "Why?\nSTATUS: NEEDS_CONTEXT");
+    crew.asks_a_person("1", "Why?");
     assert_eq!(working(&crew, &keys), ["3"]);
     crew.settle("1", Settlement::Answer, "Because.").unwrap();
     assert_eq!(working(&crew, &keys), ["3"], "3 runs alone");

@@ -1,6 +1,6 @@
 //! A board with verbs, so that a scenario reads as what happens.
 //!
-//! Tasks are named by their keys. `RUN` is the root, `FINAL` the final review, `FIX` its newest fix.
+//! Nodes are named by their keys, or else their titles. `RUN` is the root, `FINAL` the final review, `FIX` its newest fix.
 
 use std::collections::BTreeMap;
 
@@ -12,6 +12,7 @@ use subcrew_proto::{
 pub const RUN: &str = "run";
 pub const FINAL: &str = "final";
 pub const FIX: &str = "fix";
+pub const SYNTHESIS: &str = "Synthesis of the research";
 pub const ROOT: &str = "sc-00000001";
 pub const APPROVE: &str = "Read a.py:1.\nVERDICT: APPROVE";
 pub const REJECT: &str = "- HIGH a.py:1 wrong\nVERDICT: REJECT";
@@ -53,6 +54,7 @@ pub fn start_run() -> pb::StartRun {
         plan_blob: "plan".into(),
         title: "plan.md".into(),
         accept_plan: true,
+        ..Default::default()
     }
 }
 
@@ -82,6 +84,8 @@ pub struct Crew {
     pub board: Board,
     pub log: Vec<pb::Entry>,
     pub now_ms: i64,
+    /// Of every command that is sent.
+    pub scope: String,
     counter: u64,
     ids: BTreeMap<String, String>,
 }
@@ -123,6 +127,7 @@ impl Crew {
             actor: "test".into(),
             time_ms: self.now_ms,
             seed: seed << 32,
+            scope: self.scope.clone(),
             kind: Some(kind),
         }
     }
@@ -142,16 +147,19 @@ impl Crew {
             events: decide(&self.board, command)?,
             ..Default::default()
         };
+        if entry.events.is_empty() {
+            return Ok(self.board.answer_unchanged(command));
+        }
         for event in &entry.events {
             let Some(Kind::NodeCreated(created)) = &event.kind else {
                 continue;
             };
-            let tagged = |tag: &str| created.tags.iter().any(|has| has == tag);
-            let name = match created.key.as_str() {
-                "" if tagged("kind:root") => RUN,
-                "" if tagged("flow:review") => FINAL,
-                "" if tagged("flow:code") => FIX,
-                key => key,
+            let name = match (created.key.as_str(), created.flow()) {
+                ("", pb::Flow::Root) => RUN,
+                ("", pb::Flow::FinalReview) => FINAL,
+                ("", pb::Flow::Code) => FIX,
+                ("", _) => &created.title,
+                (key, _) => key,
             };
             self.ids.insert(name.into(), event.node.clone());
         }
@@ -360,6 +368,32 @@ impl Crew {
     pub fn completes(&mut self, name: &str) -> String {
         self.earns_approval(name);
         self.merges_with(name, |_| {}).commit
+    }
+
+    /// The reply of the planner or another consulted agent, with the tasks that it was read as.
+    pub fn advises(
+        &mut self,
+        name: &str,
+        reply: &str,
+        tasks: &[pb::plan_report::Task],
+    ) -> pb::ConsultJob {
+        let report = pb::ConsultReport {
+            reply: reply.into(),
+            plan: Some(pb::PlanReport {
+                tasks: tasks.to_vec(),
+                ..Default::default()
+            }),
+            citations: Vec::new(),
+        };
+        match self.does(name, Done::Consult(report)).kind {
+            Some(pb::job::Kind::Consult(job)) => job,
+            other => panic!("not a consultation: {other:?}"),
+        }
+    }
+
+    pub fn asks_a_person(&mut self, name: &str, question: &str) {
+        self.replies(name, &format!("{question}\nSTATUS: NEEDS_CONTEXT"));
+        self.advises(name, "STATUS: ASK_HUMAN", &[]);
     }
 
     pub fn fails(&mut self, name: &str) {

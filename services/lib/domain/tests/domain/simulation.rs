@@ -1,6 +1,7 @@
 //! Seeded runs over random graphs, with workers that crash, lie, repeat themselves and report late,
-//! and people who steer at any moment. `SUBCREW_SEEDS=a..b` picks the seeds.
+//! and people who steer and meddle at any moment. `SUBCREW_SEEDS=a..b` picks the seeds.
 
+mod meddling;
 mod oracle;
 
 use fastrand::Rng;
@@ -15,7 +16,7 @@ use crate::kit::*;
 use oracle::Oracle;
 
 const WILD_STEPS: usize = 400;
-const CALM_STEPS: usize = 2000;
+const CALM_STEPS: usize = 5000;
 
 struct Simulation {
     rng: Rng,
@@ -30,7 +31,7 @@ struct Simulation {
 
 #[test]
 fn nothing_is_merged_without_its_check_and_both_approvals_and_replay_gives_the_same_board() {
-    let seeds = std::env::var("SUBCREW_SEEDS").unwrap_or("0..400".into());
+    let seeds = std::env::var("SUBCREW_SEEDS").unwrap_or("0..300".into());
     let (from, to) = seeds.split_once("..").unwrap();
     let seeds = from.parse::<u64>().unwrap()..to.parse().unwrap();
     let mut merges = 0;
@@ -88,6 +89,7 @@ fn simulate(seed: u64) -> usize {
 }
 
 fn random_tasks(rng: &mut Rng) -> Vec<pb::plan_report::Task> {
+    let phased = rng.u8(..4) == 0;
     let mut tasks: Vec<_> = (0..rng.usize(1..8))
         .map(|i| pb::plan_report::Task {
             key: i.to_string(),
@@ -103,10 +105,18 @@ fn random_tasks(rng: &mut Rng) -> Vec<pb::plan_report::Task> {
                 .into_iter()
                 .collect(),
             finished: rng.u8(..10) == 0,
+            research: rng.u8(..10) == 0,
+            phase: if phased && i > 2 {
+                "Two".into()
+            } else {
+                String::new()
+            },
             ..Default::default()
         })
         .collect();
-    rng.shuffle(&mut tasks);
+    if !phased {
+        rng.shuffle(&mut tasks);
+    }
     tasks
 }
 
@@ -119,7 +129,7 @@ impl Simulation {
     fn send(&mut self, kind: Command) -> Result<pb::Accepted, pb::Refusal> {
         let command = self.crew.command(kind);
         let answer = self.crew.deliver(&command);
-        if answer.is_ok() {
+        if answer.as_ref().is_ok_and(|accepted| !accepted.unchanged) {
             self.sent.push(command);
         }
         answer
@@ -128,6 +138,7 @@ impl Simulation {
     fn step(&mut self) {
         let node = self.rng.choice(self.oracle.nodes()).unwrap();
         match self.rng.u32(..100) {
+            0..6 if !self.calm => self.meddle(),
             0..40 => self.claim(),
             40..80 => self.report(),
             80..88 => self.settle(),
@@ -208,6 +219,11 @@ impl Simulation {
         }
         match job.kind.as_ref().unwrap() {
             Kind::Implement(_) => Done::Implement(self.turn()),
+            Kind::ReadPlan(_) => Done::Plan(pb::PlanReport {
+                tasks: self.parts(),
+                ..Default::default()
+            }),
+            Kind::Consult(job) => Done::Consult(self.advice(job.kind())),
             Kind::Check(_) => Done::Check(check(!self.wild(5))),
             Kind::Review(_) => Done::Review(self.review()),
             Kind::Merge(merge) => Done::Merge(pb::MergeReport {
@@ -222,6 +238,30 @@ impl Simulation {
                 check: (!self.wild(10)).then(|| check(!self.wild(4))),
             }),
             _ => Done::Publish(pb::PublishReport {}),
+        }
+    }
+
+    fn parts(&mut self) -> Vec<pb::plan_report::Task> {
+        let mut parts = random_tasks(&mut self.rng);
+        parts.truncate(2);
+        for part in &mut parts {
+            (part.files, part.blocked_by) = (Vec::new(), Vec::new());
+        }
+        parts
+    }
+
+    fn advice(&mut self, kind: pb::JobKind) -> pb::ConsultReport {
+        let reply = match kind {
+            _ if self.wild(4) => "no idea",
+            pb::JobKind::Answer => self
+                .rng
+                .choice(["Yes.\nSTATUS: ANSWERED", "STATUS: ASK_HUMAN"])
+                .unwrap(),
+            _ => "See https://example.com.\nSTATUS: DONE",
+        };
+        pb::ConsultReport {
+            reply: reply.into(),
+            ..Default::default()
         }
     }
 

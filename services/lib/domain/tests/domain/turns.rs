@@ -74,7 +74,7 @@ fn a_missing_status_gets_one_reminder() {
 #[test]
 fn a_question_uses_no_round_and_its_answer_reaches_the_reviewers() {
     let mut crew = one_task();
-    crew.replies("1", "Which port?\nSTATUS: NEEDS_CONTEXT");
+    crew.asks_a_person("1", "Which port?");
     assert_eq!(crew.ask("1").1.question, "Which port?");
     assert!(crew.settle("1", Settlement::Approve, "").is_err());
     assert!(crew.settle("1", Settlement::Answer, " ").is_err());

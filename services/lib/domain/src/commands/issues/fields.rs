@@ -29,6 +29,13 @@ pub fn create(draft: &mut Draft, create: &pb::CreateNode) -> Decided {
         let parent = draft.find(&create.parent)?;
         check_depth(draft, &parent)?;
         run = parent.run;
+        // What waited for it may have started.
+        if run.is_some() && draft.board.lineage(parent.id).any(Node::is_done) {
+            return wrong_state(format!(
+                "{} is done, and under a run it takes no new children",
+                parent.id
+            ));
+        }
     }
     if let Some(run) = run.map(|run| draft.run_of(run)) {
         let review = run.final_review.map(|id| draft.node(id));

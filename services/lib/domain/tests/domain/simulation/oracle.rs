@@ -30,7 +30,7 @@ pub struct Oracle {
     last_job: u32,
     pub asks: BTreeSet<String>,
     abouts: BTreeMap<String, (String, pb::AskKind)>,
-    plan_seen: bool,
+
     green_trees: BTreeSet<String>,
     merged: BTreeSet<String>,
     head: String,
@@ -127,10 +127,15 @@ impl Oracle {
         match kind {
             Kind::NodeCreated(created) => node.created = created.clone(),
             Kind::EdgeAdded(edge) => node.blockers.push(edge.blocker.clone()),
+            Kind::EdgeRemoved(edge) => node.blockers.retain(|blocker| *blocker != edge.blocker),
+            Kind::JoinStarted(_) => node.created.set_flow(pb::Flow::Join),
             Kind::NodeReopened(_) => node.outcome = None,
-            Kind::PlanAccepted(accepted) => self.plan_seen = accepted.seen,
+            Kind::PlanAccepted(accepted) => self
+                .nodes
+                .values_mut()
+                .for_each(|node| node.lifted |= accepted.seen),
             Kind::NodeClosed(closed) => {
-                let code = node.created.tags.contains(&"flow:code".into());
+                let code = matches!(node.created.flow(), pb::Flow::Code | pb::Flow::Unspecified);
                 let success = closed.outcome() == Outcome::Success;
                 assert!(
                     !code || success == self.merged.contains(id),
@@ -184,7 +189,7 @@ impl Oracle {
         if state == RunState::Succeeded {
             assert_eq!(self.published, self.head);
             assert!(self.merged.is_empty() || self.final_approval == self.head);
-            assert!(self.nodes.values().all(released));
+            assert!(self.nodes.keys().all(|id| self.released(id)));
         }
     }
 
@@ -195,19 +200,27 @@ impl Oracle {
                 .filter(|job| kinds.contains(&job.1))
                 .count()
         };
-        assert!(count(&[JobKind::Implement, JobKind::Review]) <= self.agents);
-        assert!(count(&[JobKind::Merge]) <= 1);
+        use JobKind::*;
+        assert!(
+            count(&[Implement, Review, Answer, Research, Synthesize, Summarize]) <= self.agents
+        );
+        assert!(count(&[Merge]) <= 1);
         let busy: Vec<_> = self.jobs.values().map(|(id, ..)| &self.nodes[id]).collect();
         for (i, node) in busy.iter().enumerate() {
             assert!(
-                node.blockers.iter().all(|id| released(&self.nodes[id])),
+                node.blockers.iter().all(|id| self.released(id)),
                 "it ran while blocked"
             );
             assert!(
-                node.created.risks.is_empty() || node.lifted || self.plan_seen,
+                node.created.risks.is_empty() || node.lifted,
                 "a gate was passed"
             );
-            for other in &busy[..i] {
+            let writes =
+                |node: &Node| matches!(node.created.flow(), pb::Flow::Code | pb::Flow::Unspecified);
+            for other in busy[..i]
+                .iter()
+                .filter(|other| writes(node) && writes(other))
+            {
                 let (ours, theirs) = (&node.created.files, &other.created.files);
                 let apart = !ours.is_empty()
                     && !theirs.is_empty()
@@ -216,8 +229,15 @@ impl Oracle {
             }
         }
     }
-}
 
-fn released(node: &Node) -> bool {
-    matches!(node.outcome, Some(Outcome::Success | Outcome::Skipped))
+    fn released(&self, id: &String) -> bool {
+        let mut children = self
+            .nodes
+            .iter()
+            .filter(|(_, node)| node.created.parent == *id);
+        match self.nodes[id].outcome {
+            Some(Outcome::Expanded) => children.all(|(child, _)| self.released(child)),
+            outcome => matches!(outcome, Some(Outcome::Success | Outcome::Skipped)),
+        }
+    }
 }
