@@ -2,12 +2,19 @@
 //! shell program, or the real agent programs talking to a scripted model.
 #![allow(clippy::unwrap_used)]
 
+mod agents;
 mod asks;
 mod bad_input;
 mod claude;
 mod cluster;
+mod containment;
 mod crashes;
+mod field_cases;
+mod formats;
+mod goals;
 mod local_mode;
 mod merges;
+mod operations;
+mod protocol;
 mod reviews;
 mod runs;

@@ -4,7 +4,8 @@ use clap::{Parser, Subcommand};
 
 use crate::{
     commands::{
-        demo, doctor, events, init, logs, plan, run, serve, settle, show, status, steer, up,
+        demo, doctor, events, gc, init, logs, plan, report, run, serve, settle, show, status,
+        steer, up,
     },
     error::{Exit, Result},
 };
@@ -84,6 +85,11 @@ Ctrl-C detaches; the run goes on. An unchanged plan whose run is unfinished atta
     /// Print the project's log
     #[command(after_help = "Example:\n  subcrew events -f --json | jq -r .type")]
     Events(events::Args),
+    /// Print a run's report as Markdown
+    #[command(after_help = "Example:\n  subcrew report > report.md")]
+    Report(report::Args),
+    /// Free the disk space that finished runs left; unsaved work is kept
+    Gc(gc::Args),
     /// Start local mode's background process (other commands do so when they need it)
     Up(up::Args),
     /// Stop the background process; unfinished runs go on at its next start
@@ -116,6 +122,8 @@ impl Args {
             Command::Show(args) => show::show(args).await,
             Command::Logs(args) => logs::logs(args).await,
             Command::Events(args) => events::events(args).await,
+            Command::Report(args) => report::report(args).await,
+            Command::Gc(args) => gc::gc(args).await,
             Command::Up(args) => up::up(args).await,
             Command::Down => up::down().await,
             Command::Serve(args) => serve::serve(args).await,

@@ -3,9 +3,11 @@
 pub mod demo;
 pub mod doctor;
 pub mod events;
+pub mod gc;
 pub mod init;
 pub mod logs;
 pub mod plan;
+pub mod report;
 pub mod run;
 pub mod serve;
 pub mod settle;
