@@ -68,7 +68,7 @@ impl Prepared {
     ) -> BoxFuture<'static, anyhow::Result<()>> {
         match self {
             Self::Scheduler => subcrew_scheduler::serve(bus, stop).boxed(),
-            Self::Planner(w) => subcrew_planner::serve(bus, w.worker, stop).boxed(),
+            Self::Planner(w) => subcrew_planner::serve(bus, w.worker, w.host, stop).boxed(),
             Self::ImplementerRunner(w) => {
                 subcrew_implementer_runner::serve(bus, w.worker, w.host, stop).boxed()
             }

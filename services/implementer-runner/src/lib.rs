@@ -52,7 +52,7 @@ async fn implement(turn: &mut Turn, job: &pb::ImplementJob) -> Result<String> {
         brief => turn.brief(part).await?,
         base => part.base,
         rulings => part.rulings,
-        upstream => job.upstream,
+        upstream => part.upstream,
         occasion => job.occasion().word(),
         last_reply => job.last_reply,
         recovered => leased.recovered,

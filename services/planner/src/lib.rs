@@ -8,23 +8,26 @@ use anyhow::{Result, bail};
 use futures::{StreamExt, TryStreamExt};
 use prost::Message;
 use subcrew_bus::{Bus, Pool, Worker};
+use subcrew_host::Host;
 use subcrew_plan::{Plan, TaskState};
 use subcrew_proto::{self as pb, plan_report::Task};
+use subcrew_turn::Turn;
 use tokio_util::sync::CancellationToken;
 
 pub use source::encode;
 
 const BRIEFS_AT_ONCE: usize = 16;
 
-pub async fn serve(bus: Bus, worker: Worker, shutdown: CancellationToken) -> Result<()> {
-    let handler = {
-        let bus = bus.clone();
-        move |job, _| read_plan(bus.clone(), job)
-    };
-    bus.work(Pool::Planner, worker, shutdown, handler).await
+pub async fn serve(
+    bus: Bus,
+    worker: Worker,
+    host: Host,
+    shutdown: CancellationToken,
+) -> Result<()> {
+    subcrew_turn::serve(bus, Pool::Planner, worker, host, shutdown, read_plan).await
 }
 
-async fn read_plan(bus: Bus, job: pb::Job) -> Result<pb::Report> {
+async fn read_plan(Turn { bus, job, .. }: Turn) -> Result<pb::Report> {
     let Some(pb::job::Kind::ReadPlan(read)) = job.kind else {
         bail!("the planner does not know this kind of job");
     };
@@ -55,7 +58,7 @@ async fn compile(bus: &Bus, plan: &Plan) -> Result<pb::PlanReport> {
         tasks: briefed.try_collect().await?,
         warnings: plan.warnings.clone(),
         overview_blob: bus.put_blob(plan.overview().as_bytes()).await?,
-        fault: String::new(),
+        ..Default::default()
     })
 }
 

@@ -62,19 +62,7 @@ pub async fn for_reviewer(job: &Assignment, review: &pb::ReviewJob) -> Result<pb
     let others: Vec<_> = earlier.iter().chain([&base]).collect();
     let repository = job.repository(&commit, &others).await?;
 
-    let lease = async {
-        if let Some(slot) = granted(job).await? {
-            return describe(job, &repository, &slot);
-        }
-        let mut slot = pool::acquire(job).await?;
-        let origin = prepare(job, &repository, &mut slot, &commit, None, true).await?;
-        let role = Role::Reviewer {
-            tree_changed: false,
-        };
-        let turn = begin(job, &repository, &slot, origin, role).await?;
-        grant(job, &mut slot, turn)?;
-        describe(job, &repository, &slot)
-    };
+    let lease = read_only(job, &repository, &commit);
     let change = async {
         let since = async {
             match &earlier {
@@ -96,6 +84,25 @@ pub async fn for_reviewer(job: &Assignment, review: &pb::ReviewJob) -> Result<pb
         change: Some(change?),
         ..leased?
     })
+}
+
+pub async fn for_consultant(job: &Assignment, consult: &pb::ConsultJob) -> Result<pb::Leased> {
+    let commit = Sha::parse(&consult.commit)?;
+    read_only(job, &job.repository(&commit, &[]).await?, &commit).await
+}
+
+async fn read_only(job: &Assignment, repository: &Repository, commit: &Sha) -> Result<pb::Leased> {
+    if let Some(slot) = granted(job).await? {
+        return describe(job, repository, &slot);
+    }
+    let mut slot = pool::acquire(job).await?;
+    let origin = prepare(job, repository, &mut slot, commit, None, true).await?;
+    let role = Role::Reviewer {
+        tree_changed: false,
+    };
+    let turn = begin(job, repository, &slot, origin, role).await?;
+    grant(job, &mut slot, turn)?;
+    describe(job, repository, &slot)
 }
 
 /// Gives the slot to the job, and resets its worktree.

@@ -137,10 +137,13 @@ pub async fn answer(
         (WorktreeStep::Lease, Some(Kind::Review(review))) => {
             Leased(lease::for_reviewer(assignment, review).await?)
         }
+        (WorktreeStep::Lease, Some(Kind::Consult(consult))) => {
+            Leased(lease::for_consultant(assignment, consult).await?)
+        }
         (WorktreeStep::Release, Some(Kind::Implement(task))) => {
             Released(release::from_implementer(assignment, task).await?)
         }
-        (WorktreeStep::Release, Some(Kind::Review(_))) => {
+        (WorktreeStep::Release, Some(Kind::Review(_) | Kind::Consult(_))) => {
             Released(release::from_reviewer(assignment).await?)
         }
         _ => {

@@ -122,6 +122,7 @@ pub async fn prepare(
         title: loaded.plan.title.clone(),
         accept_plan: args.yes,
         environment,
+        ..Default::default()
     };
     Ok((project, request))
 }
