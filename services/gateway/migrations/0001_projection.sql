@@ -34,6 +34,9 @@ CREATE TABLE runs (
     head TEXT NOT NULL,
     state INTEGER NOT NULL DEFAULT 0,
     reason TEXT NOT NULL DEFAULT '',
+    waits_on TEXT NOT NULL DEFAULT '',
+    plan_blob TEXT NOT NULL DEFAULT '',
+    report TEXT NOT NULL DEFAULT '',
     branch TEXT NOT NULL DEFAULT '',
     warnings TEXT NOT NULL DEFAULT '[]',
     PRIMARY KEY (project, id)
@@ -49,6 +52,17 @@ CREATE TABLE nodes (
     title TEXT NOT NULL,
     tags TEXT NOT NULL,
     files TEXT NOT NULL,
+    -- Empty if it has none.
+    parent TEXT NOT NULL,
+    -- The event that gave it its parent.
+    parent_seq BIGINT NOT NULL,
+    priority INTEGER NOT NULL,
+    status INTEGER NOT NULL,
+    ready BOOLEAN NOT NULL DEFAULT FALSE,
+    created_ms BIGINT NOT NULL,
+    updated_ms BIGINT NOT NULL,
+    flow INTEGER NOT NULL,
+    withdrawn BOOLEAN NOT NULL DEFAULT FALSE,
     stage INTEGER NOT NULL,
     since_ms BIGINT NOT NULL,
     rounds BIGINT NOT NULL DEFAULT 0,
@@ -65,6 +79,27 @@ CREATE TABLE nodes (
     PRIMARY KEY (project, id)
 );
 CREATE INDEX nodes_by_run ON nodes (project, run, created_seq);
+CREATE INDEX nodes_by_age ON nodes (project, created_seq);
+CREATE INDEX nodes_by_status ON nodes (project, status, created_seq);
+CREATE INDEX nodes_by_parent ON nodes (project, parent, id);
+CREATE INDEX nodes_by_readiness ON nodes (project, ready, priority, id);
+
+-- Apart from the nodes, because a body may be large and a node's row changes often.
+CREATE TABLE bodies (
+    project TEXT NOT NULL,
+    node TEXT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (project, node)
+);
+
+-- The nodes' tags again, to search by.
+CREATE TABLE tags (
+    project TEXT NOT NULL,
+    node TEXT NOT NULL,
+    tag TEXT NOT NULL,
+    PRIMARY KEY (project, node, tag)
+);
+CREATE INDEX tags_by_name ON tags (project, tag, node);
 
 CREATE TABLE edges (
     project TEXT NOT NULL,
@@ -73,6 +108,7 @@ CREATE TABLE edges (
     created_seq BIGINT NOT NULL,
     PRIMARY KEY (project, node, blocker)
 );
+CREATE INDEX edges_by_blocker ON edges (project, blocker, created_seq, node);
 
 CREATE TABLE asks (
     project TEXT NOT NULL,
@@ -100,4 +136,31 @@ CREATE TABLE turns (
     ended BOOLEAN NOT NULL DEFAULT FALSE,
     transcript_blob TEXT NOT NULL DEFAULT '',
     PRIMARY KEY (project, node, lease)
+);
+
+CREATE TABLE messages (
+    project TEXT NOT NULL,
+    topic TEXT NOT NULL,
+    seq BIGINT NOT NULL,
+    created_ms BIGINT NOT NULL,
+    author TEXT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (project, topic, seq)
+);
+
+CREATE TABLE topics (
+    project TEXT NOT NULL,
+    topic TEXT NOT NULL,
+    messages BIGINT NOT NULL,
+    -- In seconds, because topics of the same second are listed by name.
+    last_at BIGINT NOT NULL,
+    PRIMARY KEY (project, topic)
+);
+CREATE INDEX topics_by_activity ON topics (project, last_at, topic);
+
+CREATE TABLE tokens (
+    -- Its SHA-256, in hex.
+    hash TEXT PRIMARY KEY,
+    project TEXT NOT NULL,
+    node TEXT NOT NULL
 );

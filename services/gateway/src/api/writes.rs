@@ -97,15 +97,31 @@ impl<'a> Write<'a> {
 pub async fn start_run(api: &Api, request: pb::StartRunRequest) -> Result<pb::StartRunResponse> {
     let write = Write::new(api, request.write)?;
     let plan = request.plan.filter(|plan| !plan.documents.is_empty());
-    let plan = plan.ok_or_else(|| Error::Invalid("the request has no plan document".into()))?;
-    let plan_blob = api.bus.put_blob(&plan.encode_to_vec()).await;
-    let run = write.run_id();
+    let (has_goal, has_root) = (!request.goal.trim().is_empty(), !request.root.is_empty());
+    let (run, plan_blob) = match (plan, has_goal, has_root) {
+        (Some(plan), false, false) => {
+            let blob = api.bus.put_blob(&plan.encode_to_vec()).await;
+            (write.run_id(), blob.map_err(Error::bus)?)
+        }
+        (None, true, false) => (write.run_id(), String::new()),
+        (None, false, true) => {
+            let mut snapshot = api.read(&write.project).await?;
+            (snapshot.resolve_issue(&request.root).await?, String::new())
+        }
+        _ => {
+            let message = "a run needs exactly one of a plan document, a goal and a root";
+            return Err(Error::Invalid(message.into()));
+        }
+    };
     let start = pb::StartRun {
         run: run.clone(),
         remote: request.remote,
         base: request.base,
         config: request.config,
-        plan_blob: plan_blob.map_err(Error::bus)?,
+        plan_blob,
+        goal: request.goal,
+        parallelize: request.parallelize,
+        plan_only: request.plan_only,
         title: request.title,
         accept_plan: request.accept_plan,
     };

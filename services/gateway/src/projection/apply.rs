@@ -1,11 +1,13 @@
 //! What each event does to the rows.
 
+mod graph;
+
 use prost::Message;
 use sqlx::{Sqlite, SqliteConnection, query::Query, sqlite::SqliteArguments};
 use subcrew_bus::Logged;
-use subcrew_proto::{self as pb, Activity, Role, Stage, event::Kind};
+use subcrew_proto::{self as pb, Activity, Role, event::Kind};
 
-use super::{EXECUTABLE, signed};
+use super::signed;
 
 type Statement = Query<'static, Sqlite, SqliteArguments>;
 
@@ -72,18 +74,31 @@ impl Place<'_> {
 
     fn changes(&self, kind: &Kind) -> Vec<Statement> {
         match kind {
-            Kind::RunStarted(started) => vec![self.run_started(started)],
+            Kind::RunStarted(started) => vec![
+                self.run_started(started),
+                self.run("UPDATE nodes SET run = $2 WHERE project = $1 AND id = $2"),
+            ],
             Kind::PlanRead(plan) => vec![
                 self.run("UPDATE nodes SET title = $3 WHERE project = $1 AND id = $2 AND $3 <> ''")
                     .bind(&plan.title),
-                self.run("UPDATE runs SET warnings = $3 WHERE project = $1 AND id = $2")
-                    .bind(json(&plan.warnings)),
+                self.run(
+                    "UPDATE runs SET warnings = $3, plan_blob = $4 WHERE project = $1 AND id = $2",
+                )
+                .bind(json(&plan.warnings))
+                .bind(&plan.source_blob),
+            ],
+            Kind::ReportDelivered(delivered) => vec![
+                self.run("UPDATE runs SET report = $3 WHERE project = $1 AND id = $2")
+                    .bind(&delivered.report),
             ],
             Kind::RunEnding(ending) => vec![self.reason(&ending.reason)],
             Kind::RunReopened(_) => vec![self.reason("")],
             Kind::RunStateChanged(changed) => vec![
-                self.run("UPDATE runs SET state = $3 WHERE project = $1 AND id = $2")
-                    .bind(changed.state),
+                self.run(
+                    "UPDATE runs SET state = $3, waits_on = $4 WHERE project = $1 AND id = $2",
+                )
+                .bind(changed.state)
+                .bind(&changed.reason),
             ],
             Kind::BranchPublished(published) => vec![
                 self.run("UPDATE runs SET branch = $3 WHERE project = $1 AND id = $2")
@@ -93,15 +108,22 @@ impl Place<'_> {
                 self.run("UPDATE runs SET head = $3 WHERE project = $1 AND id = $2")
                     .bind(&merge.commit),
             ],
-            Kind::NodeCreated(created) => vec![self.node_created(created)],
-            Kind::EdgeAdded(edge) => vec![self.edge_added(edge)],
+            Kind::NodeCreated(created) => self.node_created(created),
+            Kind::NodeEdited(edited) => self.node_edited(edited),
+            Kind::NodeAdopted(adopted) => vec![self.node_adopted(adopted)],
+            Kind::ParentChanged(changed) => vec![self.parent_changed(changed)],
+            Kind::StatusChanged(changed) => vec![self.status_changed(changed)],
+            Kind::EdgeAdded(edge) => self.edge_added(edge),
+            Kind::EdgeRemoved(edge) => self.edge_removed(edge),
+            Kind::MessagePosted(message) => self.message_posted(message),
+            Kind::TokenIssued(token) => vec![self.token_issued(token)],
             Kind::StageEntered(entered) => vec![self.stage_entered(entered)],
             Kind::NodeClosed(closed) => vec![
-                self.outcome(closed.outcome, &closed.reason),
+                self.outcome(closed),
                 self.node("UPDATE asks SET closed_by = $3 WHERE project = $1 AND id = $2")
                     .bind(&self.entry.command_id),
             ],
-            Kind::NodeReopened(_) => vec![self.outcome(0, "")],
+            Kind::NodeReopened(_) => vec![self.outcome(&pb::NodeClosed::default())],
             Kind::JobRequested(_) => vec![self.activity(Activity::Queued, Some(""), 0)],
             Kind::JobClaimed(claimed) => self.job_claimed(claimed),
             Kind::JobEnded(ended) => self.job_ended(ended),
@@ -129,35 +151,6 @@ impl Place<'_> {
             .bind(reason)
     }
 
-    fn node_created(&self, created: &pb::NodeCreated) -> Statement {
-        let stage = if created.tags.iter().any(|tag| tag == EXECUTABLE) {
-            Stage::Pending
-        } else {
-            Stage::Unspecified
-        };
-        self.node(
-            "INSERT INTO nodes (project, id, run, created_seq, key, title, tags, files, stage, since_ms)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING",
-        )
-        .bind(&self.event.run)
-        .bind(self.seq)
-        .bind(&created.key)
-        .bind(&created.title)
-        .bind(json(&created.tags))
-        .bind(json(&created.files))
-        .bind(i32::from(stage))
-        .bind(self.entry.time_ms)
-    }
-
-    fn edge_added(&self, edge: &pb::EdgeAdded) -> Statement {
-        self.node(
-            "INSERT INTO edges (project, node, blocker, created_seq) VALUES ($1, $2, $3, $4)
-             ON CONFLICT DO NOTHING",
-        )
-        .bind(&edge.blocker)
-        .bind(self.seq)
-    }
-
     fn stage_entered(&self, entered: &pb::StageEntered) -> Statement {
         self.node(
             "UPDATE nodes SET stage = $3, rounds = $4, since_ms = $5 WHERE project = $1 AND id = $2",
@@ -167,13 +160,16 @@ impl Place<'_> {
         .bind(self.entry.time_ms)
     }
 
-    fn outcome(&self, outcome: i32, reason: &str) -> Statement {
+    fn outcome(&self, closed: &pb::NodeClosed) -> Statement {
         self.node(
-            "UPDATE nodes SET outcome = $3, detail = $4, activity = 0, retry_at_ms = 0
+            "UPDATE nodes SET outcome = $3, detail = $4, withdrawn = $5, updated_ms = $6,
+                 activity = 0, retry_at_ms = 0
              WHERE project = $1 AND id = $2",
         )
-        .bind(outcome)
-        .bind(reason)
+        .bind(closed.outcome)
+        .bind(&closed.reason)
+        .bind(closed.withdrawn)
+        .bind(self.entry.time_ms)
     }
 
     /// Without `detail`, the node keeps the one it has. A closed node keeps its reason.
@@ -240,10 +236,13 @@ impl Place<'_> {
         .bind(usage.cost_usd)
     }
 
+    /// An ask that was made by hand is opened again if it is retried.
     fn ask_opened(&self, ask: &pb::AskOpened) -> Statement {
         self.node(
             "INSERT INTO asks (project, id, run, created_seq, about, kind, question, risks)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING",
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+             ON CONFLICT (project, id) DO UPDATE
+             SET created_seq = $4, about = $5, question = $7, closed_by = NULL",
         )
         .bind(&self.event.run)
         .bind(self.seq)

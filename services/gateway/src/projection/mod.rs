@@ -117,7 +117,12 @@ impl Projection {
             "DELETE FROM events",
             "DELETE FROM runs",
             "DELETE FROM nodes",
+            "DELETE FROM bodies",
+            "DELETE FROM tags",
             "DELETE FROM edges",
+            "DELETE FROM messages",
+            "DELETE FROM topics",
+            "DELETE FROM tokens",
             "DELETE FROM asks",
             "DELETE FROM turns",
             "UPDATE progress SET position = 0",
@@ -227,5 +232,6 @@ fn signed(number: u64) -> i64 {
     number.try_into().unwrap_or(i64::MAX)
 }
 
-/// The tag of executable nodes.
-const EXECUTABLE: &str = "node:agent";
+fn is_executable(flow: i32) -> bool {
+    flow >= i32::from(subcrew_proto::Flow::Code)
+}

@@ -9,7 +9,7 @@ use sqlx::{
 };
 use subcrew_proto::{self as pb, Activity, RunState};
 
-use super::{EXECUTABLE, Snapshot};
+use super::{Snapshot, is_executable};
 
 /// An agent's turn.
 #[derive(Debug, PartialEq, sqlx::FromRow)]
@@ -36,7 +36,7 @@ macro_rules! nodes_by {
     };
 }
 
-/// Those nodes' edges to what is not an ask.
+/// Those nodes' edges to what is not an ask (flow 2).
 macro_rules! edges_by {
     ($column:literal) => {
         concat!(
@@ -44,7 +44,9 @@ macro_rules! edges_by {
                  AND node IN (SELECT id FROM nodes WHERE project = $1 AND ",
             $column,
             " = $2)
-                 AND NOT EXISTS (SELECT 1 FROM asks WHERE project = $1 AND id = edges.blocker)
+                 AND NOT EXISTS (
+                     SELECT 1 FROM nodes WHERE project = $1 AND id = edges.blocker AND flow = 2
+                 )
              ORDER BY created_seq"
         )
     };
@@ -96,11 +98,14 @@ impl Snapshot {
             .row("SELECT * FROM runs WHERE project = $1 AND id = $2", id)
             .await?;
         let (seq, updated_ms) = self.last_event(id).await?;
-        let mut nodes = self.nodes(nodes_by!("run"), edges_by!("run"), id).await?;
-        let root = nodes.iter().find(|node| node.id == id);
-        let title = root.map(|root| root.title.clone()).unwrap_or_default();
-        let usage = sum(nodes.iter().filter_map(|node| node.usage));
-        nodes.retain(|node| node.tags.iter().any(|tag| tag == EXECUTABLE));
+        let nodes = self.nodes(nodes_by!("run"), edges_by!("run"), id).await?;
+        let root = nodes.iter().find(|(node, _)| node.id == id);
+        let title = root.map(|(root, _)| root.title.clone()).unwrap_or_default();
+        let usage = sum(nodes.iter().filter_map(|(node, _)| node.usage));
+        let tasks = nodes
+            .into_iter()
+            .filter_map(|(node, is_task)| is_task.then_some(node));
+        let ending: String = row.try_get("reason")?;
         let open = "SELECT * FROM asks WHERE project = $1 AND run = $2 AND closed_by IS NULL
                     ORDER BY created_seq";
         let asks = self.rows(open, id).await?;
@@ -108,38 +113,50 @@ impl Snapshot {
             id: id.into(),
             title,
             state: row.try_get("state")?,
-            reason: row.try_get("reason")?,
+            reason: if ending.is_empty() {
+                row.try_get("waits_on")?
+            } else {
+                ending
+            },
             base: row.try_get("base")?,
             head: row.try_get("head")?,
             branch: row.try_get("branch")?,
-            tasks: nodes,
+            tasks: tasks.collect(),
             asks: asks.iter().map(ask).collect::<Result<_, _>>()?,
             warnings: list(&row, "warnings")?,
             usage: Some(usage),
             started_ms: row.try_get("started_ms")?,
             seq,
             updated_ms,
+            plan_blob: row.try_get("plan_blob")?,
+            report: row.try_get("report")?,
         })
     }
 
     pub async fn node(&mut self, id: &str) -> sqlx::Result<pb::Node> {
         let mut nodes = self.nodes(nodes_by!("id"), edges_by!("id"), id).await?;
-        nodes.pop().ok_or(sqlx::Error::RowNotFound)
+        Ok(nodes.pop().ok_or(sqlx::Error::RowNotFound)?.0)
     }
 
+    /// Each with whether it is one of its run's tasks.
     async fn nodes(
         &mut self,
         nodes: &'static str,
         edges: &'static str,
         id: &str,
-    ) -> sqlx::Result<Vec<pb::Node>> {
+    ) -> sqlx::Result<Vec<(pb::Node, bool)>> {
         let mut blockers = HashMap::<String, Vec<String>>::new();
         for edge in self.rows(edges, id).await? {
             let of_node = blockers.entry(edge.try_get("node")?).or_default();
             of_node.push(edge.try_get("blocker")?);
         }
         let rows = self.rows(nodes, id).await?;
-        rows.iter().map(|row| node(row, &mut blockers)).collect()
+        let nodes = rows.iter().map(|row| {
+            let is_task =
+                is_executable(row.try_get("flow")?) && !row.try_get::<bool, _>("withdrawn")?;
+            Ok((node(row, &mut blockers)?, is_task))
+        });
+        nodes.collect()
     }
 
     /// The node's turns from the lease `first` on, in order.
@@ -193,7 +210,7 @@ fn ask(row: &SqliteRow) -> sqlx::Result<pb::Ask> {
     })
 }
 
-fn list(row: &SqliteRow, column: &str) -> sqlx::Result<Vec<String>> {
+pub(super) fn list(row: &SqliteRow, column: &str) -> sqlx::Result<Vec<String>> {
     serde_json::from_str(row.try_get(column)?).map_err(|error| sqlx::Error::Decode(error.into()))
 }
 

@@ -43,7 +43,7 @@ impl Snapshot {
         let latest = self.latest_run().await?;
         let by_id = "SELECT id, run FROM nodes WHERE project = $1 AND id = $2";
         let by_key = "SELECT id, run FROM nodes WHERE project = $1 AND key = $2 AND run = $3
-                      ORDER BY created_seq LIMIT 6";
+                      AND NOT withdrawn ORDER BY created_seq LIMIT 6";
         let by_prefix = "SELECT id, run FROM nodes
                          WHERE project = $1 AND id >= $2 AND substr(id, 1, length($2)) = $2
                          ORDER BY id LIMIT 6";
@@ -60,6 +60,29 @@ impl Snapshot {
             "{reference:?} is neither the start of a node's id nor a task's key in the latest run, \
              {latest}; `subcrew status` lists its tasks and asks"
         )))
+    }
+
+    /// A node's id or a unique prefix of one. The refusals are in the protocol's words.
+    pub async fn resolve_issue(&mut self, reference: &str) -> Result<String> {
+        check_length("the issue's id", reference)?;
+        if reference.is_empty() {
+            return Err(Error::Invalid("missing issue id".into()));
+        }
+        // Reading on from the prefix, and no further, ends at once when nothing matches.
+        let sql = "SELECT id FROM nodes WHERE project = $1 AND id >= $2 ORDER BY id LIMIT 5";
+        let ids = sqlx::query_scalar(sql).bind(&self.project).bind(reference);
+        let mut ids: Vec<String> = ids.fetch_all(&mut *self.transaction).await?;
+        ids.retain(|id| id.starts_with(reference));
+        match &ids[..] {
+            [] => Err(Error::NotFound(format!(
+                "not found: {reference}\nTry: subcrew issues list"
+            ))),
+            [id] => Ok(id.clone()),
+            _ => Err(Error::Invalid(format!(
+                "ambiguous id prefix: {reference} ({})\nTry: more of the id",
+                ids.join(",")
+            ))),
+        }
     }
 
     /// An ask, or a node that has one open. To a repeat of `command`, it is the one that it closed.

@@ -27,11 +27,11 @@ pub fn in_run(run: &str, events: Vec<pb::Event>) -> Vec<pb::Event> {
     events.into_iter().map(moved).collect()
 }
 
-fn created(id: &str, key: &str, tag: &str) -> pb::Event {
+fn created(id: &str, key: &str, flow: pb::Flow) -> pb::Event {
     let created = pb::NodeCreated {
         title: format!("Title of {id}"),
         key: key.into(),
-        tags: vec![tag.into()],
+        flow: flow.into(),
         files: vec!["a \"b\".py".into()],
         ..Default::default()
     };
@@ -44,7 +44,7 @@ pub fn start(run: &str) -> Vec<pb::Event> {
         ..Default::default()
     };
     let events = vec![
-        created(run, "", "kind:root"),
+        created(run, "", pb::Flow::Root),
         on(run, Kind::RunStarted(started)),
         state(pb::RunState::Running),
     ];
@@ -56,12 +56,13 @@ pub fn state(state: pb::RunState) -> pb::Event {
         RUN,
         Kind::RunStateChanged(pb::RunStateChanged {
             state: state.into(),
+            reason: String::new(),
         }),
     )
 }
 
 pub fn task(id: &str, key: &str) -> pb::Event {
-    created(id, key, "node:agent")
+    created(id, key, pb::Flow::Code)
 }
 
 pub fn edge(node: &str, blocker: &str) -> pb::Event {
@@ -113,7 +114,7 @@ pub fn ask(id: &str, about: &str, question: &str) -> Vec<pb::Event> {
         ..Default::default()
     };
     vec![
-        created(id, "", "kind:ask"),
+        created(id, "", pb::Flow::Ask),
         on(id, Kind::AskOpened(opened)),
         edge(about, id),
     ]
@@ -123,6 +124,7 @@ pub fn closed(node: &str, outcome: pb::Outcome, reason: &str) -> pb::Event {
     let closed = pb::NodeClosed {
         outcome: outcome.into(),
         reason: reason.into(),
+        withdrawn: false,
     };
     on(node, Kind::NodeClosed(closed))
 }
