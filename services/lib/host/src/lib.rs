@@ -4,14 +4,18 @@
 //! environment, their sandbox and the secrets to mask. It does not touch the bus or git.
 
 mod environment;
+mod secrets;
 
 use std::{
-    fs,
+    collections::HashSet,
+    fs, io,
     path::{Path, PathBuf},
 };
 
-use subcrew_agent::{Environment, Mask, Sandbox, SandboxMode};
+use subcrew_agent::{Sandbox, SandboxMode};
 use subcrew_proto as pb;
+
+pub use secrets::mask;
 
 #[derive(Clone, Debug)]
 pub struct Host {
@@ -27,6 +31,13 @@ impl Host {
         Self { name, home }
     }
 
+    /// The hosts that have kept state in `home`.
+    pub fn all(home: &Path) -> io::Result<Vec<Self>> {
+        let names = names_in(&home.join("hosts"))?.into_iter();
+        let names = names.filter(|name| !name.starts_with('.'));
+        Ok(names.map(|name| Self::new(&name, home.into())).collect())
+    }
+
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -36,7 +47,27 @@ impl Host {
         self.dir().join("projects").join(project)
     }
 
-    /// Where agent adapters remember conversations.
+    /// The projects that have a folder here.
+    pub fn projects(&self) -> io::Result<Vec<String>> {
+        let mut names = names_in(&self.dir().join("projects"))?;
+        names.retain(|name| !name.starts_with('.'));
+        Ok(names)
+    }
+
+    /// Removes the files of these conversations, and says how many there were.
+    pub fn forget_conversations(&self, conversations: &HashSet<String>) -> io::Result<usize> {
+        let dir = self.conversations_dir();
+        let mut names = names_in(&dir)?;
+        names.retain(|name| {
+            (name.split_once('.')).is_some_and(|(id, _)| conversations.contains(id))
+        });
+        for name in &names {
+            fs::remove_file(dir.join(name))?;
+        }
+        Ok(names.len())
+    }
+
+    /// Where agent adapters remember conversations. Each file is named `<conversation>.*`.
     pub fn conversations_dir(&self) -> PathBuf {
         self.dir().join("conversations")
     }
@@ -68,12 +99,12 @@ impl Host {
     }
 }
 
-/// Masks the secrets of an environment and of the files that are copied into worktrees.
-pub fn mask(environment: &Environment, workspace: &pb::Workspace) -> Mask {
-    let copied: Vec<_> = workspace
-        .copy
-        .iter()
-        .filter_map(|path| fs::read(Path::new(&workspace.checkout).join(path)).ok())
-        .collect();
-    Mask::new(environment, &copied)
+/// The names in a folder, which need not exist.
+fn names_in(dir: &Path) -> io::Result<Vec<String>> {
+    match fs::read_dir(dir) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        entries => entries?
+            .map(|entry| Ok(entry?.file_name().to_string_lossy().into()))
+            .collect(),
+    }
 }
