@@ -36,7 +36,8 @@ pub fn setback(error: &anyhow::Error) -> Setback {
         tracing::warn!("{error:#}");
     }
     if is_disk_full(error) {
-        let words = format!("the disk is full; free some space, as with `subcrew gc` ({error:#})");
+        let words =
+            format!("the disk is full; free some space, as with `subcrew gc --all` ({error:#})");
         return Setback::new(SetbackKind::Crash, words);
     }
     let kind = match error.downcast_ref() {

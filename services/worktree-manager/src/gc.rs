@@ -13,9 +13,10 @@ use crate::{
 const BATCH: usize = 200;
 
 /// A run that has ended.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct FinishedRun {
     pub run: String,
+    pub remote: String,
     /// The branch that it published, without `refs/heads/`.
     pub branch: String,
     /// The head that it published. Empty: none.
@@ -40,11 +41,10 @@ pub struct Freed {
 pub async fn collect_garbage(
     host: &Host,
     project: &str,
-    remote: &str,
     finished_runs: &[FinishedRun],
-) -> Result<Freed> {
-    let (project, remote) = (Id::parse(project)?, Remote::parse(remote)?);
-    let mut freed = Freed::default();
+    freed: &mut Freed,
+) -> Result<()> {
+    let project = Id::parse(project)?;
     let is_ours = |record: &Record| record.holder.project == project;
     let is_idle = |record: &Record| {
         let is_finished = finished_runs
@@ -65,8 +65,9 @@ pub async fn collect_garbage(
 
     let dir = host.project_dir(project.as_str());
     if let Some(sample) = finished_runs.iter().find(|run| !run.head.is_empty()) {
+        let remote = Remote::parse(&sample.remote)?;
         let repository = Repository::open(&dir, remote, &Sha::parse(&sample.head)?).await?;
-        delete_merged_refs(&repository, finished_runs, &mut freed).await?;
+        delete_merged_refs(&repository, finished_runs, freed).await?;
     }
     let is_borrowed = || {
         Ok(dir
@@ -75,7 +76,7 @@ pub async fn collect_garbage(
             .is_ok_and(|mut all| all.next().is_some()))
     };
     freed.bytes += Repository::discard(&dir, is_borrowed).await?;
-    Ok(freed)
+    Ok(())
 }
 
 async fn delete_merged_refs(

@@ -8,11 +8,14 @@ use crate::{FinishedRun, Freed, collect_garbage};
 async fn collect(p: &Project, head: Option<&str>) -> Freed {
     let finished = head.map(|head| FinishedRun {
         run: RUN.into(),
+        remote: p.remote.clone(),
         branch: format!("subcrew/{RUN}"),
         head: head.into(),
     });
-    let freed = collect_garbage(&p.host, "p", &p.remote, finished.as_slice());
-    freed.await.unwrap()
+    let mut freed = Freed::default();
+    let collected = collect_garbage(&p.host, "p", finished.as_slice(), &mut freed);
+    collected.await.unwrap();
+    freed
 }
 
 tests![

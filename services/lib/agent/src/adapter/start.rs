@@ -58,7 +58,9 @@ impl Start {
     /// A file for the program to read, which no other user can.
     pub fn file(&mut self, turn: &Turn, content: &str) -> io::Result<PathBuf> {
         std::fs::create_dir_all(&turn.state)?;
-        let mut file = tempfile::NamedTempFile::new_in(&turn.state)?;
+        // Named so that it goes with its conversation, should a crash leave it.
+        let prefix = format!("{}.", turn.conversation);
+        let mut file = tempfile::NamedTempFile::with_prefix_in(prefix, &turn.state)?;
         file.write_all(content.as_bytes())?;
         let path = file.path().to_owned();
         self.files.push(file.into_temp_path());
