@@ -16,6 +16,7 @@ use crate::{
     lease, pool, release,
     service::Service,
     standing::Standing,
+    sweep,
 };
 
 /// On shutdown, requests are answered until there has been none for this long, since the runners
@@ -23,6 +24,8 @@ use crate::{
 const LAST_CALL: Duration = Duration::from_secs(3);
 const DRAIN: Duration = Duration::from_secs(20);
 const LOOK_AGAIN: Duration = Duration::from_millis(20);
+/// How long a lease waits for the log to be read up to its own claim.
+const CATCH_UP: Duration = Duration::from_secs(5);
 
 /// A request that is being answered.
 struct Pending {
@@ -105,6 +108,9 @@ impl Service {
     ) -> Result<worktree_reply::Kind> {
         let job = request.job.as_ref().context("the request has no job")?;
         let assignment = Assignment::new(&self.host, job, cancel)?;
+        if request.step() == WorktreeStep::Lease {
+            self.free_worktrees_for(&assignment).await?;
+        }
         let mut answering = std::pin::pin!(answer(&assignment, job, request.step()));
         let mut standing = self.standing.clone();
         let called_off = async {
@@ -121,6 +127,15 @@ impl Service {
             kind = &mut answering => kind,
         }?;
         self.store(&assignment).await.map(|()| kind)
+    }
+
+    /// A task starts the moment that the one before it closes. Were it quicker than the sweep, it
+    /// would get a new worktree in place of that one's build cache.
+    async fn free_worktrees_for(&self, job: &Assignment) -> Result<()> {
+        let mut standing = self.standing.clone();
+        let reached = async { drop(standing.wait_for(|s| s.has_reached(&job.holder)).await) };
+        let _ = tokio::time::timeout(CATCH_UP, reached).await;
+        sweep::unpin(&self.host, &self.standing).map(drop)
     }
 }
 

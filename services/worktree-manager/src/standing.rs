@@ -56,6 +56,11 @@ impl Standing {
         board.is_some_and(|board| !board.nodes.contains_key(holder.node.as_str()))
     }
 
+    /// All that came before the holder's claim has been read.
+    pub fn has_reached(&self, holder: &Holder) -> bool {
+        self.board_since(holder).is_some()
+    }
+
     /// The holder's board, once the holder's claim has been read.
     fn board_since(&self, holder: &Holder) -> Option<&Board> {
         let board = self.0.get(holder.project.as_str());

@@ -1,6 +1,6 @@
 //! Taking back the worktrees that the log shows to be no longer needed.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Mutex};
 
 use anyhow::Result;
 use subcrew_host::Host;
@@ -17,16 +17,16 @@ const SPARE: usize = 8;
 /// Saves the work of leases that are over, unpins the worktrees of nodes that are, and removes those
 /// that are too many. Says whether that is all done: a slot may be busy, or a remote down.
 pub async fn sweep(host: &Host, standing: &watch::Receiver<Standing>) -> Result<bool> {
-    let mut is_done = true;
+    let mut is_done = unpin(host, standing)?;
     let mut free = HashMap::new();
     for (number, record) in pool::records(host)? {
         let mut is_surplus = false;
-        if is_free(&record) || is_unwanted(&record, standing) {
+        if is_free(&record) {
             let count = free.entry(record.holder.project.to_string()).or_insert(0);
             *count += 1;
             is_surplus = *count > SPARE;
         }
-        if !is_surplus && !is_abandoned(&record, standing) && !is_unwanted(&record, standing) {
+        if !is_surplus && !is_abandoned(&record, standing) {
             continue;
         }
         let Some(slot) = Slot::try_take(host, number)? else {
@@ -36,6 +36,32 @@ pub async fn sweep(host: &Host, standing: &watch::Receiver<Standing>) -> Result<
         if let Err(error) = tidy(slot, is_surplus, standing).await {
             tracing::warn!("cannot take back worktree {number}: {error:#}");
             is_done = false;
+        }
+    }
+    Ok(is_done)
+}
+
+/// Frees the worktrees of nodes that are over. Says whether that is all done.
+pub fn unpin(host: &Host, standing: &watch::Receiver<Standing>) -> Result<bool> {
+    // A caller that found a slot taken by another caller would return before it is free.
+    static IN_TURN: Mutex<()> = Mutex::new(());
+    let _turn = IN_TURN.lock();
+    let mut is_done = true;
+    let records = pool::records(host)?;
+    for (number, _) in records.iter().filter(|(_, r)| is_unwanted(r, standing)) {
+        let Some(mut slot) = Slot::try_take(host, *number)? else {
+            is_done = false;
+            continue;
+        };
+        if let Some(record) = slot.record.clone().filter(|r| is_unwanted(r, standing)) {
+            let unpinned = slot.write(Record {
+                pinned: false,
+                ..record
+            });
+            // On a full disk the sweep must still go on to remove worktrees.
+            is_done &= unpinned
+                .inspect_err(|error| tracing::warn!("{error:#}"))
+                .is_ok();
         }
     }
     Ok(is_done)
@@ -52,12 +78,6 @@ async fn tidy(
         .is_some_and(|r| is_abandoned(r, standing))
     {
         slot.reclaim().await?;
-    }
-    if let Some(record) = slot.record.clone().filter(|r| is_unwanted(r, standing)) {
-        slot.write(Record {
-            pinned: false,
-            ..record
-        })?;
     }
     if is_surplus && slot.record.as_ref().is_some_and(is_free) {
         slot.vacate().await?;

@@ -132,6 +132,7 @@ fn nodes(p: &Project, is_so: fn(&pool::Record) -> bool) -> Vec<String> {
 tests![
     a_restarted_manager_saves_the_work_of_dead_runners_and_spares_the_living,
     a_run_that_ends_leaves_a_bounded_pool,
+    a_task_gets_the_last_ones_worktree_though_the_log_is_read_late,
     setup_is_ended_when_its_job_ends_or_its_runner_gives_up,
 ];
 
@@ -206,4 +207,21 @@ async fn setup_is_ended_when_its_job_ends_or_its_runner_gives_up() {
         );
         assert!(nodes(&p, pool::Record::is_leased).is_empty());
     }
+}
+
+async fn a_task_gets_the_last_ones_worktree_though_the_log_is_read_late() {
+    let p = Project::new();
+    let (server, shutdown) = (Server::start(&p).await, CancellationToken::new());
+    server.manage(&p, &shutdown);
+    let first = server.begin(&p, "first").await;
+    server.release(&first).await;
+    let second = p.task("second");
+    let late = async {
+        tokio::time::sleep(Duration::from_millis(300)).await;
+        let closed = Kind::NodeClosed(pb::NodeClosed::default());
+        server.log("first", closed).await;
+        server.claim(&second).await;
+    };
+    tokio::join!(server.ask(&second, WorktreeStep::Lease), late);
+    assert_eq!(nodes(&p, |_| true), ["second"]);
 }
