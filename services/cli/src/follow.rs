@@ -115,13 +115,17 @@ async fn show(
     progress: &mut Progress,
 ) -> Result<pb::Run> {
     let mut asked = None;
+    let mut room = session.room_watch();
     loop {
         let (run, events) = {
             let mut next = std::pin::pin!(watch.next(session));
             loop {
                 match tokio::time::timeout(Duration::from_secs(1), &mut next).await {
                     Ok(next) => break next?,
-                    Err(_) => progress.redraw(),
+                    Err(_) => {
+                        room.look();
+                        progress.redraw();
+                    }
                 }
             }
         };

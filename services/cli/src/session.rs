@@ -152,6 +152,10 @@ impl Session {
         self.project.id.clone()
     }
 
+    pub fn room_watch(&self) -> local::RoomWatch {
+        local::RoomWatch::new(self.home.clone())
+    }
+
     pub fn write(&self) -> Option<pb::Write> {
         Some(pb::Write {
             project: self.project(),

@@ -26,6 +26,7 @@ const STEP: Duration = Duration::from_millis(10);
 
 /// The home's background process, started if there is none.
 pub async fn ensure(home: &Home) -> Result<Contact> {
+    home.check_room()?;
     let contact = match home.contact()? {
         Some(contact) => contact,
         None => timeout(PATIENCE, start(&home.prepare()?))

@@ -4,12 +4,14 @@ mod background;
 mod control;
 mod home;
 mod nats;
+mod room;
 mod stack;
 
 pub use background::{detach, serve};
 pub use control::{ensure, stop};
 pub use home::{Contact, Home};
 pub use nats::NatsServer;
+pub use room::RoomWatch;
 pub use stack::Stack;
 
 /// 122 random bits.

@@ -21,6 +21,9 @@ const INSTALL: &str = "install it with `sudo apt-get install nats-server` or \
     `brew install nats-server`, or set SUBCREW_NATS_SERVER to its path";
 /// Starts in a row that may fail before a server that died is given up.
 const RESTARTS: u32 = 5;
+/// No limit but the disk's. The server's own is a share of what is free when it starts, which on a
+/// crowded disk is less than its store already holds.
+const STORE_BYTES: u64 = 1 << 50;
 
 pub struct NatsServer {
     pub program: PathBuf,
@@ -84,7 +87,8 @@ impl NatsServer {
             }
             let (sender, mut chunks) = mpsc::channel(16);
             let mask = Mask::default();
-            let running = process::run(self.launch(&home), None, &mask, sender, &stop);
+            let restart = stop.child_token();
+            let running = process::run(self.launch(&home), None, &mask, sender, &restart);
             let mut output = Output::default();
             let reading = async {
                 while let Some(chunk) = chunks.recv().await {
@@ -98,11 +102,20 @@ impl NatsServer {
                         failures = 0;
                         url.send_replace(address);
                     }
+                    if output.is_out_of_space {
+                        restart.cancel();
+                    }
                 }
             };
             let exit = tokio::join!(running, reading).0?;
             if stop.is_cancelled() {
                 return Ok(());
+            }
+            if output.is_out_of_space {
+                match stop.run_until_cancelled(home.await_room()).await {
+                    Some(()) => continue,
+                    None => return Ok(()),
+                }
             }
             failures += 1;
             if port.is_none() || failures > RESTARTS {
@@ -137,7 +150,7 @@ impl NatsServer {
              port: {port}\n\
              logtime: false\n\
              authorization {{ user: subcrew, password: \"{password}\", timeout: 10 }}\n\
-             jetstream {{ store_dir: \"store\"{sync} }}\n"
+             jetstream {{ store_dir: \"store\", max_file_store: {STORE_BYTES}{sync} }}\n"
         )
     }
 }
@@ -149,6 +162,8 @@ struct Output {
     port: Option<u16>,
     /// The last lines, which say why it ended.
     last: VecDeque<String>,
+    /// The server then turns JetStream off for good, and goes on running.
+    is_out_of_space: bool,
 }
 
 impl Output {
@@ -164,6 +179,7 @@ impl Output {
             } else if line.ends_with("Server is ready") {
                 ready = self.port;
             }
+            self.is_out_of_space |= line.contains("no space left on device");
             // The password is in a private file, and new at each start.
             if !line.contains("[INF]") && !line.contains("Plaintext passwords") {
                 tracing::warn!("nats-server: {line}");
