@@ -1,6 +1,6 @@
 //! `doctor`. It starts no agent and no background process.
 
-use subcrew_agent::{Agent, Program};
+use subcrew_agent::{Agent, Capabilities, Program};
 use subcrew_proto::{self as pb, Word};
 
 use crate::{
@@ -58,8 +58,11 @@ pub async fn doctor() -> Result<Exit> {
                 Some(config) => agents(&mut report, config),
                 None => usual_agents(&mut report),
             }
-            let workspace = config.and_then(|config| config.workspace);
-            sandbox(&mut report, workspace.unwrap_or_default().sandbox()).await;
+            let workspace = config.as_ref().and_then(|config| config.workspace.clone());
+            let is_sandboxed = sandbox(&mut report, workspace.unwrap_or_default().sandbox()).await;
+            if let Some(config) = &config {
+                reviewers(&mut report, config, is_sandboxed);
+            }
             nats(&mut report).await;
             report.add("background process", background().await);
         }
@@ -125,12 +128,43 @@ fn usual_agents(report: &mut Report) {
     }
 }
 
-async fn sandbox(report: &mut Report, mode: pb::SandboxMode) {
-    match preflight::sandbox(mode).await {
+/// What the reviewers' programs cannot do, and what stands in for it.
+fn reviewers(report: &mut Report, config: &pb::Config, is_sandboxed: bool) {
+    use pb::Role::{FinalReviewer, QualityReviewer, SpecReviewer};
+    let mut lacking = |lacks: &dyn Fn(Capabilities) -> bool, text, instead| {
+        let roles = [SpecReviewer, QualityReviewer, FinalReviewer].into_iter();
+        let roles = roles.filter(|role| {
+            let agent = config.agent(*role);
+            let agent = agent.map(|agent| subcrew_turn::agent(agent, pb::Tier::Strong));
+            agent.is_some_and(|agent| lacks(agent.program.capabilities()))
+        });
+        let roles: Vec<_> = roles.map(|role| role.word()).collect();
+        if !roles.is_empty() {
+            report.note(&roles.join(", "), text, instead);
+        }
+    };
+    lacking(
+        &|can| !can.reports_reads,
+        "the program does not report what it reads",
+        "Cited lines are verified against the commit alone.",
+    );
+    lacking(
+        &|can| !can.read_only && !is_sandboxed,
+        "nothing keeps the program from writing",
+        "A review that changes its worktree is void, but other files are not guarded.",
+    );
+}
+
+/// Says whether work will run in one.
+async fn sandbox(report: &mut Report, mode: pb::SandboxMode) -> bool {
+    let tried = preflight::sandbox(mode).await;
+    let works = mode != pb::SandboxMode::Off && matches!(tried, Ok(None));
+    match tried {
         Ok(Some(warning)) => report.note("sandbox", &warning, preflight::SANDBOX_REMEDY),
         _ if mode == pb::SandboxMode::Off => report.note("sandbox", "off in subcrew.toml", ""),
         tried => report.add("sandbox", tried.map(|_| "bubblewrap starts".into())),
     }
+    works
 }
 
 async fn nats(report: &mut Report) {
@@ -144,6 +178,7 @@ async fn nats(report: &mut Report) {
 async fn background() -> Result<String> {
     let home = Home::locate()?;
     home.check_format()?;
+    home.check_room()?;
     let state = match (home.contact()?, home.holder()?) {
         (Some(contact), _) => {
             contact.check_version()?;
