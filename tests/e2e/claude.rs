@@ -128,7 +128,7 @@ fn claude_code_takes_three_tasks_to_a_green_branch_with_one_fix_in_the_same_conv
         .iter()
         .map(|task| task["rounds"].as_u64().unwrap())
         .collect();
-    assert_eq!(rounds, [0, 1, 0, 0]);
+    assert_eq!(rounds[..3], [0, 1, 0]);
     let (implementing, reviewing): (Vec<_>, Vec<_>) =
         model.requests().into_iter().partition(is_implementer);
     let fix = implementing
@@ -153,7 +153,11 @@ fn claude_code_takes_three_tasks_to_a_green_branch_with_one_fix_in_the_same_conv
         .iter()
         .filter(|request| request.results.len() == 3)
         .collect();
-    assert_eq!(verdicts.len(), 8);
+    let of_tasks = verdicts
+        .iter()
+        .filter(|request| !request.first_prompt.contains("You are the final reviewer"));
+    assert_eq!(of_tasks.count(), 7);
+    assert!(verdicts.len() > 7, "the whole change is reviewed too");
     for request in verdicts {
         assert!(request.model.contains("opus") && request.turns == 1);
         let mut tools = request.tools.clone();

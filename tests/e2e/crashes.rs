@@ -111,12 +111,7 @@ fn a_dead_nats_server_is_restarted_under_a_running_agent() {
     world.agent("implementer*) signal working; await go; implement ;;");
     world.detach();
     world.await_signal("working");
-    let is_nats = |command: &str| command.split(' ').next().unwrap().ends_with("nats-server");
-    let nats = world
-        .processes()
-        .into_iter()
-        .find(|process| is_nats(&process.command));
-    signal(nats.unwrap().pid, Signal::KILL);
+    signal(world.nats().pid, Signal::KILL);
     world.signal("go");
     world.wait(0);
     assert_eq!(world.events("merge_accepted").len(), 1);

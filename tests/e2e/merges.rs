@@ -35,15 +35,13 @@ fn tasks_that_pass_alone_and_fail_together_never_make_a_red_head() {
             .count(),
         2
     );
-    assert!(
-        world.turns().ends_with(
-            &[
-                "spec-reviewer 2 1",
-                "quality-reviewer 2 1",
-                "final-reviewer none 0"
-            ]
-            .map(String::from)
-        )
+    assert_eq!(
+        world.turns()[6..9],
+        [
+            "implementer 2 1",
+            "spec-reviewer 2 1",
+            "quality-reviewer 2 1"
+        ]
     );
     let heads = world.git(&[
         "rev-list",

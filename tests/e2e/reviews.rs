@@ -109,6 +109,8 @@ fn a_reviewers_edits_void_its_review_and_never_land() {
     world.agent(
         "quality-reviewer*) if [ $try = 1 ]; then echo sly >>README; echo sly >new; fi; approve ;;",
     );
+    let doctor = world.subcrew(&["doctor"]);
+    doctor.says("nothing keeps the program from writing");
     let run = world.run(0);
     assert_eq!(world.turns()[2..4], ["quality-reviewer 1 0"; 2]);
     assert_eq!(world.files(&run), ["README", "task-1.txt"]);

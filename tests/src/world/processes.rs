@@ -53,6 +53,13 @@ impl World {
             .collect()
     }
 
+    /// Local mode's `nats-server`.
+    pub fn nats(&self) -> Process {
+        let is_nats = |command: &str| command.split(' ').next().unwrap().ends_with("nats-server");
+        let mut all = self.processes().into_iter();
+        all.find(|process| is_nats(&process.command)).unwrap()
+    }
+
     /// Local mode's contact file: `address`, `token`, `pid` and `version`.
     pub fn contact(&self) -> serde_json::Value {
         serde_json::from_slice(&fs::read(self.path("state/local.json")).unwrap()).unwrap()

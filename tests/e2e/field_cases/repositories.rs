@@ -1,0 +1,53 @@
+//! The repositories that people have.
+
+use subcrew_tests::world::{Started, World, text};
+
+fn sh(world: &World, script: &str) {
+    let command = world.command("sh", &["-ec", script]);
+    Started::new(command).wait().exits(0);
+}
+
+#[test]
+fn a_shallow_trunk_with_a_submodule_signing_failing_hooks_and_no_user_name_works() {
+    let world = World::bare();
+    sh(
+        &world,
+        r#"g() { git -c user.name=T -c user.email=t@example.com -c protocol.file.allow=always "$@"; }
+        g init -q ../lib; echo 1 >../lib/l.txt; g -C ../lib add .; g -C ../lib commit -qm One
+        g init -q -b trunk ../full; g -C ../full commit -q --allow-empty -m Old
+        g -C ../full submodule -q add "$PWD/../lib" lib; g -C ../full commit -qm Lib
+        g clone -q --depth 1 "file://$PWD/../full" ../clone; mv ../clone/.git .
+        g reset -q --hard; g submodule -q update --init
+        mkdir -p ~/hooks .git/hooks
+        for hook in pre-commit commit-msg pre-receive; do
+            printf '#!/bin/sh\nexit 1\n' >~/hooks/$hook; chmod +x ~/hooks/$hook; cp ~/hooks/$hook .git/hooks
+        done
+        git config --global core.hooksPath ~/hooks
+        for scope in --global --local; do
+            git config $scope commit.gpgsign true; git config $scope gpg.program false
+            git config $scope user.useConfigOnly true
+        done"#,
+    );
+    world.configure("check = 'test -f lib/l.txt'");
+    world.agent("implementer*) echo 1 >own.txt; git add own.txt; git commit -qm Own; implement ;;");
+    let run = world.run(0);
+
+    let files = [".gitmodules", "lib", "own.txt", "task-1.txt"];
+    assert_eq!(world.files(&run), files);
+    let subjects = world.git(&["log", "--format=%s", text(&run["branch"])]);
+    assert!(subjects.contains("Own") && !subjects.contains("Old"));
+    assert_eq!(world.git(&["branch", "--show-current"]), "trunk");
+}
+
+#[test]
+fn large_file_storage_is_refused_before_any_agent_starts() {
+    let world = World::new();
+    sh(
+        &world,
+        "git lfs install --local; git lfs track '*.bin'; echo data >a.bin
+         git add .gitattributes a.bin; git commit -qm Data",
+    );
+    let refused = world.subcrew(&["run", "plan.md", "--yes"]).exits(2);
+    refused.says("Git LFS");
+    assert_eq!((world.turns(), world.processes()), (vec![], vec![]));
+}
