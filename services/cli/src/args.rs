@@ -8,6 +8,7 @@ use crate::{
         steer, up,
     },
     error::{Exit, Result},
+    issues,
 };
 
 /// Runs a development plan with coding agents. Each task is implemented in its own worktree,
@@ -88,6 +89,10 @@ Ctrl-C detaches; the run goes on. An unchanged plan whose run is unfinished atta
     /// Print a run's report as Markdown
     #[command(after_help = "Example:\n  subcrew report > report.md")]
     Report(report::Args),
+    /// Read and change the graph of work by hand
+    Issues(issues::Issues),
+    /// Read and post the messages about the work
+    Forum(issues::Forum),
     /// Free the disk space that finished runs left; unsaved work is kept
     Gc(gc::Args),
     /// Start local mode's background process (other commands do so when they need it)
@@ -123,6 +128,8 @@ impl Args {
             Command::Logs(args) => logs::logs(args).await,
             Command::Events(args) => events::events(args).await,
             Command::Report(args) => report::report(args).await,
+            Command::Issues(args) => Ok(issues::issues(args).await),
+            Command::Forum(args) => Ok(issues::forum(args).await),
             Command::Gc(args) => gc::gc(args).await,
             Command::Up(args) => up::up(args).await,
             Command::Down => up::down().await,

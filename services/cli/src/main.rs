@@ -8,6 +8,7 @@ mod commands;
 mod error;
 mod follow;
 mod git;
+mod issues;
 mod local;
 mod preflight;
 mod project;
@@ -40,6 +41,9 @@ fn run() -> Result<Exit> {
         Ok(args) => args,
         // It quotes the arguments, which may hold anything.
         Err(error) if error.use_stderr() => {
+            if let Some(exit) = issues::refuse_arguments(&error) {
+                return Ok(exit);
+            }
             terminal::note(Page::new().block(0, &error.to_string()));
             return Ok(Exit::Usage);
         }

@@ -83,7 +83,7 @@ impl Repository {
 }
 
 impl Project {
-    fn at(remote: String) -> Self {
+    pub fn at(remote: String) -> Self {
         Self {
             id: hex::encode(&Sha256::digest(&remote)[..8]),
             remote,

@@ -1,8 +1,11 @@
 //! A command's connection to the gateway, which outlives the gateway's restarts.
 
-use std::{error::Error as _, time::Duration};
+use std::{env, error::Error as _, time::Duration};
 
-use subcrew_proto::{self as pb, subcrew_service_client::SubcrewServiceClient};
+use subcrew_proto::{
+    self as pb, issue_service_client::IssueServiceClient,
+    subcrew_service_client::SubcrewServiceClient,
+};
 use tokio::time::Instant;
 use tonic::{
     Code, Request, Response, Status,
@@ -15,7 +18,7 @@ use crate::{
     error::{Error, Result},
     git::Git,
     local::{self, Home},
-    project::{Project, Repository},
+    project::{Project, Repository, utf8},
     terminal, variables,
 };
 
@@ -25,7 +28,9 @@ const TRIES: u32 = 20;
 const STEADY: Duration = Duration::from_secs(60);
 const PATIENCE: Duration = Duration::from_secs(120);
 
-pub type Client = SubcrewServiceClient<InterceptedService<Channel, Bearer>>;
+type Connection = InterceptedService<Channel, Bearer>;
+pub type Client = SubcrewServiceClient<Connection>;
+type IssueClient = IssueServiceClient<Connection>;
 
 #[derive(Clone)]
 pub struct Bearer(Option<AsciiMetadataValue>);
@@ -84,8 +89,12 @@ impl Server {
         Ok(info.into_inner().version)
     }
 
-    /// It connects at its first call.
     pub fn client(&self) -> Result<Client> {
+        Ok(client(self.connection()?))
+    }
+
+    /// It connects at its first call.
+    fn connection(&self) -> Result<Connection> {
         let channel = self
             .endpoint()?
             .connect_timeout(Duration::from_secs(10))
@@ -95,18 +104,30 @@ impl Server {
         let header = header.transpose().map_err(|_| {
             Error::usage("SUBCREW_TOKEN has characters that no token has").hint("copy it again")
         })?;
-        Ok(
-            SubcrewServiceClient::with_interceptor(channel, Bearer(header))
-                .max_decoding_message_size(pb::MAX_MESSAGE_BYTES)
-                .max_encoding_message_size(pb::MAX_MESSAGE_BYTES),
-        )
+        Ok(InterceptedService::new(channel, Bearer(header)))
     }
+
+    /// Local mode's gateway is called with its own token, unless the user has one for it.
+    fn local_connection(&self) -> Result<Connection> {
+        let token = variables::text("SUBCREW_TOKEN").or(self.token.clone());
+        Self {
+            token,
+            ..self.clone()
+        }
+        .connection()
+    }
+}
+
+fn client(connection: Connection) -> Client {
+    Client::new(connection)
+        .max_decoding_message_size(pb::MAX_MESSAGE_BYTES)
+        .max_encoding_message_size(pb::MAX_MESSAGE_BYTES)
 }
 
 pub struct Session {
     project: Project,
     server: Server,
-    client: Client,
+    connection: Connection,
     /// In local mode, where the gateway is started when it is needed.
     home: Option<Home>,
     answered: bool,
@@ -117,7 +138,23 @@ pub struct Session {
 impl Session {
     /// For the project around the current folder.
     pub async fn open() -> Result<Self> {
-        let repository = Repository::find(Git::here())?;
+        Self::of(Repository::find(Git::here())?).await
+    }
+
+    /// The same, but a folder outside any repository is the project that it would be after `git init`.
+    pub async fn anywhere() -> Result<Self> {
+        match Repository::find(Git::here()) {
+            Err(outside)
+                if outside.cause.contains("not in a git repository")
+                    && Server::configured()?.is_none() =>
+            {
+                Self::local(Project::at(utf8(&env::current_dir()?.join(".git"))?)).await
+            }
+            found => Self::of(found?).await,
+        }
+    }
+
+    async fn of(repository: Repository) -> Result<Self> {
         match Server::configured()? {
             Some(server) => {
                 let remote = repository.own_settings()?.and_then(|own| own.remote);
@@ -132,13 +169,14 @@ impl Session {
         let server = local::ensure(&home).await?.server();
         Ok(Self {
             home: Some(home),
+            connection: server.local_connection()?,
             ..Self::with(server, project)?
         })
     }
 
     pub fn with(server: Server, project: Project) -> Result<Self> {
         Ok(Self {
-            client: server.client()?,
+            connection: server.connection()?,
             project,
             server,
             home: None,
@@ -170,8 +208,30 @@ impl Session {
         request: R,
         method: impl AsyncFn(&mut Client, R) -> Result<Response<T>, Status>,
     ) -> Result<T> {
+        self.call_with(client, request, method).await
+    }
+
+    /// The same for the protocol's service.
+    pub async fn call_issues<R: Clone, T>(
+        &mut self,
+        request: R,
+        method: impl AsyncFn(&mut IssueClient, R) -> Result<Response<T>, Status>,
+    ) -> Result<T> {
+        let client = |connection| {
+            IssueClient::new(connection).max_decoding_message_size(pb::MAX_MESSAGE_BYTES)
+        };
+        self.call_with(client, request, method).await
+    }
+
+    async fn call_with<C, R: Clone, T>(
+        &mut self,
+        client: fn(Connection) -> C,
+        request: R,
+        method: impl AsyncFn(&mut C, R) -> Result<Response<T>, Status>,
+    ) -> Result<T> {
         loop {
-            let answer = method(&mut self.client, request.clone());
+            let mut client = client(self.connection.clone());
+            let answer = method(&mut client, request.clone());
             let answer = tokio::time::timeout(PATIENCE, answer).await;
             match answer.unwrap_or_else(|_| Err(Status::deadline_exceeded("no answer in time"))) {
                 Ok(response) => {
@@ -236,7 +296,7 @@ impl Session {
                 let server = local::ensure(home).await?.server();
                 if server.token != self.server.token {
                     terminal::say("The background process had died, and was started again.");
-                    self.client = server.client()?;
+                    self.connection = server.local_connection()?;
                     self.server = server;
                 }
             }
@@ -252,12 +312,16 @@ impl Session {
         }
         let message = status.message();
         match (status.code(), &self.home) {
-            (Code::Unauthenticated | Code::PermissionDenied, None) => {
+            (Code::Unauthenticated, Some(_)) => Error::usage(message).hint(
+                "local mode needs no token: unset it, or set it to one from `subcrew issues token`",
+            ),
+            (Code::Unauthenticated, None) => {
                 Error::usage(format!("{} refused: {message}", self.server.url))
             }
             (
                 Code::InvalidArgument
                 | Code::NotFound
+                | Code::PermissionDenied
                 | Code::FailedPrecondition
                 | Code::AlreadyExists
                 | Code::OutOfRange,

@@ -142,10 +142,11 @@ CREATE TABLE messages (
     project TEXT NOT NULL,
     topic TEXT NOT NULL,
     seq BIGINT NOT NULL,
+    position BIGINT NOT NULL,
     created_ms BIGINT NOT NULL,
     author TEXT NOT NULL,
     body TEXT NOT NULL,
-    PRIMARY KEY (project, topic, seq)
+    PRIMARY KEY (project, topic, position, seq)
 );
 
 CREATE TABLE topics (

@@ -15,6 +15,10 @@ pub enum Error {
     WrongState(String),
     #[error("{0}")]
     Unavailable(String),
+    #[error("{0}")]
+    Unauthenticated(String),
+    #[error("{0}")]
+    Denied(String),
     #[error("the gateway's database failed: {0}")]
     Database(#[from] sqlx::Error),
     #[error("cannot store the run's environment: {0}")]
@@ -29,10 +33,18 @@ impl Error {
 
 impl From<Refusal> for Error {
     fn from(refusal: Refusal) -> Self {
-        match refusal.code() {
-            RefusalCode::Invalid => Self::Invalid(refusal.message),
-            RefusalCode::NotFound => Self::NotFound(refusal.message),
-            _ => Self::WrongState(refusal.message),
+        // A status travels as a header, which a long list of faults would overflow.
+        const MOST: usize = 3000;
+        let (code, mut message) = (refusal.code(), refusal.message);
+        if message.len() > MOST {
+            message.truncate(message.floor_char_boundary(MOST));
+            message.push_str(" […]");
+        }
+        match code {
+            RefusalCode::Invalid => Self::Invalid(message),
+            RefusalCode::NotFound => Self::NotFound(message),
+            RefusalCode::OutOfScope => Self::Denied(message),
+            _ => Self::WrongState(message),
         }
     }
 }
@@ -44,6 +56,8 @@ impl From<Error> for Status {
             Error::NotFound(_) => Code::NotFound,
             Error::WrongState(_) => Code::FailedPrecondition,
             Error::Unavailable(_) => Code::Unavailable,
+            Error::Unauthenticated(_) => Code::Unauthenticated,
+            Error::Denied(_) => Code::PermissionDenied,
             Error::Database(_) | Error::Environment(_) => {
                 tracing::warn!("{error}");
                 Code::Internal

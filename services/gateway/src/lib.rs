@@ -16,16 +16,16 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use subcrew_bus::Bus;
 use subcrew_host::Host;
-use subcrew_proto::{DESCRIPTORS, MAX_MESSAGE_BYTES, subcrew_service_server::SubcrewServiceServer};
+use subcrew_proto::{
+    DESCRIPTORS, MAX_MESSAGE_BYTES, issue_service_server::IssueServiceServer,
+    subcrew_service_server::SubcrewServiceServer,
+};
 use subcrew_telemetry::{TRACEPARENT, continue_trace};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
-use tonic::{
-    service::interceptor::InterceptedService,
-    transport::{Server, server::TcpIncoming},
-};
+use tonic::transport::{Server, server::TcpIncoming};
 
-use access::Access;
+use access::{Access, Guard};
 use api::Api;
 use projection::Projection;
 
@@ -56,11 +56,15 @@ pub async fn serve(bus: Bus, settings: Settings, shutdown: CancellationToken) ->
         local: settings.local.clone(),
         shutdown: shutdown.clone(),
     };
-    let api = SubcrewServiceServer::new(api)
+    let issues = IssueServiceServer::new(api.clone())
+        .max_decoding_message_size(MAX_MESSAGE_BYTES)
+        .max_encoding_message_size(MAX_MESSAGE_BYTES);
+    let runs = SubcrewServiceServer::new(api.clone())
         .max_decoding_message_size(MAX_MESSAGE_BYTES)
         .max_encoding_message_size(MAX_MESSAGE_BYTES);
     let (reporter, health) = tonic_health::server::health_reporter();
     reporter.set_serving::<SubcrewServiceServer<Api>>().await;
+    reporter.set_serving::<IssueServiceServer<Api>>().await;
     let reflection = || {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(DESCRIPTORS)
@@ -75,7 +79,8 @@ pub async fn serve(bus: Bus, settings: Settings, shutdown: CancellationToken) ->
             let span = tracing::info_span!("call", path = request.uri().path());
             continue_trace(span, parent.unwrap_or_default())
         })
-        .add_service(InterceptedService::new(api, access))
+        .add_service(Guard::new(runs, access, &api))
+        .add_service(Guard::new(issues, access, &api))
         .add_service(health)
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?)

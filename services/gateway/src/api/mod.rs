@@ -1,5 +1,7 @@
-//! `SubcrewService`.
+//! What the services share, and `SubcrewService`.
 
+mod command;
+mod issues;
 mod reads;
 mod transcript;
 mod writes;
@@ -13,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
 use crate::{
+    access::admit,
     error::{Error, Result, check_length},
     projection::{Projection, Snapshot},
 };
@@ -95,53 +98,56 @@ impl SubcrewService for Api {
     type ReadBlobStream = Responses<pb::ReadBlobResponse>;
     type ReadTranscriptStream = Responses<pb::ReadTranscriptResponse>;
 
-    async fn get_info(&self, _: Request<pb::GetInfoRequest>) -> Reply<pb::GetInfoResponse> {
+    async fn get_info(&self, call: Request<pb::GetInfoRequest>) -> Reply<pb::GetInfoResponse> {
+        admit(call)?;
         let version = env!("CARGO_PKG_VERSION").into();
         Ok(Response::new(pb::GetInfoResponse { version }))
     }
 
     async fn start_run(&self, call: Request<pb::StartRunRequest>) -> Reply<pb::StartRunResponse> {
-        self.reply(writes::start_run(self, call.into_inner())).await
+        let (caller, request) = admit(call)?;
+        self.reply(writes::start_run(self, caller, request)).await
     }
 
     async fn cancel_run(
         &self,
         call: Request<pb::CancelRunRequest>,
     ) -> Reply<pb::CancelRunResponse> {
-        self.reply(writes::cancel_run(self, call.into_inner()))
-            .await
+        let (caller, request) = admit(call)?;
+        self.reply(writes::cancel_run(self, caller, request)).await
     }
 
     async fn settle_ask(
         &self,
         call: Request<pb::SettleAskRequest>,
     ) -> Reply<pb::SettleAskResponse> {
-        self.reply(writes::settle_ask(self, call.into_inner()))
-            .await
+        let (caller, request) = admit(call)?;
+        self.reply(writes::settle_ask(self, caller, request)).await
     }
 
     async fn retry_node(
         &self,
         call: Request<pb::RetryNodeRequest>,
     ) -> Reply<pb::RetryNodeResponse> {
-        self.reply(writes::retry_node(self, call.into_inner()))
-            .await
+        let (caller, request) = admit(call)?;
+        self.reply(writes::retry_node(self, caller, request)).await
     }
 
     async fn skip_node(&self, call: Request<pb::SkipNodeRequest>) -> Reply<pb::SkipNodeResponse> {
-        self.reply(writes::skip_node(self, call.into_inner())).await
+        let (caller, request) = admit(call)?;
+        self.reply(writes::skip_node(self, caller, request)).await
     }
 
     async fn get_run(&self, call: Request<pb::GetRunRequest>) -> Reply<pb::GetRunResponse> {
-        self.reply(reads::get_run(self, call.into_inner())).await
+        self.reply(reads::get_run(self, admit(call)?.1)).await
     }
 
     async fn get_node(&self, call: Request<pb::GetNodeRequest>) -> Reply<pb::GetNodeResponse> {
-        self.reply(reads::get_node(self, call.into_inner())).await
+        self.reply(reads::get_node(self, admit(call)?.1)).await
     }
 
     async fn watch_run(&self, call: Request<pb::WatchRunRequest>) -> Reply<Self::WatchRunStream> {
-        let watch = reads::Watch::start(self, call.into_inner());
+        let watch = reads::Watch::start(self, admit(call)?.1);
         let watch = self.until_shutdown(watch).await?;
         Ok(self.stream(|api, sink| watch.send(api, sink)))
     }
@@ -150,14 +156,15 @@ impl SubcrewService for Api {
         &self,
         call: Request<pb::ReadEventsRequest>,
     ) -> Reply<Self::ReadEventsStream> {
-        let request = call.into_inner();
+        let request = admit(call)?.1;
         let end = async { Ok(self.read(&request.project).await?.seq().await?) };
         let end = self.until_shutdown(end).await?;
         Ok(self.stream(|api, sink| reads::send_events(api, request, end, sink)))
     }
 
     async fn read_blob(&self, call: Request<pb::ReadBlobRequest>) -> Reply<Self::ReadBlobStream> {
-        let blob = reads::blob(self, &call.get_ref().blob);
+        let (_, request) = admit(call)?;
+        let blob = reads::blob(self, &request.blob);
         let blob = self.until_shutdown(blob).await?;
         Ok(self.stream(|_, sink| reads::send_blob(blob, sink)))
     }
@@ -166,7 +173,7 @@ impl SubcrewService for Api {
         &self,
         call: Request<pb::ReadTranscriptRequest>,
     ) -> Reply<Self::ReadTranscriptStream> {
-        let mut request = call.into_inner();
+        let mut request = admit(call)?.1;
         let node = async {
             self.read(&request.project)
                 .await?

@@ -1,70 +1,17 @@
-//! Calls that become commands.
-
-use std::time::Duration;
+//! Calls that start and steer runs.
 
 use prost::Message;
 use sha2::{Digest, Sha256};
 use subcrew_proto::{self as pb, RefusalCode, command::Kind, start_run_request::Variable};
 
-use super::{Api, check_project};
+use super::{Api, command::Write};
 use crate::{
-    error::{Error, Result, check_length},
+    access::Caller,
+    error::{Error, Result},
     follow::{forget_environment, is_final},
 };
 
-const PATIENCE: Duration = Duration::from_secs(30);
-
-/// A write that is valid and has an id.
-struct Write<'a> {
-    api: &'a Api,
-    project: String,
-    id: String,
-    actor: String,
-}
-
-impl<'a> Write<'a> {
-    fn new(api: &'a Api, write: Option<pb::Write>) -> Result<Self> {
-        let pb::Write { project, id, actor } = write.unwrap_or_default();
-        check_project(&project)?;
-        check_length("the write's id", &id)?;
-        check_length("the actor", &actor)?;
-        let id = if id.is_empty() {
-            uuid::Uuid::new_v4().to_string()
-        } else {
-            id
-        };
-        Ok(Self {
-            api,
-            project,
-            id,
-            actor,
-        })
-    }
-
-    /// A scheduler's refusal, or None if it accepted the command.
-    async fn propose(&self, kind: Kind) -> Result<Option<pb::Refusal>> {
-        let command = pb::Command {
-            project: self.project.clone(),
-            id: self.id.clone(),
-            actor: self.actor.clone(),
-            kind: Some(kind),
-            ..pb::Command::default()
-        };
-        match tokio::time::timeout(PATIENCE, self.api.bus.send(&command)).await {
-            Ok(answer) => Ok(answer.err()),
-            Err(_) => Err(Error::Unavailable(format!(
-                "no scheduler answers after {} s; check that one is running, and whether the \
-                 write took effect after all",
-                PATIENCE.as_secs()
-            ))),
-        }
-    }
-
-    async fn send(&self, kind: Kind) -> Result<()> {
-        let refusal = self.propose(kind).await?;
-        refusal.map_or(Ok(()), |refusal| Err(refusal.into()))
-    }
-
+impl Write<'_> {
     /// The same for each repeat of the write.
     fn run_id(&self) -> String {
         let digest = Sha256::digest(format!("{} {}", self.project, self.id));
@@ -94,8 +41,12 @@ impl<'a> Write<'a> {
     }
 }
 
-pub async fn start_run(api: &Api, request: pb::StartRunRequest) -> Result<pb::StartRunResponse> {
-    let write = Write::new(api, request.write)?;
+pub async fn start_run(
+    api: &Api,
+    caller: Caller,
+    request: pb::StartRunRequest,
+) -> Result<pb::StartRunResponse> {
+    let write = Write::new(api, caller, request.write)?;
     let plan = request.plan.filter(|plan| !plan.documents.is_empty());
     let (has_goal, has_root) = (!request.goal.trim().is_empty(), !request.root.is_empty());
     let (run, plan_blob) = match (plan, has_goal, has_root) {
@@ -127,7 +78,7 @@ pub async fn start_run(api: &Api, request: pb::StartRunRequest) -> Result<pb::St
     };
     // A job may start before the answer is back. With no answer, the run may have started too.
     write.store_environment(&run, &request.environment).await?;
-    let refusal = write.propose(Kind::StartRun(start)).await?;
+    let refusal = write.propose(Kind::StartRun(start)).await?.err();
     write.forget_unless_needed(&run).await?;
     let (run, attached) = match refusal {
         None => (run, false),
@@ -143,8 +94,12 @@ pub async fn start_run(api: &Api, request: pb::StartRunRequest) -> Result<pb::St
     Ok(pb::StartRunResponse { run, attached })
 }
 
-pub async fn cancel_run(api: &Api, request: pb::CancelRunRequest) -> Result<pb::CancelRunResponse> {
-    let write = Write::new(api, request.write)?;
+pub async fn cancel_run(
+    api: &Api,
+    caller: Caller,
+    request: pb::CancelRunRequest,
+) -> Result<pb::CancelRunResponse> {
+    let write = Write::new(api, caller, request.write)?;
     let run = api
         .read(&write.project)
         .await?
@@ -155,8 +110,12 @@ pub async fn cancel_run(api: &Api, request: pb::CancelRunRequest) -> Result<pb::
     Ok(pb::CancelRunResponse { run })
 }
 
-pub async fn settle_ask(api: &Api, request: pb::SettleAskRequest) -> Result<pb::SettleAskResponse> {
-    let write = Write::new(api, request.write)?;
+pub async fn settle_ask(
+    api: &Api,
+    caller: Caller,
+    request: pb::SettleAskRequest,
+) -> Result<pb::SettleAskResponse> {
+    let write = Write::new(api, caller, request.write)?;
     let found = api
         .read(&write.project)
         .await?
@@ -173,8 +132,12 @@ pub async fn settle_ask(api: &Api, request: pb::SettleAskRequest) -> Result<pb::
     Ok(pb::SettleAskResponse { run, ask })
 }
 
-pub async fn retry_node(api: &Api, request: pb::RetryNodeRequest) -> Result<pb::RetryNodeResponse> {
-    let write = Write::new(api, request.write)?;
+pub async fn retry_node(
+    api: &Api,
+    caller: Caller,
+    request: pb::RetryNodeRequest,
+) -> Result<pb::RetryNodeResponse> {
+    let write = Write::new(api, caller, request.write)?;
     let found = api
         .read(&write.project)
         .await?
@@ -186,8 +149,12 @@ pub async fn retry_node(api: &Api, request: pb::RetryNodeRequest) -> Result<pb::
     Ok(pb::RetryNodeResponse { run, node })
 }
 
-pub async fn skip_node(api: &Api, request: pb::SkipNodeRequest) -> Result<pb::SkipNodeResponse> {
-    let write = Write::new(api, request.write)?;
+pub async fn skip_node(
+    api: &Api,
+    caller: Caller,
+    request: pb::SkipNodeRequest,
+) -> Result<pb::SkipNodeResponse> {
+    let write = Write::new(api, caller, request.write)?;
     let found = api
         .read(&write.project)
         .await?

@@ -25,11 +25,13 @@ pub async fn entry(connection: &mut SqliteConnection, logged: &Logged) -> sqlx::
     for (seq, event) in (last - count + 1..).zip(&entry.events) {
         // An unknown event keeps its number, so that a version that knows it counts the same.
         let Some(kind) = &event.kind else { continue };
-        let place = Place { entry, event, seq };
-        place
-            .record(logged.position)
-            .execute(&mut *connection)
-            .await?;
+        let place = Place {
+            entry,
+            position: signed(logged.position),
+            event,
+            seq,
+        };
+        place.record().execute(&mut *connection).await?;
         for statement in place.changes(kind) {
             statement.execute(&mut *connection).await?;
         }
@@ -40,6 +42,7 @@ pub async fn entry(connection: &mut SqliteConnection, logged: &Logged) -> sqlx::
 /// An event, and where it stands.
 struct Place<'a> {
     entry: &'a pb::Entry,
+    position: i64,
     event: &'a pb::Event,
     seq: i64,
 }
@@ -59,14 +62,14 @@ impl Place<'_> {
             .bind(&self.event.node)
     }
 
-    fn record(&self, position: u64) -> Statement {
+    fn record(&self) -> Statement {
         self.node(
             "INSERT INTO events (project, node, run, seq, position, time_ms, actor, event)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
         )
         .bind(&self.event.run)
         .bind(self.seq)
-        .bind(signed(position))
+        .bind(self.position)
         .bind(self.entry.time_ms)
         .bind(&self.entry.actor)
         .bind(self.event.encode_to_vec())

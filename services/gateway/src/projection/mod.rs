@@ -2,6 +2,8 @@
 
 mod apply;
 mod events;
+mod forum;
+mod issues;
 mod read;
 mod resolve;
 
@@ -203,6 +205,12 @@ impl Projection {
         })
     }
 
+    /// The project and the node that the token with this SHA-256 is good for.
+    pub async fn token(&self, hash: &str) -> sqlx::Result<Option<(String, String)>> {
+        let token = sqlx::query_as("SELECT project, node FROM tokens WHERE hash = $1");
+        token.bind(hash).fetch_optional(&self.readers).await
+    }
+
     /// To miss nothing, take it before the snapshot.
     pub fn changes(&self, project: &str) -> Changes {
         Changes {
@@ -234,4 +242,9 @@ fn signed(number: u64) -> i64 {
 
 fn is_executable(flow: i32) -> bool {
     flow >= i32::from(subcrew_proto::Flow::Code)
+}
+
+/// A request's limit, in which 0 is none.
+fn most(limit: u32) -> i64 {
+    if limit == 0 { i64::MAX } else { limit.into() }
 }

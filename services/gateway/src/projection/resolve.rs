@@ -85,6 +85,20 @@ impl Snapshot {
         }
     }
 
+    /// A topic is free text, but one that names an issue by a prefix of its id gets the whole id.
+    pub async fn resolve_topic(&mut self, topic: &str) -> Result<String> {
+        let topic = topic.trim();
+        match topic.strip_prefix("issue:").map(str::trim) {
+            Some(id) if id.starts_with("sc-") => {
+                Ok(format!("issue:{}", self.resolve_issue(id).await?))
+            }
+            Some("") => Err(Error::Invalid(
+                "missing issue id in the topic issue:".into(),
+            )),
+            _ => Ok(topic.into()),
+        }
+    }
+
     /// An ask, or a node that has one open. To a repeat of `command`, it is the one that it closed.
     pub async fn resolve_ask(&mut self, reference: &str, command: &str) -> Result<Found> {
         let node = self.resolve_node(reference).await?.id;

@@ -133,14 +133,15 @@ impl Place<'_> {
                 .bind(&message.topic)
         };
         let posted = of_topic(
-            "INSERT INTO messages (project, topic, seq, created_ms, author, body)
-             VALUES ($1, $2, $3, $4, $5, $6)",
+            "INSERT INTO messages (project, topic, seq, created_ms, author, body, position)
+             VALUES ($1, $2, $3, $4, $5, $6, $7)",
         );
         let posted = posted
             .bind(self.seq)
             .bind(self.entry.time_ms)
             .bind(&message.author)
-            .bind(&message.body);
+            .bind(&message.body)
+            .bind(self.position);
         let counted = of_topic(
             "INSERT INTO topics (project, topic, messages, last_at) VALUES ($1, $2, 1, $3)
              ON CONFLICT (project, topic) DO UPDATE SET messages = topics.messages + 1, last_at = $3",

@@ -1,0 +1,289 @@
+//! The arguments. A flag's value may begin with a dash, and the last of a repeated flag wins.
+
+use clap::{Args, Subcommand, ValueEnum};
+use subcrew_proto::{Link, Outcome, Status, Word};
+
+use super::output::Output;
+
+#[derive(Args)]
+#[command(
+    args_override_self = true,
+    arg_required_else_help = true,
+    after_help = "\
+Examples:
+  subcrew issues create \"Add a login page\" --body \"Acceptance: ...\" --json
+  subcrew issues ready
+  subcrew issues claim sc-1a2b
+  subcrew issues tree sc-1a2b --format mermaid
+
+ID is an issue's id or a unique prefix of it. The exit code is 0 or 1. Unless stdout is a terminal,
+an error is {\"error\": TEXT} on stdout."
+)]
+pub struct Issues {
+    #[command(subcommand)]
+    pub command: IssueCommand,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Subcommand)]
+pub enum IssueCommand {
+    /// Make an issue; it gets the tag node:agent
+    Create(Create),
+    /// Show an issue
+    #[command(arg_required_else_help = true)]
+    Get { id: String },
+    /// List the newest issues, closed ones too
+    List(List),
+    /// List an issue's children
+    #[command(arg_required_else_help = true)]
+    Children { id: String },
+    /// List the issues that can be worked on now, most urgent first
+    Ready(Ready),
+    /// Show the graph under an issue, or the whole board
+    Tree {
+        id: Option<String>,
+        #[arg(long, value_enum, default_value = "text")]
+        format: Format,
+    },
+    /// Take an open issue; of several who try, one succeeds
+    #[command(arg_required_else_help = true)]
+    Claim { id: String },
+    /// Open an issue again, with no outcome
+    #[command(arg_required_else_help = true)]
+    Open { id: String },
+    /// Change an issue's fields
+    #[command(arg_required_else_help = true)]
+    Update(Update),
+    /// Close an issue
+    #[command(arg_required_else_help = true)]
+    Close {
+        id: String,
+        /// success, failure, needs_work, expanded or skipped
+        #[arg(long, value_parser = outcome, default_value = "success")]
+        outcome: Outcome,
+    },
+    /// Add an edge: DST waits for SRC (blocks), or SRC is DST's child (parent)
+    #[command(arg_required_else_help = true)]
+    Dep(Edge),
+    /// Remove an edge
+    #[command(arg_required_else_help = true)]
+    Undep(Edge),
+    /// Say, in JSON, whether the work under an issue is complete
+    #[command(arg_required_else_help = true)]
+    Validate {
+        id: String,
+        /// Also list what keeps the graph from being run, and exit 1 if anything does
+        #[arg(long)]
+        strict: bool,
+    },
+    /// Print a SUBCREW_TOKEN that changes only this issue and what is under it
+    Token { id: String },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Text,
+    Mermaid,
+    Dot,
+}
+
+#[derive(Args)]
+pub struct Create {
+    pub title: String,
+    #[arg(short, long, allow_hyphen_values = true)]
+    pub body: Option<String>,
+    #[arg(long, value_name = "ID", value_parser = parent)]
+    pub parent: Option<String>,
+    /// Add a tag; may be repeated
+    #[arg(short, long, allow_hyphen_values = true)]
+    pub tag: Vec<String>,
+    /// Add tags, separated by commas
+    #[arg(long, value_name = "CSV", allow_hyphen_values = true)]
+    pub tags: Option<String>,
+    /// From 1, the most urgent, to 5 [default: 3]
+    #[arg(short, long, value_parser = priority, allow_hyphen_values = true)]
+    pub priority: Option<u32>,
+}
+
+#[derive(Args)]
+pub struct Update {
+    pub id: String,
+    #[arg(long, allow_hyphen_values = true)]
+    pub title: Option<String>,
+    #[arg(long, allow_hyphen_values = true)]
+    pub body: Option<String>,
+    /// open, in_progress or closed
+    #[arg(long, value_parser = status)]
+    pub status: Option<Status>,
+    /// success, failure, needs_work, expanded or skipped
+    #[arg(long, value_parser = outcome)]
+    pub outcome: Option<Outcome>,
+    /// From 1, the most urgent, to 5
+    #[arg(long, value_parser = priority, allow_hyphen_values = true)]
+    pub priority: Option<u32>,
+    /// Replace all tags with these, separated by commas
+    #[arg(long, value_name = "CSV", allow_hyphen_values = true)]
+    pub tags: Option<String>,
+    #[arg(long, value_name = "TAG", allow_hyphen_values = true)]
+    pub add_tag: Vec<String>,
+    #[arg(long, value_name = "TAG", allow_hyphen_values = true)]
+    pub remove_tag: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Edge {
+    pub src: String,
+    /// blocks or parent
+    #[arg(value_name = "TYPE", value_parser = link)]
+    pub link: Link,
+    pub dst: String,
+}
+
+#[derive(Args)]
+pub struct Among {
+    /// Only this issue and those under it
+    #[arg(long, value_name = "ID")]
+    pub root: Option<String>,
+    /// Only issues with this tag; may be repeated
+    #[arg(long, allow_hyphen_values = true)]
+    pub tag: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct List {
+    /// open, in_progress or closed
+    #[arg(long, value_parser = status)]
+    pub status: Option<Status>,
+    #[command(flatten)]
+    pub among: Among,
+    #[command(flatten)]
+    pub limit: Limit<500>,
+}
+
+#[derive(Args)]
+pub struct Ready {
+    #[command(flatten)]
+    pub among: Among,
+    /// Only issues with this in their title or body, in any letter case
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub contains: Option<String>,
+    #[command(flatten)]
+    pub limit: Limit<200>,
+}
+
+#[derive(Args)]
+pub struct Limit<const MOST: u32> {
+    #[arg(long, value_parser = limit::<MOST>, default_value = "20", allow_hyphen_values = true)]
+    limit: u32,
+    /// With no limit
+    #[arg(long, conflicts_with = "limit")]
+    all: bool,
+}
+
+impl<const MOST: u32> Limit<MOST> {
+    /// As the gateway takes it.
+    pub fn number(&self) -> u32 {
+        if self.all { 0 } else { self.limit }
+    }
+}
+
+#[derive(Args)]
+#[command(
+    args_override_self = true,
+    arg_required_else_help = true,
+    after_help = "\
+Examples:
+  subcrew forum post issue:sc-1a2b -m \"RESULT: done\" --author worker
+  subcrew forum read issue:sc-1a2b"
+)]
+pub struct Forum {
+    #[command(subcommand)]
+    pub command: ForumCommand,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Subcommand)]
+pub enum ForumCommand {
+    /// Add a message to a topic; an issue's is issue:ID
+    #[command(arg_required_else_help = true)]
+    Post(Post),
+    /// Show a topic's newest messages
+    #[command(arg_required_else_help = true)]
+    Read(Read),
+    /// List the topics, latest activity first
+    Topics(Topics),
+}
+
+#[derive(Args)]
+pub struct Post {
+    pub topic: String,
+    #[arg(short, long, allow_hyphen_values = true)]
+    pub message: String,
+    #[arg(long, default_value = "operator", allow_hyphen_values = true)]
+    pub author: String,
+}
+
+#[derive(Args)]
+pub struct Read {
+    pub topic: String,
+    #[arg(long, value_parser = limit::<200>, default_value = "20", allow_hyphen_values = true)]
+    pub limit: u32,
+}
+
+#[derive(Args)]
+pub struct Topics {
+    /// Only topics that begin with this
+    #[arg(long, allow_hyphen_values = true)]
+    pub prefix: Option<String>,
+    #[command(flatten)]
+    pub limit: Limit<200>,
+}
+
+fn one_of<T: Word>(what: &str, choices: &[T], text: &str) -> Result<T, String> {
+    let found = choices.iter().find(|choice| choice.word() == text.trim());
+    found.copied().ok_or_else(|| {
+        let words: Vec<_> = choices.iter().map(|choice| choice.word()).collect();
+        format!("invalid {what}: {text} (give one of {})", words.join(", "))
+    })
+}
+
+fn status(text: &str) -> Result<Status, String> {
+    use Status::{Closed, InProgress, Open};
+    one_of("status", &[Open, InProgress, Closed], text)
+}
+
+fn outcome(text: &str) -> Result<Outcome, String> {
+    use Outcome::{Expanded, Failure, NeedsWork, Skipped, Success};
+    one_of(
+        "outcome",
+        &[Success, Failure, NeedsWork, Expanded, Skipped],
+        text,
+    )
+}
+
+fn link(text: &str) -> Result<Link, String> {
+    one_of("dep type", &[Link::Blocks, Link::Parent], text)
+}
+
+/// An empty one is a script's unset variable, and would make an issue outside its graph.
+fn parent(text: &str) -> Result<String, &'static str> {
+    match text.is_empty() {
+        true => Err("missing issue id after --parent"),
+        false => Ok(text.into()),
+    }
+}
+
+fn up_to(what: &str, most: u32, text: &str) -> Result<u32, String> {
+    let number = text.trim().parse().ok().filter(|n| (1..=most).contains(n));
+    number.ok_or_else(|| format!("{what} must be 1-{most}"))
+}
+
+fn priority(text: &str) -> Result<u32, String> {
+    up_to("priority", 5, text)
+}
+
+fn limit<const MOST: u32>(text: &str) -> Result<u32, String> {
+    up_to("limit", MOST, text)
+}

@@ -1,0 +1,90 @@
+//! The forum's commands.
+
+use subcrew_proto as pb;
+
+use super::{
+    args::{Post, Read, Topics},
+    json,
+    output::Output,
+    text::{self, age, cut, minute},
+};
+use crate::{
+    error::{Exit, Result},
+    session::Session,
+    terminal::Tone,
+    view::counted,
+};
+
+pub async fn post(session: &mut Session, output: Output, args: Post) -> Result<Exit> {
+    let post = pb::PostMessage {
+        topic: args.topic,
+        body: args.message,
+        author: args.author,
+    };
+    let request = pb::CreateMessageRequest {
+        write: session.write(),
+        post: Some(post),
+    };
+    let posted = session.call_issues(request, async |c, r| c.create_message(r).await);
+    let message = posted.await?.message.unwrap_or_default();
+    let (topic, author, at) = (&message.topic, &message.author, minute(message.created_ms));
+    let line = format!(
+        "posted: {topic} by {author} at {at} \"{}\"",
+        cut(&message.body, 72)
+    );
+    output.show(|| json::message(&message), || text::line(line))
+}
+
+pub async fn read(session: &mut Session, output: Output, args: Read) -> Result<Exit> {
+    let request = pb::ListMessagesRequest {
+        project: session.project(),
+        topic: args.topic,
+        limit: args.limit,
+    };
+    let found = session.call_issues(request, async |c, r| c.list_messages(r).await);
+    let pb::ListMessagesResponse { topic, messages } = found.await?;
+    // Messages are shown whole and indented, so that none can pass for another's heading.
+    let page = || {
+        let mut page = text::line(format!(
+            "Topic: {topic} ({})",
+            counted(messages.len(), "message")
+        ));
+        for message in &messages {
+            let (at, author) = (message.created_ms, &message.author);
+            page.line(
+                Tone::Strong,
+                format!("{} {}  {author}", minute(at), age(at)),
+            );
+            page.block(2, &message.body);
+        }
+        if messages.is_empty() {
+            page.line(Tone::Plain, "(no messages)");
+        }
+        page
+    };
+    output.show(|| messages.iter().map(json::message).collect(), page)
+}
+
+pub async fn topics(session: &mut Session, output: Output, args: Topics) -> Result<Exit> {
+    let request = pb::ListTopicsRequest {
+        project: session.project(),
+        prefix: args.prefix.unwrap_or_default(),
+        limit: args.limit.number(),
+    };
+    let found = session.call_issues(request, async |c, r| c.list_topics(r).await);
+    let topics = found.await?.topics;
+    let row = |topic: &pb::Topic| {
+        let (name, last) = (topic.topic.clone(), topic.last_ms);
+        [name, topic.messages.to_string(), minute(last), age(last)]
+    };
+    output.show(
+        || topics.iter().map(json::topic).collect(),
+        || {
+            text::table(
+                ["TOPIC", "MSG", "LAST (UTC)", "AGE"],
+                topics.iter().map(row),
+                "topics",
+            )
+        },
+    )
+}

@@ -1,0 +1,53 @@
+//! What each call needs to be allowed, and in which project.
+
+use subcrew_proto as pb;
+
+#[derive(Clone, Copy)]
+pub enum Need {
+    Read,
+    /// To change issues, and to post.
+    Work,
+    /// To start and steer runs, and to settle asks.
+    Steer,
+    /// To make tokens.
+    Grant,
+}
+
+pub trait Call {
+    const NEED: Need;
+    fn project(&self) -> Option<&str>;
+}
+
+macro_rules! calls {
+    ($need:ident, |$call:pat_param| $project:expr, $($request:ident),*) => {$(
+        impl Call for pb::$request {
+            const NEED: Need = Need::$need;
+            fn project(&self) -> Option<&str> {
+                let $call = self;
+                $project
+            }
+        }
+    )*};
+}
+
+fn written(write: &Option<pb::Write>) -> Option<&str> {
+    Some(write.as_ref().map_or("", |write| &write.project))
+}
+
+// A blob's name is its content's hash, which only its project's events tell.
+calls!(Read, |_| None, GetInfoRequest, ReadBlobRequest);
+calls! {
+    Read, |call| Some(&call.project),
+    GetRunRequest, WatchRunRequest, GetNodeRequest, ReadEventsRequest, ReadTranscriptRequest,
+    GetIssueRequest, ListIssuesRequest, ValidateIssueRequest, ListMessagesRequest, ListTopicsRequest
+}
+calls! {
+    Work, |call| written(&call.write),
+    CreateIssueRequest, UpdateIssueRequest, ClaimIssueRequest, OpenIssueRequest, CloseIssueRequest,
+    LinkIssuesRequest, CreateMessageRequest
+}
+calls! {
+    Steer, |call| written(&call.write),
+    StartRunRequest, CancelRunRequest, SettleAskRequest, RetryNodeRequest, SkipNodeRequest
+}
+calls!(Grant, |call| written(&call.write), CreateScopedTokenRequest);

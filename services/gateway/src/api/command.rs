@@ -1,0 +1,74 @@
+//! A call on its way to the schedulers.
+
+use std::time::Duration;
+
+use subcrew_proto::{self as pb, command::Kind};
+
+use super::{Api, check_project};
+use crate::{
+    access::Caller,
+    error::{Error, Result, check_length},
+    projection::Snapshot,
+};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// A write that is valid and has an id.
+pub struct Write<'a> {
+    pub api: &'a Api,
+    pub project: String,
+    pub id: String,
+    actor: String,
+    scope: String,
+}
+
+impl<'a> Write<'a> {
+    pub fn new(api: &'a Api, caller: Caller, write: Option<pb::Write>) -> Result<Self> {
+        let pb::Write { project, id, actor } = write.unwrap_or_default();
+        check_project(&project)?;
+        check_length("the write's id", &id)?;
+        check_length("the actor", &actor)?;
+        let id = if id.is_empty() {
+            uuid::Uuid::new_v4().to_string()
+        } else {
+            id
+        };
+        Ok(Self {
+            api,
+            project,
+            id,
+            actor: caller.actor(actor),
+            scope: caller.scope().into(),
+        })
+    }
+
+    /// A scheduler's answer.
+    pub async fn propose(&self, kind: Kind) -> Result<Result<pb::Accepted, pb::Refusal>> {
+        let command = pb::Command {
+            project: self.project.clone(),
+            id: self.id.clone(),
+            actor: self.actor.clone(),
+            scope: self.scope.clone(),
+            kind: Some(kind),
+            ..pb::Command::default()
+        };
+        let answer = tokio::time::timeout(PATIENCE, self.api.bus.send(&command)).await;
+        answer.map_err(|_| {
+            Error::Unavailable(format!(
+                "no scheduler answers after {} s; check that one is running, and whether the \
+                 write took effect after all",
+                PATIENCE.as_secs()
+            ))
+        })
+    }
+
+    pub async fn send(&self, kind: Kind) -> Result<pb::Accepted> {
+        Ok(self.propose(kind).await??)
+    }
+
+    /// The project, with the accepted command in it.
+    pub async fn after(&self, accepted: &pb::Accepted) -> Result<Snapshot> {
+        self.api.projection.reach(accepted.position).await?;
+        self.api.projection.snapshot(&self.project).await
+    }
+}

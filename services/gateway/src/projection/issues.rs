@@ -1,0 +1,235 @@
+//! Rows as issues. Ids are whole.
+
+use std::collections::HashMap;
+
+use futures::TryStreamExt;
+use sqlx::{QueryBuilder, Row, Sqlite, sqlite::SqliteRow};
+use subcrew_proto::{self as pb, IssueOrder, Link, issue::Dep};
+
+use super::{Snapshot, most, read::list};
+
+/// Up to this many matches of a tag or a subtree are sorted. With more, walking all nodes in the
+/// wanted order is likely to fill a page sooner.
+const FEW: i64 = 2000;
+/// Ids in one statement.
+const BATCH: usize = 500;
+
+type Sql = QueryBuilder<Sqlite>;
+
+/// Nodes that an index gives at once.
+#[derive(Clone, Copy, PartialEq)]
+enum Set<'a> {
+    Only(&'a str),
+    Children(&'a str),
+    Subtree(&'a str),
+    Tagged(&'a str),
+}
+
+impl Set<'_> {
+    /// Adds a query for their ids.
+    fn push_ids(self, project: &str, sql: &mut Sql) {
+        let (query, value) = match self {
+            Self::Only(id) => ("SELECT id FROM nodes WHERE id = ", id),
+            Self::Children(parent) => ("SELECT id FROM nodes WHERE parent = ", parent),
+            Self::Tagged(tag) => ("SELECT node AS id FROM tags WHERE tag = ", tag),
+            Self::Subtree(root) => {
+                sql.push("WITH RECURSIVE under (id) AS (SELECT ")
+                    .push_bind(root);
+                sql.push(" UNION ALL SELECT child.id FROM under CROSS JOIN nodes child");
+                sql.push(" WHERE child.parent = under.id AND child.project = ");
+                sql.push_bind(project).push(") SELECT id FROM under");
+                return;
+            }
+        };
+        sql.push(query).push_bind(value);
+        sql.push(" AND project = ").push_bind(project);
+    }
+
+    /// Adds the condition that the node `n` is one of them.
+    fn push_test(self, sql: &mut Sql) {
+        let (test, value, end) = match self {
+            Self::Only(id) => ("n.id = ", id, ""),
+            Self::Children(parent) => ("n.parent = ", parent, ""),
+            Self::Tagged(tag) => (
+                "EXISTS (SELECT 1 FROM tags WHERE project = n.project AND node = n.id AND tag = ",
+                tag,
+                ")",
+            ),
+            Self::Subtree(root) => (
+                "EXISTS (WITH RECURSIVE above (id) AS (
+                     SELECT n.id UNION ALL SELECT up.parent FROM above CROSS JOIN nodes up
+                     WHERE up.project = n.project AND up.id = above.id
+                 ) SELECT 1 FROM above WHERE id = ",
+                root,
+                ")",
+            ),
+        };
+        sql.push(" AND ").push(test).push_bind(value).push(end);
+    }
+}
+
+impl Snapshot {
+    pub async fn issue(&mut self, id: &str) -> sqlx::Result<pb::Issue> {
+        let all = pb::ListIssuesRequest::default();
+        let mut issues = self.select(&all, Some(Set::Only(id)), &[]).await?;
+        issues.pop().ok_or(sqlx::Error::RowNotFound)
+    }
+
+    pub async fn issues(&mut self, filter: &pb::ListIssuesRequest) -> sqlx::Result<Vec<pb::Issue>> {
+        let mut sets = Vec::from_iter(filter.parent.as_deref().map(Set::Children));
+        sets.extend(filter.root.as_deref().map(Set::Subtree));
+        sets.extend(filter.tags.iter().map(|tag| Set::Tagged(tag.trim())));
+        let mut start = None;
+        for &set in &sets {
+            if filter.limit == 0 || self.is_few(set).await? {
+                start = Some(set);
+                break;
+            }
+        }
+        sets.retain(|&set| Some(set) != start);
+        self.select(filter, start, &sets).await
+    }
+
+    async fn is_few(&mut self, set: Set<'_>) -> sqlx::Result<bool> {
+        let mut sql = Sql::new("SELECT count(*) FROM (");
+        set.push_ids(&self.project, &mut sql);
+        sql.push(" LIMIT ").push_bind(FEW).push(") AS few");
+        let count = sql.build_query_scalar::<i64>();
+        Ok(count.fetch_one(&mut *self.transaction).await? < FEW)
+    }
+
+    /// Those of `start`, or else of all nodes, that pass the filter and are in all of `sets`.
+    async fn select(
+        &mut self,
+        filter: &pb::ListIssuesRequest,
+        start: Option<Set<'_>>,
+        sets: &[Set<'_>],
+    ) -> sqlx::Result<Vec<pb::Issue>> {
+        // SQLite knows the letter case of ASCII alone, so text is searched here.
+        let wanted = filter.contains.to_lowercase();
+        let has = |text: &str| wanted.is_empty() || text.to_lowercase().contains(&wanted);
+        let limit = most(filter.limit);
+        let mut sql = selection(&self.project, filter, start, sets);
+        if wanted.is_empty() {
+            sql.push(" LIMIT ").push_bind(limit);
+        }
+        let (mut issues, mut deps) = (Vec::new(), HashMap::<_, Vec<_>>::new());
+        let mut rows = sql.build().fetch(&mut *self.transaction);
+        while (issues.len() as i64) < limit
+            && let Some(row) = rows.try_next().await?
+        {
+            if !has(row.try_get("title")?) && !has(row.try_get("body")?) {
+                continue;
+            }
+            let issue = issue(&row, filter.omit_bodies)?;
+            let parent: &str = row.try_get("parent")?;
+            if !parent.is_empty() {
+                let edge = (row.try_get("parent_seq")?, dep(Link::Parent, parent));
+                deps.insert(issue.id.clone(), vec![edge]);
+            }
+            issues.push(issue);
+        }
+        drop(rows);
+        self.add_deps(&mut issues, deps).await?;
+        if filter.order() == IssueOrder::Unspecified {
+            issues.reverse();
+        }
+        Ok(issues)
+    }
+
+    /// `deps` has the edges to parents, each with the number of its event.
+    async fn add_deps(
+        &mut self,
+        issues: &mut [pb::Issue],
+        mut deps: HashMap<String, Vec<(i64, Dep)>>,
+    ) -> sqlx::Result<()> {
+        for batch in issues.chunks(BATCH) {
+            let mut sql = Sql::new("SELECT blocker, created_seq, node FROM edges WHERE project = ");
+            sql.push_bind(&self.project).push(" AND blocker IN (");
+            let mut ids = sql.separated(", ");
+            for issue in batch {
+                ids.push_bind(&issue.id);
+            }
+            sql.push(")");
+            for row in sql.build().fetch_all(&mut *self.transaction).await? {
+                let edge = (row.try_get(1)?, dep(Link::Blocks, row.try_get(2)?));
+                deps.entry(row.try_get(0)?).or_default().push(edge);
+            }
+        }
+        for issue in issues {
+            let mut edges = deps.remove(&issue.id).unwrap_or_default();
+            edges.sort_by_key(|(seq, _)| *seq);
+            issue.deps = edges.into_iter().map(|(_, dep)| dep).collect();
+        }
+        Ok(())
+    }
+}
+
+fn selection(
+    project: &str,
+    filter: &pb::ListIssuesRequest,
+    start: Option<Set>,
+    sets: &[Set],
+) -> Sql {
+    let mut sql = Sql::new(
+        "SELECT n.id, n.title, n.status, n.outcome, n.tags, n.priority, n.created_ms, n.updated_ms,
+             n.ready, n.run, n.parent, n.parent_seq, ",
+    );
+    sql.push(match filter.omit_bodies && filter.contains.is_empty() {
+        true => "'' AS body FROM ",
+        false => {
+            "(SELECT body FROM bodies WHERE project = n.project AND node = n.id) AS body FROM "
+        }
+    });
+    match start {
+        // CROSS JOIN makes SQLite keep the tables in this order.
+        Some(set) => {
+            sql.push("(");
+            set.push_ids(project, &mut sql);
+            sql.push(") AS few CROSS JOIN nodes n WHERE n.id = few.id AND ")
+        }
+        None => sql.push("nodes n WHERE "),
+    };
+    sql.push("n.project = ").push_bind(project);
+    if filter.status != 0 {
+        sql.push(" AND n.status = ").push_bind(filter.status);
+    }
+    if filter.ready {
+        sql.push(" AND n.ready = ").push_bind(true);
+    }
+    sets.iter().for_each(|set| set.push_test(&mut sql));
+    sql.push(match filter.order() {
+        IssueOrder::Unspecified => " ORDER BY n.created_seq DESC",
+        IssueOrder::PriorityThenId => " ORDER BY n.priority, n.id",
+        IssueOrder::PriorityThenCreation => " ORDER BY n.priority, n.created_seq",
+    });
+    sql
+}
+
+fn issue(row: &SqliteRow, omit_body: bool) -> sqlx::Result<pb::Issue> {
+    Ok(pb::Issue {
+        id: row.try_get("id")?,
+        title: row.try_get("title")?,
+        body: if omit_body {
+            String::new()
+        } else {
+            row.try_get("body")?
+        },
+        status: row.try_get("status")?,
+        outcome: row.try_get("outcome")?,
+        tags: list(row, "tags")?,
+        deps: Vec::new(),
+        priority: row.try_get("priority")?,
+        created_ms: row.try_get("created_ms")?,
+        updated_ms: row.try_get("updated_ms")?,
+        ready: row.try_get("ready")?,
+        run: row.try_get("run")?,
+    })
+}
+
+fn dep(link: Link, target: &str) -> Dep {
+    Dep {
+        link: link.into(),
+        target: target.into(),
+    }
+}
