@@ -46,19 +46,23 @@ async fn implement(turn: &mut Turn, job: &pb::ImplementJob) -> Result<String> {
         None => None,
     };
     let fix = job.fix.as_ref().map(|fix| {
-        context! { cause => fix.cause().word(), review => fix.review, files => fix.files }
+        context! {
+            cause => fix.cause().word(),
+            review => fix.review,
+            files => fix.files,
+            fault => fix.fault,
+        }
     });
+    let briefing = turn.briefing(part).await?;
     let values: Value = context! {
-        brief => turn.brief(part).await?,
-        base => part.base,
-        rulings => part.rulings,
-        upstream => part.upstream,
+        most_parts => job.most_parts,
         occasion => job.occasion().word(),
         last_reply => job.last_reply,
         recovered => leased.recovered,
         failed_setup,
         fix,
         checks,
+        ..briefing
     };
     let follow_up = job
         .resumed

@@ -1,22 +1,23 @@
-//! The planner: turns a plan into tasks, and compiles each task's brief.
+//! The planner: turns a plan or a goal into tasks with briefs, answers questions from the plan,
+//! synthesises research and summarises phases.
 //!
-//! The plan is read here, once. No later job sees it. The planner writes no code and runs no git.
+//! No other service's job sees the plan. The planner's agents only read, and it runs no git.
 
+mod compile;
+mod consult;
+mod proposal;
 mod source;
 
 use anyhow::{Result, bail};
-use futures::{StreamExt, TryStreamExt};
-use prost::Message;
+use minijinja::context;
 use subcrew_bus::{Bus, Pool, Worker};
 use subcrew_host::Host;
-use subcrew_plan::{Plan, TaskState};
-use subcrew_proto::{self as pb, plan_report::Task};
+use subcrew_proto::{self as pb, job::Kind, report};
 use subcrew_turn::Turn;
 use tokio_util::sync::CancellationToken;
 
+pub use compile::tasks;
 pub use source::encode;
-
-const BRIEFS_AT_ONCE: usize = 16;
 
 pub async fn serve(
     bus: Bus,
@@ -24,57 +25,27 @@ pub async fn serve(
     host: Host,
     shutdown: CancellationToken,
 ) -> Result<()> {
-    subcrew_turn::serve(bus, Pool::Planner, worker, host, shutdown, read_plan).await
+    subcrew_turn::serve(bus, Pool::Planner, worker, host, shutdown, take).await
 }
 
-async fn read_plan(Turn { bus, job, .. }: Turn) -> Result<pb::Report> {
-    let Some(pb::job::Kind::ReadPlan(read)) = job.kind else {
-        bail!("the planner does not know this kind of job");
+async fn take(mut turn: Turn) -> Result<pb::Report> {
+    let result = match turn.job.kind.clone() {
+        Some(Kind::ReadPlan(job)) => read_plan(&turn, &job).await.map(report::Result::Plan),
+        Some(Kind::Consult(job)) => {
+            let consulted = consult::take(&mut turn, &job).await;
+            consulted.map(report::Result::Consult)
+        }
+        _ => bail!("the planner does not know this kind of job"),
     };
-    let source = pb::PlanSource::decode(bus.blob(&read.source_blob).await?.as_slice())?;
-    let report = match source::read(source) {
-        Ok(plan) => compile(&bus, &plan).await?,
-        Err(fault) => pb::PlanReport {
-            fault,
-            ..Default::default()
-        },
-    };
-    Ok(pb::report::Result::Plan(report).into())
+    Ok(turn.report(result))
 }
 
-async fn compile(bus: &Bus, plan: &Plan) -> Result<pb::PlanReport> {
-    let briefed = tasks(plan)
-        .into_iter()
-        .enumerate()
-        .map(|(i, mut task)| async move {
-            if !task.finished {
-                task.brief_blob = bus.put_blob(plan.brief(&plan.tasks[i]).as_bytes()).await?;
-            }
-            anyhow::Ok(task)
-        });
-    let briefed = futures::stream::iter(briefed).buffered(BRIEFS_AT_ONCE);
-    Ok(pb::PlanReport {
-        title: plan.title.clone(),
-        tasks: briefed.try_collect().await?,
-        warnings: plan.warnings.clone(),
-        overview_blob: bus.put_blob(plan.overview().as_bytes()).await?,
-        ..Default::default()
-    })
-}
-
-/// A plan's tasks as the board takes them, without their briefs.
-pub fn tasks(plan: &Plan) -> Vec<Task> {
-    let tasks = plan.tasks.iter().map(|task| Task {
-        key: task.key.clone(),
-        title: task.title.clone(),
-        text: task.text.clone(),
-        brief_blob: String::new(),
-        phase: task.phase.clone().unwrap_or_default(),
-        files: task.files.clone(),
-        blocked_by: task.blocked_by.clone(),
-        risks: task.risks.clone(),
-        finished: task.state != TaskState::Open,
-        research: task.research,
-    });
-    tasks.collect()
+async fn read_plan(turn: &Turn, job: &pb::ReadPlanJob) -> Result<pb::PlanReport> {
+    if !job.source_blob.is_empty() {
+        let plan = source::read(source::fetch(&turn.bus, &job.source_blob).await?);
+        return compile::report(&turn.bus, plan, "").await;
+    }
+    let parts = proposal::parts(&job.expansion, &job.parent_files);
+    let whole = turn.render("part.md", &context! { whole => job.parent_text })?;
+    compile::report(&turn.bus, parts, &whole).await
 }

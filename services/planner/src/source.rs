@@ -1,5 +1,7 @@
 //! A plan's files on their way from the user's disk to the planner.
 
+use prost::Message;
+use subcrew_bus::Bus;
 use subcrew_plan::{Document, Options, Plan, Source};
 use subcrew_proto::{self as pb, plan_source};
 
@@ -13,6 +15,14 @@ pub fn encode(source: &Source, options: &Options) -> pb::PlanSource {
         format: options.format.iter().map(ToString::to_string).collect(),
         tag: options.tag.clone().unwrap_or_default(),
         only: options.only.clone(),
+    }
+}
+
+/// It has no documents if `blob` is empty.
+pub(crate) async fn fetch(bus: &Bus, blob: &str) -> anyhow::Result<pb::PlanSource> {
+    match blob {
+        "" => Ok(pb::PlanSource::default()),
+        blob => Ok(pb::PlanSource::decode(bus.blob(blob).await?.as_slice())?),
     }
 }
 
@@ -30,5 +40,8 @@ pub(crate) fn read(source: pb::PlanSource) -> Result<Plan, String> {
         text: file.text,
     });
     let documents = documents.collect();
-    subcrew_plan::read(&Source { documents }, &options).map_err(|error| error.to_string())
+    subcrew_plan::read(&Source { documents }, &options).map_err(|error| match error.hint() {
+        Some(hint) => format!("{error}; {hint}"),
+        None => error.to_string(),
+    })
 }

@@ -1,10 +1,6 @@
-//! The reviewer-runner: runs read-only agents, and checks the evidence in their replies.
+//! The reviewer-runner: runs reviewers and researchers, and checks the evidence in their replies.
 //!
 //! It never gives an agent write access. Whether a review counts is for the scheduler to decide.
-
-mod evidence;
-
-use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use minijinja::context;
@@ -29,8 +25,13 @@ pub async fn serve(
 }
 
 async fn take(mut turn: Turn) -> Result<pb::Report> {
-    let Some(pb::job::Kind::Review(job)) = turn.job.kind.clone() else {
-        bail!("the reviewer-runner does not know this kind of job");
+    let job = match turn.job.kind.clone() {
+        Some(pb::job::Kind::Review(job)) => job,
+        Some(pb::job::Kind::Consult(job)) if job.kind() == pb::JobKind::Research => {
+            let research = turn.consult(&job, "researcher.md", context! {}).await;
+            return Ok(turn.report(research.map(pb::report::Result::Consult)));
+        }
+        _ => bail!("the reviewer-runner does not know this kind of job"),
     };
     let review = review(&mut turn, &job).await;
     let released = turn.release().await;
@@ -50,13 +51,12 @@ async fn review(turn: &mut Turn, job: &pb::ReviewJob) -> Result<pb::ReviewReport
         purpose: (job.kind() == pb::ReviewKind::Final).then_some("all"),
     };
     let reply = turn.run(part, &leased, prompt).await?;
-    let worktree = PathBuf::from(leased.path);
-    let verified = tokio::task::spawn_blocking(move || pb::ReviewReport {
-        citations: evidence::verify(&reply.text, &worktree, &change, reply.seen.as_deref()),
-        reply: reply.text,
+    let (reply, citations) = reply.verified(leased).await?;
+    Ok(pb::ReviewReport {
+        reply,
+        citations,
         tree_changed: false,
-    });
-    Ok(verified.await?)
+    })
 }
 
 async fn prompt(
@@ -81,11 +81,9 @@ async fn prompt(
         });
     let unlisted = change.files.len().saturating_sub(LISTED_FILES);
     let more = (unlisted > 0).then(|| format!("and {unlisted} more"));
+    let briefing = turn.briefing(part).await?;
     let values = context! {
-        brief => turn.brief(part).await?,
-        base => part.base,
         commit => job.commit,
-        rulings => part.rulings,
         files => listed.chain(more).collect::<Vec<_>>(),
         diff_is_cut => diff.len() > DIFF_BYTES,
         diff => shorten(&diff, DIFF_BYTES),
@@ -95,6 +93,11 @@ async fn prompt(
         notes => job.notes,
         void_reason => job.void_reason,
         result,
+        ..briefing
     };
-    turn.render(&format!("{}.md", part.role().word()), &values)
+    let reviewer = match job.kind() {
+        pb::ReviewKind::Join => "join-reviewer".into(),
+        _ => part.role().word(),
+    };
+    turn.render(&format!("{reviewer}.md"), &values)
 }

@@ -46,6 +46,29 @@ pub fn agent(agent: &pb::Agent, tier: Tier) -> Agent {
     }
 }
 
+/// The role's agent, unless the node's route asks for another program or model. Another program is
+/// set up as it is for any role that has it, and else starts with its own defaults.
+fn routed(config: &pb::Config, turn: &pb::Turn) -> Result<Agent> {
+    let own = config.agent(turn.role());
+    let own = own.with_context(|| format!("no agent holds the role {}", turn.role().word()))?;
+    let bare = pb::Agent {
+        program: turn.program,
+        ..Default::default()
+    };
+    let chosen = match turn.program() {
+        pb::Program::Unspecified => own,
+        program => {
+            let mut configured = [own].into_iter().chain(&config.agents);
+            configured.find(|a| a.program() == program).unwrap_or(&bare)
+        }
+    };
+    let mut agent = agent(chosen, turn.tier());
+    if !turn.model.is_empty() {
+        agent.model = Some(turn.model.clone());
+    }
+    Ok(agent)
+}
+
 impl Turn {
     /// Runs the agent until it replies. Every other ending is an error that [`Turn::report`] knows.
     pub async fn run(
@@ -94,10 +117,7 @@ impl Turn {
     ) -> Result<subcrew_agent::Turn> {
         let role = turn.role();
         let config = self.job.config.clone().unwrap_or_default();
-        let configured = config.agent(role);
-        let configured =
-            configured.with_context(|| format!("no agent holds the role {}", role.word()))?;
-        let agent = agent(configured, turn.tier());
+        let agent = routed(&config, turn)?;
         let workspace = config.workspace.unwrap_or_default();
         let env = self.environment(turn, leased, prompt.purpose)?;
         let borrowed = leased.borrowed.iter().map(PathBuf::from).collect();
@@ -146,5 +166,42 @@ impl Turn {
         let set = ours.into_iter().filter(|(_, value)| !value.is_empty());
         env.extend(set.map(|(name, value)| (name.into(), value.into())));
         Ok(env)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_route_overrides_the_program_and_the_model() {
+        let configured = |role: Role, program: pb::Program, name: &str| pb::Agent {
+            role: role.into(),
+            program: program.into(),
+            command: vec![name.into()],
+            standard_model: format!("{name}-standard"),
+            ..Default::default()
+        };
+        let mut config = pb::Config {
+            agents: vec![configured(Role::Implementer, pb::Program::Claude, "own")],
+            ..Default::default()
+        };
+        let route = |config: &pb::Config, program: pb::Program, model: &str| {
+            let turn = pb::Turn {
+                role: Role::Implementer.into(),
+                program: program.into(),
+                model: model.into(),
+                ..Default::default()
+            };
+            let agent = routed(config, &turn).unwrap();
+            let model = agent.model.unwrap_or_default();
+            format!("{:?} {:?} {model}", agent.program, agent.command)
+        };
+        let (none, codex) = (pb::Program::Unspecified, pb::Program::Codex);
+        assert_eq!(route(&config, none, ""), r#"Claude ["own"] own-standard"#);
+        assert_eq!(route(&config, none, "m"), r#"Claude ["own"] m"#);
+        assert_eq!(route(&config, codex, ""), "Codex [] ");
+        config.agents.push(configured(Role::Ops, codex, "ops"));
+        assert_eq!(route(&config, codex, ""), r#"Codex ["ops"] ops-standard"#);
     }
 }

@@ -1,9 +1,11 @@
 //! One agent's turn, as every runner takes it: lease a worktree, render the prompt, run the agent,
 //! keep its transcript, and release the worktree however the turn ended.
 //!
-//! The crate runs no git, and does not read an agent's reply.
+//! The crate runs no git, and reads nothing in an agent's reply but its citations.
 
 mod agent;
+mod consult;
+mod evidence;
 mod prompts;
 mod transcript;
 
@@ -94,14 +96,6 @@ impl Turn {
         match asked.await? {
             Kind::Setback(setback) => bail!(SetBack(setback)),
             reply => Ok(reply),
-        }
-    }
-
-    /// The node's brief.
-    pub async fn brief(&self, turn: &pb::Turn) -> Result<String> {
-        match turn.brief_blob.as_str() {
-            "" => Ok(turn.body.clone()),
-            blob => self.bus.blob_text(blob).await,
         }
     }
 

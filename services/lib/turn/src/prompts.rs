@@ -22,7 +22,18 @@ pub const TEMPLATES: &[(&str, &str)] = templates![
     "spec-reviewer.md",
     "quality-reviewer.md",
     "final-reviewer.md",
-    "rulings.md"
+    "join-reviewer.md",
+    "planner.md",
+    "planner-answer.md",
+    "planner-parallelize.md",
+    "researcher.md",
+    "synthesizer.md",
+    "ops.md",
+    "part.md",
+    "plan-format.md",
+    "rulings.md",
+    "upstream.md",
+    "unusable.md"
 ];
 
 /// How much of a check's output a prompt quotes.
@@ -74,6 +85,24 @@ impl Turn {
             .get_template(name)?
             .render(values);
         rendered.with_context(|| format!("cannot render the prompt {name}"))
+    }
+
+    /// What every agent's template gets: the node's brief, and what it may know beyond that.
+    pub async fn briefing(&self, turn: &pb::Turn) -> Result<Value> {
+        let brief = match turn.brief_blob.as_str() {
+            "" => turn.body.clone(),
+            blob => self.bus.blob_text(blob).await?,
+        };
+        let ruling = |r: &pb::Ruling| {
+            context! { question => r.question, answer => r.answer, by_planner => r.by_planner }
+        };
+        Ok(context! {
+            brief,
+            base => turn.base,
+            rulings => turn.rulings.iter().map(ruling).collect::<Value>(),
+            upstream => turn.upstream,
+            summary => turn.summary,
+        })
     }
 
     /// A check's result as templates see it: `ending` and `output`.

@@ -1,4 +1,4 @@
-//! A reviewer's citations, held against the commit and against what the reviewer really saw.
+//! A reply's citations, held against the commit and against what its agent really saw.
 
 use std::{
     collections::HashMap,
@@ -9,6 +9,8 @@ use std::{
 
 use subcrew_agent::Seen;
 use subcrew_proto as pb;
+
+use crate::Reply;
 
 /// What there is to cite of a path.
 #[derive(Clone, Copy)]
@@ -23,8 +25,20 @@ enum Content {
     },
 }
 
-/// `worktree` holds the commit. If the reviewer changed it, the review is void anyway.
-pub fn verify(
+impl Reply {
+    /// The text and its citations. The worktree must not have been released yet.
+    pub async fn verified(self, leased: pb::Leased) -> anyhow::Result<(String, Vec<pb::Citation>)> {
+        let verified = tokio::task::spawn_blocking(move || {
+            let (worktree, change) = (Path::new(&leased.path), leased.change.unwrap_or_default());
+            let citations = verify(&self.text, worktree, &change, self.seen.as_deref());
+            (self.text, citations)
+        });
+        Ok(verified.await?)
+    }
+}
+
+/// `worktree` holds the commit. If a reviewer changed it, the review is void anyway.
+fn verify(
     reply: &str,
     worktree: &Path,
     change: &pb::Change,

@@ -1,0 +1,61 @@
+//! From a plan to the tasks and briefs that the board takes.
+
+use anyhow::Result;
+use futures::{StreamExt, TryStreamExt};
+use subcrew_bus::Bus;
+use subcrew_plan::{Plan, TaskState};
+use subcrew_proto::{self as pb, plan_report::Task};
+
+const BRIEFS_AT_ONCE: usize = 16;
+
+/// Stores the briefs, each with `postscript` at its end, or reports why there is no plan.
+pub(crate) async fn report(
+    bus: &Bus,
+    plan: Result<Plan, String>,
+    postscript: &str,
+) -> Result<pb::PlanReport> {
+    let plan = match &plan {
+        Ok(plan) => plan,
+        Err(fault) => {
+            return Ok(pb::PlanReport {
+                fault: fault.clone(),
+                ..Default::default()
+            });
+        }
+    };
+    let briefed = tasks(plan)
+        .into_iter()
+        .enumerate()
+        .map(|(i, mut task)| async move {
+            if !task.finished {
+                let brief = plan.brief(&plan.tasks[i]) + postscript;
+                task.brief_blob = bus.put_blob(brief.as_bytes()).await?;
+            }
+            anyhow::Ok(task)
+        });
+    let briefed = futures::stream::iter(briefed).buffered(BRIEFS_AT_ONCE);
+    Ok(pb::PlanReport {
+        title: plan.title.clone(),
+        tasks: briefed.try_collect().await?,
+        warnings: plan.warnings.clone(),
+        overview_blob: bus.put_blob(plan.overview().as_bytes()).await?,
+        ..Default::default()
+    })
+}
+
+/// A plan's tasks as the board takes them, without their briefs.
+pub fn tasks(plan: &Plan) -> Vec<Task> {
+    let tasks = plan.tasks.iter().map(|task| Task {
+        key: task.key.clone(),
+        title: task.title.clone(),
+        text: task.text.clone(),
+        brief_blob: String::new(),
+        phase: task.phase.clone().unwrap_or_default(),
+        files: task.files.clone(),
+        blocked_by: task.blocked_by.clone(),
+        risks: task.risks.clone(),
+        finished: task.state != TaskState::Open,
+        research: task.research,
+    });
+    tasks.collect()
+}
