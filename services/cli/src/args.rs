@@ -41,7 +41,7 @@ enum Command {
     Init,
     /// Report what is missing, and how to get it
     Doctor,
-    /// Check or convert a plan
+    /// Check, convert or write a plan
     #[command(subcommand)]
     Plan(plan::Command),
     /// Start a run from HEAD and follow it
@@ -50,6 +50,8 @@ Examples:
   subcrew run plan.md
   subcrew run specs/001-login/tasks.md --only T001,T002
   subcrew run plan.md --yes --detach
+  subcrew run plan.md --parallelize
+  subcrew run --goal \"Add a --json flag to list\"
 
 Ctrl-C detaches; the run goes on. An unchanged plan whose run is unfinished attaches to that run.")]
     Run(run::Args),
@@ -59,7 +61,7 @@ Ctrl-C detaches; the run goes on. An unchanged plan whose run is unfinished atta
     /// Follow a run until it ends or needs a person
     #[command(after_help = "Examples:\n  subcrew wait\n  subcrew wait sc-1a2b --json")]
     Wait(status::Args),
-    /// Answer a question, or give a stuck task a ruling
+    /// Answer a question, give a stuck task a ruling, or send a goal's plan back with feedback
     #[command(after_help = "Example:\n  subcrew answer sc-5e6f \"Keep the old flag as an alias\"")]
     Answer(settle::Answer),
     /// Start a plan, lift a gate, or give a stuck task one more round
@@ -114,7 +116,7 @@ impl Args {
             Command::Demo => demo::demo().await,
             Command::Init => init::init(),
             Command::Doctor => doctor::doctor().await,
-            Command::Plan(command) => plan::plan(command),
+            Command::Plan(command) => plan::plan(command).await,
             Command::Run(args) => run::run(args).await,
             Command::Status(args) => status::status(args).await,
             Command::Wait(args) => status::wait(args).await,

@@ -36,6 +36,14 @@ impl Watch {
         }
     }
 
+    /// All of a new run, and what is still to come of one that was attached to.
+    pub fn of(started: &pb::StartRunResponse) -> Self {
+        match started.attached {
+            true => Self::new(&started.run),
+            false => Self::from_start(&started.run),
+        }
+    }
+
     pub async fn next(&mut self, session: &mut Session) -> Result<(pb::Run, Vec<pb::LoggedEvent>)> {
         let mut all = Vec::new();
         loop {
@@ -81,23 +89,32 @@ impl Watch {
 
 /// Shows the run's progress, then its result.
 pub async fn follow(session: &mut Session, watch: Watch, yes: bool, json: bool) -> Result<Exit> {
-    let come_back = format!("subcrew wait {}", watch.run);
-    let detached = Error::interrupted("Detached. The run goes on.").hint(format!(
-        "`{}` follows it again, and `subcrew cancel` stops it",
-        come_back.trim_end()
-    ));
-    let run = signals::interruptible(until_still(session, watch, yes), detached).await?;
+    let run = watch_until_still(session, watch, yes).await?;
     if json {
         terminal::note(&view::ending(&run));
         terminal::print_json(&view::json::run(&run))?;
     } else {
         terminal::print(&view::ending(&run))?;
     }
-    Ok(match run.state() {
+    Ok(exit(&run))
+}
+
+pub fn exit(run: &pb::Run) -> Exit {
+    match run.state() {
         RunState::Succeeded => Exit::Done,
         RunState::Waiting | RunState::Paused => Exit::Waiting,
         _ => Exit::Failed,
-    })
+    }
+}
+
+/// [`until_still`], from which Ctrl-C detaches.
+pub async fn watch_until_still(session: &mut Session, watch: Watch, yes: bool) -> Result<pb::Run> {
+    let come_back = format!("subcrew wait {}", watch.run);
+    let detached = Error::interrupted("Detached. The run goes on.").hint(format!(
+        "`{}` follows it again, and `subcrew cancel` stops it",
+        come_back.trim_end()
+    ));
+    signals::interruptible(until_still(session, watch, yes), detached).await
 }
 
 /// Shows the run's progress, and returns it once nothing moves. `yes` approves its plan.
@@ -135,8 +152,8 @@ async fn show(
         {
             asked = Some(ask.id.clone());
             terminal::live::clear();
-            if let Some(settlement) = decide(ask, yes).await {
-                settle_plan(session, ask, settlement, yes).await?;
+            if let Some((how, text)) = decide(&run, ask, yes).await {
+                settle_plan(session, ask, how, text, yes).await?;
                 watch.refresh();
                 continue;
             }
@@ -154,9 +171,11 @@ pub async fn accept_plan(session: &mut Session, run: &str) -> Result<()> {
     loop {
         let (run, _) = watch.next(session).await?;
         if let Some(ask) = plan_ask(&run) {
-            return settle_plan(session, ask, Settlement::Approve, true).await;
+            return settle_plan(session, ask, Settlement::Approve, String::new(), true).await;
         }
-        let begun = |task: &pb::Node| task.activity() != pb::Activity::Unspecified;
+        // A goal's research comes before its plan.
+        let planned = run.goal.is_empty() || !run.plan_blob.is_empty();
+        let begun = |task: &pb::Node| planned && task.activity() != pb::Activity::Unspecified;
         let merged = run.head != run.base;
         if run.state() != RunState::Running || merged || run.tasks.iter().any(begun) {
             return Ok(());
@@ -168,24 +187,46 @@ fn plan_ask(run: &pb::Run) -> Option<&pb::Ask> {
     run.asks.iter().find(|ask| ask.kind() == pb::AskKind::Plan)
 }
 
-async fn decide(ask: &pb::Ask, yes: bool) -> Option<Settlement> {
+/// `None`: the input has ended.
+async fn decide(run: &pb::Run, ask: &pb::Ask, yes: bool) -> Option<(Settlement, String)> {
     if yes {
-        return Some(Settlement::Approve);
+        return Some((Settlement::Approve, String::new()));
     }
     terminal::note(terminal::Page::new().append(view::question(ask)).blank());
-    Some(match terminal::confirm("Start this plan?").await? {
-        true => Settlement::Approve,
-        false => Settlement::Deny,
-    })
+    let has_goal = !run.goal.is_empty();
+    if has_goal {
+        terminal::say(format!(
+            "`subcrew show {}` has the plan's whole text.",
+            run.id
+        ));
+    }
+    let question = match has_goal {
+        true => "Start this plan? [y]es, [n]o, or give [f]eedback:",
+        false => "Start this plan? [y/n]",
+    };
+    loop {
+        match terminal::ask(question).await?.to_lowercase().as_str() {
+            "y" | "yes" => return Some((Settlement::Approve, String::new())),
+            "n" | "no" => return Some((Settlement::Deny, String::new())),
+            "f" | "feedback" if has_goal => {
+                let feedback = terminal::ask("What should change?").await?;
+                if !feedback.is_empty() {
+                    return Some((Settlement::Answer, feedback));
+                }
+            }
+            _ => {}
+        }
+    }
 }
 
 async fn settle_plan(
     session: &mut Session,
     ask: &pb::Ask,
     how: Settlement,
+    text: String,
     unseen: bool,
 ) -> Result<()> {
-    match session.settle(&ask.id, how, String::new(), unseen).await {
+    match session.settle(&ask.id, how, text, unseen).await {
         // Someone else settled it first.
         Err(refusal) if refusal.exit() == Exit::Usage => terminal::warn(refusal.cause),
         settled => drop(settled?),

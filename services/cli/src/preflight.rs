@@ -10,7 +10,7 @@ use crate::{
     project::Repository,
 };
 
-/// The roles that every run of a plan calls.
+/// The roles that every run which changes code calls.
 pub const ROLES: [pb::Role; 4] = [
     pb::Role::Implementer,
     pb::Role::SpecReviewer,

@@ -63,10 +63,20 @@ impl Repository {
         subcrew_config::load(&path).map_err(|error| Error::usage(&error).hints(error.hint()))
     }
 
+    /// The same for a run that changes no code, which needs no check and no file at all.
+    pub fn settings_for_reading(&self, file: Option<&Path>) -> Result<Settings> {
+        let own = self.root()?.join(CONFIG_FILE);
+        let settings = match file.or(own.exists().then_some(own.as_path())) {
+            Some(path) => subcrew_config::load_without_check(path),
+            None => subcrew_config::defaults(),
+        };
+        settings.map_err(|error| Error::usage(&error).hints(error.hint()))
+    }
+
     /// The checkout's own configuration, if it has one.
     pub fn own_settings(&self) -> Result<Option<Settings>> {
         let exists = self.root().is_ok_and(|dir| dir.join(CONFIG_FILE).exists());
-        exists.then(|| self.settings(None)).transpose()
+        exists.then(|| self.settings_for_reading(None)).transpose()
     }
 
     pub fn local_project(&self) -> Result<Project> {

@@ -74,15 +74,16 @@ async fn run_plan(
     repository: &Repository,
     dir: &Path,
 ) -> Result<pb::Run> {
+    let plan = PlanArgs {
+        path: dir.join("plan.md"),
+        ..PlanArgs::default()
+    };
     let args = run::Args {
-        plan: PlanArgs {
-            path: dir.join("plan.md"),
-            ..PlanArgs::default()
-        },
         yes: true,
         ..run::Args::default()
     };
-    let (project, request) = run::prepare(&args, &args.plan.load()?, repository, true).await?;
+    let order = run::Order::plan(&plan, false)?;
+    let (project, request) = run::prepare(&args, &order, repository, true).await?;
     let mut session = Session::with(stack.start(home).await?.server(), project)?;
     let work = async {
         let started = run::start(&mut session, request, repository).await?;

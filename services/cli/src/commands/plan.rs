@@ -1,5 +1,7 @@
 //! `plan check` and `plan convert`. Neither needs a server, a repository or an agent.
 
+mod write;
+
 use std::path::PathBuf;
 
 use subcrew_plan::{Format, Options, Plan, Source, TaskState};
@@ -26,6 +28,9 @@ Examples:
     /// Print a plan of any format as a Markdown plan
     #[command(after_help = "Example:\n  subcrew plan convert .beads/issues.jsonl > plan.md")]
     Convert(PlanArgs),
+    /// Have the planner write a plan for a goal, and save it to edit
+    #[command(after_help = "Example:\n  subcrew plan write --goal \"Add a --json flag to list\"")]
+    Write(write::Args),
 }
 
 #[derive(clap::Args, Default)]
@@ -70,9 +75,10 @@ pub fn has_work(plan: &Plan) -> bool {
     plan.tasks.iter().any(|task| task.state == TaskState::Open)
 }
 
-pub fn plan(command: Command) -> Result<Exit> {
+pub async fn plan(command: Command) -> Result<Exit> {
     match command {
         Command::Check { plan, json } => check(&plan.load()?.plan, json)?,
+        Command::Write(args) => return write::write(args).await,
         Command::Convert(plan) => {
             let plan = plan.load()?.plan;
             plan.warnings.iter().for_each(terminal::warn);

@@ -1,5 +1,7 @@
 //! `run`: check everything that can be checked here, start the run, and follow it.
 
+mod order;
+
 use std::{env, os::unix::ffi::OsStringExt, path::PathBuf};
 
 use subcrew_proto::{self as pb, start_run_request::Variable};
@@ -16,11 +18,27 @@ use crate::{
     terminal::{self, Page, Tone},
     view,
 };
+pub use order::Order;
+
+const OF_A_PLAN: [&str; 5] = ["path", "format", "tag", "only", "parallelize"];
 
 #[derive(clap::Args, Default)]
+#[command(override_usage = "\
+subcrew run [OPTIONS] <PATH>
+       subcrew run [OPTIONS] --goal <TEXT>
+       subcrew run [OPTIONS] --root <ID>")]
 pub struct Args {
     #[command(flatten)]
-    pub plan: PlanArgs,
+    pub plan: Option<PlanArgs>,
+    /// In place of a plan: have the planner write one for this goal
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with_all = OF_A_PLAN)]
+    pub goal: Option<String>,
+    /// In place of a plan: run the graph under this root, built with `subcrew issues`
+    #[arg(long, value_name = "ID", conflicts_with = "goal", conflicts_with_all = OF_A_PLAN)]
+    pub root: Option<String>,
+    /// Have the planner propose which of the plan's tasks can run side by side
+    #[arg(long)]
+    pub parallelize: bool,
     /// Accept the plan unseen; this lifts no gate
     #[arg(long, short)]
     pub yes: bool,
@@ -36,49 +54,59 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let loaded = args.plan.load()?;
+    let order = match (&args.plan, &args.root) {
+        (Some(plan), _) => Order::plan(plan, args.parallelize)?,
+        (_, Some(root)) => Order::root(root)?,
+        _ => Order::goal(args.goal.as_deref().unwrap_or_default(), false)?,
+    };
     let repository = Repository::find(Git::here())?;
-    if !has_work(&loaded.plan) {
-        return nothing_left(&loaded, &repository, args.json);
+    if let Order::Plan { loaded, .. } = &order
+        && !has_work(&loaded.plan)
+    {
+        return nothing_left(loaded, &repository, args.json);
     }
+    let (mut session, started) = launch(&args, &order, &repository).await?;
+    if args.detach {
+        return detach(&mut session, &started, &args).await;
+    }
+    follow::follow(&mut session, Watch::of(&started), args.yes, args.json).await
+}
+
+/// Starts the run, or attaches to it, wherever this shell's runs take place.
+pub async fn launch(
+    args: &Args,
+    order: &Order,
+    repository: &Repository,
+) -> Result<(Session, pb::StartRunResponse)> {
     let server = Server::configured()?;
     let start = async {
-        let (project, request) = prepare(&args, &loaded, &repository, server.is_none()).await?;
+        let (project, request) = prepare(args, order, repository, server.is_none()).await?;
         let mut session = match server {
             Some(server) => Session::with(server, project)?,
             None => Session::local(project).await?,
         };
-        let started = start(&mut session, request, &repository).await?;
+        let started = start(&mut session, request, repository).await?;
         Ok((session, started))
     };
     let interrupted = Error::interrupted("Interrupted.")
         .hint("`subcrew status` shows whether the run had started");
-    let (mut session, started) = signals::interruptible(start, interrupted).await?;
-    if args.detach {
-        return detach(&mut session, &started, &args).await;
-    }
-    let watch = match started.attached {
-        true => Watch::new(&started.run),
-        false => Watch::from_start(&started.run),
-    };
-    follow::follow(&mut session, watch, args.yes, args.json).await
+    signals::interruptible(start, interrupted).await
 }
 
 /// Makes the request, or finds why the run could not work. `local`: it would run on this machine.
 pub async fn prepare(
     args: &Args,
-    loaded: &Loaded,
+    order: &Order,
     repository: &Repository,
     local: bool,
 ) -> Result<(Project, pb::StartRunRequest)> {
-    subcrew_domain::check_runnable(&subcrew_planner::tasks(&loaded.plan)).map_err(|why| {
-        Error::usage(format!("{}: {why}", args.plan.path.display()))
-            .hint("change the plan, or pick other tasks with --only")
-    })?;
     repository.git.version()?;
     let root = repository.root()?;
     let base = preflight::repository(repository)?;
-    let settings = repository.settings(args.config.as_deref())?;
+    let settings = match order.may_write_code() {
+        true => repository.settings(args.config.as_deref())?,
+        false => repository.settings_for_reading(args.config.as_deref())?,
+    };
     let mut config = settings.config;
     preflight::prompts(&config)?;
 
@@ -89,10 +117,10 @@ pub async fn prepare(
     };
     workspace.author_name = configured("user.name", "subcrew");
     workspace.author_email = configured("user.email", "subcrew@localhost");
-    let mut warnings = loaded.plan.warnings.clone();
+    let mut warnings = order.warnings();
     let mut environment = Vec::new();
     let project = if local {
-        for role in preflight::ROLES {
+        for role in order.roles() {
             preflight::agent(&config, role)?;
         }
         preflight::copied_files(&workspace, &root)?;
@@ -114,15 +142,12 @@ pub async fn prepare(
     warnings.iter().for_each(terminal::warn);
 
     let request = pb::StartRunRequest {
-        write: None,
         remote: project.remote.clone(),
         base,
         config: Some(config),
-        plan: Some(subcrew_planner::encode(&loaded.source, &loaded.options)),
-        title: loaded.plan.title.clone(),
         accept_plan: args.yes,
         environment,
-        ..Default::default()
+        ..order.request()
     };
     Ok((project, request))
 }
@@ -134,19 +159,24 @@ pub async fn start(
 ) -> Result<pb::StartRunResponse> {
     request.write = session.write();
     let (title, base) = (request.title.clone(), request.base.clone());
+    let ordered = match &request.plan {
+        Some(_) => "plan",
+        None if request.root.is_empty() => "goal",
+        None => "graph",
+    };
     let started = session
         .call(request, async |c, r| c.start_run(r).await)
         .await?;
     let (run, base) = (&started.run, view::short(&base));
     if started.attached {
         terminal::say(format!(
-            "Attached to {run}, this plan's unfinished run. It keeps the base and the \
+            "Attached to {run}, this {ordered}'s unfinished run. It keeps the base and the \
              configuration that it started with; to start afresh, `subcrew cancel {run}` first."
         ));
         return Ok(started);
     }
     let line = format!("Started run {run} from {base}: {title}");
-    terminal::note(Page::new().line(Tone::Strong, line));
+    terminal::note(Page::new().line(Tone::Strong, line.trim_end_matches([':', ' '])));
     if let Some(changes) = repository.git.find(&["status", "--porcelain"]) {
         let paths = view::counted(changes.lines().count(), "path");
         terminal::warn(format!(

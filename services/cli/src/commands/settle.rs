@@ -18,7 +18,7 @@ pub struct Approve {
 pub struct Answer {
     /// The ask's id, or the task that has it open
     id: String,
-    /// The answer, which binds the implementer and the reviewers
+    /// The answer, which binds the task's agents; for a goal's plan, what the planner is to change
     #[arg(allow_hyphen_values = true)]
     pub text: String,
 }

@@ -21,8 +21,10 @@ pub async fn show(args: NodeArgs) -> Result<Exit> {
         .await?;
     let mut blobs = Blobs::default();
     for (name, keep) in Blobs::wanted(&found.events) {
-        let text = read_end(&mut session, name, keep).await?;
-        blobs.0.insert(name.into(), text);
+        let bytes = read_blob(&mut session, name, keep).await?;
+        blobs
+            .0
+            .insert(name.into(), String::from_utf8_lossy(&bytes).into());
     }
     let node = found.node.unwrap_or_default();
     terminal::print(&view::node(&node, &found.events, &blobs))?;
@@ -30,7 +32,7 @@ pub async fn show(args: NodeArgs) -> Result<Exit> {
 }
 
 /// The last `keep` bytes of a blob.
-async fn read_end(session: &mut Session, name: &str, keep: usize) -> Result<String> {
+pub async fn read_blob(session: &mut Session, name: &str, keep: usize) -> Result<Vec<u8>> {
     let request = pb::ReadBlobRequest { blob: name.into() };
     let mut chunks = session
         .call(request, async |c, r| c.read_blob(r).await)
@@ -40,5 +42,5 @@ async fn read_end(session: &mut Session, name: &str, keep: usize) -> Result<Stri
         bytes.extend(chunk.data);
         bytes.drain(..bytes.len().saturating_sub(keep));
     }
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(bytes)
 }

@@ -64,18 +64,11 @@ pub fn is_attended() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
-/// Asks until the answer is yes or no. `None`: the input has ended.
-pub async fn confirm(question: &str) -> Option<bool> {
-    loop {
-        note(Page::new().span(Tone::Strong, format!("{question} [y/n] ")));
-        let line = tokio::task::spawn_blocking(|| io::stdin().lines().next());
-        let line = line.await.ok()??.ok()?;
-        match line.trim().to_lowercase().as_str() {
-            "y" | "yes" => return Some(true),
-            "n" | "no" => return Some(false),
-            _ => {}
-        }
-    }
+/// Returns the line that was typed, trimmed. `None`: the input has ended.
+pub async fn ask(question: &str) -> Option<String> {
+    note(Page::new().span(Tone::Strong, format!("{question} ")));
+    let line = tokio::task::spawn_blocking(|| io::stdin().lines().next());
+    Some(line.await.ok()??.ok()?.trim().into())
 }
 
 fn write(text: &str) -> Result<()> {

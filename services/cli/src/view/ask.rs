@@ -15,7 +15,7 @@ pub fn question(ask: &pb::Ask) -> Page {
 }
 
 /// The whole ask. `about` is the task that waits, if it is one.
-pub fn ask(ask: &pb::Ask, about: Option<&pb::Node>) -> Page {
+pub fn ask(ask: &pb::Ask, about: Option<&pb::Node>, run: &pb::Run) -> Page {
     let mut page = Page::new();
     let head = format!("Ask {} ({})", ask.id, ask.kind().word());
     page.span(Tone::Warning, head);
@@ -26,7 +26,12 @@ pub fn ask(ask: &pb::Ask, about: Option<&pb::Node>) -> Page {
         );
     }
     page.blank().append(question(ask)).blank();
-    let mut ways = ways_to_settle(ask);
+    let mut ways = ways_to_settle(ask, ask.node == run.id);
+    if ask.kind() == AskKind::Plan && !run.goal.is_empty() {
+        let answer = format!("subcrew answer {} TEXT", ask.id);
+        ways.insert(1, (answer, "plan again, with this feedback"));
+        ways.push((format!("subcrew show {}", run.id), "the plan's whole text"));
+    }
     if let Some(task) = about.filter(|_| ask.kind() == AskKind::Stuck) {
         ways.push((format!("subcrew skip {}", task.id), "go on without it"));
         let show = format!("subcrew show {}", task.id);
@@ -36,27 +41,29 @@ pub fn ask(ask: &pb::Ask, about: Option<&pb::Node>) -> Page {
     page
 }
 
-fn ways_to_settle(ask: &pb::Ask) -> Vec<(String, &'static str)> {
+fn ways_to_settle(ask: &pb::Ask, on_root: bool) -> Vec<(String, &'static str)> {
     let (approve, answer, deny) = (("approve", ""), ("answer", " TEXT"), ("deny", ""));
+    let fails = if on_root {
+        "the run fails"
+    } else {
+        "the task fails"
+    };
     let ways = match ask.kind() {
         AskKind::Plan if ask.risks.is_empty() => vec![(approve, "start"), (deny, "cancel the run")],
         AskKind::Plan => vec![
             (approve, "start, and accept the risks shown"),
             (deny, "cancel the run"),
         ],
-        AskKind::Question => vec![
-            (answer, "the conversation goes on"),
-            (deny, "the task fails"),
-        ],
+        AskKind::Question => vec![(answer, "the conversation goes on"), (deny, fails)],
         AskKind::Gate => vec![
             (approve, "lift the gate"),
             (("deny", " TEXT"), "tell the implementer what to do instead"),
-            (deny, "the task fails"),
+            (deny, fails),
         ],
         AskKind::Stuck | AskKind::Unspecified => vec![
             (approve, "one more round"),
             (answer, "one more round, with the text as a ruling"),
-            (deny, "the task fails"),
+            (deny, fails),
         ],
         AskKind::Budget => vec![(approve, "spend as much again"), (deny, "cancel the run")],
     };

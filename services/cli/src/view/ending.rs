@@ -4,12 +4,17 @@ use subcrew_proto::{self as pb, Outcome, RunState, Word};
 
 use super::{
     ask::{ask, commands},
+    has_only_planned,
     words::{handle, short, totals},
 };
 use crate::terminal::{Page, Tone};
 
 pub fn ending(run: &pb::Run) -> Page {
-    let mut page = headline(run, run.updated_ms);
+    let mut page = Page::new();
+    if !run.report.is_empty() {
+        page.block(0, run.report.trim_end()).blank();
+    }
+    page.append(headline(run, run.updated_ms));
     for task in failed(run) {
         let head = format!("Task {} failed: {}", handle(task), task.title);
         page.line(Tone::Bad, head).block(2, &task.detail);
@@ -33,7 +38,7 @@ pub fn headline(run: &pb::Run, now_ms: i64) -> Page {
         _ => page.line(Tone::Plain, format!(": {}.", totals(run, now_ms))),
     };
     let obvious = run.state() == RunState::Cancelled && run.reason.ends_with(&state);
-    if !run.reason.is_empty() && !obvious {
+    if !run.reason.is_empty() && !obvious && run.state() != RunState::Succeeded {
         page.labelled(Tone::Plain, "Cause: ", &run.reason);
     }
     page
@@ -44,7 +49,7 @@ pub fn next_steps(run: &pb::Run) -> Page {
     let mut page = Page::new();
     for open in &run.asks {
         let about = run.tasks.iter().find(|task| task.id == open.node);
-        page.blank().append(ask(open, about));
+        page.blank().append(ask(open, about, run));
     }
     let mut next = Vec::new();
     if let Some(task) = failed(run).next()
@@ -58,7 +63,10 @@ pub fn next_steps(run: &pb::Run) -> Page {
             next.push((format!("subcrew skip {}", task.id), "go on without it"));
         }
     }
+    let save = format!("subcrew report {} > FILE", run.id);
     match run.state() {
+        _ if has_only_planned(run) => next.push((save, "save the plan that it wrote")),
+        _ if !run.report.is_empty() => next.push((save, "save the report")),
         RunState::Waiting => next.push((format!("subcrew wait {}", run.id), "then follow the run")),
         RunState::Running => next.push((format!("subcrew wait {}", run.id), "follow the run")),
         _ => {}

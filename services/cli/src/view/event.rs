@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use subcrew_proto::{self as pb, Outcome, Stage, Verdict, Word, event::Kind};
+use subcrew_proto::{self as pb, Advice, Outcome, Stage, Verdict, Word, event::Kind};
 
 use super::{
     json,
@@ -112,6 +112,13 @@ impl Narrator {
                 Some(Kind::RunStateChanged(changed)) => changed.state().word(),
                 Some(Kind::JobRequested(job)) => format!("job {}: {}", job.job, job.kind().word()),
                 Some(Kind::JobClaimed(job)) => format!("job {} on {}", job.job, job.host),
+                Some(Kind::PlanRead(plan)) => plan.title.clone(),
+                Some(Kind::NodeEdited(node)) => node.title.clone(),
+                Some(Kind::EdgeRemoved(edge)) => format!("no longer after {}", edge.blocker),
+                Some(Kind::ParentChanged(changed)) => changed.parent.clone(),
+                Some(Kind::StatusChanged(changed)) => changed.status().word(),
+                Some(Kind::MessagePosted(post)) => format!("{} by {}", post.topic, post.author),
+                Some(Kind::NodeClaimed(_)) => format!("by {}", logged.actor),
                 _ => tell(logged, event).map(|n| n.line).unwrap_or_default(),
             };
             let head = format!("{:>5} {} {} ", logged.seq, time(logged.time_ms), event.node);
@@ -137,6 +144,7 @@ fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
         Kind::StageEntered(entered) => match (entered.stage(), entered.round) {
             (Stage::Pending | Stage::Closed, _) => None,
             (Stage::FinalReview, _) => news(Tone::Plain, "reading the whole change", ""),
+            (Stage::JoinReview, _) => news(Tone::Plain, "reading the parts together", ""),
             (stage, 0) => news(Tone::Plain, stage.word(), ""),
             (stage, round) => news(Tone::Plain, format!("{} (fix {round})", stage.word()), ""),
         },
@@ -148,12 +156,25 @@ fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
             news(Tone::Bad, line, "")
         }
         Kind::ReviewFinished(review) => tell_review(review),
+        Kind::JobClaimed(claim) if claim.role() == pb::Role::Planner => match on_root {
+            true => news(Tone::Plain, "the planner is at work", ""),
+            false => news(Tone::Plain, "has a question for the planner", ""),
+        },
+        Kind::Consulted(consulted) => tell_consultation(consulted),
+        Kind::PlanReturned(_) => news(Tone::Faint, "the plan goes back to the planner", ""),
+        Kind::PhaseEnded(ended) => {
+            let line = format!("the phase ended at {}", short(&ended.head));
+            news(Tone::Good, line, &ended.summary)
+        }
         Kind::FixNeeded(needed) => {
             let fix = needed.fix.as_ref()?;
             let why = match fix.cause() {
                 pb::FixCause::Markers => "conflict markers are left",
                 pb::FixCause::OffBase => "the work does not descend from its base",
                 pb::FixCause::NoChange => "the implementer changed nothing",
+                pb::FixCause::BadExpansion => {
+                    return news(Tone::Warning, "cannot be divided that way", &fix.fault);
+                }
                 _ => return None,
             };
             news(Tone::Warning, why, fix.files.join("\n"))
@@ -184,7 +205,9 @@ fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
             "",
         ),
         Kind::NodeClosed(closed) => match closed.outcome() {
+            _ if closed.withdrawn => None,
             Outcome::Success => None,
+            Outcome::Expanded => news(Tone::Plain, "divided into parts", ""),
             Outcome::Failure => news(Tone::Bad, "failed", &closed.reason),
             outcome => news(Tone::Faint, outcome.word(), ""),
         },
@@ -207,10 +230,26 @@ fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
     }
 }
 
+fn tell_consultation(consulted: &pb::Consulted) -> Option<News> {
+    let words = subcrew_domain::words(&consulted.reply);
+    match consulted.advice() {
+        Advice::Unusable => news(Tone::Warning, "a reply could not be used", &consulted.fault),
+        Advice::Planned => news(Tone::Good, "the planner has a plan", ""),
+        Advice::Research => news(Tone::Plain, "the planner wants research first", ""),
+        Advice::Answered => news(Tone::Good, "the planner answered", words),
+        Advice::AskHuman => news(Tone::Plain, "the planner leaves the question to you", words),
+        Advice::Done if consulted.kind() != pb::JobKind::Summarize => {
+            news(Tone::Good, "reported", "")
+        }
+        // An ask or the phase's end follows.
+        _ => None,
+    }
+}
+
 fn tell_review(review: &pb::ReviewFinished) -> Option<News> {
-    // The final review is a node of its own, whose name says what it is.
+    // These are nodes of their own, whose names say what they are.
     let kind = match review.kind() {
-        pb::ReviewKind::Final => String::new(),
+        pb::ReviewKind::Final | pb::ReviewKind::Join => String::new(),
         kind => format!("{} review ", kind.word()),
     };
     if !review.void_reason.is_empty() {

@@ -19,6 +19,7 @@ pub fn run(run: &pb::Run) -> Value {
         "base": or_null(&run.base),
         "title": run.title,
         "reason": or_null(&run.reason),
+        "report": or_null(&run.report),
         "warnings": run.warnings,
         "usage": usage(run.usage),
         "tasks": run.tasks.iter().map(task).collect::<Value>(),

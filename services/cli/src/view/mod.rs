@@ -7,6 +7,7 @@ pub mod json;
 mod node;
 mod plan;
 mod progress;
+mod report;
 mod status;
 mod words;
 
@@ -16,6 +17,7 @@ pub use event::Narrator;
 pub use node::{Blobs, node};
 pub use plan::plan;
 pub use progress::Progress;
+pub use report::{has_only_planned, report};
 pub use status::status;
 pub use words::{counted, short};
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use subcrew_proto::{self as pb, Verdict, Word, event::Kind};
 
-use super::words::{duration, short, spending, standing};
+use super::words::{counted, duration, short, spending, standing};
 use crate::terminal::{Page, Tone};
 
 /// The end of a red check's output.
@@ -62,7 +62,13 @@ pub fn node(node: &pb::Node, events: &[pb::LoggedEvent], blobs: &Blobs) -> Page 
         "" => page.line(Tone::Strong, &node.title),
         key => page.line(Tone::Strong, format!("Task {key}: {}", node.title)),
     };
-    page.span(Tone::Plain, format!("Node {} of run {}", node.id, node.run));
+    let is_root = node.id == node.run;
+    let place = match node.run.as_str() {
+        "" => format!("Node {}, in no run", node.id),
+        run if is_root => format!("Run {run}"),
+        run => format!("Node {} of run {run}", node.id),
+    };
+    page.span(Tone::Plain, place);
     if node.stage() != pb::Stage::Unspecified {
         let (tone, word) = standing(node);
         page.span(Tone::Plain, ": ").span(tone, word);
@@ -75,7 +81,8 @@ pub fn node(node: &pb::Node, events: &[pb::LoggedEvent], blobs: &Blobs) -> Page 
 
     let brief = created(events).map(|node| blobs.text(&node.brief_blob).unwrap_or(&node.body));
     if let Some(brief) = brief.filter(|brief| !brief.is_empty()) {
-        page.blank().line(Tone::Strong, "Brief").block(2, brief);
+        let head = if is_root { "Goal" } else { "Brief" };
+        page.blank().line(Tone::Strong, head).block(2, brief);
     }
     let mut history = History {
         page: Page::new(),
@@ -153,6 +160,23 @@ impl<'a> History<'a> {
                 }
             }
             Kind::ReviewFinished(review) => self.review(review),
+            Kind::Consulted(consulted) => self.consulted(consulted),
+            Kind::FixNeeded(pb::FixNeeded { fix: Some(fix), .. })
+                if fix.cause() == pb::FixCause::BadExpansion =>
+            {
+                self.entry(Tone::Bad, "its division was refused:", &fix.fault);
+            }
+            Kind::JoinStarted(_) => self.entry(Tone::Plain, "nothing was left to change", ""),
+            Kind::PhaseEnded(ended) => {
+                let line = format!("checkpoint at {}", short(&ended.head));
+                self.entry(Tone::Good, line, "");
+            }
+            Kind::PlanAccepted(accepted) if !accepted.seen => {
+                self.entry(Tone::Plain, "the plan was accepted unseen", "");
+            }
+            Kind::ReportDelivered(delivered) => {
+                self.entry(Tone::Good, "report:", &delivered.report)
+            }
             Kind::MergeFailed(failed) => {
                 let name = format!("merge into {}", short(&failed.head));
                 match &failed.check {
@@ -242,6 +266,25 @@ impl<'a> History<'a> {
         };
         let line = format!("{name}: failed in {time} ({}){cut}", result.ending);
         self.entry(Tone::Bad, line, &lines[left_out..].join("\n"));
+    }
+
+    fn consulted(&mut self, consulted: &pb::Consulted) {
+        let found = consulted.citations.iter().filter(|cited| cited.exists);
+        let (tone, line) = match found.count() {
+            _ if consulted.advice() == pb::Advice::Unusable => (
+                Tone::Warning,
+                format!("  reply, not used, as {}:", consulted.fault),
+            ),
+            0 => (Tone::Plain, "  reply:".into()),
+            count => {
+                let citations = counted(count, "citation");
+                (
+                    Tone::Plain,
+                    format!("  reply, with {citations} found in the commit:"),
+                )
+            }
+        };
+        self.entry(tone, line, &consulted.reply);
     }
 
     fn review(&mut self, review: &pb::ReviewFinished) {

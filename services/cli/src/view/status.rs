@@ -94,7 +94,8 @@ pub fn live(run: &pb::Run, now_ms: i64, height: usize, width: usize) -> Page {
     };
     let mut rows: Vec<_> = shown.iter().map(row).collect();
     let mut summary = match run.tasks.as_slice() {
-        [] => "reading the plan".into(),
+        [] if run.goal.is_empty() => "preparing the plan".into(),
+        [] => "planning".into(),
         _ => totals(run, now_ms),
     };
     if run.tasks.len() > room {
@@ -108,8 +109,13 @@ pub fn live(run: &pb::Run, now_ms: i64, height: usize, width: usize) -> Page {
 
 /// The handles of the tasks that have not released those that wait for them, by id.
 fn open_tasks(run: &pb::Run) -> HashMap<&str, &str> {
-    let tasks = run.tasks.iter();
-    let open = tasks.filter(|t| matches!(t.outcome(), Outcome::Unspecified | Outcome::Failure));
+    let is_open = |t: &&pb::Node| matches!(t.outcome(), Outcome::Unspecified | Outcome::Failure);
+    let has_open_part = |whole: &pb::Node| {
+        let parts = format!("{}.", whole.key);
+        let mut open = run.tasks.iter().filter(is_open);
+        whole.outcome() == Outcome::Expanded && open.any(|part| part.key.starts_with(&parts))
+    };
+    let open = run.tasks.iter().filter(|t| is_open(t) || has_open_part(t));
     open.map(|task| (task.id.as_str(), handle(task))).collect()
 }
 

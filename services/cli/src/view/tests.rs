@@ -114,18 +114,23 @@ fn a_failed_run_ends_with_its_cause_and_the_ways_on() {
 
 #[test]
 fn an_ask_offers_only_the_commands_that_its_kind_takes() {
-    let offered = |kind: AskKind| {
+    let offered = |kind: AskKind, goal: &str| {
         let open = pb::Ask {
             kind: kind.into(),
             ..Default::default()
         };
-        let text = ask::ask(&open, None).plain();
+        let run = pb::Run {
+            goal: goal.into(),
+            ..busy()
+        };
+        let text = ask::ask(&open, None, &run).plain();
         ["approve", "answer", "deny"].map(|verb| text.contains(&format!("subcrew {verb}")))
     };
-    assert_eq!(offered(AskKind::Plan), [true, false, true]);
-    assert_eq!(offered(AskKind::Question), [false, true, true]);
-    assert_eq!(offered(AskKind::Gate), [true, false, true]);
-    assert_eq!(offered(AskKind::Stuck), [true, true, true]);
+    assert_eq!(offered(AskKind::Plan, ""), [true, false, true]);
+    assert_eq!(offered(AskKind::Plan, "a goal"), [true, true, true]);
+    assert_eq!(offered(AskKind::Question, ""), [false, true, true]);
+    assert_eq!(offered(AskKind::Gate, ""), [true, false, true]);
+    assert_eq!(offered(AskKind::Stuck, ""), [true, true, true]);
 }
 
 #[test]
@@ -232,4 +237,12 @@ fn an_events_type_is_its_field_name_even_without_data() {
             "run": "sc-run", "node": "sc-2", "actor": "user:me", "data": {},
         }))
     );
+}
+
+#[test]
+fn a_reports_table_shows_a_title_as_text() {
+    let mut done = run(RunState::Succeeded, vec![merged("1")]);
+    done.tasks[0].title = "a | <b>\n[c](d)".into();
+    let row = r"| 1 | a \| \<b\> \[c\](d) | success | 0 |";
+    assert_eq!(report(&done).lines().last(), Some(row));
 }

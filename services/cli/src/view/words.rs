@@ -77,9 +77,21 @@ pub fn standing(node: &pb::Node) -> Cell {
     }
 }
 
-/// "2 of 3 tasks merged", of the plan's tasks that the run was to do.
+/// "2 of 3 tasks merged", of the tasks that the run was to do. A divided one counts by its parts.
 pub fn tally(run: &pb::Run) -> String {
-    let planned = || run.tasks.iter().filter(|task| !task.key.is_empty());
+    let tagged = |task: &pb::Node, tag| task.tags.iter().any(|own| own == tag);
+    // A graph that was built by hand has no keys, nor has a goal's research.
+    let keyed = run.tasks.iter().any(|task| !task.key.is_empty());
+    let counts = |task: &&pb::Node| match keyed {
+        _ if task.outcome() == Outcome::Expanded => false,
+        true => !task.key.is_empty(),
+        false => !tagged(task, "kind:synth"),
+    };
+    let planned = || run.tasks.iter().filter(counts);
+    let done = match planned().any(|task| tagged(task, "flow:research")) {
+        true => "done",
+        false => "merged",
+    };
     let count = |outcome| planned().filter(|task| task.outcome() == outcome).count();
     let (merged, all) = (count(Outcome::Success), counted(planned().count(), "task"));
     let others = [(Outcome::Failure, "failed"), (Outcome::Skipped, "skipped")];
@@ -87,7 +99,7 @@ pub fn tally(run: &pb::Run) -> String {
         .into_iter()
         .filter(|(outcome, _)| count(*outcome) > 0);
     let others = others.map(|(outcome, word)| format!(", {} {word}", count(outcome)));
-    format!("{merged} of {all} merged{}", others.collect::<String>())
+    format!("{merged} of {all} {done}{}", others.collect::<String>())
 }
 
 /// The tally, the time and the spending, as of `now_ms`.

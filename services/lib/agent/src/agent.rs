@@ -58,8 +58,13 @@ impl Agent {
     }
 
     pub(crate) fn locate_from(&self, env: &Environment, dir: &Path) -> Result<PathBuf, String> {
+        // Installing the usual program does not bring one that the configuration names.
+        let wanted = match self.command.as_slice() {
+            [] => self.program,
+            _ => Program::Command,
+        };
         process::locate(&self.argv(), env, dir)
-            .map_err(|error| format!("{error}; {}", self.program.install_hint()))
+            .map_err(|error| format!("{error}; {}", wanted.install_hint()))
     }
 
     pub(crate) fn argv(&self) -> Vec<OsString> {

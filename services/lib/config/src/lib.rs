@@ -38,6 +38,21 @@ const CHECK_HINT: &str = "give the command that runs the project's tests, as in 
 
 /// Reads a configuration file, and the prompt templates that it names.
 pub fn load(path: &Path) -> Result<Settings, ConfigError> {
+    read(path, true)
+}
+
+/// The same for a run that changes no code, where `check` may be missing.
+pub fn load_without_check(path: &Path) -> Result<Settings, ConfigError> {
+    read(path, false)
+}
+
+/// What such a run gets where there is no file.
+pub fn defaults() -> Result<Settings, ConfigError> {
+    let path = Path::new("");
+    settings(Document { path, text: "" }, path, false)
+}
+
+fn read(path: &Path, needs_check: bool) -> Result<Settings, ConfigError> {
     let unreadable = |error: io::Error| {
         let hint = match error.kind() {
             io::ErrorKind::NotFound => "`subcrew init` writes one",
@@ -49,8 +64,14 @@ pub fn load(path: &Path) -> Result<Settings, ConfigError> {
     let text = read_text(path).map_err(unreadable)?;
     let absolute = std::path::absolute(path).map_err(unreadable)?;
     let folder = absolute.parent().unwrap_or(&absolute);
+    settings(Document { path, text: &text }, folder, needs_check)
+}
 
-    let document = Document { path, text: &text };
+fn settings(
+    document: Document,
+    folder: &Path,
+    needs_check: bool,
+) -> Result<Settings, ConfigError> {
     let parsed = document.parse()?;
     let top = document.top(&parsed);
     top.not_enforced("gates")?;
@@ -62,14 +83,15 @@ pub fn load(path: &Path) -> Result<Settings, ConfigError> {
         limits: Some(limits),
         prompts: prompts::read(&top, folder)?,
         // Last, so that a `check` written under a table is reported there and not as missing.
-        check: check(&top)?,
+        check: check(&top, needs_check)?,
     };
     let remote = top.get("remote").map(|value| value.word()).transpose()?;
     Ok(Settings { config, remote })
 }
 
-fn check(top: &Table) -> Result<String, ConfigError> {
+fn check(top: &Table, needed: bool) -> Result<String, ConfigError> {
     let command = match top.get("check") {
+        None if !needed => Ok(String::new()),
         None => Err(top.error("`check` is missing")),
         Some(value) => match value.boolean() {
             Some(false) => Ok(String::new()),

@@ -21,8 +21,7 @@ impl Turn {
             goal => job.goal,
             last_reply => job.last_reply,
             fault => job.fault,
-            ..values,
-            ..briefing
+            ..context! { ..values, ..briefing }
         };
         let prompt = Prompt {
             whole: self.render(template, &values)?,

@@ -1,0 +1,83 @@
+//! `plan write`: a run that ends once the planner has written its plan.
+
+use std::{
+    fs::OpenOptions,
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use subcrew_proto::RunState;
+
+use crate::{
+    commands::{
+        report,
+        run::{self, Order},
+    },
+    error::{Error, Exit, Result},
+    follow::{self, Watch},
+    git::Git,
+    project::Repository,
+    terminal::{self, Page, Tone},
+    view,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What should be true at the end
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    goal: String,
+    /// Where to save the plan
+    #[arg(default_value = "plan.md")]
+    path: PathBuf,
+    /// Replace the file if it exists
+    #[arg(long)]
+    force: bool,
+    /// The configuration [default: subcrew.toml at the top of the checkout, if there is one]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+pub async fn write(args: Args) -> Result<Exit> {
+    let (order, path) = (Order::goal(&args.goal, true)?, args.path.display());
+    check_place(&args.path, args.force)?;
+    let repository = Repository::find(Git::here())?;
+    let options = run::Args {
+        config: args.config,
+        ..Default::default()
+    };
+    let (mut session, started) = run::launch(&options, &order, &repository).await?;
+    let run = follow::watch_until_still(&mut session, Watch::of(&started), false).await?;
+    let later = format!("`subcrew report {} > FILE` saves the plan", run.id);
+    if run.state() != RunState::Succeeded {
+        terminal::print(&view::ending(&run))?;
+        if run.state() == RunState::Waiting {
+            terminal::say(format!("Once the run has ended, {later}."));
+        }
+        return Ok(follow::exit(&run));
+    }
+    let plan = report::written_plan(&mut session, &run).await?;
+    let mut open = OpenOptions::new();
+    open.write(true).create(true).truncate(true);
+    let file = open.create_new(!args.force).open(&args.path);
+    let saved = file.and_then(|mut file| file.write_all(plan.as_bytes()));
+    saved.map_err(|error| Error::file("write", &args.path)(error).hint(later))?;
+    run.warnings.iter().for_each(terminal::warn);
+    let line = format!("Wrote {path}. Edit it as you like; `subcrew run {path}` runs it.");
+    terminal::print(Page::new().line(Tone::Plain, line))?;
+    Ok(Exit::Done)
+}
+
+/// Before the planner is paid for.
+fn check_place(path: &Path, force: bool) -> Result<()> {
+    let folder = path.parent().filter(|folder| *folder != Path::new(""));
+    let (fault, hint) = match folder {
+        _ if path.is_dir() => ("is a folder", "name a file in it"),
+        _ if path.symlink_metadata().is_ok() && !force => (
+            "exists",
+            "name another file, as in `subcrew plan write --goal TEXT FILE`, or replace it with --force",
+        ),
+        Some(folder) if !folder.is_dir() => ("is in no existing folder", "create the folder first"),
+        _ => return Ok(()),
+    };
+    Err(Error::usage(format!("{} {fault}", path.display())).hint(hint))
+}
