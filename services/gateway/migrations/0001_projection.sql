@@ -37,6 +37,7 @@ CREATE TABLE runs (
     waits_on TEXT NOT NULL DEFAULT '',
     plan_blob TEXT NOT NULL DEFAULT '',
     report TEXT NOT NULL DEFAULT '',
+    goal TEXT NOT NULL DEFAULT '',
     branch TEXT NOT NULL DEFAULT '',
     warnings TEXT NOT NULL DEFAULT '[]',
     PRIMARY KEY (project, id)

@@ -141,12 +141,13 @@ impl Place<'_> {
 
     fn run_started(&self, started: &pb::RunStarted) -> Statement {
         self.run(
-            "INSERT INTO runs (project, id, created_seq, started_ms, base, head)
-             VALUES ($1, $2, $3, $4, $5, $5) ON CONFLICT DO NOTHING",
+            "INSERT INTO runs (project, id, created_seq, started_ms, base, head, goal)
+             VALUES ($1, $2, $3, $4, $5, $5, $6) ON CONFLICT DO NOTHING",
         )
         .bind(self.seq)
         .bind(self.entry.time_ms)
         .bind(&started.base)
+        .bind(&started.goal)
     }
 
     fn reason(&self, reason: &str) -> Statement {

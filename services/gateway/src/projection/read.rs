@@ -130,6 +130,7 @@ impl Snapshot {
             updated_ms,
             plan_blob: row.try_get("plan_blob")?,
             report: row.try_get("report")?,
+            goal: row.try_get("goal")?,
         })
     }
 
