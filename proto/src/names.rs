@@ -1,9 +1,9 @@
 //! How enum values are spelled in JSON, configuration, variables and text.
 
 use crate::{
-    Activity, Advice, AskKind, FixCause, Flow, ImplementerStatus, JobKind, Link, Occasion, Outcome,
-    Program, ReviewKind, Role, RunState, SetbackKind, Settlement, Severity, Stage, Status,
-    StuckCause, Tier, Verdict,
+    Activity, Advice, AskKind, Disposal, Errand, FixCause, Flow, ImplementerStatus, JobKind, Lens,
+    Link, Occasion, Outcome, Program, ReviewKind, Role, RunState, SetbackKind, Settlement,
+    Severity, Stage, Status, StuckCause, Tier, Verdict,
 };
 
 /// An enum value as people and scripts see it: `STAGE_SPEC_REVIEW` is `spec-review`.
@@ -26,6 +26,9 @@ words! {
     AskKind without "ASK_KIND_" joined by "-",
     Advice without "ADVICE_" joined by "_",
     FixCause without "FIX_CAUSE_" joined by "-",
+    Disposal without "DISPOSAL_" joined by "-",
+    Errand without "ERRAND_" joined by "-",
+    Lens without "LENS_" joined by "-",
     Flow without "FLOW_" joined by "-",
     ImplementerStatus without "IMPLEMENTER_STATUS_" joined by "_",
     JobKind without "JOB_KIND_" joined by "-",

@@ -2,6 +2,7 @@
 
 mod admission;
 mod adoption;
+mod budget;
 mod ending;
 
 use std::collections::BTreeSet;
@@ -11,6 +12,7 @@ use subcrew_proto::{self as pb, Outcome, event::Kind};
 use crate::{
     board::{Activity, Flow, Step},
     draft::{Decided, Draft},
+    gates,
     ids::NodeId,
     protocol,
 };
@@ -25,10 +27,12 @@ impl Draft {
                 self.touch(review);
             }
             self.ready_touched(&mut moved)?;
+            self.mind_budget(run)?;
             self.end_if_spent(run)?;
         }
         self.admit()?;
         for &run in &runs {
+            self.announce_holds(run)?;
             self.announce_state(run)?;
         }
         moved.append(&mut self.touched);
@@ -69,7 +73,8 @@ impl Draft {
             _ => {}
         }
         self.emit(id, Kind::NodeReady(pb::NodeReady {}))?;
-        match node.spec.risks.is_empty() || node.lifted {
+        match gates::open_classes(&self.board, &node).is_empty() {
+            true if node.is_final_review() => self.look_through_lenses(id),
             true => Ok(()),
             false => self.ask_at_gate(id),
         }

@@ -8,6 +8,7 @@ mod graph;
 mod job;
 mod node;
 mod run;
+mod schedule;
 mod work;
 
 use subcrew_proto::{self as pb, Status, event::Kind};
@@ -25,8 +26,12 @@ pub enum Unfit {
 
 pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
     let kind = event.kind.as_ref().ok_or(Unfit::Unknown)?;
-    if event.node.is_empty() && matches!(kind, Kind::MessagePosted(_)) {
-        return Ok(());
+    let unfit = || Unfit::OutOfPlace(crate::text::shorten(&format!("{event:?}"), 400));
+    if event.node.is_empty() {
+        return match kind {
+            Kind::MessagePosted(_) => Ok(()),
+            _ => schedule::change(board, kind).ok_or_else(unfit),
+        };
     }
     let run = NodeId::parse(&event.run);
     let applied = NodeId::parse(&event.node).and_then(|id| match kind {
@@ -38,6 +43,12 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
         | Kind::RunStateChanged(_)
         | Kind::PlanReturned(_)
         | Kind::ReportDelivered(_)
+        | Kind::RunLocated(_)
+        | Kind::RunPaused(_)
+        | Kind::RunResumed(_)
+        | Kind::RisksAllowed(_)
+        | Kind::ErrandEnded(_)
+        | Kind::RunFinished(_)
         | Kind::RunReopened(_) => run::progress(board, id, kind),
 
         Kind::PhaseEnded(ended) => board.change(id, |_, run| {
@@ -59,6 +70,7 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
         Kind::MessagePosted(message) => node::post(board, id, message),
         Kind::StageEntered(_) | Kind::TokenIssued(_) => Some(()),
         Kind::NodeReady(_) | Kind::RetryDue(_) => node::free(board, id),
+        Kind::NodeHeldUp(held) => board.edit(id, |node| node.held_up.clone_from(&held.reason)),
         Kind::NodeStarted(started) => node::start(board, id, started),
         Kind::JoinStarted(started) => node::start_join(board, id, started),
         Kind::NodeClosed(closed) => node::close(board, id, closed),
@@ -75,6 +87,7 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
         | Kind::ReviewFinished(_)
         | Kind::FixNeeded(_)
         | Kind::RoundStarted(_)
+        | Kind::GateLifted(_)
         | Kind::MergeFailed(_)
         | Kind::MergeAccepted(_) => board.change(id, |node, run| work::progress(node, run, kind)),
 
@@ -84,6 +97,8 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
 
         Kind::AskOpened(opened) => ask::open(board, id, opened),
         Kind::AskSettled(settled) => ask::settle(board, id, settled),
+
+        Kind::ScheduleAdded(_) | Kind::ScheduleRemoved(_) | Kind::ScheduleFired(_) => None,
     });
-    applied.ok_or_else(|| Unfit::OutOfPlace(crate::text::shorten(&format!("{event:?}"), 400)))
+    applied.ok_or_else(unfit)
 }

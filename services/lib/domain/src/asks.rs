@@ -6,10 +6,11 @@ use subcrew_proto::{self as pb, AskKind, StuckCause, event::Kind};
 
 use crate::{
     draft::{Decided, Draft},
+    gates,
     ids::NodeId,
     packets::QUOTE_BYTES,
     protocol,
-    text::{one_line, shorten},
+    text::shorten,
     wording,
 };
 
@@ -37,18 +38,34 @@ impl Draft {
         self.open_ask(id, title, ask)
     }
 
+    /// Asks about the risks of the node's approved commit or, before it starts, those of its plan.
     pub fn ask_at_gate(&mut self, id: NodeId) -> Decided {
         let node = self.node(id);
-        let risks = node.spec.risks.clone();
-        let title = format!("May {} start?", wording::name(&node));
+        let risks = gates::open_classes(&self.board, &node);
+        let (title, question) = match node.gate.is_empty() {
+            true => wording::gate_before_start(&node, &risks),
+            false => wording::gate_after_review(&node),
+        };
         let ask = pb::AskOpened {
             kind: AskKind::Gate.into(),
-            question: format!(
-                "{title} The plan marks \"{}\" as risky: {}.",
-                one_line(&node.spec.title),
-                risks.join(", ")
-            ),
+            question,
             risks,
+            ..Default::default()
+        };
+        self.open_ask(id, title, ask)
+    }
+
+    pub fn ask_for_budget(&mut self, id: NodeId) -> Decided {
+        let run = self.run_of(id);
+        let (spent, more) = (run.spent_usd, run.limits.spend_usd);
+        let title = format!("May the run spend another ${more:.2}?");
+        let ask = pb::AskOpened {
+            kind: AskKind::Budget.into(),
+            question: format!(
+                "{title} It has spent ${spent:.2}, and its cap is ${:.2}. No more agents start until \
+                 you approve. Denying cancels the run, and keeps what is merged.",
+                run.budget_usd
+            ),
             ..Default::default()
         };
         self.open_ask(id, title, ask)

@@ -1,8 +1,9 @@
 //! What a worker is told when its claim is accepted.
 
+mod hand_over;
 mod turn;
 
-use subcrew_proto::{self as pb, ImplementerStatus, JobKind, ReviewKind, job::Kind};
+use subcrew_proto::{self as pb, Errand, ImplementerStatus, JobKind, ReviewKind, job::Kind};
 
 use crate::{
     Board,
@@ -27,10 +28,30 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
             commit: commit.to_string(),
         }),
         JobKind::Review => Kind::Review(review(node, run, turn())?),
-        JobKind::Merge => Kind::Merge(merge(node, run, commit)?),
+        JobKind::Merge if job.is_errand() => Kind::Merge(pb::MergeJob {
+            head: job.onto.clone(),
+            commit: run.head.to_string(),
+            message: wording::finish_message(run),
+            passed_trees: passed(run, None),
+        }),
+        JobKind::Merge => Kind::Merge(pb::MergeJob {
+            head: run.head.to_string(),
+            commit: commit.to_string(),
+            message: wording::merge_message(node, commit),
+            passed_trees: passed(run, node.task()?.work()),
+        }),
+        JobKind::Locate => Kind::Locate(pb::LocateJob {
+            branch: run.started.base_branch.clone(),
+            base: run.started.base.clone(),
+            head: run.started.inherited_head.clone(),
+        }),
+        JobKind::HandOver => Kind::HandOver(hand_over::of(board, run)),
         JobKind::Publish => Kind::Publish(pb::PublishJob {
             branch: run.branch(),
-            head: run.head.to_string(),
+            head: match job.errand {
+                Errand::Discard => String::new(),
+                _ => run.head.to_string(),
+            },
             expected: run.published.iter().map(Sha::to_string).collect(),
         }),
         JobKind::Unspecified => return None,
@@ -47,6 +68,7 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
         round: node.round,
         remote: run.started.remote.clone(),
         config: run.started.config.clone(),
+        schedule: run.started.schedule.clone(),
         kind: Some(kind),
     })
 }
@@ -101,11 +123,14 @@ fn consult(node: &Node, run: &Run, kind: JobKind, turn: pb::Turn) -> pb::Consult
 fn implement(board: &Board, node: &Node, task: &Task, turn: pb::Turn) -> pb::ImplementJob {
     let reminded = task.reply.as_ref();
     let reminded = reminded.filter(|_| task.occasion == pb::Occasion::Reminder);
+    let saved = node.spec.progress.as_ref().map(|progress| &progress.saved);
+    let saved = saved.filter(|saved| !saved.is_empty() && task.work().is_none());
+    let start = task.work().map(|work| &work.commit).or(saved);
     pb::ImplementJob {
         turn: Some(turn),
-        start: task
-            .work()
-            .map_or(task.base.to_string(), |work| work.commit.clone()),
+        start: start.cloned().unwrap_or(task.base.to_string()),
+        inherited: saved.is_some(),
+        hand_off: wording::task_note(node, board.run_of(node.id), task),
         // The newest is this turn's own lease.
         interrupted: task.interrupted.iter().rev().skip(1).map(|l| l.0).collect(),
         conflicts: task.conflicts.clone(),
@@ -117,17 +142,11 @@ fn implement(board: &Board, node: &Node, task: &Task, turn: pb::Turn) -> pb::Imp
     }
 }
 
-fn merge(node: &Node, run: &Run, commit: &Sha) -> Option<pb::MergeJob> {
-    let own = node.task()?.work()?.tree.clone();
-    let trees = [own]
-        .into_iter()
-        .chain(run.head_tree.iter().map(Sha::to_string));
-    Some(pb::MergeJob {
-        head: run.head.to_string(),
-        commit: commit.to_string(),
-        message: wording::merge_message(node, commit),
-        passed_trees: trees.filter(|tree| run.result_of(tree).is_some()).collect(),
-    })
+/// Of the trees that a merge may come to, those that need no check.
+fn passed(run: &Run, work: Option<&pb::Work>) -> Vec<String> {
+    let own = work.map(|work| work.tree.clone()).into_iter();
+    let trees = own.chain(run.head_tree.iter().map(Sha::to_string));
+    trees.filter(|tree| run.result_of(tree).is_some()).collect()
 }
 
 fn review(node: &Node, run: &Run, turn: pb::Turn) -> Option<pb::ReviewJob> {
@@ -137,6 +156,7 @@ fn review(node: &Node, run: &Run, turn: pb::Turn) -> Option<pb::ReviewJob> {
         kind: kind.into(),
         commit: commit(node, run).to_string(),
         void_reason: node.void.reason.clone(),
+        lens: node.spec.lens,
         ..Default::default()
     };
     if let Flow::Review(review) = &node.flow {

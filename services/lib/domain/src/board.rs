@@ -6,10 +6,11 @@ mod answers;
 mod job;
 mod node;
 mod run;
+mod schedule;
 mod stage;
 mod task;
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use imbl::{OrdMap, OrdSet};
 
@@ -17,6 +18,7 @@ use crate::ids::{JobId, Lease, NodeId, Sha};
 pub use job::{Claim, Job, needs_agent};
 pub use node::{Activity, Ask, Flow, Node, Void};
 pub use run::{Run, Step};
+pub use schedule::Schedule;
 pub use stage::Stage;
 pub use task::{Conversation, Task};
 
@@ -30,6 +32,8 @@ pub struct Board {
     pub(crate) jobs: OrdMap<JobId, Job>,
     pub(crate) last_job: JobId,
     pub(crate) last_lease: Lease,
+    /// By name.
+    pub(crate) schedules: OrdMap<String, Schedule>,
     recent: answers::Recent,
 }
 
@@ -85,6 +89,27 @@ impl Board {
         nodes
     }
 
+    /// Whether `later` waits for `earlier`, directly or not: as its dependent, or as its parent.
+    pub(crate) fn comes_before(&self, earlier: NodeId, later: NodeId) -> bool {
+        let (mut seen, mut waiting) = (BTreeSet::new(), vec![earlier]);
+        while let Some(id) = waiting.pop() {
+            if id == later {
+                return true;
+            }
+            let edges = &self.node(id).edges;
+            let next = edges.dependents.iter().chain(&edges.parent);
+            waiting.extend(next.filter(|&&id| seen.insert(id)));
+        }
+        false
+    }
+
+    /// The errand that a run has under way.
+    pub(crate) fn errand(&self, run: NodeId) -> Option<&Job> {
+        self.jobs
+            .values()
+            .find(|job| job.node == run && job.is_errand())
+    }
+
     /// Whether a run has an open task that changes code.
     pub(crate) fn writes_code(&self, run: NodeId) -> bool {
         let mut open = self.runs[&run].lists.open.iter();
@@ -102,7 +127,12 @@ impl Board {
     pub fn next_due(&self, now_ms: i64) -> Option<i64> {
         let deadlines = self.jobs.values().filter_map(|job| job.bound.as_ref());
         let deadlines = deadlines.map(|(_, at)| at.0).filter(|&at| at > now_ms);
-        self.retries().map(|(_, due)| due).chain(deadlines).min()
+        let schedules = self.schedules.values().filter_map(|schedule| schedule.next);
+        let retries = self.retries().map(|(_, due)| due);
+        retries
+            .chain(deadlines)
+            .chain(schedules.map(|due| due.0))
+            .min()
     }
 
     /// The nodes that are backing off, and until when.

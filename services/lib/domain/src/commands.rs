@@ -1,9 +1,12 @@
 //! From a command to events: a module for each family of commands.
 
 mod claim;
+mod finish;
 mod issues;
+mod pause;
 mod report;
 mod runs;
+mod schedules;
 mod scope;
 mod settle;
 mod steer;
@@ -42,6 +45,13 @@ pub fn decide(board: &Board, command: &pb::Command) -> Result<Vec<pb::Event>, pb
         Kind::SettleAsk(settle) => settle::settle(&mut draft, settle),
         Kind::RetryNode(retry) => steer::retry(&mut draft, retry),
         Kind::SkipNode(skip) => steer::skip(&mut draft, skip),
+        Kind::PauseRun(pause) => pause::pause(&mut draft, pause),
+        Kind::ResumeRun(resume) => pause::resume(&mut draft, resume),
+        Kind::AllowRisks(allow) => settle::allow(&mut draft, allow),
+        Kind::FinishRun(finish) => finish::finish(&mut draft, finish),
+        Kind::RunErrand(errand) => finish::run_errand(&mut draft, errand),
+        Kind::AddSchedule(add) => schedules::add(&mut draft, add),
+        Kind::RemoveSchedule(remove) => schedules::remove(&mut draft, remove),
         Kind::ClaimJob(claim) => claim::claim(&mut draft, claim),
         Kind::ReportJob(report) => report::report(&mut draft, report),
         Kind::ReleaseHost(release) => timers::release_host(&mut draft, release),

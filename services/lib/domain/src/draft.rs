@@ -7,13 +7,13 @@ use subcrew_proto::{self as pb, RefusalCode, event::Kind};
 
 use crate::{
     Board, apply,
-    board::{Activity, Node, Run},
+    board::{Activity, Job, Node, Run},
     ids::{Fresh, NodeId, Time},
     packets, progress, protocol,
 };
 
 pub const USUAL_PRIORITY: u32 = 3;
-const AUTHOR: &str = "subcrew";
+pub const AUTHOR: &str = "subcrew";
 
 pub type Decided<T = ()> = Result<T, pb::Refusal>;
 
@@ -56,6 +56,12 @@ impl Draft {
         let node = NodeId::parse(id).and_then(|id| self.board.nodes.get(&id));
         let missing = || refusal(RefusalCode::NotFound, format!("not found: {id}"));
         node.cloned().ok_or_else(missing)
+    }
+
+    /// The run that a command names.
+    pub fn find_run(&self, id: &str) -> Decided<Arc<Run>> {
+        let run = self.board.runs.get(&self.find(id)?.id).cloned();
+        run.map_or_else(|| invalid(format!("{id} is not a run")), Ok)
     }
 
     /// Emits an event of a node, and then what restates it: a new stage, a packet, a progress note.
@@ -197,6 +203,16 @@ impl Draft {
             Activity::Asking(ask) => self.close(ask, pb::Outcome::Skipped, reason),
             _ => Ok(()),
         }
+    }
+
+    /// Calls off those of a run's own jobs that `is_unwanted` picks. Their nodes will ask for them again.
+    pub fn call_off_jobs(&mut self, run: NodeId, is_unwanted: impl Fn(&Job) -> bool) -> Decided {
+        for job in self.board.jobs.clone().values() {
+            if self.node(job.node).run == Some(run) && !job.is_errand() && is_unwanted(job) {
+                self.call_off(job.node, "")?;
+            }
+        }
+        Ok(())
     }
 
     /// Gives the node's job its outcome. The job's and the lease's numbers are filled in.

@@ -1,5 +1,7 @@
 //! Which tasks may run side by side, by the files that they declare.
 
+use std::path::Path;
+
 /// Both declare files, and no file can belong to both.
 pub fn disjoint(ours: &[String], theirs: &[String]) -> bool {
     !ours.is_empty() && !theirs.is_empty() && !overlap(ours, theirs)
@@ -16,6 +18,16 @@ pub fn overlap(ours: &[String], theirs: &[String]) -> bool {
 pub fn holds(files: &[String], file: &str) -> bool {
     let as_deep = |own: &str| own.contains("**") || parts(own).count() <= parts(file).count();
     files.is_empty() || files.iter().any(|own| as_deep(own) && may_meet(own, file))
+}
+
+/// One of `files` is `file`, a folder above it, or a glob that really matches it.
+pub fn names(files: &[String], file: &str) -> bool {
+    let file = file.to_lowercase();
+    files.iter().any(|own| {
+        let own = parts(own).collect::<Vec<_>>().join("/").to_lowercase();
+        let glob = || globset::Glob::new(&own).is_ok_and(|g| g.compile_matcher().is_match(&file));
+        Path::new(&file).starts_with(&own) || is_glob(&own) && glob()
+    })
 }
 
 fn may_meet(one: &str, other: &str) -> bool {

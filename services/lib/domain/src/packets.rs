@@ -68,6 +68,7 @@ pub fn of(node: &Node, event: &Kind) -> Option<String> {
                 &*review.reply,
             )
         }
+        Kind::GateLifted(lifted) => (RESULT, format!("gate: lifted, at {}", lifted.commit), ""),
         Kind::MergeFailed(failed) if failed.conflicts.is_empty() => {
             (RESULT, format!("merge: red on {}", failed.head), "")
         }

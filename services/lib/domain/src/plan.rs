@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use subcrew_proto::{PlanReport, plan_report::Task};
 
-use crate::ownership;
+use crate::{ids::Sha, ownership, risks};
 
 /// Past this many tasks, [`waves`] stops filling a wave: nobody runs as many agents at once.
 const WIDEST_WAVE: usize = 64;
@@ -70,6 +70,20 @@ pub fn check_runnable(tasks: &[Task]) -> Result<(), String> {
 }
 
 fn runnable(tasks: &[Task]) -> Result<Graph, String> {
+    for task in tasks {
+        let fault = |fault| format!("task {}: {fault}", task.key);
+        task.risks
+            .iter()
+            .try_for_each(|class| risks::check_class(class))
+            .map_err(fault)?;
+        let mut commits = task
+            .progress
+            .iter()
+            .flat_map(|progress| [&progress.merge, &progress.saved]);
+        if commits.any(|commit| !commit.is_empty() && Sha::parse(commit).is_none()) {
+            return Err(fault("a commit is not given by its whole SHA".into()));
+        }
+    }
     match tasks.is_empty() {
         true => Err("the plan has no tasks".into()),
         false => Graph::of(tasks),

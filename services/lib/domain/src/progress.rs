@@ -25,6 +25,11 @@ pub fn note(board: &Board, node: &Node, event: &Kind) -> Option<String> {
         ),
         Kind::NodeClosed(closed) if node.is_executable() => {
             let (verb, effect) = match (closed.outcome(), &node.flow) {
+                (Outcome::Success, _)
+                    if node.is_lens() || !run.accepted && node.spec.progress.is_some() =>
+                {
+                    return None;
+                }
                 (Outcome::Success, Flow::Code(_)) => (
                     "is merged",
                     "after its check and both reviews, so later work builds on it",

@@ -5,11 +5,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 use subcrew_proto::{self as pb, ImplementerStatus, Severity, Verdict};
 
-use crate::text::shorten;
+use crate::{risks::RISK_CLASSES, text::shorten};
 
 const MOST_CITATIONS: usize = 1000;
 
-fn pattern(source: &str) -> Regex {
+pub(crate) fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is a constant, and the tests compile it")
 }
 
@@ -99,6 +99,46 @@ pub(crate) fn findings(reply: &str) -> Vec<pb::Finding> {
         })
     };
     lines(reply).filter_map(finding).collect()
+}
+
+/// Lines such as `RISK: public-api`, with or without a reason. An unknown class is `unclear`.
+pub(crate) fn risks(reply: &str) -> Vec<pb::Risk> {
+    static LINE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^(?:[^\w\s>]+\s*)*(?<label>(?i)risk)\s*:\s*(?<text>.+)"));
+    static NONE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^\W*(none|no|n/a|low)\b"));
+    let mut risks: Vec<pb::Risk> = Vec::new();
+    for line in lines(reply) {
+        let Some(found) = LINE.captures(&line) else {
+            continue;
+        };
+        let text = found["text"].to_lowercase().replace('_', "-");
+        let words = text
+            .split([',', ' ', ':', '.', ';'])
+            .filter(|word| !word.is_empty());
+        let mut classes: Vec<_> = words
+            .take_while(|word| RISK_CLASSES.contains(word))
+            .collect();
+        if classes.is_empty() && &found["label"] == "RISK" && !NONE.is_match(&text) {
+            classes.push("unclear");
+        }
+        for class in classes {
+            if !risks.iter().any(|risk| risk.class == class) {
+                risks.push(pb::Risk {
+                    class: class.into(),
+                    why: format!("a reviewer wrote \"{}\"", shorten(&line, 600)),
+                    ..Default::default()
+                });
+            }
+        }
+    }
+    risks
+}
+
+/// What a review says beside its findings and its verdict.
+pub(crate) fn prose(reply: &str) -> String {
+    let is_prose = |line: &&str| findings(line).is_empty() && verdict(line).is_err();
+    let lines: Vec<_> = reply.lines().filter(is_prose).collect();
+    lines.join("\n").trim().into()
 }
 
 /// Every `path:line` and `path:line-line` in a reply, with nothing verified yet but `in_change`.

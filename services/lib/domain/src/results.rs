@@ -2,9 +2,12 @@
 
 mod check;
 mod consult;
+mod errand;
 mod expansion;
 mod fix;
 mod implement;
+mod lenses;
+mod locate;
 mod merge;
 mod plan;
 mod review;

@@ -1,10 +1,12 @@
 //! What the board says to people, and writes into commits.
 
+mod gates;
+mod hand_offs;
 mod nodes;
 
 use std::fmt::Write;
 
-use subcrew_proto::{self as pb, StuckCause};
+use subcrew_proto::{self as pb, StuckCause, Word};
 
 use crate::{
     Board,
@@ -13,6 +15,8 @@ use crate::{
     text::one_line,
 };
 
+pub use gates::*;
+pub use hand_offs::*;
 pub use nodes::*;
 
 /// How many tasks the plan's ask lists. Those with risks are listed in any case.
@@ -23,6 +27,7 @@ pub fn name(node: &Node) -> String {
     match &node.flow {
         Flow::Root => "the run".into(),
         _ if node.is_final_review() => "the final review".into(),
+        _ if node.is_lens() => format!("the final review of {}", node.spec.lens().word()),
         Flow::Review(_) => format!("the join {}", node.id),
         Flow::Ask(_) => format!("ask {}", node.id),
         _ if node.spec.key.is_empty() => format!("task {}", node.id),
@@ -113,6 +118,21 @@ pub fn ways_on(node: &Node, cause: StuckCause) -> &'static str {
         (_, StuckCause::NoVerdict) => "Approve to have a fresh reviewer try.",
         _ => "",
     }
+}
+
+/// For the final review, which would otherwise miss the task.
+pub fn skipped(node: &Node) -> pb::Ruling {
+    let (name, title) = (name(node), one_line(&node.spec.title));
+    pb::Ruling {
+        question: format!("Is {name} ({title}) part of this change?"),
+        answer: "No. It was skipped, so its absence is no fault.".into(),
+        by_planner: false,
+    }
+}
+
+pub fn finish_message(run: &Run) -> String {
+    let (title, id) = (one_line(&run.plan.title), run.id);
+    format!("Merge {}: {title}\n\nSubcrew-Run: {id}\n", run.branch())
 }
 
 pub fn merge_message(node: &Node, reviewed: &Sha) -> String {

@@ -4,10 +4,10 @@ use subcrew_proto::{self as pb, JobKind, event::Kind};
 
 use crate::{
     Board,
-    board::{Flow, Node, Run, Step, needs_agent},
+    board::{Flow, Job, Node, Run, Step, needs_agent},
     draft::{Decided, Draft},
     ids::NodeId,
-    ownership,
+    ownership, wording,
 };
 
 /// Tasks under way for each agent slot. More would only queue for checks and merges, each with a
@@ -15,19 +15,43 @@ use crate::{
 const TASKS_PER_AGENT: usize = 2;
 /// How long a fix waits for the host that holds its conversation, even if that host seems dead.
 const HOST_DEADLINE_MS: i64 = 10_000;
+/// Of how many ready tasks it is said why they wait. The others wait behind these.
+const EXPLAINED: usize = 24;
 
 impl Draft {
     pub(super) fn admit(&mut self) -> Decided {
         loop {
-            // The run with the fewest agents goes first, so that runs share the slots.
+            // Runs share the slots: the one with the fewest agents goes first, and equals take turns.
             let runs = self.board.active.iter().map(|id| &self.board.runs[id]);
             let mut runs: Vec<_> = runs.collect();
-            runs.sort_by_key(|run| agents(&self.board, Some(run.id)));
-            let Some((id, kind)) = runs.iter().find_map(|run| next(&self.board, run)) else {
+            runs.sort_by_key(|run| (agents(&self.board, Some(run.id)), run.last_turn));
+            let Some((id, kind)) = runs
+                .iter()
+                .find_map(|run| Room::of(&self.board, run).next())
+            else {
                 return Ok(());
             };
             self.request(id, kind)?;
         }
+    }
+
+    pub(super) fn announce_holds(&mut self, run: NodeId) -> Decided {
+        let (board, run) = (self.board.clone(), self.run_of(run));
+        let room = Room::of(&board, &run);
+        for rank in run
+            .lists
+            .free
+            .iter()
+            .chain(run.lists.ready.iter().take(EXPLAINED))
+        {
+            let node = board.node(rank.3);
+            let hold = wanted(node, &run).and_then(|kind| room.hold(node, kind));
+            let reason = hold.map(|hold| hold.words(node, &run));
+            if let Some(reason) = reason.filter(|reason| *reason != node.held_up) {
+                self.emit(node.id, Kind::NodeHeldUp(pb::NodeHeldUp { reason }))?;
+            }
+        }
+        Ok(())
     }
 
     fn request(&mut self, id: NodeId, kind: JobKind) -> Decided {
@@ -55,58 +79,123 @@ impl Draft {
     }
 }
 
-/// The run's next job. Tasks under way come before new ones.
-fn next(board: &Board, run: &Run) -> Option<(NodeId, JobKind)> {
-    let slots = run.limits.agents as usize;
-    let slot_free = agents(board, None) < slots;
-    let merging = board
-        .jobs
-        .values()
-        .any(|job| job.kind == JobKind::Merge && board.node(job.node).run == Some(run.id));
-    let started = run.lists.started.iter().map(|&id| &**board.node(id));
-    let parked = |node: &Node| node.task().is_some_and(|task| task.parked);
-    let running: Vec<_> = started.filter(|node| !parked(node)).collect();
-    let fits_in = |node: &Node| {
-        let files = &node.spec.files;
-        let beside = |other: &&Node| ownership::disjoint(files, &other.spec.files);
-        running.iter().all(beside)
-    };
+/// Why a node that wants a job gets none.
+#[derive(Clone, Copy)]
+enum Hold<'a> {
+    Paused,
+    Budget,
+    Agents,
+    Merge,
+    /// It cannot run beside this task.
+    Files(&'a Node),
+}
 
-    for rank in &run.lists.free {
-        let node = board.node(rank.3);
-        let Some(kind) = wanted(node, run) else {
-            continue;
-        };
-        let admitted = match kind {
-            _ if parked(node) && !fits_in(node) => false,
-            _ if needs_agent(kind) => slot_free,
-            JobKind::Merge => !merging,
-            _ => true,
-        };
-        if admitted {
-            return Some((node.id, kind));
+impl Hold<'_> {
+    fn words(self, node: &Node, run: &Run) -> String {
+        match self {
+            Self::Paused => "the run is paused".into(),
+            Self::Budget => "the run has reached its spend cap".into(),
+            Self::Agents => format!(
+                "it waits for an agent (limits.agents is {})",
+                run.limits.agents
+            ),
+            Self::Merge => "another merge is ahead of it".into(),
+            Self::Files(_) if node.spec.files.is_empty() => {
+                "it declares no files, so it waits to run alone".into()
+            }
+            Self::Files(other) if other.spec.files.is_empty() => {
+                format!(
+                    "{} declares no files, so it runs alone",
+                    wording::name(other)
+                )
+            }
+            Self::Files(other) => format!("it shares files with {}", wording::name(other)),
+        }
+    }
+}
+
+/// What a run has room for.
+struct Room<'a> {
+    board: &'a Board,
+    run: &'a Run,
+    agent_free: bool,
+    merging: bool,
+    /// The tasks under way, less those that have waited for a person.
+    running: Vec<&'a Node>,
+}
+
+fn is_parked(node: &Node) -> bool {
+    node.task().is_some_and(|task| task.parked)
+}
+
+impl<'a> Room<'a> {
+    fn of(board: &'a Board, run: &'a Run) -> Self {
+        let merges =
+            |job: &Job| job.kind == JobKind::Merge && board.node(job.node).run == Some(run.id);
+        let started = run.lists.started.iter().map(|&id| &**board.node(id));
+        Self {
+            board,
+            run,
+            agent_free: agents(board, None) < run.limits.agents as usize,
+            merging: board.jobs.values().any(merges),
+            running: started.filter(|node| !is_parked(node)).collect(),
         }
     }
 
-    let alone = running.iter().any(|node| node.spec.files.is_empty());
-    if !slot_free || alone || running.len() >= slots * TASKS_PER_AGENT {
-        return None;
+    /// The run's next job. Tasks under way come before new ones.
+    fn next(&self) -> Option<(NodeId, JobKind)> {
+        let alone = self.running.iter().any(|node| node.spec.files.is_empty());
+        let open = self.takes_a_task()
+            && !alone
+            && self.run.paused.is_none()
+            && !self.run.is_over_budget();
+        let ready = self.run.lists.ready.iter().take_while(|_| open);
+        self.run.lists.free.iter().chain(ready).find_map(|rank| {
+            let node = self.board.node(rank.3);
+            let kind = wanted(node, self.run)?;
+            self.hold(node, kind).is_none().then_some((node.id, kind))
+        })
     }
-    let mut ready = run.lists.ready.iter().map(|rank| board.node(rank.3));
-    let node = ready.find(|node| fits_in(node) && !files_are_held(board, run, node))?;
-    Some((node.id, wanted(node, run)?))
+
+    fn takes_a_task(&self) -> bool {
+        self.agent_free && self.running.len() < self.run.limits.agents as usize * TASKS_PER_AGENT
+    }
+
+    fn hold(&self, node: &Node, kind: JobKind) -> Option<Hold<'a>> {
+        let is_new = node.flow == Flow::Code(None);
+        let in_the_way = || {
+            let beside = |other: &&Node| !ownership::disjoint(&node.spec.files, &other.spec.files);
+            let running = self.running.iter().copied().find(beside);
+            running.or_else(|| holder(self.board, self.run, node).filter(|_| is_new))
+        };
+        Some(match () {
+            () if self.run.paused.is_some() => Hold::Paused,
+            () if needs_agent(kind) && self.run.is_over_budget() => Hold::Budget,
+            () if (is_new || is_parked(node))
+                && let Some(other) = in_the_way() =>
+            {
+                Hold::Files(other)
+            }
+            () if needs_agent(kind) && !self.agent_free || is_new && !self.takes_a_task() => {
+                Hold::Agents
+            }
+            () if kind == JobKind::Merge && self.merging => Hold::Merge,
+            () => return None,
+        })
+    }
 }
 
-/// A task under way has declared one of the node's files. That is all that a task holds back while it
-/// waits for a person.
-pub(super) fn files_are_held(board: &Board, run: &Run, node: &Node) -> bool {
-    let mut started = run.lists.started.iter().map(|&id| board.node(id));
-    started.any(|other| ownership::overlap(&node.spec.files, &other.spec.files))
+/// A task under way that has declared one of the node's files. That is all that a task holds back
+/// while it waits for a person.
+pub(super) fn holder<'a>(board: &'a Board, run: &Run, node: &Node) -> Option<&'a Node> {
+    let mut started = run.lists.started.iter().map(|&id| &**board.node(id));
+    started.find(|other| ownership::overlap(&node.spec.files, &other.spec.files))
 }
 
 /// The job that a node's progress calls for.
 pub(super) fn wanted(node: &Node, run: &Run) -> Option<JobKind> {
     match (&node.flow, run.step) {
+        (Flow::Root, Step::Locate) => Some(JobKind::Locate),
         (Flow::Root, Step::ReadPlan) => Some(JobKind::ReadPlan),
         (Flow::Root, Step::Planning) => Some(JobKind::Plan),
         (Flow::Consult(kind), Step::Planning | Step::Work) => Some(*kind),
@@ -119,6 +208,7 @@ pub(super) fn wanted(node: &Node, run: &Run) -> Option<JobKind> {
             pb::Stage::Check => JobKind::Check,
             pb::Stage::SpecReview | pb::Stage::QualityReview => JobKind::Review,
             pb::Stage::Merge => JobKind::Merge,
+            pb::Stage::Gate => return None,
             _ => JobKind::Implement,
         }),
         _ => None,

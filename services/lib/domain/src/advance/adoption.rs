@@ -5,6 +5,7 @@ use subcrew_proto::{self as pb, Status, event::Kind};
 use crate::{
     board::Step,
     draft::{Decided, Draft},
+    gates,
     ids::NodeId,
     protocol,
 };
@@ -13,15 +14,25 @@ impl Draft {
     /// A node that is closed already only becomes a member.
     pub fn adopt(&mut self, run: NodeId, id: NodeId) -> Decided {
         let node = self.node(id);
-        let tagged = |prefix| node.tag_values(prefix).map(Into::into).collect();
+        let tagged = |prefix| {
+            node.tag_values(prefix)
+                .map(Into::into)
+                .collect::<Vec<String>>()
+        };
         let flow = match node.is_closed() {
             true => pb::Flow::Unspecified,
             false => protocol::flow_of(&self.board, &node),
         };
+        let (files, stated) = (tagged("file:"), tagged("risk:"));
+        let written = if flow == pb::Flow::Code {
+            &files[..]
+        } else {
+            &[]
+        };
         let adopted = pb::NodeAdopted {
             flow: flow.into(),
-            files: tagged("file:"),
-            risks: tagged("risk:"),
+            risks: gates::patterns(&self.run_of(run)).shown(&stated, written),
+            files,
         };
         self.record(Some(run), Some(id), Kind::NodeAdopted(adopted))
     }

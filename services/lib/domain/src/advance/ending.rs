@@ -2,7 +2,7 @@
 
 use subcrew_proto::{self as pb, Outcome, RunState, event::Kind};
 
-use super::admission::wanted;
+use super::admission::{holder, wanted};
 use crate::{
     board::Step,
     draft::{Decided, Draft},
@@ -93,6 +93,10 @@ impl Draft {
         let run = self.run_of(id);
         let (state, reason) = match run.step {
             Step::Ended => return Ok(()),
+            _ if let Some(reason) = &run.paused => (RunState::Paused, reason.clone()),
+            _ if run.budget_ask.is_some() && run.lists.busy.is_empty() => {
+                (RunState::Waiting, String::new())
+            }
             _ if self.can_move(id) => (RunState::Running, String::new()),
             _ if run.lists.asks.is_empty() => {
                 (RunState::Waiting, wording::hindrance(&self.board, &run))
@@ -120,6 +124,6 @@ impl Draft {
         let mut ready = run.lists.ready.iter().map(|rank| board.node(rank.3));
         !run.lists.busy.is_empty()
             || free.any(|node| wanted(node, run).is_some())
-            || ready.any(|node| !super::admission::files_are_held(board, run, node))
+            || ready.any(|node| holder(board, run, node).is_none())
     }
 }

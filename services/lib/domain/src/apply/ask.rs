@@ -17,12 +17,19 @@ pub fn open(board: &mut Board, id: NodeId, opened: &pb::AskOpened) -> Option<()>
         about
     })?;
     let Some(about) = about else { return Some(()) };
-    board.edit(about, |node| {
+    board.change(about, |node, run| {
+        // It holds back the run's agents, and leaves its root as it is.
+        if opened.kind() == AskKind::Budget {
+            run.budget_ask = Some(id);
+            return Some(());
+        }
+        node.held_up.clear();
         node.activity = Activity::Asking(id);
         if let Some(task) = node.task_mut() {
             task.parked = true;
             task.question = None;
         }
+        Some(())
     })
 }
 
@@ -34,11 +41,18 @@ pub fn settle(board: &mut Board, id: NodeId, settled: &pb::AskSettled) -> Option
         return Some(());
     };
     board.change(about, |node, run| {
+        if ask.kind == AskKind::Budget {
+            if settlement == Settlement::Approve {
+                run.budget_usd = run.spent_usd + run.limits.spend_usd;
+            }
+            return Some(());
+        }
         run.may_research |=
             ask.cause == StuckCause::ResearchBudget && settlement == Settlement::Approve;
         node.setbacks = Default::default();
         node.void.count = 0;
-        node.lifted |= ask.kind == AskKind::Gate && settlement == Settlement::Approve;
+        node.lifted |=
+            node.is_unstarted() && ask.kind == AskKind::Gate && settlement == Settlement::Approve;
         if !settled.text.is_empty() {
             let question = match ask.kind {
                 AskKind::Question => &asked.spec.body,

@@ -16,6 +16,7 @@ pub fn create(
     run: Option<NodeId>,
     created: &pb::NodeCreated,
 ) -> Option<()> {
+    let progress = created.progress.clone().unwrap_or_default();
     let node = Node {
         id,
         run: None,
@@ -28,14 +29,20 @@ pub fn create(
             ..Default::default()
         },
         edges: Default::default(),
-        result: String::new(),
+        result: progress.report,
         flow: Flow::new(created.flow()),
         activity: Activity::Idle,
         base: None,
+        merge: None,
+        withdrawn: false,
         round: 0,
         setbacks: Default::default(),
-        rulings: Vec::new(),
+        rulings: progress.rulings,
         lifted: false,
+        lifted_paths: Default::default(),
+        risks: Vec::new(),
+        gate: Vec::new(),
+        held_up: String::new(),
         void: Default::default(),
     };
     if board.nodes.insert(id, Arc::new(node)).is_some() {

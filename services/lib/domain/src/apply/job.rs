@@ -4,7 +4,7 @@ use subcrew_proto::{self as pb, JobKind, SetbackKind};
 
 use crate::{
     Board,
-    board::{Activity, Claim, Conversation, Flow, Job},
+    board::{Activity, Claim, Conversation, Flow, Job, needs_agent},
     ids::{JobId, Lease, NodeId, Time},
 };
 
@@ -17,10 +17,20 @@ pub fn request(board: &mut Board, node: NodeId, request: &pb::JobRequested) -> O
         kind: request.kind(),
         bound: Some(bound).filter(|(host, _)| !host.is_empty()),
         claim: None,
+        errand: request.errand(),
+        onto: request.onto.clone(),
     };
+    let is_errand = job.is_errand();
     board.jobs.insert(id, job);
     board.last_job = id;
-    board.change(node, |node, _| {
+    if is_errand {
+        return Some(());
+    }
+    board.change(node, |node, run| {
+        if needs_agent(request.kind()) {
+            run.last_turn = id;
+        }
+        node.held_up.clear();
         (node.activity == Activity::Free).then_some(())?;
         node.activity = Activity::Job(id);
         if let Some(task) = node.task_mut() {
@@ -42,6 +52,9 @@ pub fn claim(board: &mut Board, node: NodeId, claimed: &pb::JobClaimed) -> Optio
     });
     let implements = job.kind == JobKind::Implement;
     board.last_lease = lease;
+    if job.is_errand() {
+        return Some(());
+    }
     board.change(node, |node, run| {
         node.setbacks.interruptions += u32::from(superseded.is_some());
         if let Flow::Review(review) = &mut node.flow {
@@ -64,14 +77,19 @@ pub fn claim(board: &mut Board, node: NodeId, claimed: &pb::JobClaimed) -> Optio
 }
 
 pub fn end(board: &mut Board, node: NodeId, ended: &pb::JobEnded) -> Option<()> {
-    board.jobs.remove(&JobId(ended.job))?;
-    board.change(node, |node, _| {
+    if board.jobs.remove(&JobId(ended.job))?.is_errand() {
+        return Some(());
+    }
+    board.change(node, |node, run| {
+        let cost = ended.usage.and_then(|usage| usage.cost_usd);
+        run.spent_usd += cost.filter(|&cost| cost > 0.0).unwrap_or(0.0);
         node.activity = Activity::Free;
         let setbacks = &mut node.setbacks;
         match ended.setback.as_ref().map(pb::Setback::kind) {
             None => *setbacks = Default::default(),
             Some(SetbackKind::RateLimit) => setbacks.rate_limits += 1,
             Some(SetbackKind::Interrupted) => setbacks.interruptions += 1,
+            Some(SetbackKind::Throttled) => {}
             Some(_) => setbacks.crashes += 1,
         }
         Some(())

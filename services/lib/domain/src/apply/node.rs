@@ -10,7 +10,7 @@ use crate::{
     board::{Activity, Flow, Step, Task},
     ids::{NodeId, Sha},
     packets,
-    text::{one_line, shorten},
+    text::shorten,
     wording,
 };
 
@@ -56,18 +56,18 @@ pub fn close(board: &mut Board, id: NodeId, closed: &pb::NodeClosed) -> Option<(
     if board.nodes.get(&id)?.is_executable() {
         board.change(id, |node, run| {
             run.tasks -= usize::from(closed.withdrawn);
+            node.withdrawn = closed.withdrawn;
             // Tasks that the plan itself leaves out close while it is read.
             let by_a_person = matches!(run.step, Step::ShowPlan | Step::Work) && !closed.withdrawn;
-            if closed.outcome() == Outcome::Skipped
-                && by_a_person
-                && matches!(node.flow, Flow::Code(_))
-            {
-                let (name, title) = (wording::name(node), one_line(&node.spec.title));
-                run.rulings.push_back(pb::Ruling {
-                    question: format!("Is {name} ({title}) part of this change?"),
-                    answer: "No. It was skipped, so its absence is no fault.".into(),
-                    by_planner: false,
-                });
+            match (&node.flow, closed.outcome()) {
+                (Flow::Code(_), Outcome::Skipped) if by_a_person => {
+                    run.rulings.push_back(wording::skipped(node))
+                }
+                (Flow::Code(_), Outcome::Success) => run.merges += 1,
+                _ => {}
+            }
+            if node.spec.progress.is_some() && node.is_unstarted() {
+                run.rulings.extend(node.rulings.iter().cloned());
             }
             Some(())
         })?;
@@ -75,6 +75,7 @@ pub fn close(board: &mut Board, id: NodeId, closed: &pb::NodeClosed) -> Option<(
     board.edit(id, |node| {
         node.status = Status::Closed;
         node.outcome = Some(closed.outcome());
+        node.held_up.clear();
         node.activity = Activity::Idle;
         if let Flow::Code(task) = &mut node.flow {
             *task = None;
@@ -84,12 +85,17 @@ pub fn close(board: &mut Board, id: NodeId, closed: &pb::NodeClosed) -> Option<(
     let Some(about) = board.node(id).ask().and_then(|ask| ask.about) else {
         return Some(());
     };
-    board.edit(about, |node| {
+    board.change(about, |node, run| {
+        if run.budget_ask.take_if(|ask| *ask == id).is_some() {
+            return Some(());
+        }
+        node.gate.clear();
         let held = !node.edges.waits_for.is_empty() || !node.edges.undone_children.is_empty();
         node.activity = match held && node.is_unstarted() {
             true => Activity::Idle,
             false => Activity::Free,
         };
+        Some(())
     })
 }
 
@@ -100,6 +106,9 @@ pub fn reopen(board: &mut Board, id: NodeId) -> Option<()> {
         node.round = 0;
         node.setbacks = Default::default();
         node.void = Default::default();
+        if node.spec.progress.is_some() {
+            Arc::make_mut(&mut node.spec).progress = None;
+        }
         match &mut node.flow {
             Flow::Code(task) => *task = None,
             Flow::Review(review) => (review.rejections, review.earlier) = (0, None),

@@ -13,18 +13,19 @@ use crate::{
 pub fn start(board: &mut Board, id: NodeId, started: &pb::RunStarted) -> Option<()> {
     let config = started.config.as_ref()?;
     let base = Sha::parse(&started.base)?;
+    let limits = config.limits?;
     let run = Run {
         id,
         started: Arc::new(started.clone()),
         check: !config.check.is_empty(),
-        limits: config.limits?,
+        limits,
         head: base.clone(),
         base,
         head_tree: None,
         published: None,
-        step: match started.parallelize || !started.goal.is_empty() {
-            true => Step::Planning,
-            false => Step::ReadPlan,
+        step: match started.base_branch.is_empty() && started.inherited_head.is_empty() {
+            true => first_step(started),
+            false => Step::Locate,
         },
         waits_on: String::new(),
         state: RunState::Unspecified,
@@ -39,6 +40,16 @@ pub fn start(board: &mut Board, id: NodeId, started: &pb::RunStarted) -> Option<
         passed: Default::default(),
         notes: Default::default(),
         rulings: Default::default(),
+        paused: None,
+        spent_usd: 0.0,
+        budget_usd: limits.spend_usd,
+        budget_ask: None,
+        last_turn: Default::default(),
+        allowed: Default::default(),
+        lifted: Default::default(),
+        inherited_risks: Arc::default(),
+        merges: 0,
+        disposal: Default::default(),
         lists: Default::default(),
     };
     board.runs.insert(id, Arc::new(run));
@@ -50,6 +61,13 @@ pub fn start(board: &mut Board, id: NodeId, started: &pb::RunStarted) -> Option<
     super::graph::join_run(board, id, id)
 }
 
+fn first_step(started: &pb::RunStarted) -> Step {
+    match started.parallelize || !started.goal.is_empty() {
+        true => Step::Planning,
+        false => Step::ReadPlan,
+    }
+}
+
 pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
     let step = board.change(id, |root, run| {
         match event {
@@ -58,13 +76,31 @@ pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
                 run.step = Step::ShowPlan;
             }
             Kind::PlanReturned(_) => (run.step, run.final_review) = (Step::Planning, None),
-            Kind::ReportDelivered(_) => {}
+            Kind::ReportDelivered(_) | Kind::ErrandEnded(_) => {}
+            Kind::RunLocated(located) => {
+                (run.base, run.head) = (Sha::parse(&located.base)?, Sha::parse(&located.head)?);
+                run.head_tree = Sha::parse(&located.tree);
+                run.passed
+                    .extend(run.head_tree.clone().zip(located.check.clone()));
+                run.inherited_risks = located.risks.clone().into();
+                run.step = first_step(&run.started);
+            }
+            Kind::RunPaused(paused) => run.paused = Some(paused.reason.clone()),
+            Kind::RunResumed(_) => run.paused = None,
+            Kind::RisksAllowed(allowed) => run.allowed.extend(allowed.classes.iter().cloned()),
+            Kind::RunFinished(finished) => {
+                run.disposal = finished.disposal();
+                if run.disposal == pb::Disposal::Discard {
+                    run.published = None;
+                }
+            }
             Kind::PlanAccepted(_) => {
                 run.accepted = true;
                 run.step = Step::Work;
             }
             Kind::RunEnding(ending) => {
                 run.step = Step::Ending(ending.state());
+                run.paused = None;
                 root.activity = Activity::Free;
             }
             Kind::BranchPublished(published) => run.published = Some(Sha::parse(&published.head)?),
@@ -75,7 +111,7 @@ pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
                     run.step = Step::Ended;
                 }
             }
-            Kind::RunReopened(_) => run.step = Step::Work,
+            Kind::RunReopened(_) => (run.step, run.disposal) = (Step::Work, Default::default()),
             _ => return None,
         }
         Some(run.step)

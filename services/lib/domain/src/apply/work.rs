@@ -19,8 +19,21 @@ pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
     match event {
         Kind::RoundStarted(started) => node.round = started.round,
         Kind::ImplementerReplied(_) => node.void = Void::default(),
+        Kind::WorkSubmitted(submitted) => node.risks.clone_from(&submitted.risks),
+        Kind::FixNeeded(_) => node.risks.clear(),
+        Kind::GateLifted(lifted) => {
+            let pairs = lifted
+                .risks
+                .iter()
+                .map(|risk| (risk.class.clone(), risk.path.clone()));
+            node.lifted_paths.extend(pairs);
+        }
         Kind::ReviewFinished(review) if review.void_reason.is_empty() => {
-            node.void = Void::default()
+            node.void = Void::default();
+            node.gate.clone_from(&review.gate);
+            if node.task().is_some() {
+                node.risks.extend(review.risks.iter().cloned());
+            }
         }
         Kind::ReviewFinished(review) => {
             node.void.count += 1;
@@ -33,17 +46,25 @@ pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
             task.stage = task.stage.clone().after(event)?;
             advance_task(task, run, event)?;
             if let Kind::MergeAccepted(_) = event {
+                node.merge = Some(run.head.clone());
                 node.result = shorten(reply::words(&task.reply.as_ref()?.reply), DIGEST_BYTES);
                 run.rulings.extend(node.rulings.iter().cloned());
+                let classes = node.risks.iter().map(|risk| &risk.class);
+                run.lifted.extend(classes.chain(&node.spec.risks).cloned());
             }
         }
         (Flow::Review(review), Kind::ReviewFinished(finished)) => {
+            if finished.void_reason.is_empty() {
+                review.commit = Sha::parse(&finished.commit);
+                review.last = Some(finished.clone().into());
+            }
             if let Some(earlier) = objection(finished) {
                 review.rejections += u32::from(finished.verdict() == Verdict::Reject);
                 review.earlier = Some(earlier);
             }
         }
-        (Flow::Review(_), Kind::RoundStarted(_)) | (Flow::Root, Kind::CheckFinished(_)) => {}
+        (Flow::Review(_), Kind::RoundStarted(_) | Kind::GateLifted(_))
+        | (Flow::Root, Kind::CheckFinished(_)) => {}
         _ => return None,
     }
     Some(())
@@ -99,7 +120,11 @@ fn advance_task(task: &mut Task, run: &mut Run, event: &Kind) -> Option<()> {
 fn send_back(task: &mut Task, needed: &pb::FixNeeded) -> Option<()> {
     let fix = needed.fix.clone()?;
     match fix.cause() {
-        FixCause::RedCheck | FixCause::SpecReview | FixCause::QualityReview | FixCause::Markers => {
+        FixCause::RedCheck
+        | FixCause::SpecReview
+        | FixCause::QualityReview
+        | FixCause::Markers
+        | FixCause::Gate => {
             task.refused_tree = Some(task.work()?.tree.clone());
         }
         FixCause::RedMerge => task.refused_tree = Some(task.red_merges.last()?.tree.clone()),

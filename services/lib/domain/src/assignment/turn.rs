@@ -52,10 +52,10 @@ pub fn role(node: &Node, job: JobKind) -> Role {
 
 /// A node's own, after those on what it is part of, and the answers to the asks that blocked it. The
 /// final review hears what was ruled on any task, and a review's fix what was ruled on that review.
-fn rulings(board: &Board, node: &Node) -> Vec<pb::Ruling> {
+pub(super) fn rulings(board: &Board, node: &Node) -> Vec<pb::Ruling> {
     let run = board.run_of(node.id);
     let mut rulings = Vec::new();
-    if node.is_final_review() {
+    if node.is_final_review() || node.is_lens() {
         rulings.extend(run.rulings.iter().cloned());
     }
     let dependents = node.edges.dependents.iter().map(|&id| board.node(id));

@@ -1,6 +1,6 @@
 //! A job between its request and its outcome.
 
-use subcrew_proto::JobKind;
+use subcrew_proto::{Errand, JobKind};
 
 use crate::ids::{JobId, Lease, NodeId, Time};
 
@@ -12,6 +12,9 @@ pub struct Job {
     /// The host that it waits for, and from when on only while that host is alive.
     pub bound: Option<(String, Time)>,
     pub claim: Option<Claim>,
+    /// An errand leaves its root as it is. A merge errand has the commit to merge into.
+    pub errand: Errand,
+    pub onto: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +27,10 @@ pub struct Claim {
 }
 
 impl Job {
+    pub fn is_errand(&self) -> bool {
+        self.errand != Errand::Unspecified
+    }
+
     pub fn overdue_on(&self, now_ms: i64) -> Option<&str> {
         let (host, deadline) = self.bound.as_ref()?;
         (deadline.0 <= now_ms).then_some(host)
@@ -31,6 +38,6 @@ impl Job {
 }
 
 pub fn needs_agent(kind: JobKind) -> bool {
-    use JobKind::{Check, Merge, Publish, ReadPlan};
-    !matches!(kind, ReadPlan | Check | Merge | Publish)
+    use JobKind::{Check, HandOver, Locate, Merge, Publish, ReadPlan};
+    !matches!(kind, ReadPlan | Check | Merge | Publish | Locate | HandOver)
 }

@@ -28,11 +28,22 @@ pub struct Node {
     pub activity: Activity,
     /// The commit that it started from.
     pub base: Option<Sha>,
+    /// The merge that closed it.
+    pub merge: Option<Sha>,
+    /// It was part of a plan that was returned.
+    pub withdrawn: bool,
     pub round: u32,
     pub setbacks: Setbacks,
     pub rulings: Vec<pb::Ruling>,
     /// A person has lifted the gate on its declared risks.
     pub lifted: bool,
+    /// The classes and paths that a person has let through in its commits.
+    pub lifted_paths: OrdSet<(String, String)>,
+    /// The risks of the commit that is on its way, and those of them that it now waits on.
+    pub risks: Vec<pb::Risk>,
+    pub gate: Vec<pb::Risk>,
+    /// Why it gets no job, as last announced.
+    pub held_up: String,
     pub void: Void,
 }
 
@@ -102,6 +113,8 @@ pub struct Review {
     pub commit: Option<Sha>,
     pub rejections: u32,
     pub earlier: Option<Earlier>,
+    /// The last review that counted.
+    pub last: Option<Arc<pb::ReviewFinished>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -129,6 +142,7 @@ impl Flow {
                 commit: None,
                 rejections: 0,
                 earlier: None,
+                last: None,
             })
         };
         match flow {
@@ -194,7 +208,12 @@ impl Node {
     }
 
     pub fn is_final_review(&self) -> bool {
-        matches!(&self.flow, Flow::Review(review) if review.kind == ReviewKind::Final)
+        self.review_kind() == Some(ReviewKind::Final) && !self.is_lens()
+    }
+
+    /// One of several final reviewers.
+    pub fn is_lens(&self) -> bool {
+        self.spec.lens() != pb::Lens::Unspecified
     }
 
     pub fn has_failed(&self) -> bool {
@@ -216,10 +235,12 @@ impl Node {
         match (&self.flow, self.activity) {
             _ if self.is_closed() => pb::Stage::Closed,
             (Flow::Code(Some(task)), _) => task.stage.name(),
-            (_, Activity::Asking(_)) if self.is_unstarted() => pb::Stage::Gate,
+            (_, Activity::Asking(_)) if self.is_unstarted() || !self.gate.is_empty() => {
+                pb::Stage::Gate
+            }
             (_, Activity::Idle) => pb::Stage::Pending,
             _ if self.is_unstarted() => pb::Stage::Pending,
-            (Flow::Review(_), _) if self.is_final_review() => pb::Stage::FinalReview,
+            (Flow::Review(review), _) if review.kind == ReviewKind::Final => pb::Stage::FinalReview,
             (Flow::Review(_), _) => pb::Stage::JoinReview,
             (Flow::Consult(JobKind::Research), _) => pb::Stage::Research,
             (Flow::Consult(JobKind::Synthesize), _) => pb::Stage::Synthesis,

@@ -6,7 +6,7 @@ use imbl::{OrdMap, OrdSet, Vector};
 use subcrew_proto as pb;
 
 use super::{Activity, Flow, Node};
-use crate::ids::{NodeId, Sha};
+use crate::ids::{JobId, NodeId, Sha};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Run {
@@ -40,11 +40,29 @@ pub struct Run {
     /// For the final review: the LOW findings on merged tasks, and what people ruled.
     pub notes: Vector<String>,
     pub rulings: Vector<pb::Ruling>,
+    /// Why no job may start.
+    pub paused: Option<String>,
+    /// With a spend cap, no agent starts once the one has reached the other, and a person is asked.
+    pub spent_usd: f64,
+    pub budget_usd: f64,
+    pub budget_ask: Option<NodeId>,
+    /// Its latest job for an agent, so that runs take turns.
+    pub last_turn: JobId,
+    /// The risk classes that are lifted for the whole run, and those lifted for some merged task.
+    pub allowed: OrdSet<String>,
+    pub lifted: OrdSet<String>,
+    /// The risks of what another installation had merged. They are lifted after the final review.
+    pub inherited_risks: Arc<[pb::Risk]>,
+    /// How many tasks are merged.
+    pub merges: usize,
+    pub disposal: pb::Disposal,
     pub lists: Lists,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
+    /// Its base is looked up, or the head that it was handed is checked.
+    Locate,
     ReadPlan,
     /// The planner, and its researchers, are at work.
     Planning,
@@ -124,6 +142,14 @@ impl Lists {
 impl Run {
     pub fn branch(&self) -> String {
         format!("subcrew/{}", self.id)
+    }
+
+    pub fn hand_over_branch(&self) -> String {
+        format!("subcrew/handoff/{}", self.id)
+    }
+
+    pub fn is_over_budget(&self) -> bool {
+        self.limits.spend_usd > 0.0 && self.spent_usd >= self.budget_usd
     }
 
     /// The head holds something that the user's repository has no branch for.

@@ -13,6 +13,8 @@ pub enum Stage {
     Check(Submitted),
     SpecReview(Checked),
     QualityReview(SpecApproved),
+    /// A person has yet to lift its risks.
+    Gate(Approved),
     Merge(Approved),
 }
 
@@ -53,9 +55,13 @@ impl Stage {
             }
             (Self::QualityReview(proof), Kind::ReviewFinished(finished)) => {
                 match review(ReviewKind::Quality, finished)? {
-                    true => Self::Merge(Approved(proof)),
+                    true if finished.gate.is_empty() => Self::Merge(Approved(proof)),
+                    true => Self::Gate(Approved(proof)),
                     false => self,
                 }
+            }
+            (Self::Gate(proof), Kind::GateLifted(lifted)) if names(&lifted.commit) => {
+                Self::Merge(proof)
             }
             (Self::Merge(_), Kind::MergeFailed(_)) => self,
             (Self::Merge(_), Kind::MergeAccepted(merge)) if names(&merge.reviewed) => self,
@@ -70,6 +76,7 @@ impl Stage {
             Self::Check(Submitted(commit))
             | Self::SpecReview(Checked(Submitted(commit)))
             | Self::QualityReview(SpecApproved(Checked(Submitted(commit))))
+            | Self::Gate(Approved(SpecApproved(Checked(Submitted(commit)))))
             | Self::Merge(Approved(SpecApproved(Checked(Submitted(commit))))) => Some(commit),
         }
     }
@@ -80,6 +87,7 @@ impl Stage {
             Self::Check(_) => pb::Stage::Check,
             Self::SpecReview(_) => pb::Stage::SpecReview,
             Self::QualityReview(_) => pb::Stage::QualityReview,
+            Self::Gate(_) => pb::Stage::Gate,
             Self::Merge(_) => pb::Stage::Merge,
         }
     }

@@ -39,7 +39,7 @@ pub fn claim(draft: &mut Draft, claim: &pb::ClaimJob) -> Decided {
         }
         // The same delivery can come again: a server that crashes may forget that it made it.
         Some(held) if claim.delivery < held.delivery => return Err(superseded(job.id)),
-        Some(_) if node.setbacks.interruptions >= MOST_INTERRUPTIONS => {
+        Some(_) if !job.is_errand() && node.setbacks.interruptions >= MOST_INTERRUPTIONS => {
             let lost = pb::Setback::new(SetbackKind::Interrupted, "its worker fell silent");
             return draft.set_back(node.id, lost, Default::default());
         }

@@ -11,6 +11,9 @@ use crate::{
 pub fn report(draft: &mut Draft, command: &pb::ReportJob) -> Decided {
     let job = leased(&draft.board, JobId(command.job), Lease(command.lease))?.clone();
     let report = command.report.clone().unwrap_or_default();
+    if job.is_errand() {
+        return draft.take_errand(&job, report.result);
+    }
     let ended = pb::JobEnded {
         usage: report.usage,
         transcript_blob: report.transcript_blob,
@@ -45,6 +48,9 @@ pub fn report(draft: &mut Draft, command: &pb::ReportJob) -> Decided {
         }
         (JobKind::Merge, Some(report::Result::Merge(merge))) => draft.take_merge(job.node, merge),
         (JobKind::Publish, Some(report::Result::Publish(_))) => draft.take_publication(job.node),
+        (JobKind::Locate, Some(report::Result::Locate(found))) => {
+            draft.take_location(job.node, found)
+        }
         _ => Err(crate::results::senseless("it is not of the job's kind")),
     };
     // Refusing a senseless report would leave its job open for ever, so it counts as a crash.

@@ -3,10 +3,12 @@
 use subcrew_proto::{self as pb, RefusalCode, RunState, Status, Word, event::Kind};
 
 use crate::{
-    board::{Flow, Run, Step},
+    board::{Run, Step},
     draft::{Decided, Draft, USUAL_PRIORITY, invalid, refusal, wrong_state},
     ids::{NodeId, Sha},
-    protocol, wording,
+    protocol,
+    risks::{self, Patterns},
+    wording,
 };
 
 const MAX_GOAL_BYTES: usize = 1 << 20;
@@ -46,14 +48,19 @@ pub fn start(draft: &mut Draft, start: &pb::StartRun) -> Decided {
             ..refusal(RefusalCode::UnfinishedRun, message)
         });
     }
-    if by_hand {
-        return start_by_hand(draft, &start.run, started);
+    match by_hand {
+        true => start_by_hand(draft, &start.run, started)?,
+        false if draft.board.nodes.contains_key(&id) => {
+            return invalid("the run's id is taken; start it again");
+        }
+        false => create(draft, id, &start.title, started)?,
     }
-    if draft.board.nodes.contains_key(&id) {
-        return invalid("the run's id is taken; start it again");
-    }
+    draft.allow(id, &start.allow)
+}
+
+pub fn create(draft: &mut Draft, id: NodeId, title: &str, started: pb::RunStarted) -> Decided {
     let root = pb::NodeCreated {
-        title: start.title.clone(),
+        title: title.into(),
         body: started.goal.clone(),
         tags: protocol::Kind::Root.tags(),
         flow: pb::Flow::Root.into(),
@@ -64,13 +71,29 @@ pub fn start(draft: &mut Draft, start: &pb::StartRun) -> Decided {
     draft.record(Some(id), Some(id), Kind::RunStarted(started))
 }
 
-fn checked(start: &pb::StartRun) -> Decided<pb::RunStarted> {
+pub fn checked(start: &pb::StartRun) -> Decided<pb::RunStarted> {
+    let gates = start.config.as_ref().map(|config| &config.gates[..]);
+    Patterns::new(gates.unwrap_or_default()).or_else(invalid)?;
+    start
+        .allow
+        .iter()
+        .try_for_each(|class| risks::check_class(class))
+        .or_else(invalid)?;
+    let inherits = !start.inherited_head.is_empty();
     let limits = start.config.as_ref().and_then(|config| config.limits);
     let (has_plan, goal) = (!start.plan_blob.is_empty(), start.goal.trim());
     match () {
         () if Sha::parse(&start.base).is_none() => invalid("the base must be a commit's whole SHA"),
         () if limits.is_none_or(|limits| limits.agents == 0) => {
             invalid("the configuration must allow at least one agent")
+        }
+        () if limits.is_some_and(|limits| !(0.0..f64::INFINITY).contains(&limits.spend_usd)) => {
+            invalid("the spend cap must be an amount of 0 or more")
+        }
+        () if inherits
+            && (Sha::parse(&start.inherited_head).is_none() || !has_plan || start.parallelize) =>
+        {
+            invalid("a hand-over needs its file, and its head's whole SHA")
         }
         () if start.remote.is_empty() => invalid("a run needs a remote"),
         () if goal.len() > MAX_GOAL_BYTES => invalid("the goal is over 1 MiB"),
@@ -86,6 +109,8 @@ fn checked(start: &pb::StartRun) -> Decided<pb::RunStarted> {
             goal: goal.into(),
             parallelize: start.parallelize,
             plan_only: start.plan_only,
+            inherited_head: start.inherited_head.clone(),
+            ..Default::default()
         }),
     }
 }
@@ -152,11 +177,7 @@ fn start_by_hand(draft: &mut Draft, root: &str, started: pb::RunStarted) -> Deci
 }
 
 pub fn cancel(draft: &mut Draft, cancel: &pb::CancelRun) -> Decided {
-    let root = draft.find(&cancel.run)?;
-    if root.flow != Flow::Root {
-        return invalid(format!("{} is not a run", root.id));
-    }
-    let run = draft.run_of(root.id);
+    let run = draft.find_run(&cancel.run)?;
     match (run.step, run.state) {
         (Step::Ending(RunState::Cancelled), _) | (_, RunState::Cancelled) => Ok(()),
         (Step::Ended, state) => wrong_state(format!("run {} has already {}", run.id, state.word())),

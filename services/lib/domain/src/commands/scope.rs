@@ -49,6 +49,17 @@ pub fn check(draft: &Draft, scope: &str, command: &Kind) -> Decided {
         }
         Kind::CreateNode(create) => within(&create.parent),
         Kind::EditNode(edit) => {
+            let node = draft.find(&edit.node)?;
+            let is_dropped = |tag: &&String| {
+                let replaced = edit
+                    .tags
+                    .as_ref()
+                    .is_some_and(|all| !all.tags.contains(tag));
+                tag.starts_with("risk:") && (replaced || edit.remove_tags.contains(tag))
+            };
+            if let Some(tag) = node.spec.tags.iter().find(is_dropped) {
+                return refuse(format!("{tag} is a gate, which only a person lifts"));
+            }
             let keeps_kind =
                 edit.tags.is_none() && !edit.remove_tags.iter().any(|tag| tag.trim() == "kind:ask");
             match edit.status.is_none() && edit.outcome.is_none() && keeps_kind {

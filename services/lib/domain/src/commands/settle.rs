@@ -1,11 +1,14 @@
-//! Approving, answering and denying an ask.
+//! Approving, answering and denying an ask, and lifting gates beforehand.
 
 use subcrew_proto::{self as pb, AskKind, Outcome, Settlement, StuckCause, Word, event::Kind};
 
 use crate::{
+    assignment,
     board::{Ask, Flow},
     draft::{Decided, Draft, invalid, wrong_state},
+    gates,
     ids::NodeId,
+    risks,
 };
 
 const MAX_TEXT_BYTES: usize = 1 << 20;
@@ -30,7 +33,8 @@ pub fn settle(draft: &mut Draft, settle: &pb::SettleAsk) -> Decided {
             return invalid(format!("{id} is a question: answer or deny it"));
         }
         (AskKind::Plan, Settlement::Answer) if has_goal => {}
-        (AskKind::Plan | AskKind::Gate, Settlement::Answer) | (_, Settlement::Unspecified) => {
+        (AskKind::Plan | AskKind::Gate | AskKind::Budget, Settlement::Answer)
+        | (_, Settlement::Unspecified) => {
             return invalid(format!(
                 "{id} is a {} ask: approve or deny it",
                 ask.kind.word()
@@ -38,17 +42,18 @@ pub fn settle(draft: &mut Draft, settle: &pb::SettleAsk) -> Decided {
         }
         _ => {}
     }
-    record(draft, id, settlement, text)?;
-
     let Some(about) = ask.about else {
-        return Ok(());
+        return record(draft, id, settlement, text);
     };
+    let gate = draft.node(about).gate.clone();
+    record(draft, id, settlement, text)?;
     match (ask.kind, settlement) {
         (AskKind::Plan, Settlement::Deny) => draft.cancel_run(about, "its plan was denied"),
         (AskKind::Plan, Settlement::Answer) => draft.return_plan(about),
         (AskKind::Plan, _) => draft.accept_plan(about, !settle.unseen),
-        // The text is a ruling for the task, and whether that is enough is again a person's decision.
-        (AskKind::Gate, Settlement::Deny) if !text.is_empty() => draft.ask_at_gate(about),
+        (AskKind::Budget, Settlement::Deny) => draft.cancel_run(about, "it reached its spend cap"),
+        (AskKind::Gate, Settlement::Approve) if !gate.is_empty() => lift(draft, about, gate),
+        (AskKind::Gate, Settlement::Deny) if !text.is_empty() => have_changed(draft, about, text),
         (_, Settlement::Deny) if text.is_empty() => draft.fail(about, "its ask was denied"),
         (_, Settlement::Deny) => draft.fail(about, &format!("its ask was denied: {text}")),
         (AskKind::Stuck, _) => one_more_round(draft, about, ask),
@@ -74,7 +79,79 @@ pub(super) fn record(draft: &mut Draft, id: NodeId, how: Settlement, text: &str)
 fn one_more_round(draft: &mut Draft, about: NodeId, ask: &Ask) -> Decided {
     match (&draft.node(about).flow, ask.cause) {
         _ if ask.repeats_the_job() => Ok(()),
-        (Flow::Review(_), StuckCause::RoundLimit) => draft.fix_findings(about),
+        (Flow::Review(review), StuckCause::RoundLimit) => draft.fix_findings(
+            about,
+            review.earlier.as_ref().map_or("", |earlier| &earlier.reply),
+        ),
         _ => draft.next_round(about),
+    }
+}
+
+fn lift(draft: &mut Draft, id: NodeId, risks: Vec<pb::Risk>) -> Decided {
+    let node = draft.node(id);
+    let commit = assignment::commit(&node, &draft.run_of(id)).to_string();
+    draft.emit(id, Kind::GateLifted(pb::GateLifted { commit, risks }))?;
+    match node.flow {
+        Flow::Review(_) => draft.close(id, Outcome::Success, ""),
+        _ => Ok(()),
+    }
+}
+
+/// A gate was denied with a text, which is now a ruling. A person asked for this round, so no limit bars it.
+fn have_changed(draft: &mut Draft, id: NodeId, text: &str) -> Decided {
+    let node = draft.node(id);
+    match node.flow {
+        // Whether the ruling is enough is again a person's decision.
+        _ if node.is_unstarted() => draft.ask_at_gate(id),
+        Flow::Review(_) => draft.fix_findings(id, &format!("- HIGH {text}")),
+        _ => {
+            let fix = pb::Fix {
+                cause: pb::FixCause::Gate.into(),
+                ..Default::default()
+            };
+            draft.send_back(id, fix, None)?;
+            draft.next_round(id)
+        }
+    }
+}
+
+pub fn allow(draft: &mut Draft, allow: &pb::AllowRisks) -> Decided {
+    let run = draft.find_run(&allow.run)?;
+    super::pause::check_goes_on(&run)?;
+    allow
+        .classes
+        .iter()
+        .try_for_each(|class| risks::check_class(class))
+        .or_else(invalid)?;
+    draft.allow(run.id, &allow.classes)?;
+    for &id in &run.lists.asks {
+        let gate = draft
+            .node(id)
+            .ask()
+            .filter(|ask| ask.kind == AskKind::Gate)
+            .and_then(|ask| ask.about);
+        if gate
+            .is_some_and(|about| gates::open_classes(&draft.board, &draft.node(about)).is_empty())
+        {
+            let approval = pb::SettleAsk {
+                ask: id.to_string(),
+                settlement: Settlement::Approve.into(),
+                ..Default::default()
+            };
+            settle(draft, &approval)?;
+        }
+    }
+    Ok(())
+}
+
+impl Draft {
+    pub(super) fn allow(&mut self, id: NodeId, classes: &[String]) -> Decided {
+        let run = self.run_of(id);
+        let new = classes.iter().filter(|&class| !run.allowed.contains(class));
+        let classes: Vec<_> = new.cloned().collect();
+        match classes.is_empty() {
+            true => Ok(()),
+            false => self.emit(id, Kind::RisksAllowed(pb::RisksAllowed { classes })),
+        }
     }
 }

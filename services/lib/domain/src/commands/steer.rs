@@ -36,7 +36,7 @@ pub fn retry(draft: &mut Draft, retry: &pb::RetryNode) -> Decided {
             return settle::record(draft, id, Settlement::Approve, "");
         }
         Some((id, ask)) if ask.kind == AskKind::Gate || node.flow == Flow::Root => {
-            return wrong_state(format!("{name} has not started: settle its ask {id}"));
+            return wrong_state(format!("{name} waits for a decision: settle its ask {id}"));
         }
         None if !node.has_failed() => {
             return wrong_state(format!("{name} has neither failed nor is it held up"));
@@ -94,6 +94,9 @@ fn reopen_run(draft: &mut Draft, node: &Node) -> Decided {
         (Step::Ending(_), _) => wrong_state(format!(
             "run {id} is ending; `subcrew wait` returns when it has"
         )),
+        (Step::Ended, _) if draft.board.errand(id).is_some() => {
+            wrong_state(super::finish::busy(&run))
+        }
         (Step::Ended, RunState::Failed) if run.accepted => {
             draft.emit(id, Kind::RunReopened(pb::RunReopened {}))?;
             draft.emit(id, Kind::NodeReopened(pb::NodeReopened {}))

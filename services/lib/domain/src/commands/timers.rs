@@ -13,6 +13,7 @@ pub fn tick(draft: &mut Draft, tick: &pb::Tick) -> Decided {
     for (id, _) in retries.into_iter().filter(|&(_, due)| due <= now) {
         draft.emit(id, Kind::RetryDue(pb::RetryDue {}))?;
     }
+    super::schedules::fire_due(draft)?;
     interrupt(draft, "its host is not alive", |job| {
         let host = job.overdue_on(now);
         host.is_some_and(|host| tick.dead_hosts.iter().any(|dead| dead == host))
@@ -30,7 +31,10 @@ pub fn release_host(draft: &mut Draft, release: &pb::ReleaseHost) -> Decided {
 fn interrupt(draft: &mut Draft, words: &str, lost: impl Fn(&Job) -> bool) -> Decided {
     for job in draft.board.jobs.clone().values().filter(|job| lost(job)) {
         let setback = pb::Setback::new(SetbackKind::Interrupted, words);
-        draft.set_back(job.node, setback, Default::default())?;
+        match job.is_errand() {
+            true => draft.take_errand(job, Some(pb::report::Result::Setback(setback)))?,
+            false => draft.set_back(job.node, setback, Default::default())?,
+        }
     }
     Ok(())
 }

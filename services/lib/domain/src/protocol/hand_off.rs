@@ -9,19 +9,8 @@ use crate::{
     Board,
     board::{Flow, Node},
     ids::NodeId,
-    routes,
+    risks, routes,
 };
-
-const RISKS: [&str; 8] = [
-    "auth",
-    "public-api",
-    "migration",
-    "destructive",
-    "external-contract",
-    "overlap",
-    "shared",
-    "unclear",
-];
 
 pub fn hand_off_faults(board: &Board, root: NodeId) -> Vec<Fault> {
     let nodes = board.subtree(root);
@@ -99,10 +88,10 @@ pub fn faults_of(node: &Node, is_root: bool) -> Vec<String> {
     if named_flows(node).count() > 1 {
         faults.push("it names more than one flow".into());
     }
-    let unknown = node
-        .tag_values("risk:")
-        .filter(|risk| !RISKS.contains(risk));
-    faults.extend(unknown.map(|risk| format!("risk:{risk} is none of {}", RISKS.join(", "))));
+    faults.extend(
+        node.tag_values("risk:")
+            .filter_map(|class| risks::check_class(class).err()),
+    );
     faults.extend(routes::of(node).err());
     faults
 }

@@ -53,8 +53,6 @@ impl Draft {
                 key
             };
             part.phase.clone_from(&node.spec.phase);
-            // The task's own risks were lifted before it started.
-            part.risks.retain(|risk| !node.spec.risks.contains(risk));
         }
         let parts = self.create_tasks(id, &report.tasks, &graph)?;
         let join = self.create(id, Synth(pb::Flow::Join), wording::join(&node))?;

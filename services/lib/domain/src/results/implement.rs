@@ -7,6 +7,7 @@ use subcrew_proto::{
 use super::senseless;
 use crate::{
     draft::{Decided, Draft},
+    gates,
     ids::{NodeId, Sha},
     reply,
 };
@@ -78,15 +79,22 @@ impl Draft {
                 };
                 return self.fix(id, fix, None);
             }
-            Status::Done | Status::DoneWithConcerns => return self.submit(id, work),
+            Status::Done | Status::DoneWithConcerns => return self.submit(id, work, &report.edits),
         };
         self.send_back(id, still(fix), None)?;
         self.ask_stuck(id, cause, why, words)
     }
 
-    fn submit(&mut self, id: NodeId, work: pb::Work) -> Decided {
-        let commit = work.commit.clone();
-        self.emit(id, Kind::WorkSubmitted(pb::WorkSubmitted { commit }))?;
+    fn submit(&mut self, id: NodeId, work: pb::Work, edits: &[pb::FileEdit]) -> Decided {
+        // Its tree differs from its base's, so a report with no edits would hide them from the gates.
+        if edits.is_empty() {
+            return Err(senseless("it lists no changed file"));
+        }
+        let submitted = pb::WorkSubmitted {
+            commit: work.commit.clone(),
+            risks: gates::of_work(&self.board, &self.node(id), edits),
+        };
+        self.emit(id, Kind::WorkSubmitted(submitted))?;
         let run = self.run_of(id);
         let result = run.result_of(&work.tree).cloned();
         if run.check && result.is_none() {

@@ -5,6 +5,7 @@ use subcrew_proto::{self as pb, Outcome, RunState, event::Kind};
 use crate::{
     board::Flow,
     draft::{Decided, Draft},
+    gates,
     ids::NodeId,
     plan::{self, Graph},
     protocol::Kind::{Fork, Spawn, Synth},
@@ -18,6 +19,14 @@ impl Draft {
             Err(fault) => return self.fail(run, &format!("its plan cannot be run: {fault}")),
         };
         let started = self.run_of(run).started.clone();
+        if started.inherited_head.is_empty()
+            && report.tasks.iter().any(|task| task.progress.is_some())
+        {
+            return self.fail(
+                run,
+                "its plan is a hand-over, which only `subcrew pickup` takes",
+            );
+        }
         let read = pb::PlanRead {
             title: report.title,
             warnings: report.warnings,
@@ -56,6 +65,7 @@ impl Draft {
         graph: &Graph,
     ) -> Decided<Vec<NodeId>> {
         let beyond = self.node(parent).spec.path_length;
+        let patterns = gates::patterns(&self.run_of(parent));
         let mut ids = Vec::new();
         for (task, path_length) in tasks.iter().cloned().zip(graph.path_lengths()) {
             let flow = if task.research {
@@ -68,24 +78,35 @@ impl Draft {
             } else {
                 Fork(flow)
             };
+            let written = if task.research { &[][..] } else { &task.files };
+            let risks = patterns.shown(&task.risks, written);
+            let merged = task
+                .progress
+                .as_ref()
+                .is_some_and(|progress| !progress.merge.is_empty());
             let node = pb::NodeCreated {
                 title: task.title,
                 body: task.text,
                 key: task.key,
                 phase: task.phase,
                 files: task.files,
-                risks: task.risks,
+                risks,
+                progress: task.progress,
                 brief_blob: task.brief_blob,
                 path_length: path_length + beyond,
                 ..Default::default()
             };
             let id = self.create(parent, kind, node)?;
-            if task.finished {
-                self.close(
+            match (task.finished, merged) {
+                (true, true) => {
+                    self.close(id, Outcome::Success, "it was merged before the hand-over")?
+                }
+                (true, false) => self.close(
                     id,
                     Outcome::Skipped,
                     "it is finished or left out in the plan",
-                )?;
+                )?,
+                (false, _) => {}
             }
             ids.push(id);
         }
@@ -108,7 +129,8 @@ impl Draft {
         let mut open: Vec<_> = open.iter().map(|&(_, id)| self.node(id)).collect();
         open.retain(|node| node.is_executable());
         let loose_ends = open.iter().filter(|node| node.edges.dependents.is_empty());
-        let (flow, node) = match self.board.writes_code(run) {
+        let inherited = self.run_of(run).is_unpublished();
+        let (flow, node) = match self.board.writes_code(run) || inherited {
             true => (pb::Flow::FinalReview, review),
             false if loose_ends.count() > 1 => (
                 pb::Flow::Synthesis,

@@ -1,5 +1,7 @@
 //! A reviewer's reply. An approval counts only with evidence that subcrew has verified.
 
+use std::collections::BTreeSet;
+
 use subcrew_proto::{
     self as pb, FixCause, Outcome, ReviewKind, Severity, StuckCause, Verdict, Word, event::Kind,
 };
@@ -9,6 +11,7 @@ use crate::{
     assignment,
     board::Flow,
     draft::{Decided, Draft},
+    gates,
     ids::NodeId,
     protocol::Kind::Spawn,
     reply, wording,
@@ -27,14 +30,34 @@ impl Draft {
             kind: kind.into(),
             commit: assignment::commit(&node, &self.run_of(id)).to_string(),
             verdict: judged.clone().unwrap_or(Verdict::Reject).into(),
-            reply: report.reply.clone(),
+            risks: reply::risks(&report.reply),
+            reply: report.reply,
             findings,
             citations: report.citations,
-            void_reason: judged.clone().err().unwrap_or_default(),
+            void_reason: judged.err().unwrap_or_default(),
+            lens: node.spec.lens,
+            ..Default::default()
         };
-        self.emit(id, Kind::ReviewFinished(finished))?;
+        self.act_on_review(id, finished)
+    }
 
-        let (node, reply) = (self.node(id), report.reply);
+    /// Records a review with the gate that it leads to, and does what its verdict calls for.
+    pub(super) fn act_on_review(&mut self, id: NodeId, mut review: pb::ReviewFinished) -> Decided {
+        let (node, kind) = (self.node(id), review.kind());
+        if review.verdict() == Verdict::Approve && kind != ReviewKind::Spec && !node.is_lens() {
+            let mut risks = [&node.risks[..], &review.risks].concat();
+            if node.is_final_review() {
+                risks.extend_from_slice(&self.run_of(id).inherited_risks);
+            }
+            let mut said = BTreeSet::new();
+            risks.retain(|risk| {
+                said.insert((risk.class.clone(), risk.path.clone(), risk.why.clone()))
+            });
+            review.gate = gates::unlifted(&self.board, &node, &risks);
+        }
+        self.emit(id, Kind::ReviewFinished(review.clone()))?;
+
+        let (node, reply) = (self.node(id), &review.reply);
         let cause = match kind {
             ReviewKind::Spec => FixCause::SpecReview,
             _ => FixCause::QualityReview,
@@ -44,38 +67,42 @@ impl Draft {
             review: reply.clone(),
             ..Default::default()
         };
-        match (judged, &node.flow) {
-            (Err(_), _) if node.void.count < REVIEWERS => Ok(()),
-            (Err(reason), _) => {
-                let kind = kind.word();
+        let is_void = !review.void_reason.is_empty();
+        match (review.verdict(), &node.flow) {
+            _ if is_void && node.void.count < REVIEWERS => Ok(()),
+            _ if is_void => {
+                let (kind, reason) = (kind.word(), &review.void_reason);
                 let why = format!("no {kind} review counted; in the last reply, {reason}");
-                self.ask_stuck(id, StuckCause::NoVerdict, &why, &reply)
+                self.ask_stuck(id, StuckCause::NoVerdict, &why, reply)
             }
-            (Ok(Verdict::Escalate), flow) => {
+            // Whatever it found, a lens has done its part.
+            _ if node.is_lens() => self.close(id, Outcome::Success, ""),
+            (Verdict::Escalate, flow) => {
                 if let Flow::Code(_) = flow {
                     self.send_back(id, fix, None)?;
                 }
                 let why = format!("the {} reviewer wants a person to decide", kind.word());
-                self.ask_stuck(id, StuckCause::Escalated, &why, &reply)
+                self.ask_stuck(id, StuckCause::Escalated, &why, reply)
             }
-            (Ok(Verdict::Approve), Flow::Review(_)) => self.close(id, Outcome::Success, ""),
-            (Ok(Verdict::Approve), _) => Ok(()),
-            (Ok(_), Flow::Review(review)) if review.rejections > 1 => {
+            (Verdict::Approve, _) if !review.gate.is_empty() => self.ask_at_gate(id),
+            (Verdict::Approve, Flow::Review(_)) => self.close(id, Outcome::Success, ""),
+            (Verdict::Approve, _) => Ok(()),
+            (_, Flow::Review(state)) if state.rejections > 1 => {
                 let why = "it rejects the change again after a fix";
-                self.ask_stuck(id, StuckCause::RoundLimit, why, &reply)
+                self.ask_stuck(id, StuckCause::RoundLimit, why, reply)
             }
-            (Ok(_), Flow::Review(_)) => self.fix_findings(id),
-            (Ok(_), _) => self.fix(id, fix, None),
+            (_, Flow::Review(_)) => self.fix_findings(id, reply),
+            _ => self.fix(id, fix, None),
         }
     }
 
     /// A review node's findings become one task beside it, after which it looks again.
-    pub fn fix_findings(&mut self, review: NodeId) -> Decided {
+    pub fn fix_findings(&mut self, review: NodeId, findings: &str) -> Decided {
         let node = self.node(review);
-        let (Flow::Review(state), Some(parent)) = (&node.flow, node.edges.parent) else {
-            return Err(senseless("there has been no such review"));
-        };
-        let findings = state.earlier.as_ref().map_or("", |earlier| &earlier.reply);
+        let parent = node
+            .edges
+            .parent
+            .ok_or(senseless("there has been no such review"))?;
         let fix = self.create(parent, Spawn(pb::Flow::Code), wording::fix(&node, findings))?;
         self.block(review, fix)?;
         self.next_round(review)

@@ -15,6 +15,8 @@ pub const MOST_INTERRUPTIONS: u32 = 50;
 const MOST_RATE_LIMITS: u32 = 30;
 
 const LONGEST_BACKOFF_MS: i64 = 15 * 60 * 1000;
+/// A worker's clock may be behind the scheduler's.
+const SHORTEST_THROTTLE_MS: i64 = 250;
 
 impl Draft {
     /// Ends the node's job with a setback. `ended` brings what the job used.
@@ -42,6 +44,12 @@ impl Draft {
         );
         if kind == pb::JobKind::Answer && failed {
             return self.pass_question_on(id);
+        }
+        if setback.kind() == SetbackKind::Throttled {
+            let due_ms = setback
+                .resets_at_ms
+                .max(self.now.plus(SHORTEST_THROTTLE_MS).0);
+            return self.emit(id, Kind::RetryScheduled(pb::RetryScheduled { due_ms }));
         }
         let job = kind.word();
         let (so_far, limits) = (self.node(id).setbacks, self.run_of(id).limits);

@@ -1,6 +1,6 @@
 //! The titles and bodies of the nodes that a run adds, and briefs for those made by hand.
 
-use subcrew_proto as pb;
+use subcrew_proto::{self as pb, Word};
 
 use super::name;
 use crate::{
@@ -26,6 +26,18 @@ pub fn final_review(overview: &str) -> pb::NodeCreated {
          - No finding is above LOW.\n"
     );
     node("Final review".into(), body)
+}
+
+/// Its brief is that of the final review.
+pub fn lens(review: &Node, lens: pb::Lens) -> pb::NodeCreated {
+    pb::NodeCreated {
+        lens: lens.into(),
+        brief_blob: review.spec.brief_blob.clone(),
+        ..node(
+            format!("Final review: {}", lens.word()),
+            review.spec.body.clone(),
+        )
+    }
 }
 
 /// A graph that was built by hand, for its final review.

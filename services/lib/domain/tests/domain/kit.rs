@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use subcrew_domain::{Board, decide};
+use subcrew_domain::{Board, decide, proof::Commit};
 use subcrew_proto::{
     self as pb, Settlement, Word, command::Kind as Command, event::Kind, report::Result as Done,
 };
@@ -13,6 +13,11 @@ pub const RUN: &str = "run";
 pub const FINAL: &str = "final";
 pub const FIX: &str = "fix";
 pub const SYNTHESIS: &str = "Synthesis of the research";
+pub const LENSES: [&str; 3] = [
+    "Final review: spec",
+    "Final review: over-engineering",
+    "Final review: security",
+];
 pub const ROOT: &str = "sc-00000001";
 pub const APPROVE: &str = "Read a.py:1.\nVERDICT: APPROVE";
 pub const REJECT: &str = "- HIGH a.py:1 wrong\nVERDICT: REJECT";
@@ -41,6 +46,7 @@ pub fn start_run() -> pb::StartRun {
         crash_retries: 2,
         backoff_ms: 1000,
         turn_timeout_ms: 1,
+        ..Default::default()
     };
     pb::StartRun {
         run: ROOT.into(),
@@ -56,6 +62,37 @@ pub fn start_run() -> pb::StartRun {
         accept_plan: true,
         ..Default::default()
     }
+}
+
+/// A change that adds a line to a new file.
+pub fn adds(path: &str) -> pb::FileEdit {
+    pb::FileEdit {
+        old_path: String::new(),
+        ..changes(path, &[], &["a new line"])
+    }
+}
+
+pub fn changes(path: &str, removed: &[&str], added: &[&str]) -> pb::FileEdit {
+    let lines = |lines: &[&str]| lines.iter().map(|&line| line.into()).collect();
+    let hunk = pb::file_edit::Hunk {
+        old_line: 7,
+        new_line: 7,
+        removed: lines(removed),
+        added: lines(added),
+    };
+    pb::FileEdit {
+        path: path.into(),
+        old_path: path.into(),
+        hunks: vec![hunk],
+        ..Default::default()
+    }
+}
+
+/// A run with other limits than the usual.
+pub fn limited(change: impl FnOnce(&mut pb::Limits)) -> pb::StartRun {
+    let mut start = start_run();
+    change(start.config.as_mut().unwrap().limits.as_mut().unwrap());
+    start
 }
 
 pub fn check(passed: bool) -> pb::CheckResult {
@@ -86,6 +123,10 @@ pub struct Crew {
     pub now_ms: i64,
     /// Of every command that is sent.
     pub scope: String,
+    /// Of every implementer's turn, beside one harmless file.
+    pub edits: Vec<pb::FileEdit>,
+    /// Of every job.
+    pub cost_usd: Option<f64>,
     counter: u64,
     ids: BTreeMap<String, String>,
 }
@@ -156,7 +197,7 @@ impl Crew {
             };
             let name = match (created.key.as_str(), created.flow()) {
                 ("", pb::Flow::Root) => RUN,
-                ("", pb::Flow::FinalReview) => FINAL,
+                ("", pb::Flow::FinalReview) if created.lens == 0 => FINAL,
                 ("", pb::Flow::Code) => FIX,
                 ("", _) => &created.title,
                 (key, _) => key,
@@ -282,7 +323,13 @@ impl Crew {
         let report = pb::ReportJob {
             job: job.id,
             lease: job.lease,
-            report: Some(done.into()),
+            report: Some(pb::Report {
+                usage: Some(pb::Usage {
+                    cost_usd: self.cost_usd,
+                    ..Default::default()
+                }),
+                ..done.into()
+            }),
         };
         self.send(Command::ReportJob(report)).map(drop)
     }
@@ -309,6 +356,7 @@ impl Crew {
         let report = pb::ImplementReport {
             reply: reply.into(),
             work: Some(work.clone()),
+            edits: [&self.edits[..], &[adds("notes.txt")]].concat(),
         };
         match self.does(name, Done::Implement(report)).kind {
             Some(pb::job::Kind::Implement(job)) => job,
@@ -399,6 +447,38 @@ impl Crew {
     pub fn fails(&mut self, name: &str) {
         self.replies(name, "STATUS: BLOCKED");
         self.settle(name, Settlement::Deny, "").unwrap();
+    }
+
+    /// The final review approves, through its lenses if it has them.
+    pub fn passes_final_review(&mut self) {
+        match self.job(FINAL) {
+            Some(_) => drop(self.reviews(FINAL, APPROVE)),
+            None => LENSES
+                .iter()
+                .for_each(|lens| drop(self.reviews(lens, APPROVE))),
+        }
+    }
+
+    /// The branch as git would show it, if it holds the logged merges and nothing else.
+    pub fn branch(&self) -> Vec<Commit> {
+        let merges = self.events().filter_map(|(_, kind)| match kind {
+            Kind::MergeAccepted(merge) => Some(Commit {
+                sha: merge.commit.clone(),
+                tree: merge.tree.clone(),
+                parents: vec![merge.previous_head.clone(), merge.reviewed.clone()],
+            }),
+            _ => None,
+        });
+        merges.collect()
+    }
+
+    /// Why the node gets no job, as last said.
+    pub fn hold(&self, name: &str) -> Option<&str> {
+        self.last(name, |kind| match kind {
+            Kind::NodeHeldUp(held) => Some(Some(&*held.reason)),
+            Kind::JobRequested(_) => Some(None),
+            _ => None,
+        })?
     }
 
     pub fn publishes(&mut self) -> pb::PublishJob {

@@ -3,14 +3,21 @@
 
 mod by_hand;
 mod expansions;
+mod finishing;
+mod gates;
 mod goals;
 mod graph;
 mod hand_off;
+mod hand_over;
 mod jobs;
 mod kit;
+mod lenses;
+mod limits;
 mod merges;
 mod protocol;
 mod reviews;
+mod risks;
 mod runs;
+mod schedules;
 mod simulation;
 mod turns;

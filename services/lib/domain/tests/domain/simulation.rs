@@ -6,7 +6,7 @@ mod oracle;
 
 use fastrand::Rng;
 use prost::Message;
-use subcrew_domain::Board;
+use subcrew_domain::{Board, proof};
 use subcrew_proto::{
     self as pb, SetbackKind, Settlement, command::Kind as Command, job::Kind,
     report::Result as Done,
@@ -49,20 +49,12 @@ fn nothing_is_merged_without_its_check_and_both_approvals_and_replay_gives_the_s
 fn simulate(seed: u64) -> usize {
     let mut rng = Rng::with_seed(seed);
     let tasks = random_tasks(&mut rng);
-    let mut start = start_run();
-    let agents = rng.u32(1..5);
+    let (agents, cap) = (rng.u32(1..5), if rng.u8(..4) == 0 { 10.0 } else { 0.0 });
+    let mut start = limited(|limits| (limits.agents, limits.spend_usd) = (agents, cap));
     start.accept_plan = rng.bool();
-    start
-        .config
-        .as_mut()
-        .unwrap()
-        .limits
-        .as_mut()
-        .unwrap()
-        .agents = agents;
     let mut sim = Simulation {
         crew: Crew::started(start, &tasks),
-        oracle: Oracle::new(agents as usize),
+        oracle: Oracle::new(agents as usize, cap),
         held: Vec::new(),
         sent: Vec::new(),
         calm: false,
@@ -78,6 +70,12 @@ fn simulate(seed: u64) -> usize {
         sim.oracle.ended
     });
     assert!(ended, "the run is still {}", sim.crew.state());
+
+    let events = sim.crew.log.iter().flat_map(|entry| &entry.events);
+    assert!(
+        proof::prove(events, &sim.crew.branch()).holds(),
+        "the branch has no proof"
+    );
 
     let mut replayed = Board::default();
     for (i, entry) in sim.crew.log.iter().enumerate() {
@@ -141,7 +139,11 @@ impl Simulation {
             0..6 if !self.calm => self.meddle(),
             0..40 => self.claim(),
             40..80 => self.report(),
-            80..88 => self.settle(),
+            80..86 => self.settle(),
+            86 if self.wild(4) => {
+                drop(self.send(Command::PauseRun(pb::PauseRun { run: ROOT.into() })))
+            }
+            86 | 87 => drop(self.send(Command::ResumeRun(pb::ResumeRun { run: ROOT.into() }))),
             88..93 => {
                 let dead: &[_] = if self.wild(3) { &["a"] } else { &[] };
                 self.crew.tick(self.rng.i64(0..600_000), dead);
@@ -195,7 +197,13 @@ impl Simulation {
         let report = pb::ReportJob {
             job: job.id,
             lease: job.lease,
-            report: Some(done.clone().into()),
+            report: Some(pb::Report {
+                usage: Some(pb::Usage {
+                    cost_usd: Some(0.5),
+                    ..Default::default()
+                }),
+                ..done.clone().into()
+            }),
         };
         if self.send(Command::ReportJob(report)).is_ok() {
             self.oracle.reported(&job, &done);
@@ -207,7 +215,7 @@ impl Simulation {
             use SetbackKind::*;
             let kind = self
                 .rng
-                .choice([Crash, RateLimit, NeedsPerson, Interrupted]);
+                .choice([Crash, RateLimit, NeedsPerson, Interrupted, Throttled]);
             return Done::Setback(pb::Setback::new(kind.unwrap(), ""));
         }
         // The result of some other kind of job.
@@ -288,6 +296,11 @@ impl Simulation {
         pb::ImplementReport {
             reply: reply.into(),
             work: Some(work),
+            edits: vec![adds(
+                self.rng
+                    .choice(["x", "x", "x", "x", "migrations/1", "migrations/2"])
+                    .unwrap(),
+            )],
         }
     }
 

@@ -27,7 +27,7 @@ pub fn create(draft: &mut Draft, create: &pb::CreateNode) -> Decided {
     let mut run = None;
     if !create.parent.is_empty() {
         let parent = draft.find(&create.parent)?;
-        check_depth(draft, &parent)?;
+        check_depth(draft, &parent, 1)?;
         run = parent.run;
         // What waited for it may have started.
         if run.is_some() && draft.board.lineage(parent.id).any(Node::is_done) {

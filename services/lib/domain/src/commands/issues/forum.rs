@@ -4,7 +4,7 @@ use subcrew_proto::{self as pb, event::Kind};
 
 use crate::{
     Board,
-    draft::{Decided, Draft, invalid},
+    draft::{AUTHOR, Decided, Draft, invalid},
     ids::NodeId,
 };
 
@@ -23,6 +23,11 @@ pub fn post(draft: &mut Draft, post: &pb::PostMessage, scoped: bool) -> Decided 
         () if post.body.trim().is_empty() => return invalid("missing message"),
         () if topic.len().max(post.author.len()) > MAX_NAME_BYTES => {
             return invalid("the topic or author is over 1 KiB");
+        }
+        () if post.author.trim().eq_ignore_ascii_case(AUTHOR) => {
+            return invalid(format!(
+                "only a run posts as {AUTHOR}; give another --author"
+            ));
         }
         () if post.body.len() > MAX_MESSAGE_BYTES => return invalid("the message is over 4 MiB"),
         () => {}

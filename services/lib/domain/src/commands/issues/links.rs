@@ -1,14 +1,11 @@
 //! Adding and removing edges by hand.
 
-use std::collections::BTreeSet;
-
 use subcrew_proto::{self as pb, Link, Status, event::Kind};
 
 use crate::{
     Board,
     board::{Flow, Node, Step},
     draft::{Decided, Draft, invalid, wrong_state},
-    ids::NodeId,
 };
 
 const DEEPEST: usize = 100;
@@ -26,7 +23,7 @@ pub fn link(draft: &mut Draft, link: &pb::LinkNodes) -> Decided {
     if exists != link.remove {
         return Ok(());
     }
-    if !link.remove && comes_before(&draft.board, target.id, source.id) {
+    if !link.remove && draft.board.comes_before(target.id, source.id) {
         let (source, target) = (source.id, target.id);
         return invalid(format!(
             "that would make a cycle: {source} already waits for {target}"
@@ -61,15 +58,25 @@ fn set_parent(draft: &mut Draft, child: &Node, parent: &Node, remove: bool) -> D
             ));
         }
         None => {
-            check_depth(draft, parent)?;
+            check_depth(draft, parent, height(&draft.board, child))?;
             parent.id.to_string()
         }
     };
     draft.emit(child.id, Kind::ParentChanged(pb::ParentChanged { parent }))
 }
 
-pub fn check_depth(draft: &Draft, parent: &Node) -> Decided {
-    match draft.board.lineage(parent.id).count() < DEEPEST {
+/// How many levels a node and its descendants take.
+fn height(board: &Board, node: &Node) -> usize {
+    let below = node
+        .edges
+        .children
+        .iter()
+        .map(|&id| height(board, board.node(id)));
+    1 + below.max().unwrap_or(0)
+}
+
+pub fn check_depth(draft: &Draft, parent: &Node, levels: usize) -> Decided {
+    match draft.board.lineage(parent.id).count() + levels <= DEEPEST {
         true => Ok(()),
         false => invalid(format!("nodes nest at most {DEEPEST} deep")),
     }
@@ -99,23 +106,4 @@ fn check_under_run(draft: &Draft, blocker: &Node, blocked: &Node, remove: bool) 
         "what {} waits for under run {run} cannot be changed: {why}",
         blocked.id
     ))
-}
-
-/// Whether `later` waits for `earlier`, directly or not: as its dependent, or as its parent.
-fn comes_before(board: &Board, earlier: NodeId, later: NodeId) -> bool {
-    let (mut seen, mut waiting) = (BTreeSet::new(), vec![earlier]);
-    while let Some(id) = waiting.pop() {
-        if id == later {
-            return true;
-        }
-        let edges = &board.node(id).edges;
-        waiting.extend(
-            edges
-                .dependents
-                .iter()
-                .chain(&edges.parent)
-                .filter(|&&id| seen.insert(id)),
-        );
-    }
-    false
 }

@@ -18,11 +18,18 @@ struct Node {
     /// The implementer's last work, if it was sound and called done, and its approvals in order.
     work: Option<pb::Work>,
     approvals: Vec<ReviewKind>,
+    /// The migration in that work, and those that a person has let through.
+    migration: Option<String>,
+    let_through: BTreeSet<String>,
 }
 
 #[derive(Default)]
 pub struct Oracle {
     agents: usize,
+    /// The spend cap, what is left of it, and whether the run is paused.
+    cap: f64,
+    left: f64,
+    paused: bool,
     seen: usize,
     nodes: BTreeMap<String, Node>,
     /// The open jobs: their node, kind and current lease.
@@ -34,16 +41,19 @@ pub struct Oracle {
     green_trees: BTreeSet<String>,
     merged: BTreeSet<String>,
     head: String,
-    final_approval: String,
+    /// The commits that the final review, and each of its lenses, has approved.
+    final_approvals: BTreeSet<(i32, String)>,
     published: String,
     pub ended: bool,
 }
 
 impl Oracle {
-    pub fn new(agents: usize) -> Self {
+    pub fn new(agents: usize, cap: f64) -> Self {
         let (head, published) = (sha(1), sha(1));
         Self {
             agents,
+            cap,
+            left: cap,
             head,
             published,
             ..Self::default()
@@ -86,6 +96,8 @@ impl Oracle {
                     .clone()
                     .filter(|work| turn.reply == DONE && sound(work));
                 node.approvals.clear();
+                let path = &turn.edits[0].path;
+                node.migration = path.starts_with("migrations/").then(|| path.clone());
             }
             (job::Kind::Check(of), Done::Check(check))
                 if check.passed && of.commit == work.commit =>
@@ -94,7 +106,7 @@ impl Oracle {
             }
             (job::Kind::Review(of), Done::Review(report)) if *report == review(APPROVE) => {
                 if of.kind() == ReviewKind::Final {
-                    self.final_approval.clone_from(&of.commit);
+                    self.final_approvals.insert((of.lens, of.commit.clone()));
                 } else if of.commit == work.commit {
                     assert!(
                         self.green_trees.contains(&work.tree),
@@ -151,11 +163,25 @@ impl Oracle {
             }
             Kind::AskSettled(settled) => {
                 let (about, kind) = &self.abouts[id];
-                let lifts =
-                    *kind == pb::AskKind::Gate && settled.settlement() == pb::Settlement::Approve;
-                self.nodes.get_mut(about).unwrap().lifted |= lifts;
+                let node = self.nodes.get_mut(about).unwrap();
+                match (kind, settled.settlement()) {
+                    (pb::AskKind::Gate, pb::Settlement::Approve) => {
+                        node.lifted = true;
+                        node.let_through.extend(node.migration.clone());
+                    }
+                    (pb::AskKind::Budget, pb::Settlement::Approve) => self.left = self.cap,
+                    _ => {}
+                }
             }
+            Kind::RunPaused(_) => self.paused = true,
+            Kind::RunResumed(_) | Kind::RunEnding(_) => self.paused = false,
             Kind::JobRequested(request) => {
+                assert!(!self.paused, "a job was requested in a pause");
+                let spends = matches!(request.kind(), JobKind::Implement | JobKind::Review);
+                assert!(
+                    !spends || self.cap == 0.0 || self.left > 0.0,
+                    "an agent started over the cap"
+                );
                 assert_eq!(request.job, self.last_job + 1);
                 self.last_job = request.job;
                 self.jobs
@@ -163,6 +189,7 @@ impl Oracle {
             }
             Kind::JobClaimed(claim) => self.jobs.get_mut(&claim.job).unwrap().2 = Some(claim.lease),
             Kind::JobEnded(ended) => {
+                self.left -= ended.usage.and_then(|usage| usage.cost_usd).unwrap_or(0.0);
                 assert!(self.jobs.remove(&ended.job).is_some(), "a job ended twice")
             }
             Kind::MergeAccepted(merge) => {
@@ -171,6 +198,12 @@ impl Oracle {
                 assert!(
                     self.green_trees.contains(&merge.tree),
                     "the head is not green"
+                );
+                assert!(
+                    node.migration
+                        .iter()
+                        .all(|path| node.let_through.contains(path)),
+                    "a gate was passed"
                 );
                 assert!(self.merged.insert(id.clone()), "a task was merged twice");
                 assert_eq!(self.head, merge.previous_head);
@@ -183,12 +216,16 @@ impl Oracle {
     }
 
     fn state(&mut self, state: RunState) {
+        if state == RunState::Paused {
+            return;
+        }
         self.ended = !matches!(state, RunState::Running | RunState::Waiting);
         assert!(state == RunState::Running || self.jobs.is_empty());
         assert!(state == RunState::Running || self.asks.is_empty() == self.ended);
         if state == RunState::Succeeded {
             assert_eq!(self.published, self.head);
-            assert!(self.merged.is_empty() || self.final_approval == self.head);
+            let approved = |lens| self.final_approvals.contains(&(lens, self.head.clone()));
+            assert!(self.merged.is_empty() || approved(0) || (1..=3).all(approved));
             assert!(self.nodes.keys().all(|id| self.released(id)));
         }
     }

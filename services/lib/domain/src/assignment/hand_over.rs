@@ -1,0 +1,122 @@
+//! A run as a flat plan, from which another installation goes on.
+
+use std::collections::BTreeSet;
+
+use subcrew_proto::{self as pb, JobKind, Outcome};
+
+use crate::{
+    Board,
+    board::{Flow, Node, Run},
+    gates, wording,
+};
+
+pub fn of(board: &Board, run: &Run) -> pb::HandOverJob {
+    let nodes = board.subtree(run.id);
+    let tasks: Vec<_> = nodes.iter().copied().filter(|node| is_task(node)).collect();
+    let review = run.final_review.map(|id| &board.node(id).spec);
+    let over = pb::HandOver {
+        run: run.id.to_string(),
+        title: run.plan.title.clone(),
+        base: run.base.to_string(),
+        head: run.head.to_string(),
+        tasks: tasks.iter().map(|node| task(board, run, node)).collect(),
+        overview: review.map(|spec| spec.body.clone()).unwrap_or_default(),
+    };
+    let briefed = tasks
+        .iter()
+        .filter(|node| !node.is_done() && !node.spec.brief_blob.is_empty());
+    let branch = run.hand_over_branch();
+    pb::HandOverJob {
+        message: wording::hand_over_message(&over),
+        note: wording::run_note(&over, &branch),
+        branch,
+        hand_over: Some(over),
+        brief_blobs: briefed
+            .map(|node| (key(node), node.spec.brief_blob.clone()))
+            .collect(),
+        overview_blob: review
+            .map(|spec| spec.brief_blob.clone())
+            .unwrap_or_default(),
+    }
+}
+
+/// A divided task goes as its parts. The run's own steps are made anew by whoever picks it up.
+fn is_task(node: &Node) -> bool {
+    let works = matches!(node.flow, Flow::Code(_) | Flow::Consult(JobKind::Research));
+    works && !node.withdrawn && node.outcome != Some(Outcome::Expanded)
+}
+
+fn key(node: &Node) -> String {
+    match node.spec.key.as_str() {
+        "" => node.id.to_string(),
+        key => key.into(),
+    }
+}
+
+fn task(board: &Board, run: &Run, node: &Node) -> pb::hand_over::Task {
+    let (spec, before) = (&node.spec, node.spec.progress.clone().unwrap_or_default());
+    let work = node.task().and_then(|task| task.work());
+    let mut progress = pb::Progress {
+        merge: node
+            .merge
+            .as_ref()
+            .map_or(before.merge, ToString::to_string),
+        saved: work.map_or(before.saved, |work| work.commit.clone()),
+        report: node.result.clone(),
+        rulings: super::turn::rulings(board, node),
+    };
+    if node.is_done() {
+        progress.saved.clear();
+    }
+    if node.outcome == Some(Outcome::Skipped) && matches!(node.flow, Flow::Code(_)) {
+        progress.rulings = vec![wording::skipped(node)];
+    }
+    let wholes = board
+        .lineage(node.id)
+        .flat_map(|whole| whole.spec.risks.clone());
+    let mut risks: BTreeSet<_> = wholes.chain(gates::open_classes(board, node)).collect();
+    let mut text = match spec.flow() {
+        pb::Flow::Unspecified => wording::hand_made_brief(node, board.node(run.id)),
+        _ => spec.body.clone(),
+    };
+    // A question that was put by hand goes on holding the task back, as a gate.
+    for ask in node.edges.waits_for.iter().map(|&id| board.node(id)) {
+        if ask.has_tag("kind:ask") && ask.spec.flow() == pb::Flow::Unspecified {
+            text += &format!("\n## Still open\n\n{}\n", wording::hand_made_question(ask));
+            risks.insert("unclear".into());
+        }
+    }
+    pb::hand_over::Task {
+        key: key(node),
+        title: spec.title.clone(),
+        text,
+        brief: String::new(),
+        phase: spec.phase.clone(),
+        files: spec.files.clone(),
+        blocked_by: blockers(board, run, node),
+        risks: risks.into_iter().collect(),
+        finished: node.is_done(),
+        research: !matches!(node.flow, Flow::Code(_)),
+        progress: Some(progress),
+    }
+}
+
+/// The tasks that it waits for, also through nodes that are left out. Phases order themselves.
+fn blockers(board: &Board, run: &Run, node: &Node) -> Vec<String> {
+    let (mut seen, mut keys) = (BTreeSet::new(), Vec::new());
+    let mut waiting = vec![node];
+    while let Some(next) = waiting.pop() {
+        let before = next.edges.blockers.iter().chain(&next.edges.children);
+        for other in before
+            .filter(|&&id| seen.insert(id))
+            .map(|&id| &**board.node(id))
+        {
+            match other.run == Some(run.id) && !other.has_tag("flow:summary") {
+                true if is_task(other) => keys.push(key(other)),
+                true => waiting.push(other),
+                false => {}
+            }
+        }
+    }
+    keys
+}

@@ -1,0 +1,209 @@
+//! Proof, from a run's events and git's own account of a branch, that each commit took the whole way.
+//!
+//! It reads the events afresh and shares no state with the board, so it also checks the rules.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use subcrew_proto::{self as pb, AskKind, ReviewKind, RunState, Settlement, Verdict, event::Kind};
+
+/// A commit of a branch's first-parent history.
+pub struct Commit {
+    pub sha: String,
+    pub tree: String,
+    pub parents: Vec<String>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Finding {
+    /// The node's merge: checked, approved twice, and past its gates.
+    Proven(String),
+    /// The node's merge at another installation. This log shows only the check of the head that was
+    /// handed over, and the final review.
+    Inherited(String),
+    Fault(String),
+}
+
+pub struct Proof {
+    /// One for each commit.
+    pub findings: Vec<Finding>,
+    /// What is wrong with the branch as a whole.
+    pub faults: Vec<String>,
+}
+
+impl Proof {
+    pub fn holds(&self) -> bool {
+        let is_fault = |finding: &Finding| matches!(finding, Finding::Fault(_));
+        self.faults.is_empty() && !self.findings.iter().any(is_fault)
+    }
+}
+
+/// What has happened to the commit that a node last submitted.
+#[derive(Clone, Default)]
+struct Way {
+    work: pb::Work,
+    checked: bool,
+    approvals: Vec<ReviewKind>,
+    gate_open: bool,
+}
+
+#[derive(Default)]
+struct Ledger<'a> {
+    has_check: bool,
+    head: String,
+    succeeded: bool,
+    green_trees: BTreeSet<String>,
+    ways: BTreeMap<&'a str, Way>,
+    /// By node: the classes that the plan shows, its parent, and the classes that a person has lifted.
+    shown: BTreeMap<&'a str, Vec<String>>,
+    parents: BTreeMap<&'a str, &'a str>,
+    lifted: BTreeMap<&'a str, Vec<String>>,
+    allowed: Vec<String>,
+    gates: BTreeMap<&'a str, &'a pb::AskOpened>,
+    merges: BTreeMap<&'a str, (&'a str, &'a pb::MergeAccepted, Option<&'static str>)>,
+    inherited: BTreeMap<&'a str, &'a str>,
+    final_approval: Option<(&'a str, bool)>,
+}
+
+/// `commits` are those since the run's base, oldest first.
+pub fn prove<'a>(events: impl IntoIterator<Item = &'a pb::Event>, commits: &[Commit]) -> Proof {
+    let mut ledger = Ledger::default();
+    for event in events {
+        if let Some(kind) = &event.kind {
+            ledger.note(&event.node, kind);
+        }
+    }
+    let mut faults = Vec::new();
+    if let Some(tip) = commits.last().filter(|tip| tip.sha != ledger.head) {
+        faults.push(format!(
+            "the branch is at {}, but the run's head is {}",
+            tip.sha, ledger.head
+        ));
+    }
+    if commits.is_empty() && !ledger.merges.is_empty() {
+        faults.push(format!("the branch lacks the run's head, {}", ledger.head));
+    }
+    if ledger.succeeded
+        && !commits.is_empty()
+        && ledger.final_approval != Some((&ledger.head, false))
+    {
+        faults.push("the run's head has not passed the final review".into());
+    }
+    Proof {
+        findings: commits.iter().map(|commit| ledger.judge(commit)).collect(),
+        faults,
+    }
+}
+
+impl<'a> Ledger<'a> {
+    fn judge(&self, commit: &Commit) -> Finding {
+        let Some(&(node, merge, fault)) = self.merges.get(&*commit.sha) else {
+            return match self.inherited.get(&*commit.sha) {
+                Some(&node) if commit.parents.len() == 2 => Finding::Inherited(node.into()),
+                _ => Finding::Fault("the log has no such merge: it was added by hand".into()),
+            };
+        };
+        let as_logged = commit.tree == merge.tree
+            && commit.parents == [&*merge.previous_head, &*merge.reviewed];
+        match fault {
+            Some(fault) => Finding::Fault(fault.into()),
+            None if as_logged => Finding::Proven(node.into()),
+            None => Finding::Fault("its tree or its parents are not those in the log".into()),
+        }
+    }
+
+    fn note(&mut self, node: &'a str, event: &'a Kind) {
+        let way = self.ways.entry(node).or_default();
+        let is_green =
+            |check: &Option<pb::CheckResult>| check.as_ref().is_some_and(|check| check.passed);
+        match event {
+            Kind::RunStarted(started) => {
+                self.has_check = started.config.as_ref().is_some_and(|c| !c.check.is_empty());
+                self.head.clone_from(&started.base);
+            }
+            Kind::RunLocated(located) => {
+                self.head.clone_from(&located.head);
+                self.green_trees
+                    .extend(is_green(&located.check).then(|| located.tree.clone()));
+            }
+            Kind::RunStateChanged(changed) => {
+                self.succeeded = changed.state() == RunState::Succeeded
+            }
+            Kind::NodeCreated(created) => {
+                self.shown.insert(node, created.risks.clone());
+                self.parents.insert(node, &created.parent);
+                self.inherited
+                    .extend(created.progress.iter().map(|done| (&*done.merge, node)));
+            }
+            Kind::NodeAdopted(adopted) => drop(self.shown.insert(node, adopted.risks.clone())),
+            Kind::PlanAccepted(accepted) if accepted.seen => self.lifted.clone_from(&self.shown),
+            Kind::RisksAllowed(allowed) => self.allowed.extend_from_slice(&allowed.classes),
+            Kind::AskOpened(ask) if ask.kind() == AskKind::Gate => {
+                drop(self.gates.insert(node, ask))
+            }
+            Kind::AskSettled(settled) if settled.settlement() == Settlement::Approve => {
+                if let Some(gate) = self.gates.get(node) {
+                    self.lifted
+                        .entry(&gate.about)
+                        .or_default()
+                        .extend_from_slice(&gate.risks);
+                }
+            }
+            Kind::ImplementerReplied(replied) => {
+                let work = replied.work.clone().unwrap_or_default();
+                *way = Way {
+                    work,
+                    ..Way::default()
+                };
+            }
+            Kind::CheckFinished(check) if check.commit == way.work.commit => {
+                way.checked = !self.has_check || is_green(&check.result);
+                self.green_trees
+                    .extend(way.checked.then(|| way.work.tree.clone()));
+            }
+            Kind::ReviewFinished(review) if review.verdict() == Verdict::Approve => {
+                let gate_open = !review.gate.is_empty();
+                if review.kind() == ReviewKind::Final && review.lens() == pb::Lens::Unspecified {
+                    self.final_approval = Some((&review.commit, gate_open));
+                } else if review.commit == way.work.commit && way.checked {
+                    way.approvals.push(review.kind());
+                    way.gate_open |= gate_open;
+                }
+            }
+            Kind::GateLifted(lifted) if lifted.commit == way.work.commit => way.gate_open = false,
+            Kind::GateLifted(lifted) if self.final_approval == Some((&lifted.commit, true)) => {
+                self.final_approval = Some((&lifted.commit, false));
+            }
+            Kind::MergeAccepted(merge) => {
+                self.green_trees
+                    .extend(is_green(&merge.check).then(|| merge.tree.clone()));
+                let fault = self.fault_of(node, merge);
+                self.merges.insert(&merge.commit, (node, merge, fault));
+                self.head.clone_from(&merge.commit);
+            }
+            _ => {}
+        }
+    }
+
+    fn fault_of(&self, node: &'a str, merge: &pb::MergeAccepted) -> Option<&'static str> {
+        let way = &self.ways[node];
+        let lineage = || std::iter::successors(Some(node), |node| self.parents.get(node).copied());
+        let is_lifted = |class: &String| {
+            let mut lifted = lineage().filter_map(|node| self.lifted.get(node)).flatten();
+            self.allowed.contains(class) || lifted.any(|lifted| lifted == class)
+        };
+        let mut shown = self.shown.get(node).into_iter().flatten();
+        Some(match () {
+            () if way.work.commit != merge.reviewed || !way.checked => {
+                "the commit that it merges has not passed the check"
+            }
+            () if way.approvals != [ReviewKind::Spec, ReviewKind::Quality] => {
+                "the commit that it merges lacks an approval"
+            }
+            () if way.gate_open || !shown.all(is_lifted) => "a gate was not lifted",
+            () if self.has_check && !self.green_trees.contains(&merge.tree) => {
+                "it has not passed the check as merged"
+            }
+            () => return None,
+        })
+    }
+}

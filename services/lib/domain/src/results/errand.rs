@@ -1,0 +1,70 @@
+//! The end of an errand. It is tried once: a person waits for it, and can ask again.
+
+use subcrew_proto::{self as pb, Disposal, Errand, event::Kind, report::Result as Done};
+
+use crate::{
+    board::{Job, Run},
+    draft::{Decided, Draft},
+    text::shorten,
+};
+
+impl Draft {
+    pub fn take_errand(&mut self, job: &Job, result: Option<Done>) -> Decided {
+        let run = self.run_of(job.node);
+        let mut ended = pb::ErrandEnded {
+            job: job.id.0,
+            errand: job.errand.into(),
+            ..Default::default()
+        };
+        match (job.errand, result) {
+            (_, Some(Done::Setback(setback))) => {
+                ended.fault = format!("it failed: {}", setback.words)
+            }
+            (Errand::Merge, Some(Done::Merge(merge))) => {
+                match fault_of(&run, job, &merge) {
+                    Some(fault) => ended.fault = fault,
+                    None => ended.commit = merge.commit,
+                }
+                ended.check = merge.check;
+            }
+            (Errand::HandOver, Some(Done::HandOver(over))) => {
+                (ended.commit, ended.branch) = (over.commit, run.hand_over_branch());
+            }
+            (Errand::Discard, Some(Done::Publish(_))) => {
+                (ended.commit, ended.branch) = (run.head.to_string(), run.branch());
+            }
+            _ => ended.fault = "the worker's report is not of the job's kind".into(),
+        }
+        ended.fault = shorten(&ended.fault, 4000);
+        let outcome = pb::JobEnded {
+            job: job.id.0,
+            lease: job.claim.as_ref().map_or(0, |claim| claim.lease.0),
+            ..Default::default()
+        };
+        self.emit(run.id, Kind::JobEnded(outcome))?;
+        if job.errand == Errand::Discard && ended.fault.is_empty() {
+            let finished = pb::RunFinished {
+                disposal: Disposal::Discard.into(),
+                target: String::new(),
+            };
+            self.emit(run.id, Kind::RunFinished(finished))?;
+        }
+        self.emit(run.id, Kind::ErrandEnded(ended))
+    }
+}
+
+fn fault_of(run: &Run, job: &Job, merge: &pb::MergeReport) -> Option<String> {
+    Some(match &merge.check {
+        _ if merge.head != job.onto => "the merge is built on another commit".into(),
+        _ if !merge.conflicts.is_empty() => {
+            format!("it conflicts in {}", merge.conflicts.join(", "))
+        }
+        Some(check) if !check.passed => {
+            format!("the check fails once it is merged ({})", check.ending)
+        }
+        None if run.check && run.result_of(&merge.tree).is_none() => {
+            "the merge was never checked".into()
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,47 @@
+//! Where a scheduled or handed-over run starts. A hand-over's word is taken for nothing: its head is
+//! checked, and the risks in it are read from git.
+
+use subcrew_proto::{self as pb, StuckCause, event::Kind};
+
+use super::senseless;
+use crate::{
+    draft::{Decided, Draft},
+    gates,
+    ids::NodeId,
+    risks,
+};
+
+impl Draft {
+    pub fn take_location(&mut self, id: NodeId, report: pb::LocateReport) -> Decided {
+        let run = self.run_of(id);
+        let mut located = pb::RunLocated {
+            base: report.commit.clone(),
+            head: report.commit,
+            ..Default::default()
+        };
+        if !run.started.inherited_head.is_empty() {
+            if located.head != run.started.inherited_head || run.check && report.check.is_none() {
+                return Err(senseless(
+                    "it has not checked the head that was handed over",
+                ));
+            }
+            // A base may be red: mending that can be a run's very job.
+            let red = report.check.as_ref().is_some_and(|check| !check.passed);
+            if red && run.base != located.head {
+                let finished = pb::CheckFinished {
+                    commit: located.head,
+                    result: report.check,
+                    reused: false,
+                };
+                self.emit(id, Kind::CheckFinished(finished))?;
+                let why = "the check fails on the head that was handed over";
+                let words = format!("`subcrew show {id}` has the check's output.");
+                return self.ask_stuck(id, StuckCause::Setbacks, why, &words);
+            }
+            located.base = run.base.to_string();
+            located.risks = risks::risks_of(&report.edits, &[], &gates::patterns(&run));
+            (located.tree, located.check) = (report.tree, report.check.filter(|_| !red));
+        }
+        self.emit(id, Kind::RunLocated(located))
+    }
+}

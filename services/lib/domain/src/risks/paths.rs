@@ -1,0 +1,139 @@
+//! What a path says of its file: that it is a test, a lock file, or of a risk class.
+
+use std::{collections::BTreeSet, sync::LazyLock};
+
+use globset::{Glob, GlobBuilder, GlobSet};
+use subcrew_proto as pb;
+
+use super::{check_class, of_file};
+
+const BUILT_IN: &[(&str, &str)] = &[
+    ("migration", "**/migrations/**"),
+    ("migration", "**/db/migrate/**"),
+    ("migration", "**/alembic/versions/**"),
+    ("migration", "**/schema.{sql,prisma}"),
+    ("auth", "**/auth/**"),
+    (
+        "auth",
+        "**/{authn,authz,authentication,authorization,oauth,oauth2}/**",
+    ),
+    (
+        "auth",
+        "**/{auth,authn,authz,oauth,oauth2,jwt}.{rs,py,go,js,jsx,ts,tsx}",
+    ),
+    ("external-contract", "**/*.proto"),
+    ("external-contract", "**/openapi.*"),
+    ("external-contract", "**/{swagger,asyncapi}.{json,yaml,yml}"),
+    ("external-contract", "**/*.{thrift,avsc,wsdl}"),
+    ("external-contract", "**/schema.{graphql,gql}"),
+];
+const TESTS: &[&str] = &[
+    "**/{test,tests,__tests__,testdata,e2e}/**",
+    "**/{test_*,*_test,tests,conftest}.py",
+    "**/*_test.go",
+    "**/{test,tests,*_test,*_tests}.rs",
+    "**/{test,*.test,*.spec}.{js,jsx,mjs,cjs,ts,tsx}",
+    "**/{test_*,*_test}.sh",
+];
+const LOCK_FILES: &[&str] = &[
+    "**/*.{lock,lockb}",
+    "**/{package-lock.json,npm-shrinkwrap.json,pnpm-lock.yaml,go.sum,go.work.sum}",
+];
+
+fn glob(pattern: &str) -> Result<Glob, globset::Error> {
+    let mut glob = GlobBuilder::new(pattern);
+    glob.literal_separator(true).case_insensitive(true).build()
+}
+
+fn constant<'a>(patterns: impl IntoIterator<Item = &'a &'a str>) -> GlobSet {
+    let globs: Result<Vec<_>, _> = patterns.into_iter().map(|pattern| glob(pattern)).collect();
+    let set = globs.and_then(GlobSet::new);
+    set.expect("the patterns are constants, and the tests compile them")
+}
+
+pub fn is_test(path: &str) -> bool {
+    static SET: LazyLock<GlobSet> = LazyLock::new(|| constant(TESTS));
+    SET.is_match(path)
+}
+
+pub fn is_lock_file(path: &str) -> bool {
+    static SET: LazyLock<GlobSet> = LazyLock::new(|| constant(LOCK_FILES));
+    SET.is_match(path)
+}
+
+/// A project's own patterns. The built-in ones always hold beside them.
+#[derive(Default)]
+pub struct Patterns {
+    own: Vec<pb::GatePattern>,
+    set: GlobSet,
+}
+
+impl Patterns {
+    /// As in `.gitignore`, a pattern with no folder in it holds at any depth, and one that names a
+    /// folder holds for all that is in it.
+    pub fn new(own: &[pb::GatePattern]) -> Result<Self, String> {
+        let mut globs = Vec::new();
+        for gate in own {
+            check_class(&gate.class)?;
+            let written = gate.pattern.trim_end_matches('/');
+            let path = match written.strip_prefix("./").or(written.strip_prefix('/')) {
+                Some(rooted) => rooted.into(),
+                None if written.contains('/') => written.into(),
+                None => format!("**/{written}"),
+            };
+            let fault = |error| format!("the pattern {:?} is no glob: {error}", gate.pattern);
+            if written.trim().is_empty() {
+                return Err(fault("it is empty".to_owned()));
+            }
+            for pattern in [format!("{path}/**"), path] {
+                globs.push(glob(&pattern).map_err(|error| fault(error.kind().to_string()))?);
+            }
+        }
+        Ok(Self {
+            own: own.into(),
+            set: GlobSet::new(globs).map_err(|error| error.to_string())?,
+        })
+    }
+
+    /// Each class that the path is of, with a pattern that says so.
+    fn matches(&self, path: &str, is_new: bool) -> Vec<(&str, &str)> {
+        static SET: LazyLock<GlobSet> =
+            LazyLock::new(|| constant(BUILT_IN.iter().map(|(_, pattern)| pattern)));
+        if is_lock_file(path) || is_new && is_test(path) {
+            return Vec::new();
+        }
+        let own = self.set.matches(path).into_iter().map(|i| &self.own[i / 2]);
+        let mut found: Vec<_> = own.map(|gate| (&*gate.class, &*gate.pattern)).collect();
+        if !is_test(path) {
+            found.extend(SET.matches(path).into_iter().map(|i| BUILT_IN[i]));
+        }
+        found
+    }
+
+    pub(super) fn risks_of(&self, edit: &pb::FileEdit) -> Vec<pb::Risk> {
+        let mut found = self.matches(&edit.path, edit.old_path.is_empty());
+        if !edit.old_path.is_empty() {
+            found.extend(self.matches(&edit.old_path, false));
+        }
+        let mut classes = BTreeSet::new();
+        found.retain(|&(class, _)| classes.insert(class));
+        let risk = |(class, pattern)| of_file(class, edit, format!("its path matches {pattern}"));
+        found.into_iter().map(risk).collect()
+    }
+
+    /// A task's stated risks, and those that its declared files show before it has started.
+    pub fn shown(&self, stated: &[String], files: &[String]) -> Vec<String> {
+        let mut classes = stated.to_vec();
+        for file in files {
+            let path = file.trim_start_matches("./");
+            // A folder stands for a file in it.
+            let inside = if path.ends_with('/') { "_" } else { "" };
+            for (class, _) in self.matches(&format!("{path}{inside}"), true) {
+                if !classes.iter().any(|known| known == class) {
+                    classes.push(class.into());
+                }
+            }
+        }
+        classes
+    }
+}

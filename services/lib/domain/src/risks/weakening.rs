@@ -1,0 +1,100 @@
+//! Existing tests that a task has not declared, and deletes, switches off or makes say less.
+
+use std::{collections::BTreeSet, sync::LazyLock};
+
+use regex::Regex;
+use subcrew_proto as pb;
+
+use super::{Line, added, is_declared, of_file, of_lines, paths::is_test, removed};
+use crate::reply::pattern;
+
+const CLASS: &str = "shared";
+
+static ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"\b(assert\w*|expect\s*\(|should\.|require\.[A-Z]|pytest\.raises|t\.(Error|Fatal|is|deepEqual|throws|true|false))",
+    )
+});
+/// Rust keeps tests in source files too, where other assertions are no tests.
+static RUST_TEST: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*#\[(\w+::)?test\b"));
+static SKIP: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"#\[ignore\b|\bpytest\.(mark\.)?(skip|xfail)\b|@(unittest\.)?(skip|expectedFailure)\b|\b(it|test|describe)\.(skip|only)\b|\bx(it|describe)\(|\bt\.Skip(Now|f)?\(",
+    )
+});
+static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(//|#[^\[]|/\*)"));
+/// What an assertion claims, whatever things are called in it: its verbs, operators and literals.
+static CLAIM: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"\b(assert\w*|to[A-Z]\w*|raises|not|[Tt]rue|[Ff]alse|None|nil|null|\d[\d._]*)\b|[=!<>]=+|"[^"]*"|'[^']*'"#,
+    )
+});
+
+pub fn risks_of(edits: &[pb::FileEdit], declared: &[String]) -> Vec<pb::Risk> {
+    let hunks = || edits.iter().flat_map(|edit| &edit.hunks);
+    let moved: BTreeSet<_> = hunks()
+        .flat_map(added)
+        .map(|line| line.text.trim())
+        .collect();
+    let is_rust_test = |line: &Line| RUST_TEST.is_match(line.text);
+    let fewer_rust_tests = hunks().flat_map(removed).filter(is_rust_test).count()
+        > hunks().flat_map(added).filter(is_rust_test).count();
+
+    let existing = |edit: &&pb::FileEdit| !edit.old_path.is_empty() && !is_declared(declared, edit);
+    let risk = |edit: &pb::FileEdit| {
+        let in_tests = is_test(&edit.old_path);
+        let whole = |why: &str| Some(of_file(CLASS, edit, format!("this undeclared test {why}")));
+        if in_tests && edit.cut {
+            return whole("is changed, and the change is too big to be read");
+        }
+        if in_tests && !is_test(&edit.path) {
+            return whole("is moved out of the tests");
+        }
+        let mut lines = Vec::new();
+        for hunk in &edit.hunks {
+            let before = lines.len();
+            if in_tests {
+                lines.extend(lost_assertions(hunk, &moved));
+            } else if fewer_rust_tests {
+                lines.extend(removed(hunk).filter(is_rust_test));
+            }
+            let skips = (in_tests || edit.path.ends_with(".rs")) && switches_off(hunk);
+            if skips || lines.len() > before {
+                lines.extend(added(hunk));
+            }
+        }
+        let gone = |line: Line| !moved.contains(line.text.trim());
+        if in_tests && edit.deleted && edit.hunks.iter().flat_map(removed).all(gone) {
+            return whole("is deleted");
+        }
+        let why = "an undeclared test is removed, switched off or made to claim something else";
+        (!lines.is_empty()).then(|| of_lines(CLASS, edit, why.into(), lines.into_iter()))
+    };
+    edits.iter().filter(existing).filter_map(risk).collect()
+}
+
+/// An assertion is kept if it has moved, or if the lines in its place still claim all that it did.
+fn lost_assertions<'a>(hunk: &'a pb::file_edit::Hunk, moved: &BTreeSet<&str>) -> Vec<Line<'a>> {
+    let is_code = |line: &Line| !COMMENT.is_match(line.text);
+    let asserts = |line: &Line| is_code(line) && ASSERTION.is_match(line.text);
+    let claims = |line: Line<'a>| {
+        let found = CLAIM.find_iter(line.text);
+        found.map(|claim| claim.as_str().trim_matches(['"', '\'']))
+    };
+    let now: BTreeSet<_> = added(hunk).filter(is_code).flat_map(claims).collect();
+    let as_many = added(hunk).filter(asserts).count() >= removed(hunk).filter(asserts).count();
+    let kept = |line: &Line<'a>| {
+        moved.contains(line.text.trim())
+            || as_many && claims(*line).all(|claim| now.contains(claim))
+    };
+    removed(hunk)
+        .filter(|line| asserts(line) && !kept(line))
+        .collect()
+}
+
+/// It marks a test as skipped, and is no new test that brings its own mark.
+fn switches_off(hunk: &pb::file_edit::Hunk) -> bool {
+    let count = |lines: &[String], what: &Regex| lines.iter().filter(|l| what.is_match(l)).count();
+    let more = |what| count(&hunk.added, what) > count(&hunk.removed, what);
+    more(&SKIP) && !more(&ASSERTION) && !more(&RUST_TEST)
+}

@@ -1,0 +1,60 @@
+//! A gate's title and question: why it fired, and the lines concerned.
+
+use std::fmt::Write;
+
+use super::name;
+use crate::{board::Node, text::one_line};
+
+/// Of how many files the lines are quoted, and how many more are named.
+const QUOTED: usize = 8;
+const NAMED: usize = 50;
+
+pub fn gate_before_start(node: &Node, classes: &[String]) -> (String, String) {
+    let title = format!("May {} start?", name(node));
+    let mut question = format!(
+        "{title} The plan shows \"{}\" as risky: {}.",
+        one_line(&node.spec.title),
+        classes.join(", ")
+    );
+    if !node.spec.files.is_empty() {
+        let _ = write!(
+            question,
+            " Its files: {}",
+            one_line(&node.spec.files.join(", "))
+        );
+    }
+    (title, question)
+}
+
+pub fn gate_after_review(node: &Node) -> (String, String) {
+    let title = match node.task() {
+        Some(_) => format!("May {} be merged?", name(node)),
+        None => format!("May the change pass {}?", name(node)),
+    };
+    let its = one_line(&node.spec.title);
+    let mut question = format!("{title} \"{its}\" is checked and approved, but it is risky.\n");
+    for (i, risk) in node.gate.iter().enumerate().take(QUOTED + NAMED) {
+        let place = match risk.path.as_str() {
+            "" => String::new(),
+            path => format!(" {}:", one_line(path)),
+        };
+        let _ = write!(question, "\n[{}]{place} {}\n", risk.class, risk.why);
+        if i < QUOTED && !risk.lines.is_empty() {
+            let _ = writeln!(question, "{}", risk.lines);
+        }
+    }
+    if let Some(more) = node
+        .gate
+        .len()
+        .checked_sub(QUOTED + NAMED)
+        .filter(|&more| more > 0)
+    {
+        let _ = writeln!(question, "\nAnd {more} more files.");
+    }
+    let id = node.id;
+    let _ = write!(
+        question,
+        "\n`subcrew show {id}` has it all. Deny with a text to have it changed."
+    );
+    (title, question)
+}

@@ -1,0 +1,96 @@
+//! Hand-off notes, for whoever goes on with a task or a run: scope and owner, acceptance criteria,
+//! the evidence expected, and the next step.
+
+use std::fmt::Write;
+
+use subcrew_proto::{self as pb, Word};
+
+use super::{capital, name};
+use crate::{
+    board::{Node, Run, Task},
+    packets::QUOTE_BYTES,
+    reply,
+    text::{one_line, shorten},
+};
+
+const TEXT_BYTES: usize = 32_000;
+const EVIDENCE: &str = "## Evidence expected\n\nCommits on which the project's check passes, and a report of what was \
+    done and how it was tested. A spec review and then a quality review must approve the same commit.\n";
+
+pub fn task_note(node: &Node, run: &Run, task: &Task) -> String {
+    let (title, round) = (one_line(&node.spec.title), node.round);
+    let files = match node.spec.files.join(", ") {
+        files if files.is_empty() => "none declared, so it runs alone".into(),
+        files => files,
+    };
+    let owner = task.conversation.as_ref().map_or(String::new(), |held| {
+        format!(", in conversation {} on the host {}", held.id, held.host)
+    });
+    let mut note = format!(
+        "# {}: {title}\n\n## Scope and owner\n\n- Run: {}\n- Node: {}\n- Files: {files}\n- Base: {}\n\
+         - Owner: its implementer{owner}, in round {round}\n\n## The task and its acceptance criteria\n\n{}\n\n{EVIDENCE}",
+        capital(&name(node)),
+        run.id,
+        node.id,
+        task.base,
+        shorten(&node.spec.body, TEXT_BYTES),
+    );
+    if let Some(replied) = &task.reply {
+        let said = shorten(reply::words(&replied.reply), QUOTE_BYTES);
+        let _ = write!(note, "\n## The report of the turn before\n\n{said}\n");
+    }
+    note += "\n## Next step\n\nThe parent of this note's commit holds the work as this turn left it. If the turn \
+             was cut off, go on from there; otherwise that commit goes to its check and reviews.\n";
+    if let Some(fix) = &task.fix {
+        let (cause, review) = (fix.cause().word(), shorten(&fix.review, QUOTE_BYTES));
+        let _ = write!(note, "\nThis round is to fix: {cause}.\n\n{review}");
+    }
+    note.trim_end().to_owned() + "\n"
+}
+
+pub fn run_note(over: &pb::HandOver, branch: &str) -> String {
+    let mut note = format!(
+        "# Hand-over: {}\n\n## Scope and owner\n\nRun {} has brought {} to {}. It belongs to whoever picks it up.\n\n",
+        one_line(&over.title),
+        over.run,
+        over.base,
+        over.head
+    );
+    for task in &over.tasks {
+        let progress = task.progress.clone().unwrap_or_default();
+        let state = match () {
+            () if !progress.merge.is_empty() => format!("merged as {}", progress.merge),
+            () if task.finished => "needs no more work".into(),
+            () if !progress.saved.is_empty() => format!("begun in {}", progress.saved),
+            () => "not begun".into(),
+        };
+        let mark = if task.finished { 'x' } else { ' ' };
+        let _ = write!(
+            note,
+            "- [{mark}] {} {}: {state}",
+            one_line(&task.key),
+            one_line(&task.title)
+        );
+        if !task.finished && !task.risks.is_empty() {
+            let _ = write!(note, "; a person decides on {}", task.risks.join(", "));
+        }
+        note.push('\n');
+    }
+    format!(
+        "{note}\n## Acceptance criteria\n\nEach task's are in its text, in the JSON file beside this one. \
+         A final review then reads the whole change.\n\n{EVIDENCE}\n## Next step\n\n\
+         In a clone that has a subcrew.toml, run `subcrew pickup {branch}`.\n"
+    )
+}
+
+pub fn hand_over_message(over: &pb::HandOver) -> String {
+    let done = over.tasks.iter().filter(|task| task.finished).count();
+    format!(
+        "Hand over: {}\n\nSubcrew-Run: {}\nSubcrew-Base: {}\nSubcrew-Head: {}\nSubcrew-Finished: {done} of {}\n",
+        one_line(&over.title),
+        over.run,
+        over.base,
+        over.head,
+        over.tasks.len()
+    )
+}

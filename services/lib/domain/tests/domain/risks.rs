@@ -1,0 +1,104 @@
+//! What the classifier makes of a diff.
+
+use subcrew_domain::{Patterns, risks_of};
+use subcrew_proto as pb;
+
+use crate::kit::*;
+
+fn classes(edits: &[pb::FileEdit], declared: &[&str]) -> Vec<String> {
+    let declared: Vec<_> = declared.iter().map(|&file| file.into()).collect();
+    let risks = risks_of(edits, &declared, &Patterns::default());
+    risks.into_iter().map(|risk| risk.class).collect()
+}
+
+#[test]
+fn paths_raise_their_class_but_tests_and_lock_files_do_not() {
+    for (path, expected) in [
+        ("migrations/1.sql", &["migration"][..]),
+        ("App/Migrations/1.py", &["migration"]),
+        ("src/auth/login.ts", &["auth"]),
+        ("api/v1/user.proto", &["external-contract"]),
+        ("openapi.yaml", &["external-contract"]),
+        ("src/author.py", &[]),
+        ("tests/auth/test_login.py", &[]),
+        ("services/auth/Cargo.lock", &[]),
+    ] {
+        assert_eq!(classes(&[adds(path)], &[]), expected, "{path}");
+    }
+    let moved = pb::FileEdit {
+        path: "src/login.py".into(),
+        ..changes("src/auth/login.py", &[], &[])
+    };
+    assert_eq!(classes(&[moved], &[]), ["auth"]);
+}
+
+#[test]
+fn a_projects_patterns_read_as_in_gitignore() {
+    let own = |class: &str, pattern: &str| {
+        Patterns::new(&[pb::GatePattern {
+            class: class.into(),
+            pattern: pattern.into(),
+        }])
+    };
+    for (pattern, path, fires) in [
+        ("*.tf", "infra/main.tf", true),
+        ("billing/", "src/billing/pay.py", true),
+        ("src/api/*.py", "src/api/a.py", true),
+        ("/api", "src/api/a.py", false),
+    ] {
+        let found = risks_of(&[adds(path)], &[], &own("public-api", pattern).unwrap());
+        assert_eq!(found.len(), usize::from(fires), "{pattern}");
+    }
+    assert!(own("public-api", "a[").is_err() && own("api", "a").is_err());
+}
+
+#[test]
+fn weakening_an_undeclared_test_is_a_risk_and_tending_it_is_not() {
+    let was = ["    assert add(1, 2) == 3"];
+    for (now, fires) in [
+        (&["    pass"][..], true),
+        (&["    assert True"], true),
+        (&["    assert add(1, 2) == 4"], true),
+        (&["    # assert add(1, 2) == 3"], true),
+        (&["    assert plus(1, 2) == 3"], false),
+        (&["    assert (", "        add(1, 2) == 3", "    )"], false),
+    ] {
+        let edit = [changes("tests/test_a.py", &was, now)];
+        assert_eq!(classes(&edit, &[]).len(), usize::from(fires), "{now:?}");
+        assert!(classes(&edit, &["tests/"]).is_empty());
+    }
+    let deleted = pb::FileEdit {
+        deleted: true,
+        ..changes("a_test.go", &["func TestA() {"], &[])
+    };
+    for edit in [
+        deleted,
+        changes(
+            "src/a.test.ts",
+            &["it('adds', () => {"],
+            &["it.skip('adds', () => {"],
+        ),
+        changes("src/lib.rs", &["#[test]"], &[]),
+        changes("src/lib.rs", &[], &["#[ignore]"]),
+    ] {
+        assert_eq!(
+            classes(std::slice::from_ref(&edit), &["src/*.py"]),
+            ["shared"],
+            "{edit:?}"
+        );
+    }
+    assert!(classes(&[changes("tests/test_a.py", &[], &was)], &[]).is_empty());
+}
+
+#[test]
+fn dropping_data_and_deleting_many_files_are_destructive() {
+    let drops = changes("src/db.py", &[], &["run('DROP TABLE users')"]);
+    assert_eq!(classes(&[drops], &[]), ["destructive"]);
+    let delete = |n| pb::FileEdit {
+        deleted: true,
+        ..changes(&format!("old/{n}.py"), &["x"], &[])
+    };
+    let many: Vec<_> = (0..11).map(delete).collect();
+    assert_eq!(classes(&many, &[]).len(), 11);
+    assert!(classes(&many, &["old"]).is_empty() && classes(&many[..2], &[]).is_empty());
+}
