@@ -26,10 +26,11 @@ async fn take(mut turn: Turn) -> Result<pb::Report> {
     let reply = implement(&mut turn, &job).await;
     let released = turn.release().await;
     Ok(turn.report(reply.and_then(|reply| {
-        let work = released?.work;
+        let pb::Released { work, edits, .. } = released?;
         Ok(pb::report::Result::Implement(pb::ImplementReport {
             reply,
             work,
+            edits,
         }))
     })))
 }

@@ -56,6 +56,7 @@ pub fn tasks(plan: &Plan) -> Vec<Task> {
         risks: task.risks.clone(),
         finished: task.state != TaskState::Open,
         research: task.research,
+        progress: None,
     });
     tasks.collect()
 }

@@ -39,11 +39,12 @@ pub async fn from_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resu
             (commit, tree, false)
         }
     };
-    let (base_tree, descends_from_base, markers, diff_blob) = tokio::try_join!(
+    let (base_tree, descends_from_base, markers, diff_blob, edits) = tokio::try_join!(
         repository.tree_of(&base),
         async { Ok(is_on_base || repository.is_ancestor(&base, &commit).await?) },
         repository.markers(&base, &commit, &suspects),
         job.diff_blob(&repository, &base, &commit),
+        async { repository.edits(&base, &commit, &job.mask()?).await },
     )?;
     let work = pb::Work {
         commit: commit.to_string(),
@@ -56,6 +57,7 @@ pub async fn from_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resu
     Ok(pb::Released {
         work: Some(work),
         tree_changed: false,
+        edits,
     })
 }
 
@@ -64,8 +66,8 @@ pub async fn from_reviewer(job: &Assignment) -> Result<pb::Released> {
         bail!(NOT_LEASED);
     };
     Ok(pb::Released {
-        work: None,
         tree_changed,
+        ..pb::Released::default()
     })
 }
 

@@ -65,6 +65,8 @@ pub async fn start_run(
         }
     };
     let start = pb::StartRun {
+        allow: Vec::new(),
+        inherited_head: String::new(),
         run: run.clone(),
         remote: request.remote,
         base: request.base,

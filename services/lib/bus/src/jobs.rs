@@ -49,7 +49,11 @@ impl Pool {
             | pb::JobKind::Summarize => Some(Self::Planner),
             pb::JobKind::Implement => Some(Self::Implementer),
             pb::JobKind::Review | pb::JobKind::Research => Some(Self::Reviewer),
-            pb::JobKind::Check | pb::JobKind::Merge | pb::JobKind::Publish => Some(Self::Worktree),
+            pb::JobKind::Check
+            | pb::JobKind::Merge
+            | pb::JobKind::Publish
+            | pb::JobKind::Locate
+            | pb::JobKind::HandOver => Some(Self::Worktree),
             pb::JobKind::Unspecified => None,
         }
     }

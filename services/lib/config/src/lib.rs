@@ -67,11 +67,7 @@ fn read(path: &Path, needs_check: bool) -> Result<Settings, ConfigError> {
     settings(Document { path, text: &text }, folder, needs_check)
 }
 
-fn settings(
-    document: Document,
-    folder: &Path,
-    needs_check: bool,
-) -> Result<Settings, ConfigError> {
+fn settings(document: Document, folder: &Path, needs_check: bool) -> Result<Settings, ConfigError> {
     let parsed = document.parse()?;
     let top = document.top(&parsed);
     top.not_enforced("gates")?;
@@ -82,6 +78,7 @@ fn settings(
         agents: agents::read(&top, folder)?,
         limits: Some(limits),
         prompts: prompts::read(&top, folder)?,
+        gates: Vec::new(),
         // Last, so that a `check` written under a table is reported there and not as missing.
         check: check(&top, needs_check)?,
     };

@@ -29,6 +29,8 @@ pub fn read(top: &Table) -> Result<(pb::Limits, u32), ConfigError> {
         crash_retries: count("crash_retries", 0, 3)?,
         backoff_ms: time("backoff", 0, 5_000)?,
         turn_timeout_ms: time("turn_timeout", 1, 45 * MINUTE_MS)?,
+        starts_per_minute: 0,
+        spend_usd: 0.0,
     };
     Ok((limits, time("check_timeout", 1, 30 * MINUTE_MS)?))
 }

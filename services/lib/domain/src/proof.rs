@@ -134,11 +134,13 @@ impl<'a> Ledger<'a> {
                 self.inherited
                     .extend(created.progress.iter().map(|done| (&*done.merge, node)));
             }
-            Kind::NodeAdopted(adopted) => drop(self.shown.insert(node, adopted.risks.clone())),
+            Kind::NodeAdopted(adopted) => {
+                self.shown.insert(node, adopted.risks.clone());
+            }
             Kind::PlanAccepted(accepted) if accepted.seen => self.lifted.clone_from(&self.shown),
             Kind::RisksAllowed(allowed) => self.allowed.extend_from_slice(&allowed.classes),
             Kind::AskOpened(ask) if ask.kind() == AskKind::Gate => {
-                drop(self.gates.insert(node, ask))
+                self.gates.insert(node, ask);
             }
             Kind::AskSettled(settled) if settled.settlement() == Settlement::Approve => {
                 if let Some(gate) = self.gates.get(node) {

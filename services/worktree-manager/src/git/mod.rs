@@ -3,6 +3,7 @@
 mod command;
 mod diff;
 pub mod directory;
+mod edits;
 mod remote;
 mod repository;
 

@@ -179,7 +179,13 @@ async fn a_run_that_ends_leaves_a_bounded_pool() {
     }
     let state = pb::RunState::Cancelled.into();
     server
-        .log(RUN, Kind::RunStateChanged(pb::RunStateChanged { state }))
+        .log(
+            RUN,
+            Kind::RunStateChanged(pb::RunStateChanged {
+                reason: String::new(),
+                state,
+            }),
+        )
         .await;
     until(|| nodes(&p, |_| true).len() == 8 && nodes(&p, |record| record.pinned).is_empty()).await;
     assert_eq!(p.user("git for-each-ref refs/subcrew | wc -l").trim(), "10");

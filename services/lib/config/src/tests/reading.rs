@@ -50,6 +50,8 @@ fn a_check_alone_gets_every_default() {
         crash_retries: 3,
         backoff_ms: 5_000,
         turn_timeout_ms: 2_700_000,
+        starts_per_minute: 0,
+        spend_usd: 0.0,
     };
     assert_eq!(config.limits, Some(limits));
     let workspace = config.workspace.as_ref().unwrap();
@@ -75,6 +77,8 @@ fn every_key_reaches_the_configuration() {
         crash_retries: 10,
         backoff_ms: 250,
         turn_timeout_ms: 5_400_000,
+        starts_per_minute: 0,
+        spend_usd: 0.0,
     };
     assert_eq!(config.limits, Some(limits));
     let workspace = config.workspace.unwrap();

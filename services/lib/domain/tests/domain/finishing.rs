@@ -1,9 +1,7 @@
 //! Disposing of a run's branch, and proving it.
 
 use subcrew_domain::proof::{self, Commit, Finding};
-use subcrew_proto::{
-    self as pb, Disposal, Errand, command::Kind as Command, event::Kind, report::Result as Done,
-};
+use subcrew_proto::{self as pb, Disposal, Errand, command::Kind as Command, event::Kind};
 
 use crate::kit::*;
 

@@ -92,7 +92,7 @@ fn skipping_a_task_keeps_the_order_around_it() {
     assert_eq!(crew.stage("3"), "pending 0");
     crew.completes("1");
     crew.completes("3");
-    let told = crew.reviews(FINAL, APPROVE).turn.unwrap().rulings;
+    let told = crew.reviews(LENSES[0], APPROVE).turn.unwrap().rulings;
     assert!(told[0].question.contains("task 2"));
 }
 

@@ -166,7 +166,7 @@ fn a_node_added_under_a_run_is_run_before_the_final_review() {
         .unwrap();
     assert!(crew.job(FINAL).is_none());
     let head = crew.completes("late");
-    assert_eq!(crew.reviews(FINAL, APPROVE).commit, head);
+    assert_eq!(crew.reviews(LENSES[0], APPROVE).commit, head);
 }
 
 #[test]

@@ -108,7 +108,7 @@ fn a_failure_releases_nothing_but_what_was_merged_is_published_and_a_retry_goes_
     );
     crew.completes("2");
     crew.skip("3").unwrap();
-    crew.reviews(FINAL, APPROVE);
+    crew.passes_final_review();
     assert_eq!(crew.publishes().expected, first);
     assert_eq!(crew.state(), "succeeded");
 }

@@ -248,8 +248,13 @@ impl Oracle {
                 node.blockers.iter().all(|id| self.released(id)),
                 "it ran while blocked"
             );
+            // A part may have the risk that a person has accepted for its whole.
+            let mut wholes =
+                std::iter::successors(Some(*node), |node| self.nodes.get(&node.created.parent));
             assert!(
-                node.created.risks.is_empty() || node.lifted,
+                node.created.risks.is_empty()
+                    || wholes
+                        .any(|whole| whole.lifted && whole.created.risks == node.created.risks),
                 "a gate was passed"
             );
             let writes =
