@@ -175,7 +175,13 @@ pub async fn accept_plan(session: &mut Session, run: &str) -> Result<()> {
         }
         // A goal's research comes before its plan.
         let planned = run.goal.is_empty() || !run.plan_blob.is_empty();
-        let begun = |task: &pb::Node| planned && task.activity() != pb::Activity::Unspecified;
+        let begun = |task: &pb::Node| {
+            planned
+                && !matches!(
+                    task.activity(),
+                    pb::Activity::Unspecified | pb::Activity::HeldUp
+                )
+        };
         let merged = run.head != run.base;
         if run.state() != RunState::Running || merged || run.tasks.iter().any(begun) {
             return Ok(());

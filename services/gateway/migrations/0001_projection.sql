@@ -40,9 +40,33 @@ CREATE TABLE runs (
     goal TEXT NOT NULL DEFAULT '',
     branch TEXT NOT NULL DEFAULT '',
     warnings TEXT NOT NULL DEFAULT '[]',
+    schedule TEXT NOT NULL,
+    disposal INTEGER NOT NULL DEFAULT 0,
+    target TEXT NOT NULL DEFAULT '',
+    -- Its last errand: the job, and the event that requested it.
+    errand_job BIGINT NOT NULL DEFAULT 0,
+    errand_seq BIGINT NOT NULL DEFAULT 0,
     PRIMARY KEY (project, id)
 );
 CREATE INDEX runs_by_age ON runs (project, created_seq);
+
+CREATE TABLE allowed_risks (
+    project TEXT NOT NULL,
+    run TEXT NOT NULL,
+    class TEXT NOT NULL,
+    PRIMARY KEY (project, run, class)
+);
+
+CREATE TABLE schedules (
+    project TEXT NOT NULL,
+    name TEXT NOT NULL,
+    -- The event that added it, and says what it is.
+    added_seq BIGINT NOT NULL,
+    next_ms BIGINT NOT NULL,
+    last_run TEXT NOT NULL DEFAULT '',
+    passed BIGINT NOT NULL DEFAULT 0,
+    PRIMARY KEY (project, name)
+);
 
 CREATE TABLE nodes (
     project TEXT NOT NULL,
@@ -63,6 +87,9 @@ CREATE TABLE nodes (
     created_ms BIGINT NOT NULL,
     updated_ms BIGINT NOT NULL,
     flow INTEGER NOT NULL,
+    lens INTEGER NOT NULL,
+    -- The unlifted risks of its last review, each as [class, path, why, lines].
+    gate TEXT NOT NULL DEFAULT '[]',
     withdrawn BOOLEAN NOT NULL DEFAULT FALSE,
     stage INTEGER NOT NULL,
     since_ms BIGINT NOT NULL,

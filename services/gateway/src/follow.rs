@@ -2,8 +2,8 @@
 
 use futures::StreamExt;
 use subcrew_bus::{Bus, Pause};
-use subcrew_host::Host;
-use subcrew_proto::{RunState, event::Kind};
+use subcrew_host::{Host, Owner};
+use subcrew_proto::{self as pb, RunState, event::Kind};
 
 use crate::projection::Projection;
 
@@ -15,11 +15,9 @@ pub async fn follow(bus: &Bus, projection: &Projection, local: Option<&Host>) {
     let mut batches = bus.follow_log(projection.position()).ready_chunks(BATCH);
     while let Some(batch) = batches.next().await {
         // Before the position is stored, so that a crash in between leaves no credentials behind.
-        for event in batch.iter().flat_map(|logged| &logged.entry.events) {
-            if let (Some(host), Some(Kind::RunStateChanged(changed))) = (local, &event.kind)
-                && is_final(changed.state())
-            {
-                forget_environment(host, &event.run);
+        if let Some(host) = local {
+            for logged in &batch {
+                keep_environments(host, &logged.entry);
             }
         }
         let mut pause = Pause::default();
@@ -35,8 +33,26 @@ pub fn is_final(state: RunState) -> bool {
     matches!(state, RunState::Succeeded | RunState::Cancelled)
 }
 
-pub fn forget_environment(host: &Host, run: &str) {
-    if let Err(error) = host.forget_environment(run) {
-        tracing::warn!("cannot remove the stored environment of {run}: {error}");
+/// A scheduled run gets an environment of its own, so that it outlasts its schedule.
+fn keep_environments(host: &Host, entry: &pb::Entry) {
+    for event in &entry.events {
+        match &event.kind {
+            Some(Kind::RunStarted(started)) if !started.schedule.is_empty() => {
+                let schedule = Owner::schedule(&entry.project, &started.schedule);
+                if let Err(error) = host.share_environment(&schedule, &Owner::run(&event.run)) {
+                    tracing::warn!("cannot store the environment of {}: {error}", event.run);
+                }
+            }
+            Some(Kind::RunStateChanged(changed)) if is_final(changed.state()) => {
+                forget_environment(host, &Owner::run(&event.run));
+            }
+            _ => {}
+        }
+    }
+}
+
+pub fn forget_environment(host: &Host, owner: &Owner) {
+    if let Err(error) = host.forget_environment(owner) {
+        tracing::warn!("cannot remove the stored environment {owner:?}: {error}");
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use subcrew_agent::Mask;
-use subcrew_host::Host;
+use subcrew_host::{Host, Owner};
 use subcrew_proto as pb;
 use tokio_util::sync::CancellationToken;
 
@@ -45,6 +45,8 @@ impl Holder {
 pub struct Assignment {
     pub host: Host,
     pub holder: Holder,
+    /// Whose environment the check gets.
+    pub owners: Vec<Owner>,
     pub config: pb::Config,
     pub workspace: pb::Workspace,
     pub cancel: CancellationToken,
@@ -68,6 +70,7 @@ impl Assignment {
         Ok(Self {
             host: host.clone(),
             holder,
+            owners: Owner::of(job),
             config,
             workspace,
             cancel,
@@ -84,7 +87,7 @@ impl Assignment {
     }
 
     pub fn mask(&self) -> Result<Mask> {
-        let environment = self.host.environment(self.holder.run.as_str())?;
+        let environment = self.host.environment(&self.owners)?;
         Ok(subcrew_host::mask(&environment, &self.workspace))
     }
 

@@ -78,7 +78,7 @@ async fn run_one(
 ) -> Result<Exit> {
     let (host, workspace) = (&job.host, &job.workspace);
     let root = slot.root(&job.holder.project);
-    let mut env = host.environment(job.holder.run.as_str())?;
+    let mut env = host.environment(&job.owners)?;
     let mask = subcrew_host::mask(&env, workspace);
     env.retain(|(name, _)| name != "SUBCREW_SLOT");
     env.push(("SUBCREW_SLOT".into(), slot.number.to_string().into()));

@@ -125,6 +125,7 @@ fn now(task: &pb::Node, open: &HashMap<&str, &str>, now_ms: i64) -> String {
         _ if task.outcome() != Outcome::Unspecified => String::new(),
         Activity::Working => duration(now_ms - task.since_ms),
         Activity::Queued => "queued".into(),
+        Activity::HeldUp => "held up".into(),
         Activity::Asking => "needs you".into(),
         Activity::BackingOff => format!("retry in {}", duration(task.retry_at_ms - now_ms)),
         Activity::Unspecified => {

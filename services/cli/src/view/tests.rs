@@ -59,6 +59,7 @@ fn busy() -> pb::Run {
     tasks[3].blocked_by = vec!["sc-1".into(), "sc-2".into()];
     pb::Run {
         asks: vec![pb::Ask {
+            gate: Vec::new(),
             id: "sc-ask".into(),
             kind: AskKind::Question.into(),
             node: "sc-5".into(),

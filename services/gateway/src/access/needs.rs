@@ -39,7 +39,8 @@ calls!(Read, |_| None, GetInfoRequest, ReadBlobRequest);
 calls! {
     Read, |call| Some(&call.project),
     GetRunRequest, WatchRunRequest, GetNodeRequest, ReadEventsRequest, ReadTranscriptRequest,
-    GetIssueRequest, ListIssuesRequest, ValidateIssueRequest, ListMessagesRequest, ListTopicsRequest
+    GetIssueRequest, ListIssuesRequest, ValidateIssueRequest, ListMessagesRequest, ListTopicsRequest,
+    ListSchedulesRequest
 }
 calls! {
     Work, |call| written(&call.write),
@@ -48,6 +49,8 @@ calls! {
 }
 calls! {
     Steer, |call| written(&call.write),
-    StartRunRequest, CancelRunRequest, SettleAskRequest, RetryNodeRequest, SkipNodeRequest
+    StartRunRequest, CancelRunRequest, SettleAskRequest, RetryNodeRequest, SkipNodeRequest,
+    PauseRunRequest, ResumeRunRequest, AllowRisksRequest, FinishRunRequest, RunErrandRequest,
+    AddScheduleRequest, RemoveScheduleRequest
 }
 calls!(Grant, |call| written(&call.write), CreateScopedTokenRequest);

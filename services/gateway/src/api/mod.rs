@@ -3,6 +3,7 @@
 mod command;
 mod issues;
 mod reads;
+mod schedules;
 mod transcript;
 mod writes;
 
@@ -136,6 +137,69 @@ impl SubcrewService for Api {
     async fn skip_node(&self, call: Request<pb::SkipNodeRequest>) -> Reply<pb::SkipNodeResponse> {
         let (caller, request) = admit(call)?;
         self.reply(writes::skip_node(self, caller, request)).await
+    }
+
+    async fn pause_run(&self, call: Request<pb::PauseRunRequest>) -> Reply<pb::PauseRunResponse> {
+        let (caller, request) = admit(call)?;
+        self.reply(writes::pause_run(self, caller, request)).await
+    }
+
+    async fn resume_run(
+        &self,
+        call: Request<pb::ResumeRunRequest>,
+    ) -> Reply<pb::ResumeRunResponse> {
+        let (caller, request) = admit(call)?;
+        self.reply(writes::resume_run(self, caller, request)).await
+    }
+
+    async fn allow_risks(
+        &self,
+        call: Request<pb::AllowRisksRequest>,
+    ) -> Reply<pb::AllowRisksResponse> {
+        let (caller, request) = admit(call)?;
+        self.reply(writes::allow_risks(self, caller, request)).await
+    }
+
+    async fn finish_run(
+        &self,
+        call: Request<pb::FinishRunRequest>,
+    ) -> Reply<pb::FinishRunResponse> {
+        let (caller, request) = admit(call)?;
+        self.reply(writes::finish_run(self, caller, request)).await
+    }
+
+    async fn run_errand(
+        &self,
+        call: Request<pb::RunErrandRequest>,
+    ) -> Reply<pb::RunErrandResponse> {
+        let (caller, request) = admit(call)?;
+        self.reply(writes::run_errand(self, caller, request)).await
+    }
+
+    async fn add_schedule(
+        &self,
+        call: Request<pb::AddScheduleRequest>,
+    ) -> Reply<pb::AddScheduleResponse> {
+        let (caller, request) = admit(call)?;
+        self.reply(schedules::add_schedule(self, caller, request))
+            .await
+    }
+
+    async fn remove_schedule(
+        &self,
+        call: Request<pb::RemoveScheduleRequest>,
+    ) -> Reply<pb::RemoveScheduleResponse> {
+        let (caller, request) = admit(call)?;
+        self.reply(schedules::remove_schedule(self, caller, request))
+            .await
+    }
+
+    async fn list_schedules(
+        &self,
+        call: Request<pb::ListSchedulesRequest>,
+    ) -> Reply<pb::ListSchedulesResponse> {
+        self.reply(schedules::list_schedules(self, admit(call)?.1))
+            .await
     }
 
     async fn get_run(&self, call: Request<pb::GetRunRequest>) -> Reply<pb::GetRunResponse> {

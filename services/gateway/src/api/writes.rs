@@ -2,6 +2,7 @@
 
 use prost::Message;
 use sha2::{Digest, Sha256};
+use subcrew_host::Owner;
 use subcrew_proto::{self as pb, RefusalCode, command::Kind, start_run_request::Variable};
 
 use super::{Api, command::Write};
@@ -18,13 +19,21 @@ impl Write<'_> {
         format!("sc-{}", hex::encode(&digest[..4]))
     }
 
-    /// A client that sends no environment leaves the run with the one it has, or the service's.
-    async fn store_environment(&self, run: &str, variables: &[Variable]) -> Result<()> {
+    async fn resolve_run(&self, run: &str) -> Result<String> {
+        self.api.read(&self.project).await?.resolve_run(run).await
+    }
+
+    /// A client that sends no environment leaves the owner with the one it has, or the service's.
+    pub(super) async fn store_environment(
+        &self,
+        owner: Owner,
+        variables: &[Variable],
+    ) -> Result<()> {
         let Some(host) = self.api.local.clone().filter(|_| !variables.is_empty()) else {
             return Ok(());
         };
-        let (run, variables) = (run.to_owned(), variables.to_vec());
-        let stored = tokio::task::spawn_blocking(move || host.store_environment(&run, variables));
+        let variables = variables.to_vec();
+        let stored = tokio::task::spawn_blocking(move || host.store_environment(&owner, variables));
         let stored = stored.await.unwrap_or_else(|error| Err(error.into()));
         stored.map_err(Error::Environment)
     }
@@ -34,19 +43,19 @@ impl Write<'_> {
         if let Some(host) = &self.api.local {
             let state = self.api.read(&self.project).await?.state(run).await?;
             if state.is_none_or(is_final) {
-                forget_environment(host, run);
+                forget_environment(host, &Owner::run(run));
             }
         }
         Ok(())
     }
 }
 
-pub async fn start_run(
-    api: &Api,
-    caller: Caller,
+/// The command that starts what `request` describes.
+pub(super) async fn start_of(
+    write: &Write<'_>,
     request: pb::StartRunRequest,
-) -> Result<pb::StartRunResponse> {
-    let write = Write::new(api, caller, request.write)?;
+) -> Result<pb::StartRun> {
+    let api = write.api;
     let plan = request.plan.filter(|plan| !plan.documents.is_empty());
     let (has_goal, has_root) = (!request.goal.trim().is_empty(), !request.root.is_empty());
     let (run, plan_blob) = match (plan, has_goal, has_root) {
@@ -64,10 +73,8 @@ pub async fn start_run(
             return Err(Error::Invalid(message.into()));
         }
     };
-    let start = pb::StartRun {
-        allow: Vec::new(),
-        inherited_head: String::new(),
-        run: run.clone(),
+    Ok(pb::StartRun {
+        run,
         remote: request.remote,
         base: request.base,
         config: request.config,
@@ -77,22 +84,45 @@ pub async fn start_run(
         plan_only: request.plan_only,
         title: request.title,
         accept_plan: request.accept_plan,
-    };
+        allow: request.allow,
+        inherited_head: request.inherited_head,
+    })
+}
+
+pub async fn start_run(
+    api: &Api,
+    caller: Caller,
+    mut request: pb::StartRunRequest,
+) -> Result<pb::StartRunResponse> {
+    let mut write = Write::new(api, caller, request.write.take())?;
+    let environment = std::mem::take(&mut request.environment);
+    let start = start_of(&write, request).await?;
+    let (run, classes) = (start.run.clone(), start.allow.clone());
     // A job may start before the answer is back. With no answer, the run may have started too.
-    write.store_environment(&run, &request.environment).await?;
+    write
+        .store_environment(Owner::run(&run), &environment)
+        .await?;
     let refusal = write.propose(Kind::StartRun(start)).await?.err();
     write.forget_unless_needed(&run).await?;
     let (run, attached) = match refusal {
         None => (run, false),
-        Some(refusal) if refusal.code() == RefusalCode::UnfinishedRun => {
-            write
-                .store_environment(&refusal.run, &request.environment)
-                .await?;
-            write.forget_unless_needed(&refusal.run).await?;
-            (refusal.run, true)
-        }
+        Some(refusal) if refusal.code() == RefusalCode::UnfinishedRun => (refusal.run, true),
         Some(refusal) => return Err(refusal.into()),
     };
+    if attached {
+        write
+            .store_environment(Owner::run(&run), &environment)
+            .await?;
+        write.forget_unless_needed(&run).await?;
+    }
+    if attached && !classes.is_empty() {
+        // Under the same id, a repeat of the whole write would pass for a start.
+        write.id.push_str("+allow");
+        let run = run.clone();
+        write
+            .send(Kind::AllowRisks(pb::AllowRisks { run, classes }))
+            .await?;
+    }
     Ok(pb::StartRunResponse { run, attached })
 }
 
@@ -102,14 +132,83 @@ pub async fn cancel_run(
     request: pb::CancelRunRequest,
 ) -> Result<pb::CancelRunResponse> {
     let write = Write::new(api, caller, request.write)?;
-    let run = api
-        .read(&write.project)
-        .await?
-        .resolve_run(&request.run)
-        .await?;
+    let run = write.resolve_run(&request.run).await?;
     let cancel = pb::CancelRun { run: run.clone() };
     write.send(Kind::CancelRun(cancel)).await?;
     Ok(pb::CancelRunResponse { run })
+}
+
+pub async fn pause_run(
+    api: &Api,
+    caller: Caller,
+    request: pb::PauseRunRequest,
+) -> Result<pb::PauseRunResponse> {
+    let write = Write::new(api, caller, request.write)?;
+    let run = write.resolve_run(&request.run).await?;
+    let pause = pb::PauseRun { run: run.clone() };
+    write.send(Kind::PauseRun(pause)).await?;
+    Ok(pb::PauseRunResponse { run })
+}
+
+pub async fn resume_run(
+    api: &Api,
+    caller: Caller,
+    request: pb::ResumeRunRequest,
+) -> Result<pb::ResumeRunResponse> {
+    let write = Write::new(api, caller, request.write)?;
+    let run = write.resolve_run(&request.run).await?;
+    let resume = pb::ResumeRun { run: run.clone() };
+    write.send(Kind::ResumeRun(resume)).await?;
+    Ok(pb::ResumeRunResponse { run })
+}
+
+pub async fn allow_risks(
+    api: &Api,
+    caller: Caller,
+    request: pb::AllowRisksRequest,
+) -> Result<pb::AllowRisksResponse> {
+    let write = Write::new(api, caller, request.write)?;
+    let run = write.resolve_run(&request.run).await?;
+    let allow = pb::AllowRisks {
+        run: run.clone(),
+        classes: request.classes,
+    };
+    write.send(Kind::AllowRisks(allow)).await?;
+    Ok(pb::AllowRisksResponse { run })
+}
+
+pub async fn finish_run(
+    api: &Api,
+    caller: Caller,
+    request: pb::FinishRunRequest,
+) -> Result<pb::FinishRunResponse> {
+    let write = Write::new(api, caller, request.write)?;
+    let run = write.resolve_run(&request.run).await?;
+    let finish = pb::FinishRun {
+        run: run.clone(),
+        disposal: request.disposal,
+        target: request.target,
+        dry: request.dry,
+    };
+    write.send(Kind::FinishRun(finish)).await?;
+    Ok(pb::FinishRunResponse { run })
+}
+
+pub async fn run_errand(
+    api: &Api,
+    caller: Caller,
+    request: pb::RunErrandRequest,
+) -> Result<pb::RunErrandResponse> {
+    let write = Write::new(api, caller, request.write)?;
+    let run = write.resolve_run(&request.run).await?;
+    let errand = pb::RunErrand {
+        run: run.clone(),
+        errand: request.errand,
+        onto: request.onto,
+    };
+    let accepted = write.send(Kind::RunErrand(errand)).await?;
+    let (job, seq) = write.after(&accepted).await?.errand(&run).await?;
+    Ok(pb::RunErrandResponse { run, job, seq })
 }
 
 pub async fn settle_ask(

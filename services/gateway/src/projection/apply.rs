@@ -1,6 +1,7 @@
 //! What each event does to the rows.
 
 mod graph;
+mod unattended;
 
 use prost::Message;
 use sqlx::{Sqlite, SqliteConnection, query::Query, sqlite::SqliteArguments};
@@ -95,7 +96,10 @@ impl Place<'_> {
                     .bind(&delivered.report),
             ],
             Kind::RunEnding(ending) => vec![self.reason(&ending.reason)],
-            Kind::RunReopened(_) => vec![self.reason("")],
+            Kind::RunReopened(_) => vec![
+                self.reason(""),
+                self.run_finished(&pb::RunFinished::default()),
+            ],
             Kind::RunStateChanged(changed) => vec![
                 self.run(
                     "UPDATE runs SET state = $3, waits_on = $4 WHERE project = $1 AND id = $2",
@@ -127,6 +131,10 @@ impl Place<'_> {
                     .bind(&self.entry.command_id),
             ],
             Kind::NodeReopened(_) => vec![self.outcome(&pb::NodeClosed::default())],
+            Kind::JobRequested(job) if job.errand() != pb::Errand::Unspecified => {
+                vec![self.errand_requested(job)]
+            }
+            Kind::NodeHeldUp(held) => vec![self.activity(Activity::HeldUp, Some(&held.reason), 0)],
             Kind::JobRequested(_) => vec![self.activity(Activity::Queued, Some(""), 0)],
             Kind::JobClaimed(claimed) => self.job_claimed(claimed),
             Kind::JobEnded(ended) => self.job_ended(ended),
@@ -134,20 +142,28 @@ impl Place<'_> {
                 vec![self.activity(Activity::BackingOff, None, retry.due_ms)]
             }
             Kind::RetryDue(_) => vec![self.activity(Activity::Unspecified, Some(""), 0)],
-            Kind::AskOpened(ask) => vec![self.ask_opened(ask)],
+            Kind::AskOpened(ask) => vec![self.ask_opened(ask), self.end_hold(&ask.about)],
+            Kind::ReviewFinished(review) => vec![self.gate(&review.gate)],
+            Kind::RunLocated(located) => vec![self.run_located(located)],
+            Kind::RisksAllowed(allowed) => self.risks_allowed(allowed),
+            Kind::RunFinished(finished) => vec![self.run_finished(finished)],
+            Kind::ScheduleAdded(added) => vec![self.schedule_added(added)],
+            Kind::ScheduleRemoved(removed) => vec![self.schedule_removed(removed)],
+            Kind::ScheduleFired(fired) => vec![self.schedule_fired(fired)],
             _ => Vec::new(),
         }
     }
 
     fn run_started(&self, started: &pb::RunStarted) -> Statement {
         self.run(
-            "INSERT INTO runs (project, id, created_seq, started_ms, base, head, goal)
-             VALUES ($1, $2, $3, $4, $5, $5, $6) ON CONFLICT DO NOTHING",
+            "INSERT INTO runs (project, id, created_seq, started_ms, base, head, goal, schedule)
+             VALUES ($1, $2, $3, $4, $5, $5, $6, $7) ON CONFLICT DO NOTHING",
         )
         .bind(self.seq)
         .bind(self.entry.time_ms)
         .bind(&started.base)
         .bind(&started.goal)
+        .bind(&started.schedule)
     }
 
     fn reason(&self, reason: &str) -> Statement {
@@ -167,7 +183,7 @@ impl Place<'_> {
     fn outcome(&self, closed: &pb::NodeClosed) -> Statement {
         self.node(
             "UPDATE nodes SET outcome = $3, detail = $4, withdrawn = $5, updated_ms = $6,
-                 activity = 0, retry_at_ms = 0
+                 activity = 0, retry_at_ms = 0, gate = '[]'
              WHERE project = $1 AND id = $2",
         )
         .bind(closed.outcome)

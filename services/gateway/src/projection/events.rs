@@ -71,7 +71,7 @@ impl Snapshot {
     }
 }
 
-fn event(row: &SqliteRow) -> sqlx::Result<pb::LoggedEvent> {
+pub(super) fn event(row: &SqliteRow) -> sqlx::Result<pb::LoggedEvent> {
     let event = pb::Event::decode(row.try_get::<&[u8], _>("event")?);
     Ok(pb::LoggedEvent {
         seq: row.try_get("seq")?,

@@ -6,6 +6,7 @@ mod forum;
 mod issues;
 mod read;
 mod resolve;
+mod schedules;
 
 use std::{collections::HashMap, fs, time::Duration};
 
@@ -118,6 +119,8 @@ impl Projection {
             "DELETE FROM projects",
             "DELETE FROM events",
             "DELETE FROM runs",
+            "DELETE FROM allowed_risks",
+            "DELETE FROM schedules",
             "DELETE FROM nodes",
             "DELETE FROM bodies",
             "DELETE FROM tags",

@@ -106,8 +106,12 @@ impl Snapshot {
             .into_iter()
             .filter_map(|(node, is_task)| is_task.then_some(node));
         let ending: String = row.try_get("reason")?;
-        let open = "SELECT * FROM asks WHERE project = $1 AND run = $2 AND closed_by IS NULL
-                    ORDER BY created_seq";
+        let sql = "SELECT class FROM allowed_risks WHERE project = $1 AND run = $2 ORDER BY class";
+        let allowed = self.rows(sql, id).await?;
+        let open = "SELECT asks.*, COALESCE(gate, '[]') AS gate FROM asks
+                    LEFT JOIN nodes ON nodes.project = $1 AND nodes.id = about
+                    WHERE asks.project = $1 AND asks.run = $2 AND closed_by IS NULL
+                    ORDER BY asks.created_seq";
         let asks = self.rows(open, id).await?;
         Ok(pb::Run {
             id: id.into(),
@@ -131,7 +135,21 @@ impl Snapshot {
             plan_blob: row.try_get("plan_blob")?,
             report: row.try_get("report")?,
             goal: row.try_get("goal")?,
+            allowed: allowed
+                .iter()
+                .map(|row| row.try_get("class"))
+                .collect::<Result<_, _>>()?,
+            disposal: row.try_get("disposal")?,
+            target: row.try_get("target")?,
+            schedule: row.try_get("schedule")?,
         })
+    }
+
+    /// The job of the run's last errand, and the number of the event that requested it.
+    pub async fn errand(&mut self, run: &str) -> sqlx::Result<(u32, u64)> {
+        let sql = "SELECT errand_job, errand_seq FROM runs WHERE project = $1 AND id = $2";
+        let row = self.row(sql, run).await?;
+        Ok((row.try_get("errand_job")?, row.try_get("errand_seq")?))
     }
 
     pub async fn node(&mut self, id: &str) -> sqlx::Result<pb::Node> {
@@ -191,6 +209,7 @@ fn node(row: &SqliteRow, blockers: &mut HashMap<String, Vec<String>>) -> sqlx::R
         detail: row.try_get("detail")?,
         retry_at_ms: row.try_get("retry_at_ms")?,
         since_ms: row.try_get("since_ms")?,
+        lens: row.try_get("lens")?,
         usage: Some(pb::Usage {
             input_tokens: row.try_get("input_tokens")?,
             cached_tokens: row.try_get("cached_tokens")?,
@@ -202,9 +221,20 @@ fn node(row: &SqliteRow, blockers: &mut HashMap<String, Vec<String>>) -> sqlx::R
 }
 
 fn ask(row: &SqliteRow) -> sqlx::Result<pb::Ask> {
+    let kind = row.try_get("kind")?;
+    let mut gate: Vec<[String; 4]> = serde_json::from_str(row.try_get("gate")?)
+        .map_err(|error| sqlx::Error::Decode(error.into()))?;
+    gate.retain(|_| kind == i32::from(pb::AskKind::Gate));
+    let risk = |[class, path, why, lines]: [String; 4]| pb::Risk {
+        class,
+        path,
+        why,
+        lines,
+    };
     Ok(pb::Ask {
         id: row.try_get("id")?,
-        kind: row.try_get("kind")?,
+        kind,
+        gate: gate.into_iter().map(risk).collect(),
         node: row.try_get("about")?,
         question: row.try_get("question")?,
         risks: list(row, "risks")?,

@@ -8,4 +8,5 @@ mod references;
 mod rig;
 mod story;
 mod transcripts;
+mod unattended;
 mod writes;

@@ -165,6 +165,7 @@ async fn an_ask_is_open_until_it_is_closed_and_is_neither_task_nor_blocker() {
     story.tell(ask(ASK, TASK, "Which?")).await;
     let run = story.run().await;
     let expected = pb::Ask {
+        gate: Vec::new(),
         id: ASK.into(),
         kind: pb::AskKind::Question.into(),
         node: TASK.into(),

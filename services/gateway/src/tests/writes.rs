@@ -1,6 +1,7 @@
 use futures::{StreamExt, stream::BoxStream};
 use prost::Message;
 use subcrew_bus::Request;
+use subcrew_host::Owner;
 use subcrew_proto::{self as pb, RefusalCode, RunState, answer, command::Kind};
 use tonic::Code;
 
@@ -30,7 +31,11 @@ async fn answer(rig: &Rig, command: &Request<pb::Command>, refusal: Option<Refus
 
 /// The value that a start left in the run's environment.
 fn stored(rig: &Rig, run: &str) -> Option<String> {
-    let mut environment = rig.host.environment(run).unwrap().into_iter();
+    let mut environment = rig
+        .host
+        .environment(&[Owner::run(run)])
+        .unwrap()
+        .into_iter();
     let (_, value) = environment.find(|(name, _)| name == "STARTED_WITH")?;
     value.into_string().ok()
 }

@@ -1,20 +1,26 @@
 //! The environment of a run's agents and checks.
 //!
-//! In local mode it is that of the shell that started the run. It holds credentials, so it stays out
-//! of the log, in a file that only the user can read. Without such a file it is the service's own.
+//! In local mode it is that of the shell that started the run, or added its schedule. It holds
+//! credentials, so it stays out of the log, in a file that only the user can read. Without such a
+//! file it is the service's own.
 
 use std::{
     env,
     ffi::OsString,
     fs,
-    io::{self, Write},
+    io::{
+        self,
+        ErrorKind::{AlreadyExists, NotFound},
+        Write,
+    },
     os::unix::ffi::OsStringExt,
     path::PathBuf,
 };
 
 use prost::Message;
+use sha2::{Digest, Sha256};
 use subcrew_agent::Environment;
-use subcrew_proto::start_run_request::Variable;
+use subcrew_proto::{self as pb, start_run_request::Variable};
 
 use crate::Host;
 
@@ -40,38 +46,77 @@ struct Stored {
     variables: Vec<Variable>,
 }
 
+/// The run or schedule that an environment is kept for.
+#[derive(Clone, Debug)]
+pub struct Owner(String);
+
+impl Owner {
+    pub fn run(run: &str) -> Self {
+        Self(run.into())
+    }
+
+    /// The name may be any text, because it is stored before it is checked.
+    pub fn schedule(project: &str, name: &str) -> Self {
+        let digest = Sha256::digest(format!("{project} {name}"));
+        Self(format!("schedule-{}", hex::encode(&digest[..16])))
+    }
+
+    /// In the order in which they are looked up. A run gets its schedule's a moment after it starts.
+    pub fn of(job: &pb::Job) -> Vec<Self> {
+        let scheduled = !job.schedule.is_empty();
+        let schedule = scheduled.then(|| Self::schedule(&job.project, &job.schedule));
+        [Self::run(&job.run)].into_iter().chain(schedule).collect()
+    }
+}
+
 impl Host {
-    pub fn environment(&self, run: &str) -> io::Result<Environment> {
-        let mut environment: Environment = match fs::read(self.environments_dir().join(run)) {
-            Ok(bytes) => Stored::decode(bytes.as_slice())?
+    /// That of the first owner that has one.
+    pub fn environment(&self, owners: &[Owner]) -> io::Result<Environment> {
+        let mut files = owners
+            .iter()
+            .map(|owner| fs::read(self.environment_file(owner)));
+        let found = files.find(|read| !matches!(read, Err(error) if error.kind() == NotFound));
+        let mut environment: Environment = match found.transpose()? {
+            Some(bytes) => Stored::decode(bytes.as_slice())?
                 .variables
                 .into_iter()
                 .map(|v| (OsString::from_vec(v.name), OsString::from_vec(v.value)))
                 .collect(),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => env::vars_os().collect(),
-            Err(error) => return Err(error),
+            None => env::vars_os().collect(),
         };
         environment.retain(|(name, _)| !WITHHELD.iter().any(|withheld| name == withheld));
         Ok(environment)
     }
 
-    pub fn store_environment(&self, run: &str, variables: Vec<Variable>) -> io::Result<()> {
+    pub fn store_environment(&self, owner: &Owner, variables: Vec<Variable>) -> io::Result<()> {
         let dir = self.environments_dir();
         fs::create_dir_all(&dir)?;
         // A temporary file is created with mode 0600.
         let mut file = tempfile::NamedTempFile::new_in(&dir)?;
         file.write_all(&Stored { variables }.encode_to_vec())?;
         file.as_file().sync_all()?;
-        file.persist(dir.join(run))?;
+        file.persist(self.environment_file(owner))?;
         Ok(())
     }
 
-    /// For a run that can never go on.
-    pub fn forget_environment(&self, run: &str) -> io::Result<()> {
-        match fs::remove_file(self.environments_dir().join(run)) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+    /// Gives `to` the environment of `from`, unless it has one or `from` has none.
+    pub fn share_environment(&self, from: &Owner, to: &Owner) -> io::Result<()> {
+        match fs::hard_link(self.environment_file(from), self.environment_file(to)) {
+            Err(error) if !matches!(error.kind(), NotFound | AlreadyExists) => Err(error),
             _ => Ok(()),
         }
+    }
+
+    /// For a run that can never go on, or a schedule that is gone.
+    pub fn forget_environment(&self, owner: &Owner) -> io::Result<()> {
+        match fs::remove_file(self.environment_file(owner)) {
+            Err(error) if error.kind() != NotFound => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    fn environment_file(&self, owner: &Owner) -> PathBuf {
+        self.environments_dir().join(&owner.0)
     }
 
     fn environments_dir(&self) -> PathBuf {

@@ -159,7 +159,7 @@ impl Turn {
             ("SUBCREW_PURPOSE", purpose.unwrap_or_default().into()),
             ("SUBCREW_SLOT", leased.slot.to_string()),
         ];
-        let env = self.host.environment(&job.run);
+        let env = self.host.environment(&subcrew_host::Owner::of(job));
         let mut env = env.context("cannot read the run's environment")?;
         // A run that an agent of another run started must not pass that agent's variables on.
         env.retain(|(name, _)| !ours.iter().any(|(ours, _)| name == ours));

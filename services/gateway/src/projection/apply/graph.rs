@@ -9,8 +9,8 @@ impl Place<'_> {
     pub(super) fn node_created(&self, created: &pb::NodeCreated) -> Vec<Statement> {
         let node = self.node(
             "INSERT INTO nodes (project, id, run, created_seq, parent_seq, key, title, tags, files,
-                 parent, priority, status, flow, stage, since_ms, created_ms, updated_ms)
-             VALUES ($1, $2, $3, $4, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $14, $14)
+                 parent, priority, status, flow, stage, since_ms, created_ms, updated_ms, lens)
+             VALUES ($1, $2, $3, $4, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $14, $14, $15)
              ON CONFLICT DO NOTHING",
         );
         let node = node
@@ -25,7 +25,8 @@ impl Place<'_> {
             .bind(i32::from(Status::Open))
             .bind(created.flow)
             .bind(first_stage(created.flow))
-            .bind(self.entry.time_ms);
+            .bind(self.entry.time_ms)
+            .bind(created.lens);
         let mut changes = vec![node, self.body(&created.body)];
         changes.extend(created.tags.iter().map(|tag| self.tag(tag)));
         changes

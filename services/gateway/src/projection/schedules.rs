@@ -1,0 +1,33 @@
+//! Rows as schedules.
+
+use sqlx::Row;
+use subcrew_proto::{self as pb, event::Kind};
+
+use super::{Snapshot, events::event};
+
+impl Snapshot {
+    /// The schedule of this name, or with an empty name all of them.
+    pub async fn schedules(&mut self, name: &str) -> sqlx::Result<Vec<pb::ScheduleState>> {
+        let sql = "SELECT events.*, next_ms, last_run, passed,
+                       COALESCE(runs.started_ms, 0) AS started_ms, COALESCE(runs.state, 0) AS state
+                   FROM schedules
+                   JOIN events ON events.project = $1 AND events.seq = added_seq
+                   LEFT JOIN runs ON runs.project = $1 AND runs.id = last_run
+                   WHERE schedules.project = $1 AND ($2 = '' OR name = $2) ORDER BY name";
+        let rows = self.rows(sql, name).await?;
+        let states = rows.iter().map(|row| {
+            Ok(pb::ScheduleState {
+                schedule: match event(row)?.event.and_then(|event| event.kind) {
+                    Some(Kind::ScheduleAdded(added)) => added.schedule,
+                    _ => None,
+                },
+                next_ms: row.try_get("next_ms")?,
+                last_run: row.try_get("last_run")?,
+                last_started_ms: row.try_get("started_ms")?,
+                last_state: row.try_get("state")?,
+                passed: row.try_get("passed")?,
+            })
+        });
+        states.collect()
+    }
+}
