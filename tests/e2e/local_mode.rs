@@ -47,7 +47,7 @@ fn only_the_holder_of_its_private_token_can_use_it() {
     );
     for token in ["", "wrong"] {
         world.set("SUBCREW_TOKEN", token);
-        assert_ne!(world.subcrew(&["events"]).says("token").code, Some(0));
+        world.subcrew(&["events"]).exits(2).says("SUBCREW_TOKEN");
     }
     world.set("SUBCREW_TOKEN", text(&contact["token"]));
     world.subcrew(&["events"]).exits(0);

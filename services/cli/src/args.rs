@@ -4,8 +4,8 @@ use clap::{Parser, Subcommand};
 
 use crate::{
     commands::{
-        demo, doctor, events, gc, init, logs, plan, report, run, serve, settle, show, status,
-        steer, up,
+        backup, demo, doctor, events, gc, init, logs, plan, report, run, serve, settle, show,
+        status, steer, up,
     },
     error::{Exit, Result},
     issues,
@@ -104,6 +104,16 @@ Ctrl-C detaches; the run goes on. An unchanged plan whose run is unfinished atta
     /// Run one service as this process
     #[command(after_help = serve::HELP)]
     Serve(serve::Args),
+    /// Save a cluster's log and blobs in a file, while runs go on
+    #[command(
+        after_help = "Example:\n  SUBCREW_NATS_URL=nats://reader:PASSWORD@nats subcrew backup today.backup"
+    )]
+    Backup(backup::Args),
+    /// Fill an empty cluster from a backup, before its services start
+    #[command(
+        after_help = "Example:\n  SUBCREW_NATS_URL=nats://scheduler:PASSWORD@nats subcrew restore today.backup"
+    )]
+    Restore(backup::Args),
 }
 
 impl Args {
@@ -136,6 +146,8 @@ impl Args {
             Command::Up(args) => up::up(args).await,
             Command::Down => up::down().await,
             Command::Serve(args) => serve::serve(args).await,
+            Command::Backup(args) => backup::backup(args).await,
+            Command::Restore(args) => backup::restore(args).await,
         }
     }
 }

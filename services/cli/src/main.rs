@@ -1,7 +1,7 @@
 //! The `subcrew` program: the commands, local mode, and `serve`.
 //!
 //! A command talks to the gateway over gRPC and holds no rule of the process. It reads the user's
-//! repository and never writes to it. Only `local` and `service` touch the bus.
+//! repository and never writes to it. Only `local`, `service`, `serve` and `backup` touch the bus.
 
 mod args;
 mod commands;
@@ -11,7 +11,9 @@ mod git;
 mod issues;
 mod local;
 mod preflight;
+mod probes;
 mod project;
+mod remote;
 mod service;
 mod session;
 mod signals;

@@ -3,9 +3,14 @@
 use futures::{FutureExt, future::BoxFuture};
 use subcrew_bus::{Bus, Worker};
 use subcrew_host::Host;
+use subcrew_notifier::Endpoints;
 use tokio_util::sync::CancellationToken;
 
-use crate::{error::Result, variables};
+use crate::{
+    error::{Error, Result, causes},
+    local::Home,
+    variables,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Service {
@@ -15,6 +20,21 @@ pub enum Service {
     ReviewerRunner,
     WorktreeManager,
     Gateway,
+    Notifier,
+}
+
+impl Service {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Scheduler => "scheduler",
+            Self::Planner => "planner",
+            Self::ImplementerRunner => "implementer-runner",
+            Self::ReviewerRunner => "reviewer-runner",
+            Self::WorktreeManager => "worktree-manager",
+            Self::Gateway => "gateway",
+            Self::Notifier => "notifier",
+        }
+    }
 }
 
 /// What the workers of one host share.
@@ -33,6 +53,7 @@ pub enum Prepared {
     ReviewerRunner(Workers),
     WorktreeManager(Workers),
     Gateway(subcrew_gateway::Settings),
+    Notifier(Endpoints),
 }
 
 impl Workers {
@@ -50,14 +71,35 @@ impl Workers {
 }
 
 impl Prepared {
-    pub fn name(&self) -> &'static str {
+    /// With the endpoints of the file that `SUBCREW_NOTIFY` names, or else of the home's, if any.
+    pub fn notifier(home: &Home) -> Result<Self> {
+        let path = match variables::text("SUBCREW_NOTIFY") {
+            Some(named) => named.into(),
+            None if home.notify_file().exists() => home.notify_file(),
+            None => return Ok(Self::Notifier(Endpoints::default())),
+        };
+        let endpoints = Endpoints::load(&path).map_err(|error| {
+            Error::usage(causes(&error)).hint("mend the file; docs/notifications.md has its form")
+        })?;
+        Ok(Self::Notifier(endpoints))
+    }
+
+    pub fn service(&self) -> Service {
         match self {
-            Self::Scheduler => "scheduler",
-            Self::Planner(_) => "planner",
-            Self::ImplementerRunner(_) => "implementer-runner",
-            Self::ReviewerRunner(_) => "reviewer-runner",
-            Self::WorktreeManager(_) => "worktree-manager",
-            Self::Gateway(_) => "gateway",
+            Self::Scheduler => Service::Scheduler,
+            Self::Planner(_) => Service::Planner,
+            Self::ImplementerRunner(_) => Service::ImplementerRunner,
+            Self::ReviewerRunner(_) => Service::ReviewerRunner,
+            Self::WorktreeManager(_) => Service::WorktreeManager,
+            Self::Gateway(_) => Service::Gateway,
+            Self::Notifier(_) => Service::Notifier,
+        }
+    }
+
+    /// What must be done before the service counts as started.
+    pub async fn enrol(&self, bus: &Bus) {
+        if let Self::Notifier(endpoints) = self {
+            subcrew_notifier::subscribe(bus, endpoints).await;
         }
     }
 
@@ -79,6 +121,7 @@ impl Prepared {
                 subcrew_worktree_manager::serve(bus, w.worker, w.host, w.checks, stop).boxed()
             }
             Self::Gateway(settings) => subcrew_gateway::serve(bus, settings, stop).boxed(),
+            Self::Notifier(endpoints) => subcrew_notifier::serve(bus, endpoints, stop).boxed(),
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use std::{env, num::NonZeroU16, process::Command, time::Duration};
 
+use subcrew_telemetry::LogFormat;
+
 use crate::error::{Error, Result};
 
 pub fn text(name: &str) -> Option<String> {
@@ -33,6 +35,34 @@ pub fn lease() -> Result<Duration> {
     };
     let form = "a duration from 100ms to 1h, such as 30s";
     Ok(parsed("SUBCREW_LEASE", form, parse)?.unwrap_or(Duration::from_secs(30)))
+}
+
+/// How long a worker that is told to stop lets its jobs go on.
+pub fn drain() -> Result<Duration> {
+    let parse = |value: &str| humantime::parse_duration(value).ok();
+    Ok(parsed("SUBCREW_DRAIN", "a duration, such as 10m", parse)?.unwrap_or_default())
+}
+
+pub fn nats_url() -> Result<String> {
+    text("SUBCREW_NATS_URL").ok_or_else(|| {
+        Error::usage("SUBCREW_NATS_URL is not set")
+            .hint("set it to a NATS server with JetStream, such as nats://127.0.0.1:4222")
+    })
+}
+
+/// Copies of each new stream.
+pub fn replicas() -> Result<Option<usize>> {
+    let parse = |value: &str| value.parse().ok().filter(|count| (1..=5).contains(count));
+    parsed("SUBCREW_REPLICAS", "a number from 1 to 5", parse)
+}
+
+pub fn log_format() -> Result<LogFormat> {
+    let parse = |value: &str| match &*value.to_lowercase() {
+        "text" => Some(LogFormat::Text),
+        "json" => Some(LogFormat::Json),
+        _ => None,
+    };
+    Ok(parsed("SUBCREW_LOG_FORMAT", "text or json", parse)?.unwrap_or(LogFormat::Text))
 }
 
 /// Checks at once on a host.

@@ -25,6 +25,12 @@ pub async fn follow(bus: &Bus, projection: &Projection, local: Option<&Host>) {
             let error = anyhow::Error::new(error).context("cannot update the projection");
             pause.after(error).await;
         }
+        let now = subcrew_bus::unix_ms(std::time::SystemTime::now());
+        let lag = batch.first().map_or(0, |oldest| now - oldest.entry.time_ms);
+        let metrics = subcrew_telemetry::metrics();
+        metrics
+            .projection_lag
+            .record(lag.max(0) as f64 / 1000., &[]);
     }
 }
 

@@ -3,6 +3,7 @@
 //! Any number may run. None leads: an append names the position that it expects, and the loser of a
 //! race catches up and decides again. The scheduler never runs git, SQL or an agent.
 
+mod measures;
 mod project;
 
 use std::collections::HashMap;
@@ -19,6 +20,8 @@ pub async fn serve(bus: Bus, shutdown: CancellationToken) -> Result<()> {
     tokio::select! {
         () = shutdown.cancelled() => Ok(()),
         () = bus.relay_jobs() => bail!("the job relay stopped"),
+        () = bus.keep_streams() => bail!("the streams are no longer kept"),
+        () = measures::queues(&bus) => bail!("the queues are no longer measured"),
         stopped = dispatch(&bus) => stopped,
     }
 }

@@ -11,6 +11,8 @@ use tokio::{sync::mpsc, task::JoinSet};
 use tracing::Instrument;
 use uuid::Uuid;
 
+use crate::measures::Measures;
+
 const WAITING_COMMANDS: usize = 10_000;
 /// Tries at one command while the log cannot be reached. Its sender then repeats it.
 const TRIES: usize = 7;
@@ -27,6 +29,7 @@ struct Project {
     bus: Bus,
     id: String,
     board: Board,
+    measures: Measures,
     entries: mpsc::UnboundedReceiver<Logged>,
     /// Until when every host that a job waits for is known to be alive.
     hosts_alive_until_ms: i64,
@@ -39,6 +42,7 @@ pub fn start(bus: Bus, id: String, tasks: &mut JoinSet<Result<()>>) -> Inbox {
         bus,
         id,
         board: Board::default(),
+        measures: Measures::default(),
         entries: entries_out,
         hosts_alive_until_ms: 0,
     };
@@ -60,7 +64,8 @@ impl Project {
                 () = wait(sleep) => self.tick().instrument(tracing::info_span!("tick")).await?,
                 request = commands.recv() => {
                     let Some(request) = request else { return Ok(()) };
-                    let span = continue_trace(tracing::info_span!("command"), &request.traceparent);
+                    let span = tracing::info_span!("command", actor = request.message.actor);
+                    let span = continue_trace(span, &request.traceparent);
                     self.serve(request).instrument(span).await?;
                 }
             }
@@ -95,7 +100,7 @@ impl Project {
                 Err(refusal) => Ok(answer::Kind::Refusal(refusal)),
                 Ok(events) => match self.append(command, events).await {
                     Ok(logged) => {
-                        self.absorb(&logged)?;
+                        self.take_in(&logged, true)?;
                         continue;
                     }
                     Err(error) => Err(error),
@@ -137,7 +142,15 @@ impl Project {
         Ok(())
     }
 
-    fn absorb(&mut self, Logged { position, entry }: &Logged) -> Result<()> {
+    fn absorb(&mut self, logged: &Logged) -> Result<()> {
+        self.take_in(logged, false)
+    }
+
+    /// `own`: this scheduler has just appended it.
+    fn take_in(&mut self, Logged { position, entry }: &Logged, own: bool) -> Result<()> {
+        if *position > self.board.position() {
+            self.measures.take_in(entry, own);
+        }
         let absorbed = self.board.absorb(*position, entry);
         absorbed.with_context(|| format!("project {}, log entry {position}", self.id))
     }

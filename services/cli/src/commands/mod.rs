@@ -1,5 +1,6 @@
 //! One module a command, or a small family of them.
 
+pub mod backup;
 pub mod demo;
 pub mod doctor;
 pub mod events;

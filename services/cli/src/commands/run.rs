@@ -136,7 +136,9 @@ pub async fn prepare(
         if !std::mem::take(&mut workspace.copy).is_empty() {
             warnings.push("`copy` is ignored: a cluster cannot read this checkout".into());
         }
-        repository.cluster_project(settings.remote)?
+        let project = repository.cluster_project(settings.remote)?;
+        crate::remote::check_base(&repository.git, &project.remote, &base)?;
+        project
     };
     config.workspace = Some(workspace);
     warnings.iter().for_each(terminal::warn);

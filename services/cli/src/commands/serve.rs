@@ -1,9 +1,8 @@
 //! `serve`: one service as a process.
 
-use std::io;
+use std::{io, time::Duration};
 
-use async_nats::{ConnectError, ConnectErrorKind};
-use subcrew_bus::{Bus, Pause};
+use subcrew_bus::{Bus, Misconfigured, Pause, Pool, Streams, WorkerState};
 use subcrew_host::Host;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -11,62 +10,130 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     error::{Error, Exit, Result, causes},
     local::Home,
+    probes::Probes,
     service::{Prepared, Service, Workers},
     signals, variables,
 };
 
 pub const HELP: &str = "\
 Environment:
-  SUBCREW_NATS_URL      the bus, such as nats://user:password@host:4222 (required)
+  SUBCREW_NATS_URL      the bus, such as nats://user:password@a:4222,nats://b:4222 (required)
+  SUBCREW_REPLICAS      copies of each stream that a scheduler creates [default: 3 on a cluster]
+  SUBCREW_PROBES        where to answer /healthz and /readyz, such as 127.0.0.1:7451
+  SUBCREW_LOG_FORMAT    text or json [default: text]
   SUBCREW_HOME          the host's state [default: the platform's state folder]
   SUBCREW_HOST          the host's name [default: the machine's]
   SUBCREW_SLOTS         jobs at once [default: 4]
   SUBCREW_CHECKS        checks at once [default: 1]
   SUBCREW_LEASE         how long a silent worker keeps a job [default: 30s]
+  SUBCREW_DRAIN         how long jobs may go on after SIGTERM [default: 0s]
+  SUBCREW_NOTIFY        the notifier's endpoints [default: notify.toml in SUBCREW_HOME]
   SUBCREW_LISTEN        the gateway's address [default: 127.0.0.1:7450]
   SUBCREW_TOKEN         the gateway's token (required unless it listens on loopback)
   SUBCREW_DATABASE_URL  the gateway's database [default: SQLite in SUBCREW_HOME]
+  OTEL_*                where traces and metrics go
 
 Example:
   SUBCREW_NATS_URL=nats://127.0.0.1:4222 subcrew serve scheduler";
+
+/// Between a draining worktree-manager's looks at its host's runners.
+const LOOK_AGAIN: Duration = Duration::from_millis(250);
 
 #[derive(clap::Args)]
 pub struct Args {
     service: Service,
 }
 
-pub async fn serve(args: Args) -> Result<Exit> {
-    let stop = CancellationToken::new();
-    let (requested, on_request) = (signals::stop_requested()?, stop.clone());
+pub async fn serve(Args { service }: Args) -> Result<Exit> {
+    let stopping = CancellationToken::new();
+    let (requested, on_request) = (signals::stop_requested()?, stopping.clone());
     tokio::spawn(async move {
         requested.await;
         on_request.cancel();
     });
-    let url = variables::text("SUBCREW_NATS_URL").ok_or_else(|| {
-        Error::usage("SUBCREW_NATS_URL is not set")
-            .hint("set it to a NATS server with JetStream, such as nats://127.0.0.1:4222")
-    })?;
-    subcrew_telemetry::init();
-    let service = prepare(args.service).await?;
-    let Some(bus) = stop.run_until_cancelled(connect(&url)).await.transpose()? else {
-        return Ok(Exit::Done);
+    hide_environment()?;
+    let (url, drain) = (variables::nats_url()?, variables::drain()?);
+    let streams = match (service, variables::replicas()?) {
+        (Service::Scheduler, replicas) => Streams::Create { replicas },
+        _ => Streams::Expect,
     };
     let name = service.name();
-    match &service {
+    let _telemetry = subcrew_telemetry::init(name, variables::log_format()?);
+    let prepared = prepare(service).await?;
+    let probes = Probes::start(stopping.clone()).await?;
+    let starting = async {
+        let bus = connect(&url, streams).await?;
+        prepared.enrol(&bus).await;
+        Ok::<_, Error>(bus)
+    };
+    let Some(bus) = stopping.run_until_cancelled(starting).await.transpose()? else {
+        return Ok(Exit::Done);
+    };
+    probes.started(&bus);
+    let managed = match &prepared {
+        Prepared::WorktreeManager(workers) => Some(workers.host.name().to_owned()),
+        _ => None,
+    };
+    match &prepared {
         Prepared::Gateway(gateway) => {
             tracing::info!("listening on {}", gateway.listener.local_addr()?);
         }
         _ => tracing::info!("the {name} has started"),
     }
-    let served = service.serve(bus, stop).await;
+
+    let stop = CancellationToken::new();
+    let mut serving = prepared.serve(bus.clone(), stop.clone());
+    let draining = async {
+        stopping.cancelled().await;
+        let again = signals::stop_requested()?;
+        tracing::info!("stopping");
+        tokio::select! {
+            _ = tokio::time::timeout(drain, finish_jobs(&bus, managed)) => {}
+            () = again => {}
+        }
+        Ok::<_, Error>(())
+    };
+    let served = tokio::select! {
+        served = &mut serving => served,
+        drained = draining => {
+            drained?;
+            stop.cancel();
+            serving.await
+        }
+    };
     served.map_err(|error| error.context(format!("the {name} failed")))?;
     Ok(Exit::Done)
+}
+
+/// Keeps this process's variables and memory from agents and checks that run as the same user
+/// without a sandbox.
+fn hide_environment() -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
+    Ok(())
+}
+
+/// A worktree-manager also waits for the runners of the host that it `manages`, to save their work.
+async fn finish_jobs(bus: &Bus, manages: Option<String>) {
+    bus.finish_jobs().await;
+    let Some(name) = manages else { return };
+    let is_busy = |it: &WorkerState| it.pool != Pool::Worktree.name() && !it.jobs.is_empty();
+    loop {
+        if let Ok(hosts) = bus.hosts().await
+            && !(hosts.iter()).any(|host| host.name == name && host.workers.iter().any(is_busy))
+        {
+            return;
+        }
+        tokio::time::sleep(LOOK_AGAIN).await;
+    }
 }
 
 async fn prepare(service: Service) -> Result<Prepared> {
     let workers = || {
         let home = Home::locate()?.prepare()?;
         let host = Host::new(&variables::host_name()?, home.path().into());
+        subcrew_bus::check_host(host.name())
+            .map_err(|error| Error::usage(error).hint("set SUBCREW_HOST"))?;
         Workers::new(host, variables::count("SUBCREW_SLOTS", 4)?)
     };
     Ok(match service {
@@ -76,6 +143,7 @@ async fn prepare(service: Service) -> Result<Prepared> {
         Service::ReviewerRunner => Prepared::ReviewerRunner(workers()?),
         Service::WorktreeManager => Prepared::WorktreeManager(workers()?),
         Service::Gateway => Prepared::Gateway(gateway().await?),
+        Service::Notifier => Prepared::notifier(&Home::locate()?)?,
     })
 }
 
@@ -103,23 +171,18 @@ async fn gateway() -> Result<subcrew_gateway::Settings> {
     })
 }
 
-/// Waits for NATS to come up, unless waiting cannot help.
-async fn connect(url: &str) -> Result<Bus> {
+/// Waits for NATS and its streams, unless waiting cannot help.
+async fn connect(url: &str, streams: Streams) -> Result<Bus> {
     let mut pause = Pause::default();
     loop {
-        let error = match Bus::connect(url).await {
+        match Bus::connect_with(url, streams).await {
             Ok(bus) => return Ok(bus),
-            Err(error) => error,
-        };
-        let kind = error.downcast_ref::<ConnectError>().map(ConnectError::kind);
-        let denied = matches!(
-            kind,
-            Some(ConnectErrorKind::Authentication | ConnectErrorKind::AuthorizationViolation)
-        );
-        // A URL that does not parse gives a bare I/O error.
-        if denied || error.is::<io::Error>() {
-            return Err(Error::usage(causes(&error)).hint("check SUBCREW_NATS_URL"));
+            Err(error) if error.is::<Misconfigured>() => {
+                return Err(
+                    Error::usage(causes(&error)).hint("check SUBCREW_NATS_URL and its servers")
+                );
+            }
+            Err(error) => pause.after(error).await,
         }
-        pause.after(error).await;
     }
 }

@@ -11,7 +11,7 @@ use super::{Home, Stack, home::Held};
 use crate::{
     VERSION,
     error::{Error, Result},
-    signals,
+    signals, variables,
 };
 
 /// Past this size the log moves to `local.log.1`, in place of the one before.
@@ -58,7 +58,7 @@ async fn live(starter: &mut Starter) -> Result<()> {
         let cause = format!("local mode already runs in {}", home.path().display());
         return Err(Error::failed(cause).hint("stop it with `subcrew down`"));
     };
-    subcrew_telemetry::init();
+    let _telemetry = subcrew_telemetry::init("subcrew", variables::log_format()?);
     let mut stack = Stack::default();
     let serve = async {
         let contact = stack.start(&home).await?;

@@ -70,6 +70,7 @@ async fn start(home: &Home) -> Result<Contact> {
 
 /// Starts the process, and waits for the one line in which it says how its start went.
 async fn spawn(home: &Home) -> Result<()> {
+    let notify = crate::variables::text("SUBCREW_NOTIFY").map(std::path::absolute);
     let mut child = Command::new(own_program()?)
         .arg0("subcrew")
         .args(["up", "--foreground", "--background"])
@@ -77,6 +78,7 @@ async fn spawn(home: &Home) -> Result<()> {
         .env("SUBCREW_HOME", home.path())
         // A relative name means nothing in its folder.
         .env("SUBCREW_NATS_SERVER", NatsServer::locate()?)
+        .envs(notify.transpose()?.map(|path| ("SUBCREW_NOTIFY", path)))
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .stderr(open_private(&home.log())?)

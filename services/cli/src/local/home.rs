@@ -139,6 +139,10 @@ impl Home {
         Ok(format!("sqlite://{path}"))
     }
 
+    pub fn notify_file(&self) -> PathBuf {
+        self.0.join("notify.toml")
+    }
+
     pub fn log(&self) -> PathBuf {
         self.0.join("local.log")
     }

@@ -7,7 +7,6 @@ use subcrew_agent::{
     Mask,
     process::{self, Launch},
 };
-use subcrew_bus::Bus;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -94,11 +93,7 @@ impl NatsServer {
                 while let Some(chunk) = chunks.recv().await {
                     if let Some(ready) = output.push(&chunk) {
                         let address = format!("nats://subcrew:{password}@127.0.0.1:{ready}");
-                        // A restart loses the streams that are kept in memory; connecting makes them.
-                        if port.replace(ready).is_some() {
-                            let address = address.clone();
-                            tokio::spawn(async move { Bus::connect(&address).await.map(drop) });
-                        }
+                        port = Some(ready);
                         failures = 0;
                         url.send_replace(address);
                     }

@@ -29,6 +29,7 @@ enum Layer {
     Runners,
     Worktrees,
     Gateway,
+    Notifier,
     Scheduler,
     Nats,
 }
@@ -49,6 +50,7 @@ impl Stack {
     /// Returns once the gateway answers. No other stack may run in `home`.
     pub async fn start(&mut self, home: &Home) -> Result<Contact> {
         let workers = Workers::new(Host::new(HOST, home.path().into()), SLOTS)?;
+        let notifier = Prepared::notifier(home)?;
         let nats = NatsServer::find().await?;
         let (sender, mut url) = watch::channel(String::new());
         self.spawn("nats-server", Layer::Nats, |stop| {
@@ -60,6 +62,8 @@ impl Stack {
         let url = url.borrow().clone();
         let bus = self.unless_failure(Bus::connect(&url)).await??;
 
+        self.unless_failure(notifier.enrol(&bus)).await?;
+        self.serve(Layer::Notifier, notifier, &bus);
         self.serve(Layer::Scheduler, Prepared::Scheduler, &bus);
         // Before any worker starts, or the jobs that it claims would be released too.
         self.unless_failure(release_jobs(&bus)).await??;
@@ -141,7 +145,7 @@ impl Stack {
     }
 
     fn serve(&mut self, layer: Layer, service: Prepared, bus: &Bus) {
-        self.spawn(service.name(), layer, |stop| {
+        self.spawn(service.service().name(), layer, |stop| {
             service.serve(bus.clone(), stop)
         });
     }

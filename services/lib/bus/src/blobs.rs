@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use async_nats::jetstream::object_store::InfoErrorKind;
+use anyhow::{Context, Result, ensure};
+use async_nats::jetstream::object_store::{GetErrorKind, InfoErrorKind};
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncReadExt;
 
-use crate::Bus;
+use crate::{Bus, through_election};
 
 /// The name that `bytes` have as a blob. No bytes have the empty name.
 pub fn blob_name(bytes: &[u8]) -> String {
@@ -19,38 +19,53 @@ pub fn blob_name(bytes: &[u8]) -> String {
 
 impl Bus {
     /// Stores `bytes`, unless they are there already, and returns their name.
-    pub async fn put_blob(&self, mut bytes: &[u8]) -> Result<String> {
+    pub async fn put_blob(&self, bytes: &[u8]) -> Result<String> {
         let name = blob_name(bytes);
-        if !name.is_empty() && self.blobs.info(&name).await.is_err() {
-            self.blobs
-                .put(name.as_str(), &mut bytes)
-                .await
-                .context("cannot store a blob")?;
+        let put = || async {
+            if !self.look_for_blob(&name).await? {
+                self.blobs.put(name.as_str(), &mut &*bytes).await?;
+            }
+            Ok(())
+        };
+        if !name.is_empty() {
+            let stored = through_election(put).await;
+            stored.context("cannot store a blob")?;
         }
         Ok(name)
     }
 
     pub async fn has_blob(&self, name: &str) -> Result<bool> {
+        let found = through_election(|| self.look_for_blob(name)).await;
+        found.context("cannot look for a blob")
+    }
+
+    async fn look_for_blob(&self, name: &str) -> Result<bool> {
+        use InfoErrorKind::{InvalidName, NotFound};
         match self.blobs.info(name).await {
-            Err(error) if error.kind() == InfoErrorKind::NotFound => Ok(false),
-            found => found.map(|_| true).context("cannot look for a blob"),
+            Err(error) if matches!(error.kind(), NotFound | InvalidName) => Ok(false),
+            found => Ok(found.map(|_| true)?),
         }
     }
 
     pub async fn blob(&self, name: &str) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
         if name.is_empty() {
-            return Ok(bytes);
+            return Ok(Vec::new());
         }
-        let read = async {
-            let mut object = self.blobs.get(name).await?;
-            // The client waits for ever on chunks that a racing writer of the same blob has replaced.
-            tokio::time::timeout(Duration::from_secs(30), object.read_to_end(&mut bytes)).await??;
-            anyhow::Ok(())
+        let read = through_election(|| self.read_blob(name)).await;
+        read.and_then(|found| found.context("it is not there"))
+            .with_context(|| format!("cannot read the blob {name}"))
+    }
+
+    async fn read_blob(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let mut object = match self.blobs.get(name).await {
+            Err(error) if error.kind() == GetErrorKind::NotFound => return Ok(None),
+            found => found?,
         };
-        read.await
-            .with_context(|| format!("cannot read the blob {name}"))?;
-        Ok(bytes)
+        let mut bytes = Vec::new();
+        // The client waits for ever on chunks that a racing writer of the same blob has replaced.
+        tokio::time::timeout(Duration::from_secs(30), object.read_to_end(&mut bytes)).await??;
+        ensure!(blob_name(&bytes) == name, "it has been changed");
+        Ok(Some(bytes))
     }
 
     pub async fn blob_text(&self, name: &str) -> Result<String> {

@@ -1,5 +1,7 @@
 //! Reading a stream in order, through outages.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, anyhow};
 use async_nats::jetstream::{
     consumer::{
@@ -8,7 +10,7 @@ use async_nats::jetstream::{
     },
     stream::LastRawMessageErrorKind,
 };
-use futures::StreamExt;
+use futures::{StreamExt, TryStreamExt};
 
 use crate::{Bus, Pause};
 
@@ -76,6 +78,18 @@ impl Follower {
 }
 
 impl Bus {
+    /// How many messages each subject under `prefix` has, by the rest of its name.
+    pub(crate) async fn subjects(
+        &self,
+        stream: &str,
+        prefix: &str,
+    ) -> Result<BTreeMap<String, usize>> {
+        let stream = self.jetstream.get_stream_no_info(stream).await?;
+        let subjects = stream.info_with_subjects(format!("{prefix}>")).await?;
+        let rests = subjects.map_ok(|(subject, count)| (subject[prefix.len()..].to_owned(), count));
+        Ok(rests.try_collect().await?)
+    }
+
     pub(crate) async fn last_message(
         &self,
         stream: &str,

@@ -9,12 +9,15 @@ use anyhow::{Result, anyhow};
 use async_nats::{
     HeaderMap,
     header::NATS_MESSAGE_ID,
-    jetstream::consumer::{PullConsumer, pull},
+    jetstream::{
+        consumer::{DeliverPolicy, PullConsumer, pull},
+        context::ConsumerInfoErrorKind,
+    },
 };
 use futures::StreamExt;
 use prost::Message;
 use subcrew_proto as pb;
-use subcrew_telemetry::TRACEPARENT;
+use subcrew_telemetry::{NodeTrace, TRACEPARENT};
 
 use crate::{
     Bus, Pause,
@@ -30,7 +33,26 @@ pub enum Pool {
     Worktree,
 }
 
+/// The jobs that the rules have admitted to one queue, and that are not over.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Queue {
+    pub pool: Pool,
+    /// Only this host may take them. Empty: any.
+    pub host: String,
+    pub waiting: usize,
+    pub taken: usize,
+}
+
+const RELAY: &str = "job-relay";
+
 impl Pool {
+    pub const ALL: [Self; 4] = [
+        Self::Planner,
+        Self::Implementer,
+        Self::Reviewer,
+        Self::Worktree,
+    ];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Planner => "planner",
@@ -40,7 +62,7 @@ impl Pool {
         }
     }
 
-    fn of(kind: pb::JobKind) -> Option<Self> {
+    pub fn of(kind: pb::JobKind) -> Option<Self> {
         match kind {
             pb::JobKind::ReadPlan
             | pb::JobKind::Plan
@@ -65,6 +87,19 @@ impl Pool {
             _ => format!("{}.host.{host}", self.name()),
         }
     }
+
+    fn consumer(self, host: &str) -> String {
+        self.queue(host).replace('.', "_")
+    }
+}
+
+fn relay() -> pull::Config {
+    pull::Config {
+        durable_name: Some(RELAY.into()),
+        // What a dead relay held is delayed by this long. A second copy does no harm.
+        ack_wait: Duration::from_secs(2),
+        ..pull::Config::default()
+    }
 }
 
 impl Bus {
@@ -76,7 +111,7 @@ impl Bus {
     ) -> Result<PullConsumer> {
         let queue = pool.queue(host);
         let config = pull::Config {
-            durable_name: Some(queue.replace('.', "_")),
+            durable_name: Some(pool.consumer(host)),
             filter_subject: format!("{JOBS_PREFIX}{queue}"),
             ack_wait: lease,
             max_ack_pending: -1,
@@ -85,6 +120,49 @@ impl Bus {
         };
         let consumer = self.jetstream.create_consumer_on_stream(config, JOBS);
         Ok(consumer.await?)
+    }
+
+    /// Each pool's queue for any host, and the queues of live hosts that are not empty.
+    pub async fn queues(&self) -> Result<Vec<Queue>> {
+        let stream = self.jetstream.get_stream_no_info(JOBS).await?;
+        let sizes = self.subjects(JOBS, JOBS_PREFIX).await?;
+        let hosts = self.hosts().await?.into_iter().map(|host| host.name);
+        let mut queues = Vec::new();
+        for host in [String::new()].into_iter().chain(hosts) {
+            for pool in Pool::ALL {
+                let (size, taken) = match sizes.get(&pool.queue(&host)) {
+                    None if host.is_empty() => (0, 0),
+                    None => continue,
+                    Some(&size) => match stream.consumer_info(pool.consumer(&host)).await {
+                        // No worker of this pool has ever started.
+                        Err(error) if error.kind() == ConsumerInfoErrorKind::NotFound => (size, 0),
+                        info => (size, info?.num_ack_pending.min(size)),
+                    },
+                };
+                queues.push(Queue {
+                    pool,
+                    host: host.clone(),
+                    waiting: size - taken,
+                    taken,
+                });
+            }
+        }
+        Ok(queues)
+    }
+
+    /// Has the relay pass over the entries that a restored log holds so far.
+    pub(crate) async fn skip_relay(&self, last: u64) -> Result<()> {
+        let stream = self.jetstream.get_stream_no_info(LOG).await?;
+        // It is there only if a scheduler has met the empty log.
+        let _ = stream.delete_consumer(RELAY).await;
+        let config = pull::Config {
+            deliver_policy: DeliverPolicy::ByStartSequence {
+                start_sequence: last + 1,
+            },
+            ..relay()
+        };
+        stream.create_consumer(config).await?;
+        Ok(())
     }
 
     /// Copies each job request from the log to its queue, without end. Any number may run.
@@ -98,13 +176,8 @@ impl Bus {
     }
 
     async fn relay_until_fault(&self, pause: &mut Pause) -> Result<()> {
-        let config = pull::Config {
-            durable_name: Some("job-relay".into()),
-            // What a dead relay held is delayed by this long. A second copy does no harm.
-            ack_wait: Duration::from_secs(2),
-            ..pull::Config::default()
-        };
-        let consumer = self.jetstream.create_consumer_on_stream(config, LOG);
+        let stream = self.jetstream.get_stream_no_info(LOG).await?;
+        let consumer = stream.get_or_create_consumer(RELAY, relay());
         let mut messages = consumer
             .await?
             .stream()
@@ -130,7 +203,9 @@ impl Bus {
             let mut headers = HeaderMap::new();
             let id = format!("{}.{}", entry.project, request.job);
             headers.insert(NATS_MESSAGE_ID, id);
-            headers.insert(TRACEPARENT, entry.traceparent.as_str());
+            // Not the entry's own trace, which may be that of a timer or of another task's report.
+            let trace = NodeTrace::of(&entry.project, &event.node);
+            headers.insert(TRACEPARENT, trace.traceparent());
             let ticket = pb::Ticket {
                 project: entry.project.clone(),
                 job: request.job,

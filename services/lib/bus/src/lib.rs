@@ -3,27 +3,37 @@
 //!
 //! The crate moves messages and holds no rule. No other crate names a subject or a stream.
 
+mod backup;
 mod blobs;
 mod commands;
+mod connection;
 mod follow;
 mod jobs;
 mod live;
 mod log;
 mod presence;
 mod streams;
+mod subscription;
 mod wire;
 mod worker;
 mod worktrees;
 
-use std::time::{Duration, SystemTime};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant, SystemTime},
+};
 
-use anyhow::{Context, Result, ensure};
-use async_nats::{ConnectOptions, ServerAddr, jetstream};
+use anyhow::{Result, ensure};
+use async_nats::jetstream;
 
+pub use backup::{Backup, Copied};
 pub use blobs::blob_name;
 pub use commands::Request;
-pub use jobs::Pool;
+pub use connection::Misconfigured;
+pub use jobs::{Pool, Queue};
 pub use log::Logged;
+pub use presence::{HeldJob, HostState, WorkerState};
+pub use streams::Streams;
 pub use worker::Worker;
 
 /// One connection to NATS. Clones share it, and it reconnects by itself.
@@ -32,53 +42,38 @@ pub struct Bus {
     client: async_nats::Client,
     jetstream: jetstream::Context,
     blobs: jetstream::object_store::ObjectStore,
+    streams: Streams,
+    /// Is told of each new connection to a server.
+    connected: Arc<tokio::sync::Notify>,
+    duty: worker::Duty,
 }
 
 impl Bus {
-    /// Connects to one of the comma-separated `urls`, and creates the streams that are missing.
-    /// Credentials are taken from the first URL.
-    pub async fn connect(urls: &str) -> Result<Self> {
-        let servers = urls
-            .split(',')
-            .map(|url| url.trim().parse())
-            .collect::<Result<Vec<ServerAddr>, _>>()
-            .context("the NATS URL is not valid")?;
-        let mut options = ConnectOptions::new()
-            .name("subcrew")
-            .reconnect_delay_callback(|tries| Duration::from_millis(50 * tries.min(20) as u64));
-        match (servers[0].username(), servers[0].password()) {
-            (Some(user), Some(password)) => {
-                options = options.user_and_password(user.into(), password.into());
-            }
-            (Some(token), None) => options = options.token(token.into()),
-            _ => {}
-        }
-        let client = options
-            .connect(servers)
-            .await
-            .context("cannot connect to NATS")?;
-        let jetstream = jetstream::new(client.clone());
-        let blobs = streams::create(&jetstream)
-            .await
-            .context("cannot set up JetStream; is it enabled on this server?")?;
-        Ok(Self {
-            client,
-            jetstream,
-            blobs,
-        })
+    /// Gives what was published a moment to leave this process.
+    async fn flush(&self) {
+        let _ = tokio::time::timeout(Duration::from_secs(1), self.client.flush()).await;
     }
+}
 
-    pub fn server_version(&self) -> String {
-        self.client.server_info().version
-    }
+fn is_token(name: &str, longest: usize) -> bool {
+    let plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_';
+    (1..=longest).contains(&name.len()) && name.bytes().all(plain)
 }
 
 /// Refuses a project id that could not be a subject token and a folder's name.
 pub fn check_project(project: &str) -> Result<()> {
-    let plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_';
     ensure!(
-        (1..=64).contains(&project.len()) && project.bytes().all(plain),
+        is_token(project, 64),
         "a project's id is 1 to 64 letters, digits, '-' and '_', not {project:?}"
+    );
+    Ok(())
+}
+
+/// The same for a host's name, which is also part of its queues' names.
+pub fn check_host(host: &str) -> Result<()> {
+    ensure!(
+        is_token(host, 200),
+        "a host's name is 1 to 200 letters, digits, '-' and '_', not {host:?}"
     );
     Ok(())
 }
@@ -101,5 +96,20 @@ impl Pause {
         }
         tokio::time::sleep(Duration::from_millis(20 << self.0.min(6))).await;
         self.0 = self.0.saturating_add(1);
+    }
+}
+
+/// Tries again for as long as a cluster may take to replace a server that has died.
+async fn through_election<T, Tried>(attempt: impl Fn() -> Tried) -> Result<T>
+where
+    Tried: Future<Output = Result<T>>,
+{
+    const ELECTION: Duration = Duration::from_secs(20);
+    let (began, mut pause) = (Instant::now(), Pause::default());
+    loop {
+        match attempt().await {
+            Err(error) if began.elapsed() < ELECTION => pause.after(error).await,
+            done => return done,
+        }
     }
 }

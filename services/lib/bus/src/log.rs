@@ -2,13 +2,14 @@
 
 use anyhow::{Context, Result, ensure};
 use async_nats::header::NATS_EXPECTED_LAST_SUBJECT_SEQUENCE;
-use futures::{StreamExt, TryStreamExt, stream::BoxStream};
+use futures::{StreamExt, stream::BoxStream};
 use subcrew_proto as pb;
 
 use crate::{
     Bus, Pause,
     follow::Follower,
     streams::{LOG, LOG_PREFIX},
+    through_election,
 };
 
 /// An entry and where it stands. Positions rise through the whole log, so a project's have gaps.
@@ -48,16 +49,14 @@ impl Bus {
 
     /// The position of the last entry of any project, or 0.
     pub async fn log_end(&self) -> Result<u64> {
-        let stream = self.jetstream.get_stream(LOG).await?;
+        let stream =
+            through_election(|| async { Ok(self.jetstream.get_stream(LOG).await?) }).await?;
         Ok(stream.cached_info().state.last_sequence)
     }
 
     /// The projects that have entries.
     pub async fn projects(&self) -> Result<Vec<String>> {
-        let stream = self.jetstream.get_stream_no_info(LOG).await?;
-        let subjects = stream.info_with_subjects(format!("{LOG_PREFIX}>")).await?;
-        let projects = subjects.map_ok(|(subject, _)| subject[LOG_PREFIX.len()..].to_owned());
-        Ok(projects.try_collect().await?)
+        Ok(self.subjects(LOG, LOG_PREFIX).await?.into_keys().collect())
     }
 
     /// Every project's entries past the position `after`, in order and without end. Outages are

@@ -1,34 +1,168 @@
-//! Which hosts are alive, in a key-value bucket: each worker renews its key within its lease time.
+//! Which workers are alive and what they do, and which hosts are drained: two key-value buckets.
 
-use std::time::{Duration, SystemTime};
-
-use anyhow::Result;
-
-use crate::{
-    Bus, Pool,
-    streams::{HOSTS, HOSTS_PREFIX},
+use std::{
+    collections::BTreeMap,
+    time::{Duration, SystemTime},
 };
 
-fn key(pool: Pool, host: &str) -> String {
-    format!("{HOSTS_PREFIX}{}.{host}", pool.name())
+use anyhow::Result;
+use futures::future::try_join_all;
+use prost::Message;
+use tokio::sync::watch;
+
+use crate::{
+    Bus, Pause, Pool, check_host,
+    follow::Follower,
+    streams::{DRAINS, DRAINS_PREFIX, HOSTS, HOSTS_PREFIX},
+    through_election,
+};
+
+/// A host that has a live worker, or is drained.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct HostState {
+    pub name: String,
+    /// Its workers take no more jobs.
+    pub drained: bool,
+    pub workers: Vec<WorkerState>,
+}
+
+/// What a worker says of itself, whenever that changes and three times in each lease time.
+#[derive(Clone, PartialEq, Message)]
+pub struct WorkerState {
+    /// A [`Pool::name`].
+    #[prost(string, tag = "1")]
+    pub pool: String,
+    #[prost(string, tag = "2")]
+    pub host: String,
+    #[prost(string, tag = "3")]
+    pub version: String,
+    #[prost(uint32, tag = "4")]
+    pub slots: u32,
+    #[prost(message, repeated, tag = "5")]
+    pub jobs: Vec<HeldJob>,
+    /// It counts as alive for this long. 0: it has left.
+    #[prost(uint64, tag = "6")]
+    pub lease_ms: u64,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct HeldJob {
+    #[prost(string, tag = "1")]
+    pub project: String,
+    #[prost(string, tag = "2")]
+    pub run: String,
+    #[prost(string, tag = "3")]
+    pub node: String,
+    #[prost(uint32, tag = "4")]
+    pub job: u32,
+    #[prost(uint32, tag = "5")]
+    pub lease: u32,
+    /// An agent's role, or the kind of a job that needs no agent.
+    #[prost(string, tag = "6")]
+    pub activity: String,
+    #[prost(int64, tag = "7")]
+    pub since_ms: i64,
+}
+
+/// A drained host's value. Any other is an undrained one's.
+const DRAINED: &[u8] = b"drained";
+
+fn key(pool: &str, host: &str) -> String {
+    format!("{HOSTS_PREFIX}{pool}.{host}")
+}
+
+fn drain_key(host: &str) -> String {
+    format!("{DRAINS_PREFIX}{host}")
 }
 
 impl Bus {
-    pub(crate) async fn stay_present(&self, pool: Pool, host: &str, lease: Duration) {
+    pub(crate) async fn stay_present(&self, mut state: watch::Receiver<WorkerState>) {
         loop {
-            let value = lease.as_millis().to_string();
-            // A beat that is lost is made up for by the next.
-            let _ = self.client.publish(key(pool, host), value.into()).await;
-            tokio::time::sleep(lease / 3).await;
+            let now = state.borrow_and_update().clone();
+            self.beat(&now).await;
+            let next = Duration::from_millis(now.lease_ms / 3);
+            let _ = tokio::time::timeout(next, state.changed()).await;
         }
     }
 
-    /// Until when the worker of `pool` on `host` counts as alive, unless it is heard from again.
-    pub async fn alive_until(&self, pool: Pool, host: &str) -> Result<SystemTime> {
-        let Some(beat) = self.last_message(HOSTS, &key(pool, host)).await? else {
-            return Ok(SystemTime::UNIX_EPOCH);
+    /// A beat that is lost is made up for by the next, or by the end of the lease.
+    pub(crate) async fn beat(&self, state: &WorkerState) {
+        let (key, value) = (key(&state.pool, &state.host), state.encode_to_vec());
+        let _ = self.client.publish(key, value.into()).await;
+    }
+
+    async fn last_beat(&self, key: &str) -> Result<(WorkerState, SystemTime)> {
+        let Some(beat) = self.last_message(HOSTS, key).await? else {
+            return Ok((WorkerState::default(), SystemTime::UNIX_EPOCH));
         };
-        let lease = Duration::from_millis(str::from_utf8(&beat.payload)?.parse()?);
-        Ok(SystemTime::from(beat.time) + lease)
+        let state = WorkerState::decode(beat.payload)?;
+        let until = SystemTime::from(beat.time) + Duration::from_millis(state.lease_ms);
+        Ok((state, until))
+    }
+
+    /// Until when the worker of `pool` on `host` may be expected to take a job, unless it is heard
+    /// from again.
+    pub async fn alive_until(&self, pool: Pool, host: &str) -> Result<SystemTime> {
+        if self.is_drained(host).await? {
+            return Ok(SystemTime::UNIX_EPOCH);
+        }
+        Ok(self.last_beat(&key(pool.name(), host)).await?.1)
+    }
+
+    /// The hosts that have a live worker or are drained, by name.
+    pub async fn hosts(&self) -> Result<Vec<HostState>> {
+        let mut hosts = BTreeMap::<String, HostState>::new();
+        let keys = self.subjects(HOSTS, HOSTS_PREFIX).await?.into_keys();
+        let keys: Vec<_> = keys.map(|key| format!("{HOSTS_PREFIX}{key}")).collect();
+        for (worker, until) in try_join_all(keys.iter().map(|key| self.last_beat(key))).await? {
+            if worker.lease_ms > 0 && until > SystemTime::now() {
+                let host = hosts.entry(worker.host.clone()).or_default();
+                host.workers.push(worker);
+            }
+        }
+        for name in self.subjects(DRAINS, DRAINS_PREFIX).await?.into_keys() {
+            if self.is_drained(&name).await? {
+                hosts.entry(name).or_default().drained = true;
+            }
+        }
+        let named = |(name, host)| HostState { name, ..host };
+        Ok(hosts.into_iter().map(named).collect())
+    }
+
+    /// The workers of a drained host finish their jobs and take no more, also after a restart.
+    pub async fn set_drained(&self, host: &str, drained: bool) -> Result<()> {
+        check_host(host)?;
+        let value = if drained { DRAINED } else { b"" };
+        through_election(|| async {
+            let sent = self.jetstream.publish(drain_key(host), value.into());
+            sent.await?.await?;
+            Ok(())
+        })
+        .await
+    }
+
+    async fn is_drained(&self, host: &str) -> Result<bool> {
+        let last = self.last_message(DRAINS, &drain_key(host)).await?;
+        Ok(last.is_some_and(|message| message.payload == DRAINED))
+    }
+
+    /// Keeps `open` true while the host is not drained, without end.
+    pub(crate) async fn follow_drain(&self, host: &str, open: &watch::Sender<bool>) {
+        let mut pause = Pause::default();
+        let last = loop {
+            match self.last_message(DRAINS, &drain_key(host)).await {
+                Ok(last) => break last,
+                Err(error) => pause.after(error.context("cannot read the drains")).await,
+            }
+        };
+        let (position, mut value) = last.map(|m| (m.sequence, m.payload)).unwrap_or_default();
+        let mut changes = Follower::new(self, DRAINS, drain_key(host), position);
+        loop {
+            if value == DRAINED {
+                tracing::info!("this host is drained, and takes no more jobs");
+            }
+            open.send_replace(value != DRAINED);
+            value = changes.next().await.1.payload;
+        }
     }
 }

@@ -1,33 +1,60 @@
-//! The streams and their subjects.
+//! The streams and their subjects. `deploy/helm/files/nats.conf` says who may use which.
 
 use std::time::Duration;
 
-use anyhow::Result;
-use async_nats::jetstream::{
-    Context,
-    object_store::{self, ObjectStore},
-    stream::{Config, DiscardPolicy, RetentionPolicy, StorageType},
+use anyhow::{Context as _, Result, ensure};
+use async_nats::{
+    Client,
+    jetstream::{
+        Context,
+        object_store::ObjectStore,
+        stream::{Config, DiscardPolicy, RetentionPolicy, StorageType},
+    },
 };
+
+use crate::Misconfigured;
 
 pub const LOG: &str = "SUBCREW_LOG";
 pub const JOBS: &str = "SUBCREW_JOBS";
 pub const LIVE: &str = "SUBCREW_LIVE";
 pub const HOSTS: &str = "KV_subcrew_hosts";
+pub const DRAINS: &str = "KV_subcrew_drains";
 const BLOBS: &str = "subcrew_blobs";
 
 pub const LOG_PREFIX: &str = "subcrew.log.";
+/// A subject of the log that no project can have.
+pub const LOG_PROBE: &str = "subcrew.log.no.project";
 pub const JOBS_PREFIX: &str = "subcrew.jobs.";
 pub const LIVE_PREFIX: &str = "subcrew.live.";
 pub const HOSTS_PREFIX: &str = "$KV.subcrew_hosts.";
+pub const DRAINS_PREFIX: &str = "$KV.subcrew_drains.";
 
-/// An existing stream is left as it is, with the replicas that its operator gave it.
-pub async fn create(jetstream: &Context) -> Result<ObjectStore> {
+/// Older clusters store both of two racing appends, or can lose a whole stream.
+const OLDEST_REPLICATING: [u32; 3] = [2, 10, 23];
+
+/// What a connection does about streams that are missing.
+#[derive(Clone, Copy)]
+pub enum Streams {
+    /// By default there are three replicas on a cluster. An existing stream is left as it is.
+    Create { replicas: Option<usize> },
+    /// Fail, for only the scheduler may create them.
+    Expect,
+}
+
+fn configs() -> Vec<Config> {
     let stream = |name: &str, prefix: &str| Config {
         name: name.into(),
         subjects: vec![format!("{prefix}>")],
         ..Config::default()
     };
-    let streams = [
+    // The client cannot create a key-value bucket on server 2.9, but it can create its stream.
+    let bucket = |name: &str, prefix: &str| Config {
+        max_messages_per_subject: 1,
+        allow_rollup: true,
+        deny_delete: true,
+        ..stream(name, prefix)
+    };
+    vec![
         Config {
             deny_delete: true,
             deny_purge: true,
@@ -43,25 +70,70 @@ pub async fn create(jetstream: &Context) -> Result<ObjectStore> {
             max_messages: 20_000,
             ..stream(LIVE, LIVE_PREFIX)
         },
-        // The client cannot create a key-value bucket on server 2.9, but it can create its stream.
         Config {
             storage: StorageType::Memory,
-            max_messages_per_subject: 1,
             max_age: Duration::from_secs(3600),
-            allow_rollup: true,
-            deny_delete: true,
-            ..stream(HOSTS, HOSTS_PREFIX)
+            ..bucket(HOSTS, HOSTS_PREFIX)
         },
-    ];
-    for config in streams {
-        jetstream.get_or_create_stream(config).await?;
+        bucket(DRAINS, DRAINS_PREFIX),
+        // The client's own object store lets a replica that lags say that a new blob is missing.
+        Config {
+            name: format!("OBJ_{BLOBS}"),
+            subjects: vec![format!("$O.{BLOBS}.C.>"), format!("$O.{BLOBS}.M.>")],
+            discard: DiscardPolicy::New,
+            allow_rollup: true,
+            ..Config::default()
+        },
+    ]
+}
+
+/// Succeeds once every stream is there.
+pub async fn open(client: &Client, jetstream: &Context, streams: Streams) -> Result<ObjectStore> {
+    let server = client.server_info();
+    for mut config in configs() {
+        let stream = match streams {
+            Streams::Create { replicas } => {
+                let usual = if server.cluster.is_some() { 3 } else { 1 };
+                config.num_replicas = replicas.unwrap_or(usual);
+                check_replicas(config.num_replicas, &server.version)?;
+                let made = jetstream.get_or_create_stream(config).await;
+                made.context("cannot set up JetStream; is it enabled, and are its servers up?")?
+            }
+            Streams::Expect => {
+                let found = jetstream.get_stream(config.name).await;
+                found.context("the streams are not there yet; a scheduler creates them")?
+            }
+        };
+        check_replicas(stream.cached_info().config.num_replicas, &server.version)?;
     }
-    if let Ok(blobs) = jetstream.get_object_store(BLOBS).await {
-        return Ok(blobs);
+    Ok(jetstream.get_object_store(BLOBS).await?)
+}
+
+fn check_replicas(replicas: usize, version: &str) -> Result<()> {
+    let numbers = version
+        .split(['.', '-'])
+        .map_while(|n| n.parse::<u32>().ok());
+    ensure!(
+        replicas <= 1 || numbers.ge(OLDEST_REPLICATING),
+        Misconfigured(format!(
+            "nats-server {version} cannot replicate the log safely; upgrade it to 2.10.23 or later"
+        ))
+    );
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::check_replicas;
+
+    #[test]
+    fn only_servers_that_replicate_safely_may_replicate() {
+        for old in ["2.9.10", "2.9.25", "2.10.4", "2.10.22"] {
+            assert!(check_replicas(3, old).is_err(), "{old}");
+            assert!(check_replicas(1, old).is_ok(), "{old}");
+        }
+        for new in ["2.10.23", "2.10.27", "2.12.0-RC.1", "3.0.0"] {
+            assert!(check_replicas(3, new).is_ok(), "{new}");
+        }
     }
-    let config = object_store::Config {
-        bucket: BLOBS.into(),
-        ..Default::default()
-    };
-    Ok(jetstream.create_object_store(config).await?)
 }

@@ -9,7 +9,7 @@ use subcrew_telemetry::TRACEPARENT;
 use crate::Bus;
 
 /// In place of a payload: the blob that holds it.
-const BLOB: &str = "Subcrew-Blob";
+pub const BLOB: &str = "Subcrew-Blob";
 /// Half of what a server takes by default, which must hold the headers too.
 const MAX_PAYLOAD: usize = 512 << 10;
 

@@ -1,23 +1,27 @@
 //! The loop that every pool runs: pull, claim, keep alive, report, ack.
 
 mod leases;
+mod spans;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use anyhow::{Result, anyhow};
 use async_nats::jetstream::{AckKind, Message, consumer::PullConsumer};
 use futures::StreamExt;
 use subcrew_proto::{self as pb, command::Kind, report};
 use subcrew_telemetry::{TRACEPARENT, continue_trace};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::Instrument;
 
-use crate::{Bus, Pause, Pool, wire};
+use crate::{Bus, HeldJob, Pause, Pool, WorkerState, unix_ms, wire};
 use leases::Leases;
 
 /// A pull that a restarted server has forgotten is made anew after this long.
-const PULL_EXPIRES: Duration = Duration::from_secs(3);
+pub const PULL_EXPIRES: Duration = Duration::from_secs(3);
 /// How long a worker that is stopping waits for its jobs to be saved and reported.
 const DRAIN: Duration = Duration::from_secs(20);
 
@@ -30,6 +34,14 @@ pub struct Worker {
     pub lease: Duration,
 }
 
+/// What all workers on one connection do.
+#[derive(Clone, Default)]
+pub struct Duty {
+    /// They take no more jobs.
+    ending: CancellationToken,
+    jobs: TaskTracker,
+}
+
 struct Shift<F> {
     bus: Bus,
     pool: Pool,
@@ -38,10 +50,20 @@ struct Shift<F> {
     slots: Arc<Semaphore>,
     leases: Leases,
     jobs: TaskTracker,
+    /// The host is not drained.
+    open: watch::Sender<bool>,
+    state: watch::Sender<WorkerState>,
     shutdown: CancellationToken,
 }
 
 impl Bus {
+    /// Has this connection's workers take no more jobs, and waits for those that they have.
+    pub async fn finish_jobs(&self) {
+        self.duty.ending.cancel();
+        self.duty.jobs.close();
+        self.duty.jobs.wait().await;
+    }
+
     /// Does the jobs of `pool` with `handler` until `shutdown`.
     ///
     /// The handler's token is cancelled when its job is called off or superseded, or on shutdown. It
@@ -63,17 +85,27 @@ impl Bus {
             pool,
             handler,
             slots: Arc::new(Semaphore::new(worker.slots)),
+            open: watch::Sender::new(false),
+            state: watch::Sender::new(WorkerState {
+                pool: pool.name().into(),
+                host: worker.host.clone(),
+                version: env!("CARGO_PKG_VERSION").into(),
+                slots: worker.slots.try_into()?,
+                jobs: Vec::new(),
+                lease_ms: worker.lease.as_millis().try_into()?,
+            }),
             worker,
             leases: Leases::default(),
             jobs: TaskTracker::new(),
             shutdown,
         });
-        let Worker { host, lease, .. } = &shift.worker;
+        let host = &shift.worker.host;
         tokio::select! {
             () = shift.pull_from("") => {}
             () = shift.pull_from(host) => {}
             () = shift.leases.follow(log) => {}
-            () = self.stay_present(pool, host, *lease) => {}
+            () = self.follow_drain(host, &shift.open) => {}
+            () = self.stay_present(shift.state.subscribe()) => {}
             () = shift.shutdown.cancelled() => {}
         }
         shift.jobs.close();
@@ -83,6 +115,10 @@ impl Bus {
         {
             tracing::warn!("stopped with jobs unreported; they will be delivered again");
         }
+        shift.state.send_modify(|state| state.lease_ms = 0);
+        let left = shift.state.borrow().clone();
+        let _ = tokio::time::timeout(PULL_EXPIRES, self.beat(&left)).await;
+        self.flush().await;
         Ok(())
     }
 }
@@ -110,13 +146,16 @@ where
 
     async fn pull_one(self: &Arc<Self>, queue: &PullConsumer) -> Result<()> {
         drop(self.slots.acquire().await?);
+        let may_take = |open: &bool| *open && !self.bus.duty.ending.is_cancelled();
+        drop(self.open.subscribe().wait_for(may_take).await?);
         let batch = queue.batch().max_messages(1).expires(PULL_EXPIRES);
         let Some(message) = batch.messages().await?.next().await else {
             return Ok(());
         };
         let message = message.map_err(|error| anyhow!(error))?;
-        // The worker's other queue may have filled the last slot meanwhile.
-        let Ok(slot) = self.slots.clone().try_acquire_owned() else {
+        // Meanwhile the worker's other queue may have filled the last slot, or its host been drained.
+        let open = may_take(&self.open.borrow());
+        let (true, Ok(slot)) = (open, self.slots.clone().try_acquire_owned()) else {
             let handed_back = message.ack_with(AckKind::Nak(None)).await;
             return handed_back.map_err(|error| anyhow!(error));
         };
@@ -136,6 +175,7 @@ where
             }
             drop(slot);
         };
+        let job = self.bus.duty.jobs.track_future(job);
         self.jobs.spawn(job.instrument(span));
         Ok(())
     }
@@ -162,8 +202,21 @@ where
         let lease = job.lease;
         tracing::info!(job.project, job.node, job.id, lease, "claimed");
 
+        let held = HeldJob {
+            project: job.project.clone(),
+            run: job.run.clone(),
+            node: job.node.clone(),
+            job: job.id,
+            lease,
+            activity: spans::activity(&job),
+            since_ms: unix_ms(SystemTime::now()),
+        };
+        self.state
+            .send_modify(|state| state.jobs.push(held.clone()));
+
+        let span = spans::begin(&job, &self.worker.host);
         let cancel = self.shutdown.child_token();
-        let mut doing = tokio::spawn((self.handler)(job, cancel.clone()).in_current_span());
+        let mut doing = tokio::spawn((self.handler)(job, cancel.clone()).instrument(span.clone()));
         let done = tokio::select! {
             done = &mut doing => done,
             () = watch.lost(lease) => {
@@ -172,12 +225,17 @@ where
             }
         };
         let done = done.unwrap_or_else(|panic| Err(panic.into()));
+        let report = report_of(done, cancel.is_cancelled());
+        spans::end(span, &report);
         let report = Kind::ReportJob(pb::ReportJob {
             job: ticket.job,
             lease,
-            report: Some(report_of(done, cancel.is_cancelled())),
+            report: Some(report),
         });
-        Ok(command(report).await.map_or_else(is_over, |_| true))
+        let over = command(report).await.map_or_else(is_over, |_| true);
+        self.state
+            .send_modify(|state| state.jobs.retain(|job| *job != held));
+        Ok(over)
     }
 }
 
@@ -195,7 +253,7 @@ fn report_of(done: Result<pb::Report>, cancelled: bool) -> pb::Report {
     report
 }
 
-async fn keep_alive<Never>(message: &Message, lease: Duration) -> Never {
+pub async fn keep_alive<Never>(message: &Message, lease: Duration) -> Never {
     loop {
         tokio::time::sleep(lease / 3).await;
         // If too many are lost, the job is superseded, and the log says so.

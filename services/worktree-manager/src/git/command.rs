@@ -90,6 +90,9 @@ impl Git {
                 command.env_remove(&name);
             }
         }
+        // Other processes of this user can read git's environment.
+        command.env_remove("SUBCREW_NATS_URL");
+        command.env_remove("SUBCREW_NATS_PASSWORD");
         for setting in SETTINGS {
             command.args(["-c", setting]);
         }

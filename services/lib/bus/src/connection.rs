@@ -1,0 +1,110 @@
+//! Connecting to NATS, and telling a fault that may pass from one that cannot.
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use anyhow::{Context, Result, bail, ensure};
+use async_nats::{ConnectErrorKind, ConnectOptions, Event, ServerAddr, connection::State};
+use percent_encoding::percent_decode_str;
+use tokio::sync::Notify;
+
+use crate::{Bus, Streams, streams};
+
+/// Three unanswered pings end a connection, so a server that vanished is left after half a minute.
+const PING: Duration = Duration::from_secs(10);
+
+/// A fault in the settings or the servers, which trying again cannot mend.
+#[derive(Debug)]
+pub struct Misconfigured(pub String);
+
+impl fmt::Display for Misconfigured {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Misconfigured {}
+
+impl Bus {
+    /// Connects, and creates the streams that are missing. See [`Bus::connect_with`].
+    pub async fn connect(urls: &str) -> Result<Self> {
+        Self::connect_with(urls, Streams::Create { replicas: None }).await
+    }
+
+    /// Connects to one of the comma-separated `urls`. Credentials are taken from the first.
+    pub async fn connect_with(urls: &str, streams: Streams) -> Result<Self> {
+        let servers = urls.split(',').map(|url| url.trim().parse());
+        let Ok(servers) = servers.collect::<Result<Vec<ServerAddr>, _>>() else {
+            let form = "nats://user:password@host:4222,nats://other:4222";
+            bail!(Misconfigured(format!("the NATS URL is not like {form}")));
+        };
+        let connected = Arc::new(Notify::new());
+        let client = match options(&servers[0], &connected).connect(servers).await {
+            Err(error) if is_denial(error.kind()) => {
+                bail!(Misconfigured(format!("NATS refuses this user: {error}")))
+            }
+            client => client.context("cannot connect to NATS")?,
+        };
+        let jetstream = async_nats::jetstream::new(client.clone());
+        let blobs = streams::open(&client, &jetstream, streams).await?;
+        Ok(Self {
+            client,
+            jetstream,
+            blobs,
+            streams,
+            connected,
+            duty: Default::default(),
+        })
+    }
+
+    pub fn server_version(&self) -> String {
+        self.client.server_info().version
+    }
+
+    /// Fails unless the log can be reached now.
+    pub async fn check(&self) -> Result<()> {
+        let connected = self.client.connection_state() == State::Connected;
+        ensure!(connected, "NATS is out of reach");
+        let last = self.last_message(streams::LOG, streams::LOG_PROBE).await;
+        last.map(drop).context("the log does not answer")
+    }
+
+    /// Makes again, without end, the streams that a restarted server had kept only in memory.
+    pub async fn keep_streams(&self) {
+        loop {
+            self.connected.notified().await;
+            let mut pause = crate::Pause::default();
+            while let Err(error) = streams::open(&self.client, &self.jetstream, self.streams).await
+            {
+                pause.after(error).await;
+            }
+        }
+    }
+}
+
+fn is_denial(kind: ConnectErrorKind) -> bool {
+    use ConnectErrorKind::{Authentication, AuthorizationViolation};
+    matches!(kind, Authentication | AuthorizationViolation)
+}
+
+fn options(server: &ServerAddr, connected: &Arc<Notify>) -> ConnectOptions {
+    let connected = connected.clone();
+    let options = ConnectOptions::new()
+        .name("subcrew")
+        .ping_interval(PING)
+        .reconnect_delay_callback(|tries| Duration::from_millis(50 * tries.min(20) as u64))
+        .event_callback(move |event| {
+            match event {
+                Event::Connected => connected.notify_one(),
+                // A missing permission shows only here: the request itself just times out.
+                Event::ServerError(error) => tracing::warn!("NATS: {error}"),
+                _ => {}
+            }
+            async {}
+        });
+    let plain = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    match (server.username().map(plain), server.password().map(plain)) {
+        (Some(user), Some(password)) => options.user_and_password(user, password),
+        (Some(token), None) => options.token(token),
+        _ => options,
+    }
+}
