@@ -7,12 +7,15 @@ PATH=$PATH:/usr/sbin
 packages=
 for program in "$@"; do
     command -v "$program" >/dev/null && continue
+    # Debian keeps the server off the PATH.
+    [ "$program" = postgres ] && ls /usr/lib/postgresql/*/bin/postgres >/dev/null 2>&1 && continue
     case "$(uname -s) $program" in
     "Darwin bwrap") ;;
     "Darwin cc") echo "run 'xcode-select --install', and then this again" >&2 && exit 1 ;;
     "Darwin npm") packages="$packages node" ;;
     *" bwrap") packages="$packages bubblewrap" ;;
     *" cc") packages="$packages build-essential" ;;
+    *" postgres") packages="$packages postgresql" ;;
     *) packages="$packages $program" ;;
     esac
 done

@@ -3,7 +3,7 @@
 use crate::{
     Activity, Advice, AskKind, Disposal, Errand, FixCause, Flow, ImplementerStatus, JobKind, Lens,
     Link, Occasion, Outcome, Program, ReviewKind, Role, RunState, SetbackKind, Settlement,
-    Severity, Stage, Status, StuckCause, Tier, Verdict,
+    Severity, Stage, Status, StuckCause, Tier, TokenRole, Verdict,
 };
 
 /// An enum value as people and scripts see it: `STAGE_SPEC_REVIEW` is `spec-review`.
@@ -46,5 +46,6 @@ words! {
     Status without "STATUS_" joined by "_",
     StuckCause without "STUCK_CAUSE_" joined by "-",
     Tier without "TIER_" joined by "-",
+    TokenRole without "TOKEN_ROLE_" joined by "-",
     Verdict without "VERDICT_" joined by "-",
 }

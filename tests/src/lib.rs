@@ -5,4 +5,5 @@
 #![allow(clippy::unwrap_used)]
 
 pub mod model;
+pub mod postgres;
 pub mod world;

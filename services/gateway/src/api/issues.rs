@@ -172,7 +172,11 @@ impl IssueService for Api {
             let issue = write.resolve(&request.issue).await?;
             let (node, (token, hash)) = (issue.clone(), mint());
             write
-                .send(Kind::IssueToken(pb::IssueToken { node, hash }))
+                .send(Kind::IssueToken(pb::IssueToken {
+                    node,
+                    hash,
+                    ..Default::default()
+                }))
                 .await?;
             Ok(pb::CreateScopedTokenResponse { issue, token })
         })

@@ -29,7 +29,7 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
     let unfit = || Unfit::OutOfPlace(crate::text::shorten(&format!("{event:?}"), 400));
     if event.node.is_empty() {
         return match kind {
-            Kind::MessagePosted(_) => Ok(()),
+            Kind::MessagePosted(_) | Kind::TokenIssued(_) | Kind::TokenRevoked(_) => Ok(()),
             _ => schedule::change(board, kind).ok_or_else(unfit),
         };
     }
@@ -68,7 +68,7 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
         Kind::NodeClaimed(_) => board.edit(id, |node| node.status = Status::InProgress),
         Kind::StatusChanged(changed) => board.edit(id, |node| node.announced = *changed),
         Kind::MessagePosted(message) => node::post(board, id, message),
-        Kind::StageEntered(_) | Kind::TokenIssued(_) => Some(()),
+        Kind::StageEntered(_) | Kind::TokenIssued(_) | Kind::TokenRevoked(_) => Some(()),
         Kind::NodeReady(_) | Kind::RetryDue(_) => node::free(board, id),
         Kind::NodeHeldUp(held) => board.edit(id, |node| node.held_up.clone_from(&held.reason)),
         Kind::NodeStarted(started) => node::start(board, id, started),

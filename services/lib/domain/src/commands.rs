@@ -3,6 +3,7 @@
 mod claim;
 mod finish;
 mod issues;
+mod jobs;
 mod pause;
 mod report;
 mod runs;
@@ -11,6 +12,7 @@ mod scope;
 mod settle;
 mod steer;
 mod timers;
+mod tokens;
 
 use subcrew_proto::{self as pb, command::Kind};
 
@@ -64,7 +66,10 @@ pub fn decide(board: &Board, command: &pb::Command) -> Result<Vec<pb::Event>, pb
         Kind::LinkNodes(link) => issues::link(&mut draft, link),
         Kind::PostMessage(post) => issues::post(&mut draft, post, scoped),
         Kind::ValidateNode(validate) => draft.find(&validate.node).map(drop),
-        Kind::IssueToken(issue) => issues::issue_token(&mut draft, issue),
+        Kind::IssueToken(issue) => tokens::issue(&mut draft, issue),
+        Kind::RevokeToken(revoke) => tokens::revoke(&mut draft, revoke),
+        Kind::RetryJob(retry) => jobs::retry(&mut draft, retry),
+        Kind::CancelJob(cancel) => jobs::cancel(&mut draft, cancel),
     }?;
     draft.advance()?;
     Ok(draft.events)

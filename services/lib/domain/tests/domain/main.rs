@@ -1,6 +1,7 @@
 //! The rules, through the crate's public functions alone.
 #![allow(clippy::unwrap_used)]
 
+mod admin;
 mod by_hand;
 mod expansions;
 mod finishing;
