@@ -20,6 +20,10 @@ lint:
 demo:
     cargo run --bin subcrew -- demo
 
+# Show the gates that a repository's last commits would have met
+replay-gates git_dir commits="200":
+    cargo run --quiet -p subcrew-worktree-manager --example replay_gates -- {{ quote(git_dir) }} {{ quote(commits) }}
+
 # Simulate runs of the rules over a range of seeds
 simulate seeds="0..20000":
     SUBCREW_SEEDS={{ quote(seeds) }} cargo test --release -p subcrew-domain simulation

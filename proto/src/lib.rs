@@ -8,6 +8,7 @@ mod names;
 mod generated {
     include!(concat!(env!("OUT_DIR"), "/subcrew.v1.rs"));
     include!(concat!(env!("OUT_DIR"), "/subcrew.v1.serde.rs"));
+    include!(concat!(env!("OUT_DIR"), "/files/subcrew.v1.serde.rs"));
 }
 
 pub use generated::*;
@@ -18,6 +19,11 @@ pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descrip
 
 /// The largest gRPC message, in either direction.
 pub const MAX_MESSAGE_BYTES: usize = 128 << 20;
+
+/// Where a hand-over's commit has its [`HandOver`], as JSON.
+pub const HAND_OVER_FILE: &str = ".subcrew/handoff.json";
+/// Where a hand-over's commit, or that of a task's hand-off, has its note for people.
+pub const HAND_OVER_NOTE: &str = ".subcrew/HANDOFF.md";
 
 impl Config {
     /// The agent that holds `role`.

@@ -5,6 +5,7 @@
 
 mod compile;
 mod consult;
+pub mod hand_over;
 mod proposal;
 mod source;
 
@@ -42,8 +43,11 @@ async fn take(mut turn: Turn) -> Result<pb::Report> {
 
 async fn read_plan(turn: &Turn, job: &pb::ReadPlanJob) -> Result<pb::PlanReport> {
     if !job.source_blob.is_empty() {
-        let plan = source::read(source::fetch(&turn.bus, &job.source_blob).await?);
-        return compile::report(&turn.bus, plan, "").await;
+        let source = source::fetch(&turn.bus, &job.source_blob).await?;
+        return match source.format.as_str() {
+            hand_over::FORMAT => hand_over::report(&turn.bus, &source).await,
+            _ => compile::report(&turn.bus, source::read(source), "").await,
+        };
     }
     let parts = proposal::parts(&job.expansion, &job.parent_files);
     let whole = turn.render("part.md", &context! { whole => job.parent_text })?;

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     blobs::Blobs,
     fault::unless_cancelled,
-    git::{Author, Remote, Repository},
+    git::{self, Author, Remote, Repository},
     names::{Id, Sha, transit_prefix},
 };
 
@@ -89,6 +89,15 @@ impl Assignment {
     pub fn mask(&self) -> Result<Mask> {
         let environment = self.host.environment(&self.owners)?;
         Ok(subcrew_host::mask(&environment, &self.workspace))
+    }
+
+    pub async fn edits(
+        &self,
+        repository: &Repository,
+        from: &Sha,
+        to: &Sha,
+    ) -> Result<Vec<pb::FileEdit>> {
+        git::edits(repository.dir(), from, to, &self.mask()?).await
     }
 
     /// Keeps the masked diff between two commits as a blob, and returns its name.

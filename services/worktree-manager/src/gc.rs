@@ -5,7 +5,7 @@ use subcrew_host::Host;
 
 use crate::{
     git::{Remote, Repository, Update},
-    names::{Id, Sha, branch_ref, transit_prefix},
+    names::{HAND_OFF, Id, Sha, branch_ref, transit_prefix},
     pool::{self, Record, Slot},
 };
 
@@ -103,9 +103,17 @@ async fn delete_merged_refs(
                 .await?;
             let head = Sha::parse(&finished.head)?;
             for (name, commit) in &transit {
-                if is_kept(repository, commit, &keepers).await?
-                    && repository.fetch(&[&head]).await.is_ok()
-                    && repository.is_ancestor(commit, &head).await?
+                // A note goes with its work.
+                let work = name
+                    .strip_suffix(HAND_OFF)
+                    .and_then(|work| refs.get(work))
+                    .unwrap_or(commit);
+                // The run's own refs hold its merges into other branches.
+                let is_of_run = name.starts_with(&format!("{prefix}{run}/"));
+                if is_kept(repository, work, &keepers).await?
+                    && (is_of_run
+                        || repository.fetch(&[&head]).await.is_ok()
+                            && repository.is_ancestor(work, &head).await?)
                 {
                     merged.push((name.to_string(), Update::Delete { from: commit }));
                 }
@@ -114,8 +122,10 @@ async fn delete_merged_refs(
         for batch in merged.chunks(BATCH) {
             repository.push(&run, batch).await?;
         }
-        freed.transit_refs += merged.len();
-        freed.unmerged_refs += transit.len() - merged.len();
+        let is_work = |name: &str| !name.ends_with(HAND_OFF);
+        let gone = merged.iter().filter(|(name, _)| is_work(name)).count();
+        freed.transit_refs += gone;
+        freed.unmerged_refs += transit.iter().filter(|(name, _)| is_work(name)).count() - gone;
     }
     Ok(())
 }

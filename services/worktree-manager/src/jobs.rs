@@ -1,4 +1,4 @@
-//! The manager's own jobs: check, merge and publish.
+//! The manager's own jobs: check, merge, publish, locate and hand over.
 
 use anyhow::Result;
 use subcrew_proto::{self as pb, job::Kind, report};
@@ -8,7 +8,7 @@ use crate::{
     assignment::Assignment,
     fault::{needs_person, unless_cancelled},
     git::{Merge, Repository, Update},
-    lease,
+    hand_over, lease,
     names::{Sha, branch_ref},
     pool, shell,
 };
@@ -27,6 +27,13 @@ pub async fn work(
         }
         Some(Kind::Merge(request)) => report::Result::Merge(merge(job, request, checks).await?),
         Some(Kind::Publish(request)) => report::Result::Publish(publish(job, request).await?),
+        Some(Kind::Locate(request)) => report::Result::Locate(match request.head.as_str() {
+            "" => locate_branch(job, &request.branch).await?,
+            _ => locate_head(job, request, checks).await?,
+        }),
+        Some(Kind::HandOver(request)) => {
+            report::Result::HandOver(hand_over::of_run(job, request).await?)
+        }
         _ => {
             return Err(needs_person(
                 "this worktree-manager does not know the job's kind",
@@ -86,14 +93,65 @@ async fn merge(
 }
 
 async fn publish(job: &Assignment, request: &pb::PublishJob) -> Result<pb::PublishReport> {
-    let (name, head) = (branch_ref(&request.branch)?, Sha::parse(&request.head)?);
-    let expected = Some(request.expected.as_str()).filter(|text| !text.is_empty());
-    let expected = expected.map(Sha::parse).transpose()?;
-    let repository = job.repository(&head, &[]).await?;
-    let update = Update::Move {
-        from: expected.as_ref(),
-        to: &head,
+    let given = |text: &str| (!text.is_empty()).then(|| Sha::parse(text)).transpose();
+    let (head, expected) = (given(&request.head)?, given(&request.expected)?);
+    let name = branch_ref(&request.branch)?;
+    let (repository, update) = match (&head, &expected) {
+        (Some(to), from) => (
+            job.repository(to, &[]).await?,
+            Update::Move {
+                from: from.as_ref(),
+                to,
+            },
+        ),
+        (None, Some(from)) => {
+            let repository = job.holder.repository(&job.host, from).await?;
+            if !repository
+                .remote_refs(std::slice::from_ref(&name))
+                .await?
+                .contains_key(&name)
+            {
+                return Ok(pb::PublishReport {});
+            }
+            (repository, Update::Delete { from })
+        }
+        (None, None) => return Err(needs_person("the job names no commit")),
     };
     repository.push(&job.holder.run, &[(name, update)]).await?;
     Ok(pb::PublishReport {})
+}
+
+/// No clone is made for this: its object format is not known before a commit is.
+async fn locate_branch(job: &Assignment, branch: &str) -> Result<pb::LocateReport> {
+    let name = [format!("refs/heads/{branch}")];
+    let no_clone = job.host.project_dir(job.holder.project.as_str());
+    let refs = unless_cancelled(&job.cancel, job.holder.remote.refs(&no_clone, &name)).await?;
+    let missing = || needs_person(format!("the project's repository has no branch {branch:?}"));
+    Ok(pb::LocateReport {
+        commit: refs.get(&name[0]).ok_or_else(missing)?.to_string(),
+        ..Default::default()
+    })
+}
+
+async fn locate_head(
+    job: &Assignment,
+    request: &pb::LocateJob,
+    checks: &Semaphore,
+) -> Result<pb::LocateReport> {
+    let (base, head) = (Sha::parse(&request.base)?, Sha::parse(&request.head)?);
+    let repository = job.repository(&head, &[&base]).await?;
+    if !repository.is_ancestor(&base, &head).await? {
+        return Err(needs_person(format!(
+            "the head {head} does not descend from the base {base}"
+        )));
+    }
+    Ok(pb::LocateReport {
+        commit: head.to_string(),
+        tree: repository.tree_of(&head).await?.to_string(),
+        edits: job.edits(&repository, &base, &head).await?,
+        check: match job.config.check.is_empty() {
+            true => None,
+            false => Some(check(job, &repository, &head, checks).await?),
+        },
+    })
 }

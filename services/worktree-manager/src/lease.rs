@@ -51,6 +51,7 @@ pub async fn for_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resul
             .await?
         }
     };
+    fs::write(slot.hand_off(), job.mask()?.text(&task.hand_off))?;
     grant(job, &mut slot, turn)?;
     describe(job, &repository, &slot)
 }

@@ -11,6 +11,7 @@ mod disk;
 mod fault;
 mod gc;
 mod git;
+mod hand_over;
 mod jobs;
 mod lease;
 mod names;
@@ -26,6 +27,8 @@ mod tests;
 mod worktree;
 
 pub use gc::{FinishedRun, Freed, collect_garbage};
+pub use git::edits;
+pub use names::Sha;
 pub use service::serve;
 
 #[cfg(test)]

@@ -77,6 +77,9 @@ pub fn transit_prefix(run: &Id) -> String {
     format!("refs/subcrew/{run}/")
 }
 
+/// What follows a transit ref's name in that of its hand-off note.
+pub const HAND_OFF: &str = "-handoff";
+
 fn is_plain(text: &str) -> bool {
     let word = |part: &str| {
         let plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_';

@@ -44,7 +44,7 @@ pub async fn from_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resu
         async { Ok(is_on_base || repository.is_ancestor(&base, &commit).await?) },
         repository.markers(&base, &commit, &suspects),
         job.diff_blob(&repository, &base, &commit),
-        async { repository.edits(&base, &commit, &job.mask()?).await },
+        job.edits(&repository, &base, &commit),
     )?;
     let work = pb::Work {
         commit: commit.to_string(),

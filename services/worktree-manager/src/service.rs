@@ -10,7 +10,9 @@ use subcrew_proto::{self as pb, report};
 use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::{assignment::Assignment, fault::setback, jobs, standing::Standing, sweep::sweep};
+use crate::{
+    assignment::Assignment, fault::setback, hand_over, jobs, standing::Standing, sweep::sweep,
+};
 
 /// Checks, merges and publishing share a queue. A check that waits for its turn holds no more than a
 /// slot, so with this many to spare it keeps out no job that needs none.
@@ -26,7 +28,7 @@ pub struct Service {
     pub shutdown: CancellationToken,
 }
 
-/// Does check, merge and publish jobs, and answers the runners of `host`, until `shutdown`.
+/// Does its own jobs, and answers the runners of `host`, until `shutdown`.
 pub async fn serve(
     bus: Bus,
     mut worker: Worker,
@@ -71,12 +73,15 @@ pub async fn serve(
 impl Service {
     async fn work(
         self,
-        job: pb::Job,
+        mut job: pb::Job,
         cancel: CancellationToken,
         checks: Arc<Semaphore>,
     ) -> Result<pb::Report> {
         let work = async {
             let assignment = Assignment::new(&self.host, &job, cancel)?;
+            if let Some(pb::job::Kind::HandOver(request)) = &mut job.kind {
+                hand_over::fetch_texts(&self.bus, request).await?;
+            }
             let result = jobs::work(&assignment, job.kind.as_ref(), &checks).await?;
             self.store(&assignment).await.map(|()| result)
         };

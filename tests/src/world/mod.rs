@@ -259,7 +259,8 @@ impl World {
         let refs = self.git(&["for-each-ref", "--format=%(refname)", "refs/subcrew"]);
         let show =
             |at| Started::new(self.command("git", &["show", &format!("{at}:{name}")])).wait();
-        let found = refs.lines().map(show).filter(|shown| shown.code == Some(0));
+        let work = refs.lines().filter(|name| !name.ends_with("-handoff"));
+        let found = work.map(show).filter(|shown| shown.code == Some(0));
         found.map(|shown| shown.stdout.trim_end().into()).collect()
     }
 }

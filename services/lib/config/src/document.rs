@@ -106,14 +106,6 @@ impl<'a> Table<'a> {
         };
         Err(self.document.error(key.span().start, cause).try_this(hint))
     }
-
-    /// Refuses a safeguard that would not hold, so that nobody relies on it.
-    pub fn not_enforced(&self, key: &str) -> Result<(), ConfigError> {
-        self.get(key).map_or(Ok(()), |value| {
-            let error = value.error("is not enforced by this version of subcrew");
-            Err(error.try_this("remove it to run without it"))
-        })
-    }
 }
 
 fn nearest<'k>(name: &str, known: &[&'k str]) -> &'k str {
@@ -206,6 +198,23 @@ impl<'a> Value<'a> {
         count
             .filter(|count| (least..=MOST).contains(count))
             .ok_or_else(|| self.error(format!("must be from {least} to {MOST}, not {number}")))
+    }
+
+    pub fn dollars(&self) -> Result<f64, ConfigError> {
+        let hint =
+            "write US dollars with no sign or quotes, as in 20 or 7.50; leave it out for no cap";
+        let amount = match self.value {
+            DeValue::Float(number) => number.as_str().parse().ok(),
+            DeValue::Integer(number) => u32::from_str_radix(number.as_str(), number.radix())
+                .ok()
+                .map(f64::from),
+            _ => return Err(self.mismatch("a number").try_this(hint)),
+        };
+        let amount = amount.filter(|&amount| amount > 0.0 && amount <= 1e6);
+        amount.ok_or_else(|| {
+            self.error("must be above 0, and at most 1000000")
+                .try_this(hint)
+        })
     }
 
     /// A duration in milliseconds.

@@ -5,6 +5,7 @@
 mod agents;
 mod document;
 mod error;
+mod gates;
 mod limits;
 mod prompts;
 mod template;
@@ -30,7 +31,8 @@ pub struct Settings {
 }
 
 const KEYS: &[&str] = &[
-    "check", "setup", "copy", "cache", "prompts", "remote", "agent", "roles", "limits", "sandbox",
+    "check", "setup", "copy", "cache", "prompts", "remote", "agent", "roles", "limits", "gates",
+    "sandbox",
 ];
 
 const CHECK_HINT: &str = "give the command that runs the project's tests, as in \
@@ -70,7 +72,7 @@ fn read(path: &Path, needs_check: bool) -> Result<Settings, ConfigError> {
 fn settings(document: Document, folder: &Path, needs_check: bool) -> Result<Settings, ConfigError> {
     let parsed = document.parse()?;
     let top = document.top(&parsed);
-    top.not_enforced("gates")?;
+
     top.allow(KEYS)?;
     let (limits, check_timeout_ms) = limits::read(&top)?;
     let config = pb::Config {
@@ -78,7 +80,7 @@ fn settings(document: Document, folder: &Path, needs_check: bool) -> Result<Sett
         agents: agents::read(&top, folder)?,
         limits: Some(limits),
         prompts: prompts::read(&top, folder)?,
-        gates: Vec::new(),
+        gates: gates::read(&top)?,
         // Last, so that a `check` written under a table is reported there and not as missing.
         check: check(&top, needs_check)?,
     };

@@ -9,8 +9,7 @@ const MINUTE_MS: u32 = 60_000;
 /// The scheduler's limits, and the check's time-out, which travels with the workspace.
 pub fn read(top: &Table) -> Result<(pb::Limits, u32), ConfigError> {
     let table = top.table("limits")?;
-    table.not_enforced("starts_per_minute")?;
-    table.not_enforced("spend_usd")?;
+
     table.allow(&[
         "agents",
         "fix_rounds",
@@ -19,6 +18,8 @@ pub fn read(top: &Table) -> Result<(pb::Limits, u32), ConfigError> {
         "backoff",
         "turn_timeout",
         "check_timeout",
+        "starts_per_minute",
+        "spend_usd",
     ])?;
     let count = |key, least, default| table.get(key).map_or(Ok(default), |v| v.count(least));
     let time = |key, least, default| table.get(key).map_or(Ok(default), |v| v.duration(least));
@@ -29,8 +30,8 @@ pub fn read(top: &Table) -> Result<(pb::Limits, u32), ConfigError> {
         crash_retries: count("crash_retries", 0, 3)?,
         backoff_ms: time("backoff", 0, 5_000)?,
         turn_timeout_ms: time("turn_timeout", 1, 45 * MINUTE_MS)?,
-        starts_per_minute: 0,
-        spend_usd: 0.0,
+        starts_per_minute: count("starts_per_minute", 1, 0)?,
+        spend_usd: table.get("spend_usd").map_or(Ok(0.0), |v| v.dollars())?,
     };
     Ok((limits, time("check_timeout", 1, 30 * MINUTE_MS)?))
 }

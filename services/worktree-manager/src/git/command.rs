@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow};
 use tokio::{
-    io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
+    io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader},
     process::{Child, Command},
 };
 
@@ -167,6 +167,31 @@ impl Git {
 
     pub async fn sha(self) -> Result<Sha> {
         Sha::read(&self.run().await?)
+    }
+
+    /// Gives `take` each line that this prints, without its end, and no more of it than `longest`.
+    pub async fn lines(mut self, longest: u64, mut take: impl FnMut(&[u8])) -> Result<()> {
+        let mut child = self.spawn()?;
+        let mut stdout = BufReader::new(child.stdout.take().context("git has no output")?);
+        let read = async {
+            let (mut piece, mut begins_line) = (Vec::new(), true);
+            while (&mut stdout)
+                .take(longest)
+                .read_until(b'\n', &mut piece)
+                .await?
+                > 0
+            {
+                let line = piece.strip_suffix(b"\n");
+                if begins_line {
+                    take(line.unwrap_or(&piece));
+                }
+                begins_line = line.is_some();
+                piece.clear();
+            }
+            Ok(())
+        };
+        let ((), output) = tokio::try_join!(read, self.finish(child))?;
+        output.success().map(drop)
     }
 
     /// Feeds what this prints to `next`.

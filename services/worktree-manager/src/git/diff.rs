@@ -11,7 +11,7 @@ use crate::names::Sha;
 const MAX_DIFF: usize = 8 << 20;
 
 impl Repository {
-    pub(super) fn diff_tree(&self, options: &[&str], from: &Sha, to: &Sha) -> Git {
+    fn diff_tree(&self, options: &[&str], from: &Sha, to: &Sha) -> Git {
         let git = self.git("diff-tree").arg("-r").args(options);
         git.args([from.as_str(), to.as_str(), "--"])
     }

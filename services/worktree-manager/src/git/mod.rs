@@ -9,5 +9,6 @@ mod repository;
 
 pub use command::{Git, Output, fields};
 pub use directory::Author;
+pub use edits::edits;
 pub use remote::{Remote, Update};
 pub use repository::{Merge, Repository};

@@ -32,7 +32,8 @@ const UPLOAD: &str = "--upload-pack=git -c 'safe.directory=*' upload-pack";
 const RECEIVE: &str = "--receive-pack=git -c 'safe.directory=*' -c core.hooksPath=/dev/null \
     -c core.fsmonitor=false -c core.fsync=committed -c core.fsyncMethod=batch \
     -c receive.autoGc=false -c receive.updateServerInfo=false -c receive.fsckObjects=false \
-    -c receive.denyCurrentBranch=refuse -c receive.denyNonFastForwards=false receive-pack";
+    -c receive.denyCurrentBranch=refuse -c receive.denyDeleteCurrent=refuse \
+    -c receive.denyNonFastForwards=false receive-pack";
 
 /// The absolute path of a git directory, or a URL.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -84,26 +85,22 @@ impl Repository {
         }
         disk::clear_stale_lock(&self.dir.join("shallow.lock")).await?;
         let git = self
-            .transfer("fetch", UPLOAD)
+            .remote
+            .transfer(&self.dir, "fetch", UPLOAD)
             .args(["--quiet", "--stdin", "--update-shallow", "--no-tags"])
             .args(["--no-write-fetch-head", "--no-recurse-submodules"])
             .input(refspecs);
-        self.contact(git, &[]).await?.success().map(drop)
+        self.remote.contact(git, &[]).await?.success().map(drop)
     }
 
     /// The remote's refs that match `patterns`.
     pub async fn remote_refs(&self, patterns: &[String]) -> Result<BTreeMap<String, Sha>> {
-        let git = self.transfer("ls-remote", UPLOAD);
-        let listed = self.contact(git, patterns).await?.success()?;
-        let listed = String::from_utf8_lossy(&listed);
-        let refs = listed.lines().filter_map(|line| line.split_once('\t'));
-        refs.map(|(sha, name)| Ok((name.into(), Sha::parse(sha)?)))
-            .collect()
+        self.remote.refs(&self.dir, patterns).await
     }
 
     /// Changes refs that belong to `run`. A ref that is already as wanted counts as changed.
     pub async fn push(&self, run: &Id, updates: &[(String, Update<'_>)]) -> Result<()> {
-        let mut git = self.transfer("push", RECEIVE).args([
+        let mut git = self.remote.transfer(&self.dir, "push", RECEIVE).args([
             "--porcelain",
             "--no-verify",
             "--no-signed",
@@ -131,7 +128,7 @@ impl Repository {
             git = git.args(expected.map(|from| format!("--force-with-lease={name}:{from}")));
             refspecs.push(refspec);
         }
-        let output = self.contact(git, &refspecs).await?;
+        let output = self.remote.contact(git, &refspecs).await?;
         if output.code() != Some(0) {
             return Err(refusal(&output).map_or_else(|| output.error(), needs_person));
         }
@@ -143,12 +140,24 @@ impl Repository {
         }
         Ok(())
     }
+}
 
-    fn transfer(&self, verb: &'static str, far_end: &str) -> Git {
-        match self.remote.path() {
-            Some(_) => self.git(verb).arg(far_end),
+impl Remote {
+    /// Its refs that match `patterns`. `git_dir` need not exist.
+    pub async fn refs(&self, git_dir: &Path, patterns: &[String]) -> Result<BTreeMap<String, Sha>> {
+        let git = self.transfer(git_dir, "ls-remote", UPLOAD);
+        let listed = self.contact(git, patterns).await?.success()?;
+        let listed = String::from_utf8_lossy(&listed);
+        let refs = listed.lines().filter_map(|line| line.split_once('\t'));
+        refs.map(|(sha, name)| Ok((name.into(), Sha::parse(sha)?)))
+            .collect()
+    }
+
+    fn transfer(&self, git_dir: &Path, verb: &'static str, far_end: &str) -> Git {
+        match self.path() {
+            Some(_) => Git::new(git_dir, verb).arg(far_end),
             None => {
-                let git = Git::with_access(&self.dir, verb);
+                let git = Git::with_access(git_dir, verb);
                 TRANSFER
                     .iter()
                     .fold(git, |git, setting| git.setting(setting))
@@ -157,7 +166,7 @@ impl Repository {
     }
 
     async fn contact(&self, git: Git, refs: &[String]) -> Result<Output> {
-        let output = git.args(["--", &self.remote.0]).args(refs).output();
+        let output = git.args(["--", &self.0]).args(refs).output();
         let output = tokio::time::timeout(PATIENCE, output).await;
         let output = output.context("the remote did not finish within an hour")??;
         let remedy = if output.code() == Some(0) {
@@ -190,9 +199,9 @@ fn refusal(output: &Output) -> Option<String> {
     let (refspec, reason) = line.split_once('\t')?;
     let name = refspec.rsplit(':').next()?;
     let name = name.strip_prefix("refs/heads/").unwrap_or(name);
-    if reason.contains("checked out") {
+    if reason.contains("checked out") || reason.contains("current branch") {
         Some(format!(
-            "the branch {name} is checked out, so subcrew does not move it; \
+            "the branch {name} is checked out, so subcrew does not touch it; \
              switch that checkout to another branch, or run `git switch --detach` there"
         ))
     } else if reason.contains("stale info") {

@@ -136,6 +136,30 @@ impl Repository {
             .await
     }
 
+    /// The tree of `commit` with these texts at these paths, in place of whatever is in their way.
+    pub async fn tree_with(&self, commit: &Sha, files: &[(&str, &str)]) -> Result<Sha> {
+        let scratch = tempfile::tempdir_in(&self.dir)?;
+        let git = |verb| {
+            self.git(verb)
+                .env("GIT_INDEX_FILE", scratch.path().join("index"))
+        };
+        git("read-tree").arg(commit.as_str()).run().await?;
+        let mut entries = String::new();
+        for (path, text) in files {
+            let blob = git("hash-object")
+                .args(["-w", "--stdin"])
+                .input(*text)
+                .sha();
+            entries += &format!("100644 {}\t{path}\n", blob.await?);
+        }
+        git("update-index")
+            .arg("--index-info")
+            .input(entries)
+            .run()
+            .await?;
+        git("write-tree").sha().await
+    }
+
     pub async fn merge(&self, ours: &Sha, theirs: &Sha) -> Result<Merge> {
         let output = self
             .git("merge-tree")

@@ -13,7 +13,8 @@ use super::{Phase, Record, Role, Turn};
 use crate::{
     disk::{self, Guard},
     git::{Repository, Update},
-    names::Id,
+    hand_over,
+    names::{HAND_OFF, Id},
     worktree::Worktree,
 };
 
@@ -94,6 +95,11 @@ impl Slot {
         self.dir().join("setup-output")
     }
 
+    /// The hand-off note of the implementer that has the worktree.
+    pub fn hand_off(&self) -> PathBuf {
+        self.dir().join("hand-off")
+    }
+
     pub fn root(&self, project: &Id) -> PathBuf {
         let dir = self.host.project_dir(project.as_str());
         dir.join(Path::new("worktrees").join(self.number.to_string()))
@@ -146,6 +152,13 @@ impl Slot {
                     for (tip, number) in snapshot.aside.iter().zip(1..) {
                         updates.push((format!("{name}-aside-{number}"), Update::Set(tip)));
                     }
+                    let note = fs::read_to_string(self.hand_off()).unwrap_or_default();
+                    let note =
+                        hand_over::of_task(&repository, holder, &snapshot.commit, &note).await?;
+                    updates.extend(
+                        note.iter()
+                            .map(|note| (format!("{name}{HAND_OFF}"), Update::Set(note))),
+                    );
                     repository.push(&holder.run, &updates).await?;
                     anyhow::Ok(snapshot)
                 };

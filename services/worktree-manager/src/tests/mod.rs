@@ -15,7 +15,9 @@ macro_rules! tests {
 }
 
 mod agents;
+mod edits;
 mod gc;
+mod hand_over;
 mod jobs;
 mod kit;
 mod leases;
@@ -40,7 +42,9 @@ pub fn main() -> ExitCode {
     }
     let trials = [
         agents::trials,
+        edits::trials,
         gc::trials,
+        hand_over::trials,
         jobs::trials,
         leases::trials,
         recovery::trials,

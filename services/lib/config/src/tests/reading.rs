@@ -161,3 +161,21 @@ fn the_program_and_the_prompts_are_found_beside_the_file() {
     let prompts = [("implementer.md".to_owned(), "Do\nit\n".to_owned())];
     assert_eq!(settings.config.prompts, prompts.into());
 }
+
+#[test]
+fn caps_and_gates_are_read() {
+    for (written, dollars) in [("20", 20.0), ("0.5", 0.5), ("1_000.25", 1000.25)] {
+        let text = format!(
+            "check = false\n[limits]\nstarts_per_minute = 6\nspend_usd = {written}\n\
+             [gates]\npublic-api = ['a/', '*.h']"
+        );
+        let config = read(&text).unwrap().config;
+        let limits = config.limits.unwrap();
+        assert_eq!((limits.starts_per_minute, limits.spend_usd), (6, dollars));
+        let gates = config.gates.iter().map(|gate| [&gate.class, &gate.pattern]);
+        assert_eq!(
+            Vec::from_iter(gates),
+            [["public-api", "a/"], ["public-api", "*.h"]]
+        );
+    }
+}

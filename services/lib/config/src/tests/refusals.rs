@@ -72,15 +72,46 @@ fn an_unknown_key_names_its_line_and_the_nearest() {
 
 #[test]
 fn a_safeguard_that_would_not_hold_is_refused() {
-    for (text, key) in [
+    for (text, expected) in [
         (
-            "[limits]\nstarts_per_minute = 30",
-            "limits.starts_per_minute",
+            "[limits]\nstarts_per_minute = 0",
+            "3: `limits.starts_per_minute` must be from 1",
         ),
-        ("[limits]\nspend_usd = 20.0", "limits.spend_usd"),
-        ("\n[gates]\nauth = ['**/auth/**']", "gates"),
+        (
+            "[limits]\nspend_usd = 0",
+            "3: `limits.spend_usd` must be above 0",
+        ),
+        (
+            "[limits]\nspend_usd = -1.5",
+            "3: `limits.spend_usd` must be above 0",
+        ),
+        (
+            "[limits]\nspend_usd = nan",
+            "3: `limits.spend_usd` must be above 0",
+        ),
+        (
+            "[limits]\nspend_usd = '$20'",
+            "3: `limits.spend_usd` must be a number",
+        ),
+        (
+            "[gates]\nmigrations = ['db/']",
+            "3: unknown key `gates.migrations`; the nearest is `gates.migration`",
+        ),
+        ("[gates]\nauth = 'login/'", "3: `gates.auth` must be a list"),
     ] {
-        refuses_after_check(text, &format!("3: `{key}` is not enforced by this version"));
+        refuses_after_check(text, expected);
+    }
+    for pattern in [
+        "a[",
+        "/",
+        "!login/",
+        r"src\login",
+        "../login",
+        " login/",
+        "~/login",
+    ] {
+        let text = format!("[gates]\nauth = [\n'fine/',\n'{pattern}',\n]");
+        refuses_after_check(&text, "5: `gates.auth` cannot be used: the pattern");
     }
 }
 

@@ -92,7 +92,13 @@ fn the_commented_values_are_valid_and_are_the_defaults() {
         .unwrap()
         .config;
     let defaults = read(&text).unwrap().config;
-    assert_eq!(all.limits, defaults.limits);
+    let examples = subcrew_proto::Limits {
+        starts_per_minute: 30,
+        spend_usd: 20.0,
+        ..defaults.limits.unwrap()
+    };
+    assert_eq!(all.limits, Some(examples));
+    assert_eq!((all.gates.len(), defaults.gates.len()), (1, 0));
     assert_eq!(all.agents[0].small_model, defaults.agents[0].small_model);
     let (all, defaults) = (all.workspace.unwrap(), defaults.workspace.unwrap());
     assert_eq!(all.copy, [".env"]);

@@ -61,6 +61,26 @@ pub fn is_lock_file(path: &str) -> bool {
     SET.is_match(path)
 }
 
+/// Why a valid glob would silently guard nothing.
+fn matches_nothing(pattern: &str) -> Option<&'static str> {
+    let path = pattern.strip_prefix("./").unwrap_or(pattern);
+    let mut escaped = pattern.split('\\').skip(1);
+    Some(match () {
+        () if pattern.trim().is_empty() => "is empty",
+        () if pattern.trim() != pattern => "begins or ends with a space",
+        () if pattern.starts_with('!') => "is a negation, and patterns can only add gates",
+        () if escaped.any(|rest| !rest.starts_with(['[', ']', '{', '}'])) => {
+            "has a backslash in place of /"
+        }
+        () if path.split('/').any(|part| matches!(part, "." | ".." | "~"))
+            || path.contains("//") =>
+        {
+            "is no plain path in the repository"
+        }
+        () => return None,
+    })
+}
+
 /// A project's own patterns. The built-in ones always hold beside them.
 #[derive(Default)]
 pub struct Patterns {
@@ -81,12 +101,15 @@ impl Patterns {
                 None if written.contains('/') => written.into(),
                 None => format!("**/{written}"),
             };
-            let fault = |error| format!("the pattern {:?} is no glob: {error}", gate.pattern);
-            if written.trim().is_empty() {
-                return Err(fault("it is empty".to_owned()));
+            let fault = |why: &str| format!("the pattern {:?} {why}", gate.pattern);
+            if let Some(why) = matches_nothing(written) {
+                return Err(fault(why));
             }
             for pattern in [format!("{path}/**"), path] {
-                globs.push(glob(&pattern).map_err(|error| fault(error.kind().to_string()))?);
+                globs.push(
+                    glob(&pattern)
+                        .map_err(|error| fault(&format!("is no glob: {}", error.kind())))?,
+                );
             }
         }
         Ok(Self {

@@ -1,0 +1,30 @@
+//! `[gates]`: a project's own path patterns, by risk class.
+
+use subcrew_domain::{Patterns, RISK_CLASSES};
+use subcrew_proto as pb;
+
+use crate::{ConfigError, document::Table};
+
+const HINT: &str =
+    "write a path from the repository's root with / and wildcards, as in \"src/billing/**\"";
+
+pub fn read(top: &Table) -> Result<Vec<pb::GatePattern>, ConfigError> {
+    let table = top.table("gates")?;
+    table.allow(&RISK_CLASSES)?;
+    let mut gates = Vec::new();
+    for class in RISK_CLASSES {
+        for value in table.list(class)? {
+            let gate = pb::GatePattern {
+                class: class.into(),
+                pattern: value.word()?,
+            };
+            Patterns::new(std::slice::from_ref(&gate)).map_err(|fault| {
+                value
+                    .error(format!("cannot be used: {fault}"))
+                    .try_this(HINT)
+            })?;
+            gates.push(gate);
+        }
+    }
+    Ok(gates)
+}
