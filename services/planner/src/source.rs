@@ -2,7 +2,7 @@
 
 use prost::Message;
 use subcrew_bus::Bus;
-use subcrew_plan::{Document, Options, Plan, Source};
+use subcrew_plan::{Document, Format, Options, Plan, Source};
 use subcrew_proto::{self as pb, plan_source};
 
 pub fn encode(source: &Source, options: &Options) -> pb::PlanSource {
@@ -29,9 +29,11 @@ pub(crate) async fn fetch(bus: &Bus, blob: &str) -> anyhow::Result<pb::PlanSourc
 /// The plan, or what is wrong with it.
 pub(crate) fn read(source: pb::PlanSource) -> Result<Plan, String> {
     let given = |text: String| Some(text).filter(|text| !text.is_empty());
-    let format = given(source.format).map(|name| name.parse()).transpose();
+    let format = given(source.format)
+        .map(|name| name.parse::<Format>())
+        .transpose();
     let options = Options {
-        format: format.map_err(|error| format!("{error}"))?,
+        format: format.map_err(|error| error.to_string())?,
         tag: given(source.tag),
         only: source.only,
     };

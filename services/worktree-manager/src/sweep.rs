@@ -33,6 +33,8 @@ pub async fn sweep(host: &Host, standing: &watch::Receiver<Standing>) -> Result<
             is_done &= is_free(&record);
             continue;
         };
+        // One that is taken back now may be one too many afterwards.
+        is_done &= is_surplus;
         if let Err(error) = tidy(slot, is_surplus, standing).await {
             tracing::warn!("cannot take back worktree {number}: {error:#}");
             is_done = false;
