@@ -15,10 +15,8 @@ fn each_task_is_implemented_reviewed_twice_and_merged_in_order() {
     let task = |n| {
         ["implementer", "spec-reviewer", "quality-reviewer"].map(|role| format!("{role} {n} 0"))
     };
-    assert_eq!(
-        world.turns(),
-        [&task(1)[..], &task(2), &["final-reviewer none 0".into()]].concat()
-    );
+    let lenses = ["final-reviewer none 0"; 3].map(String::from);
+    assert_eq!(world.turns(), [task(1), task(2), lenses].concat());
     let branch = text(&run["branch"]);
     assert_eq!(branch, format!("subcrew/{}", text(&run["run"])));
     assert_eq!(run["head"], world.git(&["rev-parse", branch]));
@@ -34,7 +32,7 @@ fn each_task_is_implemented_reviewed_twice_and_merged_in_order() {
     let closed = |key| json!([key, "closed", "success", 0]);
     assert_eq!(
         summary,
-        [closed(Some("1")), closed(Some("2")), closed(None)]
+        [Some("1"), Some("2"), None, None, None, None].map(closed)
     );
 
     let trailer = |key| format!("%(trailers:key=Subcrew-{key},valueonly,separator=)");

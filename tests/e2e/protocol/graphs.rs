@@ -50,7 +50,8 @@ fn a_freshly_planned_graph_runs_as_it_is() {
     let tasks = run["tasks"].as_array().unwrap();
     assert_eq!(
         (tasks.len(), text(&tasks[0]["id"]), text(&tasks[1]["id"])),
-        (3, &*second, &*first)
+        // The final review and its three lenses are all that was added.
+        (6, &*second, &*first)
     );
     assert_eq!(
         json(&world, &format!("issues validate {root}"))["is_final"],
