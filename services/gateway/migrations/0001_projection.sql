@@ -40,6 +40,7 @@ CREATE TABLE runs (
     goal TEXT NOT NULL DEFAULT '',
     branch TEXT NOT NULL DEFAULT '',
     warnings TEXT NOT NULL DEFAULT '[]',
+    since_ms BIGINT NOT NULL DEFAULT 0,
     schedule TEXT NOT NULL,
     disposal INTEGER NOT NULL DEFAULT 0,
     target TEXT NOT NULL DEFAULT '',

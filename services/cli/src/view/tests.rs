@@ -32,7 +32,7 @@ fn run(state: RunState, tasks: Vec<pb::Node>) -> pb::Run {
         state: state.into(),
         base: "b".repeat(40),
         head: "c".repeat(40),
-        updated_ms: 90_000,
+        since_ms: 90_000,
         tasks,
         ..Default::default()
     }

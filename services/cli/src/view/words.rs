@@ -105,7 +105,7 @@ pub fn tally(run: &pb::Run) -> String {
 /// The tally, the time and the spending, as of `now_ms`.
 pub fn totals(run: &pb::Run, now_ms: i64) -> String {
     let running = run.state() == pb::RunState::Running;
-    let until = if running { now_ms } else { run.updated_ms };
+    let until = if running { now_ms } else { run.since_ms };
     let mut parts = vec![tally(run), duration(until - run.started_ms)];
     parts.extend(spending(run.usage));
     parts.join(", ")

@@ -102,10 +102,12 @@ impl Place<'_> {
             ],
             Kind::RunStateChanged(changed) => vec![
                 self.run(
-                    "UPDATE runs SET state = $3, waits_on = $4 WHERE project = $1 AND id = $2",
+                    "UPDATE runs SET state = $3, waits_on = $4, since_ms = $5
+                     WHERE project = $1 AND id = $2",
                 )
                 .bind(changed.state)
-                .bind(&changed.reason),
+                .bind(&changed.reason)
+                .bind(self.entry.time_ms),
             ],
             Kind::BranchPublished(published) => vec![
                 self.run("UPDATE runs SET branch = $3 WHERE project = $1 AND id = $2")

@@ -142,6 +142,7 @@ impl Snapshot {
             disposal: row.try_get("disposal")?,
             target: row.try_get("target")?,
             schedule: row.try_get("schedule")?,
+            since_ms: row.try_get("since_ms")?,
         })
     }
 

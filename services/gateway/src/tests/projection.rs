@@ -63,6 +63,7 @@ async fn a_run_shows_its_plan_head_and_ending() {
     assert_eq!(run.tasks[1].blocked_by, [TASK]);
     assert_eq!(run.tasks[1].files, ["a \"b\".py"]);
     assert_eq!((run.seq, run.started_ms, run.updated_ms), (7, 1000, 3000));
+    assert_eq!(run.since_ms, 1000);
 
     let merge = pb::MergeAccepted {
         commit: "merged".into(),
