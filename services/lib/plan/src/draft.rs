@@ -38,6 +38,8 @@ pub struct Draft<'a> {
     pub context: Vec<Passage>,
     /// Text for the briefs that it concerns.
     pub design: Vec<Passage>,
+    /// How often [`Draft::own_key`] has been asked for each number.
+    uses: HashMap<String, usize>,
 }
 
 impl<'a> Draft<'a> {
@@ -67,6 +69,19 @@ impl<'a> Draft<'a> {
         self.places.push(place);
         self.after.push(Some(at));
         Ok(at)
+    }
+
+    /// A key for a task whose number may be taken already, as it often is in a list that was added
+    /// to by hand. The second `T014` is `T014-2`.
+    pub fn own_key(&mut self, number: &str, place: Place) -> String {
+        let uses = self.uses.entry(number.to_owned()).or_default();
+        *uses += 1;
+        if *uses == 1 {
+            return number.to_owned();
+        }
+        let key = format!("{number}-{uses}");
+        self.warn(place, format!("the number {number} is repeated, so this is task {key}; a dependency on {number} means the first"));
+        key
     }
 
     pub fn link(&mut self, key: &str, on: Vec<Span>, basis: Basis, place: Place<'a>) {

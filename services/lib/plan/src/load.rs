@@ -27,6 +27,15 @@ pub fn load(path: &Path) -> Result<Source, PlanError> {
             for name in files.iter().filter(|name| formats::belongs_to_slices(name)) {
                 loader.add(&path.join(name), name)?;
             }
+            // A feature's folder may hold its PRD, and the slices in `issues` below it.
+            let alone = !loader
+                .documents
+                .iter()
+                .any(|file| formats::is_prd(&file.path));
+            let mut above = ["../PRD.md", "../prd.md"].into_iter().filter(|_| alone);
+            if let Some(name) = above.find(|name| path.join(name).is_file()) {
+                loader.add(&path.join(name), name)?;
+            }
         } else if let Some(plan) = plan {
             loader.plan(&plan)?;
         } else {

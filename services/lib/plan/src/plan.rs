@@ -64,15 +64,21 @@ pub enum TaskState {
 }
 
 impl TaskState {
+    /// The state that a writer's line starts with, as in `✅ Done (last week)`.
+    pub(crate) fn from_phrase(phrase: &str) -> Option<Self> {
+        let start = phrase.trim_start_matches(|c: char| !c.is_alphanumeric());
+        let word = pattern!(r"[^\w -]| - ").split(start).next();
+        Self::from_word(word.unwrap_or(start).trim_matches('_'))
+    }
+
     /// The state that a tracker's or a writer's word stands for.
     pub(crate) fn from_word(word: &str) -> Option<Self> {
         let word = word.trim().to_lowercase().replace(['_', ' '], "-");
         Some(match word.as_str() {
             "done" | "complete" | "completed" | "closed" | "finished" => Self::Done,
             "skipped" | "cancelled" | "canceled" | "deferred" | "wontfix" => Self::Skipped,
-            "" | "open" | "pending" | "todo" | "in-progress" | "blocked" | "review" | "hooked" => {
-                Self::Open
-            }
+            "" | "open" | "pending" | "todo" | "in-progress" | "blocked" | "review" | "hooked"
+            | "not-started" | "ready" => Self::Open,
             _ => return None,
         })
     }

@@ -11,7 +11,7 @@ use crate::{
     Plan, Task, TaskState,
     draft::{Draft, UNTITLED},
     error::Place,
-    text::{clip, paragraphs},
+    text::{clip, items::checkbox, paragraphs},
 };
 
 // A task's own text is never cut. All that a brief adds to it is bounded, so that the briefs
@@ -48,23 +48,24 @@ fn render(name: &str, values: Value) -> String {
 impl Plan {
     /// All that a fresh implementer needs to do the task, and nothing of the other tasks.
     pub fn brief(&self, task: &Task) -> String {
+        let mut boxes = task.text.lines().filter_map(checkbox);
         let values = context! {
-                    plan => Some(&self.title).filter(|title| *title != UNTITLED),
-        context => self.context,
-        ticked => task.text.contains("[x]") || task.text.contains("[X]"),
-        key => task.key,
-                    title => task.title,
-                    phase => task.phase,
-                    background => paragraphs(&task.background),
-                    follows => !task.blocked_by.is_empty(),
-                    requirements => paragraphs(&task.requirements),
-                    design => self.design(task),
-                    text => task.text,
-                    acceptance => task.acceptance,
-                    files => task.files,
-                    risks => task.risks,
-                    research => task.research,
-                };
+            plan => Some(&self.title).filter(|title| *title != UNTITLED),
+            context => self.context,
+            ticked => boxes.any(|found| found.mark == 'x'),
+            key => task.key,
+            title => task.title,
+            phase => task.phase,
+            background => paragraphs(&task.background),
+            follows => !task.blocked_by.is_empty(),
+            requirements => paragraphs(&task.requirements),
+            design => self.design(task),
+            text => task.text,
+            acceptance => task.acceptance,
+            files => task.files,
+            risks => task.risks,
+            research => task.research,
+        };
         render("brief", values)
     }
 

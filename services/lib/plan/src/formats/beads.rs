@@ -164,24 +164,29 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
                 }
                 let on = family.through_epics(at, &mut work)?;
                 draft.link(&issue.task.key, on, Basis::Derived, issue.place);
-                seats.push(family.epics_above(at).collect::<Vec<_>>());
+                seats.push(
+                    family
+                        .above(at)
+                        .filter(|&outer| outer != at)
+                        .collect::<Vec<_>>(),
+                );
             }
         }
     }
-    let epics = issues
-        .iter()
-        .enumerate()
-        .filter(|(_, issue)| issue.role == Role::Epic);
-    let epics: HashMap<usize, (String, Arc<str>)> = epics
-        .map(|(at, epic)| (at, (epic.task.key.clone(), introduction(&epic.task))))
+    let parents: HashMap<usize, (Option<String>, Arc<str>)> = (issues.iter().enumerate())
+        .filter(|(at, issue)| issue.role != Role::Other && !family.children[*at].is_empty())
+        .map(|(at, parent)| {
+            let group = (parent.role == Role::Epic).then(|| parent.task.key.clone());
+            (at, (group, introduction(&parent.task)))
+        })
         .collect();
     for (mut issue, above) in issues
         .into_iter()
         .filter(|issue| issue.role == Role::Task)
         .zip(seats)
     {
-        for (key, text) in above.iter().rev().filter_map(|at| epics.get(at)) {
-            issue.task.groups.push(key.clone());
+        for (group, text) in above.iter().rev().filter_map(|at| parents.get(at)) {
+            issue.task.groups.extend(group.clone());
             issue.task.background.push(text.clone());
         }
         draft.push(issue.task, issue.place)?;
@@ -190,10 +195,13 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
     Ok(draft)
 }
 
-fn introduction(epic: &Task) -> Arc<str> {
-    let rest = epic.text.strip_prefix(&epic.title).unwrap_or(&epic.text);
+fn introduction(parent: &Task) -> Arc<str> {
+    let rest = parent
+        .text
+        .strip_prefix(&parent.title)
+        .unwrap_or(&parent.text);
     clip(
-        &format!("### Epic: {}{rest}", text::title(&epic.title)),
+        &format!("### Part of: {}{rest}", text::title(&parent.title)),
         BACKGROUND_BYTES / 2,
     )
     .into()

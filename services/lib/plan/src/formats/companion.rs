@@ -25,7 +25,7 @@ pub fn find<'p, 'a>(pages: &'p [Page<'a>], name: &str) -> Option<&'p Page<'a>> {
 
 /// Gives every brief the page's general sections, and the library its others. `quoted` tells the
 /// headings of sections that briefs get by reference or not at all.
-pub fn absorb(draft: &mut Draft, page: &Page, quoted: fn(&str) -> bool) {
+pub fn absorb(draft: &mut Draft, page: &Page, quoted: impl Fn(&str) -> bool) {
     let sections = sections(page, &[]);
     let mut left_out = vec![false; sections.len()];
     let plan = draft.file.rsplit('/').next().unwrap_or(draft.file);

@@ -57,6 +57,17 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
             "this heading has no number, so it starts no task",
         );
     }
+    let open_box = |&at: &usize| {
+        page.prose(at)
+            .and_then(checkbox)
+            .is_some_and(|found| found.mark == ' ')
+    };
+    if let Some(line) = (0..heads.first().map_or(0, |head| head.span.start)).find(open_box) {
+        draft.warn(
+            page.place(line),
+            "checkboxes above the first task heading are no tasks; with --format checklist they are",
+        );
+    }
     let mut blocks = page.verbatim.iter().peekable();
     let mut background: Option<(usize, Arc<str>)> = None;
     for (head, seat) in heads.iter().zip(seats) {
@@ -223,7 +234,16 @@ fn own_fields<'a>(
             .trim_matches(|c: char| !c.is_alphanumeric())
             .to_lowercase();
         match field.label {
-            Label::Status if field.formal => state = TaskState::from_word(&word).unwrap_or(state),
+            Label::Status => match TaskState::from_phrase(field.value) {
+                Some(stated) if field.formal => state = stated,
+                Some(TaskState::Open) => {}
+                None if !field.formal => {}
+                _ if state != TaskState::Open => {}
+                _ => draft.warn(
+                    page.place(field.line),
+                    "this status does not stop the task from running; write `**Status:** done` or `**Status:** skipped` if it should",
+                ),
+            },
             Label::Optional if field.formal => draft.tasks[at].optional = word == "yes",
             Label::Kind
                 if field.formal && !matches!(&*word, "research" | "implementation" | "code") =>

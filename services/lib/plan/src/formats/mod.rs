@@ -11,13 +11,16 @@ mod speckit;
 mod taskmaster;
 mod written;
 
-pub use slices::{belongs_to_slices, is_slice};
+pub use slices::{belongs_to_slices, is_prd, is_slice};
 
 use crate::{
     Document, Format, Options, PlanError,
     draft::Draft,
     text::{self, Page, items::items},
 };
+
+/// So many checkboxes tell the format of a plan of any length.
+const TELLING_ITEMS: usize = 5_000;
 
 pub fn read<'a>(pages: &[Page<'a>], options: &Options) -> Result<(Format, Draft<'a>), PlanError> {
     let Some((page, companions)) = pages.split_first() else {
@@ -74,7 +77,8 @@ fn detect(page: &Page, companions: &[Page]) -> Format {
             Format::Taskmaster
         };
     }
-    let items = items(page);
+    let mut items = items(page);
+    items.truncate(TELLING_ITEMS);
     let headings = markdown::recognises(page);
     if speckit::recognises(&items) {
         Format::Speckit

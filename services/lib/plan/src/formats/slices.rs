@@ -11,9 +11,10 @@ use crate::{
     order::Basis,
     text::{
         Page,
+        dependencies::{listed, says_none},
         fields::{Field, Label, fields},
         items::items,
-        references::{Span, listed, says_none},
+        references::Span,
     },
 };
 
@@ -22,7 +23,8 @@ fn name(path: &str) -> Option<(&str, &str)> {
     let file = path.rsplit('/').next()?;
     let found = pattern!(r"(?i)^(\d+[a-z]?)(?:[-_. ]+(.*))?\.md$").captures(file)?;
     let dated = pattern!(r"^\d{4}-\d\d-\d\d").is_match(file);
-    (!dated).then_some((
+    let prd = pattern!(r"(?i)^\d+[-_. ]+prd\.md$").is_match(file);
+    (!dated && !prd).then_some((
         found.get(1)?.as_str(),
         found.get(2).map_or("", |slug| slug.as_str()),
     ))
@@ -33,14 +35,24 @@ pub fn is_slice(path: &str) -> bool {
 }
 
 pub fn belongs_to_slices(path: &str) -> bool {
-    is_slice(path) || path.eq_ignore_ascii_case("prd.md")
+    is_slice(path) || is_prd(path) && !path.contains('/')
+}
+
+pub fn is_prd(path: &str) -> bool {
+    pattern!(r"(?i)(?:^|[/_-])prd(?:[_-][^/]*)?\.md$").is_match(path) && !is_slice(path)
+}
+
+/// `prd.md`, or else the only page that is named much like it.
+fn prd<'p, 'a>(pages: &'p [Page<'a>]) -> Option<&'p Page<'a>> {
+    let mut named = pages.iter().filter(|page| is_prd(page.path));
+    let only = named.next().filter(|_| named.next().is_none());
+    companion::find(pages, "prd.md").or(only)
 }
 
 /// Whether the page is a slice that has no other beside it.
 pub fn recognises(page: &Page, companions: &[Page]) -> bool {
     let sections = pattern!(r"(?im)^#+\s*(?:what to build|blocked by)");
-    is_slice(page.path)
-        && (sections.is_match(page.text) || companion::find(companions, "prd.md").is_some())
+    is_slice(page.path) && (sections.is_match(page.text) || prd(companions).is_some())
 }
 
 pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
@@ -50,16 +62,17 @@ pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
         .filter_map(|page| Some((name(page.path)?, page)))
         .collect();
     limits::tasks(slices.len(), draft.file)?;
-    slices.sort_by_cached_key(|&((key, _), _)| {
+    slices.sort_by_cached_key(|&((key, _), page)| {
         (
             key.trim_end_matches(char::is_alphabetic)
                 .parse::<u64>()
                 .ok(),
             key,
+            page.path.contains('/'),
         )
     });
     let mut stories = Requirements::default();
-    if let Some(prd) = companion::find(pages, "prd.md") {
+    if let Some(prd) = prd(pages) {
         draft.file = prd.path;
         draft.title = title(prd).map(str::to_owned);
         stories.add(prd);
@@ -74,7 +87,8 @@ pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
             first: first.to_string(),
             last: Some(last.to_string()),
         });
-    for ((key, slug), page) in slices {
+    for ((number, slug), page) in slices {
+        let key = &draft.own_key(number, page.place(0));
         let (blockers, fields): (Vec<_>, Vec<_>) = fields(page, page.all())
             .into_iter()
             .partition(|field| field.label == Label::DependsOn);
@@ -95,10 +109,8 @@ pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
             .iter()
             .flat_map(|field| field.entries(page))
             .collect();
-        let front = ["blocked_by", "blocked-by", "depends_on"]
-            .iter()
-            .find_map(|name| written::front_matter(page, name));
-        entries.extend(front.map(|value| (0, value)));
+        let names = ["blockedby", "dependson", "dependencies"];
+        entries.extend(written::front_matter_list(page, &names));
         if blocked_by(&mut draft, key, page, &entries, every.as_slice()) {
             draft.after[at] = None;
         }
@@ -141,13 +153,10 @@ fn state(draft: &mut Draft, page: &Page, fields: &[Field]) -> TaskState {
         .to_lowercase()
         .starts_with("archive")
         .then_some("done");
-    let words = [
-        archived.unwrap_or(folder),
-        status.trim_matches(|c: char| !c.is_alphanumeric()),
-    ];
+    let words = [archived.unwrap_or(folder), status];
     let state = words
         .into_iter()
-        .filter_map(TaskState::from_word)
+        .filter_map(TaskState::from_phrase)
         .find(|&state| state != TaskState::Open);
     let items = items(page);
     if state.is_none() && !items.is_empty() && items.iter().all(|item| item.checkbox.mark == 'x') {
@@ -178,18 +187,27 @@ fn blocked_by<'a>(
             break;
         }
         let text = link.replace_all(&text, "$1 $2");
-        let mut on = listed(&file.replace_all(&text, "issue $1").replace('`', ""));
+        let named = listed(&file.replace_all(&text, "issue $1").replace('`', ""));
+        let mut on = named.spans;
         if on.is_empty() && pattern!(r"(?i)\b(?:all|every) other\b").is_match(&text) {
             on = every.to_vec();
         }
+        let whole = !on.is_empty() && !named.partial;
         if !on.is_empty() {
             draft.link(key, on, Basis::Field, page.place(line));
+        }
+        if whole {
             continue;
         }
+        let what = if named.partial {
+            "a part of this"
+        } else {
+            "this"
+        };
         understood = false;
         draft.warn(
             page.place(line),
-            format!("this names no slice, so slice {key} waits for all before it"),
+            format!("{what} names no slice, so slice {key} waits for all before it"),
         );
     }
     understood

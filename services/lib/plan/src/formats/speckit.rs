@@ -10,7 +10,7 @@ use super::{
     written,
 };
 use crate::{
-    PlanError, Task, TaskState,
+    MAX_TASKS, PlanError, Task, TaskState,
     draft::Draft,
     limits,
     order::Basis,
@@ -36,7 +36,7 @@ struct Line<'a> {
 
 fn line(text: &str) -> Option<Line<'_>> {
     let found = pattern!(
-        r"^[*_~`]*((?:\[[A-Za-z0-9]{1,5}\]\s*)*?)[*_`\[]*[Tt](\d{2,}(?:\.\d+)*[A-Za-z]{0,2}\d?(?:-[A-Za-z0-9]+)?)\b[*_`\]:.]*((?:\s*[*`]*\[[^\]]{1,24}\][*`]*(?:\s|$)|\s*\[[^\]]{1,24}\]\[[^\]]{1,24}\])*)\s*(?:[:–—-]\s)?"
+        r"^[*_~`]*((?:\[[A-Za-z0-9]{1,5}\]\s*)*?)[*_`\[]*[Tt](\d+(?:\.\d+)*[A-Za-z]{0,2}\d?(?:-[A-Za-z0-9]+)?)\b[*_`\]:.]*((?:\s*[*`]*\[[^\]]{1,24}\][*`]*(?:\s|$)|\s*\[[^\]]{1,24}\]\[[^\]]{1,24}\])*)\s*(?:[:–—-]\s)?"
     )
     .captures(text)?;
     // `[P]` may also end the line.
@@ -108,6 +108,7 @@ pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, P
     let mut tasks: Vec<_> = items
         .iter()
         .filter_map(|&item| Some((item, line(item.checkbox.text)?)))
+        .take(MAX_TASKS + 1)
         .collect();
     let boxed = !tasks.is_empty();
     if !boxed {
@@ -133,13 +134,8 @@ pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, P
                 .contains("[P]")
                 .then_some((seat.section, item.parent)),
         );
-        let mut task = written::task(
-            page,
-            span,
-            seat,
-            &line.key,
-            &unwrapped(page, span, line.title),
-        );
+        let key = draft.own_key(&line.key, page.place(item.line));
+        let mut task = written::task(page, span, seat, &key, &unwrapped(page, span, line.title));
         task.state = match item.checkbox.mark {
             '~' => TaskState::Skipped,
             _ => written::state(&mut draft, page, item.line, item.checkbox),

@@ -6,15 +6,18 @@ use std::ops::Range;
 use crate::{
     PlanError, Task, TaskState,
     draft::Draft,
+    error::Place,
     order::{Basis, Link},
     text::{
         Page, bullet,
+        dependencies::{Listed, listed, says_none},
         fields::{Field, Label},
-        items::{Checkbox, is_step},
+        items::{Checkbox, is_odd_checkbox, is_step},
         layout::{Layout, Seat, outside},
         paragraphs,
         paths::{self, Entry},
-        references::{Span, listed, says_none, statements},
+        references::Span,
+        statements::{Statement, statements},
     },
 };
 
@@ -61,6 +64,12 @@ pub fn frame<'a>(
     }
     for line in outside(page.all(), spans).into_iter().flatten() {
         sentences(&mut draft, page, line, None);
+        if page.prose(line).is_some_and(is_odd_checkbox) {
+            draft.warn(
+                page.place(line),
+                "this line is no task; if it should be one, start it with `- [ ]` or `- [x]`",
+            );
+        }
     }
     (draft, layout.seats)
 }
@@ -76,6 +85,26 @@ pub fn front_matter<'a>(page: &Page<'a>, name: &str) -> Option<&'a str> {
             .eq_ignore_ascii_case(name)
             .then_some(unquoted.unwrap_or(value))
     })
+}
+
+/// The entries of a list in the front matter, each with its line. One with no entries is `none`.
+pub fn front_matter_list<'a>(page: &Page<'a>, names: &[&str]) -> Vec<(usize, &'a str)> {
+    let found = page.front_matter.clone().find_map(|at| {
+        let (key, value) = page.line(at).split_once([':', '='])?;
+        let name = key.trim_end().to_lowercase().replace(['-', '_', ' '], "");
+        names.contains(&&*name).then_some((at, value.trim()))
+    });
+    let Some((line, "")) = found else {
+        return found.into_iter().collect();
+    };
+    let below =
+        (line + 1..page.front_matter.end).map_while(|at| Some((at, bullet(page.line(at))?)));
+    let entries: Vec<_> = below.collect();
+    if entries.is_empty() {
+        vec![(line, "none")]
+    } else {
+        entries
+    }
 }
 
 /// A task with what its place on the page gives it.
@@ -203,9 +232,16 @@ pub fn dependencies<'a>(
         .first()
         .is_some_and(|(_, text)| of_tasks || !says_none(text));
     for (line, text) in entries.into_iter().take_while(|(_, text)| !says_none(text)) {
-        let mut on = listed(text);
-        if on.is_empty() {
-            on.extend(phases(text).map(Span::one));
+        let Listed {
+            spans: mut on,
+            partial,
+        } = listed(text);
+        // The field may also say what waits for this task.
+        for statement in statements(text)
+            .into_iter()
+            .filter(|found| found.on.is_empty())
+        {
+            state_order(draft, statement, key, page.place(line));
         }
         let misspelt = pattern!(r"(?:^|,|\band)\s*(?i:task) ([A-Za-z]{2,})\s*(?:$|[,.(])");
         on.extend(
@@ -215,12 +251,14 @@ pub fn dependencies<'a>(
         );
         let all = pattern!(r"(?i)\b(?:all|every(?:thing)?|previous|preceding|prior|above)\b")
             .is_match(text);
-        if on.is_empty() {
+        if on.is_empty() || partial {
             understood = false;
+            let what = if partial { "a part of this" } else { "this" };
             if !all {
-                draft.warn(page.place(line), format!("this dependency names no task, so task {key} keeps its place in the written order"));
+                draft.warn(page.place(line), format!("{what} dependency names no task, so task {key} keeps its place in the written order"));
             }
-        } else {
+        }
+        if !on.is_empty() {
             draft.link(key, on, basis, page.place(line));
         }
     }
@@ -274,22 +312,28 @@ fn risks(
 
 /// Links what a line of prose says about order. `within` is the task that the line is in.
 fn sentences<'a>(draft: &mut Draft<'a>, page: &Page<'a>, line: usize, within: Option<&str>) {
-    for mut statement in page.prose(line).map(statements).unwrap_or_default() {
-        if statement.tasks.is_empty() {
-            // When one step is due says nothing of the whole task.
-            let Some(key) = within.filter(|_| !is_step(page.line(line))) else {
-                continue;
-            };
-            statement.tasks.push(Span::one(key));
+    for statement in page.prose(line).map(statements).unwrap_or_default() {
+        let own = statement.tasks.is_empty() || statement.on.is_empty();
+        // When one step is due says nothing of the whole task.
+        let key = within.filter(|_| !is_step(page.line(line)));
+        if key.is_some() || !own {
+            state_order(draft, statement, key.unwrap_or(""), page.place(line));
         }
-        let (tasks, on) = (statement.tasks, statement.on);
-        draft.links.push(Link {
-            tasks,
-            on,
-            basis: Basis::Prose,
-            place: page.place(line),
-        });
     }
+}
+
+/// Links a statement that is made within the task `key`.
+fn state_order<'a>(draft: &mut Draft<'a>, statement: Statement, key: &str, place: Place<'a>) {
+    let [tasks, on] = [statement.tasks, statement.on].map(|side| match side[..] {
+        [] => vec![Span::one(key)],
+        _ => side,
+    });
+    draft.links.push(Link {
+        tasks,
+        on,
+        basis: Basis::Prose,
+        place,
+    });
 }
 
 /// Lets each run of tasks that are marked as parallel start together. A mark holds the task's

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use super::{
-    Page, bullet, indent, is_rule,
+    Page, bullet,
+    dependencies::is_list,
+    indent, is_rule,
     items::{checkbox, is_step},
 };
 
@@ -30,9 +32,19 @@ impl Label {
             .to_lowercase()
             .replace(['-', '_'], " ");
         Some(match name.as_str() {
-            "files" | "file" | "file(s)" | "files to modify" | "files to create"
-            | "files to change" | "files touched" | "files changed" | "files affected"
-            | "affected files" => Self::Files,
+            "files"
+            | "file"
+            | "file(s)"
+            | "files to modify"
+            | "files to create"
+            | "files to change"
+            | "files touched"
+            | "files changed"
+            | "files affected"
+            | "affected files"
+            | "files to create/modify"
+            | "files to modify/create"
+            | "files to create or modify" => Self::Files,
             "depends on" | "depends" | "dependencies" | "dependency" | "deps" | "blocked by"
             | "prerequisites" | "prerequisite" => Self::DependsOn,
             "risk" | "risks" => Self::Risk,
@@ -49,6 +61,8 @@ impl Label {
             | "validates"
             | "要件"
             | "需求"
+            | "验证"
+            | "検証"
             | "요구사항"
             | "requisitos"
             | "требования" => Self::Requirements,
@@ -74,7 +88,20 @@ impl<'a> Field<'a> {
     /// The value or, if there is none, the entries below it, each with its line.
     pub fn entries(&self, page: &Page<'a>) -> Vec<(usize, &'a str)> {
         if !self.value.is_empty() && !self.value.ends_with([',', ':']) {
-            return vec![(self.line, self.value)];
+            // The lines right below go on with the list only if they are plainly more of it.
+            let more = self.below.clone().map_while(|at| {
+                let line = page.prose(at)?;
+                let entry = bullet(line).unwrap_or(line).trim();
+                let file = pattern!(r"(?i)^(?:(?:create|modify|test|delete): *)?`");
+                let belongs = match self.label {
+                    Label::DependsOn => is_list(entry),
+                    Label::Files => bullet(line).is_some() && file.is_match(entry),
+                    _ => false,
+                };
+                belongs.then_some((at, entry))
+            });
+            let value = self.value.strip_suffix(" and").unwrap_or(self.value);
+            return [(self.line, value)].into_iter().chain(more).collect();
         }
         let lines = self
             .below
@@ -87,7 +114,8 @@ impl<'a> Field<'a> {
             Some((at, entry.or((!listed).then_some(line))?.trim()))
         });
         let all = [(self.line, self.value)].into_iter().chain(entries);
-        all.filter(|(_, text)| !text.is_empty() && !is_rule(text))
+        let table_rule = |text: &str| pattern!(r"^\|[\s|:-]*$").is_match(text);
+        all.filter(|(_, text)| !text.is_empty() && !is_rule(text) && !table_rule(text))
             .collect()
     }
 }

@@ -36,6 +36,12 @@ pub fn checkbox(line: &str) -> Option<Checkbox<'_>> {
     })
 }
 
+/// Whether the line has a box that [`checkbox`] does not take: an unknown mark, or one in a quote.
+pub fn is_odd_checkbox(line: &str) -> bool {
+    let odd = pattern!(r"^\s*(?:>[>\s]*[-*+] \[ \]|[-*+] \[[^\]\dPp]\] |(?:[-*+] )?☐)\s*\S");
+    odd.is_match(line) && checkbox(line).is_none()
+}
+
 /// Whether the line starts a step, as `- [ ] **Step 1: ...**` does.
 pub fn is_step(line: &str) -> bool {
     pattern!(r"(?i)^(?:[^\pL\pN]|x\])*step\s*\d").is_match(line)

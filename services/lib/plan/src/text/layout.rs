@@ -180,7 +180,14 @@ impl Layout {
             let phase = around()
                 .find(|&at| named[at])
                 .or(around().find(|&at| !listing(at)));
-            let mut background: Vec<_> = around().map(|at| intros[at].clone()).collect();
+            // A heading with no text of its own may be all that says what its tasks are about.
+            let introduction = |at: usize| match &*intros[at] {
+                "" if Some(at) != phase && !listing(at) => {
+                    format!("### {}", sections[at].title).into()
+                }
+                _ => intros[at].clone(),
+            };
+            let mut background: Vec<Arc<str>> = around().map(introduction).collect();
             background.retain(|intro| !intro.is_empty());
             background.reverse();
             Seat {

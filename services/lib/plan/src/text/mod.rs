@@ -3,6 +3,7 @@
 //! This works on lines, not on a CommonMark tree. Plans nest fences of one length, which CommonMark
 //! reads otherwise than their authors meant, and a task's text must be kept byte for byte.
 
+pub mod dependencies;
 mod fences;
 pub mod fields;
 pub mod items;
@@ -11,6 +12,7 @@ mod page;
 pub mod paths;
 pub mod prose;
 pub mod references;
+pub mod statements;
 
 use std::borrow::Cow;
 

@@ -63,14 +63,14 @@ pub fn for_implementer(page: &Page, lines: Range<usize>) -> Vec<Range<usize>> {
 pub fn is_for_controller(text: &str) -> bool {
     let subject = pattern!(r"(?i)^[*_]*(?:goal|architecture|tech stack)\b");
     let order = pattern!(
-        r"(?i)^[>\s*_-]*for (?:[a-z ,/]*(?:workers?|executors?|controllers?|orchestrators?)|(?:ai |coding )?agents?|claude(?: code)?|codex|gemini|copilot)[*_]*\s*:|required sub-skill|\bsuperpowers:[a-z]|subagent-driven|executing-plans|/speckit\.|/kiro[:-]|\b(?:use|invoke|load|run)\b[^.\n]*\b(?:skill|subagents?)\b[^.\n]*\b(?:this|the) plan\b|\b(?:execute|implement|run) this plan\b[^.\n]*\b(?:skill|subagents?|task.by.task)|^[*_]*plan complete|two execution options"
+        r"(?i)^[>\s*_-]*for (?:[a-z ,/]*(?:workers?|executors?|controllers?|orchestrators?)|(?:ai |coding )?agents?|claude(?: code)?|codex|gemini|copilot)[*_]*\s*:|required sub-skill|\bsuperpowers:[a-z]|subagent-driven|executing-plans|/speckit[.-]|/kiro[:-]|\b(?:use|invoke|load|run)\b[^.\n]*\b(?:skill|subagents?)\b[^.\n]*\b(?:this|the) plan\b|\b(?:execute|implement|run) this plan\b[^.\n]*\b(?:skill|subagents?|task.by.task)|^[*_]*plan complete|two execution options"
     );
     order.is_match(text) && !subject.is_match(text)
 }
 
 fn is_bookkeeping(text: &str) -> bool {
     pattern!(
-        r"(?i)^[>\s-]*\*\*(?:workflow state|plan revision|source spec revision|execution mode|last reviewed by|status|input|organization|generated|(?:feature )?branch|total [a-z]+|tasks|task count|parallel [a-z]+)(?::\*\*|\*\*:)|^\*\*prerequisites\*\*:.*\.md|^\W*\[(?:P|Story)\]|^\W*tasks marked with|^\W*each task references|^\W*checkpoints ensure|^\W*(?:commit after each task|stop at any .*checkpoint)"
+        r"(?i)^[>\s-]*\*\*(?:workflow state|plan revision|source spec revision|execution mode|last reviewed by|status|input|organization|generated|(?:feature )?branch|total [a-z]+|tasks|task count|parallel [a-z]+)(?::\*\*|\*\*:)|^\*\*prerequisites\*\*:.*\.md|^\W*\[(?:P|Story)\]|^\W*tasks marked with|^\W*each task references|^\W*checkpoints ensure|^\W*(?:commit after (?:each|logical)|(?:\d\W*)?(?:mark|check off) (?:each |the )?tasks?\b|stop at any .*checkpoint)"
     )
     .is_match(text)
 }

@@ -190,3 +190,39 @@ fn requirements_are_found_however_they_are_numbered() {
         );
     }
 }
+
+#[test]
+fn a_brief_has_the_headings_that_say_what_its_task_is_about() {
+    let plan = plan(
+        "## Phase 1: Core\n### Loans\n- [ ] T001 Add tests\n### Fines\n- [ ] T002 Add tests\n",
+    );
+    assert_holds(&brief(&plan, "T002"), &["Fines"], &["Loans"]);
+}
+
+#[test]
+fn a_beads_issue_gets_the_text_of_a_parent_that_is_no_epic() {
+    let plan = plan(
+        "{\"id\":\"s-1\",\"title\":\"Loans\",\"description\":\"Two weeks each.\",\"issue_type\":\"feature\"}\n\
+         {\"id\":\"s-1.1\",\"title\":\"Add the table\"}\n",
+    );
+    assert_holds(&brief(&plan, "s-1.1"), &["Two weeks each."], &[]);
+}
+
+#[test]
+fn only_a_ticked_box_is_called_done() {
+    let plan = plan("## Task 1: a\nReturn `row[x]`.\n## Task 2: b\n- [X] c\n- [ ] d\n");
+    assert_holds(&brief(&plan, "1"), &[], &["ticked"]);
+    assert_holds(&brief(&plan, "2"), &["ticked"], &[]);
+}
+
+#[test]
+fn a_kiro_plan_that_cites_nothing_gets_the_requirements_that_concern_a_task() {
+    let mut source = source("- [ ] 1.1 Write `lateFee`\n");
+    source.documents.push(Document {
+        path: "requirements.md".to_owned(),
+        text: "## Requirement 1\nIt lists books.\n## Requirement 2\nThe lateFee is a coin.\n"
+            .into(),
+    });
+    let plan = read(&source, &Options::default()).unwrap();
+    assert_holds(&brief(&plan, "1.1"), &["is a coin"], &["lists books"]);
+}

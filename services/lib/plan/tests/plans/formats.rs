@@ -228,3 +228,89 @@ fn early_speckit_tasks_have_no_checkbox() {
     assert_holds(&task(&plan, "T002").text, &["More on it."], &[]);
     assert_eq!(plan.warnings, [""; 0]);
 }
+
+#[test]
+fn speckit_numbers_may_have_one_digit() {
+    let plan = plan("- [x] **T8**: a\n- [ ] **T9**: [P] b\n- [ ] **T10**: [P] c (after T9)\n");
+    assert_eq!(shape(&plan), "T8x T9<T8 T10<T9");
+}
+
+#[test]
+fn a_number_that_another_tool_repeats_gets_a_key_of_its_own() {
+    for (text, expected) in [
+        ("- [x] T001 a\n- [ ] T001 b\n", "T001x T001-2<T001"),
+        ("- [ ] 1.1 a\n- [ ] 1.1 b\n", "1.1 1.1-2<1.1"),
+    ] {
+        let plan = plan(text);
+        assert_eq!(shape(&plan), expected);
+        assert_holds(&plan.warnings[0], &["p.md:2:", "repeated"], &[]);
+    }
+}
+
+#[test]
+fn what_looks_like_a_task_and_is_none_is_warned_of() {
+    for text in [
+        "- [ ] a\n- [v] b\n",
+        "- [ ] a\n> - [ ] b\n",
+        "- [ ] a\n- ☐ b\n",
+        "# To do\n- [ ] a\n## Task 3 notes\n",
+    ] {
+        assert_holds(&plan(text).warnings.concat(), &["p.md:2: "], &[]);
+    }
+}
+
+/// Reads the folder `issues` among these files.
+fn slices(files: &[(&str, &str)]) -> Plan {
+    let root = tempfile::tempdir().expect("the folder is made and read");
+    for (name, text) in files {
+        let path = root.path().join("issues").join(name);
+        std::fs::create_dir_all(path.parent().expect("the folder is made and read"))
+            .expect("the folder is made and read");
+        std::fs::write(path, text).expect("the folder is made and read");
+    }
+    let source = load(&root.path().join("issues")).expect("the folder is made and read");
+    read(&source, &Options::default()).expect("the folder is made and read")
+}
+
+#[test]
+fn a_slices_front_matter_may_list_its_blockers() {
+    let plan = slices(&[
+        (
+            "1-a.md",
+            "---\nblocked_by:\n  - \"3-c.md\"\ntags:\n  - 2\n---\n",
+        ),
+        ("2-b.md", "---\nblocked_by:\ntype: AFK\n---\n"),
+        ("3-c.md", "---\ndependencies: []\n---\n"),
+    ]);
+    assert_eq!((shape(&plan), plan.warnings), ("1<3 2 3".into(), vec![]));
+}
+
+#[test]
+fn slices_may_be_numbered_afresh_once_the_old_ones_are_done() {
+    let none = "## Blocked by\nNone\n";
+    let plan = slices(&[
+        ("done/001-old.md", none),
+        ("001-new.md", none),
+        ("002-next.md", "## Blocked by\n- `001-new.md`\n"),
+    ]);
+    assert_eq!(shape(&plan), "001 001-2x 002<001");
+}
+
+#[test]
+fn a_prd_is_context_by_any_usual_name() {
+    for name in ["PRD.md", "000-prd.md", "prd-loans.md", "../PRD.md"] {
+        let prd = "# Shelf\n\n## Solution\n\nA ledger.\n";
+        let plan = slices(&[("001-a.md", "Lend."), (name, prd)]);
+        assert_eq!(shape(&plan), "001", "{name}");
+        assert_holds(&brief(&plan, "001"), &["A ledger."], &[]);
+    }
+}
+
+#[test]
+fn a_line_that_kiro_wrote_twice_is_one_task() {
+    let plan = plan(
+        "- [x] 1. a\n\n- [ ] 1. a\n  - More.\n- [-] 2. b\n- [ ] 2. b\n  - [ ] 2.1 c\n  - [ ] 2.2 c\n",
+    );
+    assert_eq!(shape(&plan), "1x 2.1<1 2.2<2.1");
+    assert_holds(&plan.warnings.concat(), &["p.md:1: ", "p.md:5: "], &[]);
+}

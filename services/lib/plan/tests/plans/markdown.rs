@@ -173,3 +173,30 @@ fn a_plan_wrapped_in_a_fence_is_still_a_plan() {
         "1"
     );
 }
+
+#[test]
+fn a_status_counts_with_a_remark_and_is_never_passed_over() {
+    for (line, expected, warned) in [
+        ("**Status:** ✅ Done (last week)", "1x", false),
+        ("**Status:** Deferred — no budget", "1-", false),
+        ("**Status:** Not started", "1", false),
+        ("**Status:** done when it builds", "1", true),
+        ("- Status: complete", "1", true),
+    ] {
+        let plan = plan(&format!("## Task 1: a\n{line}\n"));
+        let read = (shape(&plan), !plan.warnings.is_empty());
+        assert_eq!(read, (expected.to_owned(), warned), "{line}");
+    }
+}
+
+#[test]
+fn a_list_of_files_may_take_other_shapes() {
+    for list in [
+        "**Files:** `a.py`\n- Test: `b.py`\n- Do not touch `c.py`",
+        "**Files to create/modify:**\n- `a.py`\n- `b.py`",
+        "**Files:**\n| File | Change |\n|---|---|\n| `a.py` | new |\n| `b.py` | new |",
+    ] {
+        let plan = plan(&format!("## Task 1: a\n{list}\n"));
+        assert_eq!(plan.tasks[0].files, ["a.py", "b.py"], "{list}");
+    }
+}

@@ -198,3 +198,71 @@ proptest! {
         }
     }
 }
+
+/// What task 4 waits for when it says `words`, and the warnings. The others wait for nothing.
+fn fourth(words: &str) -> (String, Vec<String>) {
+    let free = |n| format!("### Task {n}: t\n**Depends on:** none\n");
+    let [one, two, three, five] = [1, 2, 3, 5].map(free);
+    let plan = plan(&format!(
+        "## Phase 1\n{one}## Phase 2\n{two}## Phase 3\n{three}### Task 4: t\n{words}\n{five}"
+    ));
+    (task(&plan, "4").blocked_by.join(","), plan.warnings)
+}
+
+#[test]
+fn a_dependency_field_is_read_whole_and_no_further() {
+    for (value, expected) in [
+        ("Task 1. Can run in parallel with Task 3", "1"),
+        ("Task 1, not Task 2", "1"),
+        ("Task 1; independent of Tasks 2 and 3; Task 5", "1,5"),
+        ("Task 1; blocks Task 5", "1"),
+        ("Task 1 (and Task 3)", "1,3"),
+        ("Task 1, which adds the schema", "1"),
+        ("Tasks 1\u{2011}3", "1,2,3"),
+        ("Phase 1 and Task 3", "1,3"),
+        ("Task 3, all of Phase 2", "2,3"),
+        ("Phases 1-2", "1,2"),
+        ("Phase 1, 2", "1,2"),
+        ("Task 3 of Phase 3", "3"),
+        ("None, except Task 2", "2"),
+        ("Task 1 and\nTask 3", "1,3"),
+        ("Task 1\n- Task 3 (the API)\n- Write it", "1,3"),
+        ("Task 1\nTask 5 builds on this.", "1"),
+    ] {
+        let read = fourth(&format!("**Depends on:** {value}"));
+        assert_eq!(read, (expected.to_owned(), Vec::new()), "{value}");
+    }
+}
+
+#[test]
+fn a_dependency_field_that_is_read_in_part_is_warned_of() {
+    for value in [
+        "Task 1, Taks 2",
+        "Task 1, the design review",
+        "Task 1 for the schema and 2 for the API",
+    ] {
+        let (waits, warnings) = fourth(&format!("**Depends on:** {value}"));
+        assert_eq!(waits, "1,2,3", "{value}");
+        assert_holds(&warnings.concat(), &["p.md:11: "], &[]);
+    }
+}
+
+#[test]
+fn a_task_line_states_its_order_in_many_words() {
+    for (first, second) in [
+        ("", "(needs T001)"),
+        ("", "(deps: T001)"),
+        ("", "(depends: T001)"),
+        ("", "[depends on T001]"),
+        ("", "which depends on T001"),
+        ("", "once T001 is done"),
+        ("", "\n  **After:** T001"),
+        ("(blocks T002)", ""),
+        ("\n  - Blocks: T002", ""),
+    ] {
+        let plan = plan(&format!(
+            "- [ ] T001 [P] Write a.py {first}\n- [ ] T002 [P] Write b.py {second}\n"
+        ));
+        assert_eq!(shape(&plan), "T001 T002<T001", "{first}{second}");
+    }
+}

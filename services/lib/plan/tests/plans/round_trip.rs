@@ -122,27 +122,40 @@ fn write(
     }
 }
 
-proptest! {
-    #![proptest_config(Config { cases: 400, rng_seed: RngSeed::Fixed(11), failure_persistence: None, ..Config::default() })]
-
-    #[test]
-    fn any_plan_reads_back_the_same(
-        format in select(Format::ALL.to_vec()),
-        tasks in vec((words(), words(), any::<bool>(), 0..6usize), 1..7),
-        narrow: bool,
-    ) {
-        let texts: Vec<String> = tasks.iter().enumerate().map(|(at, task)| write(format, at, task)).collect();
-        let source = match format {
-            Format::Slices => Source {
-                documents: (1..).zip(texts).map(|(n, text)| Document { path: format!("00{n}-a.md"), text }).collect(),
-            },
-            Format::Taskmaster => source(&format!("{{\"tasks\": [{}]}}", texts.join(","))),
-            _ => source(&texts.join("\n")),
+/// Plans that random words spoil are drawn again, so each format gets all its cases.
+#[test]
+fn any_plan_reads_back_the_same() {
+    for format in Format::ALL {
+        let config = Config {
+            cases: 60,
+            max_global_rejects: 60,
+            rng_seed: RngSeed::Fixed(11),
+            failure_persistence: None,
+            ..Config::default()
         };
-        let mut options = Options { format: Some(format), ..Options::default() };
-        let whole = read(&source, &options);
-        prop_assume!(whole.is_ok());
-        options.only.extend(whole.unwrap().tasks.pop().filter(|_| narrow).map(|task| task.key));
-        assert_reads_back(&read(&source, &options).unwrap());
+        let tasks = vec((words(), words(), any::<bool>(), 0..6usize), 1..7);
+        proptest!(config, |(tasks in tasks, narrow in any::<bool>())| {
+            let texts = tasks.iter().enumerate().map(|(at, task)| write(format, at, task));
+            let source = assemble(format, texts.collect());
+            let mut options = Options { format: Some(format), ..Options::default() };
+            let whole = read(&source, &options);
+            prop_assume!(whole.is_ok());
+            options.only.extend(whole.unwrap().tasks.pop().filter(|_| narrow).map(|task| task.key));
+            assert_reads_back(&read(&source, &options).unwrap());
+        });
+    }
+}
+
+fn assemble(format: Format, tasks: Vec<String>) -> Source {
+    let slice = |(n, text)| Document {
+        path: format!("00{n}-a.md"),
+        text,
+    };
+    match format {
+        Format::Slices => Source {
+            documents: (1..).zip(tasks).map(slice).collect(),
+        },
+        Format::Taskmaster => source(&format!("{{\"tasks\": [{}]}}", tasks.join(","))),
+        _ => source(&tasks.join("\n")),
     }
 }

@@ -47,16 +47,44 @@ pub fn recognises(page: &Page, items: &[Item], companions: &[Page], task_heading
     if numbers.is_empty() || numbers.len() * 2 < outermost {
         return false;
     }
-    let cites = || {
-        fields(page, page.all())
-            .iter()
-            .any(|field| field.label == Label::Requirements)
-    };
     let titled = || pattern!(r"(?im)^# implementation plan\b").is_match(page.text);
     let dotted = || numbers.iter().any(|(number, _)| number.contains('.'));
-    cites()
+    cites(page)
         || !companions.is_empty() && dotted()
         || !task_headings && (dotted() || titled() || !companions.is_empty())
+}
+
+fn cites(page: &Page) -> bool {
+    let fields = fields(page, page.all());
+    fields
+        .iter()
+        .any(|field| field.label == Label::Requirements)
+}
+
+/// Kiro sometimes writes a task's new state on a copy of its line, right above it. Takes those
+/// copies out, and returns their lines.
+fn drop_copies(page: &Page, items: &mut Vec<Item>) -> Vec<usize> {
+    let mut copies = Vec::new();
+    items.dedup_by(|item, copy| {
+        let same = item.checkbox.text == copy.checkbox.text
+            && numbered(item.checkbox.text).is_some()
+            && (copy.line + 1..item.line).all(|at| page.is_blank(at));
+        if same {
+            copies.push(std::mem::replace(&mut copy.line, item.line));
+            if item.checkbox.mark == 'x' {
+                copy.checkbox.mark = 'x';
+            }
+        }
+        same
+    });
+    // A parent is known by its index, which has moved if a copy was above it.
+    let moved: Vec<usize> = (copies.iter().enumerate())
+        .map(|(before, &line)| before + items.partition_point(|item| item.line < line))
+        .collect();
+    for parent in items.iter_mut().filter_map(|item| item.parent.as_mut()) {
+        *parent -= moved.partition_point(|&copy| copy < *parent);
+    }
+    copies
 }
 
 struct Node<'a> {
@@ -119,7 +147,10 @@ fn tree<'a>(items: &[Item<'a>]) -> Vec<Node<'a>> {
 }
 
 pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
-    let items = items(page);
+    let mut items = items(page);
+    // Before the tree is built, so that a list far past the limit is refused at once.
+    limits::tasks(items.len() / DEPTH, page.path)?;
+    let copies = drop_copies(page, &mut items);
     let nodes = tree(&items);
     limits::tasks(nodes.iter().filter(|node| node.is_leaf).count(), page.path)?;
     let starts: Vec<usize> = items.iter().map(|item| item.line).collect();
@@ -127,7 +158,12 @@ pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, P
     let (mut draft, seats) = written::frame(page, &spans, |heading| {
         pattern!(r"(?i)requirements? (?:coverage|traceability|mapping)").is_match(heading)
     });
-    let requirements = read_companions(&mut draft, companions);
+    for line in copies {
+        let text =
+            "this line is a copy of the next task's, so the two are one task, done if either is";
+        draft.warn(page.place(line), text);
+    }
+    let requirements = read_companions(&mut draft, companions, cites(page));
 
     // What each container hands down: its own text, and the requirements that it cites.
     let mut handed: HashMap<usize, (Arc<str>, Vec<String>)> = HashMap::new();
@@ -155,13 +191,8 @@ pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, P
                 .is_match(node.title)
                 .then_some((seat.section, node.parent)),
         );
-        let mut task = written::task(
-            page,
-            span,
-            seat,
-            &node.key,
-            &parallel.replace(node.title, ""),
-        );
+        let key = draft.own_key(&node.key, page.place(item.line));
+        let mut task = written::task(page, span, seat, &key, &parallel.replace(node.title, ""));
         task.optional = outer
             .iter()
             .chain([&index])
@@ -234,7 +265,8 @@ fn citations(page: &Page, fields: &[Field]) -> Vec<String> {
     ids.take(200).filter(|id| seen.insert(id.clone())).collect()
 }
 
-fn read_companions(draft: &mut Draft, pages: &[Page]) -> Requirements {
+/// Requirements that no task cites are searched like the design.
+fn read_companions(draft: &mut Draft, pages: &[Page], cited: bool) -> Requirements {
     let mut requirements = Requirements::default();
     for page in COMPANIONS[..2]
         .iter()
@@ -242,8 +274,9 @@ fn read_companions(draft: &mut Draft, pages: &[Page]) -> Requirements {
     {
         requirements.add(page);
         companion::absorb(draft, page, |heading| {
-            heading.contains(|c: char| c.is_ascii_digit())
-                || heading.to_lowercase().ends_with("requirements")
+            cited
+                && (heading.contains(|c: char| c.is_ascii_digit())
+                    || heading.to_lowercase().ends_with("requirements"))
         });
     }
     if let Some(design) = companion::find(pages, "design.md") {
