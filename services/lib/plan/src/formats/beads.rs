@@ -44,6 +44,7 @@ struct Issue<'a> {
     task: Task,
     parent: Option<String>,
     blockers: Vec<String>,
+    updated: String,
 }
 
 fn issue<'a>(draft: &mut Draft, value: &Value, place: Place<'a>) -> Result<Issue<'a>, PlanError> {
@@ -54,6 +55,7 @@ fn issue<'a>(draft: &mut Draft, value: &Value, place: Place<'a>) -> Result<Issue
         _ => Role::Task,
     };
     let state = match word("status").as_str() {
+        "open" | "in_progress" | "blocked" if role == Role::Other => TaskState::Open,
         _ if role == Role::Other => TaskState::Done,
         // A pinned issue is a standing note, which stays open for good.
         "pinned" => TaskState::Skipped,
@@ -90,6 +92,7 @@ fn issue<'a>(draft: &mut Draft, value: &Value, place: Place<'a>) -> Result<Issue
         task,
         parent: None,
         blockers: Vec::new(),
+        updated: json::string(&value["updated_at"]),
     };
     for dependency in json::list(&value["dependencies"]) {
         let on = json::string(if dependency.is_object() {
@@ -115,7 +118,8 @@ fn issues<'a>(draft: &mut Draft, page: &Page<'a>) -> Result<Vec<Issue<'a>>, Plan
     } else {
         1
     };
-    let (mut issues, mut tasks) = (Vec::new(), 0);
+    let (mut issues, mut tasks) = (Vec::<Issue>::new(), 0);
+    let mut seen = HashMap::new();
     for at in page.all().step_by(step) {
         let text = page.slice(at..at + step);
         if text.trim_start().is_empty() {
@@ -127,6 +131,22 @@ fn issues<'a>(draft: &mut Draft, page: &Page<'a>) -> Result<Vec<Issue<'a>>, Plan
             .filter(|value| value["_type"].as_str().is_none_or(|kind| kind == "issue"))
         {
             let issue = issue(draft, value, json::place(value, page.place(at)))?;
+            let first = *seen.entry(issue.task.key.clone()).or_insert(issues.len());
+            // A merge of two branches leaves both versions of an issue.
+            if let Some(known) = issues
+                .get_mut(first)
+                .filter(|known| known.task.title == issue.task.title)
+            {
+                if issue.updated >= known.updated {
+                    *known = issue;
+                }
+                let text = format!(
+                    "issue {} is repeated; this, its newest version, counts",
+                    known.task.key
+                );
+                draft.warn(known.place, text);
+                continue;
+            }
             tasks += usize::from(issue.role == Role::Task);
             limits::tasks(tasks, issue.place)?;
             issues.push(issue);
@@ -144,6 +164,9 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
     for (at, issue) in issues.iter().enumerate() {
         let direct = |key: &&String| family.role(key).is_none_or(|role| *role == Role::Task);
         let live = |key: &&String| family.role(key) != Some(&Role::Other);
+        if issue.role != Role::Other && issue.task.state == TaskState::Open {
+            warn_of_loose_ends(&mut draft, &family, at);
+        }
         match issue.role {
             Role::Other => {}
             Role::Epic => draft.container_links += issue.blockers.iter().filter(live).count(),
@@ -193,6 +216,25 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
     }
     draft.order_by_links();
     Ok(draft)
+}
+
+/// Warns of the blockers of an open issue that are no tasks, and that no link will report.
+fn warn_of_loose_ends(draft: &mut Draft, family: &Family, at: usize) {
+    let issue = &family.issues[at];
+    for key in &issue.blockers {
+        let cause = match family.by_key.get(&**key).map(|&on| &family.issues[on]) {
+            None if issue.role == Role::Epic => "is unknown",
+            Some(on) if on.role == Role::Other && on.task.state == TaskState::Open => {
+                "is open but no task"
+            }
+            _ => continue,
+        };
+        let text = format!(
+            "the blocker {} {cause}; nothing waits for it",
+            text::title(key)
+        );
+        draft.warn(issue.place, text);
+    }
 }
 
 fn introduction(parent: &Task) -> Arc<str> {

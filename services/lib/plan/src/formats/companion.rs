@@ -7,7 +7,7 @@ use crate::{
     draft::Draft,
     text::{
         Page, bullet, clip, indent,
-        layout::{Section, is_general, lineage, sections},
+        layout::{Section, is_general, is_phase, lineage, sections},
         prose,
     },
 };
@@ -37,7 +37,8 @@ pub fn absorb(draft: &mut Draft, page: &Page, quoted: impl Fn(&str) -> bool) {
         let blocks = prose::for_implementer(page, section.body.clone());
         let text = |blocks: &[Range<usize>]| prose::without_name(&prose::join(page, blocks), plan);
         let passage = |text: String| Passage::new(&section.title, text, 0);
-        if section.level <= 2 && is_general(&section.title) && !blocks.is_empty() {
+        let stack = pattern!(r"(?i)^\PL*tech(?:nology|nical)? stack\b").is_match(&section.title);
+        if (section.level <= 2 && is_general(&section.title) || stack) && !blocks.is_empty() {
             let text = text(&blocks);
             draft
                 .context
@@ -77,10 +78,19 @@ fn id(text: &str) -> String {
         .into_owned()
 }
 
+/// The id of the user story that a heading starts. In any language, spec-kit's has a number after
+/// its first words and ends with a priority.
+pub fn story(heading: &str) -> Option<String> {
+    let story = pattern!(
+        r"^\W*(?:(?i:user story|story|US)[ #-]*0*(\d+)|\pL[\pL\pM' -]{1,30}?(\d+)\s*[:：\p{Pd}].*[(（][^()]*\bP\d[)）])"
+    );
+    let found = story.captures(heading).filter(|_| !is_phase(heading))?;
+    Some(format!("US{}", found.get(1).or(found.get(2))?.as_str()))
+}
+
 impl Requirements {
     pub fn add(&mut self, page: &Page) {
         let sections = sections(page, &[]);
-        let story = pattern!(r"(?i)^\W*(?:user story|story|US)[ -]?(\d+)");
         let numbered = pattern!(r"^[^\d]{0,24}?\b((?:[A-Z]{1,5}-)?\d+(?:\.\d+)*)");
         // Where headings say which numbers are requirements, other numbers are not.
         let explicit = pattern!(
@@ -100,10 +110,7 @@ impl Requirements {
             let number = number.filter(|number| {
                 !any_explicit || explicit.is_match(&section.title) || number.contains(['.', '-'])
             });
-            let own = story
-                .captures(&section.title)
-                .map(|found| format!("US{}", &found[1]))
-                .or(number);
+            let own = story(&section.title).or(number);
             within[at] = within[section.parent].clone();
             if let Some(own) = own.filter(|_| section.level > 1) {
                 let whole = prose::blocks(

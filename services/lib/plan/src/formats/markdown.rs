@@ -105,7 +105,7 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
         if written::describe(&mut draft, at, page, prose, &fields, Basis::Strict)? {
             draft.after[at] = None;
         }
-        own_fields(&mut draft, at, page, head, &fields);
+        own_fields(&mut draft, at, page, head, &fields, text.is_some());
         let task = &mut draft.tasks[at];
         if !given.is_empty() {
             task.acceptance = given;
@@ -120,7 +120,15 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
 /// The task headings, each with the lines that it governs.
 fn heads<'a>(page: &Page<'a>) -> Result<Vec<Head<'a>>, PlanError> {
     let mut heads: Vec<Head> = Vec::new();
+    let is_task = |&at: &usize| {
+        page.heading(at)
+            .is_some_and(|heading| task_heading(heading.text).is_some())
+    };
+    let last = page.all().rfind(is_task);
+    // The labels that tasks have had as headings of their own level.
+    let mut labels = Vec::new();
     for line in page.all() {
+        let only = heads.len() == 1;
         let open = heads.last_mut().filter(|head| head.span.end > line);
         let Some(heading) = page.heading(line) else {
             if let Some(head) = open.filter(|_| starts_hand_off(page, line)) {
@@ -132,7 +140,15 @@ fn heads<'a>(page: &Page<'a>) -> Result<Vec<Head<'a>>, PlanError> {
         if let Some(head) = open {
             // "Task 2 notes" below task 2 is a part of it.
             named = named.filter(|(key, _)| *key != head.key || heading.level <= head.level);
-            let part = || Label::of(heading.text).is_some() || is_step(heading.text);
+            // Below the last task, "Risks" is the plan's, unless the other tasks have theirs so.
+            let mut part = || match Label::of(heading.text) {
+                Some(label) if labels.contains(&label) => true,
+                Some(label) if only || Some(line) < last => {
+                    labels.push(label);
+                    true
+                }
+                _ => is_step(heading.text),
+            };
             let beside = heading.level < head.level || heading.level == head.level && !part();
             if named.is_some() || beside || is_phase(heading.text) && next_is_task(page, line) {
                 head.span.end = line;
@@ -217,13 +233,19 @@ fn own_fields<'a>(
     page: &Page<'a>,
     head: &Head,
     fields: &[Field],
+    converted: bool,
 ) {
     let lines = head.span.clone().filter_map(|at| page.prose(at));
     let mut ticks = lines
         .filter_map(|line| checkbox(line.trim_start_matches('#')))
         .map(|step| step.mark == 'x')
         .peekable();
-    let mut state = if ticks.peek().is_some() && ticks.all(|tick| tick) {
+    let stamp = pattern!(r"(?:✅|[(\[]|\s\p{Pd})[\s*]*(?:DONE|COMPLETED?)[\s*)\]✅]*$");
+    let done = match ticks.peek() {
+        Some(_) => ticks.all(|tick| tick),
+        None => !converted && stamp.is_match(head.title),
+    };
+    let mut state = if done {
         TaskState::Done
     } else {
         TaskState::Open

@@ -71,7 +71,9 @@ fn detect(page: &Page, companions: &[Page]) -> Format {
     }
     // By its name too, so that a broken file gets a JSON error.
     if json::starts(page.text) || page.path.ends_with(".json") || page.path.ends_with(".jsonl") {
-        return if beads::recognises(page.text) {
+        return if beads::recognises(page.text)
+            || page.path.ends_with(".jsonl") && page.text.trim().is_empty()
+        {
             Format::Beads
         } else {
             Format::Taskmaster

@@ -1,19 +1,23 @@
 //! A folder of slices: one `NNN-slug.md` for each task, and a `prd.md` that is context.
 
+use std::{collections::HashMap, sync::Arc};
+
 use super::{
     companion::{self, Requirements},
     written,
 };
 use crate::{
     PlanError, Task, TaskState,
+    brief::BACKGROUND_BYTES,
     draft::Draft,
     limits,
     order::Basis,
     text::{
-        Page,
+        Page, clip,
         dependencies::{listed, says_none},
         fields::{Field, Label, fields},
         items::items,
+        paragraphs,
         references::Span,
     },
 };
@@ -49,6 +53,42 @@ fn prd<'p, 'a>(pages: &'p [Page<'a>]) -> Option<&'p Page<'a>> {
     companion::find(pages, "prd.md").or(only)
 }
 
+/// The PRD that a slice names first, for a folder may serve several features.
+fn parent<'p, 'a>(slice: &Page, prds: &HashMap<String, &'p Page<'a>>) -> Option<&'p Page<'a>> {
+    if prds.len() < 2 {
+        return None;
+    }
+    let mut names = pattern!(r"(?i)[\w.-]*prd[\w.-]*\.md").find_iter(slice.text);
+    names.find_map(|name| prds.get(&name.as_str().to_lowercase()).copied())
+}
+
+/// What a PRD gives each of its slices.
+#[derive(Default)]
+struct Feature {
+    stories: Requirements,
+    /// Its general sections, if they do not hold for the whole folder.
+    background: Option<Arc<str>>,
+}
+
+fn feature<'a>(draft: &mut Draft<'a>, prd: &Page<'a>, whole_folder: bool) -> Feature {
+    let mut feature = Feature::default();
+    feature.stories.add(prd);
+    if whole_folder {
+        draft.file = prd.path;
+        draft.title = title(prd).map(str::to_owned);
+    }
+    companion::absorb(draft, prd, |heading| {
+        heading.to_lowercase().contains("user stor")
+    });
+    if !whole_folder {
+        let name = title(prd).map(|title| format!("### Part of: {title}"));
+        let general = draft.context.drain(..).map(|passage| passage.render());
+        let text = paragraphs(name.into_iter().chain(general));
+        feature.background = Some(clip(&text, BACKGROUND_BYTES).into());
+    }
+    feature
+}
+
 /// Whether the page is a slice that has no other beside it.
 pub fn recognises(page: &Page, companions: &[Page]) -> bool {
     let sections = pattern!(r"(?im)^#+\s*(?:what to build|blocked by)");
@@ -71,15 +111,17 @@ pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
             page.path.contains('/'),
         )
     });
-    let mut stories = Requirements::default();
-    if let Some(prd) = prd(pages) {
-        draft.file = prd.path;
-        draft.title = title(prd).map(str::to_owned);
-        stories.add(prd);
-        companion::absorb(&mut draft, prd, |heading| {
-            heading.to_lowercase().contains("user stor")
-        });
-    }
+    let prds = pages.iter().filter(|page| is_prd(page.path));
+    let prds = prds
+        .map(|page| (page.name().to_lowercase(), page))
+        .collect();
+    let usual = prd(pages);
+    let parents: Vec<_> = (slices.iter())
+        .map(|(_, page)| parent(page, &prds).or(usual))
+        .collect();
+    let shared =
+        (parents.iter()).all(|prd| prd.map(|prd| prd.path) == parents[0].map(|prd| prd.path));
+    let mut features = HashMap::new();
     let every = slices
         .first()
         .zip(slices.last())
@@ -87,7 +129,10 @@ pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
             first: first.to_string(),
             last: Some(last.to_string()),
         });
-    for ((number, slug), page) in slices {
+    for (((number, slug), page), prd) in slices.into_iter().zip(parents) {
+        let feature = features.entry(prd.map(|prd| prd.path)).or_insert_with(|| {
+            prd.map_or_else(Feature::default, |prd| feature(&mut draft, prd, shared))
+        });
         let key = &draft.own_key(number, page.place(0));
         let (blockers, fields): (Vec<_>, Vec<_>) = fields(page, page.all())
             .into_iter()
@@ -100,6 +145,7 @@ pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
             }),
             state: state(&mut draft, page, &fields),
             text: page.slice(page.trim(page.all())).to_owned(),
+            background: feature.background.iter().cloned().collect(),
             ..Task::default()
         };
         let at = draft.push(task, page.place(0))?;
@@ -124,7 +170,7 @@ pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
             .take(200)
             .map(|number| format!("US{}", number.trim_start_matches("US")))
             .collect();
-        companion::attach(&mut draft, at, &stories, &ids);
+        companion::attach(&mut draft, at, &feature.stories, &ids);
     }
     Ok(draft)
 }

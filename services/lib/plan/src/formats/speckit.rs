@@ -36,7 +36,7 @@ struct Line<'a> {
 
 fn line(text: &str) -> Option<Line<'_>> {
     let found = pattern!(
-        r"^[*_~`]*((?:\[[A-Za-z0-9]{1,5}\]\s*)*?)[*_`\[]*[Tt](\d+(?:\.\d+)*[A-Za-z]{0,2}\d?(?:-[A-Za-z0-9]+)?)\b[*_`\]:.]*((?:\s*[*`]*\[[^\]]{1,24}\][*`]*(?:\s|$)|\s*\[[^\]]{1,24}\]\[[^\]]{1,24}\])*)\s*(?:[:–—-]\s)?"
+        r"^[*_~`]*((?:\[[A-Za-z0-9]{1,5}\]\s*)*?)[*_`\[]*[Tt](-?\d+(?:\.\d+)*[A-Za-z]{0,2}\d?(?:-[A-Za-z0-9]+)?)\b[*_`\]:.]*((?:\s*[*`]*\[[^\]]{1,24}\][*`]*(?:\s|$)|\s*\[[^\]]{1,24}\]\[[^\]]{1,24}\])*)\s*(?:[:–—-]\s)?"
     )
     .captures(text)?;
     // `[P]` may also end the line.
@@ -52,11 +52,12 @@ fn line(text: &str) -> Option<Line<'_>> {
 }
 
 pub fn recognises(items: &[Item]) -> bool {
-    let numbered = items
-        .iter()
-        .filter(|item| line(item.checkbox.text).is_some())
-        .count();
-    numbered > 0 && numbered * 3 >= items.iter().filter(|item| item.parent.is_none()).count()
+    // Spec-kit's tasks may be outnumbered by its lists of checks. A short `T1` tells less: other
+    // lists number their tests so.
+    let weight = |line: Line| if line.key.len() > 3 { 12 } else { 5 };
+    let numbered = items.iter().filter_map(|item| line(item.checkbox.text));
+    let weight: usize = numbered.map(weight).sum();
+    weight > 0 && weight >= 4 * items.iter().filter(|item| item.parent.is_none()).count()
 }
 
 /// Whether the page has tasks as early versions often wrote them, with no checkbox.
@@ -151,7 +152,10 @@ pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, P
         }
         let mut ids = stories(&line.marks);
         if ids.is_empty() {
-            ids = stories(task.phase.as_deref().unwrap_or(""));
+            let phase = task.phase.as_deref().unwrap_or("");
+            ids = stories(phase);
+            let name = phase.split_once([':', '：']).filter(|_| ids.is_empty());
+            ids.extend(name.and_then(|(_, name)| companion::story(name)));
         }
         task.groups.extend(ids.clone());
         let cites =
@@ -164,10 +168,13 @@ pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, P
         );
         // The format puts a task's files in its sentence. Its own documents are there to be read.
         let sentences = span.clone().filter_map(|at| page.prose(at));
-        task.files = sentences
-            .flat_map(paths::in_sentence)
-            .filter(|path| !is_own_document(path))
-            .collect();
+        // A path on its writer's machine may be any file here, so such a task declares none.
+        if !sentences.clone().any(paths::names_machine_path) {
+            task.files = sentences
+                .flat_map(paths::in_sentence)
+                .filter(|path| !is_own_document(path))
+                .collect();
+        }
 
         let at = draft.push(task, page.place(item.line))?;
         written::describe(
@@ -244,7 +251,9 @@ fn read_companions(draft: &mut Draft, pages: &[Page]) -> Requirements {
     if let Some(spec) = companion::find(pages, "spec.md") {
         requirements.add(spec);
         companion::absorb(draft, spec, |heading| {
-            pattern!(r"(?i)^\W*(?:user story|US\d|execution|review|.*guidelines)").is_match(heading)
+            companion::story(heading).is_some()
+                || pattern!(r"(?i)^\W*(?:user story|execution|review|.*guidelines)")
+                    .is_match(heading)
         });
     }
     for page in COMPANIONS[1..]

@@ -3,7 +3,11 @@
 use std::collections::HashMap;
 
 use crate::{
-    PlanError, Task, TaskState, draft::Draft, error::Place, limits, text::references::Span,
+    PlanError, Task, TaskState,
+    draft::Draft,
+    error::Place,
+    limits,
+    text::{layout::is_phase, references::Span},
 };
 
 /// How surely the plan means a dependency, surest first.
@@ -105,24 +109,33 @@ pub fn resolve(draft: &mut Draft) -> Result<Vec<Vec<Edge>>, PlanError> {
         tasks,
         links,
         warnings,
+        after,
         ..
     } = draft;
     let keys = Keys::new(tasks);
     let mut edges = vec![Vec::new(); tasks.len()];
     let mut count = 0usize;
     for (index, link) in links.iter().enumerate() {
+        let mut unplaced = false;
         let mut side = |spans: &[Span]| {
             let mut found = Vec::new();
             for span in spans {
                 match keys.find(span) {
                     Ok(tasks) => found.extend(tasks),
-                    Err(key) => warnings.push(unknown(link, &key)?),
+                    Err(key) => {
+                        unplaced |= is_phase(&key);
+                        warnings.push(unknown(link, &key)?);
+                    }
                 }
                 limits::dependencies(count + found.len(), link.place)?;
             }
             Ok::<_, PlanError>(found)
         };
         let (waiting, awaited) = (side(&link.tasks)?, side(&link.on)?);
+        // The phase may be the tasks above, under another name.
+        for &task in waiting.iter().filter(|_| unplaced) {
+            after[task].get_or_insert(task);
+        }
         let pairs = waiting.len().saturating_mul(awaited.len());
         count = count.saturating_add(pairs.max(waiting.len()).max(awaited.len()));
         limits::dependencies(count, link.place)?;
@@ -171,8 +184,10 @@ pub fn resolve(draft: &mut Draft) -> Result<Vec<Vec<Edge>>, PlanError> {
 
 /// The warning about a key that names no task, or the error.
 fn unknown(link: &Link, key: &str) -> Result<String, PlanError> {
-    let cause = format!("a dependency names the unknown task {key}");
-    if link.basis == Basis::Strict {
+    // A phase is often another file's.
+    let what = if is_phase(key) { "" } else { "task " };
+    let cause = format!("a dependency names the unknown {what}{key}");
+    if link.basis == Basis::Strict && !is_phase(key) {
         return Err(link
             .place
             .error(cause)

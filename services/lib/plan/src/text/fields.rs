@@ -130,6 +130,12 @@ pub fn fields<'a>(page: &Page<'a>, lines: Range<usize>) -> Vec<Field<'a>> {
         let heading = page.heading(line).map(|heading| heading.text);
         let found = match heading.and_then(Label::of) {
             Some(label) => vec![(label, "")],
+            None if text.starts_with('>') => {
+                let quoted = labels(text.trim_start_matches(['>', ' '])).into_iter();
+                quoted
+                    .filter(|(label, _)| matches!(label, Label::Status | Label::DependsOn))
+                    .collect()
+            }
             None => labels(heading.or(bullet(text)).unwrap_or(text.trim_start())),
         };
         let formal = text.starts_with("**") || text.starts_with("__");

@@ -24,9 +24,10 @@ pub fn checkbox(line: &str) -> Option<Checkbox<'_>> {
         _ => return None,
     };
     let rest = &inside[end + 1..];
-    let star = rest
+    let after = rest.trim_start();
+    let star = after
         .strip_prefix(r"\*")
-        .or(rest.strip_prefix('*').filter(|s| s.starts_with(' ')));
+        .or(after.strip_prefix('*').filter(|s| s.starts_with(' ')));
     let text = star.unwrap_or(rest).trim();
     let link = rest.starts_with(['(', '[', ':']);
     (!link && !text.is_empty()).then_some(Checkbox {
@@ -106,6 +107,7 @@ fn starts_block(page: &Page, at: usize) -> bool {
     let line = page.line(at);
     bullet(line).is_some()
         || checkbox(line).is_some()
+        || is_odd_checkbox(line)
         || is_rule(line)
         || page.heading(at).is_some()
 }
@@ -125,7 +127,9 @@ pub fn spans(page: &Page, starts: &[usize], flat: FlatBullets) -> Vec<Range<usiz
         let depth = indent(page.line(start));
         let belongs = |at: usize| {
             let line = page.line(at);
-            let detail = || flat == FlatBullets::Details && checkbox(line).is_none();
+            let detail = || {
+                flat == FlatBullets::Details && checkbox(line).is_none() && !is_odd_checkbox(line)
+            };
             page.is_blank(at)
                 || page.kind(at) == Kind::Code
                 || indent(line) > depth

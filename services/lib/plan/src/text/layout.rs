@@ -67,7 +67,7 @@ pub fn lineage(sections: &[Section], section: usize) -> impl Iterator<Item = usi
 
 pub fn is_phase(heading: &str) -> bool {
     pattern!(
-        r"^[^\pL\pN]*(?i:phase|chunk|stage|milestone|wave|sprint|batch|part|fase|etapa|фаза|этап|阶段|階段|フェーズ|단계)(?:\s*[:：\d]|\s+(?:[A-Z]\d*|[IVX]+|(?i:one|two|three|four|five))\b)"
+        r"^[^\pL\pN]*(?i:phase|chunk|stage|milestone|wave|sprint|batch|part|fase|etapa|фаза|этап|阶段|階段|フェーズ|단계)(?:\s*[:：\d]|\s+(?:[A-Z]\d*|[a-z]$|[IVX]+|(?i:one|two|three|four|five))\b)"
     )
     .is_match(heading)
 }

@@ -109,6 +109,12 @@ pub fn in_sentence(text: &str) -> Vec<String> {
         .collect()
 }
 
+/// Whether the sentence names a file by a path through someone's home or work folder.
+pub fn names_machine_path(text: &str) -> bool {
+    pattern!(r"(?:^|[\s`(])(?:/(?:home|Users|root|mnt|Volumes|workspaces?)/|[A-Z]:[/\\])\S+\.\w")
+        .is_match(text)
+}
+
 /// Tells `src/a.py` and `docs/` from `and/or`, `repo.Scan`, `Node.js` and `github.com/a/b`.
 fn looks_like_path(path: &str) -> bool {
     let Some((folder, name)) = path.rsplit_once('/') else {

@@ -8,7 +8,7 @@ const LETTERS: &str = r"(?:[A-Za-z]+-|[A-Za-z]{1,2}\.?)?";
 /// The key and the title in a heading such as `Task 1.2: Title` or `T001 Title`.
 pub fn task_heading(text: &str) -> Option<(&str, &str)> {
     let found = pattern!(format!(
-        r"^[^\pL\pN]*(?:[xX]\]\s*[*_]*)?(?:\d[0-9.]*\s+)?(?:{TASK}\s*#?(?:`([^`\s]+)`|({LETTERS}\d+(?:[.-]\d+)*[A-Za-z]?)\b|\s([A-Z])[:：.])|(T\d{{3,}}[a-z]?)\b)"
+        r"^[^\pL\pN]*(?:[xX]\]\s*[*_]*)?(?:\d[0-9.]*\s+)?(?:{TASK}\s*#?(?:`([^`\s]+)`|({LETTERS}\d+(?:[.-]\d+)*[A-Za-z]?)\b|\s([A-Z])[:：.])|(T-?\d{{3,}}[a-z]?)\b|(T\d\d?)(?:[:：]| \p{{Pd}} ))"
     ))
     .captures(text)?;
     let key = found.iter().skip(1).flatten().next()?.as_str();
@@ -45,7 +45,7 @@ pub(super) struct List {
 /// start of the text.
 pub(super) fn lists(text: &str, bare: bool) -> Vec<List> {
     let key = pattern!(format!(
-        r"(?:{TASK}|(?i:issues?|slices?|items?))[\s*_]*#?(?:`([^`\s]+)`|({LETTERS}\d+(?:\.\d+)*[A-Za-z]?|\b[A-Z]\b))|\b((?:T|t\d)\d+(?:\.\d+)*[A-Za-z]?)|\b([A-Z]?\d+(?:\.\d+)*[a-z]?)"
+        r"(?:{TASK}|(?i:issues?|slices?|items?))[\s*_]*#?(?:`([^`\s]+)`|({LETTERS}\d+(?:\.\d+)*[A-Za-z]?|\b[A-Z]\b))|\b((?:T-?|t\d)\d+(?:\.\d+)*[A-Za-z]?)|\b([A-Z]?\d+(?:\.\d+)*[a-z]?)"
     ));
     let range = pattern!(r"(?i)^[\s*_`]*(?:[\p{Pd}−~～]|\.{2,3}|…|to|through|thru)[\s*_`#]*$");
     let separator = pattern!(r#"(?i)^[\s*_`,;&+/、，#\[\]"']*(?:and|or)?[\s*_`#\["']*$"#);
