@@ -27,3 +27,13 @@ replay-gates git_dir commits="200":
 # Simulate runs of the rules over a range of seeds
 simulate seeds="0..20000":
     SUBCREW_SEEDS={{ quote(seeds) }} cargo test --release -p subcrew-domain simulation
+
+# Measure time and memory for plans of 2,000 and 20,000 tasks in each format
+bench-plans:
+    cargo run --release -p subcrew-plan --example bench
+
+# Fuzz each plan format's reader for SECONDS, with overflow checks on
+fuzz-plans seconds="600" seed="1":
+    for format in markdown speckit kiro taskmaster beads slices checklist; do \
+        cargo run -p subcrew-plan --example fuzz -- "$format" {{ quote(seconds) }} {{ quote(seed) }} || exit; \
+    done

@@ -1,7 +1,7 @@
 //! Mutates a format's sample at random and reads it, to find panics, hangs, and plans that do not
 //! come back the same from `to_markdown`.
 //!
-//! `cargo run --release -p subcrew-plan --example fuzz -- FORMAT SECONDS [SEED] [PLAN...]`
+//! `cargo run -p subcrew-plan --example fuzz -- FORMAT SECONDS [SEED] [PLAN...]`
 //!
 //! Each PLAN is a further sample. The input that fails is printed; a seed gives the same inputs.
 
