@@ -17,7 +17,7 @@ use crate::{
         paragraphs,
         paths::{self, Entry},
         references::Span,
-        statements::{Statement, statements},
+        statements::{Statement, Tables, statements},
     },
 };
 
@@ -62,8 +62,12 @@ pub fn frame<'a>(
             "this section's text outside its tasks is too long, so briefs get only its start",
         );
     }
+    let mut tables = Tables::default();
     for line in outside(page.all(), spans).into_iter().flatten() {
         sentences(&mut draft, page, line, None);
+        if let Some(statement) = tables.row(page.prose(line).unwrap_or("")) {
+            state_order(&mut draft, statement, "", page.place(line));
+        }
         if page.prose(line).is_some_and(is_odd_checkbox) {
             draft.warn(
                 page.place(line),

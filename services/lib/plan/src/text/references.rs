@@ -41,8 +41,23 @@ pub(super) struct List {
     pub end: usize,
 }
 
-/// A number counts as a key after the word for a task, later in such a list or, if `bare`, at the
-/// start of the text.
+/// Whether the words around a plain number make it a key, as in `(depends on 1.3)` and
+/// `2 depends on 1`, but not in `depends on 3 services`.
+fn is_key_by_its_verb(before: &str, after: &str) -> bool {
+    const NEAR: usize = 40;
+    let starts_line = before.len() < NEAR && pattern!(r"^[\s*_`#+-]*$").is_match(before);
+    let before = &before[before.ceil_char_boundary(before.len().saturating_sub(NEAR))..];
+    let after = &after[..after.floor_char_boundary(NEAR)];
+    let verb = pattern!(r"(?i)(?:depend(?:s|ent)? (?:up)?on|blocked by|[(\[]after)[\s*_`#:]*$");
+    let ends = pattern!(
+        r"(?i)^[*_`]*(?:\s*(?:$|[(),;&\]—]|\.(?:\s|$)|\p{Pd}\s*\d)| (?:and|to|through|for|being)\b)"
+    );
+    let subject = pattern!(r"(?i)^(?:[\d.,\s*_`:\p{Pd}]|and|is|are)*(?:depends? on|blocked by)");
+    verb.is_match(before) && ends.is_match(after) || starts_line && subject.is_match(after)
+}
+
+/// A number counts as a key after the word for a task, later in such a list, beside a verb of
+/// dependence or, if `bare`, at the start of the text.
 pub(super) fn lists(text: &str, bare: bool) -> Vec<List> {
     let key = pattern!(format!(
         r"(?:{TASK}|(?i:issues?|slices?|items?))[\s*_]*#?(?:`([^`\s]+)`|({LETTERS}\d+(?:\.\d+)*[A-Za-z]?|\b[A-Z]\b))|\b((?:T-?|t\d)\d+(?:\.\d+)*[A-Za-z]?)|\b([A-Z]?\d+(?:\.\d+)*[a-z]?)"
@@ -72,7 +87,10 @@ pub(super) fn lists(text: &str, bare: bool) -> Vec<List> {
                 list.end = end;
                 list.spans.push(Span::one(key));
             }
-            _ if found.get(4).is_none() || bare && near && separator.is_match(gap) => {
+            _ if found.get(4).is_none()
+                || bare && near && separator.is_match(gap)
+                || is_key_by_its_verb(&text[..all.start()], &text[end..]) =>
+            {
                 lists.push(List {
                     spans: vec![Span::one(key)],
                     start: all.start(),

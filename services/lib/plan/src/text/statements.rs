@@ -1,6 +1,8 @@
-//! Sentences about the order of tasks.
+//! Sentences and tables about the order of tasks.
 
 use super::{
+    dependencies::{listed, says_none},
+    fields::Label,
     items::checkbox,
     references::{Span, lists},
 };
@@ -25,7 +27,7 @@ pub fn statements(line: &str) -> Vec<Statement> {
         r"(?i)^(?:\([^()]*\)|[\s*_`:,()–—-]|\[P\]|must|should|can|only|all|both|also|is|are|be|runs?|starts?|comes?|done|completed?|in parallel)*$"
     );
     let to_object =
-        pattern!(r"(?i)^[\s*_`:]*(?:(?:[a-z]+ ){1,3}\(|(?:the )?completion of |both )?$");
+        pattern!(r"(?i)^[\s*_`:#]*(?:(?:[a-z]+ ){1,3}\(|(?:the )?completion of |both )?$");
     let own = pattern!(
         r"(?i)(?:^|[(\[.;,:–—-]|\bthis(?: task| one)?|\bit|\bwhich)[\s*_]*(?:(?:but|must|should|only|also|is|be|do|run|start|come|done|this)\s+)*$"
     );
@@ -82,4 +84,31 @@ pub fn statements(line: &str) -> Vec<Statement> {
         }
     }
     statements
+}
+
+/// Reads a page's tables of tasks that have a column such as `Depends on`, line by line.
+#[derive(Default)]
+pub struct Tables {
+    /// That column, within such a table.
+    column: Option<usize>,
+}
+
+impl Tables {
+    pub fn row(&mut self, line: &str) -> Option<Statement> {
+        let Some(row) = line.trim_start().strip_prefix('|') else {
+            self.column = None;
+            return None;
+        };
+        let mut cells = row.split('|').map(str::trim);
+        let first = cells.next()?;
+        let Some(column) = self.column else {
+            if pattern!(r"(?i)^[*_]*(?:tasks?(?: ?(?:id|#))?|id|#)[*_]*$").is_match(first) {
+                self.column = cells.position(|cell| Label::of(cell) == Some(Label::DependsOn));
+            }
+            return None;
+        };
+        let on = listed(cells.nth(column).filter(|cell| !says_none(cell))?).spans;
+        let tasks = lists(first, true).into_iter().next()?.spans;
+        (!on.is_empty()).then_some(Statement { tasks, on })
+    }
 }

@@ -143,3 +143,37 @@ fn a_designs_stack_reaches_every_brief_from_any_depth() {
     let plan = files(&[("tasks.md", "- [ ] 1.1 Lend\n"), ("design.md", design)]);
     assert_holds(&brief(&plan, "1.1"), &["SQLite."], &["Daily."]);
 }
+
+#[test]
+fn a_plain_number_is_a_task_beside_a_verb_of_dependence() {
+    for (text, expected) in [
+        ("- [ ] 1.1 a (depends on 1.2)\n- [ ] 1.2 b\n", "1.1<1.2 1.2"),
+        ("- [ ] a, blocked by #2\n- [ ] b\n", "1<2 2"),
+        ("- [ ] a (after 2-3)\n- [ ] b\n- [ ] c\n", "1<3 2 3<2"),
+        (
+            "- [ ] 1.1 a\n- [ ] 1.2 b\n# Order\n- 1.1 depends on 1.2\n",
+            "1.1<1.2 1.2",
+        ),
+        ("- [ ] a depends on 2 services\n- [ ] b\n", "1 2<1"),
+        (
+            "- [ ] a\n- [ ] b\n# Order\nStep 1 depends on Task 2\n",
+            "1 2<1",
+        ),
+    ] {
+        assert_eq!(shape(&plan(text)), expected, "{text}");
+    }
+    let unknown = plan("- [ ] a (depends on 9)\n").warnings.concat();
+    assert_holds(&unknown, &["p.md:1: ", "unknown task 9"], &[]);
+}
+
+#[test]
+fn a_table_of_tasks_may_state_their_dependencies() {
+    let table = |of| {
+        format!(
+            "| {of} | Title | Depends on |\n|-|-|-|\n| 1 | a | 2 |\n| 2 | b | — |\n\n\
+             ## Task 1: a\n## Task 2: b\n"
+        )
+    };
+    assert_eq!(shape(&plan(&table("Task"))), "1<2 2");
+    assert_eq!(shape(&plan(&table("Phase"))), "1 2<1");
+}
