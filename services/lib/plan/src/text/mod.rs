@@ -62,6 +62,17 @@ pub fn not_text(file: &str, valid: &[u8], cause: &str) -> PlanError {
 
 /// Text as a title: one short line without emphasis. A title of a title is itself.
 pub fn title(text: &str) -> String {
+    // A cut can leave marks at the end that now read as emphasis.
+    let mut title = shorten(text);
+    loop {
+        match shorten(&title) {
+            same if same == title => return title,
+            shorter => title = shorter,
+        }
+    }
+}
+
+fn shorten(text: &str) -> String {
     let text = text.trim_start();
     let mut words =
         text[..text.floor_char_boundary(4 * TITLE_BYTES)].replace(char::is_control, " ");

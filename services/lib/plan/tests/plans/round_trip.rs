@@ -159,3 +159,13 @@ fn assemble(format: Format, tasks: Vec<String>) -> Source {
         _ => source(&tasks.join("\n")),
     }
 }
+
+#[test]
+fn a_title_that_is_cut_at_emphasis_reads_back_the_same() {
+    for padding in 0..7 {
+        let title = "w".repeat(padding + 1) + &"**abc**".repeat(300);
+        let first = crate::plan(&format!(r#"{{"tasks":[{{"id":1,"title":"{title}"}}]}}"#));
+        let again = crate::plan(&first.to_markdown());
+        assert_eq!(first.tasks[0].title, again.tasks[0].title);
+    }
+}
