@@ -88,5 +88,28 @@ fn a_fix_goes_to_another_host_when_its_own_has_died() {
         conversation("implementer.1.0.1"),
         conversation("implementer.1.1.1")
     );
-    assert!(world.prompt("implementer.1.1.1").contains("too short"));
+    let prompt = world.prompt("implementer.1.1.1");
+    assert!(
+        prompt.contains("too short") && prompt.contains("Report of 1."),
+        "{prompt}"
+    );
+    assert!(!world.prompt("implementer.1.0.1").contains("<hand-off>"));
+    let notes = world.git(&[
+        "log",
+        "-p",
+        "--glob=refs/subcrew/*-handoff",
+        "--",
+        ".subcrew",
+    ]);
+    assert!(notes.contains("+Report of 1."), "{notes}");
+    assert_eq!(
+        world.git(&[
+            "log",
+            text(&run["branch"]),
+            "--full-history",
+            "--",
+            ".subcrew"
+        ]),
+        ""
+    );
 }

@@ -16,5 +16,6 @@ mod local_mode;
 mod merges;
 mod operations;
 mod protocol;
+mod providers;
 mod reviews;
 mod runs;

@@ -55,7 +55,14 @@ async fn implement(turn: &mut Turn, job: &pb::ImplementJob) -> Result<String> {
         }
     });
     let briefing = turn.briefing(part).await?;
+    let is_begun = job.resumed
+        || leased.recovered
+        || job.fix.is_some()
+        || job.start != part.base
+        || job.occasion() != pb::Occasion::Start;
     let values: Value = context! {
+        hand_off => is_begun.then_some(&job.hand_off),
+        inherited => job.inherited,
         most_parts => job.most_parts,
         occasion => job.occasion().word(),
         last_reply => job.last_reply,

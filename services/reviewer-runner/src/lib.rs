@@ -48,7 +48,7 @@ async fn review(turn: &mut Turn, job: &pb::ReviewJob) -> Result<pb::ReviewReport
     let prompt = Prompt {
         whole: prompt(turn, job, part, &change).await?,
         follow_up: None,
-        purpose: (job.kind() == pb::ReviewKind::Final).then_some("all"),
+        purpose: (job.kind() == pb::ReviewKind::Final).then(|| lens(job)),
     };
     let reply = turn.run(part, &leased, prompt).await?;
     let (reply, citations) = reply.verified(leased).await?;
@@ -91,6 +91,7 @@ async fn prompt(
         earlier => job.earlier,
         concerns => job.concerns,
         notes => job.notes,
+        lens => lens(job),
         void_reason => job.void_reason,
         result,
         ..briefing
@@ -100,4 +101,11 @@ async fn prompt(
         _ => part.role().word(),
     };
     turn.render(&format!("{reviewer}.md"), &values)
+}
+
+fn lens(job: &pb::ReviewJob) -> String {
+    match job.lens() {
+        pb::Lens::Unspecified => "all".into(),
+        lens => lens.word(),
+    }
 }

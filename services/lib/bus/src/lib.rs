@@ -12,6 +12,7 @@ mod jobs;
 mod live;
 mod log;
 mod presence;
+mod providers;
 mod streams;
 mod subscription;
 mod wire;

@@ -19,6 +19,7 @@ pub const JOBS: &str = "SUBCREW_JOBS";
 pub const LIVE: &str = "SUBCREW_LIVE";
 pub const HOSTS: &str = "KV_subcrew_hosts";
 pub const DRAINS: &str = "KV_subcrew_drains";
+pub const PROVIDERS: &str = "KV_subcrew_providers";
 const BLOBS: &str = "subcrew_blobs";
 
 pub const LOG_PREFIX: &str = "subcrew.log.";
@@ -28,6 +29,7 @@ pub const JOBS_PREFIX: &str = "subcrew.jobs.";
 pub const LIVE_PREFIX: &str = "subcrew.live.";
 pub const HOSTS_PREFIX: &str = "$KV.subcrew_hosts.";
 pub const DRAINS_PREFIX: &str = "$KV.subcrew_drains.";
+pub const PROVIDERS_PREFIX: &str = "$KV.subcrew_providers.";
 
 /// Older clusters store both of two racing appends, or can lose a whole stream.
 const OLDEST_REPLICATING: [u32; 3] = [2, 10, 23];
@@ -76,6 +78,7 @@ fn configs() -> Vec<Config> {
             ..bucket(HOSTS, HOSTS_PREFIX)
         },
         bucket(DRAINS, DRAINS_PREFIX),
+        bucket(PROVIDERS, PROVIDERS_PREFIX),
         // The client's own object store lets a replica that lags say that a new blob is missing.
         Config {
             name: format!("OBJ_{BLOBS}"),

@@ -20,6 +20,7 @@ mod plan;
 mod progress;
 pub mod proof;
 mod protocol;
+pub mod provider;
 mod reply;
 mod results;
 mod risks;

@@ -19,7 +19,7 @@ pub struct Prompt {
     /// What is new, for a conversation that goes on.
     pub follow_up: Option<String>,
     /// `SUBCREW_PURPOSE`, where the role has more than one.
-    pub purpose: Option<&'static str>,
+    pub purpose: Option<String>,
 }
 
 pub struct Reply {
@@ -48,7 +48,7 @@ pub fn agent(agent: &pb::Agent, tier: Tier) -> Agent {
 
 /// The role's agent, unless the node's route asks for another program or model. Another program is
 /// set up as it is for any role that has it, and else starts with its own defaults.
-fn routed(config: &pb::Config, turn: &pb::Turn) -> Result<Agent> {
+pub(crate) fn routed(config: &pb::Config, turn: &pb::Turn) -> Result<Agent> {
     let own = config.agent(turn.role());
     let own = own.with_context(|| format!("no agent holds the role {}", turn.role().word()))?;
     let bare = pb::Agent {
@@ -78,6 +78,8 @@ impl Turn {
         prompt: Prompt,
     ) -> Result<Reply> {
         let launch = self.launch(turn, leased, prompt)?;
+        let program = launch.agent.program;
+        self.count_start(program).await?;
         let (timeout, began) = (launch.timeout, Instant::now());
         let (pieces, written) = mpsc::channel(64);
         let (ended, transcript_blob) = tokio::join!(
@@ -95,10 +97,14 @@ impl Turn {
         let seen = ended.seen;
         bail!(SetBack(match ended.ending {
             Ending::Reply(text) => return Ok(Reply { text, seen }),
-            Ending::RateLimited { resets_at, words } => pb::Setback {
-                resets_at_ms: resets_at.map_or(0, unix_ms),
-                ..pb::Setback::new(SetbackKind::RateLimit, words)
-            },
+            Ending::RateLimited { resets_at, words } => {
+                let resets_at_ms = resets_at.map_or(0, unix_ms);
+                self.cool_down(program, resets_at_ms).await;
+                pb::Setback {
+                    resets_at_ms,
+                    ..pb::Setback::new(SetbackKind::RateLimit, words)
+                }
+            }
             Ending::LoginFailed(words) => pb::Setback::new(SetbackKind::NeedsPerson, words),
             Ending::Crashed(words) => pb::Setback::new(SetbackKind::Crash, words),
             Ending::TimedOut => pb::Setback::new(
@@ -119,7 +125,7 @@ impl Turn {
         let config = self.job.config.clone().unwrap_or_default();
         let agent = routed(&config, turn)?;
         let workspace = config.workspace.unwrap_or_default();
-        let env = self.environment(turn, leased, prompt.purpose)?;
+        let env = self.environment(turn, leased, prompt.purpose.as_deref())?;
         let borrowed = leased.borrowed.iter().map(PathBuf::from).collect();
         let timeout_ms = config.limits.unwrap_or_default().turn_timeout_ms;
         Ok(subcrew_agent::Turn {

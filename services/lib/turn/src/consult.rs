@@ -27,8 +27,8 @@ impl Turn {
             whole: self.render(template, &values)?,
             follow_up: None,
             purpose: match job.kind() {
-                JobKind::Plan => Some("plan"),
-                JobKind::Answer => Some("answer"),
+                JobKind::Plan => Some("plan".into()),
+                JobKind::Answer => Some("answer".into()),
                 _ => None,
             },
         };

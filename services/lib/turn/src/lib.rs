@@ -7,6 +7,7 @@ mod agent;
 mod consult;
 mod evidence;
 mod prompts;
+mod provider;
 mod transcript;
 
 use std::fmt;
@@ -55,13 +56,19 @@ where
     let handler = {
         let bus = bus.clone();
         move |job, cancel| {
-            take(Turn {
+            let turn = Turn {
                 bus: bus.clone(),
                 job,
                 host: host.clone(),
                 cancel,
                 account: pb::Report::default(),
-            })
+            };
+            async move {
+                match turn.could_start().await {
+                    Ok(()) => take(turn).await,
+                    Err(error) => Ok(turn.report(Err(error))),
+                }
+            }
         }
     };
     bus.work(pool, worker, shutdown, handler).await

@@ -55,7 +55,7 @@ pub fn settle(board: &mut Board, id: NodeId, settled: &pb::AskSettled) -> Option
             node.is_unstarted() && ask.kind == AskKind::Gate && settlement == Settlement::Approve;
         if !settled.text.is_empty() {
             let question = match ask.kind {
-                AskKind::Question => &asked.spec.body,
+                AskKind::Question | AskKind::Gate => &asked.spec.body,
                 _ => &asked.spec.title,
             };
             node.rulings.push(pb::Ruling {

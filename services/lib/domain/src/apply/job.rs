@@ -77,7 +77,8 @@ pub fn claim(board: &mut Board, node: NodeId, claimed: &pb::JobClaimed) -> Optio
 }
 
 pub fn end(board: &mut Board, node: NodeId, ended: &pb::JobEnded) -> Option<()> {
-    if board.jobs.remove(&JobId(ended.job))?.is_errand() {
+    let job = board.jobs.remove(&JobId(ended.job))?;
+    if job.is_errand() {
         return Some(());
     }
     board.change(node, |node, run| {
@@ -89,6 +90,15 @@ pub fn end(board: &mut Board, node: NodeId, ended: &pb::JobEnded) -> Option<()> 
             None => *setbacks = Default::default(),
             Some(SetbackKind::RateLimit) => setbacks.rate_limits += 1,
             Some(SetbackKind::Interrupted) => setbacks.interruptions += 1,
+            // No agent started, so the claim was no turn.
+            Some(SetbackKind::Throttled) if job.kind == JobKind::Implement => {
+                let task = node.task_mut()?;
+                task.interrupted.retain(|lease| lease.0 != ended.lease);
+                task.conversation = task.conversation.take().and_then(|held| {
+                    let turns = held.turns.checked_sub(1).filter(|&turns| turns > 0)?;
+                    Some(Conversation { turns, ..held })
+                });
+            }
             Some(SetbackKind::Throttled) => {}
             Some(_) => setbacks.crashes += 1,
         }

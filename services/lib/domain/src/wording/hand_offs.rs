@@ -39,8 +39,8 @@ pub fn task_note(node: &Node, run: &Run, task: &Task) -> String {
         let said = shorten(reply::words(&replied.reply), QUOTE_BYTES);
         let _ = write!(note, "\n## The report of the turn before\n\n{said}\n");
     }
-    note += "\n## Next step\n\nThe parent of this note's commit holds the work as this turn left it. If the turn \
-             was cut off, go on from there; otherwise that commit goes to its check and reviews.\n";
+    note += "\n## Next step\n\nGo on from the work so far, which is the parent of this note's commit once the \
+             note is saved. When the task is complete, that work goes to its check and reviews.\n";
     if let Some(fix) = &task.fix {
         let (cause, review) = (fix.cause().word(), shorten(&fix.review, QUOTE_BYTES));
         let _ = write!(note, "\nThis round is to fix: {cause}.\n\n{review}");

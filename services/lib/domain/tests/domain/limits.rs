@@ -64,7 +64,9 @@ fn a_throttled_start_waits_as_told_and_counts_against_no_bound() {
         assert_eq!(crew.job("1"), None);
         crew.tick(1, &[]);
     }
-    assert!(crew.asks().is_empty() && crew.job("1").is_some());
+    assert!(crew.asks().is_empty());
+    let first = crew.replies("1", DONE);
+    assert!(!first.resumed && first.interrupted.is_empty());
 }
 
 #[test]

@@ -16,6 +16,7 @@ mod lenses;
 mod limits;
 mod merges;
 mod protocol;
+mod providers;
 mod reviews;
 mod risks;
 mod runs;
