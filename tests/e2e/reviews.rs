@@ -137,3 +137,43 @@ fn the_final_reviews_findings_become_a_task_that_takes_the_same_way() {
     );
     assert!(world.files(&run).contains(&"task-none.txt".into()));
 }
+
+#[test]
+fn each_final_reviewer_is_asked_its_own_question() {
+    let world = World::new();
+    world.configure("check = 'true'\nlimits.agents = 1");
+    world.write("plan.md", &subcrew_tests::world::plan(2, false));
+    world.run(0);
+    let topics = [
+        ("spec", "**The goal and the seams.**"),
+        ("over-engineering", "**Over-engineering.**"),
+        ("security", "**Security.**"),
+    ];
+    let mut lenses = Vec::new();
+    for turn in (1..=3).map(|n| format!("final-reviewer.none.0.{n}")) {
+        let lens = world.variable(&turn, "SUBCREW_PURPOSE").unwrap();
+        for (own, topic) in topics {
+            assert_eq!(world.prompt(&turn).contains(topic), own == lens, "{lens}");
+        }
+        lenses.push(lens);
+    }
+    lenses.sort();
+    assert_eq!(lenses, ["over-engineering", "security", "spec"]);
+}
+
+#[test]
+fn a_denied_gate_tells_the_implementer_what_was_shown_and_what_is_wanted() {
+    let world = World::new();
+    world.agent(
+        "'implementer 1 0') mkdir auth; echo 'open = true' >auth/a; implement ;;
+         'implementer 1 1') rm -r auth; say_done ;;",
+    );
+    let run = world.run(3);
+    let ask = run["asks"][0]["id"].as_str().unwrap();
+    world.subcrew(&["deny", ask, "Leave that alone."]).exits(0);
+    assert_eq!(world.files(&world.wait(0)), ["README", "task-1.txt"]);
+    let prompt = world.prompt("implementer.1.1.1");
+    for words in ["+open = true", "Leave that alone.", "a person's consent"] {
+        assert!(prompt.contains(words), "{prompt}");
+    }
+}

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use subcrew_proto as pb;
 
-use super::{added, is_declared, of_file, of_lines, paths::is_test};
+use super::{added, is_declared, of_lines, paths::is_test};
 use crate::reply::pattern;
 
 /// Undeclared files that a task may delete with no gate.
@@ -21,7 +21,11 @@ pub fn risks_of(edits: &[pb::FileEdit], declared: &[String]) -> Vec<pb::Risk> {
             "it is one of {} files that are deleted undeclared",
             deleted.len()
         );
-        risks.extend(deleted.iter().map(|edit| of_file(CLASS, edit, why.clone())));
+        risks.extend(
+            deleted
+                .iter()
+                .map(|edit| of_lines(CLASS, edit, why.clone(), std::iter::empty())),
+        );
     }
     risks
 }

@@ -9,7 +9,9 @@ use super::{check_class, of_file};
 
 const BUILT_IN: &[(&str, &str)] = &[
     ("migration", "**/migrations/**"),
-    ("migration", "**/db/migrate/**"),
+    ("migration", "**/db/{migrate,migration}/**"),
+    ("migration", "**/migration/src/**"),
+    ("migration", "**/migrations.{rs,py,go,js,ts,sql}"),
     ("migration", "**/alembic/versions/**"),
     ("migration", "**/schema.{sql,prisma}"),
     ("auth", "**/auth/**"),
@@ -35,6 +37,8 @@ const TESTS: &[&str] = &[
     "**/{test,*.test,*.spec}.{js,jsx,mjs,cjs,ts,tsx}",
     "**/{test_*,*_test}.sh",
 ];
+/// What only shows or tells how something is done.
+const ILLUSTRATIONS: &[&str] = &["examples/**", "{doc,docs}/**/*.{md,mdx,rst}"];
 const LOCK_FILES: &[&str] = &[
     "**/*.{lock,lockb}",
     "**/{package-lock.json,npm-shrinkwrap.json,pnpm-lock.yaml,go.sum,go.work.sum}",
@@ -122,12 +126,13 @@ impl Patterns {
     fn matches(&self, path: &str, is_new: bool) -> Vec<(&str, &str)> {
         static SET: LazyLock<GlobSet> =
             LazyLock::new(|| constant(BUILT_IN.iter().map(|(_, pattern)| pattern)));
+        static SHOWN: LazyLock<GlobSet> = LazyLock::new(|| constant(ILLUSTRATIONS));
         if is_lock_file(path) || is_new && is_test(path) {
             return Vec::new();
         }
         let own = self.set.matches(path).into_iter().map(|i| &self.own[i / 2]);
         let mut found: Vec<_> = own.map(|gate| (&*gate.class, &*gate.pattern)).collect();
-        if !is_test(path) {
+        if !is_test(path) && !SHOWN.is_match(path) {
             found.extend(SET.matches(path).into_iter().map(|i| BUILT_IN[i]));
         }
         found

@@ -12,11 +12,19 @@ const CLASS: &str = "shared";
 
 static ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"\b(assert\w*|expect\s*\(|should\.|require\.[A-Z]|pytest\.raises|t\.(Error|Fatal|is|deepEqual|throws|true|false))",
+        r"\b(assert\w*|expect\s*\(|should\.|pytest\.raises|t\.(is|deepEqual|throws|true|false))",
     )
 });
-/// Rust keeps tests in source files too, where other assertions are no tests.
-static RUST_TEST: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*#\[(\w+::)?test\b"));
+/// In Rust `expect` is error handling, and tests lie in source files too.
+static RUST_ASSERTION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"\b(prop_)?assert\w*!?\s*\(|\)\.assert\w*\("));
+/// In Go the claim is a condition, and the call below it only words the failure.
+static GO_ASSERTION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^\s*if\s.*(!=|==|<|>|\s!\w)|\b(assert|require)\.?[A-Z]"));
+static GO_FAILURE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bt\.(Error|Fatal|Fail)"));
+static RUST_TEST: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^\s*#\[(\w+::)*(test|rstest|test_case|case)\b"));
+static CODE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\.(rs|py|go|[cm]?[jt]sx?|sh)$"));
 static SKIP: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"#\[ignore\b|\bpytest\.(mark\.)?(skip|xfail)\b|@(unittest\.)?(skip|expectedFailure)\b|\b(it|test|describe)\.(skip|only)\b|\bx(it|describe)\(|\bt\.Skip(Now|f)?\(",
@@ -44,22 +52,24 @@ pub fn risks_of(edits: &[pb::FileEdit], declared: &[String]) -> Vec<pb::Risk> {
     let risk = |edit: &pb::FileEdit| {
         let in_tests = is_test(&edit.old_path);
         let whole = |why: &str| Some(of_file(CLASS, edit, format!("this undeclared test {why}")));
-        if in_tests && edit.cut {
-            return whole("is changed, and the change is too big to be read");
+        if in_tests && edit.cut && CODE.is_match(&edit.old_path) {
+            return whole("is changed, and the change is binary or too big to be read");
         }
         if in_tests && !is_test(&edit.path) {
             return whole("is moved out of the tests");
         }
+        let assertion = match edit.old_path.rsplit('.').next() {
+            Some("rs") => &RUST_ASSERTION,
+            _ if !in_tests => return None,
+            Some("go") => &GO_ASSERTION,
+            _ => &ASSERTION,
+        };
         let mut lines = Vec::new();
-        for hunk in &edit.hunks {
+        for hunk in edit.hunks.iter().filter(|hunk| !is_reformatted(hunk)) {
             let before = lines.len();
-            if in_tests {
-                lines.extend(lost_assertions(hunk, &moved));
-            } else if fewer_rust_tests {
-                lines.extend(removed(hunk).filter(is_rust_test));
-            }
-            let skips = (in_tests || edit.path.ends_with(".rs")) && switches_off(hunk);
-            if skips || lines.len() > before {
+            lines.extend(removed(hunk).filter(|line| fewer_rust_tests && is_rust_test(line)));
+            lines.extend(lost_assertions(hunk, assertion, &moved));
+            if switches_off(hunk, assertion) || lines.len() > before {
                 lines.extend(added(hunk));
             }
         }
@@ -74,9 +84,13 @@ pub fn risks_of(edits: &[pb::FileEdit], declared: &[String]) -> Vec<pb::Risk> {
 }
 
 /// An assertion is kept if it has moved, or if the lines in its place still claim all that it did.
-fn lost_assertions<'a>(hunk: &'a pb::file_edit::Hunk, moved: &BTreeSet<&str>) -> Vec<Line<'a>> {
+fn lost_assertions<'a>(
+    hunk: &'a pb::file_edit::Hunk,
+    assertion: &Regex,
+    moved: &BTreeSet<&str>,
+) -> Vec<Line<'a>> {
     let is_code = |line: &Line| !COMMENT.is_match(line.text);
-    let asserts = |line: &Line| is_code(line) && ASSERTION.is_match(line.text);
+    let asserts = |line: &Line| is_code(line) && assertion.is_match(line.text);
     let claims = |line: Line<'a>| {
         let found = CLAIM.find_iter(line.text);
         found.map(|claim| claim.as_str().trim_matches(['"', '\'']))
@@ -87,14 +101,28 @@ fn lost_assertions<'a>(hunk: &'a pb::file_edit::Hunk, moved: &BTreeSet<&str>) ->
         moved.contains(line.text.trim())
             || as_many && claims(*line).all(|claim| now.contains(claim))
     };
+    let fails = |line: &Line| is_code(line) && GO_FAILURE.is_match(line.text);
+    let fails_less = added(hunk).filter(fails).count() < removed(hunk).filter(fails).count();
+    let silenced = |line: &Line| fails_less && fails(line) && !moved.contains(line.text.trim());
     removed(hunk)
-        .filter(|line| asserts(line) && !kept(line))
+        .filter(|line| asserts(line) && !kept(line) || silenced(line))
         .collect()
 }
 
+/// A formatter moves line ends, and with them commas.
+fn is_reformatted(hunk: &pb::file_edit::Hunk) -> bool {
+    fn marks(lines: &[String]) -> impl Iterator<Item = char> {
+        lines
+            .iter()
+            .flat_map(|line| line.chars())
+            .filter(|&c| !c.is_whitespace() && c != ',')
+    }
+    hunk.removed.len() != hunk.added.len() && marks(&hunk.removed).eq(marks(&hunk.added))
+}
+
 /// It marks a test as skipped, and is no new test that brings its own mark.
-fn switches_off(hunk: &pb::file_edit::Hunk) -> bool {
+fn switches_off(hunk: &pb::file_edit::Hunk, assertion: &Regex) -> bool {
     let count = |lines: &[String], what: &Regex| lines.iter().filter(|l| what.is_match(l)).count();
     let more = |what| count(&hunk.added, what) > count(&hunk.removed, what);
-    more(&SKIP) && !more(&ASSERTION) && !more(&RUST_TEST)
+    more(&SKIP) && !more(assertion) && !more(&RUST_TEST)
 }

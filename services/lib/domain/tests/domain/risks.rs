@@ -19,6 +19,11 @@ fn paths_raise_their_class_but_tests_and_lock_files_do_not() {
         ("src/auth/login.ts", &["auth"]),
         ("api/v1/user.proto", &["external-contract"]),
         ("openapi.yaml", &["external-contract"]),
+        ("internal/database/migrations.go", &["migration"]),
+        ("examples/auth/index.js", &[]),
+        ("src/com/example/auth/A.java", &["auth"]),
+        ("docs/migrations/v2.md", &[]),
+        ("docs/openapi.json", &["external-contract"]),
         ("src/author.py", &[]),
         ("tests/auth/test_login.py", &[]),
         ("services/auth/Cargo.lock", &[]),
@@ -101,4 +106,70 @@ fn dropping_data_and_deleting_many_files_are_destructive() {
     let many: Vec<_> = (0..11).map(delete).collect();
     assert_eq!(classes(&many, &[]).len(), 11);
     assert!(classes(&many, &["old"]).is_empty() && classes(&many[..2], &[]).is_empty());
+}
+
+#[test]
+fn each_language_has_its_own_assertions() {
+    for (path, was, now, fires) in [
+        ("a_test.go", "if got != 3 {", "if got != 4 {", true),
+        ("a_test.go", "if Old(x) != 3 {", "if New(x) != 3 {", false),
+        (
+            "a_test.go",
+            "t.Errorf(\"Old: %d\", n)",
+            "t.Errorf(\"New: %d\", n)",
+            false,
+        ),
+        ("a_test.go", "t.Errorf(\"bad\")", "t.Logf(\"bad\")", true),
+        ("a_test.go", "require.Equal(t, 3, n)", "", true),
+        ("a.go", "if got != 3 {", "", false),
+        (
+            "src/a.rs",
+            "assert_eq!(sum(), 3);",
+            "assert_eq!(sum(), 4);",
+            true,
+        ),
+        ("src/a.rs", "debug_assert!(n > 0);", "", false),
+        ("src/a.rs", "#[test]", "#[rstest]", false),
+        ("tests/a.rs", "open().expect(\"open\");", "open()?;", false),
+        (
+            "tests/a.rs",
+            "assert_eq!(\na,\nb,\n);\nassert!(c);",
+            "assert_eq!(a, b); assert!(c);",
+            false,
+        ),
+        (
+            "test/a.js",
+            ".expect(200, done)",
+            ".expect(404, done)",
+            true,
+        ),
+        ("src/a.py", "assert n > 0", "", false),
+    ] {
+        let edit = changes(
+            path,
+            &Vec::from_iter(was.lines()),
+            &Vec::from_iter(now.lines()),
+        );
+        assert_eq!(
+            classes(&[edit], &[]).len(),
+            usize::from(fires),
+            "{path}: {was}"
+        );
+    }
+}
+
+#[test]
+fn only_a_tests_code_must_be_readable() {
+    for (path, fires) in [
+        ("tests/test_a.py", true),
+        ("tests/shot.png", false),
+        ("tests/Cargo.lock", false),
+        ("a.rs", false),
+    ] {
+        let edit = pb::FileEdit {
+            cut: true,
+            ..changes(path, &[], &[])
+        };
+        assert_eq!(classes(&[edit], &[]).len(), usize::from(fires), "{path}");
+    }
 }
