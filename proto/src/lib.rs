@@ -2,6 +2,7 @@
 //!
 //! The crate holds no rule. It has no I/O unless the `grpc` feature adds the client and server.
 
+mod acts;
 mod names;
 
 #[allow(clippy::all, clippy::unwrap_used)]
@@ -11,6 +12,7 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/files/subcrew.v1.serde.rs"));
 }
 
+pub use acts::Act;
 pub use generated::*;
 pub use names::Word;
 

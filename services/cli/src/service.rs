@@ -1,5 +1,7 @@
 //! The services, and how each is started, by `serve` and by local mode alike.
 
+use std::path::PathBuf;
+
 use futures::{FutureExt, future::BoxFuture};
 use subcrew_bus::{Bus, Worker};
 use subcrew_host::Host;
@@ -47,7 +49,8 @@ pub struct Workers {
 
 /// A service with its settings, ready to start.
 pub enum Prepared {
-    Scheduler,
+    /// With its snapshot file.
+    Scheduler(PathBuf),
     Planner(Workers),
     ImplementerRunner(Workers),
     ReviewerRunner(Workers),
@@ -86,7 +89,7 @@ impl Prepared {
 
     pub fn service(&self) -> Service {
         match self {
-            Self::Scheduler => Service::Scheduler,
+            Self::Scheduler(_) => Service::Scheduler,
             Self::Planner(_) => Service::Planner,
             Self::ImplementerRunner(_) => Service::ImplementerRunner,
             Self::ReviewerRunner(_) => Service::ReviewerRunner,
@@ -109,7 +112,9 @@ impl Prepared {
         stop: CancellationToken,
     ) -> BoxFuture<'static, anyhow::Result<()>> {
         match self {
-            Self::Scheduler => subcrew_scheduler::serve(bus, stop).boxed(),
+            Self::Scheduler(snapshot) => {
+                subcrew_scheduler::serve(bus, Some(snapshot), stop).boxed()
+            }
             Self::Planner(w) => subcrew_planner::serve(bus, w.worker, w.host, stop).boxed(),
             Self::ImplementerRunner(w) => {
                 subcrew_implementer_runner::serve(bus, w.worker, w.host, stop).boxed()

@@ -5,48 +5,110 @@
 
 mod measures;
 mod project;
+mod snapshot;
+#[cfg(test)]
+mod tests;
 
-use std::collections::HashMap;
+use std::{collections::HashMap, path::PathBuf};
 
 use anyhow::{Result, bail};
 use futures::StreamExt;
 use subcrew_bus::Bus;
+use subcrew_domain::Board;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use project::Inbox;
+use project::{Inbox, News};
+use snapshot::Snapshot;
 
-pub async fn serve(bus: Bus, shutdown: CancellationToken) -> Result<()> {
+/// `snapshot` is a file that shortens the next start. It may be deleted at any time.
+pub async fn serve(bus: Bus, snapshot: Option<PathBuf>, shutdown: CancellationToken) -> Result<()> {
     tokio::select! {
         () = shutdown.cancelled() => Ok(()),
         () = bus.relay_jobs() => bail!("the job relay stopped"),
         () = bus.keep_streams() => bail!("the streams are no longer kept"),
         () = measures::queues(&bus) => bail!("the queues are no longer measured"),
-        stopped = dispatch(&bus) => stopped,
+        stopped = dispatch(&bus, snapshot) => stopped,
+    }
+}
+
+struct Projects<'a> {
+    bus: &'a Bus,
+    inboxes: HashMap<String, Inbox>,
+    tasks: JoinSet<Result<()>>,
+}
+
+impl Projects<'_> {
+    fn inbox(&mut self, id: &str) -> &Inbox {
+        if !self.inboxes.contains_key(id) {
+            self.start(id.into(), Board::default());
+        }
+        &self.inboxes[id]
+    }
+
+    fn start(&mut self, id: String, board: Board) {
+        let inbox = project::start(self.bus.clone(), id.clone(), board, &mut self.tasks);
+        self.inboxes.insert(id, inbox);
+    }
+
+    /// Each project gives its board once it has taken in what it was sent so far.
+    fn save(&self, position: u64, path: PathBuf) -> impl Future<Output = Result<()>> + use<> {
+        let asked = self
+            .inboxes
+            .iter()
+            .map(|(id, inbox)| (id.clone(), inbox.board()));
+        let asked: Vec<_> = asked.collect();
+        async move {
+            let mut snapshot = Snapshot {
+                position,
+                ..Snapshot::default()
+            };
+            for (id, board) in asked {
+                snapshot.boards.insert(id, board.await?);
+            }
+            snapshot.save(path).await
+        }
     }
 }
 
 /// Hands entries and commands to their projects, which work side by side.
-async fn dispatch(bus: &Bus) -> Result<()> {
-    let mut log = bus.follow_log(0);
+async fn dispatch(bus: &Bus, path: Option<PathBuf>) -> Result<()> {
+    let snapshot = match &path {
+        Some(path) => Snapshot::load(path, bus).await,
+        None => Snapshot::default(),
+    };
+    let mut log = bus.follow_log(snapshot.position);
     let mut commands = bus.commands().await?;
-    let mut inboxes = HashMap::<String, Inbox>::new();
-    let mut projects = JoinSet::new();
+    let mut projects = Projects {
+        bus,
+        inboxes: HashMap::new(),
+        tasks: JoinSet::new(),
+    };
+    for (id, board) in snapshot.boards {
+        projects.start(id, board);
+    }
+    let (mut due, mut saving) = (snapshot::due_after(snapshot.position), JoinSet::new());
+    // A snapshot in the midst of a replay would only slow it.
+    due = due.max(bus.log_end().await.unwrap_or(0));
     loop {
-        let mut inbox = |id: &str, projects: &mut JoinSet<_>| {
-            let start = || project::start(bus.clone(), id.to_owned(), projects);
-            inboxes.entry(id.to_owned()).or_insert_with(start).clone()
-        };
         tokio::select! {
-            Some(stopped) = projects.join_next() => return stopped?,
+            Some(stopped) = projects.tasks.join_next() => return stopped?,
+            Some(saved) = saving.join_next() => if let Err(error) = saved? {
+                tracing::warn!("cannot save a snapshot: {error:#}");
+            },
             Some(logged) = log.next() => {
-                // A project that has stopped is reported by the branch above.
-                let _ = inbox(&logged.entry.project, &mut projects).entries.send(logged);
+                let position = logged.position;
+                // A project that has stopped is reported by the first branch.
+                let _ = projects.inbox(&logged.entry.project).news.send(News::Entry(logged));
+                if let Some(path) = path.as_ref().filter(|_| position >= due && saving.is_empty()) {
+                    due = snapshot::due_after(position);
+                    saving.spawn(projects.save(position, path.clone()));
+                }
             }
             Some(request) = commands.next() => {
                 match subcrew_bus::check_project(&request.message.project) {
                     // Past the inbox's size a command is dropped, and its sender repeats it.
-                    Ok(()) => drop(inbox(&request.message.project, &mut projects).commands.try_send(request)),
+                    Ok(()) => drop(projects.inbox(&request.message.project).commands.try_send(request)),
                     Err(error) => tracing::warn!("dropped a command: {error}"),
                 }
             }

@@ -1,28 +1,71 @@
-//! One project's board: its entries, its commands one at a time, and its timers.
+//! One project's board: its entries, its commands, and its timers.
 
-use std::time::{Duration, SystemTime};
+use std::{
+    mem,
+    time::{Duration, SystemTime},
+};
 
 use anyhow::{Context, Result};
 use subcrew_bus::{Bus, Logged, Pause, Pool, Request, unix_ms};
-use subcrew_domain::Board;
+use subcrew_domain::{Batch, Board};
 use subcrew_proto::{self as pb, answer};
 use subcrew_telemetry::{continue_trace, traceparent};
-use tokio::{sync::mpsc, task::JoinSet};
-use tracing::Instrument;
+use tokio::{
+    sync::{mpsc, oneshot},
+    task::JoinSet,
+};
+use tracing::{Instrument, Span};
 use uuid::Uuid;
 
 use crate::measures::Measures;
 
 const WAITING_COMMANDS: usize = 10_000;
+const COMMANDS_AT_ONCE: usize = 256;
 /// Tries at one command while the log cannot be reached. Its sender then repeats it.
 const TRIES: usize = 7;
 /// The clock that sleeping counts by stands still while a laptop is suspended.
 const LONGEST_SLEEP_MS: i64 = 60_000;
 
-#[derive(Clone)]
 pub struct Inbox {
-    pub entries: mpsc::UnboundedSender<Logged>,
+    pub news: mpsc::UnboundedSender<News>,
     pub commands: mpsc::Sender<Request<pb::Command>>,
+}
+
+pub enum News {
+    Entry(Logged),
+    BoardWanted(oneshot::Sender<Board>),
+}
+
+impl Inbox {
+    pub fn board(&self) -> oneshot::Receiver<Board> {
+        let (to, board) = oneshot::channel();
+        let _ = self.news.send(News::BoardWanted(to));
+        board
+    }
+}
+
+struct Waiting {
+    command: pb::Command,
+    span: Span,
+    answer: Option<Result<pb::Accepted, pb::Refusal>>,
+}
+
+impl Waiting {
+    fn new(command: pb::Command, span: Span) -> Self {
+        Self {
+            command,
+            span,
+            answer: None,
+        }
+    }
+}
+
+/// What became of decisions that were taken on the board.
+enum Commit {
+    Holds,
+    /// Another scheduler was first, or this one's own append got through unheard. The board has caught up.
+    Outdated,
+    Unknown(anyhow::Error),
 }
 
 struct Project {
@@ -30,24 +73,24 @@ struct Project {
     id: String,
     board: Board,
     measures: Measures,
-    entries: mpsc::UnboundedReceiver<Logged>,
+    news: mpsc::UnboundedReceiver<News>,
     /// Until when every host that a job waits for is known to be alive.
     hosts_alive_until_ms: i64,
 }
 
-pub fn start(bus: Bus, id: String, tasks: &mut JoinSet<Result<()>>) -> Inbox {
-    let (entries, entries_out) = mpsc::unbounded_channel();
+pub fn start(bus: Bus, id: String, board: Board, tasks: &mut JoinSet<Result<()>>) -> Inbox {
+    let (news, news_out) = mpsc::unbounded_channel();
     let (commands, commands_out) = mpsc::channel(WAITING_COMMANDS);
     let project = Project {
         bus,
         id,
-        board: Board::default(),
+        board,
         measures: Measures::default(),
-        entries: entries_out,
+        news: news_out,
         hosts_alive_until_ms: 0,
     };
     tasks.spawn(project.run(commands_out));
-    Inbox { entries, commands }
+    Inbox { news, commands }
 }
 
 fn now_ms() -> i64 {
@@ -56,94 +99,115 @@ fn now_ms() -> i64 {
 
 impl Project {
     async fn run(mut self, mut commands: mpsc::Receiver<Request<pb::Command>>) -> Result<()> {
+        let mut requests = Vec::new();
         loop {
             let sleep = self.until_due();
             tokio::select! {
                 biased;
-                Some(logged) = self.entries.recv() => self.absorb(&logged)?,
+                Some(news) = self.news.recv() => self.hear(news)?,
                 () = wait(sleep) => self.tick().instrument(tracing::info_span!("tick")).await?,
-                request = commands.recv() => {
-                    let Some(request) = request else { return Ok(()) };
-                    let span = tracing::info_span!("command", actor = request.message.actor);
-                    let span = continue_trace(span, &request.traceparent);
-                    self.serve(request).instrument(span).await?;
-                }
+                count = commands.recv_many(&mut requests, COMMANDS_AT_ONCE) => match count {
+                    0 => return Ok(()),
+                    _ => self.serve(mem::take(&mut requests)).await?,
+                },
             }
         }
     }
 
-    async fn serve(&mut self, mut request: Request<pb::Command>) -> Result<()> {
-        if let Some(kind) = self.decide(&mut request.message).await? {
-            let answer = pb::Answer { kind: Some(kind) };
-            self.bus.reply(&request, &answer).await;
+    async fn serve(&mut self, mut requests: Vec<Request<pb::Command>>) -> Result<()> {
+        let waiting = requests.iter_mut().map(|request| {
+            let span = tracing::info_span!("command", actor = request.message.actor);
+            Waiting::new(
+                mem::take(&mut request.message),
+                continue_trace(span, &request.traceparent),
+            )
+        });
+        let mut waiting: Vec<_> = waiting.collect();
+        let span = waiting[0].span.clone();
+        self.decide(&mut waiting).instrument(span).await?;
+        for (request, Waiting { answer, span, .. }) in requests.iter().zip(waiting) {
+            let Some(answer) = answer else { continue };
+            let kind = Some(answer.map_or_else(answer::Kind::Refusal, answer::Kind::Accepted));
+            self.bus
+                .reply(request, &pb::Answer { kind })
+                .instrument(span)
+                .await;
         }
         Ok(())
     }
 
-    /// No answer means that the log cannot be reached. An error means that it cannot be understood.
-    async fn decide(&mut self, command: &mut pb::Command) -> Result<Option<answer::Kind>> {
+    /// Commands stay unanswered if the log cannot be reached. An error means that it cannot be understood.
+    async fn decide(&mut self, waiting: &mut [Waiting]) -> Result<()> {
         let (mut pause, mut faults) = (Pause::default(), 0);
         while faults < TRIES {
-            if let Some(answer) = self.board.answer(command) {
-                return Ok(Some(
-                    answer.map_or_else(answer::Kind::Refusal, answer::Kind::Accepted),
-                ));
+            for one in waiting.iter_mut().filter(|one| one.answer.is_none()) {
+                one.answer = self.board.answer(&one.command);
             }
-            command.time_ms = now_ms();
-            let (high, low) = Uuid::new_v4().as_u64_pair();
-            command.seed = high ^ low;
-            let position = self.board.position();
-            let unwritten = match subcrew_domain::decide(&self.board, command) {
-                Ok(events) if events.is_empty() => {
-                    Ok(answer::Kind::Accepted(self.board.answer_unchanged(command)))
+            if waiting.iter().all(|one| one.answer.is_some()) {
+                break;
+            }
+            let (mut batch, mut unwritten, now) = (Batch::new(&self.board), Vec::new(), now_ms());
+            for one in waiting.iter_mut().filter(|one| one.answer.is_none()) {
+                if batch.is_full() {
+                    break;
                 }
-                Err(refusal) => Ok(answer::Kind::Refusal(refusal)),
-                Ok(events) => match self.append(command, events).await {
-                    Ok(logged) => {
-                        self.take_in(&logged, true)?;
-                        continue;
+                let (high, low) = Uuid::new_v4().as_u64_pair();
+                (one.command.time_ms, one.command.seed) = (now, high ^ low);
+                if let Some(answer) = batch.add(&one.command, &one.span.in_scope(traceparent)) {
+                    unwritten.push((one, answer));
+                }
+            }
+            match self.commit(batch.into_entry()).await? {
+                Commit::Holds => {
+                    for (one, answer) in unwritten {
+                        let position = self.board.position();
+                        one.answer = Some(answer.map(|accepted| pb::Accepted {
+                            position,
+                            ..accepted
+                        }));
                     }
-                    Err(error) => Err(error),
-                },
-            };
-            // An answer that appends nothing holds only if the board was current.
-            let fault = match (self.bus.last_position(&self.id).await, unwritten) {
-                (Ok(last), _) if last > position => {
-                    self.catch_up(last).await?;
-                    continue;
                 }
-                (Ok(_), Ok(answer)) => return Ok(Some(answer)),
-                (Ok(_), Err(fault)) | (Err(fault), _) => fault,
-            };
-            faults += 1;
-            pause.after(fault).await;
-        }
-        Ok(None)
-    }
-
-    async fn append(&self, command: &pb::Command, events: Vec<pb::Event>) -> Result<Logged> {
-        let entry = pb::Entry {
-            project: self.id.clone(),
-            command_id: command.id.clone(),
-            actor: command.actor.clone(),
-            time_ms: command.time_ms,
-            traceparent: traceparent(),
-            events,
-        };
-        let position = self.bus.append(&entry, self.board.position()).await?;
-        Ok(Logged { position, entry })
-    }
-
-    async fn catch_up(&mut self, position: u64) -> Result<()> {
-        while self.board.position() < position {
-            let logged = self.entries.recv().await.context("the log has ended")?;
-            self.absorb(&logged)?;
+                Commit::Outdated => {}
+                Commit::Unknown(fault) => {
+                    faults += 1;
+                    pause.after(fault).await;
+                }
+            }
         }
         Ok(())
     }
 
-    fn absorb(&mut self, logged: &Logged) -> Result<()> {
-        self.take_in(logged, false)
+    /// Appends the entry, if there is one, and finds out whether the board was current.
+    async fn commit(&mut self, entry: Option<pb::Entry>) -> Result<Commit> {
+        let (before, mut fault) = (self.board.position(), None);
+        if let Some(entry) = entry {
+            match self.bus.append(&entry, before).await {
+                Ok(position) => {
+                    self.take_in(&Logged { position, entry }, true)?;
+                    return Ok(Commit::Holds);
+                }
+                Err(error) => fault = Some(error),
+            }
+        }
+        Ok(match (self.bus.last_position(&self.id).await, fault) {
+            (Ok(last), _) if last > before => {
+                while self.board.position() < last {
+                    let news = self.news.recv().await.context("the log has ended")?;
+                    self.hear(news)?;
+                }
+                Commit::Outdated
+            }
+            (Ok(_), None) => Commit::Holds,
+            (Ok(_), Some(fault)) | (Err(fault), _) => Commit::Unknown(fault),
+        })
+    }
+
+    fn hear(&mut self, news: News) -> Result<()> {
+        match news {
+            News::Entry(logged) => self.take_in(&logged, false)?,
+            News::BoardWanted(to) => drop(to.send(self.board.clone())),
+        }
+        Ok(())
     }
 
     /// `own`: this scheduler has just appended it.
@@ -177,14 +241,15 @@ impl Project {
             }
             self.hosts_alive_until_ms = self.hosts_alive_until_ms.min(until.max(now + 100));
         }
-        let mut command = pb::Command {
+        let command = pb::Command {
             project: self.id.clone(),
             id: Uuid::new_v4().to_string(),
             actor: "scheduler".into(),
             kind: Some(pb::command::Kind::Tick(pb::Tick { dead_hosts })),
             ..Default::default()
         };
-        self.decide(&mut command).await.map(drop)
+        self.decide(&mut [Waiting::new(command, Span::current())])
+            .await
     }
 }
 

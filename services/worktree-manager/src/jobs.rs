@@ -64,13 +64,19 @@ async fn merge(
     checks: &Semaphore,
 ) -> Result<pb::MergeReport> {
     let holder = &job.holder;
-    let parents = [Sha::parse(&request.head)?, Sha::parse(&request.commit)?];
-    let repository = job.repository(&parents[0], &[&parents[1]]).await?;
+    let (head, own) = (Sha::parse(&request.head)?, Sha::parse(&request.commit)?);
+    let others = request
+        .followers
+        .iter()
+        .map(|other| Sha::parse(&other.commit));
+    let others = others.collect::<Result<Vec<_>>>()?;
+    let wanted: Vec<_> = others.iter().chain([&own]).collect();
+    let repository = job.repository(&head, &wanted).await?;
     let mut report = pb::MergeReport {
         head: request.head.clone(),
         ..pb::MergeReport::default()
     };
-    let tree = match repository.merge(&parents[0], &parents[1]).await? {
+    let mut tree = match repository.merge(&head, &own).await? {
         Merge::Tree(tree) => tree,
         Merge::Conflicts(conflicts) => {
             return Ok(pb::MergeReport {
@@ -79,10 +85,32 @@ async fn merge(
             });
         }
     };
-    let commit = repository.commit(&tree, &parents, &request.message, &holder.author);
-    let commit = commit.await?;
+    let mut commit = repository
+        .commit(&tree, &[head, own], &request.message, &holder.author)
+        .await?;
     (report.commit, report.tree) = (commit.to_string(), tree.to_string());
-    if !job.config.check.is_empty() && !request.passed_trees.contains(&report.tree) {
+    for (follower, reviewed) in request.followers.iter().zip(others) {
+        // One that conflicts meets the conflict again in a job of its own.
+        let Merge::Tree(merged) = repository.merge(&commit, &reviewed).await? else {
+            continue;
+        };
+        tree = merged;
+        commit = repository
+            .commit(
+                &tree,
+                &[commit, reviewed],
+                &follower.message,
+                &holder.author,
+            )
+            .await?;
+        report.followers.push(pb::merge_report::Follower {
+            node: follower.node.clone(),
+            reviewed: follower.commit.clone(),
+            commit: commit.to_string(),
+            tree: tree.to_string(),
+        });
+    }
+    if !job.config.check.is_empty() && !request.passed_trees.contains(&tree.to_string()) {
         report.check = Some(check(job, &repository, &commit, checks).await?);
     }
     if report.check.as_ref().is_none_or(|check| check.passed) {

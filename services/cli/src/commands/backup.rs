@@ -50,7 +50,7 @@ pub async fn restore(Args { file }: Args) -> Result<Exit> {
     })?;
     tokio::select! {
         requested = request_open_jobs(&bus) => requested?,
-        failed = subcrew_scheduler::serve(bus.clone(), CancellationToken::new()) => failed?,
+        failed = subcrew_scheduler::serve(bus.clone(), None, CancellationToken::new()) => failed?,
     }
     say("Restored", &copied)
 }

@@ -137,7 +137,7 @@ async fn prepare(service: Service) -> Result<Prepared> {
         Workers::new(host, variables::count("SUBCREW_SLOTS", 4)?)
     };
     Ok(match service {
-        Service::Scheduler => Prepared::Scheduler,
+        Service::Scheduler => Prepared::Scheduler(Home::locate()?.snapshot()),
         Service::Planner => Prepared::Planner(workers()?),
         Service::ImplementerRunner => Prepared::ImplementerRunner(workers()?),
         Service::ReviewerRunner => Prepared::ReviewerRunner(workers()?),

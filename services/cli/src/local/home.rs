@@ -143,6 +143,10 @@ impl Home {
         self.0.join("notify.toml")
     }
 
+    pub fn snapshot(&self) -> PathBuf {
+        self.0.join("snapshot")
+    }
+
     pub fn log(&self) -> PathBuf {
         self.0.join("local.log")
     }

@@ -64,7 +64,7 @@ impl Stack {
 
         self.unless_failure(notifier.enrol(&bus)).await?;
         self.serve(Layer::Notifier, notifier, &bus);
-        self.serve(Layer::Scheduler, Prepared::Scheduler, &bus);
+        self.serve(Layer::Scheduler, Prepared::Scheduler(home.snapshot()), &bus);
         // Before any worker starts, or the jobs that it claims would be released too.
         self.unless_failure(release_jobs(&bus)).await??;
 

@@ -188,6 +188,14 @@ fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
             let wait = duration(retry.due_ms - logged.time_ms);
             news(Tone::Faint, format!("trying again in {wait}"), "")
         }
+        Kind::MergeFailed(failed) if failed.others > 0 => news(
+            Tone::Faint,
+            format!(
+                "the check failed on {} merges together; trying fewer",
+                failed.others + 1
+            ),
+            "",
+        ),
         Kind::MergeFailed(failed) => match &failed.check {
             Some(check) => {
                 let line = format!("the check failed on the merge ({})", check.ending);

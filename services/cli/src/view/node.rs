@@ -178,7 +178,12 @@ impl<'a> History<'a> {
                 self.entry(Tone::Good, "report:", &delivered.report)
             }
             Kind::MergeFailed(failed) => {
-                let name = format!("merge into {}", short(&failed.head));
+                let company = if failed.others == 0 {
+                    ""
+                } else {
+                    ", together with other tasks"
+                };
+                let name = format!("merge into {}{company}", short(&failed.head));
                 match &failed.check {
                     Some(result) => self.check(&format!("check of the {name}"), result),
                     None => {

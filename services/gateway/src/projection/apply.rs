@@ -23,11 +23,12 @@ pub async fn entry(connection: &mut SqliteConnection, logged: &Logged) -> sqlx::
     .bind(count)
     .fetch_one(&mut *connection)
     .await?;
-    for (seq, event) in (last - count + 1..).zip(&entry.events) {
+    for (seq, (act, event)) in (last - count + 1..).zip(entry.deeds()) {
         // An unknown event keeps its number, so that a version that knows it counts the same.
         let Some(kind) = &event.kind else { continue };
         let place = Place {
             entry,
+            act,
             position: signed(logged.position),
             event,
             seq,
@@ -43,6 +44,7 @@ pub async fn entry(connection: &mut SqliteConnection, logged: &Logged) -> sqlx::
 /// An event, and where it stands.
 struct Place<'a> {
     entry: &'a pb::Entry,
+    act: pb::Act<'a>,
     position: i64,
     event: &'a pb::Event,
     seq: i64,
@@ -72,7 +74,7 @@ impl Place<'_> {
         .bind(self.seq)
         .bind(self.position)
         .bind(self.entry.time_ms)
-        .bind(&self.entry.actor)
+        .bind(self.act.actor)
         .bind(self.event.encode_to_vec())
     }
 
@@ -130,7 +132,7 @@ impl Place<'_> {
             Kind::NodeClosed(closed) => vec![
                 self.outcome(closed),
                 self.node("UPDATE asks SET closed_by = $3 WHERE project = $1 AND id = $2")
-                    .bind(&self.entry.command_id),
+                    .bind(self.act.command_id),
             ],
             Kind::NodeReopened(_) => vec![self.outcome(&pb::NodeClosed::default())],
             Kind::JobRequested(job) if job.errand() != pb::Errand::Unspecified => {

@@ -132,6 +132,7 @@ pub fn closed(node: &str, outcome: pb::Outcome, reason: &str) -> pb::Event {
 /// The entry of the `number`th command, made at `number` seconds.
 pub fn entry(project: &str, number: u64, events: Vec<pb::Event>) -> pb::Entry {
     pb::Entry {
+        joined: Vec::new(),
         project: project.into(),
         command_id: format!("command-{number}"),
         actor: "tester".into(),

@@ -9,7 +9,7 @@ use crate::{
     Board,
     board::{Flow, Job, Node, Run, Task},
     ids::Sha,
-    reply, results, wording,
+    merge_queue, reply, results, wording,
 };
 pub use turn::role;
 
@@ -33,12 +33,16 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
             commit: run.head.to_string(),
             message: wording::finish_message(run),
             passed_trees: passed(run, None),
+            followers: Vec::new(),
         }),
         JobKind::Merge => Kind::Merge(pb::MergeJob {
             head: run.head.to_string(),
             commit: commit.to_string(),
             message: wording::merge_message(node, commit),
             passed_trees: passed(run, node.task()?.work()),
+            followers: merge_queue::followers(board, node)
+                .map(|node| follower(node, run))
+                .collect(),
         }),
         JobKind::Locate => Kind::Locate(pb::LocateJob {
             branch: run.started.base_branch.clone(),
@@ -139,6 +143,15 @@ fn implement(board: &Board, node: &Node, task: &Task, turn: pb::Turn) -> pb::Imp
         fix: task.fix.clone(),
         last_reply: reminded.map(|last| last.reply.clone()).unwrap_or_default(),
         most_parts: results::most_parts(board, node) as u32,
+    }
+}
+
+fn follower(node: &Node, run: &Run) -> pb::merge_job::Follower {
+    let commit = commit(node, run);
+    pb::merge_job::Follower {
+        node: node.id.to_string(),
+        commit: commit.to_string(),
+        message: wording::merge_message(node, commit),
     }
 }
 

@@ -13,6 +13,7 @@ mod task;
 use std::{collections::BTreeSet, sync::Arc};
 
 use imbl::{OrdMap, OrdSet};
+use serde::{Deserialize, Serialize};
 
 use crate::ids::{JobId, Lease, NodeId, Sha};
 pub use job::{Claim, Job, needs_agent};
@@ -22,7 +23,7 @@ pub use schedule::Schedule;
 pub use stage::Stage;
 pub use task::{Conversation, Task};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Board {
     pub(crate) nodes: OrdMap<NodeId, Arc<Node>>,
     pub(crate) runs: OrdMap<NodeId, Arc<Run>>,

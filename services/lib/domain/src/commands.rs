@@ -27,6 +27,10 @@ pub(crate) use claim::leased;
 ///
 /// A command that may be a repeat goes to [`Board::answer`] first.
 pub fn decide(board: &Board, command: &pb::Command) -> Result<Vec<pb::Event>, pb::Refusal> {
+    Ok(draft(board, command)?.events)
+}
+
+pub(crate) fn draft(board: &Board, command: &pb::Command) -> Result<Draft, pb::Refusal> {
     let mut draft = Draft {
         board: board.clone(),
         now: Time(command.time_ms),
@@ -72,5 +76,5 @@ pub fn decide(board: &Board, command: &pb::Command) -> Result<Vec<pb::Event>, pb
         Kind::CancelJob(cancel) => jobs::cancel(&mut draft, cancel),
     }?;
     draft.advance()?;
-    Ok(draft.events)
+    Ok(draft)
 }

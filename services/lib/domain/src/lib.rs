@@ -8,12 +8,14 @@ mod advance;
 mod apply;
 mod asks;
 mod assignment;
+mod batch;
 mod board;
 mod commands;
 mod cron;
 mod draft;
 mod gates;
 mod ids;
+mod merge_queue;
 mod ownership;
 mod packets;
 mod plan;
@@ -29,6 +31,7 @@ mod text;
 mod wording;
 
 pub use apply::{Unfit, apply};
+pub use batch::Batch;
 pub use board::Board;
 pub use commands::decide;
 pub use plan::{check_runnable, waves};
@@ -36,3 +39,6 @@ pub use reply::{citations, said_status, words};
 pub use results::{MOST_PARTS, MOST_RESEARCH_TASKS};
 pub use risks::{Patterns, RISK_CLASSES, check_class, risks_of};
 pub use text::shorten;
+
+/// Differs between any two versions of the rules. A stored [`Board`] is good only for its own.
+pub const RULES: &str = env!("RULES");

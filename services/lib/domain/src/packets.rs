@@ -70,7 +70,16 @@ pub fn of(node: &Node, event: &Kind) -> Option<String> {
         }
         Kind::GateLifted(lifted) => (RESULT, format!("gate: lifted, at {}", lifted.commit), ""),
         Kind::MergeFailed(failed) if failed.conflicts.is_empty() => {
-            (RESULT, format!("merge: red on {}", failed.head), "")
+            let company = if failed.others == 0 {
+                ""
+            } else {
+                ", together with other tasks"
+            };
+            (
+                RESULT,
+                format!("merge: red on {}{company}", failed.head),
+                "",
+            )
         }
         Kind::MergeFailed(failed) => (RESULT, format!("merge: conflicts with {}", failed.head), ""),
         Kind::MergeAccepted(merge) => (RESULT, format!("merge: {} is the head", merge.commit), ""),

@@ -6,6 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use subcrew_proto::{self as pb, AskKind, ReviewKind, RunState, Settlement, Verdict, event::Kind};
 
+const UNCHECKED: &str = "it has not passed the check as merged";
+
 /// A commit of a branch's first-parent history.
 pub struct Commit {
     pub sha: String,
@@ -104,7 +106,13 @@ impl<'a> Ledger<'a> {
         };
         let as_logged = commit.tree == merge.tree
             && commit.parents == [&*merge.previous_head, &*merge.reviewed];
-        match fault {
+        let is_checked = |last: &str| {
+            self.merges.get(last).is_some_and(|(_, last, fault)| {
+                last.checked_with.is_empty() && *fault != Some(UNCHECKED)
+            })
+        };
+        let unchecked = !merge.checked_with.is_empty() && !is_checked(&merge.checked_with);
+        match fault.or(unchecked.then_some(UNCHECKED)) {
             Some(fault) => Finding::Fault(fault.into()),
             None if as_logged => Finding::Proven(node.into()),
             None => Finding::Fault("its tree or its parents are not those in the log".into()),
@@ -202,8 +210,11 @@ impl<'a> Ledger<'a> {
                 "the commit that it merges lacks an approval"
             }
             () if way.gate_open || !shown.all(is_lifted) => "a gate was not lifted",
-            () if self.has_check && !self.green_trees.contains(&merge.tree) => {
-                "it has not passed the check as merged"
+            () if merge.checked_with.is_empty()
+                && self.has_check
+                && !self.green_trees.contains(&merge.tree) =>
+            {
+                UNCHECKED
             }
             () => return None,
         })

@@ -1,7 +1,7 @@
 //! Checks, merges and publishing.
 
 use futures::future::join_all;
-use subcrew_proto::{SandboxMode, SetbackKind, report};
+use subcrew_proto::{self as pb, SandboxMode, SetbackKind, report};
 use tokio_util::sync::CancellationToken;
 
 use super::kit::{Project, SECRET, agent, until};
@@ -13,6 +13,7 @@ tests![
     a_time_out_is_red_and_a_cancelled_check_is_no_result,
     checks_take_turns_and_hold_up_no_other_job,
     a_merge_has_two_parents_and_is_pushed_unless_red,
+    followers_are_merged_in_turn_under_one_check_unless_they_conflict,
     publishing_is_idempotent_and_moves_only_what_it_expects,
     a_branch_that_is_checked_out_is_not_moved,
     a_branch_that_is_in_the_way_is_named,
@@ -102,6 +103,41 @@ async fn a_merge_has_two_parents_and_is_pushed_unless_red() {
         .await;
     assert!(!second.check.unwrap().passed);
     assert_eq!(p.user("git for-each-ref refs/subcrew/sc-1/y/4"), "");
+}
+
+async fn followers_are_merged_in_turn_under_one_check_unless_they_conflict() {
+    let mut p = Project::new();
+    p.config.check = "ls x y".into();
+    let x = p.implement("x", "echo one > x").await.commit;
+    let rival = p.implement("rival", "echo two > x").await.commit;
+    let y = p.implement("y", "echo > y").await.commit;
+    let followers = [("rival", &rival), ("y", &y)].map(|(node, commit)| pb::merge_job::Follower {
+        node: node.into(),
+        commit: commit.clone(),
+        message: node.into(),
+    });
+    let merge = pb::MergeJob {
+        head: p.base.clone(),
+        commit: x,
+        followers: followers.into(),
+        ..Default::default()
+    };
+    let job = p.job("x", pb::job::Kind::Merge(merge));
+    let report::Result::Merge(report) = p.work(&job, CancellationToken::new()).await else {
+        panic!()
+    };
+    let [follower] = &report.followers[..] else {
+        panic!("{report:?}")
+    };
+    assert!(report.check.unwrap().passed && follower.node == "y");
+    assert_eq!(
+        p.parents(&follower.commit),
+        format!("{} {y}", report.commit)
+    );
+    assert_eq!(
+        p.user(&format!("git rev-parse refs/subcrew/sc-1/x/{}", job.lease)),
+        follower.commit
+    );
 }
 
 async fn publishing_is_idempotent_and_moves_only_what_it_expects() {

@@ -7,7 +7,7 @@ use crate::{
     draft::{Decided, Draft},
     gates,
     ids::NodeId,
-    protocol,
+    protocol, wording,
 };
 
 impl Draft {
@@ -52,8 +52,15 @@ impl Draft {
                 || node.status == Status::Open && protocol::faults_of(&node, false).is_empty();
             if (idle || is_ask) && sound() {
                 self.adopt(id, late)?;
-                if let Some(review) = run.final_review.filter(|_| !is_ask) {
-                    self.block(review, late)?;
+                match self.run_of(id).final_review {
+                    Some(review) if !is_ask => self.block(review, late)?,
+                    // A run of research alone has had no need of one.
+                    None if self.board.writes_code(id) => {
+                        let overview =
+                            wording::overview(&self.node(id), &self.board.subtree(id)[1..]);
+                        self.create_last_step(id, wording::final_review(&overview), String::new())?;
+                    }
+                    _ => {}
                 }
             }
         }

@@ -8,6 +8,7 @@ use subcrew_proto::{
 use crate::{
     board::{Flow, Node, Run, Task, Void},
     ids::Sha,
+    merge_queue::LARGEST_BATCH,
     reply,
     text::shorten,
 };
@@ -103,7 +104,9 @@ fn advance_task(task: &mut Task, run: &mut Run, event: &Kind) -> Option<()> {
         Kind::RoundStarted(_) if task.fixes_a_merge() => task.merge_rounds += 1,
         Kind::RoundStarted(_) => task.fix_rounds += 1,
         Kind::MergeFailed(failed) if failed.conflicts.is_empty() => {
-            task.red_merges.push(failed.clone());
+            task.largest_batch = failed.others.div_ceil(2).max(1);
+            task.red_merges
+                .extend((failed.others == 0).then(|| failed.clone()));
         }
         Kind::MergeAccepted(merge) => {
             (run.head == merge.previous_head).then_some(())?;
@@ -141,6 +144,7 @@ fn send_back(task: &mut Task, needed: &pb::FixNeeded) -> Option<()> {
     task.occasion = Occasion::Fix;
     task.expanding = false;
     task.red_merges.clear();
+    task.largest_batch = LARGEST_BATCH;
     task.notes.clear();
     Some(())
 }

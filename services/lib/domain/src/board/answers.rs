@@ -1,6 +1,7 @@
 //! The board's place in the log, and its memory of recent commands.
 
 use imbl::{OrdMap, Vector};
+use serde::{Deserialize, Serialize};
 use subcrew_proto::{self as pb, command::Kind};
 
 use super::Board;
@@ -13,7 +14,7 @@ use crate::{
 /// Far more than can come between a command and its sender's next try.
 const REMEMBERED: usize = 8192;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Recent {
     position: u64,
     /// By command id.
@@ -21,13 +22,25 @@ pub(super) struct Recent {
     oldest_first: Vector<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct Receipt {
     position: u64,
-    /// The newest lease after the entry, which for a claim is its own.
+    /// The newest lease after the command, which for a claim is its own.
     lease: Lease,
-    /// The node of the entry's first event, which for a creation is the new one.
+    /// The node of the command's first event, which for a creation is the new one.
     node: Option<NodeId>,
+}
+
+impl Recent {
+    fn remember(&mut self, command: &str, receipt: Receipt) {
+        self.receipts.insert(command.into(), receipt);
+        self.oldest_first.push_back(command.into());
+        if self.oldest_first.len() > REMEMBERED
+            && let Some(oldest) = self.oldest_first.pop_front()
+        {
+            self.receipts.remove(&oldest);
+        }
+    }
 }
 
 impl Board {
@@ -41,27 +54,28 @@ impl Board {
         if position <= self.position() {
             return Ok(());
         }
-        for event in &entry.events {
-            apply(self, event)?;
+        for act in entry.acts() {
+            for event in act.events {
+                apply(self, event)?;
+            }
+            let receipt = Receipt {
+                position,
+                lease: self.last_lease,
+                node: act
+                    .events
+                    .first()
+                    .and_then(|event| NodeId::parse(&event.node)),
+            };
+            self.recent.remember(act.command_id, receipt);
         }
-        let recent = &mut self.recent;
-        recent.position = position;
-        let receipt = Receipt {
-            position,
-            lease: self.last_lease,
-            node: entry
-                .events
-                .first()
-                .and_then(|event| NodeId::parse(&event.node)),
-        };
-        recent.receipts.insert(entry.command_id.clone(), receipt);
-        recent.oldest_first.push_back(entry.command_id.clone());
-        if recent.oldest_first.len() > REMEMBERED
-            && let Some(oldest) = recent.oldest_first.pop_front()
-        {
-            recent.receipts.remove(&oldest);
-        }
+        self.recent.position = position;
         Ok(())
+    }
+
+    /// Whether this very entry is the last that the board took in.
+    pub fn ends_with(&self, position: u64, entry: &pb::Entry) -> bool {
+        let receipt = self.recent.receipts.get(&entry.command_id);
+        position == self.position() && receipt.is_some_and(|receipt| receipt.position == position)
     }
 
     /// The answer to a command whose entry the board holds.

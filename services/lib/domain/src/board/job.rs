@@ -1,10 +1,11 @@
 //! A job between its request and its outcome.
 
+use serde::{Deserialize, Serialize};
 use subcrew_proto::{Errand, JobKind};
 
 use crate::ids::{JobId, Lease, NodeId, Time};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Job {
     pub id: JobId,
     pub node: NodeId,
@@ -17,7 +18,7 @@ pub struct Job {
     pub onto: String,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
     pub lease: Lease,
     pub host: String,

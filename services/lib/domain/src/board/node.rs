@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use imbl::OrdSet;
+use serde::{Deserialize, Serialize};
 use subcrew_proto::{self as pb, JobKind, Outcome, ReviewKind, Status, review_job::Earlier};
 
 use super::Task;
 use crate::ids::{JobId, NodeId, Sha, Time};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Node {
     pub id: NodeId,
     pub run: Option<NodeId>,
@@ -48,7 +49,7 @@ pub struct Node {
 }
 
 /// A node's edges, each with the subset that still holds it back.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Edges {
     pub parent: Option<NodeId>,
     pub children: OrdSet<NodeId>,
@@ -63,7 +64,7 @@ pub struct Edges {
 }
 
 /// What kind of way a run takes the node, and how far it has come.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Flow {
     /// None: people and outside agents work on it.
     Manual,
@@ -78,7 +79,7 @@ pub enum Flow {
     Ask(Option<Ask>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Activity {
     /// It is not ready, or closed.
     Idle,
@@ -90,7 +91,7 @@ pub enum Activity {
 }
 
 /// Jobs in a row that came to no result.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Setbacks {
     pub crashes: u32,
     pub rate_limits: u32,
@@ -98,7 +99,7 @@ pub struct Setbacks {
 }
 
 /// The replies in a row, of reviewers or consulted agents, that did not count. With the last one.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Void {
     pub count: u32,
     pub reason: String,
@@ -106,7 +107,7 @@ pub struct Void {
 }
 
 /// A review of what several tasks have merged.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Review {
     pub kind: ReviewKind,
     /// The head when its reviewer began. Other tasks may be merged meanwhile.
@@ -117,7 +118,7 @@ pub struct Review {
     pub last: Option<Arc<pb::ReviewFinished>>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ask {
     pub kind: pb::AskKind,
     pub cause: pb::StuckCause,

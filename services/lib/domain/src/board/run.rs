@@ -3,12 +3,13 @@
 use std::{cmp::Reverse, sync::Arc};
 
 use imbl::{OrdMap, OrdSet, Vector};
+use serde::{Deserialize, Serialize};
 use subcrew_proto as pb;
 
 use super::{Activity, Flow, Node};
 use crate::ids::{JobId, NodeId, Sha};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     pub id: NodeId,
     pub started: Arc<pb::RunStarted>,
@@ -59,7 +60,7 @@ pub struct Run {
     pub lists: Lists,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Step {
     /// Its base is looked up, or the head that it was handed is checked.
     Locate,
@@ -78,7 +79,7 @@ pub enum Step {
 pub type Rank = (u32, Reverse<u32>, usize, NodeId);
 
 /// Each list is a function of the nodes alone, so that no rule has to walk a whole run.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Lists {
     /// Code tasks that could start.
     pub ready: OrdSet<Rank>,

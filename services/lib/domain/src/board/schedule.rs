@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use subcrew_proto as pb;
 
 use crate::ids::{NodeId, Time};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Schedule {
     pub spec: Arc<pb::Schedule>,
     pub next: Option<Time>,

@@ -3,11 +3,12 @@
 //! Each stage holds the proof of the one before it. The proofs' fields are private, so [`Stage::after`]
 //! is the only way to a merge, and it leads through the check and both approvals of one commit.
 
+use serde::{Deserialize, Serialize};
 use subcrew_proto::{self as pb, ReviewKind, Verdict, event::Kind};
 
 use crate::ids::Sha;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Stage {
     Implement,
     Check(Submitted),
@@ -18,13 +19,13 @@ pub enum Stage {
     Merge(Approved),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Submitted(Sha);
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Checked(Submitted);
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SpecApproved(Checked);
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Approved(SpecApproved);
 
 impl Stage {

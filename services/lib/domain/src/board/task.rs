@@ -1,11 +1,15 @@
 //! A code task under way.
 
+use serde::{Deserialize, Serialize};
 use subcrew_proto::{self as pb, FixCause, review_job::Earlier};
 
 use super::Stage;
-use crate::ids::{Lease, Sha};
+use crate::{
+    ids::{Lease, Sha},
+    merge_queue::LARGEST_BATCH,
+};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
     pub stage: Stage,
     pub base: Sha,
@@ -29,6 +33,8 @@ pub struct Task {
     pub conflicts: Vec<String>,
     /// The red merges of the approved commit.
     pub red_merges: Vec<pb::MergeFailed>,
+    /// How many merges may be checked at once with its own among them. Each red check halves it.
+    pub largest_batch: u32,
     /// The last review that sent it back, and the last quality review that did.
     pub last_rejection: Option<Earlier>,
     pub last_quality_rejection: Option<Earlier>,
@@ -38,7 +44,7 @@ pub struct Task {
     pub parked: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
     pub id: String,
     pub host: String,
@@ -63,6 +69,7 @@ impl Task {
             refused_tree: None,
             conflicts: Vec::new(),
             red_merges: Vec::new(),
+            largest_batch: LARGEST_BATCH,
             last_rejection: None,
             last_quality_rejection: None,
             notes: Vec::new(),

@@ -1,12 +1,13 @@
 //! Merging and publishing. The log, not a ref, says where a run's head is.
 
-use subcrew_proto::{self as pb, FixCause, Outcome, event::Kind};
+use subcrew_proto::{self as pb, FixCause, Outcome, event::Kind, merge_report::Follower};
 
 use super::senseless;
 use crate::{
     assignment,
     draft::{Decided, Draft},
     ids::NodeId,
+    merge_queue,
 };
 
 /// One red merge may be a flaky test.
@@ -18,35 +19,64 @@ impl Draft {
         if run.head != report.head {
             return Err(senseless("its merge is not built on the run's head"));
         }
+        let own = Follower {
+            node: id.to_string(),
+            reviewed: assignment::commit(&self.node(id), &run).to_string(),
+            commit: report.commit.clone(),
+            tree: report.tree.clone(),
+        };
+        let mut merges = vec![(id, &own)];
+        for merge in &report.followers {
+            let node = self.find(&merge.node)?;
+            let waits = node.run == Some(run.id) && merge_queue::can_follow(&node);
+            if !waits || *assignment::commit(&node, &run) != merge.reviewed {
+                // It was skipped or started afresh meanwhile, so the others are built again without it.
+                return Ok(());
+            }
+            merges.push((node.id, merge));
+        }
+        let last = report.followers.last().unwrap_or(&own);
         let red = report.check.as_ref().is_some_and(|check| !check.passed);
         if red || !report.conflicts.is_empty() {
-            return self.take_failed_merge(id, report);
+            let failed = pb::MergeFailed {
+                head: report.head.clone(),
+                conflicts: report.conflicts.clone(),
+                tree: last.tree.clone(),
+                check: report.check.clone(),
+                others: report.followers.len() as u32,
+            };
+            if failed.others == 0 {
+                return self.take_failed_merge(id, failed);
+            }
+            let mut nodes = merges.into_iter().map(|(id, _)| id);
+            return nodes.try_for_each(|id| self.emit(id, Kind::MergeFailed(failed.clone())));
         }
-        if run.check && report.check.is_none() && run.result_of(&report.tree).is_none() {
+        if run.check && report.check.is_none() && run.result_of(&last.tree).is_none() {
             return Err(senseless("its merge was never checked"));
         }
-        let accepted = pb::MergeAccepted {
-            commit: report.commit,
-            tree: report.tree,
-            previous_head: report.head,
-            reviewed: assignment::commit(&self.node(id), &run).to_string(),
-            check: report.check,
-        };
-        self.emit(id, Kind::MergeAccepted(accepted))?;
-        self.close(id, Outcome::Success, "")
+        for (id, merge) in merges {
+            let mut accepted = pb::MergeAccepted {
+                commit: merge.commit.clone(),
+                tree: merge.tree.clone(),
+                previous_head: self.run_of(id).head.to_string(),
+                reviewed: merge.reviewed.clone(),
+                ..Default::default()
+            };
+            match merge.node == last.node {
+                true => accepted.check.clone_from(&report.check),
+                false => accepted.checked_with.clone_from(&last.commit),
+            }
+            self.emit(id, Kind::MergeAccepted(accepted))?;
+            self.close(id, Outcome::Success, "")?;
+        }
+        Ok(())
     }
 
-    fn take_failed_merge(&mut self, id: NodeId, report: pb::MergeReport) -> Decided {
-        let failed = pb::MergeFailed {
-            head: report.head.clone(),
-            conflicts: report.conflicts.clone(),
-            tree: report.tree,
-            check: report.check,
-        };
-        self.emit(id, Kind::MergeFailed(failed))?;
+    fn take_failed_merge(&mut self, id: NodeId, failed: pb::MergeFailed) -> Decided {
+        self.emit(id, Kind::MergeFailed(failed.clone()))?;
         let node = self.node(id);
         let red = node.task().map_or(&[][..], |task| &task.red_merges);
-        let cause = match report.conflicts.is_empty() {
+        let cause = match failed.conflicts.is_empty() {
             true if red.len() < RED_MERGES => return Ok(()),
             true => FixCause::RedMerge,
             false => FixCause::Conflict,
@@ -54,10 +84,10 @@ impl Draft {
         let fix = pb::Fix {
             cause: cause.into(),
             checks: red.iter().filter_map(|merge| merge.check.clone()).collect(),
-            files: report.conflicts,
+            files: failed.conflicts,
             ..Default::default()
         };
-        self.fix(id, fix, Some(report.head))
+        self.fix(id, fix, Some(failed.head))
     }
 
     pub fn take_publication(&mut self, id: NodeId) -> Decided {

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use subcrew_domain::{Board, decide, proof::Commit};
+use subcrew_domain::{Batch, Board, proof::Commit};
 use subcrew_proto::{
     self as pb, Settlement, Word, command::Kind as Command, event::Kind, report::Result as Done,
 };
@@ -183,14 +183,15 @@ impl Crew {
         if let Some(answer) = self.board.answer(command) {
             return answer;
         }
-        let entry = pb::Entry {
-            command_id: command.id.clone(),
-            events: decide(&self.board, command)?,
-            ..Default::default()
-        };
-        if entry.events.is_empty() {
-            return Ok(self.board.answer_unchanged(command));
+        let mut batch = Batch::new(&self.board);
+        if let Some(answer) = batch.add(command, "") {
+            return answer;
         }
+        self.append(batch.into_entry().unwrap());
+        self.board.answer(command).unwrap()
+    }
+
+    pub fn append(&mut self, entry: pb::Entry) {
         for event in &entry.events {
             let Some(Kind::NodeCreated(created)) = &event.kind else {
                 continue;
@@ -207,7 +208,6 @@ impl Crew {
         let position = self.log.len() as u64 + 1;
         self.board.absorb(position, &entry).unwrap();
         self.log.push(entry);
-        self.board.answer(command).unwrap()
     }
 
     pub fn id(&self, name: &str) -> String {
@@ -390,6 +390,16 @@ impl Crew {
         self.reviews(name, APPROVE);
     }
 
+    pub fn follow(&mut self, merge: &pb::MergeJob) -> Vec<pb::merge_report::Follower> {
+        let built = |follower: &pb::merge_job::Follower| pb::merge_report::Follower {
+            node: follower.node.clone(),
+            reviewed: follower.commit.clone(),
+            commit: sha(self.fresh()),
+            tree: sha(self.fresh()),
+        };
+        merge.followers.iter().map(built).collect()
+    }
+
     /// A green merge on the head that the job names, unless `change` makes it something else.
     pub fn merges_with(
         &mut self,
@@ -406,6 +416,7 @@ impl Crew {
             tree: sha(self.fresh()),
             check: Some(check(true)),
             conflicts: Vec::new(),
+            followers: self.follow(merge),
         };
         change(&mut report);
         self.report(&job, Done::Merge(report.clone())).unwrap();

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod admin;
+mod batches;
 mod by_hand;
 mod expansions;
 mod finishing;

@@ -1,5 +1,6 @@
 //! The merge queue.
 
+use subcrew_domain::proof;
 use subcrew_proto::{self as pb, FixCause, StuckCause};
 
 use crate::kit::*;
@@ -10,7 +11,9 @@ fn second_to_merge() -> (Crew, String) {
     crew.earns_approval("1");
     crew.earns_approval("2");
     assert!(crew.job("2").is_none(), "one merge at a time");
-    let head = crew.merges_with("1", |_| {}).commit;
+    let head = crew
+        .merges_with("1", |report| report.followers.clear())
+        .commit;
     (crew, head)
 }
 
@@ -83,4 +86,86 @@ fn a_title_cannot_forge_a_trailer() {
         )
     );
     assert_eq!(merge.passed_trees, [work.tree]);
+}
+
+fn four_waiting() -> Crew {
+    let keys = ["1", "2", "3", "4"];
+    let mut crew = Crew::running(&keys.map(|key| task(key, &[key], &[])));
+    keys.iter().for_each(|key| crew.earns_approval(key));
+    crew
+}
+
+#[test]
+fn waiting_merges_share_one_check_and_each_has_its_commit() {
+    let mut crew = four_waiting();
+    let last = crew.merges_with("1", |_| {}).followers.remove(2);
+    assert_eq!(crew.branch().len(), 4);
+    let review = crew.reviews(LENSES[0], APPROVE);
+    assert_eq!(
+        (review.commit, review.check),
+        (last.commit, Some(check(true)))
+    );
+
+    let mut events: Vec<_> = crew
+        .log
+        .iter()
+        .flat_map(|entry| entry.events.clone())
+        .collect();
+    assert!(proof::prove(&events, &crew.branch()).holds());
+    for event in &mut events {
+        if let Some(pb::event::Kind::MergeAccepted(merge)) = &mut event.kind {
+            merge.check = None;
+        }
+    }
+    let findings = proof::prove(&events, &crew.branch()).findings;
+    assert!(
+        findings
+            .iter()
+            .all(|found| matches!(found, proof::Finding::Fault(_)))
+    );
+}
+
+#[test]
+fn a_red_batch_is_halved_until_only_the_culprit_goes_back() {
+    let mut crew = four_waiting();
+    let mut merges = |key, passed| {
+        let report = crew.merges_with(key, |report| report.check = Some(check(passed)));
+        report.followers.len() + 1
+    };
+    let tries = [
+        ("1", false),
+        ("1", true),
+        ("3", false),
+        ("3", false),
+        ("3", false),
+        ("4", true),
+    ];
+    assert_eq!(
+        tries.map(|(key, passed)| merges(key, passed)),
+        [4, 2, 2, 1, 1, 1]
+    );
+    let stages = ["1", "2", "3", "4"].map(|key| crew.stage(key));
+    assert_eq!(stages, ["closed 0", "closed 0", "implement 1", "closed 0"]);
+}
+
+#[test]
+fn a_batch_that_holds_a_skipped_task_is_built_again() {
+    let mut crew = four_waiting();
+    let job = crew.claim("1");
+    let Some(pb::job::Kind::Merge(merge)) = &job.kind else {
+        panic!()
+    };
+    let report = pb::MergeReport {
+        head: merge.head.clone(),
+        commit: sha(7),
+        tree: sha(8),
+        check: Some(check(true)),
+        followers: crew.follow(merge),
+        conflicts: Vec::new(),
+    };
+    crew.skip("3").unwrap();
+    crew.report(&job, pb::report::Result::Merge(report))
+        .unwrap();
+    assert!(crew.branch().is_empty());
+    assert_eq!(crew.merges_with("1", |_| {}).followers.len(), 2);
 }

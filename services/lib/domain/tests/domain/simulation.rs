@@ -77,8 +77,11 @@ fn simulate(seed: u64) -> usize {
         "the branch has no proof"
     );
 
-    let mut replayed = Board::default();
+    let (mut replayed, snapshot_at) = (Board::default(), sim.rng.usize(..sim.crew.log.len()));
     for (i, entry) in sim.crew.log.iter().enumerate() {
+        if i == snapshot_at {
+            replayed = serde_json::from_slice(&serde_json::to_vec(&replayed).unwrap()).unwrap();
+        }
         let stored = pb::Entry::decode(entry.encode_to_vec().as_slice()).unwrap();
         replayed.absorb(i as u64 + 1, &stored).unwrap();
     }
@@ -116,6 +119,16 @@ fn random_tasks(rng: &mut Rng) -> Vec<pb::plan_report::Task> {
         rng.shuffle(&mut tasks);
     }
     tasks
+}
+
+impl Drop for Simulation {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.crew
+                .events()
+                .for_each(|(node, event)| println!("{node} {event:?}"));
+        }
+    }
 }
 
 impl Simulation {
@@ -244,6 +257,12 @@ impl Simulation {
                 commit: sha(self.crew.fresh()),
                 tree: sha(self.crew.fresh()),
                 check: (!self.wild(10)).then(|| check(!self.wild(4))),
+                followers: self
+                    .crew
+                    .follow(merge)
+                    .into_iter()
+                    .filter(|_| !self.wild(6))
+                    .collect(),
             }),
             _ => Done::Publish(pb::PublishReport {}),
         }

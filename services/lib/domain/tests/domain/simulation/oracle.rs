@@ -41,6 +41,7 @@ pub struct Oracle {
     green_trees: BTreeSet<String>,
     merged: BTreeSet<String>,
     head: String,
+    head_is_red: bool,
     /// The commits that the final review, and each of its lenses, has approved.
     final_approvals: BTreeSet<(i32, String)>,
     published: String,
@@ -118,7 +119,11 @@ impl Oracle {
             (job::Kind::Merge(_), Done::Merge(merge))
                 if merge.check.as_ref().is_some_and(|check| check.passed) =>
             {
-                self.green_trees.insert(merge.tree.clone());
+                let last = merge
+                    .followers
+                    .last()
+                    .map_or(&merge.tree, |last| &last.tree);
+                self.green_trees.insert(last.clone());
             }
             _ => {}
         }
@@ -129,6 +134,7 @@ impl Oracle {
             for event in &entry.events {
                 self.event(&event.node, event.kind.as_ref().unwrap());
             }
+            assert!(!self.head_is_red, "the head is not green");
             self.check_jobs();
         }
         self.seen = log.len();
@@ -195,10 +201,7 @@ impl Oracle {
             Kind::MergeAccepted(merge) => {
                 assert_eq!(node.work.as_ref().unwrap().commit, merge.reviewed);
                 assert_eq!(node.approvals, [ReviewKind::Spec, ReviewKind::Quality]);
-                assert!(
-                    self.green_trees.contains(&merge.tree),
-                    "the head is not green"
-                );
+                self.head_is_red = !self.green_trees.contains(&merge.tree);
                 assert!(
                     node.migration
                         .iter()

@@ -1,0 +1,26 @@
+//! Names this version of the rules by a hash of their source.
+
+use std::{
+    fs,
+    hash::{DefaultHasher, Hasher},
+    io,
+    path::Path,
+};
+
+fn main() -> io::Result<()> {
+    println!("cargo:rerun-if-changed=src");
+    let mut hasher = DefaultHasher::new();
+    hash(Path::new("src"), &mut hasher)?;
+    println!("cargo:rustc-env=RULES={:016x}", hasher.finish());
+    Ok(())
+}
+
+fn hash(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
+    if path.is_file() {
+        return fs::read(path).map(|bytes| hasher.write(&bytes));
+    }
+    let paths = fs::read_dir(path)?.map(|entry| Ok(entry?.path()));
+    let mut paths = paths.collect::<io::Result<Vec<_>>>()?;
+    paths.sort();
+    paths.iter().try_for_each(|path| hash(path, hasher))
+}
