@@ -43,7 +43,7 @@ async fn plan(
         Some("PLANNED") => {
             let source = proposal::source(text);
             let source_blob = turn.bus.put_blob(&source.encode_to_vec()).await?;
-            let plan = compile::report(&turn.bus, source::read(source), "").await?;
+            let plan = compile::report(&turn.bus, proposal::read(text), "").await?;
             Some(pb::PlanReport {
                 source_blob,
                 ..plan

@@ -7,19 +7,31 @@ use subcrew_proto::{self as pb, plan_source::Document};
 
 use crate::source;
 
+const FILE: &str = "proposal.md";
+const MOST_FAULTS: usize = 10;
+
 /// A reply, without its status, as a Markdown plan.
 pub fn source(words: &str) -> pb::PlanSource {
+    let text = format!("{}\n", unfenced(words).unwrap_or(words).trim());
+    // With no headings for its tasks it may still be a list of them.
+    let is_list = !text.contains("# Task") && text.contains("- [ ] ");
+    let format = if is_list {
+        Format::Checklist
+    } else {
+        Format::Markdown
+    };
     pb::PlanSource {
         documents: vec![Document {
-            path: "proposal.md".into(),
-            text: format!("{}\n", unfenced(words).unwrap_or(words).trim()),
+            path: FILE.into(),
+            text,
         }],
-        format: Format::Markdown.to_string(),
+        format: format.to_string(),
         ..Default::default()
     }
 }
 
-/// Models like to hand over a whole document in a code fence, where it would have no headings.
+/// Models like to hand over a whole document in a code fence, where it would have no headings. Words may
+/// follow the fence, and if the status was inside it, it is not closed.
 fn unfenced(words: &str) -> Option<&str> {
     let (before, fenced) = words.split_once("```")?;
     let (language, inside) = fenced.split_once('\n')?;
@@ -27,13 +39,51 @@ fn unfenced(words: &str) -> Option<&str> {
         language.trim_start_matches('`').trim(),
         "" | "md" | "markdown"
     );
-    let inside = inside.strip_suffix("```")?.trim_end_matches('`');
-    (is_markdown && !before.contains('#')).then_some(inside)
+    let fences = inside
+        .lines()
+        .filter(|line| line.trim_start().starts_with("```"));
+    let (inside, after) = match fences.count() % 2 {
+        0 => (inside, ""),
+        _ => inside.rsplit_once("\n```")?,
+    };
+    let is_all = !before.contains('#') && !after.lines().any(|line| line.starts_with('#'));
+    (is_markdown && is_all).then_some(inside)
+}
+
+/// The plan in `words`. Its author has one more try, so the error names as many faults as can be found:
+/// the reader stops at the first, and goes on once that line is blank.
+pub fn read(words: &str) -> Result<Plan, String> {
+    let mut source = source(words);
+    let first = match source::read(source.clone()) {
+        Err(fault) => fault,
+        plan => return plan,
+    };
+    let mut faults = vec![first];
+    while faults.len() < MOST_FAULTS {
+        let text = &mut source.documents[0].text;
+        let Some(rest) = without_its_line(text, &faults[faults.len() - 1]) else {
+            break;
+        };
+        *text = rest;
+        match source::read(source.clone()) {
+            Err(fault) if !faults.contains(&fault) => faults.push(fault),
+            _ => break,
+        }
+    }
+    Err(faults.join("\n"))
+}
+
+/// None for a heading, without which other lines would seem to be at fault.
+fn without_its_line(text: &str, fault: &str) -> Option<String> {
+    let number = fault.strip_prefix(FILE)?.split(':').nth(1)?;
+    let mut lines: Vec<_> = text.lines().collect();
+    let line = lines.get_mut(number.parse::<usize>().ok()?.checked_sub(1)?)?;
+    (!std::mem::take(line).starts_with('#')).then(|| lines.join("\n"))
 }
 
 /// A research split. Its tasks only read, so none waits for another unless it says so.
 pub fn research(words: &str) -> Result<Plan, String> {
-    let mut plan = source::read(source(words))?;
+    let mut plan = read(words)?;
     for task in &mut plan.tasks {
         (task.research, task.state) = (true, TaskState::Open);
         task.blocked_by.clone_from(&task.depends_on);
@@ -44,7 +94,7 @@ pub fn research(words: &str) -> Result<Plan, String> {
 
 /// The parts of a task that owns `files`.
 pub fn parts(words: &str, files: &[String]) -> Result<Plan, String> {
-    let mut plan = source::read(source(words))?;
+    let mut plan = read(words)?;
     for part in &mut plan.tasks {
         if part.files.is_empty() && !part.research {
             part.files = files.into();
@@ -55,7 +105,7 @@ pub fn parts(words: &str, files: &[String]) -> Result<Plan, String> {
 
 /// The plan with the order and the files that `words` propose. All that its author stated stays.
 pub fn reordered(mut plan: Plan, words: &str) -> Result<Plan, String> {
-    let proposal = source::read(source(words))?;
+    let proposal = read(words)?;
     if let Some(task) = proposal.tasks.iter().find(|t| t.state != TaskState::Open) {
         return Err(format!("it marks task {} as finished", task.key));
     }
@@ -95,10 +145,30 @@ mod tests {
         for fenced in [
             format!("Here it is:\n\n```markdown\n{PLAN}\n```"),
             format!("````\n{PLAN}\n````"),
+            format!("```md\n{PLAN}\n```\nI hope that this helps."),
+            format!("```markdown\n{PLAN}"),
         ] {
             assert_eq!(source(&fenced), source(PLAN));
         }
         assert_eq!(source(PLAN).documents[0].text.trim_end(), PLAN);
+    }
+
+    #[test]
+    fn a_plan_goes_back_with_all_its_faults() {
+        let plan = "### Task 1: A\n**Depends on:** Task 9\n\n### Task 2: B\n**Risk:** scary\n\n\
+            ### Task 3: C\n**Depends on:** Task 8\n";
+        let faults = read(plan).unwrap_err();
+        assert_eq!(faults.lines().count(), 3, "{faults}");
+        for fault in ["md:2: ", "task 9", "scary", "md:8: ", "task 8"] {
+            assert!(faults.contains(fault), "{faults}");
+        }
+        assert_eq!(read("No idea.").unwrap_err().lines().count(), 1);
+    }
+
+    #[test]
+    fn a_checklist_is_a_plan_as_the_fault_of_an_empty_one_says() {
+        assert!(read("No idea.").unwrap_err().contains("`- [ ] Title`"));
+        assert_eq!(read("# P\n- [ ] A\n- [ ] B").unwrap().tasks.len(), 2);
     }
 
     #[test]
