@@ -112,6 +112,7 @@ fn a_task_is_divided_within_the_limits_and_its_join_waits_for_every_part() {
             "Text of piece 2",
             "- `parts/`",
             "Words of part 1",
+            "a shared goal",
             "Report of 1.1",
         ],
         &["Text of piece 1", "Words of part 2"],
@@ -222,6 +223,7 @@ fn parallelize_shortens_the_critical_path_and_keeps_the_tasks_text() {
     let run = run
         .exits(3)
         .says("2 tasks as written, 1 as proposed")
+        .says("files: task-2.txt")
         .json();
     holds(
         &world.prompt("planner.none.0.1"),

@@ -50,6 +50,10 @@ async fn read_plan(turn: &Turn, job: &pb::ReadPlanJob) -> Result<pb::PlanReport>
         };
     }
     let parts = proposal::parts(&job.expansion, &job.parent_files);
-    let whole = turn.render("part.md", &context! { whole => job.parent_text })?;
+    let whole = match job.parent_brief_blob.as_str() {
+        "" => job.parent_text.clone(),
+        blob => turn.bus.blob_text(blob).await?,
+    };
+    let whole = turn.render("part.md", &context! { whole })?;
     compile::report(&turn.bus, parts, &whole).await
 }

@@ -1,6 +1,9 @@
 //! Runs of graphs that were built by hand.
 
-use subcrew_tests::world::until;
+use subcrew_tests::{
+    model::{Model, Step, claude, codex},
+    world::until,
+};
 
 use super::*;
 
@@ -57,6 +60,8 @@ fn a_freshly_planned_graph_runs_as_it_is() {
         json(&world, &format!("issues validate {root}"))["is_final"],
         true
     );
+
+    call(&world, "status").says("2 of 2 tasks merged");
 
     let read = format!("forum read issue:{first} --limit 200");
     let packets = listed(&world, &read, "body");
@@ -138,4 +143,26 @@ fn an_ask_holds_back_only_what_depends_on_it_until_a_person_answers_and_closes_i
         prompt.contains("port-8642") && !prompt.contains("port-6666"),
         "{prompt}"
     );
+}
+
+/// The real programs; only the model is scripted.
+#[test]
+fn a_routes_thinking_level_reaches_the_model() {
+    for (kind, program, field) in [
+        ("claude", claude(), "/output_config/effort"),
+        ("codex", codex(), "/reasoning/effort"),
+    ] {
+        let model = Model::start(|_| Step::say("README:1 says so.\nSTATUS: DONE"));
+        let mut world = World::new();
+        world.env.extend(model.environment(&world.path("home")));
+        world.configure(&format!(
+            "check = false\nagent.kind = '{kind}'\nagent.command = [{program:?}]"
+        ));
+        let root = node(&world, "root", "", "kind:root,node:root,route:thinking:low");
+        node(&world, "look", &root, &format!("{SPAWN},flow:research"));
+        let run = json(&world, &format!("run --root {root} --yes"));
+        assert_eq!(run["report"], "README:1 says so.");
+        let body = &model.requests()[0].body;
+        assert_eq!(body.pointer(field).map(text), Some("low"), "{kind}");
+    }
 }

@@ -116,6 +116,7 @@ fn usual_agents(report: &mut Report) {
             program,
             command: Vec::new(),
             model: None,
+            thinking: None,
         };
         agent.locate(&environment)
     });

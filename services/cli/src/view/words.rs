@@ -85,7 +85,7 @@ pub fn tally(run: &pb::Run) -> String {
     let counts = |task: &&pb::Node| match keyed {
         _ if task.outcome() == Outcome::Expanded => false,
         true => !task.key.is_empty(),
-        false => !tagged(task, "kind:synth"),
+        false => !tagged(task, "kind:synth") && task.lens() == pb::Lens::Unspecified,
     };
     let planned = || run.tasks.iter().filter(counts);
     let done = match planned().any(|task| tagged(task, "flow:research")) {

@@ -48,6 +48,8 @@ pub struct Agent {
     /// The program and its leading arguments. Empty means `claude` or `codex` from `PATH`.
     pub command: Vec<String>,
     pub model: Option<String>,
+    /// How hard the model thinks, in a word that both programs know.
+    pub thinking: Option<String>,
 }
 
 impl Agent {

@@ -29,6 +29,10 @@ impl Draft {
     }
 
     pub fn ask_question(&mut self, id: NodeId, question: &str) -> Decided {
+        let question = match question.trim() {
+            "" => "Its agent needs more context, and did not say what it wants to know.",
+            question => question,
+        };
         let ask = pb::AskOpened {
             kind: AskKind::Question.into(),
             question: shorten(question, QUOTE_BYTES),
@@ -94,7 +98,10 @@ impl Draft {
         let first = blocked.min_by_key(|node| node.number).map(|node| node.id);
         let ask = pb::AskOpened {
             kind: AskKind::Question.into(),
-            about: first.unwrap_or(self.run_of(id).id).to_string(),
+            about: first
+                .or(node.edges.parent)
+                .unwrap_or(self.run_of(id).id)
+                .to_string(),
             question: wording::hand_made_question(&node),
             ..Default::default()
         };

@@ -92,6 +92,7 @@ fn read_plan(node: &Node, run: &Run) -> pb::ReadPlanJob {
         Some(replied) => pb::ReadPlanJob {
             expansion: reply::words(&replied.reply).into(),
             parent_text: node.spec.body.clone(),
+            parent_brief_blob: node.spec.brief_blob.clone(),
             parent_files: node.spec.files.clone(),
             source_blob: String::new(),
         },

@@ -104,6 +104,12 @@ impl Board {
         false
     }
 
+    /// Whether a node's work is to join that of others.
+    pub(crate) fn joins(&self, node: &Node) -> bool {
+        let mut children = node.edges.children.iter();
+        node.has_tag("kind:synth") || children.any(|&id| !self.node(id).has_tag("kind:ask"))
+    }
+
     /// The errand that a run has under way.
     pub(crate) fn errand(&self, run: NodeId) -> Option<&Job> {
         self.jobs

@@ -13,7 +13,7 @@ use crate::{
 /// The note for an event that `node` has just taken in.
 pub fn note(board: &Board, node: &Node, event: &Kind) -> Option<String> {
     let run = board.runs.get(&node.run?)?;
-    let it = || format!("{} ({})", name(node), one_line(&node.spec.title));
+
     let (title, moved) = match event {
         Kind::PlanAccepted(_) => (
             "work has begun".into(),
@@ -50,8 +50,8 @@ pub fn note(board: &Board, node: &Node, event: &Kind) -> Option<String> {
                 _ => ("has failed", "so what depends on it cannot start"),
             };
             (
-                format!("{} {verb}", name(node)),
-                format!("{} {verb} {effect}", it()),
+                format!("{} {verb}", short_name(node)),
+                format!("{} {verb} {effect}", long_name(node)),
             )
         }
         Kind::AskOpened(ask) if ask.kind() != AskKind::Plan => (
@@ -84,12 +84,30 @@ pub fn note(board: &Board, node: &Node, event: &Kind) -> Option<String> {
         context
     };
     let open = run.lists.open.len().min(total);
+    let overall = match total {
+        0 => "No step is planned".into(),
+        _ => format!("{} of {total} steps are closed", total - open),
+    };
     Some(format!(
-        "{}\n\nIn \"{context}\", {moved}. {} of {total} steps are closed. {}",
+        "{}\n\nIn \"{context}\", {moved}. {overall}. {}",
         capital(&title),
-        total - open,
         next_step(board, run, event)
     ))
+}
+
+/// People know a node that has no key by its title, not by its id.
+fn short_name(node: &Node) -> String {
+    match node.spec.key.is_empty() && !node.is_final_review() {
+        true => format!("\"{}\"", one_line(&node.spec.title)),
+        false => name(node),
+    }
+}
+
+fn long_name(node: &Node) -> String {
+    match node.spec.key.is_empty() {
+        true => short_name(node),
+        false => format!("{} ({})", name(node), one_line(&node.spec.title)),
+    }
 }
 
 fn next_step(board: &Board, run: &Run, event: &Kind) -> String {
@@ -98,14 +116,7 @@ fn next_step(board: &Board, run: &Run, event: &Kind) -> String {
         (Kind::RunStateChanged(_), _) => {
             format!("Next, see the result with `subcrew status {}`.", run.id)
         }
-        (_, Some(&(_, id))) => {
-            let next = board.node(id);
-            format!(
-                "Next comes {} ({}).",
-                name(next),
-                one_line(&next.spec.title)
-            )
-        }
+        (_, Some(&(_, id))) => format!("Next comes {}.", long_name(board.node(id))),
         (_, None) if run.accepted => "Next, the run is wrapped up.".into(),
         (_, None) => "Next, the plan is written.".into(),
     }

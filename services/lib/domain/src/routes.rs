@@ -1,14 +1,20 @@
-//! Which model takes a turn: the role picks the tier, and a node's `route:*` tags may override it.
+//! The overlay tags. The role picks a turn's tier, and `route:*` tags may override it; `flow:rounds:*`
+//! bounds a task's fixes. What a node does not say itself, it takes from the nearest node above it.
 
 use subcrew_proto::{Program, Role, Tier};
 
-use crate::board::Node;
+use crate::{Board, board::Node};
+
+const THINKING: [&str; 4] = ["low", "medium", "high", "xhigh"];
+const MOST_ROUNDS: u32 = 20;
 
 #[derive(Default)]
 pub struct Route {
     pub tier: Option<Tier>,
     pub program: Program,
     pub model: String,
+    pub thinking: String,
+    pub rounds: Option<u32>,
 }
 
 /// What the node's tags ask for, or what is wrong with them. Other `route:*` tags mean nothing here.
@@ -40,20 +46,57 @@ pub fn of(node: &Node) -> Result<Route, String> {
     if model.starts_with('-') {
         return Err(format!("route:model:{model} is no model's name"));
     }
+    let thinking = one("route:thinking:")?;
+    if let Some(level) = thinking.filter(|level| !THINKING.contains(level)) {
+        let levels = THINKING.join(", ");
+        return Err(format!("route:thinking:{level} is none of {levels}"));
+    }
+    let rounds = one("flow:rounds:")?.map(|rounds| {
+        let number = rounds.parse().ok().filter(|&number| number <= MOST_ROUNDS);
+        number.ok_or(format!(
+            "flow:rounds:{rounds} is no number from 0 to {MOST_ROUNDS}"
+        ))
+    });
     Ok(Route {
         tier: tier.transpose()?,
         program,
         model: model.into(),
+        thinking: thinking.unwrap_or_default().into(),
+        rounds: rounds.transpose()?,
+    })
+}
+
+/// The node's own, filled in from above.
+pub fn in_force(board: &Board, node: &Node) -> Route {
+    let routes = board.lineage(node.id).filter_map(|above| of(above).ok());
+    routes.fold(Route::default(), |mut route, above| {
+        // A model's name means nothing to another provider, and would beat a tier that is named below.
+        let chosen = route.program != Program::Unspecified || route.tier.is_some();
+        if route.model.is_empty() && !chosen {
+            route.model = above.model;
+        }
+        if route.program == Program::Unspecified {
+            route.program = above.program;
+        }
+        if route.thinking.is_empty() {
+            route.thinking = above.thinking;
+        }
+        route.tier = route.tier.or(above.tier);
+        route.rounds = route.rounds.or(above.rounds);
+        route
     })
 }
 
 /// A node routes its own work, never its reviews.
-pub fn for_turn(node: &Node, role: Role) -> (Tier, Route) {
+pub fn for_turn(board: &Board, node: &Node, role: Role) -> (Tier, Route) {
     let own = matches!(
         role,
         Role::Implementer | Role::Researcher | Role::Synthesizer
     );
-    let route = of(node).ok().filter(|_| own).unwrap_or_default();
+    let route = match own {
+        true => in_force(board, node),
+        false => Route::default(),
+    };
     let usual = match role {
         Role::Implementer | Role::Researcher => Tier::Standard,
         Role::Ops => Tier::Small,

@@ -53,12 +53,17 @@ pub fn plan(board: &Board, run: &Run, base: Option<&pb::CheckResult>) -> String 
     let planned = |node: &Node| node.spec.flow == 0 || !node.has_tag("kind:synth");
     let tasks: Vec<_> = open.filter(|node| planned(node)).collect();
     let mut text = format!("Run this plan? {}\n\n", one_line(&run.plan.title));
-    let mut unlisted = 0;
+    let by_the_planner = run.started.parallelize || !run.started.goal.is_empty();
+    let (mut unlisted, mut phase) = (0, "");
     for (i, task) in tasks.iter().enumerate() {
         let created = &task.spec;
         if i >= LISTED_TASKS && created.risks.is_empty() {
             unlisted += 1;
             continue;
+        }
+        if created.phase != phase {
+            phase = &created.phase;
+            let _ = writeln!(text, "{}", one_line(phase));
         }
         let _ = write!(text, "  {}  {}", label(task), one_line(&created.title));
         let mut after: Vec<_> = task
@@ -77,6 +82,14 @@ pub fn plan(board: &Board, run: &Run, base: Option<&pb::CheckResult>) -> String 
             let _ = write!(text, " [risk: {}]", created.risks.join(", "));
         }
         text.push('\n');
+        // Nobody has seen these yet, and they decide what runs side by side.
+        if by_the_planner && matches!(task.flow, Flow::Code(_)) {
+            let files = match created.files.is_empty() {
+                true => "any, so it runs alone".into(),
+                false => one_line(&created.files.join(", ")),
+            };
+            let _ = writeln!(text, "       files: {files}");
+        }
     }
     if unlisted > 0 {
         let _ = writeln!(text, "  and {unlisted} more");
@@ -120,7 +133,7 @@ pub fn ways_on(node: &Node, cause: StuckCause) -> &'static str {
     }
 }
 
-/// For the final review, which would otherwise miss the task.
+/// For a join or the final review, which would otherwise miss the task.
 pub fn skipped(node: &Node) -> pb::Ruling {
     let (name, title) = (name(node), one_line(&node.spec.title));
     pb::Ruling {

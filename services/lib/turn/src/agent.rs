@@ -43,6 +43,7 @@ pub fn agent(agent: &pb::Agent, tier: Tier) -> Agent {
         },
         command: agent.command.clone(),
         model: Some(model.clone()).filter(|model| !model.is_empty()),
+        thinking: None,
     }
 }
 
@@ -66,6 +67,7 @@ pub(crate) fn routed(config: &pb::Config, turn: &pb::Turn) -> Result<Agent> {
     if !turn.model.is_empty() {
         agent.model = Some(turn.model.clone());
     }
+    agent.thinking = Some(turn.thinking.clone()).filter(|level| !level.is_empty());
     Ok(agent)
 }
 

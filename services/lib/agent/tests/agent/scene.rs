@@ -94,6 +94,7 @@ impl Scene {
                 program: Program::Command,
                 command: vec!["sh".into(), "-c".into(), script.into()],
                 model: None,
+                thinking: None,
             },
             access: Access::Write,
             conversation: uuid::Uuid::new_v4().to_string(),

@@ -1,5 +1,7 @@
 //! Taking nodes that were made by hand into a run, as they are.
 
+use std::collections::BTreeSet;
+
 use subcrew_proto::{self as pb, Status, event::Kind};
 
 use crate::{
@@ -14,16 +16,21 @@ impl Draft {
     /// A node that is closed already only becomes a member.
     pub fn adopt(&mut self, run: NodeId, id: NodeId) -> Decided {
         let node = self.node(id);
-        let tagged = |prefix| {
-            node.tag_values(prefix)
-                .map(Into::into)
-                .collect::<Vec<String>>()
-        };
+
         let flow = match node.is_closed() {
             true => pb::Flow::Unspecified,
             false => protocol::flow_of(&self.board, &node),
         };
-        let (files, stated) = (tagged("file:"), tagged("risk:"));
+        let files: Vec<_> = node.tag_values("file:").map(String::from).collect();
+        // Otherwise anyone who may divide a node could get round its gate.
+        let stated = self.board.lineage(id).flat_map(|above| {
+            let tagged = above.tag_values("risk:").map(String::from);
+            let planned = above.spec.risks.iter().filter(|_| above.spec.flow != 0);
+            tagged.chain(planned.cloned())
+        });
+        let stated = Vec::from_iter(BTreeSet::from_iter(
+            stated.filter(|_| flow != pb::Flow::Ask),
+        ));
         let written = if flow == pb::Flow::Code {
             &files[..]
         } else {
@@ -34,7 +41,27 @@ impl Draft {
             risks: gates::patterns(&self.run_of(run)).shown(&stated, written),
             files,
         };
-        self.record(Some(run), Some(id), Kind::NodeAdopted(adopted))
+        self.record(Some(run), Some(id), Kind::NodeAdopted(adopted))?;
+        self.wait_with_wholes(id)
+    }
+
+    /// By hand, a node's blockers do not hold back its children. In a run the children would start
+    /// without the code that they need, so they get those edges too, unless the graph orders them already.
+    fn wait_with_wholes(&mut self, id: NodeId) -> Decided {
+        let board = self.board.clone();
+        if !board.node(id).is_executable() {
+            return Ok(());
+        }
+        for whole in board.lineage(id).skip(1) {
+            for &blocker in &whole.edges.waits_for {
+                let inside = board.lineage(blocker).any(|above| above.id == whole.id);
+                let precedes = |first, then| self.board.comes_before(first, then);
+                if !inside && !precedes(id, blocker) && !precedes(blocker, id) {
+                    self.block(id, blocker)?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Nodes that were added under a run wait until nothing else can move: their maker needs several

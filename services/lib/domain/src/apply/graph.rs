@@ -30,6 +30,7 @@ pub fn create(
         },
         edges: Default::default(),
         result: progress.report,
+        posted: String::new(),
         flow: Flow::new(created.flow()),
         activity: Activity::Idle,
         base: None,

@@ -120,15 +120,18 @@ pub fn reopen(board: &mut Board, id: NodeId) -> Option<()> {
     tell_others(board, id)
 }
 
-/// Of the forum, the board keeps what others build on: an ask's answer, and a result posted by hand.
+/// Of the forum, the board keeps what others build on: an ask's answer, and what was posted by hand.
 pub fn post(board: &mut Board, id: NodeId, message: &pb::MessagePosted) -> Option<()> {
     let (node, body) = (board.nodes.get(&id)?, message.body.trim());
-    let kept = match node.has_tag("kind:ask") {
-        true => !message.scoped && packets::may_be_an_answer(body),
-        false => node.flow == Flow::Manual && body.starts_with(packets::RESULT),
-    };
-    if kept {
-        board.edit(id, |node| node.result = shorten(body, packets::QUOTE_BYTES))?;
+    let after = |earlier: &str| shorten(&format!("{earlier}\n\n{body}"), packets::QUOTE_BYTES);
+    let (is_ask, by_hand) = (node.has_tag("kind:ask"), node.flow == Flow::Manual);
+    match () {
+        () if is_ask && packets::may_be_an_answer(body) => match message.scoped {
+            true => Some(()),
+            false => board.edit(id, |node| node.result = after(&node.result)),
+        },
+        () if !by_hand || packets::is(packets::START, body) => Some(()),
+        () if body.starts_with(packets::RESULT) => board.edit(id, |node| node.result = after("")),
+        () => board.edit(id, |node| node.posted = after(&node.posted)),
     }
-    Some(())
 }

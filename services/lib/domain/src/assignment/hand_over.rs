@@ -76,7 +76,7 @@ fn task(board: &Board, run: &Run, node: &Node) -> pb::hand_over::Task {
         .flat_map(|whole| whole.spec.risks.clone());
     let mut risks: BTreeSet<_> = wholes.chain(gates::open_classes(board, node)).collect();
     let mut text = match spec.flow() {
-        pb::Flow::Unspecified => wording::hand_made_brief(node, board.node(run.id)),
+        pb::Flow::Unspecified => wording::hand_made_brief(board, node),
         _ => spec.body.clone(),
     };
     // A question that was put by hand goes on holding the task back, as a gate.

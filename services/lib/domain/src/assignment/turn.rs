@@ -1,10 +1,13 @@
 //! Who takes a turn, and what that agent may know beyond its brief.
 
+use std::collections::BTreeSet;
+
 use subcrew_proto::{self as pb, JobKind, Outcome, ReviewKind, Role};
 
 use crate::{
     Board,
     board::{Flow, Node},
+    ids::NodeId,
     routes,
     text::one_line,
     wording,
@@ -15,7 +18,7 @@ const MOST_UPSTREAM: usize = 40;
 
 pub fn of(board: &Board, node: &Node, job: JobKind, conversation: &str) -> pb::Turn {
     let (run, role) = (board.run_of(node.id), role(node, job));
-    let (tier, route) = routes::for_turn(node, role);
+    let (tier, route) = routes::for_turn(board, node, role);
     let base = node.task().map(|task| &task.base).or(node.base.as_ref());
     pb::Turn {
         role: role.into(),
@@ -23,7 +26,7 @@ pub fn of(board: &Board, node: &Node, job: JobKind, conversation: &str) -> pb::T
         conversation: conversation.into(),
         brief_blob: node.spec.brief_blob.clone(),
         body: match node.spec.flow() {
-            pb::Flow::Unspecified => wording::hand_made_brief(node, board.node(run.id)),
+            pb::Flow::Unspecified => wording::hand_made_brief(board, node),
             _ => node.spec.body.clone(),
         },
         rulings: rulings(board, node),
@@ -32,6 +35,7 @@ pub fn of(board: &Board, node: &Node, job: JobKind, conversation: &str) -> pb::T
         summary: run.summary.clone(),
         program: route.program.into(),
         model: route.model,
+        thinking: route.thinking,
     }
 }
 
@@ -51,12 +55,21 @@ pub fn role(node: &Node, job: JobKind) -> Role {
 }
 
 /// A node's own, after those on what it is part of, and the answers to the asks that blocked it. The
-/// final review hears what was ruled on any task, and a review's fix what was ruled on that review.
+/// final review hears what was ruled on any task, a join what was ruled on its parts, and a review's
+/// fix what was ruled on that review.
 pub(super) fn rulings(board: &Board, node: &Node) -> Vec<pb::Ruling> {
     let run = board.run_of(node.id);
     let mut rulings = Vec::new();
     if node.is_final_review() || node.is_lens() {
         rulings.extend(run.rulings.iter().cloned());
+    }
+    if node.review_kind() == Some(ReviewKind::Join) {
+        for part in node.edges.blockers.iter().flat_map(|&id| board.subtree(id)) {
+            match (&part.flow, part.outcome) {
+                (Flow::Code(_), Some(Outcome::Skipped)) => rulings.push(wording::skipped(part)),
+                _ => rulings.extend(part.rulings.iter().cloned()),
+            }
+        }
     }
     let dependents = node.edges.dependents.iter().map(|&id| board.node(id));
     let reviews = dependents.filter(|other| matches!(other.flow, Flow::Review(_)));
@@ -65,10 +78,19 @@ pub(super) fn rulings(board: &Board, node: &Node) -> Vec<pb::Ruling> {
     let mut lineage: Vec<_> = board.lineage(node.id).collect();
     // What was ruled on the root went into the plan.
     lineage.retain(|above| above.id == node.id || above.id != run.id);
+    let mut heard = BTreeSet::new();
     for above in lineage.into_iter().rev() {
-        let blockers = above.edges.blockers.iter().map(|&id| board.node(id));
-        let answered = blockers
-            .filter(|ask| ask.has_tag("kind:ask") && ask.spec.flow == 0 && !ask.result.is_empty());
+        // A node waits for its children too. One that blocks others concerns those, and not their siblings.
+        let mut awaited = above.edges.blockers.clone();
+        let concerns =
+            |id: &NodeId| above.id == node.id || board.node(*id).edges.dependents.is_empty();
+        awaited.extend(above.edges.children.iter().copied().filter(concerns));
+        let answered = awaited.iter().map(|&id| board.node(id)).filter(|ask| {
+            ask.has_tag("kind:ask")
+                && ask.spec.flow == 0
+                && !ask.result.is_empty()
+                && heard.insert(ask.id)
+        });
         rulings.extend(answered.map(|ask| pb::Ruling {
             question: wording::hand_made_question(ask),
             answer: ask.result.clone(),

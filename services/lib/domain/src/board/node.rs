@@ -24,6 +24,8 @@ pub struct Node {
     pub edges: Edges,
     /// A digest of what it reported, for the nodes that build on it. For an ask, its answer.
     pub result: String,
+    /// What was posted to it before a run took it on: more of its brief or, for an ask, of its question.
+    pub posted: String,
 
     pub flow: Flow,
     pub activity: Activity,

@@ -57,7 +57,7 @@ pub fn faults_of(node: &Node, is_root: bool) -> Vec<String> {
                 "goal, spawn, fork, synth or ask"
             };
             faults.push(format!("it needs exactly one kind:* tag: {choice}"));
-            (&[], node.has_tag(EXECUTABLE))
+            (&[], !is_root && node.has_tag(EXECUTABLE))
         }
     };
     let missing = [PROTOCOL]
@@ -65,6 +65,12 @@ pub fn faults_of(node: &Node, is_root: bool) -> Vec<String> {
         .chain(wanted)
         .filter(|tag| !node.has_tag(tag));
     faults.extend(missing.map(|tag| format!("it lacks the tag {tag}")));
+    // These hold for the nodes under it too, so a root may have them.
+    faults.extend(
+        node.tag_values("risk:")
+            .filter_map(|class| risks::check_class(class).err()),
+    );
+    faults.extend(routes::of(node).err());
     if !executable {
         let stray = node.has_tag(EXECUTABLE);
         faults
@@ -88,11 +94,7 @@ pub fn faults_of(node: &Node, is_root: bool) -> Vec<String> {
     if named_flows(node).count() > 1 {
         faults.push("it names more than one flow".into());
     }
-    faults.extend(
-        node.tag_values("risk:")
-            .filter_map(|class| risks::check_class(class).err()),
-    );
-    faults.extend(routes::of(node).err());
+
     faults
 }
 

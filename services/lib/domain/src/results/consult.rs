@@ -100,7 +100,13 @@ fn judge(kind: JobKind, report: &pb::ConsultReport, has_goal: bool) -> Result<Ad
     let plan = report.plan.clone().unwrap_or_default();
     let not_among = |statuses| Err(format!("its last line is not STATUS: {statuses}"));
     match (kind, reply::said_status(&report.reply).as_deref()) {
-        (JobKind::Plan, Some("PLANNED")) => plan::of_report(&plan).map(|_| Advice::Planned),
+        (JobKind::Plan, Some("PLANNED")) => match plan.tasks.iter().find(|task| task.finished) {
+            Some(task) if has_goal => Err(format!(
+                "task {} is marked as finished or left out; a plan lists only what is still to do",
+                task.key
+            )),
+            _ => plan::of_report(&plan).map(|_| Advice::Planned),
+        },
         (JobKind::Plan, Some("RESEARCH")) if has_goal => match plan.tasks.len() {
             count if count > MOST_RESEARCH_TASKS => Err(format!(
                 "it has {count} research tasks, and the limit is {MOST_RESEARCH_TASKS}"

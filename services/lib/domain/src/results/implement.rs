@@ -43,7 +43,7 @@ impl Draft {
         let unchanged =
             work.tree == work.base_tree || task.refused_tree.as_ref() == Some(&work.tree);
         // A node that joins others' work may rightly find nothing to change. A reviewer then confirms it.
-        let joins = node.has_tag("kind:synth") || !node.edges.children.is_empty();
+        let joins = self.board.joins(&node);
         let run = self.run_of(id);
         let (fix, cause, why) = match status {
             // The planner is asked next, unless its answers only breed new questions.

@@ -118,7 +118,7 @@ impl Draft {
         Ok(ids)
     }
 
-    /// Joins all that is open: code in the final review, and research with loose ends in a synthesis.
+    /// Joins all that is open: code in the final review, and several pieces of research in a synthesis.
     pub fn create_last_step(
         &mut self,
         run: NodeId,
@@ -128,11 +128,16 @@ impl Draft {
         let open = self.run_of(run).lists.open.clone();
         let mut open: Vec<_> = open.iter().map(|&(_, id)| self.node(id)).collect();
         open.retain(|node| node.is_executable());
-        let loose_ends = open.iter().filter(|node| node.edges.dependents.is_empty());
+        let loose_ends: Vec<_> = open
+            .iter()
+            .filter(|node| node.edges.dependents.is_empty())
+            .collect();
+        let joined =
+            open.len() < 2 || matches!(loose_ends[..], [last] if last.has_tag("kind:synth"));
         let inherited = self.run_of(run).is_unpublished();
         let (flow, node) = match self.board.writes_code(run) || inherited {
             true => (pb::Flow::FinalReview, review),
-            false if loose_ends.count() > 1 => (
+            false if !joined => (
                 pb::Flow::Synthesis,
                 wording::synthesis(&self.node(run).spec.title),
             ),

@@ -1,9 +1,10 @@
 //! The titles and bodies of the nodes that a run adds, and briefs for those made by hand.
 
-use subcrew_proto::{self as pb, Word};
+use subcrew_proto::{self as pb, Outcome, Word};
 
 use super::name;
 use crate::{
+    Board,
     board::Node,
     packets::QUOTE_BYTES,
     text::{one_line, shorten},
@@ -49,35 +50,53 @@ pub fn overview(root: &Node, nodes: &[&Node]) -> String {
             node.spec.body.trim()
         )
     };
-    let tasks = nodes
-        .iter()
-        .filter(|node| !node.is_closed() && !node.has_tag("kind:ask"));
+    let tasks = nodes.iter().filter(|node| {
+        let divided = node.outcome == Some(Outcome::Expanded) && !node.is_done();
+        (divided || !node.is_closed()) && !node.has_tag("kind:ask")
+    });
     let tasks: String = tasks.map(|node| section("##", node)).collect();
     shorten(&(section("#", root) + &tasks), OVERVIEW_BYTES) + "\n\n"
 }
 
-pub fn hand_made_brief(node: &Node, root: &Node) -> String {
-    let (spec, goal) = (&node.spec, &root.spec);
+pub fn hand_made_brief(board: &Board, node: &Node) -> String {
+    let spec = &node.spec;
     let mut brief = format!("# {}\n\n{}\n", one_line(&spec.title), spec.body.trim());
+    if !node.posted.is_empty() {
+        brief += &format!("\n## What was posted about it\n\n{}\n", node.posted);
+    }
     if !spec.files.is_empty() {
         brief += &format!(
             "\n## The files that it owns\n\n- {}\n",
             spec.files.join("\n- ")
         );
     }
-    if node.has_tag("kind:synth") || !node.edges.children.is_empty() {
+    if board.joins(node) {
         brief += "\nThis task joins the work of others, which is already in place. Change only what is \
                   needed for the acceptance criteria to hold. If they hold as it is, change nothing.\n";
     }
-    let (title, body) = (one_line(&goal.title), goal.body.trim());
+    let root = board.node(board.run_of(node.id).id);
+    let whole = node.edges.parent.filter(|&id| id != root.id);
+    if let Some(whole) = whole.map(|id| &board.node(id).spec) {
+        let bearing = match node.has_tag("kind:synth") {
+            true => "Its acceptance criteria must hold too, once this task is done.",
+            false => {
+                "Its constraints, names and interfaces bind this part. The rest of what it asks for \
+                 belongs to the other parts."
+            }
+        };
+        let (title, body) = (one_line(&whole.title), whole.body.trim());
+        brief += &format!(
+            "\n## The task that this one is a part of\n\n{bearing}\n\n<whole>\n{title}\n\n{body}\n</whole>\n"
+        );
+    }
+    let (title, body) = (one_line(&root.spec.title), root.spec.body.trim());
     brief + &format!("\n## Why it exists\n\nIt is one part of: {title}\n\n{body}\n")
 }
 
 pub fn hand_made_question(ask: &Node) -> String {
-    shorten(
-        &format!("{}\n\n{}", ask.spec.title, ask.spec.body),
-        QUOTE_BYTES,
-    )
+    let parts = [&*ask.spec.title, ask.spec.body.trim(), &ask.posted];
+    let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+    shorten(&parts.join("\n\n"), QUOTE_BYTES)
 }
 
 /// Its brief is that of the task that was divided.

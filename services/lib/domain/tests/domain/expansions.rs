@@ -124,3 +124,21 @@ fn a_parts_own_risk_meets_a_gate_although_the_plan_was_seen() {
     );
     assert_eq!(crew.stage("1.1"), "gate 0");
 }
+
+#[test]
+fn a_join_hears_what_a_person_decided_on_its_parts() {
+    let mut crew = Crew::running(&[task("1", &[], &[])]);
+    expands(
+        &mut crew,
+        "1",
+        &[task("1", &["a"], &[]), task("2", &["b"], &[])],
+    );
+    crew.asks_a_person("1.1", "Which port?");
+    crew.settle("1.1", pb::Settlement::Answer, "443").unwrap();
+    crew.skip("1.2").unwrap();
+    crew.completes("1.1");
+    let join = crew.reviews("Join the parts of task 1", APPROVE);
+    let rulings = join.turn.unwrap().rulings;
+    let heard = |words| rulings.iter().any(|ruling| ruling.answer.contains(words));
+    assert!(heard("443") && heard("skipped"), "{rulings:?}");
+}

@@ -214,3 +214,47 @@ fn the_next_phase_gets_a_summary_and_nothing_else_of_the_last() {
     ];
     assert!(Crew::running(&against_the_order).job("2").is_some());
 }
+
+#[test]
+fn research_that_runs_in_a_row_is_synthesised_too() {
+    let second = pb::plan_report::Task {
+        blocked_by: vec!["1".into()],
+        ..research("2")
+    };
+    let mut crew = Crew::running(&[research("1"), second]);
+    crew.advises("1", FOUND, &[]);
+    crew.advises("2", FOUND, &[]);
+    assert_eq!(crew.state(), "running");
+    let synthesis = crew.advises(SYNTHESIS, FOUND, &[]);
+    assert_eq!(synthesis.turn.unwrap().upstream.len(), 2);
+}
+
+#[test]
+fn a_goals_plan_cannot_call_its_own_tasks_finished() {
+    let mut crew = goal(|_| {});
+    let finished = pb::plan_report::Task {
+        finished: true,
+        ..task("1", &[], &[])
+    };
+    crew.advises(RUN, PLANNED, &[finished]);
+    assert_eq!(crew.state(), "running");
+    let again = crew.advises(RUN, PLANNED, &[task("1", &[], &[])]);
+    assert!(again.fault.contains("task 1 is marked as finished"));
+}
+
+#[test]
+fn the_approval_of_a_planners_plan_shows_its_phases_and_files() {
+    let mut crew = goal(|start| {
+        start.accept_plan = false;
+        start.config.as_mut().unwrap().check.clear();
+    });
+    let tasks = [("One", "1", &["a", "b/"][..]), ("Two", "2", &[])];
+    let tasks = tasks.map(|(phase, key, files)| pb::plan_report::Task {
+        phase: phase.into(),
+        ..task(key, files, &[])
+    });
+    crew.advises(RUN, PLANNED, &tasks);
+    let question = crew.ask(RUN).1.question;
+    let listed = "One\n  1  Title 1\n       files: a, b/\nTwo\n  2  Title 2\n       files: any, so it runs alone\n";
+    assert!(question.contains(listed), "{question}");
+}

@@ -87,7 +87,8 @@ fn an_ask_holds_back_only_what_depends_on_it_until_it_is_answered_and_closed() {
 #[test]
 fn a_runs_question_can_be_answered_in_the_forum() {
     let mut crew = Crew::running(&[task("1", &[], &[])]);
-    crew.asks_a_person("1", "Which port?");
+    crew.asks_a_person("1", "");
+    assert!(crew.ask("1").1.question.contains("did not say"));
     let ask = "A question from task 1";
     assert!(
         crew.closes(ask, Outcome::Success)
@@ -95,11 +96,11 @@ fn a_runs_question_can_be_answered_in_the_forum() {
             .message
             .contains("no answer")
     );
-    crew.posts(ask, "80").unwrap();
+    crew.posts(ask, "START with 80").unwrap();
     crew.closes(ask, Outcome::Success).unwrap();
     assert_eq!(
         crew.replies("1", DONE).turn.unwrap().rulings[0].answer,
-        "80"
+        "START with 80"
     );
 }
 
@@ -167,6 +168,19 @@ fn a_node_added_under_a_run_is_run_before_the_final_review() {
     assert!(crew.job(FINAL).is_none());
     let head = crew.completes("late");
     assert_eq!(crew.reviews(LENSES[0], APPROVE).commit, head);
+}
+
+#[test]
+fn code_that_is_added_to_a_run_of_research_gets_a_final_review() {
+    let research = pb::plan_report::Task {
+        research: true,
+        ..task("1", &[], &[])
+    };
+    let mut crew = Crew::running(&[research]);
+    crew.creates("late", RUN, SPAWN);
+    crew.advises("1", "See https://example.com.\nSTATUS: DONE", &[]);
+    let head = crew.completes("late");
+    assert_eq!(crew.reviews(FINAL, APPROVE).commit, head);
 }
 
 #[test]

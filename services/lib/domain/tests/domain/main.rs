@@ -16,6 +16,7 @@ mod kit;
 mod lenses;
 mod limits;
 mod merges;
+mod nesting;
 mod protocol;
 mod providers;
 mod reviews;

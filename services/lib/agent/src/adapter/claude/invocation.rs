@@ -87,6 +87,9 @@ pub(super) fn start(
     if let Some(model) = &turn.agent.model {
         start.flag(&format!("--model={model}"));
     }
+    if let Some(level) = &turn.agent.thinking {
+        start.flag(&format!("--effort={level}"));
+    }
     if let Some(thread) = thread {
         start.flag(&format!("--resume={thread}"));
     }

@@ -79,6 +79,9 @@ pub(super) fn start(
     start.flag("--skip-git-repo-check");
     start.option("--cd", &turn.worktree);
     let mut config = config.clone();
+    if let Some(level) = &turn.agent.thinking {
+        config.insert("model_reasoning_effort".into(), level.as_str().into());
+    }
     move_secrets(&mut config, &mut start);
     for (name, value) in config {
         start.option("-c", format!("{name}={value}"));

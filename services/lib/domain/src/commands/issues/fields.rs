@@ -127,7 +127,7 @@ fn check_frozen(node: &Node, edited: &pb::NodeEdited) -> Decided {
         )),
         () if node.spec.body != edited.body || node.spec.title != edited.title => {
             wrong_state(format!(
-                "{id} is under a run, so its title and body are frozen; post to issue:{id} instead"
+                "{id} is under a run, so its title and body are frozen; skip it and create another"
             ))
         }
         () => Ok(()),

@@ -13,7 +13,7 @@ const DEEPEST: usize = 100;
 pub fn link(draft: &mut Draft, link: &pb::LinkNodes) -> Decided {
     let (source, target) = (draft.find(&link.source)?, draft.find(&link.target)?);
     if source.id == target.id {
-        return invalid("source and target must be different");
+        return invalid("source and destination must be different");
     }
     let exists = match link.link() {
         Link::Blocks => target.edges.blockers.contains(&source.id),

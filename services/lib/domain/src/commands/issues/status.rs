@@ -66,7 +66,7 @@ pub fn close(draft: &mut Draft, close: &pb::CloseNode) -> Decided {
     }
 }
 
-/// Closing a question settles it with the last thing that a person posted to its topic.
+/// Closing a question settles it with all that people have posted to its topic.
 fn close_ask(draft: &mut Draft, node: &Node, outcome: Outcome) -> Decided {
     let id = node.id;
     let Some(ask) = node.ask().filter(|ask| ask.about.is_some()) else {
