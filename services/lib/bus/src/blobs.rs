@@ -3,11 +3,18 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use async_nats::jetstream::object_store::{GetErrorKind, InfoErrorKind};
+use async_nats::{
+    HeaderMap,
+    header::NATS_EXPECTED_LAST_SUBJECT_SEQUENCE,
+    jetstream::object_store::{GetErrorKind, InfoErrorKind},
+};
+use base64::{Engine, engine::general_purpose::URL_SAFE};
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncReadExt;
 
-use crate::{Bus, through_election};
+use crate::{Bus, streams::BLOBS, through_election};
+
+const CHUNK: usize = 128 << 10;
 
 /// The name that `bytes` have as a blob. No bytes have the empty name.
 pub fn blob_name(bytes: &[u8]) -> String {
@@ -23,7 +30,7 @@ impl Bus {
         let name = blob_name(bytes);
         let put = || async {
             if !self.look_for_blob(&name).await? {
-                self.blobs.put(name.as_str(), &mut &*bytes).await?;
+                self.write_blob(&name, bytes).await?;
             }
             Ok(())
         };
@@ -32,6 +39,36 @@ impl Bus {
             stored.context("cannot store a blob")?;
         }
         Ok(name)
+    }
+
+    /// The client's own `put` purges an earlier copy, which a racing writer may just have stored and
+    /// a reader looked up. This leaves it.
+    async fn write_blob(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        let copy = uuid::Uuid::new_v4().simple().to_string();
+        for chunk in bytes.chunks(CHUNK) {
+            let subject = format!("$O.{BLOBS}.C.{copy}");
+            self.jetstream
+                .publish(subject, chunk.to_vec().into())
+                .await?
+                .await?;
+        }
+        let info = serde_json::json!({
+            "name": name,
+            "bucket": BLOBS,
+            "nuid": copy,
+            "size": bytes.len(),
+            "chunks": bytes.len().div_ceil(CHUNK),
+            "digest": format!("SHA-256={}", URL_SAFE.encode(hex::decode(name)?)),
+        });
+        let subject = format!("$O.{BLOBS}.M.{}", URL_SAFE.encode(name));
+        // The loser of a race fails here, and finds the winner's copy when it tries again.
+        let mut first = HeaderMap::new();
+        first.insert(NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, "0");
+        self.jetstream
+            .publish_with_headers(subject, first, info.to_string().into())
+            .await?
+            .await?;
+        Ok(())
     }
 
     pub async fn has_blob(&self, name: &str) -> Result<bool> {
@@ -62,7 +99,7 @@ impl Bus {
             found => found?,
         };
         let mut bytes = Vec::new();
-        // The client waits for ever on chunks that a racing writer of the same blob has replaced.
+        // The client waits for ever on chunks that are missing.
         tokio::time::timeout(Duration::from_secs(30), object.read_to_end(&mut bytes)).await??;
         ensure!(blob_name(&bytes) == name, "it has been changed");
         Ok(Some(bytes))

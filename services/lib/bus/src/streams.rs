@@ -20,7 +20,7 @@ pub const LIVE: &str = "SUBCREW_LIVE";
 pub const HOSTS: &str = "KV_subcrew_hosts";
 pub const DRAINS: &str = "KV_subcrew_drains";
 pub const PROVIDERS: &str = "KV_subcrew_providers";
-const BLOBS: &str = "subcrew_blobs";
+pub const BLOBS: &str = "subcrew_blobs";
 
 pub const LOG_PREFIX: &str = "subcrew.log.";
 /// A subject of the log that no project can have.
