@@ -85,7 +85,7 @@ fn the_commented_values_are_valid_and_are_the_defaults() {
     let text = template(folder_with(&[("go.mod", "")]).path()).text;
     let uncommented = text.lines().map(|line| match line.strip_prefix("# ") {
         Some(setting) if setting.starts_with("prompts") => line,
-        Some(setting) if setting.contains(" = ") || setting.starts_with('[') => setting,
+        Some(setting) if setting.contains(" = ") => setting,
         _ => line,
     });
     let all = read(&uncommented.collect::<Vec<_>>().join("\n"))
