@@ -13,10 +13,13 @@ pub(crate) fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is a constant, and the tests compile it")
 }
 
-/// The lines that say something, without bold and backticks.
+/// The lines that say something, without colours, bold and backticks.
 fn lines(reply: &str) -> impl DoubleEndedIterator<Item = String> {
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;]*m"));
     let plain = reply.lines().map(|line| {
-        let line = line.replace(['*', '`', '\u{feff}'], "");
+        let line = COLOUR
+            .replace_all(line, "")
+            .replace(['*', '`', '\u{feff}'], "");
         line.trim().to_owned()
     });
     plain.filter(|line| !line.is_empty())
@@ -188,6 +191,7 @@ mod tests {
                 DoneWithConcerns,
             ),
             ("```\nSTATUS: BLOCKED\n```", Blocked),
+            ("\u{1b}[1;32mSTATUS: DONE\u{1b}[0m\n\u{1b}[0m", Done),
             ("STATUS: DONE\nbut wait", Unspecified),
             ("STATUS: DONE or BLOCKED", Unspecified),
             ("", Unspecified),

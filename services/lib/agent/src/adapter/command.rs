@@ -1,6 +1,9 @@
 //! Any program as an agent: the prompt on stdin, the reply on stdout.
 
 use std::io;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
 
 use super::REPLY_LIMIT;
 use super::session::{Reader, Session};
@@ -58,7 +61,14 @@ impl Reader for Stdout {
     }
 
     fn has_result(&self) -> bool {
-        let line = self.reply.last_line();
-        line.starts_with(b"STATUS:") || line.starts_with(b"VERDICT:")
+        static RESULT: LazyLock<Regex> = LazyLock::new(|| {
+            let line = r"(?xi) ^ [\W_]* (
+                status [\W_]+ (done | done_with_concerns | needs_context | blocked | expand
+                              | planned | research | answered | ask_human)
+                | verdict [\W_]+ (approve | reject | escalate)
+            ) [\W_]* $";
+            Regex::new(line).expect("the pattern is a constant")
+        });
+        RESULT.is_match(self.reply.last_line())
     }
 }

@@ -37,6 +37,16 @@ trials! {
         assert_eq!(ending, Ending::Reply("fine\r\nVERDICT: APPROVE\r\n\n".into()));
     }
 
+    async fn a_result_in_bold_counts_though_the_agent_hangs() {
+        let ending = ending("echo '**Verdict:** `REJECT`'; sleep 600").await;
+        assert_eq!(ending, Ending::Reply("**Verdict:** `REJECT`\n".into()));
+    }
+
+    async fn a_line_of_progress_is_no_result() {
+        let ending = ending("echo STATUS: running the tests; sleep 4; echo STATUS: DONE").await;
+        assert_eq!(ending, Ending::Reply("STATUS: running the tests\nSTATUS: DONE\n".into()));
+    }
+
     async fn a_large_prompt_is_delivered_or_may_be_ignored() {
         let scene = Scene::new();
         for (script, reply) in [("head -c 200000 /dev/zero >&2; wc -c", "2000000\n"), ("echo", "\n")] {
