@@ -129,3 +129,18 @@ fn ctrl_c_detaches_and_cancel_ends_the_agent_and_keeps_its_work() {
     until("the agent is gone", || world.agents().is_empty());
     until("its work is saved", || world.saved("draft") == ["half"]);
 }
+
+#[test]
+fn what_setup_rewrites_does_not_make_an_idle_turn_done() {
+    let world = World::new();
+    world.configure("check = 'true'\nsetup = 'echo rewritten >README'");
+    world.agent("implementer*) say_done ;;");
+    let run = world.run(3);
+    assert!(text(&run["asks"][0]["question"]).contains("changed nothing"));
+
+    world.agent("");
+    world.subcrew(&["approve", "1"]).exits(0);
+    let run = world.wait(0);
+    assert_eq!(world.files(&run), ["README", "task-1.txt"]);
+    assert_eq!(world.file(&run, "README"), "rewritten");
+}

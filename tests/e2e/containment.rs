@@ -174,3 +174,30 @@ fn secrets_of_the_environment_and_of_copied_files_and_folders_are_never_stored()
         assert_eq!(holding(&world, &state, secret), "", "{secret}");
     }
 }
+
+#[test]
+fn a_linked_checkouts_repository_and_siblings_stay_read_only_in_a_writable_folder() {
+    let mut world = World::new();
+    let [main, linked] = ["main", "repo"].map(|name| world.path(name));
+    world.git(&["worktree", "add", "-qb", "linked", "../linked"]);
+    fs::rename(&linked, &main).unwrap();
+    fs::rename(world.path("linked"), &linked).unwrap();
+    for file in ["plan.md", "subcrew.toml"] {
+        fs::rename(main.join(file), linked.join(file)).unwrap();
+    }
+    world.git(&["-C", "../main", "worktree", "repair", "../repo"]);
+    let config = fs::read_to_string(linked.join("subcrew.toml")).unwrap();
+    let around = format!("writable = [{:?}, ", world.path(""));
+    world.write("subcrew.toml", &config.replace("writable = [", &around));
+    world.set("AROUND", world.path("").to_str().unwrap());
+    world.agent(
+        "implementer*) (cd $AROUND; touch allowed; set +e
+             git -C repo commit --allow-empty -m Sly; git -C main branch sly; touch main/sly; true); implement ;;",
+    );
+    let before = world.git(&["rev-parse", "HEAD"]);
+    world.run(0);
+
+    assert!(world.path("allowed").exists() && !main.join("sly").exists());
+    assert_eq!(world.git(&["rev-parse", "HEAD"]), before);
+    assert_eq!(world.git(&["branch", "--list", "sly"]), "");
+}

@@ -19,3 +19,4 @@ mod protocol;
 mod providers;
 mod reviews;
 mod runs;
+mod scripts;

@@ -103,3 +103,24 @@ fn a_tree_that_has_passed_is_not_checked_again() {
         "ran\nran\n"
     );
 }
+
+#[test]
+fn a_shared_cargo_folder_never_lets_one_tasks_build_pass_for_anothers() {
+    let mut world = World::new();
+    world.set("CARGO_TARGET_DIR", world.path("built").to_str().unwrap());
+    world.commit(".gitignore", "target/\nCargo.lock\n");
+    world.commit(
+        "Cargo.toml",
+        "[package]\nname = 'p'\n[lib]\npath = 'lib.rs'\n",
+    );
+    world.commit("lib.rs", "");
+    world.write("plan.md", &plan(2, true));
+    world.configure("check = 'cargo check && touch $SPOOL/built'\nlimits.fix_rounds = 0");
+    world.agent(
+        "'implementer 1 0') echo broken >lib.rs; signal broken; await built; say_done ;;
+         'implementer 2 0') await broken; implement ;;",
+    );
+    let run = world.run(3);
+    assert!(text(&run["asks"][0]["question"]).contains("the check fails"));
+    assert_eq!(run["tasks"][1]["outcome"], "success");
+}

@@ -251,3 +251,14 @@ fn the_demo_shows_a_rejection_and_its_fix_and_leaves_nothing_running() {
         .says("succeeded");
     assert_eq!(world.processes(), []);
 }
+
+#[test]
+fn what_the_users_own_git_ignores_is_not_committed() {
+    let world = World::new();
+    std::fs::create_dir_all(world.path("home/.config/git")).unwrap();
+    std::fs::write(world.path("home/.config/git/ignore"), "\u{feff}*.junk\r\n").unwrap();
+    world.write(".git/info/exclude", "*.local\n!kept.junk");
+    world.agent("implementer*) touch a.junk b.local kept.junk; implement ;;");
+    let run = world.run(0);
+    assert_eq!(world.files(&run), ["README", "kept.junk", "task-1.txt"]);
+}

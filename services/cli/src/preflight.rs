@@ -1,5 +1,7 @@
 //! What must hold before a run starts. `run` stops at the first fault; `doctor` reports them all.
 
+mod worktrees;
+
 use std::path::{Path, PathBuf};
 
 use subcrew_agent::Environment;
@@ -9,6 +11,8 @@ use crate::{
     error::{Error, Result},
     project::Repository,
 };
+
+pub use worktrees::{agent_scripts, left_behind, uncommitted};
 
 /// The roles that every run which changes code calls.
 pub const ROLES: [pb::Role; 4] = [

@@ -1,6 +1,9 @@
 //! The project: the repository around the current folder.
 
-use std::path::{Path, PathBuf};
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
 
 use sha2::{Digest, Sha256};
 use subcrew_config::Settings;
@@ -44,6 +47,44 @@ impl Repository {
             Error::usage("this folder is in a git repository, but not in a checkout")
                 .hint("change to a checkout of the project")
         })
+    }
+
+    /// The git directory and every checkout of it.
+    pub fn shared(&self) -> Result<Vec<String>> {
+        let listed = self.git.text(&["worktree", "list", "--porcelain", "-z"])?;
+        let checkouts = listed
+            .split('\0')
+            .filter_map(|field| field.strip_prefix("worktree "));
+        Ok(checkouts
+            .map(String::from)
+            .chain([utf8(&self.common_dir)?])
+            .collect())
+    }
+
+    /// The patterns that git ignores for this user alone, the weakest first.
+    pub fn own_ignores(&self) -> Vec<String> {
+        let configured = self.git.find(&["config", "--path", "core.excludesFile"]);
+        let settings = env::var_os("XDG_CONFIG_HOME").filter(|dir| !dir.is_empty());
+        let settings = settings
+            .map(PathBuf::from)
+            .or_else(|| Some(env::home_dir()?.join(".config")));
+        let global = configured
+            .map(PathBuf::from)
+            .or(settings.map(|dir| dir.join("git/ignore")));
+        let files = global
+            .into_iter()
+            .chain([self.common_dir.join("info/exclude")]);
+        let mut patterns = Vec::new();
+        for bytes in files.flat_map(fs::read) {
+            let text = String::from_utf8_lossy(&bytes);
+            let lines = text.trim_start_matches('\u{feff}').lines();
+            patterns.extend(
+                lines
+                    .filter(|line| !line.is_empty() && !line.starts_with('#'))
+                    .map(String::from),
+            );
+        }
+        patterns
     }
 
     pub fn head(&self) -> Result<String> {

@@ -199,13 +199,14 @@ async fn begin(
     job: &Assignment,
     repository: &Repository,
     slot: &Slot,
-    origin: Origin,
+    mut origin: Origin,
     role: Role,
 ) -> Result<Turn> {
     let worktree = slot.worktree(repository, &job.holder.project);
-    worktree
-        .exclude_present(&origin, &job.workspace.cache)
-        .await?;
+    worktree.exclude_present(&origin, &job.workspace).await?;
+    if matches!(role, Role::Implementer(_)) && !job.workspace.setup.is_empty() {
+        worktree.note_prepared(&mut origin).await?;
+    }
     Ok(Turn {
         phase: Phase::Leased,
         origin,

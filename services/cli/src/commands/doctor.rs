@@ -83,8 +83,9 @@ fn project(report: &mut Report) -> Option<pb::Config> {
     let sound = preflight::repository(&repository);
     report.add("repository", sound.map(|_| root.display().to_string()));
 
-    let config = repository.settings(None).and_then(|settings| {
+    let config = repository.settings(None).and_then(|mut settings| {
         preflight::prompts(&settings.config)?;
+        preflight::agent_scripts(&mut settings.config, &root)?;
         let workspace = settings.config.workspace.clone().unwrap_or_default();
         preflight::copied_files(&workspace, &root)?;
         Ok(settings.config)

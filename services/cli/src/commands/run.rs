@@ -110,6 +110,11 @@ pub async fn prepare(
     let mut config = settings.config;
     preflight::prompts(&config)?;
 
+    let mut warnings = order.warnings();
+    if local {
+        preflight::agent_scripts(&mut config, &root)?;
+        warnings.extend(preflight::left_behind(&config, repository, &root));
+    }
     let mut workspace = config.workspace.take().unwrap_or_default();
     let configured = |key, default: &str| {
         let value = repository.git.find(&["config", "--get", key]);
@@ -117,7 +122,6 @@ pub async fn prepare(
     };
     workspace.author_name = configured("user.name", "subcrew");
     workspace.author_email = configured("user.email", "subcrew@localhost");
-    let mut warnings = order.warnings();
     let mut environment = Vec::new();
     let project = if local {
         for role in order.roles() {
@@ -127,6 +131,8 @@ pub async fn prepare(
         warnings.extend(preflight::submodules(repository));
         warnings.extend(preflight::sandbox(workspace.sandbox()).await?);
         workspace.checkout = utf8(&root)?;
+        workspace.shared = repository.shared()?;
+        workspace.ignored = repository.own_ignores();
         environment.extend(env::vars_os().map(|(name, value)| Variable {
             name: name.into_vec(),
             value: value.into_vec(),
@@ -160,6 +166,7 @@ pub async fn start(
     repository: &Repository,
 ) -> Result<pb::StartRunResponse> {
     request.write = session.write();
+    let unseen = preflight::uncommitted(&request, repository);
     let (title, base) = (request.title.clone(), request.base.clone());
     let ordered = match &request.plan {
         Some(_) => "plan",
@@ -179,12 +186,7 @@ pub async fn start(
     }
     let line = format!("Started run {run} from {base}: {title}");
     terminal::note(Page::new().line(Tone::Strong, line.trim_end_matches([':', ' '])));
-    if let Some(changes) = repository.git.find(&["status", "--porcelain"]) {
-        let paths = view::counted(changes.lines().count(), "path");
-        terminal::warn(format!(
-            "uncommitted changes ({paths}) are not part of the run"
-        ));
-    }
+    unseen.iter().for_each(terminal::warn);
     Ok(started)
 }
 

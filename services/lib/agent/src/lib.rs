@@ -9,6 +9,7 @@ mod excerpt;
 mod mask;
 pub mod process;
 mod sandbox;
+mod script;
 mod turn;
 
 use std::ffi::{OsStr, OsString};
@@ -17,6 +18,7 @@ pub use adapter::run;
 pub use agent::{Agent, Capabilities, Program};
 pub use mask::Mask;
 pub use sandbox::{Sandbox, SandboxMode, probe_sandbox};
+pub use script::{is_script, scripts_in};
 pub use turn::{Access, Ended, Ending, Seen, Turn, Usage};
 
 /// A child's whole environment. Nothing is inherited, and programs are looked up in its `PATH`.

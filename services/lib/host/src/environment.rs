@@ -14,7 +14,7 @@ use std::{
         Write,
     },
     os::unix::ffi::OsStringExt,
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use prost::Message;
@@ -44,6 +44,15 @@ const WITHHELD: &[&str] = &[
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "PWD",
     "OLDPWD",
+];
+
+/// Build folders that all worktrees would share. Cargo judges such a folder by files' times alone, so
+/// one worktree's check would run what another has built.
+const BUILD_FOLDERS: &[&str] = &[
+    "CARGO_TARGET_DIR",
+    "CARGO_BUILD_TARGET_DIR",
+    "CARGO_BUILD_BUILD_DIR",
+    "UV_PROJECT_ENVIRONMENT",
 ];
 
 #[derive(Message)]
@@ -90,7 +99,10 @@ impl Host {
                 .collect(),
             None => env::vars_os().collect(),
         };
-        environment.retain(|(name, _)| !WITHHELD.iter().any(|withheld| name == withheld));
+        environment.retain(|(name, value)| {
+            let is_in = |names: &[&str]| names.iter().any(|listed| name == listed);
+            !(is_in(WITHHELD) || is_in(BUILD_FOLDERS) && Path::new(value).is_absolute())
+        });
         Ok(environment)
     }
 

@@ -86,6 +86,7 @@ impl Host {
     ) -> Sandbox {
         writable.extend(workspace.writable.iter().map(PathBuf::from));
         let checkout = Some(&workspace.checkout).filter(|path| !path.is_empty());
+        let users = checkout.into_iter().chain(&workspace.shared);
         Sandbox {
             mode: match workspace.sandbox() {
                 pb::SandboxMode::Off => SandboxMode::Off,
@@ -95,7 +96,7 @@ impl Host {
             hidden: vec![self.home.clone()],
             readable,
             writable,
-            protected: checkout.map(PathBuf::from).into_iter().collect(),
+            protected: users.map(PathBuf::from).collect(),
         }
     }
 }

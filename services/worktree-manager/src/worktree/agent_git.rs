@@ -142,7 +142,10 @@ impl Worktree<'_> {
             return Vec::new();
         }
         let git = self.repository.git("ls-files").on_files(&self.root, &index);
-        let git = git.args(["-z", "--cached", "--ignored", "--exclude-standard"]);
+        let mut git = git.args(["-z", "--cached", "--ignored", "--exclude-standard"]);
+        if self.excludes().exists() {
+            git = git.arg("--exclude-from").arg(self.excludes());
+        }
         // An index that is broken has nothing to add.
         let listed = git.run().await.unwrap_or_default();
         fields(&listed).map(listing::path).collect()

@@ -11,6 +11,7 @@ use std::{
 };
 
 use anyhow::Result;
+use subcrew_proto as pb;
 
 use super::{Origin, Worktree, listing};
 use crate::{disk, git::fields};
@@ -20,8 +21,10 @@ impl Worktree<'_> {
         self.state.join("excludes")
     }
 
-    /// Has the manager's git and the agent's ignore the untracked files that are here now.
-    pub async fn exclude_present(&self, origin: &Origin, cache: &[String]) -> Result<()> {
+    /// Has the manager's git and the agent's ignore the untracked files that are here now, and what
+    /// the user's own git ignores.
+    pub async fn exclude_present(&self, origin: &Origin, workspace: &pb::Workspace) -> Result<()> {
+        let cache = &workspace.cache;
         let git = self.git("ls-files");
         let present = git.args(["-z", "--others", "--exclude-standard"]);
         let present = present.run().await?;
@@ -32,7 +35,8 @@ impl Worktree<'_> {
             paths.extend(fields(&present).map(|file| widen(&listing::path(file), cache, &tracked)));
         }
         paths.extend(origin.private.iter().cloned());
-        let patterns: Vec<u8> = paths.iter().flat_map(|path| pattern(path)).collect();
+        let mut patterns = (workspace.ignored.join("\n") + "\n").into_bytes();
+        patterns.extend(paths.iter().flat_map(|path| pattern(path)));
         fs::write(self.excludes(), &patterns)?;
 
         // `setup` has had its hands on the `.git`.

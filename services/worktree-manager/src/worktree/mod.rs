@@ -42,6 +42,8 @@ pub struct Origin {
     pub conflicts: Vec<String>,
     /// The copied files and folders, which no commit may hold.
     private: Vec<PathBuf>,
+    /// The tree as `setup` left it, which may have changed tracked files.
+    prepared: Option<Sha>,
 }
 
 impl Origin {

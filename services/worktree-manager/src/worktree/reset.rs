@@ -44,6 +44,7 @@ impl Worktree<'_> {
             merging: merging.cloned(),
             conflicts,
             private: self.copy_in(listing, workspace).await?,
+            prepared: None,
         })
     }
 

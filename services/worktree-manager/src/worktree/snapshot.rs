@@ -63,6 +63,14 @@ impl Worktree<'_> {
         }
     }
 
+    /// Notes what `setup` has changed, so that it cannot pass for a turn's work.
+    pub async fn note_prepared(&self, origin: &mut Origin) -> Result<()> {
+        if origin.merging.is_none() {
+            origin.prepared = Some(self.write_tree(origin).await?);
+        }
+        Ok(())
+    }
+
     /// Whether any file that is not ignored differs from the origin, or something was committed.
     pub async fn has_changed(&self, origin: &Origin) -> Result<bool> {
         if self.agent_refs().head.as_ref() != Some(&origin.commit) {
@@ -131,7 +139,10 @@ impl Worktree<'_> {
             self.write_tree(origin),
             self.repository.tree_of(&built_on[0])
         );
-        let (tree, committed) = (tree?, committed?);
+        let (mut tree, committed) = (tree?, committed?);
+        if origin.prepared.as_ref() == Some(&tree) && built_on[0] == origin.commit {
+            tree = committed.clone();
+        }
         let commit = match earlier {
             _ if tree == committed && built_on.len() == 1 => built_on[0].clone(),
             Some(same) if same.tree == tree && same.built_on == built_on => same.commit.clone(),

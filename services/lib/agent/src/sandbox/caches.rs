@@ -20,7 +20,6 @@ type Cache = (
 #[rustfmt::skip]
 const CACHES: &[Cache] = &[
     ("cargo",    "CARGO_HOME",            ".cargo",                  &["registry", "git", ".package-cache", ".package-cache-mutate"]),
-    ("cargo",    "CARGO_TARGET_DIR",      "",                        &[]),
     ("sccache",  "SCCACHE_DIR",           ".cache/sccache",          &[]),
     ("ccache",   "CCACHE_DIR",            ".cache/ccache",           &[]),
     ("npm",      "npm_config_cache",      ".npm",                    &[]),

@@ -13,7 +13,7 @@ use std::{fs, io};
 use tokio::sync::OnceCell;
 
 use crate::process::Launch;
-use crate::{Environment, variable};
+use crate::{Environment, scripts_in, variable};
 use mounts::{Mounts, View};
 
 /// Scratch space, and sockets whose servers would act outside the sandbox for whoever connects.
@@ -175,6 +175,13 @@ fn mounts(launch: &Launch, sandbox: &Sandbox, scratch: &[PathBuf]) -> io::Result
     let files = named.iter().filter(|path| path.is_file());
     mounts.add(View::Beside, files.filter_map(|file| file.parent()));
     mounts.add(View::Needed, named);
+    if let [_, flag, line, ..] = &launch.argv[..]
+        && (flag == "-c" || flag == "-lc")
+    {
+        for script in scripts_in(&line.to_string_lossy(), &launch.dir) {
+            mounts.add(View::Beside, Path::new(script).ancestors().take(2));
+        }
+    }
     mounts.add(View::Needed, [&launch.dir]);
     mounts.add(View::Needed, value("HOME"));
     let path = value("PATH").into_iter().flat_map(std::env::split_paths);

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 /// How a path appears. Of two wishes for one path, the later in this list wins.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum View {
-    /// A script's folder: read-only, if something private would cover it.
+    /// A script, or its folder: read-only, if something private would cover it.
     Beside,
     /// Read-only, if something private or hidden would cover it.
     Needed,
