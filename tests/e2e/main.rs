@@ -20,3 +20,4 @@ mod providers;
 mod reviews;
 mod runs;
 mod scripts;
+mod unattended;

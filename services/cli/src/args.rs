@@ -4,8 +4,8 @@ use clap::{Parser, Subcommand};
 
 use crate::{
     commands::{
-        backup, demo, doctor, events, gc, init, logs, plan, report, run, serve, settle, show,
-        status, steer, up,
+        backup, demo, doctor, events, finish, gc, hand_over, init, logs, plan, report, run,
+        schedule, serve, settle, show, status, steer, up, verify,
     },
     error::{Exit, Result},
     issues,
@@ -49,7 +49,7 @@ enum Command {
 Examples:
   subcrew run plan.md
   subcrew run specs/001-login/tasks.md --only T001,T002
-  subcrew run plan.md --yes --detach
+  subcrew run plan.md --yes --allow migration --detach
   subcrew run plan.md --parallelize
   subcrew run --goal \"Add a --json flag to list\"
 
@@ -70,6 +70,12 @@ Ctrl-C detaches; the run goes on. An unchanged plan whose run is unfinished atta
     /// Refuse an ask: its task fails, or for a plan the run is cancelled
     #[command(after_help = "Example:\n  subcrew deny sc-5e6f \"Out of scope\"")]
     Deny(settle::Deny),
+    /// Start no more of a run's work; turns under way are finished
+    #[command(after_help = "Examples:\n  subcrew pause\n  subcrew pause sc-1a2b")]
+    Pause(steer::RunArgs),
+    /// Let a paused run go on
+    #[command(after_help = "Examples:\n  subcrew resume\n  subcrew resume sc-1a2b")]
+    Resume(steer::RunArgs),
     /// Stop a run for good; what was merged is kept
     #[command(after_help = "Examples:\n  subcrew cancel\n  subcrew cancel sc-1a2b")]
     Cancel(steer::RunArgs),
@@ -91,6 +97,21 @@ Ctrl-C detaches; the run goes on. An unchanged plan whose run is unfinished atta
     /// Print a run's report as Markdown
     #[command(after_help = "Example:\n  subcrew report > report.md")]
     Report(report::Args),
+    /// Prove that each commit on a run's branch had its check, both approvals and its gates
+    #[command(after_help = "Examples:\n  subcrew verify\n  subcrew verify sc-1a2b --json")]
+    Verify(verify::Args),
+    /// Keep, merge, propose or discard the branch of a run that has ended
+    #[command(after_help = "Examples:\n  subcrew finish --merge\n  subcrew finish sc-1a2b --pr")]
+    Finish(finish::Args),
+    /// Start a plan or a goal at set times
+    #[command(subcommand)]
+    Schedule(schedule::Command),
+    /// Stop a run here, and put it on a branch for another installation to pick up
+    #[command(after_help = "Example:\n  subcrew handoff")]
+    Handoff(hand_over::Handoff),
+    /// Go on with a run that was handed over, without redoing its finished tasks
+    #[command(after_help = "Example:\n  subcrew pickup subcrew/handoff/sc-1a2b3c4d")]
+    Pickup(hand_over::Pickup),
     /// Read and change the graph of work by hand
     Issues(issues::Issues),
     /// Read and post the messages about the work
@@ -133,6 +154,8 @@ impl Args {
             Command::Answer(args) => settle::answer(args).await,
             Command::Approve(args) => settle::approve(args).await,
             Command::Deny(args) => settle::deny(args).await,
+            Command::Pause(args) => steer::pause(args).await,
+            Command::Resume(args) => steer::resume(args).await,
             Command::Cancel(args) => steer::cancel(args).await,
             Command::Retry(args) => steer::retry(args).await,
             Command::Skip(args) => steer::skip(args).await,
@@ -140,6 +163,11 @@ impl Args {
             Command::Logs(args) => logs::logs(args).await,
             Command::Events(args) => events::events(args).await,
             Command::Report(args) => report::report(args).await,
+            Command::Verify(args) => verify::verify(args).await,
+            Command::Finish(args) => finish::finish(args).await,
+            Command::Schedule(command) => schedule::schedule(command).await,
+            Command::Handoff(args) => hand_over::handoff(args).await,
+            Command::Pickup(args) => hand_over::pickup(args).await,
             Command::Issues(args) => Ok(issues::issues(args).await),
             Command::Forum(args) => Ok(issues::forum(args).await),
             Command::Gc(args) => gc::gc(args).await,

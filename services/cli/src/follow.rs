@@ -30,8 +30,12 @@ impl Watch {
     }
 
     pub fn from_start(run: &str) -> Self {
+        Self::after(run, 0)
+    }
+
+    pub fn after(run: &str, seq: u64) -> Self {
         Self {
-            after_seq: Some(0),
+            after_seq: Some(seq),
             ..Self::new(run)
         }
     }

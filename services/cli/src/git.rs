@@ -76,6 +76,54 @@ impl Git {
         self.text(args).ok().filter(|text| !text.is_empty())
     }
 
+    /// Runs a command that changes something. Its failure is no fault of the user's input.
+    pub fn change(&self, args: &[&str]) -> Result<()> {
+        self.bytes(args)
+            .map(drop)
+            .map_err(|error| Error::failed(error.cause))
+    }
+
+    /// The commit that a ref or a SHA names, if this repository has it.
+    pub fn commit(&self, name: &str) -> Option<String> {
+        self.find(&[
+            "rev-parse",
+            "--verify",
+            "--end-of-options",
+            &format!("{name}^{{commit}}"),
+        ])
+    }
+
+    /// The branch that is checked out.
+    pub fn branch(&self) -> Option<String> {
+        let name = self.find(&["symbolic-ref", "HEAD"])?;
+        name.strip_prefix("refs/heads/").map(String::from)
+    }
+
+    pub fn origin(&self) -> Option<String> {
+        self.find(&["config", "--get", "remote.origin.url"])
+    }
+
+    /// Whether `earlier` is `later` or one of its ancestors.
+    pub fn contains(&self, later: &str, earlier: &str) -> bool {
+        self.text(&[
+            "merge-base",
+            "--is-ancestor",
+            "--end-of-options",
+            earlier,
+            later,
+        ])
+        .is_ok()
+    }
+
+    /// The ref of a branch that a user has named.
+    pub fn branch_ref(&self, branch: &str) -> Result<String> {
+        let name = format!("refs/heads/{branch}");
+        match self.text(&["check-ref-format", &name]) {
+            Ok(_) => Ok(name),
+            Err(_) => Err(Error::usage(format!("{branch:?} is no branch's name"))),
+        }
+    }
+
     /// The canonical form of the path that `rev-parse` gives for `option`.
     pub fn path(&self, option: &str) -> Result<PathBuf> {
         let path = OsString::from_vec(self.bytes(&["rev-parse", option])?);

@@ -5,6 +5,7 @@
 
 mod args;
 mod commands;
+mod errand;
 mod error;
 mod follow;
 mod git;

@@ -126,7 +126,7 @@ impl Repository {
 
     /// The project in a cluster, whose hosts fetch from the `configured` remote or from origin.
     pub fn cluster_project(&self, configured: Option<String>) -> Result<Project> {
-        match configured.or_else(|| self.git.find(&["config", "--get", "remote.origin.url"])) {
+        match configured.or_else(|| self.git.origin()) {
             Some(url) => Ok(Project::at(without_credentials(&url))),
             None => self.local_project(),
         }
@@ -151,7 +151,7 @@ pub fn utf8(path: &Path) -> Result<String> {
 }
 
 /// The remote enters the log, which everyone on the team reads.
-fn without_credentials(url: &str) -> String {
+pub fn without_credentials(url: &str) -> String {
     let Some((scheme @ ("http" | "https"), rest)) = url.split_once("://") else {
         return url.into();
     };

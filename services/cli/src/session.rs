@@ -190,6 +190,10 @@ impl Session {
         self.project.id.clone()
     }
 
+    pub fn remote(&self) -> &str {
+        &self.project.remote
+    }
+
     pub fn room_watch(&self) -> local::RoomWatch {
         local::RoomWatch::new(self.home.clone())
     }

@@ -5,12 +5,14 @@
 mod cluster;
 mod outcome;
 mod processes;
+mod proof;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     env, fs,
     path::{Path, PathBuf},
     process::{Command, Stdio},
+    sync::Mutex,
     thread,
     time::{Duration, Instant},
 };
@@ -28,6 +30,8 @@ const PATIENCE: Duration = Duration::from_secs(120);
 pub struct World {
     dir: TempDir,
     pub env: BTreeMap<String, String>,
+    /// The runs whose results have been verified.
+    verified: Mutex<BTreeSet<String>>,
 }
 
 /// Waits for something to be so.
@@ -100,7 +104,11 @@ impl World {
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
         ];
         let env = env.map(|(name, value)| (name.to_owned(), value)).into();
-        let world = Self { dir, env };
+        let world = Self {
+            dir,
+            env,
+            verified: Mutex::default(),
+        };
         fs::write(world.spool("agent.sh"), include_str!("agent.sh")).unwrap();
         world.agent("");
         world.configure("check = 'true'");
@@ -169,9 +177,14 @@ impl World {
         Started::new(self.command(program(), args))
     }
 
+    /// If the command follows a run to its end, the result is verified.
     #[track_caller]
     pub fn subcrew(&self, args: &[&str]) -> Outcome {
-        self.start(args).wait()
+        let outcome = self.start(args).wait();
+        if matches!(args, ["run" | "wait" | "pickup" | "cancel", ..]) {
+            self.verify_ended(&outcome);
+        }
+        outcome
     }
 
     /// Runs plan.md unseen until it ends or waits, with this exit code. Returns its JSON.
@@ -275,6 +288,7 @@ pub fn text(value: &Value) -> &str {
 
 impl Drop for World {
     fn drop(&mut self) {
+        let unproven = self.verify_the_rest();
         if thread::panicking() {
             let log = fs::read_to_string(self.path("state/local.log")).unwrap_or_default();
             eprintln!("turns: {:?}\nlocal.log:\n{log}", self.turns());
@@ -283,5 +297,6 @@ impl Drop for World {
         for process in self.processes() {
             signal(process.pid, rustix::process::Signal::KILL);
         }
+        assert!(unproven.is_empty(), "{unproven:#?}");
     }
 }

@@ -6,6 +6,7 @@ use subcrew_proto as pb;
 use super::show::read_blob;
 use crate::{
     error::{Error, Exit, Result},
+    follow::Watch,
     session::Session,
     terminal, view,
 };
@@ -18,10 +19,12 @@ pub struct Args {
 
 pub async fn report(args: Args) -> Result<Exit> {
     let mut session = Session::open().await?;
-    let run = session.run(&args.run.unwrap_or_default()).await?;
+    let (run, events) = Watch::from_start(&args.run.unwrap_or_default())
+        .next(&mut session)
+        .await?;
     terminal::print_document(&match view::has_only_planned(&run) {
         true => written_plan(&mut session, &run).await?,
-        false => view::report(&run),
+        false => view::report(&run, &events),
     })?;
     Ok(Exit::Done)
 }

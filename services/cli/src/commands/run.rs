@@ -18,7 +18,7 @@ use crate::{
     terminal::{self, Page, Tone},
     view,
 };
-pub use order::Order;
+pub use order::{HandedOver, Order};
 
 const OF_A_PLAN: [&str; 5] = ["path", "format", "tag", "only", "parallelize"];
 
@@ -42,6 +42,8 @@ pub struct Args {
     /// Accept the plan unseen; this lifts no gate
     #[arg(long, short)]
     pub yes: bool,
+    #[command(flatten)]
+    pub allow: Allow,
     /// Start the run and return
     #[arg(long)]
     pub detach: bool,
@@ -51,6 +53,19 @@ pub struct Args {
     /// Print the result as one JSON document
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(clap::Args, Default)]
+pub struct Allow {
+    /// Lift the gates on these risk classes beforehand: auth, public-api, migration, destructive,
+    /// external-contract, overlap, shared, unclear
+    #[arg(long = "allow", value_name = "CLASS,...", value_delimiter = ',', value_parser = risk_class)]
+    pub classes: Vec<String>,
+}
+
+fn risk_class(typed: &str) -> Result<String, String> {
+    let class = typed.trim().to_lowercase().replace('_', "-");
+    subcrew_domain::check_class(&class).and(Ok(class))
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
@@ -65,9 +80,14 @@ pub async fn run(args: Args) -> Result<Exit> {
     {
         return nothing_left(loaded, &repository, args.json);
     }
-    let (mut session, started) = launch(&args, &order, &repository).await?;
+    carry_out(&args, &order, &repository).await
+}
+
+/// Starts the run, and follows it unless it is detached.
+pub async fn carry_out(args: &Args, order: &Order, repository: &Repository) -> Result<Exit> {
+    let (mut session, started) = launch(args, order, repository).await?;
     if args.detach {
-        return detach(&mut session, &started, &args).await;
+        return detach(&mut session, &started, args).await;
     }
     follow::follow(&mut session, Watch::of(&started), args.yes, args.json).await
 }
@@ -143,7 +163,11 @@ pub async fn prepare(
             warnings.push("`copy` is ignored: a cluster cannot read this checkout".into());
         }
         let project = repository.cluster_project(settings.remote)?;
-        crate::remote::check_base(&repository.git, &project.remote, &base)?;
+        let needed = match order {
+            Order::HandOver(over) => &over.says.head,
+            _ => &base,
+        };
+        crate::remote::check_base(&repository.git, &project.remote, needed)?;
         project
     };
     config.workspace = Some(workspace);
@@ -151,7 +175,11 @@ pub async fn prepare(
 
     let request = pb::StartRunRequest {
         remote: project.remote.clone(),
-        base,
+        base: match order {
+            Order::HandOver(over) => over.base.clone(),
+            _ => base,
+        },
+        allow: args.allow.classes.clone(),
         config: Some(config),
         accept_plan: args.yes,
         environment,
@@ -169,6 +197,7 @@ pub async fn start(
     let unseen = preflight::uncommitted(&request, repository);
     let (title, base) = (request.title.clone(), request.base.clone());
     let ordered = match &request.plan {
+        Some(_) if !request.inherited_head.is_empty() => "hand-over",
         Some(_) => "plan",
         None if request.root.is_empty() => "goal",
         None => "graph",

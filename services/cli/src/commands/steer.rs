@@ -1,4 +1,4 @@
-//! `cancel`, `retry` and `skip`.
+//! `pause`, `resume`, `cancel`, `retry` and `skip`.
 
 use std::time::Duration;
 
@@ -25,6 +25,46 @@ pub struct RunArgs {
 pub struct NodeArgs {
     /// A task's key in the latest run, a node's id, or a unique prefix of one
     pub node: String,
+}
+
+pub async fn pause(args: RunArgs) -> Result<Exit> {
+    let mut session = Session::open().await?;
+    let request = pb::PauseRunRequest {
+        write: session.write(),
+        run: args.run.unwrap_or_default(),
+    };
+    let id = session
+        .call(request, async |c, r| c.pause_run(r).await)
+        .await?
+        .run;
+    let tasks = session.run(&id).await?.tasks;
+    let busy = match tasks
+        .iter()
+        .filter(|task| task.activity() == pb::Activity::Working)
+        .count()
+    {
+        0 => String::new(),
+        count => format!(
+            " What is under way ({}) is finished first.",
+            view::counted(count, "step")
+        ),
+    };
+    let line = format!("Paused {id}.{busy} `subcrew resume {id}` lets it go on.");
+    terminal::print(Page::new().line(Tone::Plain, line))?;
+    Ok(Exit::Done)
+}
+
+pub async fn resume(args: RunArgs) -> Result<Exit> {
+    let mut session = Session::open().await?;
+    let request = pb::ResumeRunRequest {
+        write: session.write(),
+        run: args.run.unwrap_or_default(),
+    };
+    let id = session
+        .call(request, async |c, r| c.resume_run(r).await)
+        .await?
+        .run;
+    done("Resumed", &id, &id)
 }
 
 pub async fn cancel(args: RunArgs) -> Result<Exit> {

@@ -57,7 +57,13 @@ fn ways_to_settle(ask: &pb::Ask, on_root: bool) -> Vec<(String, &'static str)> {
         AskKind::Question => vec![(answer, "the conversation goes on"), (deny, fails)],
         AskKind::Gate => vec![
             (approve, "lift the gate"),
-            (("deny", " TEXT"), "tell the implementer what to do instead"),
+            (
+                ("deny", " TEXT"),
+                match ask.gate.is_empty() {
+                    true => "give the task a ruling, and be asked again",
+                    false => "tell the implementer what to do instead",
+                },
+            ),
             (deny, fails),
         ],
         AskKind::Stuck | AskKind::Unspecified => vec![

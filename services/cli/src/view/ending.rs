@@ -1,6 +1,6 @@
 //! What became of a run, and what to do next.
 
-use subcrew_proto::{self as pb, Outcome, RunState, Word};
+use subcrew_proto::{self as pb, Disposal, Outcome, RunState, Word};
 
 use super::{
     ask::{ask, commands},
@@ -29,6 +29,7 @@ pub fn headline(run: &pb::Run, now_ms: i64) -> Page {
         RunState::Failed => (Tone::Bad, "failed".into()),
         RunState::Cancelled => (Tone::Bad, "was cancelled".into()),
         RunState::Waiting => (Tone::Warning, "is waiting for you".into()),
+        RunState::Paused => (Tone::Warning, "is paused".into()),
         state => (Tone::Strong, format!("is {}", state.word())),
     };
     let mut page = Page::new();
@@ -68,6 +69,7 @@ pub fn next_steps(run: &pb::Run) -> Page {
         _ if has_only_planned(run) => next.push((save, "save the plan that it wrote")),
         _ if !run.report.is_empty() => next.push((save, "save the report")),
         RunState::Waiting => next.push((format!("subcrew wait {}", run.id), "then follow the run")),
+        RunState::Paused => next.push((format!("subcrew resume {}", run.id), "let it go on here")),
         RunState::Running => next.push((format!("subcrew wait {}", run.id), "follow the run")),
         _ => {}
     }
@@ -75,25 +77,60 @@ pub fn next_steps(run: &pb::Run) -> Page {
         page.blank().append(commands(next));
     }
     // A reopened run has a branch too, but one that lags behind.
-    let ended = !matches!(run.state(), RunState::Running | RunState::Waiting);
+    let ended = matches!(
+        run.state(),
+        RunState::Succeeded | RunState::Failed | RunState::Cancelled
+    );
     if ended && !run.branch.is_empty() && run.head != run.base {
-        let (base, branch) = (short(&run.base), &run.branch);
-        let what = match run.state() {
-            RunState::Succeeded => "The work",
-            _ => "What was merged",
-        };
-        page.blank()
-            .span(Tone::Plain, format!("{what} is on the branch "))
-            .line(Tone::Strong, branch)
-            .append(commands(vec![
-                (
-                    format!("git log --first-parent {base}..{branch}"),
-                    "a commit a task",
-                ),
-                (format!("git diff {base} {branch}"), "the whole change"),
-                (format!("git merge {branch}"), "take it"),
-            ]));
+        page.blank().append(branch(run));
     }
+    page
+}
+
+/// Where the work is, and the ways to finish that are left.
+fn branch(run: &pb::Run) -> Page {
+    let (base, branch, mut page) = (short(&run.base), &run.branch, Page::new());
+    let succeeded = run.state() == RunState::Succeeded;
+    let finish = |way| format!("subcrew finish {} --{way}", run.id);
+    let what = if succeeded {
+        "The work"
+    } else {
+        "What was merged"
+    };
+    let mut next = vec![
+        (
+            format!("git log --first-parent {base}..{branch}"),
+            "a commit a task",
+        ),
+        (format!("git diff {base} {branch}"), "the whole change"),
+    ];
+    match run.disposal() {
+        Disposal::Discard => {
+            next = vec![(
+                format!("git branch {branch} {}", run.head),
+                "get the work back",
+            )];
+            page.line(Tone::Plain, format!("The branch {branch} was discarded."))
+        }
+        Disposal::Merge => page.line(
+            Tone::Plain,
+            format!("The branch {branch} was merged into {}.", run.target),
+        ),
+        Disposal::PullRequest => page.line(
+            Tone::Plain,
+            format!("The branch {branch} was proposed: {}", run.target),
+        ),
+        Disposal::Keep | Disposal::Unspecified => {
+            next.push(match succeeded {
+                true => (finish("merge"), "check it as merged, and take it"),
+                false => (format!("git merge {branch}"), "take it"),
+            });
+            next.push((finish("pr"), "open a pull request"));
+            page.span(Tone::Plain, format!("{what} is on the branch "))
+                .line(Tone::Strong, branch)
+        }
+    }
+    .append(commands(next));
     page
 }
 

@@ -1,5 +1,7 @@
 //! Events as lines of text.
 
+mod unattended;
+
 use std::collections::HashMap;
 
 use subcrew_proto::{self as pb, Advice, Outcome, Stage, Verdict, Word, event::Kind};
@@ -118,6 +120,7 @@ impl Narrator {
                 Some(Kind::ParentChanged(changed)) => changed.parent.clone(),
                 Some(Kind::StatusChanged(changed)) => changed.status().word(),
                 Some(Kind::MessagePosted(post)) => format!("{} by {}", post.topic, post.author),
+                Some(Kind::NodeHeldUp(held)) => held.reason.clone(),
                 Some(Kind::NodeClaimed(_)) => format!("by {}", logged.actor),
                 _ => tell(logged, event).map(|n| n.line).unwrap_or_default(),
             };
@@ -181,6 +184,9 @@ fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
         }
         Kind::JobEnded(ended) => {
             let setback = ended.setback.as_ref()?;
+            if setback.kind() == pb::SetbackKind::Throttled {
+                return news(Tone::Faint, &setback.words, "");
+            }
             let line = format!("setback ({})", setback.kind().word());
             news(Tone::Warning, line, &setback.words)
         }
@@ -234,7 +240,7 @@ fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
         Kind::BranchPublished(published) => {
             news(Tone::Faint, format!("published {}", published.branch), "")
         }
-        _ => None,
+        kind => unattended::tell(kind, &logged.actor),
     }
 }
 

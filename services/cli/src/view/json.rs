@@ -4,13 +4,14 @@ use serde_json::{Value, json};
 use subcrew_plan::{Plan, TaskState};
 use subcrew_proto::{self as pb, Word};
 
-use super::words::time;
+use super::{waits::Waits, words::time};
 
 fn or_null(text: &str) -> Option<&str> {
     (!text.is_empty()).then_some(text)
 }
 
 pub fn run(run: &pb::Run) -> Value {
+    let (waits, disposal) = (Waits::of(run), run.disposal());
     json!({
         "run": or_null(&run.id),
         "state": run.state().word(),
@@ -22,12 +23,15 @@ pub fn run(run: &pb::Run) -> Value {
         "report": or_null(&run.report),
         "warnings": run.warnings,
         "usage": usage(run.usage),
-        "tasks": run.tasks.iter().map(task).collect::<Value>(),
+        "schedule": or_null(&run.schedule),
+        "allowed": run.allowed,
+        "finished": (disposal != pb::Disposal::Unspecified).then(|| disposal.word()),
+        "tasks": run.tasks.iter().map(|node| task(node, &waits)).collect::<Value>(),
         "asks": run.asks.iter().map(ask).collect::<Value>(),
     })
 }
 
-fn task(task: &pb::Node) -> Value {
+fn task(task: &pb::Node, waits: &Waits) -> Value {
     let (outcome, activity) = (task.outcome(), task.activity());
     json!({
         "id": task.id,
@@ -38,17 +42,20 @@ fn task(task: &pb::Node) -> Value {
         "rounds": task.rounds,
         "activity": (activity != pb::Activity::Unspecified).then(|| activity.word()),
         "detail": or_null(&task.detail),
+        "waits": waits.why(task),
         "usage": usage(task.usage),
     })
 }
 
 fn ask(ask: &pb::Ask) -> Value {
+    let risk = |risk: &pb::Risk| json!({"class": risk.class, "path": or_null(&risk.path), "why": risk.why, "lines": risk.lines});
     json!({
         "id": ask.id,
         "kind": ask.kind().word(),
         "node": ask.node,
         "question": ask.question,
         "risks": ask.risks,
+        "gate": ask.gate.iter().map(risk).collect::<Value>(),
     })
 }
 

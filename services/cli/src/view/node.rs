@@ -23,6 +23,7 @@ impl Blobs {
         let checks = kinds(events).filter_map(|kind| match kind {
             Kind::CheckFinished(finished) => finished.result.as_ref(),
             Kind::MergeFailed(failed) => failed.check.as_ref(),
+            Kind::ErrandEnded(ended) => ended.check.as_ref(),
             _ => None,
         });
         let red = checks.filter(|check| !check.passed);
@@ -210,6 +211,26 @@ impl<'a> History<'a> {
                     format!("ruling by {actor}: {how}"),
                     &settled.text,
                 );
+            }
+            Kind::GateLifted(lifted) => {
+                let line = format!(
+                    "gate on {} lifted by {}",
+                    short(&lifted.commit),
+                    logged.actor
+                );
+                self.entry(Tone::Warning, line, "");
+            }
+            Kind::WorkSubmitted(work) => {
+                for risk in &work.risks {
+                    let line = format!("risk ({}) in {}: {}", risk.class, risk.path, risk.why);
+                    self.entry(Tone::Warning, line, "");
+                }
+            }
+            Kind::ErrandEnded(pb::ErrandEnded {
+                check: Some(result),
+                ..
+            }) => {
+                self.check("check of the branch as merged", result);
             }
             Kind::NodeClosed(closed) if event.node == self.node.id => {
                 let line = format!("closed: {}", closed.outcome().word());

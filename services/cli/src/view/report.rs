@@ -1,8 +1,11 @@
 //! A run's report, as Markdown.
 
+mod evidence;
+
 use subcrew_proto::{self as pb, RunState, Word};
 
-use super::words::{short, standing, totals};
+use super::words::{cost, duration, short, standing, tokens, totals};
+use evidence::Evidence;
 
 /// The run was `plan write`'s, so its plan is all that it has to show.
 pub fn has_only_planned(run: &pb::Run) -> bool {
@@ -10,8 +13,8 @@ pub fn has_only_planned(run: &pb::Run) -> bool {
     run.state() == RunState::Succeeded && !run.plan_blob.is_empty() && !has_tasks
 }
 
-/// What the research found, or else a summary of the work.
-pub fn report(run: &pb::Run) -> String {
+/// What the research found, or else the work, with each task's evidence.
+pub fn report(run: &pb::Run, events: &[pb::LoggedEvent]) -> String {
     if !run.report.is_empty() {
         return format!("{}\n", run.report.trim_end());
     }
@@ -25,14 +28,43 @@ pub fn report(run: &pb::Run) -> String {
         let (base, head) = (short(&run.base), short(&run.head));
         text += &format!("\nBranch `{}`, from `{base}` to `{head}`.\n", run.branch);
     }
-    if !run.tasks.is_empty() {
-        text += "\n| task | title | state | fixes |\n|---|---|---|--:|\n";
-    }
+    let evidence = Evidence::of(events);
+    text += &evidence.list(&run.id);
+    text += &table(run, &evidence);
     for task in &run.tasks {
-        let (key, title, state) = (plain(&task.key), plain(&task.title), standing(task).1);
-        text += &format!("| {key} | {title} | {state} | {} |\n", task.rounds);
+        let list = evidence.list(&task.id);
+        match (task.key.as_str(), plain(&task.title)) {
+            _ if list.is_empty() => {}
+            ("", title) => text += &format!("\n## {title}\n{list}"),
+            (key, title) => text += &format!("\n## Task {}: {title}\n{list}", plain(key)),
+        }
     }
     text
+}
+
+fn table(run: &pb::Run, evidence: &Evidence) -> String {
+    let row = |task: &pb::Node| {
+        let usage = task.usage.unwrap_or_default();
+        let time = (usage.duration_ms > 0).then(|| duration(usage.duration_ms as i64));
+        let cells = [
+            plain(&task.key),
+            plain(&task.title),
+            standing(task).1,
+            task.rounds.to_string(),
+            plain(&evidence.gates(&task.id)),
+            time.unwrap_or_default(),
+            tokens(&usage),
+            cost(&usage),
+        ];
+        format!("| {} |\n", cells.join(" | "))
+    };
+    match run.tasks.iter().map(row).collect::<String>() {
+        rows if rows.is_empty() => rows,
+        rows => format!(
+            "\n| task | title | state | fixes | gates | agent time | tokens | cost |\n\
+             |---|---|---|--:|---|--:|--:|--:|\n{rows}"
+        ),
+    }
 }
 
 /// One line that Markdown shows as it is.

@@ -1,11 +1,12 @@
 //! A run's tasks, as `status` and the live display show them.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use subcrew_proto::{self as pb, Activity, Outcome, Stage};
 
 use super::{
     ending::{headline, next_steps},
+    waits::Waits,
     words::{cost, duration, handle, standing, tokens, totals},
 };
 use crate::terminal::{Cell, Page, Tone};
@@ -20,13 +21,23 @@ pub fn status(run: &pb::Run, now_ms: i64, width: usize) -> Page {
     for warning in &run.warnings {
         page.labelled(Tone::Warning, "warning: ", warning);
     }
+    if !run.schedule.is_empty() {
+        page.labelled(Tone::Plain, "Schedule: ", &run.schedule);
+    }
+    if !run.allowed.is_empty() {
+        page.labelled(Tone::Plain, "Allowed risks: ", &run.allowed.join(", "));
+    }
     if !run.tasks.is_empty() {
         page.blank().table(&table(run, now_ms), width);
     }
+    page.append(holds(run));
     // A task that was called off with its run has only the run's reason to give.
     let has_news = |task: &&pb::Node| {
         let settled = matches!(task.outcome(), Outcome::Success | Outcome::Skipped);
-        !settled && !task.detail.is_empty() && task.detail != run.reason
+        !settled
+            && task.activity() != Activity::HeldUp
+            && !task.detail.is_empty()
+            && task.detail != run.reason
     };
     for task in run.tasks.iter().filter(has_news) {
         let lines: Vec<_> = task.detail.trim().lines().collect();
@@ -39,15 +50,39 @@ pub fn status(run: &pb::Run, now_ms: i64, width: usize) -> Page {
     page
 }
 
+/// One line for each reason for which tasks are held up.
+fn holds(run: &pb::Run) -> Page {
+    let mut reasons = BTreeMap::<&str, Vec<&str>>::new();
+    for task in run
+        .tasks
+        .iter()
+        .filter(|task| task.activity() == Activity::HeldUp)
+    {
+        reasons.entry(&task.detail).or_default().push(handle(task));
+    }
+    let mut page = Page::new();
+    if !reasons.is_empty() {
+        page.blank();
+    }
+    for (reason, tasks) in reasons {
+        page.labelled(
+            Tone::Strong,
+            &format!("Held up ({}): ", tasks.join(", ")),
+            reason,
+        );
+    }
+    page
+}
+
 fn table(run: &pb::Run, now_ms: i64) -> Vec<Vec<Cell>> {
-    let open = open_tasks(run);
+    let waits = Waits::of(run);
     let row = |task: &pb::Node| {
         let usage = task.usage.unwrap_or_default();
         let spent = (usage.duration_ms > 0).then(|| duration(usage.duration_ms as i64));
         vec![
             (Tone::Strong, handle(task).into()),
             standing(task),
-            (Tone::Plain, now(task, &open, now_ms)),
+            (Tone::Plain, now(task, &waits, now_ms)),
             (Tone::Plain, task.rounds.to_string()),
             (Tone::Plain, spent.unwrap_or_default()),
             (Tone::Plain, tokens(&usage)),
@@ -81,14 +116,14 @@ pub fn live(run: &pb::Run, now_ms: i64, height: usize, width: usize) -> Page {
     shown.truncate(room);
     shown.sort_by_key(|(index, _)| *index);
 
-    let open = open_tasks(run);
+    let waits = Waits::of(run);
     let row = |(_, task): &(usize, &pb::Node)| {
         let round = (task.rounds > 0).then(|| format!("fix {}", task.rounds));
         vec![
             (Tone::Strong, task.key.clone()),
             standing(task),
             (Tone::Warning, round.unwrap_or_default()),
-            (Tone::Faint, now(task, &open, now_ms)),
+            (Tone::Faint, now(task, &waits, now_ms)),
             (Tone::Plain, task.title.clone()),
         ]
     };
@@ -107,20 +142,8 @@ pub fn live(run: &pb::Run, now_ms: i64, height: usize, width: usize) -> Page {
     page
 }
 
-/// The handles of the tasks that have not released those that wait for them, by id.
-fn open_tasks(run: &pb::Run) -> HashMap<&str, &str> {
-    let is_open = |t: &&pb::Node| matches!(t.outcome(), Outcome::Unspecified | Outcome::Failure);
-    let has_open_part = |whole: &pb::Node| {
-        let parts = format!("{}.", whole.key);
-        let mut open = run.tasks.iter().filter(is_open);
-        whole.outcome() == Outcome::Expanded && open.any(|part| part.key.starts_with(&parts))
-    };
-    let open = run.tasks.iter().filter(|t| is_open(t) || has_open_part(t));
-    open.map(|task| (task.id.as_str(), handle(task))).collect()
-}
-
 /// How long a task has been at its stage, or why it waits.
-fn now(task: &pb::Node, open: &HashMap<&str, &str>, now_ms: i64) -> String {
+fn now(task: &pb::Node, waits: &Waits, now_ms: i64) -> String {
     match task.activity() {
         _ if task.outcome() != Outcome::Unspecified => String::new(),
         Activity::Working => duration(now_ms - task.since_ms),
@@ -128,15 +151,11 @@ fn now(task: &pb::Node, open: &HashMap<&str, &str>, now_ms: i64) -> String {
         Activity::HeldUp => "held up".into(),
         Activity::Asking => "needs you".into(),
         Activity::BackingOff => format!("retry in {}", duration(task.retry_at_ms - now_ms)),
-        Activity::Unspecified => {
-            let blockers = task.blocked_by.iter();
-            let blockers: Vec<_> = blockers.filter_map(|id| open.get(id.as_str())).collect();
-            match blockers.as_slice() {
-                [] => "in line".into(),
-                [one] => format!("after {one}"),
-                [one, two] => format!("after {one}, {two}"),
-                [one, rest @ ..] => format!("after {one} +{}", rest.len()),
-            }
-        }
+        Activity::Unspecified => match waits.blockers(task).as_slice() {
+            [] => waits.of_run().0.into(),
+            [one] => format!("after {one}"),
+            [one, two] => format!("after {one}, {two}"),
+            [one, rest @ ..] => format!("after {one} +{}", rest.len()),
+        },
     }
 }

@@ -225,7 +225,7 @@ fn a_runs_json_has_null_for_what_is_not_there() {
     );
     assert_eq!(
         document["asks"],
-        json!([{"id": "sc-ask", "kind": "question", "node": "sc-5", "question": "Which port?", "risks": []}])
+        json!([{"id": "sc-ask", "kind": "question", "node": "sc-5", "question": "Which port?", "risks": [], "gate": []}])
     );
 }
 
@@ -244,6 +244,6 @@ fn an_events_type_is_its_field_name_even_without_data() {
 fn a_reports_table_shows_a_title_as_text() {
     let mut done = run(RunState::Succeeded, vec![merged("1")]);
     done.tasks[0].title = "a | <b>\n[c](d)".into();
-    let row = r"| 1 | a \| \<b\> \[c\](d) | success | 0 |";
-    assert_eq!(report(&done).lines().last(), Some(row));
+    let row = r"| 1 | a \| \<b\> \[c\](d) | success | 0 |  |  |  |  |";
+    assert_eq!(report(&done, &[]).lines().last(), Some(row));
 }

@@ -22,6 +22,16 @@ pub enum Order {
     },
     /// A graph that was built by hand.
     Root(String),
+    HandOver(Box<HandedOver>),
+}
+
+/// Another installation's run.
+pub struct HandedOver {
+    /// The hand-off file, and what it says.
+    pub text: String,
+    pub says: pb::HandOver,
+    /// The last commit that is trusted here. All that follows it is checked and reviewed.
+    pub base: String,
 }
 
 impl Order {
@@ -86,7 +96,7 @@ impl Order {
                 roles.extend(research);
                 roles.extend(preflight::ROLES.iter().filter(|_| !plan_only));
             }
-            Self::Root(_) => roles.extend(preflight::ROLES),
+            Self::Root(_) | Self::HandOver(_) => roles.extend(preflight::ROLES),
         }
         roles
     }
@@ -121,6 +131,19 @@ impl Order {
                 request.plan_only = *plan_only;
             }
             Self::Root(id) => request.root.clone_from(id),
+            Self::HandOver(over) => {
+                let file = pb::plan_source::Document {
+                    path: pb::HAND_OVER_FILE.into(),
+                    text: over.text.clone(),
+                };
+                request.plan = Some(pb::PlanSource {
+                    documents: vec![file],
+                    format: subcrew_planner::hand_over::FORMAT.into(),
+                    ..Default::default()
+                });
+                request.title.clone_from(&over.says.title);
+                request.inherited_head.clone_from(&over.says.head);
+            }
         }
         request
     }

@@ -1,0 +1,182 @@
+//! `handoff` and `pickup`: a run moves to another installation through git alone.
+
+use std::path::PathBuf;
+
+use subcrew_proto::{Errand, HAND_OVER_FILE};
+
+use super::run::{self, Allow, HandedOver, Order};
+use crate::{
+    errand,
+    error::{Error, Exit, Result},
+    git::Git,
+    project::Repository,
+    remote::Remote,
+    session::Session,
+    terminal::{self, Page, Tone},
+    view,
+};
+
+const MOST_FILE_BYTES: u64 = 64 << 20;
+
+#[derive(clap::Args)]
+pub struct Handoff {
+    /// The run's id, or a unique prefix of it [default: the latest]
+    run: Option<String>,
+    /// In local mode: do not push the branch to origin
+    #[arg(long)]
+    no_push: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Pickup {
+    /// The branch that `subcrew handoff` printed; it is fetched from origin unless it is here
+    branch: String,
+    /// Accept the plan unseen; this lifts no gate
+    #[arg(long, short)]
+    yes: bool,
+    #[command(flatten)]
+    allow: Allow,
+    /// Start the run and return
+    #[arg(long)]
+    detach: bool,
+    /// The configuration [default: subcrew.toml at the top of the checkout]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Print the result as one JSON document
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn handoff(args: Handoff) -> Result<Exit> {
+    let repository = Repository::find(Git::here())?;
+    let mut session = Session::open().await?;
+    let id = session.run(&args.run.unwrap_or_default()).await?.id;
+    let over = errand::run(&mut session, &id, Errand::HandOver, "").await?;
+    if !over.fault.is_empty() {
+        return Err(
+            Error::failed(format!("run {id} was not handed over: {}", over.fault)).hint(format!(
+                "try again, or go on here with `subcrew resume {id}`"
+            )),
+        );
+    }
+    let (git, branch) = (&repository.git, &over.branch);
+    terminal::print(Page::new().line(Tone::Plain, branch))?;
+    let first = match Remote::of(&repository, &session)?.is_elsewhere() {
+        true => "",
+        false if args.no_push || git.origin().is_none() => "push or fetch the branch, and ",
+        false => {
+            // A second hand-over of the same run replaces the first.
+            let name = git.branch_ref(branch)?;
+            let pushed = git.change(&["push", "--quiet", "--force-with-lease", "origin", &name]);
+            pushed.map_err(|error| {
+                error.hint(format!(
+                    "the hand-over is made; only `git push origin {branch}` is left"
+                ))
+            })?;
+            terminal::say("Pushed the branch to origin.");
+            ""
+        }
+    };
+    terminal::say(format!(
+        "Run {id} is stopped here. To go on elsewhere, {first}run `subcrew pickup {branch}` there."
+    ));
+    Ok(Exit::Done)
+}
+
+pub async fn pickup(args: Pickup) -> Result<Exit> {
+    let repository = Repository::find(Git::here())?;
+    let branch = args.branch.trim();
+    let over = read(&repository, &locate(&repository.git, branch)?);
+    let over = over.map_err(|error| {
+        Error::usage(format!("{branch} cannot be picked up: {}", error.cause)).hints(error.hints)
+    })?;
+    let done = over.says.tasks.iter().filter(|task| task.finished).count();
+    let all = view::counted(over.says.tasks.len(), "task");
+    terminal::say(format!(
+        "Picking up run {}, with {done} of {all} finished.",
+        over.says.run
+    ));
+    let options = run::Args {
+        yes: args.yes,
+        allow: args.allow,
+        detach: args.detach,
+        config: args.config,
+        json: args.json,
+        ..run::Args::default()
+    };
+    run::carry_out(&options, &Order::HandOver(Box::new(over)), &repository).await
+}
+
+/// The branch's tip.
+fn locate(git: &Git, typed: &str) -> Result<String> {
+    if let Some(tip) = git.commit(&git.branch_ref(typed)?) {
+        return Ok(tip);
+    }
+    let branch = typed.strip_prefix("origin/").unwrap_or(typed);
+    let tracking = format!("refs/remotes/origin/{branch}");
+    let refspec = format!("+{}:{tracking}", git.branch_ref(branch)?);
+    let fetched = match git.origin() {
+        Some(_) => git.change(&["fetch", "--quiet", "--no-tags", "origin", &refspec]),
+        None => Err(Error::usage("there is no origin to fetch it from")),
+    };
+    let tip = git
+        .commit(&tracking)
+        .or_else(|| git.commit(&format!("refs/remotes/{typed}")));
+    match (tip, fetched) {
+        (Some(tip), Ok(())) => Ok(tip),
+        (Some(tip), Err(error)) => {
+            terminal::warn(format!(
+                "taking {typed} as it was last fetched: {}",
+                error.cause
+            ));
+            Ok(tip)
+        }
+        (None, fetched) => {
+            let why = fetched.err().map(|error| error.cause).unwrap_or_default();
+            Err(
+                Error::usage(format!("there is no branch {typed} here: {why}"))
+                    .hint("`subcrew handoff` prints the branch, which must then be pushed"),
+            )
+        }
+    }
+}
+
+fn read(repository: &Repository, tip: &str) -> Result<HandedOver> {
+    let (git, file) = (&repository.git, format!("{tip}:{HAND_OVER_FILE}"));
+    let size = git
+        .find(&["cat-file", "-s", &file])
+        .and_then(|size| size.parse::<u64>().ok());
+    let text = match size {
+        None => Err(Error::usage(format!("it has no {HAND_OVER_FILE}"))
+            .hint("give the branch that `subcrew handoff` printed")),
+        Some(size) if size > MOST_FILE_BYTES => {
+            Err(Error::usage(format!("its {HAND_OVER_FILE} is over 64 MiB")))
+        }
+        Some(_) => git.text(&["cat-file", "blob", &file]),
+    }?;
+    let again = |cause: String| Error::usage(cause).hint("have the run handed over again");
+    let says = subcrew_planner::hand_over::read(&text).map_err(again)?;
+    for (what, commit, later) in [("head", &says.head, tip), ("base", &says.base, &says.head)] {
+        if !git.contains(later, commit) {
+            return Err(again(format!(
+                "{HAND_OVER_FILE} names the {what} {commit}, which is not in the history of {later}"
+            )));
+        }
+    }
+    // A file that named a later base would hide the commits before it from the gates and the review.
+    let base = git
+        .find(&["merge-base", &repository.head()?, &says.base])
+        .ok_or_else(|| {
+            Error::usage("it shares no history with HEAD")
+                .hint("use a whole clone of the same project")
+        })?;
+    if base != says.base {
+        terminal::warn(format!(
+            "HEAD lacks the run's base, {}. The commits since {} count as part of the change, and \
+             `subcrew verify` will name them. To avoid that, cancel, and pick up from a branch that has them",
+            view::short(&says.base),
+            view::short(&base)
+        ));
+    }
+    Ok(HandedOver { text, says, base })
+}

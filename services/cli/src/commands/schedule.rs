@@ -1,0 +1,201 @@
+//! `schedule add`, `list` and `remove`.
+
+use std::path::PathBuf;
+
+use jiff::tz::TimeZone;
+use subcrew_proto as pb;
+
+use super::{
+    plan::{PlanArgs, has_work},
+    run::{self, Allow, Order},
+};
+use crate::{
+    error::{Error, Exit, Result},
+    git::Git,
+    project::Repository,
+    remote::Remote,
+    session::{Server, Session},
+    terminal::{self, Page, Tone},
+    view::schedules,
+};
+
+const NAME_WORDS: usize = 4;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Start a run of a plan or a goal at each due time
+    #[command(
+        override_usage = "\
+subcrew schedule add [OPTIONS] --cron <EXPRESSION> <PATH>
+       subcrew schedule add [OPTIONS] --cron <EXPRESSION> --goal <TEXT>",
+        after_help = "\
+Examples:
+  subcrew schedule add upkeep.md --cron '30 2 * * 1-5' --tz Europe/Berlin
+  subcrew schedule add --goal 'Remove dead code' --cron @weekly --name tidy --yes
+
+The plan and the configuration are kept as they are now. In local mode, runs start only while the
+background process is up."
+    )]
+    Add(Box<Add>),
+    /// Show each schedule with its next and last run
+    List {
+        /// Print one JSON document
+        #[arg(long)]
+        json: bool,
+    },
+    /// Remove a schedule; a run that it has started goes on
+    Remove {
+        /// Its name, as `subcrew schedule list` shows it
+        name: String,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Add {
+    #[command(flatten)]
+    plan: Option<PlanArgs>,
+    /// In place of a plan: have the planner write one for this goal, each time
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with_all = ["path", "format", "tag", "only"])]
+    goal: Option<String>,
+    /// Minute, hour, day, month and weekday; or a word such as @daily
+    #[arg(long, value_name = "EXPRESSION")]
+    cron: String,
+    /// The time zone, such as Europe/Berlin [default: this machine's]
+    #[arg(long, value_name = "ZONE", aliases = ["time-zone", "timezone"])]
+    tz: Option<String>,
+    /// What to call the schedule [default: from the title]
+    #[arg(long)]
+    name: Option<String>,
+    /// The branch whose tip each run starts from [default: the current one]
+    #[arg(long)]
+    branch: Option<String>,
+    /// With a goal: accept each plan unseen, as a plan file always is; this lifts no gate
+    #[arg(long, short)]
+    yes: bool,
+    #[command(flatten)]
+    allow: Allow,
+    /// The configuration [default: subcrew.toml at the top of the checkout]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Print the schedule as one JSON document
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn schedule(command: Command) -> Result<Exit> {
+    match command {
+        Command::Add(args) => add(*args).await,
+        Command::List { json } => list(json).await,
+        Command::Remove { name } => remove(name).await,
+    }?;
+    Ok(Exit::Done)
+}
+
+async fn add(args: Add) -> Result<()> {
+    let order = match &args.plan {
+        Some(plan) => Order::plan(plan, false)?,
+        None => Order::goal(args.goal.as_deref().unwrap_or_default(), false)?,
+    };
+    if matches!(&order, Order::Plan { loaded, .. } if !has_work(&loaded.plan)) {
+        return Err(
+            Error::usage("every task of the plan is finished or skipped")
+                .hint("schedule a plan with open tasks"),
+        );
+    }
+    let repository = Repository::find(Git::here())?;
+    let branch = args
+        .branch
+        .or_else(|| repository.git.branch())
+        .ok_or_else(|| {
+            Error::usage("no branch is checked out")
+                .hint("name the one that runs start from with --branch")
+        })?;
+    let options = run::Args {
+        yes: args.yes || args.plan.is_some(),
+        allow: args.allow,
+        config: args.config,
+        ..run::Args::default()
+    };
+    let server = Server::configured()?;
+    let local = server.is_none();
+    let (project, start) = run::prepare(&options, &order, &repository, local).await?;
+    let mut session = match server {
+        Some(server) => Session::with(server, project)?,
+        None => Session::local(project).await?,
+    };
+    if Remote::of(&repository, &session)?.tip(&branch)?.is_none() {
+        return Err(
+            Error::usage(format!("{} has no branch {branch}", session.remote()))
+                .hint("name another with --branch, or push it"),
+        );
+    }
+    let here = || TimeZone::system().iana_name().unwrap_or("UTC").to_owned();
+    let request = pb::AddScheduleRequest {
+        write: session.write(),
+        name: args.name.unwrap_or_else(|| name_from(&start.title)),
+        cron: args.cron,
+        time_zone: args.tz.map_or_else(here, |zone| zone.trim().into()),
+        branch,
+        start: Some(start),
+    };
+    let added = session
+        .call(request, async |c, r| c.add_schedule(r).await)
+        .await?;
+    let added = added.schedule.unwrap_or_default();
+    match args.json {
+        true => terminal::print_json(&schedules::json(&added))?,
+        false => terminal::print(&schedules::added(&added))?,
+    }
+    if !options.yes {
+        terminal::say(
+            "Each run waits until its plan is approved. With --yes it would go straight on.",
+        );
+    }
+    if local {
+        terminal::say(
+            "Runs start only while local mode is up, and get the environment of this shell. After a \
+             reboot or `subcrew down`, run `subcrew up`; due times that were missed then bring one run.",
+        );
+    }
+    Ok(())
+}
+
+fn name_from(title: &str) -> String {
+    let words = title.split(|c: char| !c.is_ascii_alphanumeric());
+    let words: Vec<_> = words
+        .filter(|word| (1..16).contains(&word.len()))
+        .take(NAME_WORDS)
+        .collect();
+    match words.is_empty() {
+        true => "schedule".into(),
+        false => words.join("-").to_lowercase(),
+    }
+}
+
+async fn list(json: bool) -> Result<()> {
+    let mut session = Session::open().await?;
+    let request = pb::ListSchedulesRequest {
+        project: session.project(),
+    };
+    let all = session
+        .call(request, async |c, r| c.list_schedules(r).await)
+        .await?
+        .schedules;
+    match json {
+        true => terminal::print_json(&all.iter().map(schedules::json).collect()),
+        false => terminal::print(&schedules::list(&all, terminal::width())),
+    }
+}
+
+async fn remove(name: String) -> Result<()> {
+    let mut session = Session::open().await?;
+    let line = format!("Removed the schedule {name}.");
+    let request = pb::RemoveScheduleRequest {
+        write: session.write(),
+        name,
+    };
+    session
+        .call(request, async |c, r| c.remove_schedule(r).await)
+        .await?;
+    terminal::print(Page::new().line(Tone::Plain, line))
+}

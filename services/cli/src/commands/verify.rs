@@ -1,0 +1,102 @@
+//! `verify`: a run's events beside git's own account of its branch.
+
+use subcrew_domain::proof::{self, Commit};
+use subcrew_proto::{self as pb, Disposal, event::Kind};
+
+use crate::{
+    error::{Exit, Result},
+    follow::Watch,
+    git::Git,
+    project::Repository,
+    remote::Remote,
+    session::Session,
+    terminal,
+    view::Verified,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The run's id, or a unique prefix of it [default: the latest]
+    run: Option<String>,
+    /// Print one JSON document
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn verify(args: Args) -> Result<Exit> {
+    let repository = Repository::find(Git::here())?;
+    let mut session = Session::open().await?;
+    let remote = Remote::of(&repository, &session)?;
+    let (run, events) = Watch::from_start(&args.run.unwrap_or_default())
+        .next(&mut session)
+        .await?;
+    let events: Vec<_> = events
+        .into_iter()
+        .filter_map(|logged| logged.event)
+        .collect();
+
+    let tip = branch_tip(&remote, &run, &events)?;
+    let last = tip.as_ref().unwrap_or(&run.head);
+    remote.bring(last)?;
+    remote.bring(&run.base)?;
+    let (commits, subjects) = history(&repository.git, &run.base, last)?;
+    let verified = Verified {
+        proof: proof::prove(&events, &commits),
+        run,
+        on_branch: tip.is_some(),
+        commits,
+        subjects,
+    };
+    match args.json {
+        true => terminal::print_json(&verified.json())?,
+        false => terminal::print(&verified.page())?,
+    }
+    Ok(if verified.proof.holds() {
+        Exit::Done
+    } else {
+        Exit::Failed
+    })
+}
+
+/// None if the head in the log is all there is to verify: the run has no branch, or has been reopened
+/// and has left its branch behind.
+fn branch_tip(remote: &Remote, run: &pb::Run, events: &[pb::Event]) -> Result<Option<String>> {
+    let published = events.iter().rev().find_map(|event| match &event.kind {
+        Some(Kind::BranchPublished(published)) => Some(published),
+        _ => None,
+    });
+    let Some(published) = published else {
+        return Ok(None);
+    };
+    let tip = remote.tip(&published.branch)?;
+    if tip.is_none() && run.disposal() != Disposal::Discard {
+        terminal::warn(format!("the branch {} has been deleted", published.branch));
+    }
+    Ok(tip.filter(|tip| *tip == run.head || *tip != published.head))
+}
+
+/// The first-parent commits since `base`, oldest first, and their subjects.
+fn history(git: &Git, base: &str, tip: &str) -> Result<(Vec<Commit>, Vec<String>)> {
+    let listed = git.text(&[
+        "--no-replace-objects",
+        "rev-list",
+        "--first-parent",
+        "--reverse",
+        "--no-commit-header",
+        "--format=%H %T %P%x09%s",
+        "--end-of-options",
+        &format!("{base}..{tip}"),
+        "--",
+    ])?;
+    let lines = listed.lines().filter_map(|line| line.split_once('\t'));
+    let commits = lines.map(|(shas, subject)| {
+        let mut shas = shas.split_whitespace().map(String::from);
+        let commit = Commit {
+            sha: shas.next().unwrap_or_default(),
+            tree: shas.next().unwrap_or_default(),
+            parents: shas.collect(),
+        };
+        (commit, subject.to_owned())
+    });
+    Ok(commits.unzip())
+}

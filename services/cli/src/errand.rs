@@ -1,0 +1,43 @@
+//! Git work that a person asks of the services, and waits for.
+
+use subcrew_proto::{self as pb, Errand, event::Kind};
+
+use crate::{
+    error::{Error, Result},
+    follow::Watch,
+    session::Session,
+    signals,
+};
+
+/// Returns how it ended, which may be with a fault.
+pub async fn run(
+    session: &mut Session,
+    run: &str,
+    errand: Errand,
+    onto: &str,
+) -> Result<pb::ErrandEnded> {
+    let request = pb::RunErrandRequest {
+        write: session.write(),
+        run: run.into(),
+        errand: errand.into(),
+        onto: onto.into(),
+    };
+    let begun = session
+        .call(request, async |c, r| c.run_errand(r).await)
+        .await?;
+    let mut watch = Watch::after(&begun.run, begun.seq);
+    let ended = async {
+        loop {
+            let (_, events) = watch.next(session).await?;
+            for kind in events.into_iter().filter_map(|logged| logged.event?.kind) {
+                match kind {
+                    Kind::ErrandEnded(ended) if ended.job == begun.job => return Ok(ended),
+                    _ => {}
+                }
+            }
+        }
+    };
+    let interrupted = Error::interrupted("Interrupted. The services go on with their part.")
+        .hint("the same command takes it up again");
+    signals::interruptible(ended, interrupted).await
+}

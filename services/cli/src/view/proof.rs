@@ -1,0 +1,101 @@
+//! What `verify` found.
+
+use serde_json::{Value, json};
+use subcrew_domain::proof::{Commit, Finding, Proof};
+use subcrew_proto as pb;
+
+use super::words::{counted, short};
+use crate::terminal::{Page, Tone};
+
+pub struct Verified {
+    pub run: pb::Run,
+    /// The commits are its branch's. Otherwise they lead to the head in the log.
+    pub on_branch: bool,
+    pub commits: Vec<Commit>,
+    pub subjects: Vec<String>,
+    pub proof: Proof,
+}
+
+fn word(finding: &Finding) -> (Tone, &'static str) {
+    match finding {
+        Finding::Proven(_) => (Tone::Good, "proven"),
+        Finding::Inherited(_) => (Tone::Warning, "inherited"),
+        Finding::Fault(_) => (Tone::Bad, "fault"),
+    }
+}
+
+impl Verified {
+    fn each(&self) -> impl Iterator<Item = ((&Commit, &String), &Finding)> {
+        self.commits
+            .iter()
+            .zip(&self.subjects)
+            .zip(&self.proof.findings)
+    }
+
+    pub fn page(&self) -> Page {
+        let (mut page, mut faults, mut inherited) = (Page::new(), Page::new(), 0);
+        let mut rows = Vec::new();
+        for ((commit, subject), finding) in self.each() {
+            let (tone, word) = word(finding);
+            rows.push(vec![
+                (Tone::Faint, short(&commit.sha).into()),
+                (tone, word.into()),
+                (Tone::Plain, subject.clone()),
+            ]);
+            inherited += usize::from(matches!(finding, Finding::Inherited(_)));
+            if let Finding::Fault(fault) = finding {
+                faults.block(2, &format!("{}: {fault}", commit.sha));
+            }
+        }
+        for fault in &self.proof.faults {
+            faults.block(2, fault);
+        }
+        if !rows.is_empty() {
+            page.table(&rows, usize::MAX).blank();
+        }
+        let what = match self.on_branch {
+            true => self.run.branch.clone(),
+            false => format!("The head of run {}", self.run.id),
+        };
+        let proven = counted(self.commits.len() - inherited, "commit");
+        match (self.proof.holds(), self.commits.len()) {
+            (false, _) => page
+                .line(Tone::Bad, format!("{what} is NOT verified:"))
+                .append(faults),
+            (true, 0) => page.line(
+                Tone::Plain,
+                format!("Run {} has merged nothing.", self.run.id),
+            ),
+            (true, _) => page.line(
+                Tone::Good,
+                format!(
+                    "{what} is verified: {proven} checked, approved twice and past every gate."
+                ),
+            ),
+        };
+        if inherited > 0 {
+            let inherited = counted(inherited, "commit");
+            page.block(0, &format!(
+                "{inherited} came with a hand-over. The reviews of those tasks are in the other installation's log, and not proven here."
+            ));
+        }
+        page
+    }
+
+    pub fn json(&self) -> Value {
+        let commits = self.each().map(|((commit, subject), finding)| {
+            let (node, fault) = match finding {
+                Finding::Proven(node) | Finding::Inherited(node) => (Some(node), None),
+                Finding::Fault(fault) => (None, Some(fault)),
+            };
+            json!({"commit": commit.sha, "subject": subject, "finding": word(finding).1, "node": node, "fault": fault})
+        });
+        json!({
+            "run": self.run.id,
+            "branch": self.on_branch.then_some(&self.run.branch),
+            "verified": self.proof.holds(),
+            "commits": commits.collect::<Value>(),
+            "faults": self.proof.faults,
+        })
+    }
+}
