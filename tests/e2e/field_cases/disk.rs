@@ -85,7 +85,7 @@ fn a_full_disk_is_named_and_the_run_goes_on_once_there_is_room() {
         $0 status; echo "status exits $?" >&2
         while grep -qsx nats-server /proc/*/comm; do sleep 0.05; done
         rm $SUBCREW_HOME/filler
-        wait $run"#;
+        wait $run && $0 verify >&2"#;
     // A small disk of its own, for processes that see no others and end with the script.
     let mut command = world.command("bwrap", &["--dev-bind", "/", "/", "--proc", "/proc"]);
     command.args(["--unshare-pid", "--die-with-parent"]);

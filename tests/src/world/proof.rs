@@ -21,9 +21,10 @@ impl World {
     }
 
     /// Verifies local mode's branches that were made while no command looked on, and returns the
-    /// failures. A cluster has ended before its world does.
+    /// failures. A cluster, or a home on a disk of its own, is gone before its world is.
     pub(super) fn verify_the_rest(&self) -> Vec<Output> {
-        if thread::panicking() || self.env.contains_key("SUBCREW_SERVER") {
+        let has_log = self.path("state/nats").exists();
+        if thread::panicking() || !has_log || self.env.contains_key("SUBCREW_SERVER") {
             return Vec::new();
         }
         let list = [
