@@ -16,6 +16,10 @@ lint:
     cargo fmt
     cargo clippy --workspace --all-targets -- -D warnings
 
+# Time building the projection, in SQLite and in Postgres
+bench-rebuild:
+    cargo test --release -p subcrew-gateway speed -- --ignored --nocapture --test-threads 1
+
 # Run the demo from a debug build
 demo:
     cargo run --bin subcrew -- demo

@@ -11,6 +11,7 @@ mod containment;
 mod crashes;
 mod field_cases;
 mod formats;
+mod gateway;
 mod goals;
 mod local_mode;
 mod merges;

@@ -4,7 +4,7 @@ use clap::{Parser, Subcommand};
 
 use crate::{
     commands::{
-        backup, demo, doctor, events, finish, gc, hand_over, init, logs, plan, report, run,
+        admin, backup, demo, doctor, events, finish, gc, hand_over, init, logs, plan, report, run,
         schedule, serve, settle, show, status, steer, up, verify,
     },
     error::{Exit, Result},
@@ -122,6 +122,9 @@ Ctrl-C detaches; the run goes on. An unchanged plan whose run is unfinished atta
     Up(up::Args),
     /// Stop the background process; unfinished runs go on at its next start
     Down,
+    /// Look after a cluster: projects, workers, queues, jobs and tokens
+    #[command(after_help = admin::HELP)]
+    Admin(admin::Args),
     /// Run one service as this process
     #[command(after_help = serve::HELP)]
     Serve(serve::Args),
@@ -173,6 +176,7 @@ impl Args {
             Command::Gc(args) => gc::gc(args).await,
             Command::Up(args) => up::up(args).await,
             Command::Down => up::down().await,
+            Command::Admin(args) => admin::admin(args).await,
             Command::Serve(args) => serve::serve(args).await,
             Command::Backup(args) => backup::backup(args).await,
             Command::Restore(args) => backup::restore(args).await,

@@ -15,6 +15,7 @@ mod preflight;
 mod probes;
 mod project;
 mod remote;
+mod server;
 mod service;
 mod session;
 mod signals;

@@ -53,7 +53,7 @@ impl Probes {
 async fn readiness(State(probes): State<Probes>) -> (StatusCode, String) {
     let why_not = match probes.bus.get() {
         _ if probes.stopping.is_cancelled() => "stopping".into(),
-        None => "waiting for NATS, or for a scheduler to create the streams".into(),
+        None => "waiting for NATS, for a scheduler to create the streams, or for a database".into(),
         Some(bus) => match tokio::time::timeout(PATIENCE, bus.check()).await {
             Ok(Ok(())) => return (StatusCode::OK, "ready\n".into()),
             Ok(Err(error)) => error.to_string(),

@@ -101,8 +101,10 @@ impl Prepared {
 
     /// What must be done before the service counts as started.
     pub async fn enrol(&self, bus: &Bus) {
-        if let Self::Notifier(endpoints) = self {
-            subcrew_notifier::subscribe(bus, endpoints).await;
+        match self {
+            Self::Notifier(endpoints) => subcrew_notifier::subscribe(bus, endpoints).await,
+            Self::Gateway(settings) => settings.await_database().await,
+            _ => {}
         }
     }
 

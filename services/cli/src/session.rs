@@ -3,22 +3,18 @@
 use std::{env, error::Error as _, time::Duration};
 
 use subcrew_proto::{
-    self as pb, issue_service_client::IssueServiceClient,
-    subcrew_service_client::SubcrewServiceClient,
+    self as pb, admin_service_client::AdminServiceClient, issue_service_client::IssueServiceClient,
 };
 use tokio::time::Instant;
-use tonic::{
-    Code, Request, Response, Status,
-    metadata::AsciiMetadataValue,
-    service::{Interceptor, interceptor::InterceptedService},
-    transport::{Channel, Endpoint},
-};
+use tonic::{Code, Response, Status};
 
+pub use crate::server::{Client, Server};
 use crate::{
     error::{Error, Result},
     git::Git,
     local::{self, Home},
     project::{Project, Repository, utf8},
+    server::{Connection, client, root_cause},
     terminal, variables,
 };
 
@@ -28,101 +24,8 @@ const TRIES: u32 = 20;
 const STEADY: Duration = Duration::from_secs(60);
 const PATIENCE: Duration = Duration::from_secs(120);
 
-type Connection = InterceptedService<Channel, Bearer>;
-pub type Client = SubcrewServiceClient<Connection>;
 type IssueClient = IssueServiceClient<Connection>;
-
-#[derive(Clone)]
-pub struct Bearer(Option<AsciiMetadataValue>);
-
-impl Interceptor for Bearer {
-    fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
-        if let Some(value) = self.0.clone() {
-            request.metadata_mut().insert("authorization", value);
-        }
-        Ok(request)
-    }
-}
-
-/// A gateway at a fixed address.
-#[derive(Clone)]
-pub struct Server {
-    pub url: String,
-    pub token: Option<String>,
-}
-
-impl Server {
-    /// The cluster's gateway, unless this is local mode.
-    pub fn configured() -> Result<Option<Self>> {
-        let Some(url) = variables::text("SUBCREW_SERVER") else {
-            return Ok(None);
-        };
-        if url.to_lowercase().starts_with("https://") {
-            let cause =
-                "SUBCREW_SERVER is an https:// address, which is not supported by this version";
-            return Err(Error::usage(cause).hint("use http:// through a tunnel or a local proxy"));
-        }
-        let server = Self {
-            url,
-            token: variables::text("SUBCREW_TOKEN"),
-        };
-        server.endpoint()?;
-        Ok(Some(server))
-    }
-
-    fn endpoint(&self) -> Result<Endpoint> {
-        let endpoint = Endpoint::from_shared(self.url.clone()).ok();
-        let endpoint = endpoint.filter(|endpoint| endpoint.uri().scheme_str() == Some("http"));
-        endpoint.ok_or_else(|| {
-            Error::usage(format!("SUBCREW_SERVER is {:?}", self.url))
-                .hint("set it to http://HOST:PORT, or unset it for local mode")
-        })
-    }
-
-    /// Asks once.
-    pub async fn version(&self) -> Result<String> {
-        let mut client = self.client()?;
-        let info = client.get_info(pb::GetInfoRequest {});
-        let info = tokio::time::timeout(Duration::from_secs(15), info).await;
-        let info = info.map_err(|_| Error::failed("no answer in time"))?;
-        let info = info.map_err(|status| Error::failed(root_cause(&status)))?;
-        Ok(info.into_inner().version)
-    }
-
-    pub fn client(&self) -> Result<Client> {
-        Ok(client(self.connection()?))
-    }
-
-    /// It connects at its first call.
-    fn connection(&self) -> Result<Connection> {
-        let channel = self
-            .endpoint()?
-            .connect_timeout(Duration::from_secs(10))
-            .http2_keep_alive_interval(Duration::from_secs(20))
-            .connect_lazy();
-        let header = self.token.as_ref().map(|t| format!("Bearer {t}").parse());
-        let header = header.transpose().map_err(|_| {
-            Error::usage("SUBCREW_TOKEN has characters that no token has").hint("copy it again")
-        })?;
-        Ok(InterceptedService::new(channel, Bearer(header)))
-    }
-
-    /// Local mode's gateway is called with its own token, unless the user has one for it.
-    fn local_connection(&self) -> Result<Connection> {
-        let token = variables::text("SUBCREW_TOKEN").or(self.token.clone());
-        Self {
-            token,
-            ..self.clone()
-        }
-        .connection()
-    }
-}
-
-fn client(connection: Connection) -> Client {
-    Client::new(connection)
-        .max_decoding_message_size(pb::MAX_MESSAGE_BYTES)
-        .max_encoding_message_size(pb::MAX_MESSAGE_BYTES)
-}
+type AdminClient = AdminServiceClient<Connection>;
 
 pub struct Session {
     project: Project,
@@ -152,6 +55,20 @@ impl Session {
             }
             found => Self::of(found?).await,
         }
+    }
+
+    /// For calls that concern no one project.
+    pub async fn without_project() -> Result<Self> {
+        let none = Project::at(String::new());
+        match Server::configured()? {
+            Some(server) => Self::with(server, none),
+            None => Self::local(none).await,
+        }
+    }
+
+    pub fn in_project(mut self, id: String) -> Self {
+        self.project.id = id;
+        self
     }
 
     async fn of(repository: Repository) -> Result<Self> {
@@ -227,6 +144,18 @@ impl Session {
         self.call_with(client, request, method).await
     }
 
+    /// The same for the admins' service.
+    pub async fn call_admin<R: Clone, T>(
+        &mut self,
+        request: R,
+        method: impl AsyncFn(&mut AdminClient, R) -> Result<Response<T>, Status>,
+    ) -> Result<T> {
+        let client = |connection| {
+            AdminClient::new(connection).max_decoding_message_size(pb::MAX_MESSAGE_BYTES)
+        };
+        self.call_with(client, request, method).await
+    }
+
     async fn call_with<C, R: Clone, T>(
         &mut self,
         client: fn(Connection) -> C,
@@ -289,7 +218,8 @@ impl Session {
         self.last_loss = Instant::now();
         // A server that was never reached is more likely misspelt than restarting.
         let expected = self.answered || self.home.is_some() || status.source().is_none();
-        if !is_loss(&status) || !expected || self.losses > TRIES {
+        let was_too_fast = status.code() == Code::ResourceExhausted;
+        if !(is_loss(&status) || was_too_fast) || !expected || self.losses > TRIES {
             return Err(self.explain(&status));
         }
         let pause = Duration::from_millis(10 << self.losses.min(8));
@@ -304,7 +234,9 @@ impl Session {
                     self.server = server;
                 }
             }
-            None if self.losses == 3 => terminal::warn("the gateway is away; trying again"),
+            None if self.losses == 3 && !was_too_fast => {
+                terminal::warn("the gateway is away; trying again")
+            }
             None => {}
         }
         Ok(())
@@ -343,8 +275,7 @@ impl Session {
                 .hint("`subcrew wait` starts it again, and unfinished runs go on"),
             Some(home) => Error::failed(format!("the background process does not answer: {why}"))
                 .hint(home.log_hint()),
-            None => Error::failed(format!("cannot reach {}: {why}", self.server.url))
-                .hint("check SUBCREW_SERVER, and that the gateway and a scheduler are running"),
+            None => self.server.unreachable(status),
         }
     }
 }
@@ -352,9 +283,4 @@ impl Session {
 /// A status that the transport made has its error as source; one that the gateway sent has none.
 fn is_loss(status: &Status) -> bool {
     status.code() == Code::Unavailable || status.source().is_some()
-}
-
-fn root_cause(status: &Status) -> String {
-    let root = std::iter::successors(status.source(), |&error| error.source()).last();
-    root.map_or(status.message().into(), ToString::to_string)
 }

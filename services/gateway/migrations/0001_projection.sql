@@ -1,38 +1,41 @@
 -- Everything here follows from the log. Enums are their protobuf numbers, and lists are JSON.
+-- It is read by SQLite and by Postgres, and names sort by their bytes in both.
 
--- One row: the position of the last entry that was applied.
-CREATE TABLE progress (position BIGINT NOT NULL);
-INSERT INTO progress VALUES (0);
+-- One row: the last entry that was applied.
+CREATE TABLE progress (position BIGINT NOT NULL, command_id TEXT NOT NULL);
+INSERT INTO progress VALUES (0, '');
 
 CREATE TABLE projects (
-    id TEXT PRIMARY KEY,
+    id TEXT COLLATE "binary" PRIMARY KEY,
     -- How many events it has had, unknown ones included.
-    seq BIGINT NOT NULL
+    seq BIGINT NOT NULL,
+    updated_ms BIGINT NOT NULL
 );
 
 CREATE TABLE events (
-    project TEXT NOT NULL,
+    project TEXT COLLATE "binary" NOT NULL,
     seq BIGINT NOT NULL,
     position BIGINT NOT NULL,
     time_ms BIGINT NOT NULL,
     actor TEXT NOT NULL,
-    run TEXT NOT NULL,
-    node TEXT NOT NULL,
+    run TEXT COLLATE "binary" NOT NULL,
+    node TEXT COLLATE "binary" NOT NULL,
     -- A subcrew.v1.Event.
-    event BLOB NOT NULL,
+    event BYTEA NOT NULL,
     PRIMARY KEY (project, seq)
 );
 CREATE INDEX events_by_run ON events (project, run, seq);
 CREATE INDEX events_by_node ON events (project, node, seq);
 
 CREATE TABLE runs (
-    project TEXT NOT NULL,
-    id TEXT NOT NULL,
+    project TEXT COLLATE "binary" NOT NULL,
+    id TEXT COLLATE "binary" NOT NULL,
     created_seq BIGINT NOT NULL,
     started_ms BIGINT NOT NULL,
+    remote TEXT NOT NULL,
     base TEXT NOT NULL,
     head TEXT NOT NULL,
-    state INTEGER NOT NULL DEFAULT 0,
+    state BIGINT NOT NULL DEFAULT 0,
     reason TEXT NOT NULL DEFAULT '',
     waits_on TEXT NOT NULL DEFAULT '',
     plan_blob TEXT NOT NULL DEFAULT '',
@@ -42,7 +45,7 @@ CREATE TABLE runs (
     warnings TEXT NOT NULL DEFAULT '[]',
     since_ms BIGINT NOT NULL DEFAULT 0,
     schedule TEXT NOT NULL,
-    disposal INTEGER NOT NULL DEFAULT 0,
+    disposal BIGINT NOT NULL DEFAULT 0,
     target TEXT NOT NULL DEFAULT '',
     -- Its last errand: the job, and the event that requested it.
     errand_job BIGINT NOT NULL DEFAULT 0,
@@ -52,59 +55,59 @@ CREATE TABLE runs (
 CREATE INDEX runs_by_age ON runs (project, created_seq);
 
 CREATE TABLE allowed_risks (
-    project TEXT NOT NULL,
-    run TEXT NOT NULL,
-    class TEXT NOT NULL,
+    project TEXT COLLATE "binary" NOT NULL,
+    run TEXT COLLATE "binary" NOT NULL,
+    class TEXT COLLATE "binary" NOT NULL,
     PRIMARY KEY (project, run, class)
 );
 
 CREATE TABLE schedules (
-    project TEXT NOT NULL,
-    name TEXT NOT NULL,
+    project TEXT COLLATE "binary" NOT NULL,
+    name TEXT COLLATE "binary" NOT NULL,
     -- The event that added it, and says what it is.
     added_seq BIGINT NOT NULL,
     next_ms BIGINT NOT NULL,
-    last_run TEXT NOT NULL DEFAULT '',
+    last_run TEXT COLLATE "binary" NOT NULL DEFAULT '',
     passed BIGINT NOT NULL DEFAULT 0,
     PRIMARY KEY (project, name)
 );
 
 CREATE TABLE nodes (
-    project TEXT NOT NULL,
-    id TEXT NOT NULL,
-    run TEXT NOT NULL,
+    project TEXT COLLATE "binary" NOT NULL,
+    id TEXT COLLATE "binary" NOT NULL,
+    run TEXT COLLATE "binary" NOT NULL,
     created_seq BIGINT NOT NULL,
     key TEXT NOT NULL,
     title TEXT NOT NULL,
     tags TEXT NOT NULL,
     files TEXT NOT NULL,
     -- Empty if it has none.
-    parent TEXT NOT NULL,
+    parent TEXT COLLATE "binary" NOT NULL,
     -- The event that gave it its parent.
     parent_seq BIGINT NOT NULL,
-    priority INTEGER NOT NULL,
-    status INTEGER NOT NULL,
-    ready BOOLEAN NOT NULL DEFAULT FALSE,
+    priority BIGINT NOT NULL,
+    status BIGINT NOT NULL,
+    ready BOOLEAN NOT NULL,
     created_ms BIGINT NOT NULL,
     updated_ms BIGINT NOT NULL,
-    flow INTEGER NOT NULL,
-    lens INTEGER NOT NULL,
+    flow BIGINT NOT NULL,
+    lens BIGINT NOT NULL,
     -- The unlifted risks of its last review, each as [class, path, why, lines].
-    gate TEXT NOT NULL DEFAULT '[]',
-    withdrawn BOOLEAN NOT NULL DEFAULT FALSE,
-    stage INTEGER NOT NULL,
+    gate TEXT NOT NULL,
+    withdrawn BOOLEAN NOT NULL,
+    stage BIGINT NOT NULL,
     since_ms BIGINT NOT NULL,
-    rounds BIGINT NOT NULL DEFAULT 0,
-    outcome INTEGER NOT NULL DEFAULT 0,
+    rounds BIGINT NOT NULL,
+    outcome BIGINT NOT NULL,
     -- What its job does. An open ask about the node takes precedence.
-    activity INTEGER NOT NULL DEFAULT 0,
-    detail TEXT NOT NULL DEFAULT '',
-    retry_at_ms BIGINT NOT NULL DEFAULT 0,
-    input_tokens BIGINT NOT NULL DEFAULT 0,
-    cached_tokens BIGINT NOT NULL DEFAULT 0,
-    output_tokens BIGINT NOT NULL DEFAULT 0,
+    activity BIGINT NOT NULL,
+    detail TEXT NOT NULL,
+    retry_at_ms BIGINT NOT NULL,
+    input_tokens BIGINT NOT NULL,
+    cached_tokens BIGINT NOT NULL,
+    output_tokens BIGINT NOT NULL,
     cost_usd DOUBLE PRECISION,
-    duration_ms BIGINT NOT NULL DEFAULT 0,
+    duration_ms BIGINT NOT NULL,
     PRIMARY KEY (project, id)
 );
 CREATE INDEX nodes_by_run ON nodes (project, run, created_seq);
@@ -115,37 +118,37 @@ CREATE INDEX nodes_by_readiness ON nodes (project, ready, priority, id);
 
 -- Apart from the nodes, because a body may be large and a node's row changes often.
 CREATE TABLE bodies (
-    project TEXT NOT NULL,
-    node TEXT NOT NULL,
+    project TEXT COLLATE "binary" NOT NULL,
+    node TEXT COLLATE "binary" NOT NULL,
     body TEXT NOT NULL,
     PRIMARY KEY (project, node)
 );
 
 -- The nodes' tags again, to search by.
 CREATE TABLE tags (
-    project TEXT NOT NULL,
-    node TEXT NOT NULL,
-    tag TEXT NOT NULL,
+    project TEXT COLLATE "binary" NOT NULL,
+    node TEXT COLLATE "binary" NOT NULL,
+    tag TEXT COLLATE "binary" NOT NULL,
     PRIMARY KEY (project, node, tag)
 );
 CREATE INDEX tags_by_name ON tags (project, tag, node);
 
 CREATE TABLE edges (
-    project TEXT NOT NULL,
-    node TEXT NOT NULL,
-    blocker TEXT NOT NULL,
+    project TEXT COLLATE "binary" NOT NULL,
+    node TEXT COLLATE "binary" NOT NULL,
+    blocker TEXT COLLATE "binary" NOT NULL,
     created_seq BIGINT NOT NULL,
     PRIMARY KEY (project, node, blocker)
 );
 CREATE INDEX edges_by_blocker ON edges (project, blocker, created_seq, node);
 
 CREATE TABLE asks (
-    project TEXT NOT NULL,
-    id TEXT NOT NULL,
-    run TEXT NOT NULL,
+    project TEXT COLLATE "binary" NOT NULL,
+    id TEXT COLLATE "binary" NOT NULL,
+    run TEXT COLLATE "binary" NOT NULL,
     created_seq BIGINT NOT NULL,
-    about TEXT NOT NULL,
-    kind INTEGER NOT NULL,
+    about TEXT COLLATE "binary" NOT NULL,
+    kind BIGINT NOT NULL,
     question TEXT NOT NULL,
     risks TEXT NOT NULL,
     -- The id of the command that closed it. NULL while it is open.
@@ -155,32 +158,46 @@ CREATE TABLE asks (
 CREATE INDEX asks_by_run ON asks (project, run, created_seq);
 CREATE INDEX asks_by_node ON asks (project, about);
 
+-- Those that are not over.
+CREATE TABLE jobs (
+    project TEXT COLLATE "binary" NOT NULL,
+    node TEXT COLLATE "binary" NOT NULL,
+    job BIGINT NOT NULL,
+    kind BIGINT NOT NULL,
+    run TEXT COLLATE "binary" NOT NULL,
+    -- Empty while it is queued.
+    host TEXT NOT NULL,
+    since_ms BIGINT NOT NULL
+);
+CREATE INDEX jobs_by_node ON jobs (project, node);
+
 CREATE TABLE turns (
-    project TEXT NOT NULL,
-    node TEXT NOT NULL,
+    project TEXT COLLATE "binary" NOT NULL,
+    node TEXT COLLATE "binary" NOT NULL,
     lease BIGINT NOT NULL,
     job BIGINT NOT NULL,
-    role INTEGER NOT NULL,
+    role BIGINT NOT NULL,
     round BIGINT NOT NULL,
-    ended BOOLEAN NOT NULL DEFAULT FALSE,
-    transcript_blob TEXT NOT NULL DEFAULT '',
+    ended BOOLEAN NOT NULL,
+    transcript_blob TEXT NOT NULL,
     PRIMARY KEY (project, node, lease)
 );
 
 CREATE TABLE messages (
-    project TEXT NOT NULL,
-    topic TEXT NOT NULL,
+    project TEXT COLLATE "binary" NOT NULL,
+    topic TEXT COLLATE "binary" NOT NULL,
     seq BIGINT NOT NULL,
     position BIGINT NOT NULL,
     created_ms BIGINT NOT NULL,
     author TEXT NOT NULL,
+    command_id TEXT NOT NULL,
     body TEXT NOT NULL,
     PRIMARY KEY (project, topic, position, seq)
 );
 
 CREATE TABLE topics (
-    project TEXT NOT NULL,
-    topic TEXT NOT NULL,
+    project TEXT COLLATE "binary" NOT NULL,
+    topic TEXT COLLATE "binary" NOT NULL,
     messages BIGINT NOT NULL,
     -- In seconds, because topics of the same second are listed by name.
     last_at BIGINT NOT NULL,
@@ -189,8 +206,20 @@ CREATE TABLE topics (
 CREATE INDEX topics_by_activity ON topics (project, last_at, topic);
 
 CREATE TABLE tokens (
+    id TEXT COLLATE "binary" PRIMARY KEY,
     -- Its SHA-256, in hex.
-    hash TEXT PRIMARY KEY,
-    project TEXT NOT NULL,
-    node TEXT NOT NULL
+    hash TEXT NOT NULL,
+    -- Where in the log it was issued.
+    project TEXT COLLATE "binary" NOT NULL,
+    position BIGINT NOT NULL,
+    owner TEXT NOT NULL,
+    role BIGINT NOT NULL,
+    projects TEXT NOT NULL,
+    node TEXT COLLATE "binary" NOT NULL,
+    issued_by TEXT NOT NULL,
+    issued_ms BIGINT NOT NULL,
+    expires_ms BIGINT NOT NULL,
+    revoked_by TEXT NOT NULL DEFAULT '',
+    revoked_ms BIGINT NOT NULL DEFAULT 0
 );
+CREATE INDEX tokens_by_age ON tokens (position);

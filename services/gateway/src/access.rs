@@ -1,63 +1,36 @@
-//! Who is calling, and what they may do.
+//! Who is calling.
 
+mod caller;
 mod guard;
 mod needs;
 
-use std::net::SocketAddr;
+use std::{
+    net::SocketAddr,
+    num::NonZeroU32,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use anyhow::ensure;
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use sha2::{Digest, Sha256};
-use subcrew_bus::Bus;
+use subcrew_bus::unix_ms;
+use subcrew_proto as pb;
 use subtle::ConstantTimeEq;
 use tonic::Request;
 
 use crate::{
+    ACCESS,
+    api::Api,
     error::{Error, Result},
-    projection::Projection,
+    projection::{Issued, token_id},
 };
+pub use caller::Caller;
 pub use guard::Guard;
-use needs::{Call, Need};
+use needs::Call;
 
-#[derive(Clone, Debug)]
-pub enum Caller {
-    /// The bearer of the gateway's own token.
-    Admin,
-    /// An outside agent. It reads its project, and the schedulers hold its writes to the node's subtree.
-    Scoped { project: String, node: String },
-}
-
-impl Caller {
-    /// What its commands are limited to. Empty: nothing.
-    pub fn scope(&self) -> &str {
-        match self {
-            Self::Admin => "",
-            Self::Scoped { node, .. } => node,
-        }
-    }
-
-    /// Who the log says it is. Only the admin is believed.
-    pub fn actor(&self, claimed: String) -> String {
-        match self {
-            Self::Admin => claimed,
-            Self::Scoped { node, .. } => format!("agent:{node}"),
-        }
-    }
-
-    fn allow(&self, need: Need, wanted: Option<&str>) -> Result<()> {
-        let Self::Scoped { project, node } = self else {
-            return Ok(());
-        };
-        let why = match need {
-            _ if wanted.is_some_and(|wanted| wanted != project) => "is of another project",
-            Need::Read | Need::Work => return Ok(()),
-            Need::Steer => "cannot start or steer a run, or settle an ask; a person does that",
-            Need::Grant => "cannot make other tokens",
-        };
-        Err(Error::Denied(format!(
-            "out of scope: the token for {node} {why}"
-        )))
-    }
-}
+/// A caller who has rested may make this many seconds' calls at once.
+const BURST_SECONDS: NonZeroU32 = NonZeroU32::new(5).unwrap();
 
 /// The caller and the request of a call that is allowed.
 pub fn admit<R: Call>(call: Request<R>) -> Result<(Caller, R)> {
@@ -83,10 +56,11 @@ fn no_token() -> Error {
     Error::Unauthenticated(message.into())
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Access {
     /// Digests are compared, so that the time taken does not show the token's length either.
     admin: Option<[u8; 32]>,
+    rate: Option<(NonZeroU32, Arc<DefaultKeyedRateLimiter<String>>)>,
 }
 
 impl Access {
@@ -99,32 +73,102 @@ impl Access {
         );
         Ok(Self {
             admin: token.map(digest),
+            rate: None,
         })
     }
 
-    /// A token that is presented counts even where none is needed, so a mistyped one gains nothing.
-    async fn identify(
-        self,
-        token: Option<&str>,
-        bus: &Bus,
-        projection: &Projection,
-    ) -> Result<Caller> {
-        let presented = match (token.map(digest), self.admin) {
-            (None, None) => return Ok(Caller::Admin),
-            (None, Some(_)) => return Err(no_token()),
-            (Some(token), Some(admin)) if token.ct_eq(&admin).into() => return Ok(Caller::Admin),
-            (Some(token), _) => hex::encode(token),
+    pub fn limited_to(self, calls_per_second: Option<NonZeroU32>) -> Self {
+        let limiter = |calls: NonZeroU32| {
+            let quota = Quota::per_second(calls).allow_burst(calls.saturating_mul(BURST_SECONDS));
+            (calls, Arc::new(RateLimiter::keyed(quota)))
         };
-        let mut found = projection.token(&presented).await?;
-        if found.is_none() {
-            // Another gateway may have made it a moment ago.
-            projection
-                .reach(bus.log_end().await.map_err(Error::bus)?)
-                .await?;
-            found = projection.token(&presented).await?;
+        let rate = calls_per_second.map(limiter);
+        Self { rate, ..self }
+    }
+
+    fn count_call(&self, by: &str) -> Result<()> {
+        match &self.rate {
+            Some((calls, limiter)) if limiter.check_key(&by.into()).is_err() => {
+                Err(Error::TooFast(format!(
+                    "the limit for {by} is {calls} calls a second; wait, and try again"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Api {
+    /// A token that is presented counts even where none is needed, so a mistyped one gains nothing.
+    pub async fn identify(&self, token: Option<&str>) -> Result<Caller> {
+        let presented = match (token.map(digest), self.access.admin) {
+            (None, Some(_)) => return Err(no_token()),
+            (Some(token), admin) if admin.is_none_or(|admin| token.ct_ne(&admin).into()) => token,
+            _ => {
+                self.access.count_call("the gateway's own token")?;
+                return Ok(Caller::Admin);
+            }
+        };
+        let hash = hex::encode(presented);
+        let mut seen = self.projection.position();
+        let mut found = self.issued(&hash, seen).await?;
+        // Another gateway may have revoked it a moment ago, or issued it.
+        let last = match &found {
+            Some(issued) => {
+                self.access.count_call(&issued.token.id)?;
+                self.bus.last_position(&issued.home).await
+            }
+            None => {
+                self.access.count_call("unknown tokens")?;
+                self.bus.log_end().await
+            }
+        };
+        let last = last.map_err(Error::bus)?;
+        if last > seen {
+            (seen, found) = (last, self.issued(&hash, last).await?);
         }
         let unknown = "the token is not this gateway's; check SUBCREW_TOKEN";
-        let (project, node) = found.ok_or_else(|| Error::Unauthenticated(unknown.into()))?;
-        Ok(Caller::Scoped { project, node })
+        let issued = found.ok_or_else(|| Error::Unauthenticated(unknown.into()))?;
+        check_in_force(&issued.token)?;
+        let issued = Arc::new(issued);
+        Ok(Caller::Bearer { issued, seen })
     }
+
+    /// Returns when the caller's token is revoked or expires, or that cannot be known any more.
+    pub async fn withdrawn(&self, caller: &Caller) -> Error {
+        let Caller::Bearer { issued, seen } = caller else {
+            return std::future::pending().await;
+        };
+        let mut changes = self.projection.changes_after(&issued.home, *seen);
+        loop {
+            let left = match issued.token.expires_ms {
+                0 => Duration::MAX,
+                end => Duration::from_millis((end - unix_ms(SystemTime::now())).max(0) as u64),
+            };
+            let _ = tokio::time::timeout(left, changes.next()).await;
+            let now = self.issued(&issued.hash, *seen).await;
+            let token = now.map(|now| now.map_or_else(|| issued.token.clone(), |it| it.token));
+            if let Err(error) = token.and_then(|token| check_in_force(&token)) {
+                return error;
+            }
+        }
+    }
+
+    async fn issued(&self, hash: &str, position: u64) -> Result<Option<Issued>> {
+        let mut snapshot = self.projection.snapshot_from(ACCESS, position).await?;
+        let found = snapshot.token(&token_id(hash)).await?;
+        Ok(found.filter(|issued| issued.hash == hash))
+    }
+}
+
+fn check_in_force(token: &pb::Token) -> Result<()> {
+    let why = match token.expires_ms {
+        _ if token.revoked_ms != 0 => "was revoked",
+        end if end != 0 && end <= unix_ms(SystemTime::now()) => "has expired",
+        _ => return Ok(()),
+    };
+    Err(Error::Unauthenticated(format!(
+        "the token {} {why}; ask an admin for another",
+        token.id
+    )))
 }

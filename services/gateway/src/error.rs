@@ -3,6 +3,8 @@
 use subcrew_proto::{Refusal, RefusalCode};
 use tonic::{Code, Status};
 
+use crate::database::is_outage;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
@@ -19,6 +21,8 @@ pub enum Error {
     Unauthenticated(String),
     #[error("{0}")]
     Denied(String),
+    #[error("{0}")]
+    TooFast(String),
     #[error("the gateway's database failed: {0}")]
     Database(#[from] sqlx::Error),
     #[error("cannot store the run's environment: {0}")]
@@ -58,6 +62,8 @@ impl From<Error> for Status {
             Error::Unavailable(_) => Code::Unavailable,
             Error::Unauthenticated(_) => Code::Unauthenticated,
             Error::Denied(_) => Code::PermissionDenied,
+            Error::TooFast(_) => Code::ResourceExhausted,
+            Error::Database(ref error) if is_outage(error) => Code::Unavailable,
             Error::Database(_) | Error::Environment(_) => {
                 tracing::warn!("{error}");
                 Code::Internal

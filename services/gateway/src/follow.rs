@@ -5,13 +5,41 @@ use subcrew_bus::{Bus, Pause};
 use subcrew_host::{Host, Owner};
 use subcrew_proto::{self as pb, RunState, event::Kind};
 
-use crate::projection::Projection;
+use crate::projection::{BATCH, Projection};
 
-/// The most entries in one transaction.
-const BATCH: usize = 256;
+/// Clears a projection whose last entry the log does not have, as when the log was replaced.
+pub async fn clear_if_foreign(bus: &Bus, projection: &Projection) -> anyhow::Result<()> {
+    let command = projection.restart().await?;
+    let position = projection.position();
+    if position == 0 {
+        return Ok(());
+    }
+    let last = match position <= bus.log_end().await? {
+        true => bus.follow_log(position - 1).next().await,
+        false => None,
+    };
+    if last.is_none_or(|last| last.entry.command_id != command) {
+        tracing::warn!("the projection is of another log; building it again");
+        projection.clear().await?;
+    }
+    Ok(())
+}
 
 /// Runs without end.
 pub async fn follow(bus: &Bus, projection: &Projection, local: Option<&Host>) {
+    loop {
+        tokio::select! {
+            () = apply_all(bus, projection, local) => {}
+            () = projection.lost() => tracing::warn!("the database has lost entries; filling it again"),
+        }
+        let mut pause = Pause::default();
+        while let Err(error) = projection.restart().await {
+            pause.after(error.into()).await;
+        }
+    }
+}
+
+async fn apply_all(bus: &Bus, projection: &Projection, local: Option<&Host>) {
     let mut batches = bus.follow_log(projection.position()).ready_chunks(BATCH);
     while let Some(batch) = batches.next().await {
         // Before the position is stored, so that a crash in between leaves no credentials behind.

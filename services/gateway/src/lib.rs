@@ -5,20 +5,26 @@
 
 mod access;
 mod api;
+mod database;
 mod error;
 mod follow;
 mod projection;
 #[cfg(test)]
 mod tests;
+#[cfg(test)]
+#[path = "tests/mod.rs"]
+#[allow(clippy::duplicate_mod)]
+mod tests_on_postgres;
+mod tls;
 
-use std::time::Duration;
+use std::{num::NonZeroU32, time::Duration};
 
 use anyhow::{Context, Result};
 use subcrew_bus::Bus;
 use subcrew_host::Host;
 use subcrew_proto::{
-    DESCRIPTORS, MAX_MESSAGE_BYTES, issue_service_server::IssueServiceServer,
-    subcrew_service_server::SubcrewServiceServer,
+    DESCRIPTORS, MAX_MESSAGE_BYTES, admin_service_server::AdminServiceServer,
+    issue_service_server::IssueServiceServer, subcrew_service_server::SubcrewServiceServer,
 };
 use subcrew_telemetry::{TRACEPARENT, continue_trace};
 use tokio::net::TcpListener;
@@ -28,6 +34,12 @@ use tonic::transport::{Server, server::TcpIncoming};
 use access::{Access, Guard};
 use api::Api;
 use projection::Projection;
+pub use tls::{Tls, pem};
+
+/// The project whose log holds the tokens. No call can name it.
+const ACCESS: &str = "_access";
+/// The largest request that carries no plan: twice an issue's largest body.
+const MAX_SMALL_REQUEST_BYTES: usize = 8 << 20;
 
 /// How long a client that has stopped reading may hold up a shutdown.
 const GRACE: Duration = Duration::from_secs(1);
@@ -36,28 +48,44 @@ const KEEPALIVE: Duration = Duration::from_secs(60);
 
 pub struct Settings {
     pub listener: TcpListener,
-    /// `sqlite://PATH`. The file is created if it is missing.
+    pub tls: Option<Tls>,
+    /// `sqlite://PATH`, a file that is created if it is missing, or `postgres://...`.
     pub database_url: String,
-    /// What clients must present. Without one, the listener must be on loopback.
+    /// The first admin's token. Without one, the listener must be on loopback.
     pub token: Option<String>,
+    /// For each token.
+    pub calls_per_second: Option<NonZeroU32>,
     /// In local mode, the host that keeps the runs' environments.
     pub local: Option<Host>,
+}
+
+impl Settings {
+    /// Waits for a database that is not up yet. Any other fault is left for [`serve`] to report.
+    pub async fn await_database(&self) {
+        if let Ok(database) = database::Database::open(&self.database_url).await {
+            database.close().await;
+        }
+    }
 }
 
 /// Serves the API until `shutdown`.
 pub async fn serve(bus: Bus, settings: Settings, shutdown: CancellationToken) -> Result<()> {
     let access = Access::new(settings.token.as_deref(), settings.listener.local_addr()?)?;
     let projection = Projection::open(&settings.database_url).await?;
-    projection.clear_if_past(bus.log_end().await?).await?;
+    follow::clear_if_foreign(&bus, &projection).await?;
 
     let api = Api {
+        access: access.limited_to(settings.calls_per_second),
         bus: bus.clone(),
         projection: projection.clone(),
         local: settings.local.clone(),
         shutdown: shutdown.clone(),
     };
+    let admin = AdminServiceServer::new(api.clone())
+        .max_decoding_message_size(MAX_SMALL_REQUEST_BYTES)
+        .max_encoding_message_size(MAX_MESSAGE_BYTES);
     let issues = IssueServiceServer::new(api.clone())
-        .max_decoding_message_size(MAX_MESSAGE_BYTES)
+        .max_decoding_message_size(MAX_SMALL_REQUEST_BYTES)
         .max_encoding_message_size(MAX_MESSAGE_BYTES);
     let runs = SubcrewServiceServer::new(api.clone())
         .max_decoding_message_size(MAX_MESSAGE_BYTES)
@@ -65,13 +93,18 @@ pub async fn serve(bus: Bus, settings: Settings, shutdown: CancellationToken) ->
     let (reporter, health) = tonic_health::server::health_reporter();
     reporter.set_serving::<SubcrewServiceServer<Api>>().await;
     reporter.set_serving::<IssueServiceServer<Api>>().await;
+    reporter.set_serving::<AdminServiceServer<Api>>().await;
     let reflection = || {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(DESCRIPTORS)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
     let incoming = TcpIncoming::from(settings.listener).with_nodelay(Some(true));
-    let server = Server::builder()
+    let server = match settings.tls {
+        Some(Tls(config)) => Server::builder().tls_config(config)?,
+        None => Server::builder(),
+    };
+    let server = server
         .http2_keepalive_interval(Some(KEEPALIVE))
         .trace_fn(|request| {
             let parent = request.headers().get(TRACEPARENT);
@@ -79,8 +112,9 @@ pub async fn serve(bus: Bus, settings: Settings, shutdown: CancellationToken) ->
             let span = tracing::info_span!("call", path = request.uri().path());
             continue_trace(span, parent.unwrap_or_default())
         })
-        .add_service(Guard::new(runs, access, &api))
-        .add_service(Guard::new(issues, access, &api))
+        .add_service(Guard::new(runs, &api))
+        .add_service(Guard::new(issues, &api))
+        .add_service(Guard::new(admin, &api))
         .add_service(health)
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?)

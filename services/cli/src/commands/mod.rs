@@ -1,5 +1,6 @@
 //! One module a command, or a small family of them.
 
+pub mod admin;
 pub mod backup;
 pub mod demo;
 pub mod doctor;

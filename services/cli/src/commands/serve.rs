@@ -1,8 +1,9 @@
 //! `serve`: one service as a process.
 
-use std::{io, time::Duration};
+use std::{io, num::NonZeroU32, time::Duration};
 
 use subcrew_bus::{Bus, Misconfigured, Pause, Pool, Streams, WorkerState};
+use subcrew_gateway::Tls;
 use subcrew_host::Host;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -29,8 +30,11 @@ Environment:
   SUBCREW_DRAIN         how long jobs may go on after SIGTERM [default: 0s]
   SUBCREW_NOTIFY        the notifier's endpoints [default: notify.toml in SUBCREW_HOME]
   SUBCREW_LISTEN        the gateway's address [default: 127.0.0.1:7450]
-  SUBCREW_TOKEN         the gateway's token (required unless it listens on loopback)
-  SUBCREW_DATABASE_URL  the gateway's database [default: SQLite in SUBCREW_HOME]
+  SUBCREW_TOKEN         the first admin's token (required unless the gateway listens on loopback)
+  SUBCREW_TLS_CERT      the gateway's certificate chain, a PEM file [default: no TLS]
+  SUBCREW_TLS_KEY       its key, a PEM file
+  SUBCREW_RATE_LIMIT    calls a second for each token, or 0 for any number [default: 500]
+  SUBCREW_DATABASE_URL  postgres://USER:PASSWORD@HOST/NAME or sqlite://PATH [default: in SUBCREW_HOME]
   OTEL_*                where traces and metrics go
 
 Example:
@@ -160,7 +164,11 @@ async fn gateway() -> Result<subcrew_gateway::Settings> {
         let cause = format!("without a token, anyone who reaches {address} could run commands");
         return Err(Error::usage(cause).hint("set SUBCREW_TOKEN"));
     }
+    let number = |value: &str| value.parse().ok();
+    let rate = variables::parsed("SUBCREW_RATE_LIMIT", "a number of calls a second", number)?;
     Ok(subcrew_gateway::Settings {
+        tls: tls()?,
+        calls_per_second: NonZeroU32::new(rate.unwrap_or(500)),
         listener: TcpListener::bind(&resolved[..]).await.map_err(unusable)?,
         database_url: match variables::text("SUBCREW_DATABASE_URL") {
             Some(url) => url,
@@ -169,6 +177,18 @@ async fn gateway() -> Result<subcrew_gateway::Settings> {
         token,
         local: None,
     })
+}
+
+fn tls() -> Result<Option<Tls>> {
+    let hint = "set SUBCREW_TLS_CERT and SUBCREW_TLS_KEY to the paths of PEM files";
+    match ["SUBCREW_TLS_CERT", "SUBCREW_TLS_KEY"].map(variables::text) {
+        [None, None] => Ok(None),
+        [Some(certificate), Some(key)] => match Tls::load(certificate.as_ref(), key.as_ref()) {
+            Ok(tls) => Ok(Some(tls)),
+            Err(error) => Err(Error::usage(causes(&error)).hint(hint)),
+        },
+        _ => Err(Error::usage("TLS needs both a certificate and its key").hint(hint)),
+    }
 }
 
 /// Waits for NATS and its streams, unless waiting cannot help.

@@ -40,9 +40,12 @@ pub async fn read(session: &mut Session, output: Output, args: Read) -> Result<E
         project: session.project(),
         topic: args.topic,
         limit: args.limit,
+        page_token: String::new(),
     };
     let found = session.call_issues(request, async |c, r| c.list_messages(r).await);
-    let pb::ListMessagesResponse { topic, messages } = found.await?;
+    let pb::ListMessagesResponse {
+        topic, messages, ..
+    } = found.await?;
     // Messages are shown whole and indented, so that none can pass for another's heading.
     let page = || {
         let mut page = text::line(format!(
@@ -70,6 +73,7 @@ pub async fn topics(session: &mut Session, output: Output, args: Topics) -> Resu
         project: session.project(),
         prefix: args.prefix.unwrap_or_default(),
         limit: args.limit.number(),
+        page_token: String::new(),
     };
     let found = session.call_issues(request, async |c, r| c.list_topics(r).await);
     let topics = found.await?.topics;

@@ -77,6 +77,8 @@ impl Stack {
         };
         let gateway = subcrew_gateway::Settings {
             listener,
+            tls: None,
+            calls_per_second: None,
             database_url: home.database_url()?,
             token: Some(contact.token.clone()),
             local: Some(workers.host.clone()),

@@ -23,7 +23,7 @@ pub use progress::Progress;
 pub use proof::Verified;
 pub use report::{has_only_planned, report};
 pub use status::status;
-pub use words::{counted, short};
+pub use words::{counted, duration, short, time};
 
 #[cfg(test)]
 mod tests;

@@ -1,32 +1,34 @@
-//! Identifies a service's caller, before the request is read.
+//! Identifies a service's caller before the request is read, and ends the response if the caller's
+//! token is withdrawn meanwhile.
 
-use std::task::{Context, Poll};
+use std::{
+    pin::Pin,
+    task::{Context, Poll},
+};
 
+use futures::FutureExt;
+use http_body::Frame;
+use tokio::task::JoinError;
+use tokio_util::task::AbortOnDropHandle;
 use tonic::{
     Status,
     body::Body,
-    codegen::{BoxFuture, Service, http},
+    codegen::{BoxFuture, Bytes, Service, http},
     server::NamedService,
 };
 
-use super::Access;
-use crate::api::Api;
+use crate::{api::Api, error::Error};
 
 #[derive(Clone)]
 pub struct Guard<S> {
     service: S,
-    access: Access,
     api: Api,
 }
 
 impl<S> Guard<S> {
-    pub fn new(service: S, access: Access, api: &Api) -> Self {
+    pub fn new(service: S, api: &Api) -> Self {
         let api = api.clone();
-        Self {
-            service,
-            access,
-            api,
-        }
+        Self { service, api }
     }
 }
 
@@ -48,22 +50,54 @@ where
     }
 
     fn call(&mut self, mut request: http::Request<Body>) -> Self::Future {
-        let Self {
-            mut service,
-            access,
-            api,
-        } = self.clone();
+        let Self { mut service, api } = self.clone();
         let token = bearer(request.headers()).map(str::to_owned);
         Box::pin(async move {
-            match access
-                .identify(token.as_deref(), &api.bus, &api.projection)
-                .await
-            {
-                Ok(caller) => request.extensions_mut().insert(caller),
+            let caller = match api.identify(token.as_deref()).await {
+                Ok(caller) => caller,
                 Err(error) => return Ok(Status::from(error).into_http()),
             };
-            service.call(request).await
+            request.extensions_mut().insert(caller.clone());
+            let response = service.call(request).await?;
+            // A task of its own, so that a client that has stopped reading holds no connection
+            // to the database.
+            let watch = move || tokio::spawn(async move { api.withdrawn(&caller).await });
+            let withdrawn = async move { AbortOnDropHandle::new(watch()).await };
+            let withdrawn = Some(withdrawn.boxed());
+            Ok(response.map(|body| Body::new(Revocable { body, withdrawn })))
         })
+    }
+}
+
+struct Revocable {
+    body: Body,
+    /// None once it has ended the response.
+    withdrawn: Option<futures::future::BoxFuture<'static, Result<Error, JoinError>>>,
+}
+
+impl http_body::Body for Revocable {
+    type Data = Bytes;
+    type Error = Status;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context,
+    ) -> Poll<Option<Result<Frame<Bytes>, Status>>> {
+        let Some(withdrawn) = &mut self.withdrawn else {
+            return Poll::Ready(None);
+        };
+        let Poll::Ready(why) = withdrawn.poll_unpin(context) else {
+            return Pin::new(&mut self.body).poll_frame(context);
+        };
+        self.withdrawn = None;
+        let status = why.map_or_else(|fault| Status::internal(fault.to_string()), Status::from);
+        let mut trailers = http::HeaderMap::new();
+        let added = status.add_header(&mut trailers);
+        Poll::Ready(Some(added.map(|()| Frame::trailers(trailers))))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.withdrawn.is_none() || self.body.is_end_stream()
     }
 }
 

@@ -9,8 +9,12 @@ pub enum Need {
     Work,
     /// To start and steer runs, and to settle asks.
     Steer,
-    /// To make tokens.
+    /// To make a subtree's token.
     Grant,
+    /// To manage jobs and tokens.
+    Administer,
+    /// To manage what all projects share.
+    Cluster,
 }
 
 pub trait Call {
@@ -36,11 +40,20 @@ fn written(write: &Option<pb::Write>) -> Option<&str> {
 
 // A blob's name is its content's hash, which only its project's events tell.
 calls!(Read, |_| None, GetInfoRequest, ReadBlobRequest);
+// These show and change only what the caller's projects cover.
+calls!(Read, |_| None, ListProjectsRequest);
+calls!(
+    Administer,
+    |_| None,
+    CreateTokenRequest,
+    ListTokensRequest,
+    RevokeTokenRequest
+);
 calls! {
     Read, |call| Some(&call.project),
     GetRunRequest, WatchRunRequest, GetNodeRequest, ReadEventsRequest, ReadTranscriptRequest,
     GetIssueRequest, ListIssuesRequest, ValidateIssueRequest, ListMessagesRequest, ListTopicsRequest,
-    ListSchedulesRequest
+    ListSchedulesRequest, ListRunsRequest
 }
 calls! {
     Work, |call| written(&call.write),
@@ -54,3 +67,14 @@ calls! {
     AddScheduleRequest, RemoveScheduleRequest
 }
 calls!(Grant, |call| written(&call.write), CreateScopedTokenRequest);
+calls!(Administer, |call| Some(&call.project), ListJobsRequest);
+calls!(
+    Administer,
+    |call| written(&call.write),
+    RetryJobRequest,
+    CancelJobRequest
+);
+calls! {
+    Cluster, |_| None,
+    ListHostsRequest, ListQueuesRequest, DrainHostRequest, RebuildProjectionRequest
+}

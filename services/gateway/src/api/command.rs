@@ -42,6 +42,19 @@ impl<'a> Write<'a> {
         })
     }
 
+    /// A write to the project in whose log a token is. It is never taken for a repeat.
+    pub fn of_token(api: &'a Api, caller: &Caller, project: &str, actor: String) -> Result<Self> {
+        let write = pb::Write {
+            project: "any".into(),
+            actor,
+            ..Default::default()
+        };
+        Ok(Self {
+            project: project.into(),
+            ..Self::new(api, caller.clone(), Some(write))?
+        })
+    }
+
     /// A scheduler's answer.
     pub async fn propose(&self, kind: Kind) -> Result<Result<pb::Accepted, pb::Refusal>> {
         let command = pb::Command {
@@ -68,7 +81,9 @@ impl<'a> Write<'a> {
 
     /// The project, with the accepted command in it.
     pub async fn after(&self, accepted: &pb::Accepted) -> Result<Snapshot> {
-        self.api.projection.reach(accepted.position).await?;
-        self.api.projection.snapshot(&self.project).await
+        let projection = &self.api.projection;
+        projection
+            .snapshot_from(&self.project, accepted.position)
+            .await
     }
 }

@@ -7,6 +7,7 @@ use super::{Api, Reply, command::Write};
 use crate::{
     access::{admit, mint},
     error::{Error, Result},
+    projection::Page,
 };
 
 /// Each tag of a filter is a query.
@@ -151,7 +152,11 @@ impl IssueService for Api {
             };
             let accepted = write.send(Kind::PostMessage(post)).await?;
             let mut snapshot = write.after(&accepted).await?;
-            let message = Some(snapshot.message_at(&topic, accepted.position).await?);
+            let message = Some(
+                snapshot
+                    .message_at(&topic, accepted.position, &write.id)
+                    .await?,
+            );
             Ok(pb::CreateMessageResponse { message })
         })
         .await
@@ -212,8 +217,12 @@ impl IssueService for Api {
             {
                 *id = snapshot.resolve_issue(id).await?;
             }
-            let issues = snapshot.issues(&request).await?;
-            Ok(pb::ListIssuesResponse { issues })
+            let page = Page::new(request.limit, &request.page_token)?;
+            let (issues, next_page_token) = snapshot.issues(&request, &page).await?;
+            Ok(pb::ListIssuesResponse {
+                issues,
+                next_page_token,
+            })
         })
         .await
     }
@@ -252,8 +261,13 @@ impl IssueService for Api {
                 Err(Error::NotFound(_)) => request.topic.trim().into(),
                 resolved => resolved?,
             };
-            let messages = snapshot.messages(&topic, request.limit).await?;
-            Ok(pb::ListMessagesResponse { topic, messages })
+            let page = Page::new(request.limit, &request.page_token)?;
+            let (messages, next_page_token) = snapshot.messages(&topic, &page).await?;
+            Ok(pb::ListMessagesResponse {
+                topic,
+                messages,
+                next_page_token,
+            })
         })
         .await
     }
@@ -265,8 +279,12 @@ impl IssueService for Api {
         let (_, request) = admit(call)?;
         self.reply(async {
             let mut snapshot = self.read(&request.project).await?;
-            let topics = snapshot.topics(&request.prefix, request.limit).await?;
-            Ok(pb::ListTopicsResponse { topics })
+            let page = Page::new(request.limit, &request.page_token)?;
+            let (topics, next_page_token) = snapshot.topics(&request.prefix, &page).await?;
+            Ok(pb::ListTopicsResponse {
+                topics,
+                next_page_token,
+            })
         })
         .await
     }

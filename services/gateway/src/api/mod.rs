@@ -1,9 +1,11 @@
 //! What the services share, and `SubcrewService`.
 
+mod admin;
 mod command;
 mod issues;
 mod reads;
 mod schedules;
+mod tokens;
 mod transcript;
 mod writes;
 
@@ -16,7 +18,8 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
 use crate::{
-    access::admit,
+    ACCESS,
+    access::{Access, admit},
     error::{Error, Result, check_length},
     projection::{Projection, Snapshot},
 };
@@ -26,6 +29,7 @@ const CHUNK: usize = 256 << 10;
 
 #[derive(Clone)]
 pub struct Api {
+    pub access: Access,
     pub bus: Bus,
     pub projection: Projection,
     pub local: Option<Host>,
@@ -48,6 +52,9 @@ impl<T> Sink<T> {
 
 fn check_project(project: &str) -> Result<()> {
     check_length("the project's id", project)?;
+    if project == ACCESS {
+        return Err(Error::Invalid(format!("{ACCESS} is no project's id")));
+    }
     subcrew_bus::check_project(project).map_err(|error| Error::Invalid(error.to_string()))
 }
 
@@ -56,8 +63,13 @@ impl Api {
     async fn read(&self, project: &str) -> Result<Snapshot> {
         check_project(project)?;
         let position = self.bus.last_position(project).await.map_err(Error::bus)?;
-        self.projection.reach(position).await?;
-        self.projection.snapshot(project).await
+        self.projection.snapshot_from(project, position).await
+    }
+
+    /// The same for what spans projects.
+    async fn read_all(&self) -> Result<Snapshot> {
+        let position = self.bus.log_end().await.map_err(Error::bus)?;
+        self.projection.snapshot_from(ACCESS, position).await
     }
 
     async fn until_shutdown<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
@@ -204,6 +216,10 @@ impl SubcrewService for Api {
 
     async fn get_run(&self, call: Request<pb::GetRunRequest>) -> Reply<pb::GetRunResponse> {
         self.reply(reads::get_run(self, admit(call)?.1)).await
+    }
+
+    async fn list_runs(&self, call: Request<pb::ListRunsRequest>) -> Reply<pb::ListRunsResponse> {
+        self.reply(reads::list_runs(self, admit(call)?.1)).await
     }
 
     async fn get_node(&self, call: Request<pb::GetNodeRequest>) -> Reply<pb::GetNodeResponse> {

@@ -5,7 +5,10 @@ use std::time::Duration;
 use subcrew_proto as pb;
 
 use super::{Api, CHUNK, Sink};
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    projection::Page,
+};
 
 /// The least time between two pictures of a watched run. What happens in it is sent as one.
 const COALESCE: Duration = Duration::from_millis(20);
@@ -15,6 +18,15 @@ pub async fn get_run(api: &Api, request: pb::GetRunRequest) -> Result<pb::GetRun
     let run = snapshot.resolve_run(&request.run).await?;
     let run = Some(snapshot.run(&run).await?);
     Ok(pb::GetRunResponse { run })
+}
+
+pub async fn list_runs(api: &Api, request: pb::ListRunsRequest) -> Result<pb::ListRunsResponse> {
+    let page = Page::new(request.limit, &request.page_token)?;
+    let (runs, next_page_token) = api.read(&request.project).await?.runs(&page).await?;
+    Ok(pb::ListRunsResponse {
+        runs,
+        next_page_token,
+    })
 }
 
 pub async fn get_node(api: &Api, request: pb::GetNodeRequest) -> Result<pb::GetNodeResponse> {

@@ -2,14 +2,10 @@
 
 use futures::TryStreamExt;
 use prost::Message;
-use sqlx::{
-    Row, Sqlite,
-    query::Query,
-    sqlite::{SqliteArguments, SqliteRow},
-};
 use subcrew_proto as pb;
 
-use super::{Snapshot, signed};
+use super::Snapshot;
+use crate::database::{Row, Sql};
 
 const PAGE_EVENTS: i64 = 500;
 /// A page ends with the event that takes it past this.
@@ -18,15 +14,15 @@ const PAGE_BYTES: usize = 1 << 20;
 impl Snapshot {
     /// How many events the project has had.
     pub async fn seq(&mut self) -> sqlx::Result<u64> {
-        let seq = sqlx::query_scalar("SELECT seq FROM projects WHERE id = $1").bind(&self.project);
-        let seq = seq.fetch_optional(&mut *self.transaction).await?;
-        Ok(seq.unwrap_or(0))
+        let sql = Sql::new("SELECT seq FROM projects WHERE id = $1").bind(&self.project);
+        let row = self.transaction.first(sql).await?;
+        row.map_or(Ok(0), |row| row.get("seq"))
     }
 
     /// The next page of the project's events.
     pub async fn events(&mut self, after: u64) -> sqlx::Result<Vec<pb::LoggedEvent>> {
         let sql = "SELECT * FROM events WHERE project = $1 AND seq > $2 ORDER BY seq LIMIT $3";
-        self.page(sqlx::query(sql).bind(&self.project), after).await
+        self.page(Sql::new(sql).bind(&self.project), after).await
     }
 
     /// The next page of a run's events.
@@ -52,13 +48,9 @@ impl Snapshot {
         Ok(events)
     }
 
-    async fn page(
-        &mut self,
-        query: Query<'static, Sqlite, SqliteArguments>,
-        after: u64,
-    ) -> sqlx::Result<Vec<pb::LoggedEvent>> {
-        let query = query.bind(signed(after)).bind(PAGE_EVENTS);
-        let mut rows = query.fetch(&mut *self.transaction);
+    async fn page(&mut self, query: Sql, after: u64) -> sqlx::Result<Vec<pb::LoggedEvent>> {
+        let query = query.bind(after).bind(PAGE_EVENTS);
+        let mut rows = self.transaction.stream(query);
         let (mut page, mut bytes) = (Vec::new(), 0);
         while bytes < PAGE_BYTES
             && let Some(row) = rows.try_next().await?
@@ -71,13 +63,13 @@ impl Snapshot {
     }
 }
 
-pub(super) fn event(row: &SqliteRow) -> sqlx::Result<pb::LoggedEvent> {
-    let event = pb::Event::decode(row.try_get::<&[u8], _>("event")?);
+pub(super) fn event(row: &Row) -> sqlx::Result<pb::LoggedEvent> {
+    let event = pb::Event::decode(&*row.get::<Vec<u8>>("event")?);
     Ok(pb::LoggedEvent {
-        seq: row.try_get("seq")?,
-        position: row.try_get("position")?,
-        time_ms: row.try_get("time_ms")?,
-        actor: row.try_get("actor")?,
+        seq: row.get("seq")?,
+        position: row.get("position")?,
+        time_ms: row.get("time_ms")?,
+        actor: row.get("actor")?,
         event: Some(event.map_err(|error| sqlx::Error::Decode(error.into()))?),
     })
 }

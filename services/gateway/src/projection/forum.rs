@@ -1,57 +1,75 @@
 //! Rows as the forum's messages and topics.
 
-use sqlx::{Row, sqlite::SqliteRow};
 use subcrew_proto as pb;
 
-use super::{Snapshot, most, signed};
+use super::{Page, Snapshot};
+use crate::database::Row;
 
 impl Snapshot {
-    /// The newest of a topic's messages, oldest first.
+    /// The newest of a topic's messages, oldest first. The next page has older ones.
     pub async fn messages(
         &mut self,
         topic: &str,
-        limit: u32,
-    ) -> sqlx::Result<Vec<pb::ForumMessage>> {
-        let sql = "SELECT * FROM messages WHERE project = $1 AND topic = $2
-                   ORDER BY position DESC, seq DESC LIMIT $3";
-        let rows = self.query(sql, topic).bind(most(limit));
-        let rows = rows.fetch_all(&mut *self.transaction).await?;
-        rows.iter().rev().map(message).collect()
+        page: &Page,
+    ) -> sqlx::Result<(Vec<pb::ForumMessage>, String)> {
+        let sql = "SELECT * FROM messages
+                   WHERE project = $1 AND topic = $2 AND (position, seq) < ($3, $4)
+                   ORDER BY position DESC, seq DESC LIMIT $5";
+        let (position, seq, _) = page.after.clone().unwrap_or((i64::MAX, 0, String::new()));
+        let sql = self.query(sql, topic).bind(position).bind(seq);
+        let mut found = Vec::new();
+        for row in self.transaction.all(sql.bind(page.most())).await? {
+            let key = (row.get("position")?, row.get("seq")?, String::new());
+            found.push((key, message(&row)?));
+        }
+        let (mut messages, next) = page.cut(found);
+        messages.reverse();
+        Ok((messages, next))
     }
 
-    /// The message that the entry at `position` was made to post. A run may have added others to it.
+    /// The message that `command` posted in the entry at `position`. A run may have added others to it.
     pub async fn message_at(
         &mut self,
         topic: &str,
         position: u64,
+        command: &str,
     ) -> sqlx::Result<pb::ForumMessage> {
         let sql = "SELECT * FROM messages WHERE project = $1 AND topic = $2 AND position = $3
+                       AND command_id = $4
                    ORDER BY seq LIMIT 1";
-        let row = self.query(sql, topic).bind(signed(position));
-        message(&row.fetch_one(&mut *self.transaction).await?)
+        let sql = self.query(sql, topic).bind(position).bind(command);
+        message(&self.transaction.one(sql).await?)
     }
 
-    pub async fn topics(&mut self, prefix: &str, limit: u32) -> sqlx::Result<Vec<pb::Topic>> {
+    pub async fn topics(
+        &mut self,
+        prefix: &str,
+        page: &Page,
+    ) -> sqlx::Result<(Vec<pb::Topic>, String)> {
         let sql = "SELECT * FROM topics WHERE project = $1 AND substr(topic, 1, length($2)) = $2
-                   ORDER BY last_at DESC, topic DESC LIMIT $3";
-        let rows = self.query(sql, prefix).bind(most(limit));
-        let rows = rows.fetch_all(&mut *self.transaction).await?;
-        let topic = |row: &SqliteRow| {
-            Ok(pb::Topic {
-                topic: row.try_get("topic")?,
-                messages: row.try_get("messages")?,
-                last_ms: row.try_get::<i64, _>("last_at")? * 1000,
-            })
-        };
-        rows.iter().map(topic).collect()
+                       AND (last_at, topic) < ($3, $4)
+                   ORDER BY last_at DESC, topic DESC LIMIT $5";
+        let (last_at, _, topic) = page.after.clone().unwrap_or((i64::MAX, 0, String::new()));
+        let sql = self.query(sql, prefix).bind(last_at).bind(topic);
+        let mut found = Vec::new();
+        for row in self.transaction.all(sql.bind(page.most())).await? {
+            let last_at: i64 = row.get("last_at")?;
+            let topic = pb::Topic {
+                topic: row.get("topic")?,
+                messages: row.get("messages")?,
+                last_ms: last_at * 1000,
+            };
+            found.push(((last_at, 0, topic.topic.clone()), topic));
+        }
+        Ok(page.cut(found))
     }
 }
 
-fn message(row: &SqliteRow) -> sqlx::Result<pb::ForumMessage> {
+fn message(row: &Row) -> sqlx::Result<pb::ForumMessage> {
     Ok(pb::ForumMessage {
-        topic: row.try_get("topic")?,
-        body: row.try_get("body")?,
-        author: row.try_get("author")?,
-        created_ms: row.try_get("created_ms")?,
+        topic: row.get("topic")?,
+        body: row.get("body")?,
+        author: row.get("author")?,
+        created_ms: row.get("created_ms")?,
     })
 }

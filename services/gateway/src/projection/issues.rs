@@ -3,18 +3,16 @@
 use std::collections::HashMap;
 
 use futures::TryStreamExt;
-use sqlx::{QueryBuilder, Row, Sqlite, sqlite::SqliteRow};
 use subcrew_proto::{self as pb, IssueOrder, Link, issue::Dep};
 
-use super::{Snapshot, most, read::list};
+use super::{Page, Snapshot};
+use crate::database::{Row, Sql, Value};
 
 /// Up to this many matches of a tag or a subtree are sorted. With more, walking all nodes in the
 /// wanted order is likely to fill a page sooner.
 const FEW: i64 = 2000;
 /// Ids in one statement.
 const BATCH: usize = 500;
-
-type Sql = QueryBuilder<Sqlite>;
 
 /// Nodes that an index gives at once.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,6 +33,7 @@ impl Set<'_> {
             Self::Subtree(root) => {
                 sql.push("WITH RECURSIVE under (id) AS (SELECT ")
                     .push_bind(root);
+                sql.push(" COLLATE \"binary\"");
                 sql.push(" UNION ALL SELECT child.id FROM under CROSS JOIN nodes child");
                 sql.push(" WHERE child.parent = under.id AND child.project = ");
                 sql.push_bind(project).push(") SELECT id FROM under");
@@ -71,11 +70,16 @@ impl Set<'_> {
 impl Snapshot {
     pub async fn issue(&mut self, id: &str) -> sqlx::Result<pb::Issue> {
         let all = pb::ListIssuesRequest::default();
-        let mut issues = self.select(&all, Some(Set::Only(id)), &[]).await?;
+        let (only, page) = (Some(Set::Only(id)), Page::default());
+        let (mut issues, _) = self.select(&all, only, &[], &page).await?;
         issues.pop().ok_or(sqlx::Error::RowNotFound)
     }
 
-    pub async fn issues(&mut self, filter: &pb::ListIssuesRequest) -> sqlx::Result<Vec<pb::Issue>> {
+    pub async fn issues(
+        &mut self,
+        filter: &pb::ListIssuesRequest,
+        page: &Page,
+    ) -> sqlx::Result<(Vec<pb::Issue>, String)> {
         let mut sets = Vec::from_iter(filter.parent.as_deref().map(Set::Children));
         sets.extend(filter.root.as_deref().map(Set::Subtree));
         sets.extend(filter.tags.iter().map(|tag| Set::Tagged(tag.trim())));
@@ -87,15 +91,14 @@ impl Snapshot {
             }
         }
         sets.retain(|&set| Some(set) != start);
-        self.select(filter, start, &sets).await
+        self.select(filter, start, &sets, page).await
     }
 
     async fn is_few(&mut self, set: Set<'_>) -> sqlx::Result<bool> {
-        let mut sql = Sql::new("SELECT count(*) FROM (");
+        let mut sql = Sql::new("SELECT count(*) AS found FROM (");
         set.push_ids(&self.project, &mut sql);
         sql.push(" LIMIT ").push_bind(FEW).push(") AS few");
-        let count = sql.build_query_scalar::<i64>();
-        Ok(count.fetch_one(&mut *self.transaction).await? < FEW)
+        Ok(self.transaction.one(sql).await?.get::<i64>("found")? < FEW)
     }
 
     /// Those of `start`, or else of all nodes, that pass the filter and are in all of `sets`.
@@ -104,37 +107,44 @@ impl Snapshot {
         filter: &pb::ListIssuesRequest,
         start: Option<Set<'_>>,
         sets: &[Set<'_>],
-    ) -> sqlx::Result<Vec<pb::Issue>> {
+        page: &Page,
+    ) -> sqlx::Result<(Vec<pb::Issue>, String)> {
         // SQLite knows the letter case of ASCII alone, so text is searched here.
         let wanted = filter.contains.to_lowercase();
         let has = |text: &str| wanted.is_empty() || text.to_lowercase().contains(&wanted);
-        let limit = most(filter.limit);
-        let mut sql = selection(&self.project, filter, start, sets);
+        let limit = page.most();
+        let mut sql = selection(&self.project, filter, start, sets, page);
         if wanted.is_empty() {
             sql.push(" LIMIT ").push_bind(limit);
         }
         let (mut issues, mut deps) = (Vec::new(), HashMap::<_, Vec<_>>::new());
-        let mut rows = sql.build().fetch(&mut *self.transaction);
+        let mut rows = self.transaction.stream(sql);
         while (issues.len() as i64) < limit
             && let Some(row) = rows.try_next().await?
         {
-            if !has(row.try_get("title")?) && !has(row.try_get("body")?) {
+            if !has(&row.get::<String>("title")?) && !has(&row.get::<String>("body")?) {
                 continue;
             }
             let issue = issue(&row, filter.omit_bodies)?;
-            let parent: &str = row.try_get("parent")?;
+            let parent: String = row.get("parent")?;
             if !parent.is_empty() {
-                let edge = (row.try_get("parent_seq")?, dep(Link::Parent, parent));
+                let edge = (row.get("parent_seq")?, dep(Link::Parent, parent));
                 deps.insert(issue.id.clone(), vec![edge]);
             }
-            issues.push(issue);
+            let key = (
+                row.get("created_seq")?,
+                issue.priority.into(),
+                issue.id.clone(),
+            );
+            issues.push((key, issue));
         }
         drop(rows);
+        let (mut issues, next) = page.cut(issues);
         self.add_deps(&mut issues, deps).await?;
         if filter.order() == IssueOrder::Unspecified {
             issues.reverse();
         }
-        Ok(issues)
+        Ok((issues, next))
     }
 
     /// `deps` has the edges to parents, each with the number of its event.
@@ -145,15 +155,11 @@ impl Snapshot {
     ) -> sqlx::Result<()> {
         for batch in issues.chunks(BATCH) {
             let mut sql = Sql::new("SELECT blocker, created_seq, node FROM edges WHERE project = ");
-            sql.push_bind(&self.project).push(" AND blocker IN (");
-            let mut ids = sql.separated(", ");
-            for issue in batch {
-                ids.push_bind(&issue.id);
-            }
-            sql.push(")");
-            for row in sql.build().fetch_all(&mut *self.transaction).await? {
-                let edge = (row.try_get(1)?, dep(Link::Blocks, row.try_get(2)?));
-                deps.entry(row.try_get(0)?).or_default().push(edge);
+            sql.push_bind(&self.project).push(" AND blocker IN ");
+            sql.push_list(batch.iter().map(|issue| &issue.id));
+            for row in self.transaction.all(sql).await? {
+                let edge = (row.get("created_seq")?, dep(Link::Blocks, row.get("node")?));
+                deps.entry(row.get("blocker")?).or_default().push(edge);
             }
         }
         for issue in issues {
@@ -170,10 +176,11 @@ fn selection(
     filter: &pb::ListIssuesRequest,
     start: Option<Set>,
     sets: &[Set],
+    page: &Page,
 ) -> Sql {
     let mut sql = Sql::new(
         "SELECT n.id, n.title, n.status, n.outcome, n.tags, n.priority, n.created_ms, n.updated_ms,
-             n.ready, n.run, n.parent, n.parent_seq, ",
+             n.ready, n.run, n.parent, n.parent_seq, n.created_seq, ",
     );
     sql.push(match filter.omit_bodies && filter.contains.is_empty() {
         true => "'' AS body FROM ",
@@ -198,6 +205,20 @@ fn selection(
         sql.push(" AND n.ready = ").push_bind(true);
     }
     sets.iter().for_each(|set| set.push_test(&mut sql));
+    if let Some((seq, priority, id)) = &page.after {
+        let (test, last) = match filter.order() {
+            IssueOrder::Unspecified => ("n.created_seq < ", vec![Value::from(*seq)]),
+            IssueOrder::PriorityThenId => (
+                "(n.priority, n.id) > ",
+                vec![Value::from(*priority), id.into()],
+            ),
+            IssueOrder::PriorityThenCreation => (
+                "(n.priority, n.created_seq) > ",
+                vec![Value::from(*priority), Value::from(*seq)],
+            ),
+        };
+        sql.push(" AND ").push(test).push_list(last);
+    }
     sql.push(match filter.order() {
         IssueOrder::Unspecified => " ORDER BY n.created_seq DESC",
         IssueOrder::PriorityThenId => " ORDER BY n.priority, n.id",
@@ -206,30 +227,30 @@ fn selection(
     sql
 }
 
-fn issue(row: &SqliteRow, omit_body: bool) -> sqlx::Result<pb::Issue> {
+fn issue(row: &Row, omit_body: bool) -> sqlx::Result<pb::Issue> {
     Ok(pb::Issue {
-        id: row.try_get("id")?,
-        title: row.try_get("title")?,
+        id: row.get("id")?,
+        title: row.get("title")?,
         body: if omit_body {
             String::new()
         } else {
-            row.try_get("body")?
+            row.get("body")?
         },
-        status: row.try_get("status")?,
-        outcome: row.try_get("outcome")?,
-        tags: list(row, "tags")?,
+        status: row.get("status")?,
+        outcome: row.get("outcome")?,
+        tags: row.json("tags")?,
         deps: Vec::new(),
-        priority: row.try_get("priority")?,
-        created_ms: row.try_get("created_ms")?,
-        updated_ms: row.try_get("updated_ms")?,
-        ready: row.try_get("ready")?,
-        run: row.try_get("run")?,
+        priority: row.get("priority")?,
+        created_ms: row.get("created_ms")?,
+        updated_ms: row.get("updated_ms")?,
+        ready: row.get("ready")?,
+        run: row.get("run")?,
     })
 }
 
-fn dep(link: Link, target: &str) -> Dep {
+fn dep(link: Link, target: String) -> Dep {
     Dep {
         link: link.into(),
-        target: target.into(),
+        target,
     }
 }

@@ -1,35 +1,43 @@
-//! The log as SQL rows. It can be deleted at any time, and is then built again.
+//! The log as SQL rows. They can be deleted at any time, and are then built again.
+//!
+//! Any number of gateways may share them: each follows the log, and whichever comes first stores an
+//! entry.
 
 mod apply;
 mod events;
 mod forum;
 mod issues;
+mod lists;
+mod page;
 mod read;
+mod rebuild;
 mod resolve;
 mod schedules;
+mod tokens;
 
-use std::{collections::HashMap, fs, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use anyhow::{Context, bail};
-use sqlx::{
-    Sqlite, SqlitePool, Transaction,
-    sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
-};
 use subcrew_bus::Logged;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
-use crate::error::{Error, Result};
+use crate::{
+    database::{Database, Sql, Transaction, tables},
+    error::{Error, Result},
+};
+pub use page::Page;
 pub use read::Turn;
+pub use tokens::{Issued, token_id};
 
-const READERS: u32 = 4;
+/// The most entries in one transaction.
+pub const BATCH: usize = 1024;
 /// How long a read waits for a projection that does not advance.
 const STALL: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub struct Projection {
-    writer: SqlitePool,
-    readers: SqlitePool,
+    database: Database,
     progress: watch::Sender<Progress>,
+    lost: Arc<Notify>,
 }
 
 #[derive(Default)]
@@ -43,7 +51,7 @@ struct Progress {
 
 /// One project's rows as of one entry. It holds a connection, so nothing waits while it has one.
 pub struct Snapshot {
-    transaction: Transaction<'static, Sqlite>,
+    transaction: Transaction,
     project: String,
 }
 
@@ -56,101 +64,62 @@ pub struct Changes {
 
 impl Projection {
     pub async fn open(url: &str) -> anyhow::Result<Self> {
-        // The URL is not quoted, because it may hold a password.
-        match url.split_once(':').map(|(scheme, _)| scheme) {
-            Some("sqlite") => {}
-            Some("postgres" | "postgresql") => {
-                bail!("Postgres is not supported by this version; use a sqlite://PATH database URL")
-            }
-            _ => bail!("the database URL must have the form sqlite://PATH"),
-        }
-        let options: SqliteConnectOptions = url.parse().context("the database URL is not valid")?;
-        let path = options.get_filename().to_owned();
-        Self::connect(options).await.with_context(|| {
-            format!(
-                "cannot open the projection {} (if it is damaged or of a later version, delete it: \
-                 it is built again from the log)",
-                path.display()
-            )
-        })
+        let projection = Self {
+            database: Database::open(url).await?,
+            progress: watch::Sender::default(),
+            lost: Arc::default(),
+        };
+        projection.restart().await?;
+        Ok(projection)
     }
 
-    async fn connect(options: SqliteConnectOptions) -> anyhow::Result<Self> {
-        if let Some(folder) = options.get_filename().parent() {
-            fs::create_dir_all(folder)?;
-        }
-        // A power cut may lose the last transactions, whole. The log has them.
-        let options = options
-            .journal_mode(SqliteJournalMode::Wal)
-            .synchronous(SqliteSynchronous::Normal);
-        // Connections are opened now and kept, so that all go on with one file if it is deleted.
-        let pool = |size| {
-            SqlitePoolOptions::new()
-                .min_connections(size)
-                .max_connections(size)
-                .idle_timeout(None)
-                .max_lifetime(None)
-                .test_before_acquire(false)
-        };
-        let creating = options.clone().create_if_missing(true);
-        let writer = pool(1).connect_with(creating).await?;
-        sqlx::migrate!().run(&writer).await?;
-        let readers = pool(READERS).connect_with(options).await?;
-        let position = sqlx::query_scalar("SELECT position FROM progress");
-        let progress = watch::Sender::new(Progress {
-            position: position.fetch_one(&writer).await?,
+    /// Goes on from the last entry that the database has, and returns the id of its command.
+    pub async fn restart(&self) -> sqlx::Result<String> {
+        let mut transaction = self.database.read().await?;
+        let stored = transaction.one(Sql::new("SELECT * FROM progress")).await?;
+        self.progress.send_replace(Progress {
+            position: stored.get("position")?,
             ..Progress::default()
         });
-        Ok(Self {
-            writer,
-            readers,
-            progress,
-        })
+        stored.get("command_id")
     }
 
-    /// Starts afresh if the rows go past the log's end, as they do when the log was replaced.
-    pub async fn clear_if_past(&self, log_end: u64) -> sqlx::Result<()> {
-        if self.position() <= log_end {
-            return Ok(());
-        }
-        tracing::warn!("the projection is of another log; building it again");
-        let mut transaction = self.writer.begin().await?;
-        for statement in [
-            "DELETE FROM projects",
-            "DELETE FROM events",
-            "DELETE FROM runs",
-            "DELETE FROM allowed_risks",
-            "DELETE FROM schedules",
-            "DELETE FROM nodes",
-            "DELETE FROM bodies",
-            "DELETE FROM tags",
-            "DELETE FROM edges",
-            "DELETE FROM messages",
-            "DELETE FROM topics",
-            "DELETE FROM tokens",
-            "DELETE FROM asks",
-            "DELETE FROM turns",
-            "UPDATE progress SET position = 0",
-        ] {
-            sqlx::query(statement).execute(&mut *transaction).await?;
+    pub async fn clear(&self) -> sqlx::Result<()> {
+        let mut transaction = self.database.write().await?;
+        let rewind = "UPDATE progress SET position = 0, command_id = ''";
+        transaction.execute(Sql::new(rewind)).await?;
+        for table in tables().filter(|&table| table != "progress") {
+            let delete = Sql::naming_tables(format!("DELETE FROM {table}"));
+            transaction.execute(delete).await?;
         }
         transaction.commit().await?;
-        self.progress.send_replace(Progress::default());
-        Ok(())
+        self.restart().await.map(drop)
     }
 
     pub async fn close(&self) {
-        self.readers.close().await;
-        self.writer.close().await;
+        self.database.close().await;
     }
 
     pub fn position(&self) -> u64 {
         self.progress.borrow().position
     }
 
+    /// Returns when the database was found to lack entries that it once had, as it does after a
+    /// restore or a fail-over. Nothing is read or applied then until a [`Self::restart`].
+    pub async fn lost(&self) {
+        self.lost.notified().await;
+    }
+
     /// Applies all of the entries that are new, or none.
-    pub async fn apply(&self, batch: &[Logged]) -> sqlx::Result<()> {
-        let stored = self.store(batch).await;
+    pub async fn apply(&self, batch: &[Logged]) -> Result<()> {
+        let stored = async {
+            let mut transaction = self.database.write().await?;
+            let stored = lock(&mut transaction).await?;
+            self.check_has(stored, self.position())?;
+            apply::entries(&mut transaction, stored, batch).await?;
+            Ok::<_, Error>(transaction.commit().await?)
+        };
+        let stored = stored.await;
         self.progress.send_modify(|progress| {
             progress.fault = stored.as_ref().err().map(ToString::to_string);
             if stored.is_ok() {
@@ -163,23 +132,15 @@ impl Projection {
         stored
     }
 
-    async fn store(&self, batch: &[Logged]) -> sqlx::Result<()> {
-        let mut transaction = self.writer.begin().await?;
-        // Writing first takes the lock, so gateways that share a file apply each entry once.
-        let locking = "UPDATE progress SET position = position RETURNING position";
-        let position = sqlx::query_scalar(locking).fetch_one(&mut *transaction);
-        let mut position: u64 = position.await?;
-        for logged in batch {
-            if logged.position > position {
-                apply::entry(&mut transaction, logged).await?;
-                position = logged.position;
-            }
+    fn check_has(&self, stored: u64, applied: u64) -> Result<()> {
+        if stored >= applied {
+            return Ok(());
         }
-        sqlx::query("UPDATE progress SET position = $1")
-            .bind(signed(position))
-            .execute(&mut *transaction)
-            .await?;
-        transaction.commit().await
+        self.lost.notify_one();
+        Err(Error::Unavailable(format!(
+            "the gateway's database has gone back from log position {applied} to {stored}, and \
+             is being filled again"
+        )))
     }
 
     /// Waits until the entry at `position` is applied.
@@ -190,7 +151,7 @@ impl Projection {
             if at >= position {
                 return Ok(());
             }
-            let advanced = progress.wait_for(|progress| progress.position > at);
+            let advanced = progress.wait_for(|progress| progress.position != at);
             if tokio::time::timeout(STALL, advanced).await.is_err() {
                 let fault = self.progress.borrow().fault.clone();
                 return Err(Error::Unavailable(format!(
@@ -202,24 +163,32 @@ impl Projection {
     }
 
     pub async fn snapshot(&self, project: &str) -> Result<Snapshot> {
+        self.snapshot_from(project, self.position()).await
+    }
+
+    /// Waits for the entry at `position`, and has it.
+    pub async fn snapshot_from(&self, project: &str, position: u64) -> Result<Snapshot> {
+        self.reach(position).await?;
+        let applied = self.position().max(position);
+        let mut transaction = self.database.read().await?;
+        let stored = transaction.one(Sql::new("SELECT position FROM progress"));
+        self.check_has(stored.await?.get("position")?, applied)?;
         Ok(Snapshot {
-            transaction: self.readers.begin().await?,
+            transaction,
             project: project.into(),
         })
     }
 
-    /// The project and the node that the token with this SHA-256 is good for.
-    pub async fn token(&self, hash: &str) -> sqlx::Result<Option<(String, String)>> {
-        let token = sqlx::query_as("SELECT project, node FROM tokens WHERE hash = $1");
-        token.bind(hash).fetch_optional(&self.readers).await
-    }
-
     /// To miss nothing, take it before the snapshot.
     pub fn changes(&self, project: &str) -> Changes {
+        self.changes_after(project, self.position())
+    }
+
+    pub fn changes_after(&self, project: &str, position: u64) -> Changes {
         Changes {
             progress: self.progress.subscribe(),
             project: project.into(),
-            seen: self.position(),
+            seen: position,
         }
     }
 }
@@ -238,16 +207,12 @@ impl Changes {
     }
 }
 
-/// SQL has no unsigned numbers.
-fn signed(number: u64) -> i64 {
-    number.try_into().unwrap_or(i64::MAX)
+/// Keeps other writers out, so that each entry is applied once. Returns the stored position.
+async fn lock(transaction: &mut Transaction) -> sqlx::Result<u64> {
+    let locking = Sql::new("UPDATE progress SET position = position RETURNING position");
+    transaction.one(locking).await?.get("position")
 }
 
 fn is_executable(flow: i32) -> bool {
     flow >= i32::from(subcrew_proto::Flow::Code)
-}
-
-/// A request's limit, in which 0 is none.
-fn most(limit: u32) -> i64 {
-    if limit == 0 { i64::MAX } else { limit.into() }
 }

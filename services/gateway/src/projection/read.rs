@@ -2,17 +2,13 @@
 
 use std::collections::HashMap;
 
-use sqlx::{
-    Row, Sqlite,
-    query::Query,
-    sqlite::{SqliteArguments, SqliteRow},
-};
 use subcrew_proto::{self as pb, Activity, RunState};
 
 use super::{Snapshot, is_executable};
+use crate::database::{Row, Sql, Value};
 
 /// An agent's turn.
-#[derive(Debug, PartialEq, sqlx::FromRow)]
+#[derive(Debug, PartialEq)]
 pub struct Turn {
     pub lease: u32,
     pub role: i32,
@@ -54,24 +50,16 @@ macro_rules! edges_by {
 
 impl Snapshot {
     /// A query in which $1 is the project and $2 is `id`.
-    pub(super) fn query(
-        &self,
-        sql: &'static str,
-        id: &str,
-    ) -> Query<'static, Sqlite, SqliteArguments> {
-        sqlx::query(sql).bind(&self.project).bind(id)
+    pub(super) fn query(&self, sql: &'static str, id: impl Into<Value>) -> Sql {
+        Sql::new(sql).bind(&self.project).bind(id)
     }
 
-    pub(super) async fn rows(
-        &mut self,
-        sql: &'static str,
-        id: &str,
-    ) -> sqlx::Result<Vec<SqliteRow>> {
-        self.query(sql, id).fetch_all(&mut *self.transaction).await
+    pub(super) async fn rows(&mut self, sql: &'static str, id: &str) -> sqlx::Result<Vec<Row>> {
+        self.transaction.all(self.query(sql, id)).await
     }
 
-    async fn row(&mut self, sql: &'static str, id: &str) -> sqlx::Result<SqliteRow> {
-        self.query(sql, id).fetch_one(&mut *self.transaction).await
+    async fn row(&mut self, sql: &'static str, id: &str) -> sqlx::Result<Row> {
+        self.transaction.one(self.query(sql, id)).await
     }
 
     /// None if there is no such run.
@@ -80,7 +68,7 @@ impl Snapshot {
         let rows = self.rows(sql, run).await?;
         let state = rows
             .first()
-            .map(|row| row.try_get::<i32, _>(0))
+            .map(|row| row.get::<i32>("state"))
             .transpose()?;
         Ok(state.map(|state| state.try_into().unwrap_or_default()))
     }
@@ -90,7 +78,7 @@ impl Snapshot {
         let sql = "SELECT seq, time_ms FROM events WHERE project = $1 AND run = $2
                    ORDER BY seq DESC LIMIT 1";
         let row = self.row(sql, run).await?;
-        Ok((row.try_get("seq")?, row.try_get("time_ms")?))
+        Ok((row.get("seq")?, row.get("time_ms")?))
     }
 
     pub async fn run(&mut self, id: &str) -> sqlx::Result<pb::Run> {
@@ -105,7 +93,7 @@ impl Snapshot {
         let tasks = nodes
             .into_iter()
             .filter_map(|(node, is_task)| is_task.then_some(node));
-        let ending: String = row.try_get("reason")?;
+        let ending: String = row.get("reason")?;
         let sql = "SELECT class FROM allowed_risks WHERE project = $1 AND run = $2 ORDER BY class";
         let allowed = self.rows(sql, id).await?;
         let open = "SELECT asks.*, COALESCE(gate, '[]') AS gate FROM asks
@@ -116,33 +104,33 @@ impl Snapshot {
         Ok(pb::Run {
             id: id.into(),
             title,
-            state: row.try_get("state")?,
+            state: row.get("state")?,
             reason: if ending.is_empty() {
-                row.try_get("waits_on")?
+                row.get("waits_on")?
             } else {
                 ending
             },
-            base: row.try_get("base")?,
-            head: row.try_get("head")?,
-            branch: row.try_get("branch")?,
+            base: row.get("base")?,
+            head: row.get("head")?,
+            branch: row.get("branch")?,
             tasks: tasks.collect(),
             asks: asks.iter().map(ask).collect::<Result<_, _>>()?,
-            warnings: list(&row, "warnings")?,
+            warnings: row.json("warnings")?,
             usage: Some(usage),
-            started_ms: row.try_get("started_ms")?,
+            started_ms: row.get("started_ms")?,
             seq,
             updated_ms,
-            plan_blob: row.try_get("plan_blob")?,
-            report: row.try_get("report")?,
-            goal: row.try_get("goal")?,
+            plan_blob: row.get("plan_blob")?,
+            report: row.get("report")?,
+            goal: row.get("goal")?,
             allowed: allowed
                 .iter()
-                .map(|row| row.try_get("class"))
+                .map(|row| row.get("class"))
                 .collect::<Result<_, _>>()?,
-            disposal: row.try_get("disposal")?,
-            target: row.try_get("target")?,
-            schedule: row.try_get("schedule")?,
-            since_ms: row.try_get("since_ms")?,
+            disposal: row.get("disposal")?,
+            target: row.get("target")?,
+            schedule: row.get("schedule")?,
+            since_ms: row.get("since_ms")?,
         })
     }
 
@@ -150,7 +138,7 @@ impl Snapshot {
     pub async fn errand(&mut self, run: &str) -> sqlx::Result<(u32, u64)> {
         let sql = "SELECT errand_job, errand_seq FROM runs WHERE project = $1 AND id = $2";
         let row = self.row(sql, run).await?;
-        Ok((row.try_get("errand_job")?, row.try_get("errand_seq")?))
+        Ok((row.get("errand_job")?, row.get("errand_seq")?))
     }
 
     pub async fn node(&mut self, id: &str) -> sqlx::Result<pb::Node> {
@@ -167,13 +155,12 @@ impl Snapshot {
     ) -> sqlx::Result<Vec<(pb::Node, bool)>> {
         let mut blockers = HashMap::<String, Vec<String>>::new();
         for edge in self.rows(edges, id).await? {
-            let of_node = blockers.entry(edge.try_get("node")?).or_default();
-            of_node.push(edge.try_get("blocker")?);
+            let of_node = blockers.entry(edge.get("node")?).or_default();
+            of_node.push(edge.get("blocker")?);
         }
         let rows = self.rows(nodes, id).await?;
         let nodes = rows.iter().map(|row| {
-            let is_task =
-                is_executable(row.try_get("flow")?) && !row.try_get::<bool, _>("withdrawn")?;
+            let is_task = is_executable(row.get("flow")?) && !row.get::<bool>("withdrawn")?;
             Ok((node(row, &mut blockers)?, is_task))
         });
         nodes.collect()
@@ -183,48 +170,55 @@ impl Snapshot {
     pub async fn turns(&mut self, node: &str, first: u32) -> sqlx::Result<Vec<Turn>> {
         let sql = "SELECT * FROM turns WHERE project = $1 AND node = $2 AND lease >= $3
                    ORDER BY lease";
-        let turns = sqlx::query_as(sql).bind(&self.project).bind(node);
-        let turns = turns.bind(i64::from(first));
-        turns.fetch_all(&mut *self.transaction).await
+        let rows = self.transaction.all(self.query(sql, node).bind(first));
+        let turn = |row: &Row| {
+            Ok(Turn {
+                lease: row.get("lease")?,
+                role: row.get("role")?,
+                round: row.get("round")?,
+                ended: row.get("ended")?,
+                transcript_blob: row.get("transcript_blob")?,
+            })
+        };
+        rows.await?.iter().map(turn).collect()
     }
 }
 
-fn node(row: &SqliteRow, blockers: &mut HashMap<String, Vec<String>>) -> sqlx::Result<pb::Node> {
-    let id: String = row.try_get("id")?;
+fn node(row: &Row, blockers: &mut HashMap<String, Vec<String>>) -> sqlx::Result<pb::Node> {
+    let id: String = row.get("id")?;
     Ok(pb::Node {
         blocked_by: blockers.remove(&id).unwrap_or_default(),
         id,
-        run: row.try_get("run")?,
-        key: row.try_get("key")?,
-        title: row.try_get("title")?,
-        tags: list(row, "tags")?,
-        stage: row.try_get("stage")?,
-        outcome: row.try_get("outcome")?,
-        rounds: row.try_get("rounds")?,
-        files: list(row, "files")?,
-        activity: if row.try_get("asking")? {
+        run: row.get("run")?,
+        key: row.get("key")?,
+        title: row.get("title")?,
+        tags: row.json("tags")?,
+        stage: row.get("stage")?,
+        outcome: row.get("outcome")?,
+        rounds: row.get("rounds")?,
+        files: row.json("files")?,
+        activity: if row.get("asking")? {
             Activity::Asking.into()
         } else {
-            row.try_get("activity")?
+            row.get("activity")?
         },
-        detail: row.try_get("detail")?,
-        retry_at_ms: row.try_get("retry_at_ms")?,
-        since_ms: row.try_get("since_ms")?,
-        lens: row.try_get("lens")?,
+        detail: row.get("detail")?,
+        retry_at_ms: row.get("retry_at_ms")?,
+        since_ms: row.get("since_ms")?,
+        lens: row.get("lens")?,
         usage: Some(pb::Usage {
-            input_tokens: row.try_get("input_tokens")?,
-            cached_tokens: row.try_get("cached_tokens")?,
-            output_tokens: row.try_get("output_tokens")?,
-            cost_usd: row.try_get("cost_usd")?,
-            duration_ms: row.try_get("duration_ms")?,
+            input_tokens: row.get("input_tokens")?,
+            cached_tokens: row.get("cached_tokens")?,
+            output_tokens: row.get("output_tokens")?,
+            cost_usd: row.get("cost_usd")?,
+            duration_ms: row.get("duration_ms")?,
         }),
     })
 }
 
-fn ask(row: &SqliteRow) -> sqlx::Result<pb::Ask> {
-    let kind = row.try_get("kind")?;
-    let mut gate: Vec<[String; 4]> = serde_json::from_str(row.try_get("gate")?)
-        .map_err(|error| sqlx::Error::Decode(error.into()))?;
+fn ask(row: &Row) -> sqlx::Result<pb::Ask> {
+    let kind = row.get("kind")?;
+    let mut gate: Vec<[String; 4]> = row.json("gate")?;
     gate.retain(|_| kind == i32::from(pb::AskKind::Gate));
     let risk = |[class, path, why, lines]: [String; 4]| pb::Risk {
         class,
@@ -233,17 +227,13 @@ fn ask(row: &SqliteRow) -> sqlx::Result<pb::Ask> {
         lines,
     };
     Ok(pb::Ask {
-        id: row.try_get("id")?,
+        id: row.get("id")?,
         kind,
         gate: gate.into_iter().map(risk).collect(),
-        node: row.try_get("about")?,
-        question: row.try_get("question")?,
-        risks: list(row, "risks")?,
+        node: row.get("about")?,
+        question: row.get("question")?,
+        risks: row.json("risks")?,
     })
-}
-
-pub(super) fn list(row: &SqliteRow, column: &str) -> sqlx::Result<Vec<String>> {
-    serde_json::from_str(row.try_get(column)?).map_err(|error| sqlx::Error::Decode(error.into()))
 }
 
 fn sum(usages: impl Iterator<Item = pb::Usage>) -> pb::Usage {

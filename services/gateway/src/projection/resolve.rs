@@ -1,9 +1,10 @@
 //! From what a person typed to a whole id.
 
-use sqlx::{Row, sqlite::SqliteRow};
-
 use super::Snapshot;
-use crate::error::{Error, Result, check_length};
+use crate::{
+    database::{Row, Sql},
+    error::{Error, Result, check_length},
+};
 
 /// How many of an ambiguous reference's matches are named.
 const NAMED: usize = 5;
@@ -52,7 +53,7 @@ impl Snapshot {
             self.query(by_key, reference).bind(&latest),
             self.query(by_prefix, reference),
         ] {
-            if let Some(found) = only(reference, query.fetch_all(&mut *self.transaction).await?)? {
+            if let Some(found) = only(reference, self.transaction.all(query).await?)? {
                 return Ok(found);
             }
         }
@@ -70,8 +71,9 @@ impl Snapshot {
         }
         // Reading on from the prefix, and no further, ends at once when nothing matches.
         let sql = "SELECT id FROM nodes WHERE project = $1 AND id >= $2 ORDER BY id LIMIT 5";
-        let ids = sqlx::query_scalar(sql).bind(&self.project).bind(reference);
-        let mut ids: Vec<String> = ids.fetch_all(&mut *self.transaction).await?;
+        let rows = self.rows(sql, reference).await?;
+        let ids = rows.iter().map(|row| row.get("id"));
+        let mut ids = ids.collect::<Result<Vec<String>, _>>()?;
         ids.retain(|id| id.starts_with(reference));
         match &ids[..] {
             [] => Err(Error::NotFound(format!(
@@ -113,7 +115,7 @@ impl Snapshot {
             self.query(closed, &node).bind(command),
             self.query(open, &node),
         ] {
-            if let Some(found) = only(reference, query.fetch_all(&mut *self.transaction).await?)? {
+            if let Some(found) = only(reference, self.transaction.all(query).await?)? {
                 return Ok(found);
             }
         }
@@ -124,8 +126,8 @@ impl Snapshot {
 
     async fn latest_run(&mut self) -> Result<String> {
         let sql = "SELECT id FROM runs WHERE project = $1 ORDER BY created_seq DESC LIMIT 1";
-        let latest = sqlx::query_scalar(sql).bind(&self.project);
-        let latest = latest.fetch_optional(&mut *self.transaction).await?;
+        let latest = self.transaction.first(Sql::new(sql).bind(&self.project));
+        let latest = latest.await?.map(|row| row.get("id")).transpose()?;
         latest.ok_or_else(|| {
             let message = "this project has no runs yet; start one with `subcrew run PLAN`";
             Error::NotFound(message.into())
@@ -134,9 +136,9 @@ impl Snapshot {
 }
 
 /// The one match, if there is any. A whole id wins over those that it is a prefix of.
-fn only(reference: &str, rows: Vec<SqliteRow>) -> Result<Option<Found>> {
-    let found = |row: &SqliteRow| {
-        let (id, run) = (row.try_get("id")?, row.try_get("run")?);
+fn only(reference: &str, rows: Vec<Row>) -> Result<Option<Found>> {
+    let found = |row: &Row| {
+        let (id, run) = (row.get("id")?, row.get("run")?);
         Ok(Found { id, run })
     };
     let matches = rows.iter().map(found).collect::<Result<Vec<_>>>()?;

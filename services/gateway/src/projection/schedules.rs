@@ -1,6 +1,5 @@
 //! Rows as schedules.
 
-use sqlx::Row;
 use subcrew_proto::{self as pb, event::Kind};
 
 use super::{Snapshot, events::event};
@@ -21,11 +20,11 @@ impl Snapshot {
                     Some(Kind::ScheduleAdded(added)) => added.schedule,
                     _ => None,
                 },
-                next_ms: row.try_get("next_ms")?,
-                last_run: row.try_get("last_run")?,
-                last_started_ms: row.try_get("started_ms")?,
-                last_state: row.try_get("state")?,
-                passed: row.try_get("passed")?,
+                next_ms: row.get("next_ms")?,
+                last_run: row.get("last_run")?,
+                last_started_ms: row.get("started_ms")?,
+                last_state: row.get("state")?,
+                passed: row.get("passed")?,
             })
         });
         states.collect()

@@ -1,6 +1,7 @@
 use subcrew_proto::{self as pb, IssueOrder, event::Kind};
 
 use super::story::*;
+use crate::projection::Page;
 
 fn by_hand(id: &str, parent: &str, tags: &[&str]) -> pb::Event {
     let created = pb::NodeCreated {
@@ -36,7 +37,8 @@ async fn a_large_subtree_or_a_common_tag_is_searched_as_a_small_one_is() {
             limit: 2,
             ..Default::default()
         };
-        let found = story.now().await.issues(&filter).await.unwrap();
+        let page = Page::new(filter.limit, "").unwrap();
+        let (found, _) = story.now().await.issues(&filter, &page).await.unwrap();
         let ids: Vec<_> = found.iter().map(|issue| &issue.id).collect();
         assert_eq!(ids, expected, "{filter:?}");
     }

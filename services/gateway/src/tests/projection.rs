@@ -1,6 +1,5 @@
 use std::fs;
 
-use sqlx::{Connection, SqliteConnection};
 use subcrew_bus::Logged;
 use subcrew_proto::{self as pb, Activity, Outcome, Role, RunState, Stage, event::Kind};
 
@@ -239,7 +238,7 @@ async fn each_project_counts_its_own_events_and_an_unknown_one_keeps_its_number(
 }
 
 #[tokio::test]
-async fn a_deleted_file_is_built_again_as_it_was_and_no_entry_counts_twice() {
+async fn deleted_rows_are_built_again_as_they_were_and_no_entry_counts_twice() {
     let mut story = Story::started().await;
     story
         .tell([stage(Stage::Implement, 1), claimed(1, 1, Role::Implementer)])
@@ -259,11 +258,15 @@ async fn a_deleted_file_is_built_again_as_it_was_and_no_entry_counts_twice() {
         )
     };
     let live = all(&story.projection).await;
-    let url = database_url(&story.folder);
+    let url = story.url.clone();
     assert_eq!(Projection::open(&url).await.unwrap().position(), 6);
 
-    fs::remove_file(url.strip_prefix("sqlite://").unwrap()).unwrap();
-    assert_eq!(all(&story.projection).await, live);
+    if let Some(file) = url.strip_prefix("sqlite://") {
+        fs::remove_file(file).unwrap();
+        assert_eq!(all(&story.projection).await, live);
+    } else {
+        story.projection.clear().await.unwrap();
+    }
     story.projection.close().await;
     let rebuilt = Projection::open(&url).await.unwrap();
     assert_eq!(rebuilt.position(), 0);
@@ -271,9 +274,7 @@ async fn a_deleted_file_is_built_again_as_it_was_and_no_entry_counts_twice() {
     rebuilt.apply(&story.log).await.unwrap();
     assert_eq!(all(&rebuilt).await, live);
 
-    rebuilt.clear_if_past(6).await.unwrap();
-    assert_eq!(rebuilt.position(), 6);
-    rebuilt.clear_if_past(5).await.unwrap();
+    rebuilt.clear().await.unwrap();
     assert_eq!(rebuilt.position(), 0);
     rebuilt.apply(&story.log).await.unwrap();
     assert_eq!(all(&rebuilt).await, live);
@@ -282,11 +283,7 @@ async fn a_deleted_file_is_built_again_as_it_was_and_no_entry_counts_twice() {
 #[tokio::test]
 async fn a_batch_that_cannot_be_stored_leaves_nothing_and_can_be_tried_again() {
     let story = Story::started().await;
-    let mut side = SqliteConnection::connect(&database_url(&story.folder))
-        .await
-        .unwrap();
-    let fault = "CREATE TRIGGER fault BEFORE INSERT ON asks BEGIN SELECT RAISE(ABORT, 'full'); END";
-    sqlx::query(fault).execute(&mut side).await.unwrap();
+    story.meddle("ALTER TABLE bodies RENAME TO away").await;
     let batch =
         [(3, vec![used(TASK, 5, None)]), (4, ask(ASK, TASK, "?"))].map(|(position, events)| {
             Logged {
@@ -301,10 +298,7 @@ async fn a_batch_that_cannot_be_stored_leaves_nothing_and_can_be_tried_again() {
         (before, 2)
     );
 
-    sqlx::query("DROP TRIGGER fault")
-        .execute(&mut side)
-        .await
-        .unwrap();
+    story.meddle("ALTER TABLE away RENAME TO bodies").await;
     story.projection.apply(&batch).await.unwrap();
     let run = story.run().await;
     assert_eq!(
@@ -316,8 +310,11 @@ async fn a_batch_that_cannot_be_stored_leaves_nothing_and_can_be_tried_again() {
 #[tokio::test]
 async fn a_database_that_cannot_be_used_says_why() {
     let fault = async |url: &str| format!("{:#}", Projection::open(url).await.err().unwrap());
-    let postgres = fault("postgres://me:secret@localhost/db").await;
-    assert!(postgres.contains("not supported by this version") && !postgres.contains("secret"));
+    if is_on_postgres() {
+        let url = Story::new().await.url.replace('@', "-secret@");
+        let refused = fault(&url).await;
+        return assert!(refused.contains("authentication failed") && !refused.contains("secret"));
+    }
     assert!(fault("projection.db").await.contains("sqlite://PATH"));
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, "not a database".repeat(100)).unwrap();

@@ -1,6 +1,6 @@
 //! A gateway on a nats-server of its own.
 
-use std::process::Stdio;
+use std::{num::NonZeroU32, process::Stdio};
 
 use subcrew_bus::Bus;
 use subcrew_host::Host;
@@ -22,6 +22,7 @@ pub struct Rig {
     pub bus: Bus,
     pub host: Host,
     pub channel: Channel,
+    pub database_url: String,
     pub shutdown: CancellationToken,
     pub gateway: JoinHandle<anyhow::Result<()>>,
     _server: (Child, Lines<BufReader<ChildStderr>>),
@@ -30,6 +31,10 @@ pub struct Rig {
 
 impl Rig {
     pub async fn new(token: Option<&str>) -> Self {
+        Self::limited(token, None).await
+    }
+
+    pub async fn limited(token: Option<&str>, calls_per_second: Option<NonZeroU32>) -> Self {
         let folder = TempDir::new().unwrap();
         let mut server = Command::new("nats-server")
             .args(["-js", "-a", "127.0.0.1", "-p", "-1", "-sd"])
@@ -49,9 +54,12 @@ impl Rig {
         let host = Host::new("test", folder.path().into());
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = format!("http://{}", listener.local_addr().unwrap());
+        let database_url = database_url(&folder);
         let settings = Settings {
             listener,
-            database_url: database_url(&folder),
+            tls: None,
+            calls_per_second,
+            database_url: database_url.clone(),
             token: token.map(String::from),
             local: Some(host.clone()),
         };
@@ -59,6 +67,7 @@ impl Rig {
         Self {
             gateway: tokio::spawn(serve(bus.clone(), settings, shutdown.clone())),
             channel: Channel::from_shared(address).unwrap().connect_lazy(),
+            database_url,
             bus,
             host,
             shutdown,
@@ -79,8 +88,12 @@ impl Rig {
     }
 
     pub async fn tell(&self, events: impl Into<Vec<pb::Event>>) {
-        let last = self.bus.last_position(PROJECT).await.unwrap();
-        let entry = entry(PROJECT, last + 1, events.into());
+        self.tell_in(PROJECT, events.into()).await;
+    }
+
+    pub async fn tell_in(&self, project: &str, events: Vec<pb::Event>) {
+        let last = self.bus.last_position(project).await.unwrap();
+        let entry = entry(project, last + 1, events);
         self.bus.append(&entry, last).await.unwrap();
     }
 

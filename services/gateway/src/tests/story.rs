@@ -4,7 +4,10 @@ use subcrew_bus::Logged;
 use subcrew_proto::{self as pb, event::Kind};
 use tempfile::TempDir;
 
-use crate::projection::{Projection, Snapshot};
+use crate::{
+    database::{Database, Sql},
+    projection::{Projection, Snapshot},
+};
 
 pub const PROJECT: &str = "demo";
 pub const RUN: &str = "sc-00000001";
@@ -142,7 +145,15 @@ pub fn entry(project: &str, number: u64, events: Vec<pb::Event>) -> pb::Entry {
     }
 }
 
+pub fn is_on_postgres() -> bool {
+    module_path!().contains("postgres")
+}
+
+/// That of a new database.
 pub fn database_url(folder: &TempDir) -> String {
+    if is_on_postgres() {
+        return subcrew_tests::postgres::shared().database();
+    }
     format!(
         "sqlite://{}/new folder/projection.db",
         folder.path().display()
@@ -153,16 +164,19 @@ pub fn database_url(folder: &TempDir) -> String {
 pub struct Story {
     pub projection: Projection,
     pub log: Vec<Logged>,
-    pub folder: TempDir,
+    pub url: String,
+    _folder: TempDir,
 }
 
 impl Story {
     pub async fn new() -> Self {
         let folder = TempDir::new().unwrap();
+        let url = database_url(&folder);
         Self {
-            projection: Projection::open(&database_url(&folder)).await.unwrap(),
+            projection: Projection::open(&url).await.unwrap(),
             log: Vec::new(),
-            folder,
+            url,
+            _folder: folder,
         }
     }
 
@@ -184,6 +198,15 @@ impl Story {
         let batch = [Logged { position, entry }];
         self.projection.apply(&batch).await.unwrap();
         self.log.extend(batch);
+    }
+
+    /// Changes the database behind the projection's back.
+    pub async fn meddle(&self, sql: &'static str) {
+        let database = Database::open(&self.url).await.unwrap();
+        let mut transaction = database.write().await.unwrap();
+        transaction.execute(Sql::new(sql)).await.unwrap();
+        transaction.commit().await.unwrap();
+        database.close().await;
     }
 
     pub async fn now(&self) -> Snapshot {

@@ -62,11 +62,11 @@ pub fn init(service: &str, format: LogFormat) -> Telemetry {
         .with_target(false)
         .with_tracked_inactivity(false)
         .with_filter(Targets::new().with_target("subcrew", Level::INFO));
-    // A second call in one process keeps the first one's subscriber.
-    let _ = tracing_subscriber::registry()
-        .with(logs.with_filter(filter))
-        .with(traces)
-        .try_init();
+    let logs = logs.with_filter(filter);
+    let subscriber = tracing_subscriber::registry().with(logs).with(traces);
+    // A second call in one process keeps the first one's subscriber. The `log` crate is not bridged:
+    // when it asks whether a record is wanted and is told no, the layers' filters drop the next event.
+    let _ = tracing::subscriber::set_global_default(subscriber);
     global::set_tracer_provider(telemetry.traces.clone());
     global::set_meter_provider(telemetry.metrics.clone());
     for fault in faults {

@@ -1,160 +1,141 @@
-//! What the protocol's events do to the rows: nodes, edges, the forum and tokens.
+//! What events do to nodes, their edges and the forum.
 
-use subcrew_proto::{self as pb, Stage, Status};
+use subcrew_proto::{self as pb, Stage, Status, event::Kind};
 
-use super::{Place, Statement, json};
-use crate::projection::is_executable;
+use super::{Batch, Node, Place, json};
+use crate::{
+    database::{Insert, Value},
+    projection::is_executable,
+};
+
+const fn unless_there(into: &'static str) -> Insert {
+    let on_conflict = "ON CONFLICT DO NOTHING";
+    Insert { into, on_conflict }
+}
+
+const BODIES: Insert = unless_there("bodies (project, node, body)");
+const TAGS: Insert = unless_there("tags (project, node, tag)");
+const EDGES: Insert = unless_there("edges (project, node, blocker, created_seq)");
+const MESSAGES: Insert =
+    unless_there("messages (project, topic, seq, position, created_ms, author, body, command_id)");
+
+/// Postgres would refuse a much longer key, and the projection would stop at it for good.
+const LONGEST_INDEXED_TAG: usize = 1024;
 
 impl Place<'_> {
-    pub(super) fn node_created(&self, created: &pb::NodeCreated) -> Vec<Statement> {
-        let node = self.node(
-            "INSERT INTO nodes (project, id, run, created_seq, parent_seq, key, title, tags, files,
-                 parent, priority, status, flow, stage, since_ms, created_ms, updated_ms, lens)
-             VALUES ($1, $2, $3, $4, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $14, $14, $15)
-             ON CONFLICT DO NOTHING",
-        );
-        let node = node
-            .bind(&self.event.run)
-            .bind(self.seq)
-            .bind(&created.key)
-            .bind(&created.title)
-            .bind(json(&created.tags))
-            .bind(json(&created.files))
-            .bind(&created.parent)
-            .bind(i64::from(created.priority))
-            .bind(i32::from(Status::Open))
-            .bind(created.flow)
-            .bind(first_stage(created.flow))
-            .bind(self.entry.time_ms)
-            .bind(created.lens);
-        let mut changes = vec![node, self.body(&created.body)];
-        changes.extend(created.tags.iter().map(|tag| self.tag(tag)));
-        changes
+    pub(super) fn change_graph(&self, kind: &Kind, batch: &mut Batch) {
+        let (id, now) = (&self.event.node, self.entry.time_ms);
+        match kind {
+            Kind::NodeCreated(created) => self.node_created(created, batch),
+            Kind::NodeEdited(edited) => self.node_edited(edited, batch),
+            Kind::NodeAdopted(adopted) => self.edit(batch, |node| {
+                node.run.clone_from(&self.event.run);
+                (node.flow, node.stage) = (adopted.flow, first_stage(adopted.flow));
+                (node.files, node.since_ms) = (json(&adopted.files), now);
+                // A node with a flow starts with no outcome, whatever it was given by hand.
+                if adopted.flow != 0 {
+                    node.outcome = 0;
+                }
+            }),
+            Kind::ParentChanged(changed) => self.edit(batch, |node| {
+                node.parent.clone_from(&changed.parent);
+                (node.parent_seq, node.updated_ms) = (self.seq, now);
+            }),
+            Kind::StatusChanged(changed) => self.edit(batch, |node| {
+                // Becoming ready is no update of the node itself.
+                if node.status != changed.status {
+                    node.updated_ms = now;
+                }
+                (node.status, node.outcome) = (changed.status, changed.outcome);
+                node.ready = changed.ready;
+            }),
+            Kind::StageEntered(entered) => self.edit(batch, |node| {
+                (node.stage, node.rounds, node.since_ms) = (entered.stage, entered.round, now);
+            }),
+            Kind::ReviewFinished(review) => self.edit(batch, |node| node.gate = gate(&review.gate)),
+            Kind::NodeClosed(closed) => self.outcome(closed, batch),
+            Kind::NodeReopened(_) => self.outcome(&pb::NodeClosed::default(), batch),
+            // An edge is shown on the node that blocks.
+            Kind::EdgeAdded(pb::EdgeAdded { blocker }) => {
+                batch.insert(EDGES, self.row(id, [blocker.into(), self.seq.into()]));
+                batch.edit(blocker, |node| node.updated_ms = now);
+            }
+            Kind::EdgeRemoved(pb::EdgeRemoved { blocker }) => {
+                let sql = "DELETE FROM edges WHERE project = $1 AND node = $2 AND blocker = $3";
+                batch.execute_after(EDGES, self.about(id, sql).bind(blocker));
+                batch.edit(blocker, |node| node.updated_ms = now);
+            }
+            Kind::MessagePosted(message) => self.message_posted(message, batch),
+            _ => {}
+        }
+    }
+
+    fn node_created(&self, created: &pb::NodeCreated, batch: &mut Batch) {
+        let (id, now) = (&self.event.node, self.entry.time_ms);
+        *batch.nodes.of(id) = vec![Node {
+            run: self.event.run.clone(),
+            created_seq: self.seq,
+            key: created.key.clone(),
+            title: created.title.clone(),
+            tags: json(&created.tags),
+            files: json(&created.files),
+            parent: created.parent.clone(),
+            parent_seq: self.seq,
+            priority: created.priority,
+            status: Status::Open.into(),
+            created_ms: now,
+            updated_ms: now,
+            flow: created.flow,
+            lens: created.lens,
+            gate: gate(&[]),
+            stage: first_stage(created.flow),
+            since_ms: now,
+            ..Node::default()
+        }];
+        batch.insert(BODIES, self.row(id, [Value::from(&created.body)]));
+        self.tag(&created.tags, batch);
     }
 
     /// Its status and outcome come with a StatusChanged.
-    pub(super) fn node_edited(&self, edited: &pb::NodeEdited) -> Vec<Statement> {
-        let node = self.node(
-            "UPDATE nodes SET title = $3, tags = $4, priority = $5, updated_ms = $6
-             WHERE project = $1 AND id = $2",
-        );
-        let node = node
-            .bind(&edited.title)
-            .bind(json(&edited.tags))
-            .bind(i64::from(edited.priority))
-            .bind(self.entry.time_ms);
-        let untagged = self.node("DELETE FROM tags WHERE project = $1 AND node = $2");
-        let mut changes = vec![node, self.body(&edited.body), untagged];
-        changes.extend(edited.tags.iter().map(|tag| self.tag(tag)));
-        changes
+    fn node_edited(&self, edited: &pb::NodeEdited, batch: &mut Batch) {
+        let id = &self.event.node;
+        self.edit(batch, |node| {
+            (node.title, node.tags) = (edited.title.clone(), json(&edited.tags));
+            (node.priority, node.updated_ms) = (edited.priority, self.entry.time_ms);
+        });
+        let body = "UPDATE bodies SET body = $3 WHERE project = $1 AND node = $2";
+        batch.execute_after(BODIES, self.about(id, body).bind(&edited.body));
+        let untag = "DELETE FROM tags WHERE project = $1 AND node = $2";
+        batch.execute_after(TAGS, self.about(id, untag));
+        self.tag(&edited.tags, batch);
     }
 
-    fn body(&self, body: &str) -> Statement {
-        self.node(
-            "INSERT INTO bodies (project, node, body) VALUES ($1, $2, $3)
-             ON CONFLICT (project, node) DO UPDATE SET body = $3",
-        )
-        .bind(body)
+    fn tag(&self, tags: &[String], batch: &mut Batch) {
+        for tag in tags.iter().filter(|tag| tag.len() <= LONGEST_INDEXED_TAG) {
+            batch.insert(TAGS, self.row(&self.event.node, [tag.into()]));
+        }
     }
 
-    fn tag(&self, tag: &str) -> Statement {
-        self.node(
-            "INSERT INTO tags (project, node, tag) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
-        )
-        .bind(tag)
+    fn outcome(&self, closed: &pb::NodeClosed, batch: &mut Batch) {
+        self.edit(batch, |node| {
+            (node.outcome, node.withdrawn) = (closed.outcome, closed.withdrawn);
+            (node.detail, node.updated_ms) = (closed.reason.clone(), self.entry.time_ms);
+            (node.activity, node.retry_at_ms, node.gate) = (0, 0, gate(&[]));
+        });
     }
 
-    /// A node with a flow starts with no outcome, whatever it was given by hand.
-    pub(super) fn node_adopted(&self, adopted: &pb::NodeAdopted) -> Statement {
-        self.node(
-            "UPDATE nodes SET run = $3, flow = $4, stage = $5, files = $6, since_ms = $7,
-                 outcome = CASE WHEN $4 = 0 THEN outcome ELSE 0 END
-             WHERE project = $1 AND id = $2",
-        )
-        .bind(&self.event.run)
-        .bind(adopted.flow)
-        .bind(first_stage(adopted.flow))
-        .bind(json(&adopted.files))
-        .bind(self.entry.time_ms)
-    }
-
-    pub(super) fn parent_changed(&self, changed: &pb::ParentChanged) -> Statement {
-        self.node(
-            "UPDATE nodes SET parent = $3, parent_seq = $4, updated_ms = $5
-             WHERE project = $1 AND id = $2",
-        )
-        .bind(&changed.parent)
-        .bind(self.seq)
-        .bind(self.entry.time_ms)
-    }
-
-    /// Becoming ready is no update of the node itself.
-    pub(super) fn status_changed(&self, changed: &pb::StatusChanged) -> Statement {
-        self.node(
-            "UPDATE nodes SET status = $3, outcome = $4, ready = $5,
-                 updated_ms = CASE WHEN status = $3 THEN updated_ms ELSE $6 END
-             WHERE project = $1 AND id = $2",
-        )
-        .bind(changed.status)
-        .bind(changed.outcome)
-        .bind(changed.ready)
-        .bind(self.entry.time_ms)
-    }
-
-    pub(super) fn edge_added(&self, edge: &pb::EdgeAdded) -> Vec<Statement> {
-        let added = self.node(
-            "INSERT INTO edges (project, node, blocker, created_seq) VALUES ($1, $2, $3, $4)
-             ON CONFLICT DO NOTHING",
-        );
-        let added = added.bind(&edge.blocker).bind(self.seq);
-        vec![added, self.source_updated(&edge.blocker)]
-    }
-
-    pub(super) fn edge_removed(&self, edge: &pb::EdgeRemoved) -> Vec<Statement> {
-        let removed =
-            self.node("DELETE FROM edges WHERE project = $1 AND node = $2 AND blocker = $3");
-        vec![
-            removed.bind(&edge.blocker),
-            self.source_updated(&edge.blocker),
-        ]
-    }
-
-    /// An edge is shown on the node that blocks.
-    fn source_updated(&self, blocker: &str) -> Statement {
-        sqlx::query("UPDATE nodes SET updated_ms = $3 WHERE project = $1 AND id = $2")
-            .bind(&self.entry.project)
-            .bind(blocker)
-            .bind(self.entry.time_ms)
-    }
-
-    pub(super) fn message_posted(&self, message: &pb::MessagePosted) -> Vec<Statement> {
-        let of_topic = |sql: &'static str| -> Statement {
-            sqlx::query(sql)
-                .bind(&self.entry.project)
-                .bind(&message.topic)
-        };
-        let posted = of_topic(
-            "INSERT INTO messages (project, topic, seq, created_ms, author, body, position)
-             VALUES ($1, $2, $3, $4, $5, $6, $7)",
-        );
-        let posted = posted
-            .bind(self.seq)
-            .bind(self.entry.time_ms)
-            .bind(&message.author)
-            .bind(&message.body)
-            .bind(self.position);
-        let counted = of_topic(
-            "INSERT INTO topics (project, topic, messages, last_at) VALUES ($1, $2, 1, $3)
-             ON CONFLICT (project, topic) DO UPDATE SET messages = topics.messages + 1, last_at = $3",
-        );
-        vec![posted, counted.bind(self.entry.time_ms / 1000)]
-    }
-
-    pub(super) fn token_issued(&self, token: &pb::TokenIssued) -> Statement {
-        self.node(
-            "INSERT INTO tokens (project, node, hash) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
-        )
-        .bind(&token.hash)
+    fn message_posted(&self, message: &pb::MessagePosted, batch: &mut Batch) {
+        let rest = [
+            self.seq.into(),
+            self.position.into(),
+            self.entry.time_ms.into(),
+            Value::from(&message.author),
+            Value::from(&message.body),
+            self.act.command_id.into(),
+        ];
+        batch.insert(MESSAGES, self.row(&message.topic, rest));
+        let topic = batch.topics.entry(message.topic.clone()).or_default();
+        *topic = (topic.0 + 1, self.entry.time_ms / 1000);
     }
 }
 
@@ -163,4 +144,9 @@ fn first_stage(flow: i32) -> i32 {
         true => Stage::Pending.into(),
         false => Stage::Unspecified.into(),
     }
+}
+
+fn gate(risks: &[pb::Risk]) -> String {
+    let listed = |risk: &pb::Risk| serde_json::json!([risk.class, risk.path, risk.why, risk.lines]);
+    serde_json::Value::from_iter(risks.iter().map(listed)).to_string()
 }

@@ -1,0 +1,148 @@
+//! Hosts, their workers and the queues.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use subcrew_proto::{self as pb, host::HeldJob};
+
+use super::{Shown, age, or_null};
+use crate::{error::Result, session::Session, terminal, view};
+
+/// Between two looks at a draining host.
+const LOOK_AGAIN: Duration = Duration::from_millis(500);
+
+#[derive(clap::Args)]
+pub struct Drain {
+    /// A name from `subcrew admin workers`
+    host: String,
+    /// Return only when it holds no job
+    #[arg(long)]
+    wait: bool,
+}
+
+async fn hosts(session: &mut Session) -> Result<Vec<pb::Host>> {
+    let request = pb::ListHostsRequest {};
+    let listed = session.call_admin(request, async |c, r| c.list_hosts(r).await);
+    Ok(listed.await?.hosts)
+}
+
+fn held(host: &pb::Host) -> usize {
+    host.workers.iter().map(|worker| worker.jobs.len()).sum()
+}
+
+fn json(host: &pb::Host) -> Value {
+    let job = |job: &HeldJob| {
+        json!({
+            "project": job.project,
+            "job": job.job,
+            "run": or_null(&job.run),
+            "node": job.node,
+            "activity": job.activity,
+            "since": view::time(job.since_ms),
+        })
+    };
+    let worker = |worker: &pb::host::Worker| {
+        json!({
+            "pool": worker.pool,
+            "version": worker.version,
+            "slots": worker.slots,
+            "jobs": Value::from_iter(worker.jobs.iter().map(job)),
+        })
+    };
+    let workers = Value::from_iter(host.workers.iter().map(worker));
+    json!({ "name": host.name, "drained": host.drained, "workers": workers })
+}
+
+pub async fn workers() -> Result<Shown> {
+    let hosts = hosts(&mut Session::without_project().await?).await?;
+    let mut rows = Vec::new();
+    for host in &hosts {
+        let name = match host.drained {
+            true => format!("{} (drained)", host.name),
+            false => host.name.clone(),
+        };
+        if host.workers.is_empty() {
+            rows.push(vec![name.clone(), "none alive".into()]);
+        }
+        for worker in &host.workers {
+            let busy = format!("{}/{}", worker.jobs.len(), worker.slots);
+            let (pool, version) = (worker.pool.clone(), worker.version.clone());
+            rows.push(vec![name.clone(), pool, busy, version]);
+            rows.extend(worker.jobs.iter().map(|job| {
+                let HeldJob { project, node, .. } = job;
+                let (number, activity, age) = (job.job, &job.activity, age(job.since_ms));
+                vec![format!(
+                    "  job {number} of project {project}: {activity} of {node}, for {age}"
+                )]
+            }));
+        }
+    }
+    Ok(Shown::table(
+        json!({ "hosts": Value::from_iter(hosts.iter().map(json)) }),
+        "workers",
+        &["host", "worker", "busy", "version"],
+        rows,
+    ))
+}
+
+pub async fn queues() -> Result<Shown> {
+    let mut session = Session::without_project().await?;
+    let request = pb::ListQueuesRequest {};
+    let listed = session.call_admin(request, async |c, r| c.list_queues(r).await);
+    let queues = listed.await?.queues;
+    let json = |queue: &pb::Queue| {
+        json!({
+            "pool": queue.pool,
+            "host": or_null(&queue.host),
+            "waiting": queue.waiting,
+            "taken": queue.taken,
+        })
+    };
+    let row = |queue: &pb::Queue| {
+        let host = or_null(&queue.host).unwrap_or("any").into();
+        let (waiting, taken) = (queue.waiting.to_string(), queue.taken.to_string());
+        vec![queue.pool.clone(), host, waiting, taken]
+    };
+    Ok(Shown::table(
+        json!({ "queues": Value::from_iter(queues.iter().map(json)) }),
+        "queues",
+        &["for", "on host", "waiting", "taken"],
+        queues.iter().map(row).collect(),
+    ))
+}
+
+async fn set(session: &mut Session, host: String, undo: bool) -> Result<pb::Host> {
+    let request = pb::DrainHostRequest { host, undo };
+    let set = session.call_admin(request, async |c, r| c.drain_host(r).await);
+    Ok(set.await?.host.unwrap_or_default())
+}
+
+pub async fn drain(Drain { host: name, wait }: Drain) -> Result<Shown> {
+    let mut session = Session::without_project().await?;
+    let mut host = set(&mut session, name.clone(), false).await?;
+    if wait && held(&host) > 0 {
+        let jobs = view::counted(held(&host), "job");
+        terminal::say(format!("Waiting for {jobs} on {name}."));
+    }
+    // One more look in any case: the host may have taken a job just before it heard of the drain.
+    let mut is_busy = wait;
+    while is_busy {
+        tokio::time::sleep(LOOK_AGAIN).await;
+        let mut hosts = hosts(&mut session).await?.into_iter();
+        host = hosts.find(|host| host.name == name).unwrap_or_default();
+        is_busy = held(&host) > 0;
+    }
+    let jobs = view::counted(held(&host), "job");
+    Ok(Shown::line(
+        json(&host),
+        format!(
+            "{name} takes no more jobs, and holds {jobs}. To undo: subcrew admin undrain {name}"
+        ),
+    ))
+}
+
+pub async fn undrain(name: String) -> Result<Shown> {
+    let host = set(&mut Session::without_project().await?, name, true).await?;
+    let line = format!("{} takes jobs again.", host.name);
+    Ok(Shown::line(json(&host), line))
+}

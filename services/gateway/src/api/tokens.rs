@@ -1,0 +1,91 @@
+//! Calls that issue, list and revoke tokens.
+
+use subcrew_proto::{self as pb, command::Kind};
+
+use super::{Api, check_project, command::Write};
+use crate::{
+    ACCESS,
+    access::{Caller, mint},
+    error::{Error, Result, check_length},
+    projection::{Issued, Page, Snapshot, token_id},
+};
+
+async fn find(mut snapshot: Snapshot, id: &str) -> Result<Issued> {
+    let found = snapshot.token(id).await?;
+    found.ok_or_else(|| unknown(id))
+}
+
+fn unknown(id: &str) -> Error {
+    // A secret that is given by mistake is not repeated.
+    let named = if id.starts_with("tok-") { id } else { "that" };
+    Error::NotFound(format!(
+        "{named} is no token's id; `subcrew admin token list` shows them"
+    ))
+}
+
+pub async fn create(
+    api: &Api,
+    caller: Caller,
+    mut request: pb::CreateTokenRequest,
+) -> Result<pb::CreateTokenResponse> {
+    request.projects.sort();
+    request.projects.dedup();
+    for project in &request.projects {
+        check_project(project)?;
+    }
+    if !caller.covers(&request.projects) {
+        let message = "an admin who is limited to projects makes only tokens that are limited to \
+                       some of them";
+        return Err(Error::Denied(message.into()));
+    }
+    let write = Write::of_token(api, &caller, ACCESS, request.actor)?;
+    let (secret, hash) = mint();
+    let id = token_id(&hash);
+    let issue = pb::IssueToken {
+        node: String::new(),
+        hash,
+        owner: request.owner,
+        role: request.role,
+        projects: request.projects,
+        expires_ms: request.expires_ms,
+    };
+    let accepted = write.send(Kind::IssueToken(issue)).await?;
+    let token = Some(find(write.after(&accepted).await?, &id).await?.token);
+    Ok(pb::CreateTokenResponse { token, secret })
+}
+
+pub async fn list(
+    api: &Api,
+    caller: Caller,
+    request: pb::ListTokensRequest,
+) -> Result<pb::ListTokensResponse> {
+    let page = Page::new(request.limit, &request.page_token)?;
+    let mut snapshot = api.read_all().await?;
+    let covered = |token: &pb::Token| caller.covers(&token.projects);
+    let (tokens, next_page_token) = snapshot.tokens(covered, &page).await?;
+    Ok(pb::ListTokensResponse {
+        tokens,
+        next_page_token,
+    })
+}
+
+pub async fn revoke(
+    api: &Api,
+    caller: Caller,
+    request: pb::RevokeTokenRequest,
+) -> Result<pb::RevokeTokenResponse> {
+    check_length("the token's id", &request.id)?;
+    let id = request.id.trim().to_lowercase();
+    let mut issued = find(api.read_all().await?, &id).await?;
+    if !caller.covers(&issued.token.projects) {
+        return Err(unknown(&id));
+    }
+    if issued.token.revoked_ms == 0 {
+        let write = Write::of_token(api, &caller, &issued.home, request.actor)?;
+        let revoke = pb::RevokeToken { hash: issued.hash };
+        let accepted = write.send(Kind::RevokeToken(revoke)).await?;
+        issued = find(write.after(&accepted).await?, &id).await?;
+    }
+    let token = Some(issued.token);
+    Ok(pb::RevokeTokenResponse { token })
+}

@@ -1,0 +1,91 @@
+//! Rows as lists of projects, runs and jobs.
+
+use subcrew_proto::{self as pb, RunState};
+
+use super::{Page, Snapshot, page::numbered};
+use crate::{ACCESS, database::Sql};
+
+impl Snapshot {
+    /// Those of `only`, or all if it is empty.
+    pub async fn projects(
+        &mut self,
+        only: &[String],
+        page: &Page,
+    ) -> sqlx::Result<(Vec<pb::Project>, String)> {
+        let sql = "SELECT id, seq, updated_ms,
+                       COALESCE((
+                           SELECT remote FROM runs WHERE project = projects.id
+                           ORDER BY created_seq DESC LIMIT 1
+                       ), '') AS remote,
+                       (SELECT count(*) FROM runs WHERE project = projects.id) AS runs,
+                       (SELECT count(*) FROM runs WHERE project = projects.id AND state < $1) AS unfinished,
+                       (SELECT count(*) FROM asks WHERE project = projects.id AND closed_by IS NULL) AS asks
+                   FROM projects WHERE id <> $2 AND id > $3";
+        let after = page.after.as_ref().map_or("", |key| &key.2);
+        let first_end = i32::from(RunState::Succeeded);
+        let mut sql = Sql::new(sql).bind(first_end).bind(ACCESS).bind(after);
+        if !only.is_empty() {
+            sql.push(" AND id IN ").push_list(only);
+        }
+        sql.push(" ORDER BY id LIMIT ").push_bind(page.most());
+        let mut found = Vec::new();
+        for row in self.transaction.all(sql).await? {
+            let project = pb::Project {
+                id: row.get("id")?,
+                remote: row.get("remote")?,
+                runs: row.get("runs")?,
+                unfinished_runs: row.get("unfinished")?,
+                open_asks: row.get("asks")?,
+                seq: row.get("seq")?,
+                updated_ms: row.get("updated_ms")?,
+            };
+            found.push(((0, 0, project.id.clone()), project));
+        }
+        Ok(page.cut(found))
+    }
+
+    /// Newest first.
+    pub async fn runs(&mut self, page: &Page) -> sqlx::Result<(Vec<pb::RunSummary>, String)> {
+        let sql = "SELECT id, created_seq, state, branch, started_ms,
+                       COALESCE((SELECT title FROM nodes WHERE project = $1 AND id = runs.id), '') AS title,
+                       (
+                           SELECT count(*) FROM asks
+                           WHERE project = $1 AND run = runs.id AND closed_by IS NULL
+                       ) AS asks
+                   FROM runs WHERE project = $1 AND created_seq < $2
+                   ORDER BY created_seq DESC LIMIT $3";
+        let sql = self.query(sql, page.after_number(i64::MAX));
+        let mut found = Vec::new();
+        for row in self.transaction.all(sql.bind(page.most())).await? {
+            let run = pb::RunSummary {
+                id: row.get("id")?,
+                title: row.get("title")?,
+                state: row.get("state")?,
+                branch: row.get("branch")?,
+                started_ms: row.get("started_ms")?,
+                open_asks: row.get("asks")?,
+            };
+            found.push(numbered(row.get("created_seq")?, run));
+        }
+        Ok(page.cut(found))
+    }
+
+    /// Those that are not over, oldest first.
+    pub async fn jobs(&mut self, page: &Page) -> sqlx::Result<(Vec<pb::OpenJob>, String)> {
+        let sql = "SELECT * FROM jobs WHERE project = $1 AND job > $2 ORDER BY job LIMIT $3";
+        let sql = self.query(sql, page.after_number(0)).bind(page.most());
+        let mut found = Vec::new();
+        for row in self.transaction.all(sql).await? {
+            let job = pb::OpenJob {
+                job: row.get("job")?,
+                kind: row.get("kind")?,
+                run: row.get("run")?,
+                node: row.get("node")?,
+                host: row.get("host")?,
+                since_ms: row.get("since_ms")?,
+            };
+            found.push(numbered(job.job.into(), job));
+        }
+        Ok(page.cut(found))
+    }
+}

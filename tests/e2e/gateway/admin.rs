@@ -1,0 +1,87 @@
+//! `subcrew admin` on hosts and jobs.
+
+use serde_json::{Value, json};
+use subcrew_tests::world::{Cluster, World, text, until};
+
+use super::admin;
+
+fn host(world: &World, name: &str) -> Value {
+    let listed = admin(world, "workers");
+    let mut hosts = listed["hosts"].as_array().unwrap().iter();
+    hosts
+        .find(|it| it["name"] == name)
+        .cloned()
+        .unwrap_or_default()
+}
+
+#[test]
+fn a_job_is_retried_and_cancelled_by_its_number_and_its_work_is_kept() {
+    let world = World::new();
+    world.agent(
+        "implementer*) if [ $try = 3 ]; then implement; \
+         else echo half >draft-$try; signal try-$try; hang; fi ;;",
+    );
+    world.detach();
+    world.await_signal("try-1");
+    let open = || admin(&world, "jobs")["jobs"][0].clone();
+    let (job, first) = (open(), world.agents());
+    assert_eq!(
+        (text(&job["kind"]), text(&job["host"])),
+        ("implement", "local")
+    );
+    let project = &admin(&world, "projects")["projects"][0];
+    assert_eq!(project["unfinished_runs"], 1);
+    let retry = format!("retry {} --project {}", job["job"], text(&project["id"]));
+    admin(&world, &retry);
+
+    world.await_signal("try-2");
+    assert!(world.agents().iter().all(|agent| !first.contains(agent)));
+    let again = world.subcrew(&["admin", "retry", &job["job"].to_string()]);
+    again.exits(2).says("is over");
+    admin(&world, &format!("cancel {}", open()["job"]));
+    let run = world.wait(3);
+    assert!(text(&run["asks"][0]["question"]).contains("an admin cancelled it"));
+    until("its agent is gone", || world.agents().is_empty());
+    assert_eq!(admin(&world, "jobs"), json!({"jobs": []}));
+
+    world.subcrew(&["retry", "1"]).exits(0);
+    let run = world.wait(0);
+    assert_eq!(run["tasks"][0]["rounds"], 0);
+    assert_eq!(
+        world.files(&run),
+        ["README", "draft-1", "draft-2", "task-1.txt"]
+    );
+}
+
+#[test]
+fn a_drained_host_finishes_its_job_and_the_next_waits_in_its_queue() {
+    let mut world = World::new();
+    let mut cluster = Cluster::start(&mut world);
+    cluster.join(&world, "a");
+    world.agent("implementer*) signal working; await go; implement ;;");
+    world.detach();
+    world.await_signal("working");
+    until("the host says what it holds", || {
+        host(&world, "a")
+            .to_string()
+            .contains(r#""activity":"implementer""#)
+    });
+    let misspelt = world.subcrew(&["admin", "drain", "b"]);
+    misspelt.exits(2).says("no host \"b\"");
+    let draining = world.start(&["admin", "drain", "a", "--wait"]);
+    until("it waits", || draining.stderr().contains("Waiting for"));
+    world.signal("go");
+    draining.wait().exits(0).says("holds 0 jobs");
+    assert_eq!(world.events("implementer_replied").len(), 1);
+    assert_eq!(host(&world, "a")["drained"], true);
+
+    until("a job waits", || {
+        let listed = admin(&world, "queues");
+        let mut queues = listed["queues"].as_array().unwrap().iter();
+        // A ticket that a drained worker has handed back counts as taken until another takes it.
+        queues.any(|queue| queue["waiting"] == 1 || queue["taken"] == 1)
+    });
+    assert_eq!(admin(&world, "jobs")["jobs"][0]["host"], Value::Null);
+    admin(&world, "undrain a");
+    world.wait(0);
+}
