@@ -1,16 +1,11 @@
 //! Bytes in the object store, under their SHA-256.
 
-use std::time::Duration;
-
 use anyhow::{Context, Result, ensure};
 use async_nats::{
-    HeaderMap,
-    header::NATS_EXPECTED_LAST_SUBJECT_SEQUENCE,
-    jetstream::object_store::{GetErrorKind, InfoErrorKind},
+    HeaderMap, header::NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, jetstream::object_store::InfoErrorKind,
 };
 use base64::{Engine, engine::general_purpose::URL_SAFE};
 use sha2::{Digest, Sha256};
-use tokio::io::AsyncReadExt;
 
 use crate::{Bus, streams::BLOBS, through_election};
 
@@ -93,14 +88,23 @@ impl Bus {
             .with_context(|| format!("cannot read the blob {name}"))
     }
 
+    /// The client's own `get` makes a consumer, on which a whole cluster must agree, and which may
+    /// be given to a server that has just died.
     async fn read_blob(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        let mut object = match self.blobs.get(name).await {
-            Err(error) if error.kind() == GetErrorKind::NotFound => return Ok(None),
+        let info = match self.blobs.info(name).await {
+            Err(error) if error.kind() == InfoErrorKind::NotFound => return Ok(None),
             found => found?,
         };
-        let mut bytes = Vec::new();
-        // The client waits for ever on chunks that are missing.
-        tokio::time::timeout(Duration::from_secs(30), object.read_to_end(&mut bytes)).await??;
+        let stream = format!("OBJ_{BLOBS}");
+        let stream = self.jetstream.get_stream_no_info(stream).await?;
+        let subject = format!("$O.{BLOBS}.C.{}", info.nuid);
+        let (mut bytes, mut from) = (Vec::new(), 1);
+        for _ in 0..info.chunks {
+            let chunk = stream.get_first_raw_message_by_subject(&subject, from);
+            let chunk = chunk.await?;
+            bytes.extend_from_slice(&chunk.payload);
+            from = chunk.sequence + 1;
+        }
         ensure!(blob_name(&bytes) == name, "it has been changed");
         Ok(Some(bytes))
     }
