@@ -7,7 +7,7 @@ use async_nats::{ConnectErrorKind, ConnectOptions, Event, ServerAddr, connection
 use percent_encoding::percent_decode_str;
 use tokio::sync::Notify;
 
-use crate::{Bus, Streams, streams};
+use crate::{Bus, Streams, streams, through_election};
 
 /// Three unanswered pings end a connection, so a server that vanished is left after half a minute.
 const PING: Duration = Duration::from_secs(10);
@@ -28,6 +28,17 @@ impl Bus {
     /// Connects, and creates the streams that are missing. See [`Bus::connect_with`].
     pub async fn connect(urls: &str) -> Result<Self> {
         Self::connect_with(urls, Streams::Create { replicas: None }).await
+    }
+
+    /// Allows for servers that have only just started, and are electing their leaders.
+    pub async fn connect_soon(urls: &str, streams: Streams) -> Result<Self> {
+        through_election(|| async {
+            match Self::connect_with(urls, streams).await {
+                Err(error) if error.is::<Misconfigured>() => Ok(Err(error)),
+                tried => tried.map(Ok),
+            }
+        })
+        .await?
     }
 
     /// Connects to one of the comma-separated `urls`. Credentials are taken from the first.

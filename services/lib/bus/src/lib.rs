@@ -87,16 +87,21 @@ pub fn unix_ms(time: SystemTime) -> i64 {
 
 /// The wait between tries of something that must succeed in the end.
 #[derive(Default)]
-pub struct Pause(u32);
+pub struct Pause {
+    tries: u32,
+    logged: String,
+}
 
 impl Pause {
-    /// Waits 20 ms at first, and up to 1.3 s later. A fault that lasts is logged, once.
+    /// Waits 20 ms at first, and up to 1.3 s later. A fault that lasts is logged, once for each cause.
     pub async fn after(&mut self, error: anyhow::Error) {
-        if self.0 == 5 {
-            tracing::warn!("{error:#}; trying again");
+        let cause = format!("{error:#}");
+        if self.tries >= 5 && cause != self.logged {
+            tracing::warn!("{cause}; trying again");
+            self.logged = cause;
         }
-        tokio::time::sleep(Duration::from_millis(20 << self.0.min(6))).await;
-        self.0 = self.0.saturating_add(1);
+        tokio::time::sleep(Duration::from_millis(20 << self.tries.min(6))).await;
+        self.tries = self.tries.saturating_add(1);
     }
 }
 
