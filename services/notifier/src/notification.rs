@@ -43,7 +43,7 @@ pub struct Notification {
     pub title: String,
     pub text: String,
     ask: Option<Ask>,
-    /// An ending's.
+    /// The run's, if that has changed.
     state: Option<String>,
 }
 
@@ -104,7 +104,7 @@ pub fn shorten(pieces: impl Iterator<Item = String>, most: usize) -> String {
 /// The title and the paragraph of a progress note.
 ///
 /// The rules write one on a run's root after the event that it tells of. A message that was posted
-/// by hand, under whatever name, is its entry's first event; and a packet starts with a label.
+/// by hand, under whatever name, is its command's first event; and a packet starts with a label.
 fn note(entry: &pb::Entry, index: usize) -> Option<(&str, &str)> {
     let event = &entry.events[index];
     let Some(Kind::MessagePosted(message)) = &event.kind else {
@@ -112,7 +112,13 @@ fn note(entry: &pb::Entry, index: usize) -> Option<(&str, &str)> {
     };
     let label = message.body.split(':').next()?;
     let is_packet = label.bytes().all(|byte| byte.is_ascii_uppercase());
-    let is_note = index > 0 && event.node == event.run && !event.run.is_empty() && !is_packet;
+    let is_on_root = event.node == event.run && !event.run.is_empty();
+    let is_first = index == 0
+        || entry
+            .joined
+            .iter()
+            .any(|it| it.first_event as usize == index);
+    let is_note = !is_first && is_on_root && message.author == "subcrew" && !is_packet;
     message.body.split_once("\n\n").filter(|_| is_note)
 }
 
@@ -152,20 +158,53 @@ pub fn of(entry: &pb::Entry) -> Vec<Notification> {
                     ..Notification::new(entry, index, Type::Ending, title, text)
                 });
             }
-            _ => {
-                if let Some((title, text)) = note(entry, index).filter(|_| told != Some(index)) {
-                    found.push(Notification::new(
-                        entry,
-                        index,
-                        Type::Milestone,
-                        title,
-                        text,
-                    ));
-                }
-            }
+            _ if told == Some(index) => {}
+            _ => found.extend(milestone(entry, index)),
         }
     }
     found
+}
+
+/// A progress note, or a turn in a run's life that has none.
+fn milestone(entry: &pb::Entry, index: usize) -> Option<Notification> {
+    let told =
+        |title: &str, text: &str| Notification::new(entry, index, Type::Milestone, title, text);
+    let event = &entry.events[index];
+    let run = &event.run;
+    Some(match event.kind.as_ref()? {
+        // A run that waits on an ask has no reason, and its ask is told.
+        Kind::RunStateChanged(to) if !to.reason.is_empty() => {
+            let (title, next) = match to.state() {
+                RunState::Paused => ("The run is paused", "resume"),
+                _ => ("The run cannot go on", "status"),
+            };
+            let text = format!("{title}: {}. Next comes `subcrew {next} {run}`.", to.reason);
+            Notification {
+                state: Some(to.state().word()),
+                ..told(title, &text)
+            }
+        }
+        Kind::RunResumed(_) => told("The run is resumed", "Its tasks can start again."),
+        Kind::ScheduleFired(fired) => {
+            let (title, effect) = match fired.run.as_str() {
+                "" => (
+                    "A scheduled run is left out",
+                    "its last run has not ended".into(),
+                ),
+                run => (
+                    "A scheduled run has started",
+                    format!("it has started the run {run}"),
+                ),
+            };
+            let text = format!("The schedule {} was due, and {effect}.", fired.name);
+            Notification {
+                run: fired.run.clone(),
+                node: fired.run.clone(),
+                ..told(title, &text)
+            }
+        }
+        _ => note(entry, index).map(|(title, text)| told(title, text))?,
+    })
 }
 
 fn ask(entry: &pb::Entry, index: usize, opened: &pb::AskOpened, context: &str) -> Notification {
@@ -224,6 +263,40 @@ mod tests {
         assert_eq!(on_root(vec![accepted(), note()])[0].kind, Type::Milestone);
         assert!(on_root(vec![note()]).is_empty());
         assert!(on_root(vec![accepted(), message("RESULT: plan\n\nwords")]).is_empty());
+    }
+
+    #[test]
+    fn pauses_standstills_and_schedules_are_milestones() {
+        let state = |state: RunState, reason: &str| {
+            let (state, reason) = (state.into(), reason.into());
+            Kind::RunStateChanged(pb::RunStateChanged { state, reason })
+        };
+        let fired = |run: &str| {
+            Kind::ScheduleFired(pb::ScheduleFired {
+                name: "nightly".into(),
+                run: run.into(),
+                ..Default::default()
+            })
+        };
+        let told = on_root(vec![
+            state(RunState::Paused, "a person paused it"),
+            Kind::RunResumed(pb::RunResumed {}),
+            state(RunState::Running, ""),
+            state(RunState::Waiting, ""),
+            state(RunState::Waiting, "sc-2 is blocked"),
+            fired("sc-3"),
+            fired(""),
+        ]);
+        let titles: Vec<_> = told.iter().map(|it| [&*it.title, &*it.run]).collect();
+        let expected = [
+            ["The run is paused", "sc-1"],
+            ["The run is resumed", "sc-1"],
+            ["The run cannot go on", "sc-1"],
+            ["A scheduled run has started", "sc-3"],
+            ["A scheduled run is left out", ""],
+        ];
+        assert_eq!(titles, expected);
+        assert!(told.iter().all(|it| it.kind == Type::Milestone));
     }
 
     #[test]

@@ -81,10 +81,11 @@ pub async fn send(target: &Target, notification: &Notification) -> Result<()> {
         text,
         ..
     } = notification;
-    let (payload, words) = (
-        notification.payload().to_string(),
-        format!("{title} (run {run})\n{text}"),
-    );
+    let payload = notification.payload().to_string();
+    let words = match run.as_str() {
+        "" => format!("{title}\n{text}"),
+        _ => format!("{title} (run {run})\n{text}"),
+    };
     let request = match target {
         Target::Command(program, args) => {
             let ran = timeout(PATIENCE, command(program, args, notification, payload));
