@@ -28,6 +28,11 @@ demo:
 replay-gates git_dir commits="200":
     cargo run --quiet -p subcrew-worktree-manager --example replay_gates -- {{ quote(git_dir) }} {{ quote(commits) }}
 
+# Start the topology of deploy/compose.yaml as plain processes, until Ctrl-C
+cluster folder="target/cluster":
+    cargo build --bin subcrew
+    PATH="$PWD/target/debug:$PWD/target/tools/bin:$PATH" deploy/cluster.sh {{ quote(folder) }}
+
 # Simulate runs of the rules over a range of seeds
 simulate seeds="0..20000":
     SUBCREW_SEEDS={{ quote(seeds) }} cargo test --release -p subcrew-domain simulation

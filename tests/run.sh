@@ -3,12 +3,13 @@
 set -eu
 cd "$(dirname "$0")/.."
 
-deploy/install-missing.sh cc nats-server bwrap npm python3 git-lfs shellcheck jq openssl postgres
+deploy/install-missing.sh cc nats-server bwrap npm python3 git-lfs shellcheck jq openssl postgres curl
 if ! cargo fmt --version >/dev/null 2>&1 || ! cargo clippy --version >/dev/null 2>&1; then
     rustup component add rustfmt clippy
 fi
 tests/agents/install.sh
 tests/tools/api.sh
+tests/tools/cluster.sh
 
 cargo fmt --check
 tests/protos.sh

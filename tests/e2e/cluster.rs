@@ -1,5 +1,9 @@
 //! Every service as a process of its own.
 
+mod compose;
+mod helm;
+mod plain;
+
 use std::collections::BTreeSet;
 
 use rustix::process::Signal;
@@ -112,4 +116,48 @@ fn a_fix_goes_to_another_host_when_its_own_has_died() {
         ]),
         ""
     );
+}
+
+#[test]
+fn a_base_that_the_remote_lacks_is_refused_with_that_cause() {
+    let mut world = World::with_remote();
+    let _cluster = Cluster::start(&mut world);
+    world.commit("unpushed", "");
+    let run = || world.subcrew(&["run", "plan.md", "--yes", "--detach"]);
+    run()
+        .exits(2)
+        .says("lacks the base commit")
+        .says("git push");
+    assert!(world.events("run_started").is_empty());
+
+    // The remote has moved on, and no branch of it points at the base.
+    world.commit("later", "");
+    world.git(&["push", "-q", "origin", "main"]);
+    world.git(&["checkout", "-q", "-b", "older", "HEAD^"]);
+    run().exits(0);
+}
+
+#[test]
+fn a_runner_whose_drain_runs_out_saves_its_work_for_another_host() {
+    let mut world = World::new();
+    // The job must not have to wait out its lease.
+    world.set("SUBCREW_LEASE", "1h");
+    let mut cluster = Cluster::start(&mut world);
+    cluster.join(&world, "a");
+    world.agent("implementer*) if [ $try = 1 ]; then echo half >draft; hang; fi; implement ;;");
+    world.detach();
+    world.await_signal("hanging");
+    for service in [
+        "implementer-runner@a",
+        "reviewer-runner@a",
+        "worktree-manager@a",
+    ] {
+        let service = cluster.services.remove(service).unwrap();
+        signal(service.pid(), Signal::TERM);
+        service.wait().exits(0);
+    }
+    assert_eq!(world.agents(), []);
+    cluster.join(&world, "b");
+    let files = world.files(&world.wait(0));
+    assert_eq!(files, ["README", "draft", "task-1.txt"]);
 }

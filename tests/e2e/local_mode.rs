@@ -2,7 +2,11 @@
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
-use subcrew_tests::world::{World, text};
+use rustix::process::Signal;
+use subcrew_tests::{
+    deployed::tool,
+    world::{World, signal, text},
+};
 
 #[test]
 fn ten_racing_commands_start_it_once_and_down_ends_it_all() {
@@ -98,4 +102,24 @@ fn init_writes_the_projects_check_and_doctor_accepts_a_sound_set_up() {
     world.subcrew(&["init"]).exits(0);
     let written = fs::read_to_string(world.path("repo/subcrew.toml")).unwrap();
     assert!(written.contains("\ncheck = \"cargo test"), "{written}");
+}
+
+#[test]
+fn a_newer_nats_server_takes_over_the_store_and_flushes_each_write() {
+    let mut world = World::new();
+    world.agent(
+        "implementer*) if [ $try = 1 ]; then hang; fi; signal second; await go; implement ;;",
+    );
+    world.detach();
+    world.await_signal("hanging");
+    world.subcrew(&["down"]).exits(0);
+
+    world.set("SUBCREW_NATS_SERVER", tool("nats-server").to_str().unwrap());
+    world.subcrew(&["up"]).exits(0);
+    let config = fs::read_to_string(world.path("state/nats/nats.conf")).unwrap();
+    assert!(config.contains("sync_interval: always"));
+    world.await_signal("second");
+    signal(world.nats().pid, Signal::KILL);
+    world.signal("go");
+    assert_eq!(world.files(&world.wait(0)), ["README", "task-1.txt"]);
 }

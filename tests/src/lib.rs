@@ -4,6 +4,7 @@
 //! It depends on no subcrew crate, so tests see only what users see.
 #![allow(clippy::unwrap_used)]
 
+pub mod deployed;
 pub mod lone_nats;
 pub mod model;
 pub mod postgres;

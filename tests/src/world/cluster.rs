@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeMap, env, path::PathBuf};
 
-use super::{Started, World, program, until};
+use serde_json::Value;
+
+use super::{Started, World, program, text, until};
 
 const TOKEN: &str = "a-token-for-this-test-alone";
 
@@ -31,6 +33,31 @@ fn nats_server() -> PathBuf {
     named
         .or_else(|| found.find(|path| path.exists()))
         .expect("nats-server is installed")
+}
+
+impl World {
+    /// A repository whose commit is pushed to an origin, and whose agent needs no variable of this
+    /// world, as a cluster's hosts have none.
+    pub fn with_remote() -> Self {
+        let world = Self::new();
+        let origin = world.path("origin.git");
+        world.git(&["init", "-q", "--bare", origin.to_str().unwrap()]);
+        world.git(&["remote", "add", "origin", origin.to_str().unwrap()]);
+        world.git(&["push", "-q", "origin", "main"]);
+        let (spool, script) = (&world.env["SPOOL"], world.spool("agent.sh"));
+        let agent = format!("agent.command = ['env', 'SPOOL={spool}', 'sh', {script:?}]");
+        world.configure(&format!("check = 'true'\nagent.kind = 'command'\n{agent}"));
+        world
+    }
+
+    /// Waits until the latest run has succeeded, and fetches its branch from origin.
+    #[track_caller]
+    pub fn fetch_result(&self) -> Value {
+        let run = self.wait(0);
+        let branch = text(&run["branch"]);
+        self.git(&["fetch", "-q", "origin", &format!("{branch}:{branch}")]);
+        run
+    }
 }
 
 impl Cluster {

@@ -56,7 +56,7 @@ pub async fn restore(Args { file }: Args) -> Result<Exit> {
 }
 
 async fn connect(streams: Streams) -> Result<Bus> {
-    let bus = Bus::connect_with(&variables::nats_url()?, streams).await;
+    let bus = Bus::connect_soon(&variables::nats_url()?, streams).await;
     bus.map_err(|error| Error::usage(causes(&error)).hint("check SUBCREW_NATS_URL"))
 }
 

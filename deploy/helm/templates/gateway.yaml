@@ -1,0 +1,36 @@
+{{- $it := dict "root" . "name" "gateway" "values" .Values.gateway "port" 7451 -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "subcrew.metadata" $it | nindent 2 }}
+spec:
+  replicas: {{ .Values.gateway.replicas }}
+  selector:
+    matchLabels: {{- include "subcrew.labels" $it | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "subcrew.labels" $it | nindent 8 }}
+    spec:
+      {{- include "subcrew.pod" $it | nindent 6 }}
+      containers:
+        - {{ include "subcrew.container" $it | indent 10 | trim }}
+            - { name: SUBCREW_LISTEN, value: "0.0.0.0:7450" }
+            {{- range list "SUBCREW_TOKEN" "SUBCREW_DATABASE_URL" }}
+            {{- include "subcrew.secret" (dict "root" $ "name" .) | nindent 12 }}
+            {{- end }}
+      {{- with .Values.gateway.tlsSecret }}
+            - { name: SUBCREW_TLS_CERT, value: /etc/subcrew/tls/tls.crt }
+            - { name: SUBCREW_TLS_KEY, value: /etc/subcrew/tls/tls.key }
+          volumeMounts:
+            - { name: tls, mountPath: /etc/subcrew/tls, readOnly: true }
+      volumes:
+        - { name: tls, secret: { secretName: {{ . | quote }} } }
+      {{- end }}
+---
+apiVersion: v1
+kind: Service
+metadata: {{- include "subcrew.metadata" $it | nindent 2 }}
+spec:
+  type: {{ .Values.gateway.serviceType }}
+  selector: {{- include "subcrew.labels" $it | nindent 4 }}
+  ports:
+    - { name: grpc, port: 7450 }

@@ -1,0 +1,58 @@
+# Built from deploy/Dockerfile.
+image: subcrew:0.1.0
+imagePullSecrets: []
+
+# An existing Secret with the lines that deploy/secrets.sh prints, and SUBCREW_DATABASE_URL.
+secret: subcrew
+
+# More variables for every service, such as OTEL_EXPORTER_OTLP_ENDPOINT.
+env: {}
+
+nats:
+  image: nats:2.15.1-alpine
+  storage: 20Gi
+  resources: {}
+
+scheduler:
+  replicas: 2
+  resources: {}
+
+gateway:
+  replicas: 2
+  # An existing Secret of the type kubernetes.io/tls. Without one the gateway speaks plain HTTP/2.
+  tlsSecret: ""
+  serviceType: ClusterIP
+  resources: {}
+
+notifier:
+  # An existing Secret with the key notify.toml. Without one no notifier runs.
+  secret: ""
+  resources: {}
+
+# Each pod is a host: a planner, both runners, and their worktree-manager.
+workers:
+  # Your own image, with the agent programs and your projects' toolchains. Default: `image`.
+  image: ""
+  replicas: 3
+  # Jobs at once in each runner, and checks at once in the pod.
+  slots: 4
+  checks: 1
+  lease: 30s
+  # How long the jobs of a pod that is being stopped may go on.
+  drainSeconds: 600
+  # An existing Secret whose keys are the agents' variables, such as ANTHROPIC_API_KEY.
+  agentSecret: ""
+  # An existing Secret that only the worktree-manager gets, in /etc/subcrew/git. Its key `config`
+  # is git's configuration.
+  gitSecret: ""
+  # The sandbox needs user namespaces, which RuntimeDefault usually refuses.
+  seccompProfile: { type: RuntimeDefault }
+  # For each container.
+  resources: {}
+  nodeSelector: {}
+  tolerations: []
+  # Needs KEDA.
+  autoscaling:
+    enabled: false
+    minReplicas: 1
+    maxReplicas: 10

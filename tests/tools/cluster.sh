@@ -1,0 +1,49 @@
+#!/bin/sh
+# Installs what the cluster tests need in target/tools/bin: the newest nats-server, from Debian
+# unstable, and Helm, Compose and Jaeger, from conda-forge. A program that is there already is kept,
+# so on a system without apt or micromamba, link your own copies there.
+set -eu
+
+into=${SUBCREW_TOOLS:-$(cd "$(dirname "$0")/../.." && pwd)/target/tools}
+mkdir -p "$into/bin"
+
+needs() {
+    command -v "$1" >/dev/null && return
+    echo "$1 is missing: install it, or put $2 in $into/bin" >&2
+    exit 1
+}
+
+from_conda() {
+    needs micromamba "helm, docker-compose and jaeger-all-in-one"
+    micromamba create --quiet --yes --prefix "$into/conda" --override-channels --channel conda-forge "$@"
+    for program in helm docker-compose jaeger-all-in-one; do
+        ln -sf "../conda/bin/$program" "$into/bin/"
+    done
+}
+
+# Unpacks the package beside the system's own, with a private source list and state. Debian 13's 2.10
+# would do, but now and then leaves a server out of a new cluster.
+from_debian() {
+    needs apt-get "nats-server 2.15 or later"
+    work=$(mktemp -d)
+    trap 'rm -rf "$work"' EXIT
+    cd "$work"
+    mkdir -p lists/partial
+    # shellcheck disable=SC2016 # It is apt's own variable.
+    mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -m 1 '/debian/$') ||
+        needs "a Debian mirror" "nats-server 2.15 or later"
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg target=Packages] $mirror unstable main" >sources.list
+    set -- -qq -o "Dir::Etc::SourceList=$work/sources.list" -o Dir::Etc::SourceParts=- \
+        -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work" -o "APT::Sandbox::User=$(id -un)"
+    apt-get "$@" update
+    apt-get "$@" download nats-server
+    dpkg-deb -x nats-server_*.deb unpacked
+    mv unpacked/usr/sbin/nats-server "$into/bin/"
+}
+
+([ -x "$into/bin/nats-server" ] || from_debian) &
+debian=$!
+if [ ! -x "$into/bin/helm" ] || [ ! -x "$into/bin/docker-compose" ] || [ ! -x "$into/bin/jaeger-all-in-one" ]; then
+    from_conda kubernetes-helm=4.2 docker-compose=5.5 jaeger-all-in-one=1.31
+fi
+wait "$debian"
