@@ -33,6 +33,8 @@ pub struct Session {
     connection: Connection,
     /// In local mode, where the gateway is started when it is needed.
     home: Option<Home>,
+    /// Its writes are held to an agent's limits.
+    pub by_agent: bool,
     answered: bool,
     losses: u32,
     last_loss: Instant,
@@ -97,6 +99,7 @@ impl Session {
             project,
             server,
             home: None,
+            by_agent: false,
             answered: false,
             losses: 0,
             last_loss: Instant::now(),
@@ -116,10 +119,12 @@ impl Session {
     }
 
     pub fn write(&self) -> Option<pb::Write> {
+        let who = if self.by_agent { "agent" } else { "user" };
         Some(pb::Write {
             project: self.project(),
             id: uuid::Uuid::new_v4().to_string(),
-            actor: format!("user:{}", variables::login_name()),
+            actor: format!("{who}:{}", variables::login_name()),
+            by_agent: self.by_agent,
         })
     }
 

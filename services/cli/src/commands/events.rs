@@ -28,6 +28,7 @@ async fn print(args: Args) -> Result<Exit> {
     let mut after_seq = 0;
     loop {
         let request = pb::ReadEventsRequest {
+            run: String::new(),
             project: session.project(),
             after_seq,
             follow: args.follow,

@@ -20,11 +20,17 @@ pub struct Write<'a> {
     pub id: String,
     actor: String,
     scope: String,
+    by_agent: bool,
 }
 
 impl<'a> Write<'a> {
     pub fn new(api: &'a Api, caller: Caller, write: Option<pb::Write>) -> Result<Self> {
-        let pb::Write { project, id, actor } = write.unwrap_or_default();
+        let pb::Write {
+            project,
+            id,
+            actor,
+            by_agent,
+        } = write.unwrap_or_default();
         check_project(&project)?;
         check_length("the write's id", &id)?;
         check_length("the actor", &actor)?;
@@ -39,6 +45,7 @@ impl<'a> Write<'a> {
             id,
             actor: caller.actor(actor),
             scope: caller.scope().into(),
+            by_agent,
         })
     }
 
@@ -62,6 +69,7 @@ impl<'a> Write<'a> {
             id: self.id.clone(),
             actor: self.actor.clone(),
             scope: self.scope.clone(),
+            by_agent: self.by_agent,
             kind: Some(kind),
             ..pb::Command::default()
         };

@@ -236,8 +236,8 @@ impl SubcrewService for Api {
         &self,
         call: Request<pb::ReadEventsRequest>,
     ) -> Reply<Self::ReadEventsStream> {
-        let request = admit(call)?.1;
-        let end = async { Ok(self.read(&request.project).await?.seq().await?) };
+        let mut request = admit(call)?.1;
+        let end = reads::end_of_events(self, &mut request);
         let end = self.until_shutdown(end).await?;
         Ok(self.stream(|api, sink| reads::send_events(api, request, end, sink)))
     }

@@ -82,6 +82,15 @@ impl Watch {
     }
 }
 
+/// The number of the last event so far. The request's run becomes a whole id.
+pub async fn end_of_events(api: &Api, request: &mut pb::ReadEventsRequest) -> Result<u64> {
+    let mut snapshot = api.read(&request.project).await?;
+    if !request.run.is_empty() {
+        request.run = snapshot.resolve_run(&request.run).await?;
+    }
+    Ok(snapshot.seq().await?)
+}
+
 /// Unless it follows, the stream stops with the page that reaches the event `end`.
 pub async fn send_events(
     api: Api,
@@ -92,12 +101,12 @@ pub async fn send_events(
     let (project, mut after) = (&request.project, request.after_seq);
     let mut changes = api.projection.changes(project);
     while request.follow || after < end {
-        let events = api
-            .projection
-            .snapshot(project)
-            .await?
-            .events(after)
-            .await?;
+        let mut snapshot = api.projection.snapshot(project).await?;
+        let events = match request.run.as_str() {
+            "" => snapshot.events(after).await?,
+            run => snapshot.run_events(run, after).await?,
+        };
+        drop(snapshot);
         match events.last() {
             Some(last) => {
                 after = last.seq;

@@ -17,6 +17,7 @@ async fn watch(rig: &Rig, after_seq: Option<u64>) -> Streaming<pb::WatchRunRespo
 
 async fn events(rig: &Rig, after_seq: u64, follow: bool) -> Streaming<pb::ReadEventsResponse> {
     let request = pb::ReadEventsRequest {
+        run: String::new(),
         project: PROJECT.into(),
         after_seq,
         follow,
@@ -175,4 +176,28 @@ async fn a_blob_comes_whole_or_the_status_says_why_not() {
         read("a b".into()).await.unwrap_err().code(),
         Code::InvalidArgument
     );
+}
+
+#[tokio::test]
+async fn events_can_be_those_of_one_run() {
+    let rig = Rig::started().await;
+    let read = async |run: &str| {
+        let request = pb::ReadEventsRequest {
+            project: PROJECT.into(),
+            run: run.into(),
+            ..Default::default()
+        };
+        let pages = rig.client().read_events(request).await?.into_inner();
+        pages.map_ok(|page| page.events).try_concat().await
+    };
+    let before = read("").await.unwrap();
+    rig.tell([pb::Event {
+        run: String::new(),
+        node: String::new(),
+        kind: Some(pb::event::Kind::MessagePosted(Default::default())),
+    }])
+    .await;
+    assert_eq!(read("").await.unwrap().len(), before.len() + 1);
+    assert_eq!(read(&RUN[..6]).await.unwrap(), before);
+    assert_eq!(read("sc-none").await.unwrap_err().code(), Code::NotFound);
 }

@@ -41,7 +41,7 @@ pub(crate) fn draft(board: &Board, command: &pb::Command) -> Result<Draft, pb::R
     let Some(kind) = &command.kind else {
         return invalid("this scheduler does not know the command; upgrade it");
     };
-    let scoped = !command.scope.is_empty();
+    let scoped = command.by_agent || !command.scope.is_empty();
     if scoped {
         scope::check(&draft, &command.scope, kind)?;
     }

@@ -1,4 +1,5 @@
 //! An outside agent changes only its own node and that node's descendants, and settles no ask.
+//! One that has no node, because it acts for a person, has the whole board and may start a run.
 
 use subcrew_proto::{self as pb, Link, RefusalCode, command::Kind};
 
@@ -6,7 +7,10 @@ use super::issues::node_of_topic;
 use crate::draft::{Decided, Draft, refusal};
 
 pub fn check(draft: &Draft, scope: &str, command: &Kind) -> Decided {
-    let own = draft.find(scope)?.id;
+    let own = match scope {
+        "" => None,
+        scope => Some(draft.find(scope)?.id),
+    };
     let refuse = |why: String| {
         Err(refusal(
             RefusalCode::OutOfScope,
@@ -14,12 +18,12 @@ pub fn check(draft: &Draft, scope: &str, command: &Kind) -> Decided {
         ))
     };
     let within = |id: &str| {
-        let node = draft.find(id)?;
-        match draft.board.lineage(node.id).any(|above| above.id == own) {
-            true => Ok(()),
-            false => refuse(format!(
+        let mut lineage = draft.board.lineage(draft.find(id)?.id);
+        match own {
+            Some(own) if !lineage.any(|above| above.id == own) => refuse(format!(
                 "this token is good for {own} and what is under it, not for {id}"
             )),
+            _ => Ok(()),
         }
     };
     // What a run has taken over is the run's to steer, and an ask is a person's.
@@ -44,8 +48,13 @@ pub fn check(draft: &Draft, scope: &str, command: &Kind) -> Decided {
         }
     };
     match command {
+        Kind::CreateNode(_) | Kind::PostMessage(_) if own.is_none() => Ok(()),
+        Kind::StartRun(start) if own.is_none() => match start.allow.is_empty() {
+            true => Ok(()),
+            false => refuse("only a person lifts a gate".into()),
+        },
         Kind::CreateNode(create) if create.parent.is_empty() => {
-            refuse(format!("give --parent {own}, or a node under it"))
+            refuse(format!("give --parent {scope}, or a node under it"))
         }
         Kind::CreateNode(create) => within(&create.parent),
         Kind::EditNode(edit) => {
@@ -80,10 +89,11 @@ pub fn check(draft: &Draft, scope: &str, command: &Kind) -> Decided {
         Kind::PostMessage(post) => match node_of_topic(&draft.board, &post.topic) {
             Some(id) => within(&id.to_string()),
             None => refuse(format!(
-                "this token posts only to issue:{own} and the topics of nodes under it"
+                "this token posts only to issue:{scope} and the topics of nodes under it"
             )),
         },
         Kind::ValidateNode(_) => Ok(()),
+        _ if own.is_none() => refuse("only a person settles an ask or steers a run".into()),
         _ => refuse("this token is good only for the protocol's commands".into()),
     }
 }

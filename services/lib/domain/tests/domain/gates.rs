@@ -149,3 +149,47 @@ fn a_part_cannot_declare_a_test_that_its_task_did_not() {
     crew.earns_approval("1.1");
     assert_eq!(crew.ask("1.1").1.risks, ["shared"]);
 }
+
+#[test]
+fn an_agent_that_acts_for_a_person_starts_runs_but_has_no_way_past_a_gate() {
+    let mut crew = at_gate(start_run());
+    crew.by_agent = true;
+    let (ask, _) = crew.ask("1");
+    let migration = vec!["migration".to_owned()];
+    let another = pb::StartRun {
+        run: "sc-0badcafe".into(),
+        plan_blob: "another plan".into(),
+        ..start_run()
+    };
+    for command in [
+        Command::SettleAsk(pb::SettleAsk {
+            ask: ask.clone(),
+            settlement: Approve.into(),
+            ..Default::default()
+        }),
+        Command::CloseNode(pb::CloseNode {
+            node: ask.clone(),
+            outcome: pb::Outcome::Success.into(),
+        }),
+        Command::LinkNodes(pb::LinkNodes {
+            source: ask,
+            link: pb::Link::Blocks.into(),
+            target: crew.id("1"),
+            remove: true,
+        }),
+        Command::SkipNode(pb::SkipNode { node: crew.id("1") }),
+        Command::AllowRisks(pb::AllowRisks {
+            run: ROOT.into(),
+            classes: migration.clone(),
+        }),
+        Command::StartRun(pb::StartRun {
+            allow: migration,
+            ..another.clone()
+        }),
+    ] {
+        let refusal = crew.send(command).unwrap_err();
+        assert_eq!(refusal.code(), pb::RefusalCode::OutOfScope);
+    }
+    assert_eq!(crew.stage("1"), "gate 0");
+    crew.send(Command::StartRun(another)).unwrap();
+}

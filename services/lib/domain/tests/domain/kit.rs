@@ -123,6 +123,7 @@ pub struct Crew {
     pub now_ms: i64,
     /// Of every command that is sent.
     pub scope: String,
+    pub by_agent: bool,
     /// Of every implementer's turn, beside one harmless file.
     pub edits: Vec<pb::FileEdit>,
     /// Of every job.
@@ -169,6 +170,7 @@ impl Crew {
             time_ms: self.now_ms,
             seed: seed << 32,
             scope: self.scope.clone(),
+            by_agent: self.by_agent,
             kind: Some(kind),
         }
     }
