@@ -46,3 +46,8 @@ fuzz-plans seconds="600" seed="1":
     for format in markdown speckit kiro taskmaster beads slices checklist; do \
         cargo run -p subcrew-plan --example fuzz -- "$format" {{ quote(seconds) }} {{ quote(seed) }} || exit; \
     done
+
+# Save pictures of the web board's views in DIR; docs/board.png is the top of board.png
+screenshots dir:
+    tests/board/check.sh
+    SCREENSHOTS={{ quote(absolute_path(dir)) }} just test board::

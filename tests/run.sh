@@ -3,7 +3,7 @@
 set -eu
 cd "$(dirname "$0")/.."
 
-deploy/install-missing.sh cc nats-server bwrap npm python3 git-lfs shellcheck jq openssl postgres curl
+deploy/install-missing.sh cc nats-server bwrap npm python3 git-lfs shellcheck jq chromium openssl postgres curl
 if ! cargo fmt --version >/dev/null 2>&1 || ! cargo clippy --version >/dev/null 2>&1; then
     rustup component add rustfmt clippy
 fi
@@ -13,6 +13,7 @@ tests/tools/cluster.sh
 
 cargo fmt --check
 tests/protos.sh
+tests/board/check.sh
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
 cargo clippy --locked --workspace --all-targets -- -D warnings
 # The end-to-end tests run the program, which `cargo test` alone would not build.

@@ -5,6 +5,7 @@
 mod agents;
 mod asks;
 mod bad_input;
+mod board;
 mod claude;
 mod cluster;
 mod containment;
@@ -14,6 +15,7 @@ mod formats;
 mod gateway;
 mod goals;
 mod local_mode;
+mod mcp;
 mod merges;
 mod operations;
 mod protocol;

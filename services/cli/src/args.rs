@@ -4,11 +4,11 @@ use clap::{Parser, Subcommand};
 
 use crate::{
     commands::{
-        admin, backup, demo, doctor, events, finish, gc, hand_over, init, logs, plan, report, run,
-        schedule, serve, settle, show, status, steer, up, verify,
+        admin, backup, board, demo, doctor, events, finish, gc, hand_over, init, logs, plan,
+        report, run, schedule, serve, settle, show, status, steer, up, verify,
     },
     error::{Exit, Result},
-    issues,
+    issues, mcp,
 };
 
 /// Runs a development plan with coding agents. Each task is implemented in its own worktree,
@@ -112,6 +112,12 @@ Ctrl-C detaches; the run goes on. An unchanged plan whose run is unfinished atta
     /// Go on with a run that was handed over, without redoing its finished tasks
     #[command(after_help = "Example:\n  subcrew pickup subcrew/handoff/sc-1a2b3c4d")]
     Pickup(hand_over::Pickup),
+    /// Print the web board's address, and open it
+    #[command(after_help = "Examples:\n  subcrew board\n  subcrew board sc-1a2b --no-open")]
+    Board(board::Args),
+    /// Offer issues, the forum and runs to a coding agent, as an MCP server on stdio
+    #[command(after_help = "Example:\n  claude mcp add subcrew -- subcrew mcp")]
+    Mcp,
     /// Read and change the graph of work by hand
     Issues(issues::Issues),
     /// Read and post the messages about the work
@@ -171,6 +177,8 @@ impl Args {
             Command::Schedule(command) => schedule::schedule(command).await,
             Command::Handoff(args) => hand_over::handoff(args).await,
             Command::Pickup(args) => hand_over::pickup(args).await,
+            Command::Board(args) => board::board(args).await,
+            Command::Mcp => mcp::mcp().await,
             Command::Issues(args) => Ok(issues::issues(args).await),
             Command::Forum(args) => Ok(issues::forum(args).await),
             Command::Gc(args) => gc::gc(args).await,

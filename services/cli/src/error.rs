@@ -83,6 +83,12 @@ impl Error {
         }
     }
 
+    /// For a program to read.
+    pub fn with_hints(&self) -> String {
+        let hints = self.hints.iter().map(|hint| format!("\nTry: {hint}"));
+        self.cause.clone() + &hints.collect::<String>()
+    }
+
     pub fn page(&self) -> Page {
         let mut page = Page::new();
         match self.kind {

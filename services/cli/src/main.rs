@@ -11,6 +11,7 @@ mod follow;
 mod git;
 mod issues;
 mod local;
+mod mcp;
 mod preflight;
 mod probes;
 mod project;

@@ -114,6 +114,10 @@ impl Session {
         &self.project.remote
     }
 
+    pub fn server(&self) -> &Server {
+        &self.server
+    }
+
     pub fn room_watch(&self) -> local::RoomWatch {
         local::RoomWatch::new(self.home.clone())
     }

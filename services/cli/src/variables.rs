@@ -11,6 +11,12 @@ pub fn text(name: &str) -> Option<String> {
     (!value.is_empty()).then_some(value)
 }
 
+pub fn list(name: &str) -> Vec<String> {
+    let text = text(name).unwrap_or_default();
+    let items = text.split([',', ' ']).filter(|item| !item.is_empty());
+    items.map(Into::into).collect()
+}
+
 pub fn parsed<T>(name: &str, form: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
     let parse = |value: String| {
         parse(&value).ok_or_else(|| {

@@ -1,10 +1,11 @@
-//! The gateway: the gRPC API, and the SQL projection of the log that its reads come from.
+//! The gateway: the gRPC API, the SQL projection of the log that it reads, and the web board.
 //!
 //! It holds no rule. A write becomes a command to the schedulers, and a read shows what events say.
 //! It never appends to the log, and runs neither git nor an agent.
 
 mod access;
 mod api;
+mod board;
 mod database;
 mod error;
 mod follow;
@@ -29,7 +30,10 @@ use subcrew_proto::{
 use subcrew_telemetry::{TRACEPARENT, continue_trace};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
-use tonic::transport::{Server, server::TcpIncoming};
+use tonic::{
+    service::Routes,
+    transport::{Server, server::TcpIncoming},
+};
 
 use access::{Access, Guard};
 use api::Api;
@@ -57,6 +61,8 @@ pub struct Settings {
     pub calls_per_second: Option<NonZeroU32>,
     /// In local mode, the host that keeps the runs' environments.
     pub local: Option<Host>,
+    /// The names by which browsers reach the web board, besides `localhost` and IP addresses.
+    pub board_hosts: Vec<String>,
 }
 
 impl Settings {
@@ -99,6 +105,12 @@ pub async fn serve(bus: Bus, settings: Settings, shutdown: CancellationToken) ->
             .register_encoded_file_descriptor_set(DESCRIPTORS)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
+    let grpc = Routes::new(Guard::new(runs, &api))
+        .add_service(Guard::new(issues, &api))
+        .add_service(Guard::new(admin, &api))
+        .add_service(health)
+        .add_service(reflection().build_v1()?)
+        .add_service(reflection().build_v1alpha()?);
     let incoming = TcpIncoming::from(settings.listener).with_nodelay(Some(true));
     let server = match settings.tls {
         Some(Tls(config)) => Server::builder().tls_config(config)?,
@@ -112,12 +124,8 @@ pub async fn serve(bus: Bus, settings: Settings, shutdown: CancellationToken) ->
             let span = tracing::info_span!("call", path = request.uri().path());
             continue_trace(span, parent.unwrap_or_default())
         })
-        .add_service(Guard::new(runs, &api))
-        .add_service(Guard::new(issues, &api))
-        .add_service(Guard::new(admin, &api))
-        .add_service(health)
-        .add_service(reflection().build_v1()?)
-        .add_service(reflection().build_v1alpha()?)
+        .accept_http1(true)
+        .add_routes(board::beside(grpc, &settings.board_hosts))
         .serve_with_incoming_shutdown(incoming, shutdown.cancelled());
     let overdue = async {
         shutdown.cancelled().await;

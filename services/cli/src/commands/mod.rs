@@ -2,6 +2,7 @@
 
 pub mod admin;
 pub mod backup;
+pub mod board;
 pub mod demo;
 pub mod doctor;
 pub mod events;

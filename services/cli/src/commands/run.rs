@@ -20,6 +20,8 @@ use crate::{
 };
 pub use order::{HandedOver, Order};
 
+pub const NOTHING_LEFT: &str =
+    "Nothing is left to run: every task of the plan is finished or skipped.";
 const OF_A_PLAN: [&str; 5] = ["path", "format", "tag", "only", "parallelize"];
 
 #[derive(clap::Args, Default)]
@@ -98,19 +100,29 @@ pub async fn launch(
     order: &Order,
     repository: &Repository,
 ) -> Result<(Session, pb::StartRunResponse)> {
-    let server = Server::configured()?;
     let start = async {
-        let (project, request) = prepare(args, order, repository, server.is_none()).await?;
-        let mut session = match server {
-            Some(server) => Session::with(server, project)?,
-            None => Session::local(project).await?,
-        };
+        let (mut session, request) = connect(args, order, repository).await?;
         let started = start(&mut session, request, repository).await?;
         Ok((session, started))
     };
     let interrupted = Error::interrupted("Interrupted.")
         .hint("`subcrew status` shows whether the run had started");
     signals::interruptible(start, interrupted).await
+}
+
+/// The request, and a session to send it in.
+pub async fn connect(
+    args: &Args,
+    order: &Order,
+    repository: &Repository,
+) -> Result<(Session, pb::StartRunRequest)> {
+    let server = Server::configured()?;
+    let (project, request) = prepare(args, order, repository, server.is_none()).await?;
+    let session = match server {
+        Some(server) => Session::with(server, project)?,
+        None => Session::local(project).await?,
+    };
+    Ok((session, request))
 }
 
 /// Makes the request, or finds why the run could not work. `local`: it would run on this machine.
@@ -242,7 +254,7 @@ async fn detach(
 }
 
 fn nothing_left(loaded: &Loaded, repository: &Repository, json: bool) -> Result<Exit> {
-    let reason = "Nothing is left to run: every task of the plan is finished or skipped.";
+    let reason = NOTHING_LEFT;
     loaded.plan.warnings.iter().for_each(terminal::warn);
     if json {
         terminal::say(reason);

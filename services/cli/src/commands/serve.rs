@@ -35,6 +35,7 @@ Environment:
   SUBCREW_TLS_KEY       its key, a PEM file
   SUBCREW_RATE_LIMIT    calls a second for each token, or 0 for any number [default: 500]
   SUBCREW_DATABASE_URL  postgres://USER:PASSWORD@HOST/NAME or sqlite://PATH [default: in SUBCREW_HOME]
+  SUBCREW_BOARD_HOSTS   the host names by which browsers reach the gateway, separated by commas
   OTEL_*                where traces and metrics go
 
 Example:
@@ -176,6 +177,7 @@ async fn gateway() -> Result<subcrew_gateway::Settings> {
         },
         token,
         local: None,
+        board_hosts: variables::list("SUBCREW_BOARD_HOSTS"),
     })
 }
 

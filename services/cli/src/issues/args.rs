@@ -5,6 +5,8 @@ use subcrew_proto::{Link, Outcome, Status, Word};
 
 use super::output::Output;
 
+const USUAL_LIMIT: &str = "20";
+
 #[derive(Args)]
 #[command(
     args_override_self = true,
@@ -174,7 +176,7 @@ pub struct Ready {
 
 #[derive(Args)]
 pub struct Limit<const MOST: u32> {
-    #[arg(long, value_parser = limit::<MOST>, default_value = "20", allow_hyphen_values = true)]
+    #[arg(long, value_parser = limit::<MOST>, default_value = USUAL_LIMIT, allow_hyphen_values = true)]
     limit: u32,
     /// With no limit
     #[arg(long, conflicts_with = "limit")]
@@ -182,6 +184,11 @@ pub struct Limit<const MOST: u32> {
 }
 
 impl<const MOST: u32> Limit<MOST> {
+    pub fn new(given: Option<u32>) -> Result<Self, String> {
+        let limit = limit::<MOST>(&given.map_or(USUAL_LIMIT.into(), |n| n.to_string()))?;
+        Ok(Self { limit, all: false })
+    }
+
     /// As the gateway takes it.
     pub fn number(&self) -> u32 {
         if self.all { 0 } else { self.limit }
@@ -228,7 +235,7 @@ pub struct Post {
 #[derive(Args)]
 pub struct Read {
     pub topic: String,
-    #[arg(long, value_parser = limit::<200>, default_value = "20", allow_hyphen_values = true)]
+    #[arg(long, value_parser = limit::<200>, default_value = USUAL_LIMIT, allow_hyphen_values = true)]
     pub limit: u32,
 }
 
@@ -249,12 +256,12 @@ fn one_of<T: Word>(what: &str, choices: &[T], text: &str) -> Result<T, String> {
     })
 }
 
-fn status(text: &str) -> Result<Status, String> {
+pub fn status(text: &str) -> Result<Status, String> {
     use Status::{Closed, InProgress, Open};
     one_of("status", &[Open, InProgress, Closed], text)
 }
 
-fn outcome(text: &str) -> Result<Outcome, String> {
+pub fn outcome(text: &str) -> Result<Outcome, String> {
     use Outcome::{Expanded, Failure, NeedsWork, Skipped, Success};
     one_of(
         "outcome",
@@ -263,12 +270,12 @@ fn outcome(text: &str) -> Result<Outcome, String> {
     )
 }
 
-fn link(text: &str) -> Result<Link, String> {
+pub fn link(text: &str) -> Result<Link, String> {
     one_of("dep type", &[Link::Blocks, Link::Parent], text)
 }
 
 /// An empty one is a script's unset variable, and would make an issue outside its graph.
-fn parent(text: &str) -> Result<String, &'static str> {
+pub fn parent(text: &str) -> Result<String, &'static str> {
     match text.is_empty() {
         true => Err("missing issue id after --parent"),
         false => Ok(text.into()),

@@ -5,17 +5,12 @@ use subcrew_proto as pb;
 use super::{
     args::{Post, Read, Topics},
     json,
-    output::Output,
+    output::{Output, Reply},
     text::{self, age, cut, minute},
 };
-use crate::{
-    error::{Exit, Result},
-    session::Session,
-    terminal::Tone,
-    view::counted,
-};
+use crate::{error::Result, session::Session, terminal::Tone, view::counted};
 
-pub async fn post(session: &mut Session, output: Output, args: Post) -> Result<Exit> {
+pub async fn post(session: &mut Session, output: Output, args: Post) -> Result<Reply> {
     let post = pb::PostMessage {
         topic: args.topic,
         body: args.message,
@@ -35,7 +30,7 @@ pub async fn post(session: &mut Session, output: Output, args: Post) -> Result<E
     output.show(|| json::message(&message), || text::line(line))
 }
 
-pub async fn read(session: &mut Session, output: Output, args: Read) -> Result<Exit> {
+pub async fn read(session: &mut Session, output: Output, args: Read) -> Result<Reply> {
     let request = pb::ListMessagesRequest {
         project: session.project(),
         topic: args.topic,
@@ -68,7 +63,7 @@ pub async fn read(session: &mut Session, output: Output, args: Read) -> Result<E
     output.show(|| messages.iter().map(json::message).collect(), page)
 }
 
-pub async fn topics(session: &mut Session, output: Output, args: Topics) -> Result<Exit> {
+pub async fn topics(session: &mut Session, output: Output, args: Topics) -> Result<Reply> {
     let request = pb::ListTopicsRequest {
         project: session.project(),
         prefix: args.prefix.unwrap_or_default(),

@@ -29,20 +29,52 @@ pub struct Output {
     _heartbeat: bool,
 }
 
+/// What a command has to say.
+pub enum Reply {
+    Text(Page),
+    Json(Value),
+    /// JSON after which the command exits with 1.
+    Faults(Value),
+}
+
+impl Reply {
+    pub fn into_json(self) -> Value {
+        match self {
+            Self::Text(page) => page.render(false).into(),
+            Self::Json(value) | Self::Faults(value) => value,
+        }
+    }
+}
+
 impl Output {
+    pub const JSON: Self = Self {
+        json: true,
+        pretty: false,
+        compact: false,
+        _heartbeat: false,
+    };
+
     pub fn is_json(self) -> bool {
         self.json && !self.compact
     }
 
-    pub fn show(self, json: impl FnOnce() -> Value, text: impl FnOnce() -> Page) -> Result<Exit> {
-        match self.is_json() {
-            true => self.print_json(&json())?,
-            false => terminal::print(&text())?,
-        }
-        Ok(Exit::Done)
+    pub fn show(self, json: impl FnOnce() -> Value, text: impl FnOnce() -> Page) -> Result<Reply> {
+        Ok(match self.is_json() {
+            true => Reply::Json(json()),
+            false => Reply::Text(text()),
+        })
     }
 
-    pub fn print_json(self, value: &Value) -> Result<()> {
+    pub fn print(self, reply: Result<Reply>) -> Exit {
+        let printed = reply.and_then(|reply| match reply {
+            Reply::Text(page) => terminal::print(&page).map(|()| Exit::Done),
+            Reply::Json(value) => self.print_json(&value).map(|()| Exit::Done),
+            Reply::Faults(value) => self.print_json(&value).map(|()| Exit::Failed),
+        });
+        printed.unwrap_or_else(|error| self.refuse(&error))
+    }
+
+    fn print_json(self, value: &Value) -> Result<()> {
         if self.pretty {
             return terminal::print_json(value);
         }
@@ -52,9 +84,8 @@ impl Output {
         }
     }
 
-    pub fn refuse(self, error: &Error) -> Exit {
-        let hints = error.hints.iter().map(|hint| format!("\nTry: {hint}"));
-        let text = error.cause.clone() + &hints.collect::<String>();
+    fn refuse(self, error: &Error) -> Exit {
+        let text = error.with_hints();
         let is_lookup = text.starts_with("not found:") || text.starts_with("ambiguous id prefix:");
         let as_json = self.pretty || is_lookup || !io::stdout().is_terminal();
         if !as_json || self.print_json(&json!({ "error": text })).is_err() {

@@ -6,16 +6,12 @@ use subcrew_proto::{self as pb, IssueOrder};
 use super::{
     args::{Format, List, Ready},
     graph, json,
-    output::Output,
+    output::{Output, Reply},
     text,
 };
-use crate::{
-    error::{Exit, Result},
-    session::Session,
-    terminal::Page,
-};
+use crate::{error::Result, session::Session, terminal::Page};
 
-pub async fn get(session: &mut Session, output: Output, issue: String) -> Result<Exit> {
+pub async fn get(session: &mut Session, output: Output, issue: String) -> Result<Reply> {
     let request = pb::GetIssueRequest {
         project: session.project(),
         issue,
@@ -30,7 +26,7 @@ async fn show(
     output: Output,
     filter: pb::ListIssuesRequest,
     page: fn(&[pb::Issue]) -> Page,
-) -> Result<Exit> {
+) -> Result<Reply> {
     let request = pb::ListIssuesRequest {
         project: session.project(),
         omit_bodies: !output.is_json(),
@@ -41,7 +37,7 @@ async fn show(
     output.show(|| json::issues(&issues), || page(&issues))
 }
 
-pub async fn list(session: &mut Session, output: Output, args: List) -> Result<Exit> {
+pub async fn list(session: &mut Session, output: Output, args: List) -> Result<Reply> {
     let filter = pb::ListIssuesRequest {
         status: args.status.unwrap_or_default().into(),
         root: args.among.root,
@@ -52,7 +48,7 @@ pub async fn list(session: &mut Session, output: Output, args: List) -> Result<E
     show(session, output, filter, text::issues).await
 }
 
-pub async fn ready(session: &mut Session, output: Output, args: Ready) -> Result<Exit> {
+pub async fn ready(session: &mut Session, output: Output, args: Ready) -> Result<Reply> {
     let filter = pb::ListIssuesRequest {
         ready: true,
         order: IssueOrder::PriorityThenId.into(),
@@ -65,7 +61,7 @@ pub async fn ready(session: &mut Session, output: Output, args: Ready) -> Result
     show(session, output, filter, text::issues).await
 }
 
-pub async fn children(session: &mut Session, output: Output, parent: String) -> Result<Exit> {
+pub async fn children(session: &mut Session, output: Output, parent: String) -> Result<Reply> {
     let filter = pb::ListIssuesRequest {
         parent: Some(parent),
         order: IssueOrder::PriorityThenCreation.into(),
@@ -79,7 +75,7 @@ pub async fn tree(
     output: Output,
     root: Option<String>,
     format: Format,
-) -> Result<Exit> {
+) -> Result<Reply> {
     let filter = pb::ListIssuesRequest {
         root,
         ..Default::default()
@@ -92,12 +88,7 @@ pub async fn tree(
     show(session, output, filter, page).await
 }
 
-pub async fn validate(
-    session: &mut Session,
-    output: Output,
-    issue: String,
-    strict: bool,
-) -> Result<Exit> {
+pub async fn validate(session: &mut Session, issue: String, strict: bool) -> Result<Reply> {
     let request = pb::ValidateIssueRequest {
         project: session.project(),
         issue,
@@ -113,10 +104,8 @@ pub async fn validate(
         record["faults"] =
             Value::from_iter(faults.map(|f| json!({ "node": f.node, "fault": f.fault })));
     }
-    output.print_json(&record)?;
-    Ok(if found.faults.is_empty() {
-        Exit::Done
-    } else {
-        Exit::Failed
+    Ok(match found.faults.is_empty() {
+        true => Reply::Json(record),
+        false => Reply::Faults(record),
     })
 }

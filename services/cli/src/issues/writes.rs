@@ -6,15 +6,12 @@ use subcrew_proto::{self as pb, Outcome, Word};
 use super::{
     args::{Create, Edge, Update},
     json,
-    output::Output,
+    output::{Output, Reply},
     text,
 };
-use crate::{
-    error::{Exit, Result},
-    session::Session,
-};
+use crate::{error::Result, session::Session};
 
-fn show(output: Output, verb: &str, issue: Option<pb::Issue>, fields: &[&str]) -> Result<Exit> {
+fn show(output: Output, verb: &str, issue: Option<pb::Issue>, fields: &[&str]) -> Result<Reply> {
     let issue = issue.unwrap_or_default();
     output.show(
         || json::issue(&issue),
@@ -26,7 +23,7 @@ fn split(csv: &str) -> Vec<String> {
     csv.split(',').map(Into::into).collect()
 }
 
-pub async fn create(session: &mut Session, output: Output, args: Create) -> Result<Exit> {
+pub async fn create(session: &mut Session, output: Output, args: Create) -> Result<Reply> {
     let create = pb::CreateNode {
         title: args.title,
         body: args.body.unwrap_or_default(),
@@ -46,7 +43,7 @@ pub async fn create(session: &mut Session, output: Output, args: Create) -> Resu
     show(output, "created", created.await?.issue, &[])
 }
 
-pub async fn update(session: &mut Session, output: Output, args: Update) -> Result<Exit> {
+pub async fn update(session: &mut Session, output: Output, args: Update) -> Result<Reply> {
     let retags = args.tags.is_some() || !args.add_tag.is_empty() || !args.remove_tag.is_empty();
     let fields = [
         args.body.is_some().then_some("body"),
@@ -78,7 +75,7 @@ pub async fn update(session: &mut Session, output: Output, args: Update) -> Resu
     show(output, "updated", updated.await?.issue, &fields)
 }
 
-pub async fn claim(session: &mut Session, output: Output, issue: String) -> Result<Exit> {
+pub async fn claim(session: &mut Session, output: Output, issue: String) -> Result<Reply> {
     let request = pb::ClaimIssueRequest {
         write: session.write(),
         issue,
@@ -87,7 +84,7 @@ pub async fn claim(session: &mut Session, output: Output, issue: String) -> Resu
     show(output, "claimed", claimed.await?.issue, &[])
 }
 
-pub async fn open(session: &mut Session, output: Output, issue: String) -> Result<Exit> {
+pub async fn open(session: &mut Session, output: Output, issue: String) -> Result<Reply> {
     let request = pb::OpenIssueRequest {
         write: session.write(),
         issue,
@@ -101,7 +98,7 @@ pub async fn close(
     output: Output,
     issue: String,
     outcome: Outcome,
-) -> Result<Exit> {
+) -> Result<Reply> {
     let request = pb::CloseIssueRequest {
         write: session.write(),
         issue,
@@ -111,7 +108,12 @@ pub async fn close(
     show(output, "closed", closed.await?.issue, &[])
 }
 
-pub async fn link(session: &mut Session, output: Output, edge: Edge, remove: bool) -> Result<Exit> {
+pub async fn link(
+    session: &mut Session,
+    output: Output,
+    edge: Edge,
+    remove: bool,
+) -> Result<Reply> {
     let link = pb::LinkNodes {
         source: edge.src,
         link: edge.link.into(),
@@ -136,7 +138,7 @@ pub async fn link(session: &mut Session, output: Output, edge: Edge, remove: boo
     )
 }
 
-pub async fn token(session: &mut Session, output: Output, issue: String) -> Result<Exit> {
+pub async fn token(session: &mut Session, output: Output, issue: String) -> Result<Reply> {
     let request = pb::CreateScopedTokenRequest {
         write: session.write(),
         issue,

@@ -217,6 +217,14 @@ impl Home {
         write_private(&self.0.join("local.json"), &text)
     }
 
+    pub(super) fn last_port(&self) -> Option<u16> {
+        fs::read_to_string(self.0.join("port")).ok()?.parse().ok()
+    }
+
+    pub(super) fn keep_port(&self, port: u16) -> Result<()> {
+        write_private(&self.0.join("port"), &port.to_string())
+    }
+
     fn withdraw(&self) {
         let _ = fs::remove_file(self.0.join("local.json"));
     }

@@ -68,7 +68,7 @@ impl Stack {
         // Before any worker starts, or the jobs that it claims would be released too.
         self.unless_failure(release_jobs(&bus)).await??;
 
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let listener = listen(home).await?;
         let contact = Contact {
             address: listener.local_addr()?.to_string(),
             token: secret(),
@@ -82,6 +82,7 @@ impl Stack {
             database_url: home.database_url()?,
             token: Some(contact.token.clone()),
             local: Some(workers.host.clone()),
+            board_hosts: Vec::new(),
         };
         self.serve(Layer::Gateway, Prepared::Gateway(gateway), &bus);
         for (layer, service) in [
@@ -169,6 +170,19 @@ impl Stack {
             task,
         });
     }
+}
+
+/// On the last process's port if that is free, so that an open web board finds the gateway again.
+async fn listen(home: &Home) -> Result<TcpListener> {
+    let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
+    if let Some(port) = home.last_port()
+        && let Ok(listener) = bind(port).await
+    {
+        return Ok(listener);
+    }
+    let listener = bind(0).await?;
+    home.keep_port(listener.local_addr()?.port())?;
+    Ok(listener)
 }
 
 /// Frees the jobs of this home's last process, so that they need not wait out their leases.

@@ -62,6 +62,7 @@ impl Rig {
             database_url: database_url.clone(),
             token: token.map(String::from),
             local: Some(host.clone()),
+            board_hosts: Vec::new(),
         };
         let shutdown = CancellationToken::new();
         Self {

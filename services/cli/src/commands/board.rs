@@ -1,0 +1,67 @@
+//! `board`: the web board's address, with a token.
+
+use std::{
+    io::{self, IsTerminal},
+    time::{Duration, SystemTime},
+};
+
+use subcrew_proto as pb;
+use tonic::{Code, Response};
+
+use crate::{
+    error::{Exit, Result},
+    session::Session,
+    terminal::{self, Page, Tone},
+    variables,
+};
+
+const TOKEN_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The run's id, or a unique prefix of it [default: the latest, also as new ones start]
+    run: Option<String>,
+    /// Only print the address, as when stdout is not a terminal
+    #[arg(long)]
+    no_open: bool,
+}
+
+pub async fn board(args: Args) -> Result<Exit> {
+    let mut session = Session::open().await?;
+    let place = match &args.run {
+        Some(run) => format!("#run={}", session.run(run).await?.id),
+        None => String::new(),
+    };
+    let token = token(&mut session).await?;
+    let (server, project) = (
+        session.server().url.trim_end_matches('/'),
+        session.project(),
+    );
+    let address = format!("{server}/?project={project}&token={token}{place}");
+    terminal::print(Page::new().line(Tone::Plain, &address))?;
+    if !args.no_open
+        && io::stdout().is_terminal()
+        && let Err(error) = open::that_detached(&address)
+    {
+        terminal::warn(format!("no browser was opened: {error}"));
+    }
+    Ok(Exit::Done)
+}
+
+/// An admin's token stays out of the browser, and local mode's would not outlast a restart. Whoever
+/// may not make a token has a lesser one already.
+async fn token(session: &mut Session) -> Result<String> {
+    let request = pb::CreateTokenRequest {
+        owner: variables::login_name(),
+        role: pb::TokenRole::Operator.into(),
+        projects: vec![session.project()],
+        expires_ms: subcrew_bus::unix_ms(SystemTime::now() + TOKEN_LIFE),
+        actor: session.write().unwrap_or_default().actor,
+    };
+    let made = session.call_admin(request, async |c, r| match c.create_token(r).await {
+        Err(status) if status.code() == Code::PermissionDenied => Ok(Response::new(None)),
+        made => made.map(|response| response.map(|made| Some(made.secret))),
+    });
+    let own = || variables::text("SUBCREW_TOKEN");
+    Ok(made.await?.or_else(own).unwrap_or_default())
+}

@@ -1,0 +1,60 @@
+// Views ask for what they need while they are drawn. It is fetched, and let go once no view asks.
+
+import { explain, persist, readText } from "./api.js";
+import { redraw } from "./dom.js";
+
+/**
+ * @template T
+ * @typedef {{value?: T, error?: string}} Needed
+ */
+
+/** @type {Map<string, Needed<unknown> & {version: unknown, busy: boolean, asked: boolean, stop: AbortController}>} */
+const needs = new Map();
+
+/**
+ * What `load` has given so far. It runs again when `version` changes, but never twice at once.
+ * @template T
+ * @param {string} name
+ * @param {unknown} version
+ * @param {(give: (value: T) => void, signal: AbortSignal) => Promise<void>} load
+ * @returns {Needed<T>}
+ */
+export function need(name, version, load) {
+  const state = needs.get(name) ?? { version: Symbol(), busy: false, asked: true, stop: new AbortController() };
+  needs.set(name, state);
+  state.asked = true;
+  if (state.version !== version && !state.busy) {
+    const { signal } = state.stop;
+    /** @param {object} news */
+    const tell = (news) => {
+      Object.assign(state, news);
+      redraw();
+    };
+    Object.assign(state, { version, busy: true });
+    void persist(
+      signal,
+      () => load((value) => tell({ value, error: undefined }), signal),
+      (error) => tell({ error: explain(error) }),
+    ).then(() => tell({ busy: false }));
+  }
+  return /** @type {Needed<T>} */ (state);
+}
+
+/**
+ * @param {string} blob
+ * @returns {Needed<string>}
+ */
+export function needText(blob) {
+  return blob ? need(blob, blob, async (give) => give(await readText(blob))) : { value: "" };
+}
+
+/** Lets go of all that was not asked for since the last call. */
+export function releaseUnneeded() {
+  for (const [name, state] of needs) {
+    if (!state.asked) {
+      state.stop.abort();
+      needs.delete(name);
+    }
+    state.asked = false;
+  }
+}

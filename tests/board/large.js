@@ -1,0 +1,33 @@
+// A run of 2,000 tasks, in 20 chains.
+
+import assert from "node:assert/strict";
+import { open, picture, press, scenario, shows, subcrew, tab } from "./browser.js";
+
+await scenario(async () => {
+  subcrew("run", "plan.md", "--yes", "--detach");
+  const page = await open(subcrew("board"));
+  await shows(page, '[data-stage="implement"] .card', "implementer");
+  await shows(page, ".totals", "of 2,000 tasks done");
+  const pending = page.locator('[data-stage="pending"] .card');
+  assert.equal(await pending.count(), 40);
+  await page.locator("button.more").click();
+  await pending.nth(79).waitFor();
+  await picture(page, "large-board");
+
+  await tab(page, "Graph");
+  await shows(page, ".caption", "101 tasks in a row");
+  assert.ok((await page.locator(".node").count()) > 2000);
+  await picture(page, "large-graph");
+  await page.getByLabel("Filter tasks").fill("part 1999");
+  await page.waitForFunction(() => Number(document.querySelector(".viewport")?.scrollLeft) > 20_000);
+  await page.locator(".node:not(.dimmed)", { hasText: "Part 1999" }).click();
+  await shows(page, ".neighbours", "Part 1979");
+
+  // Only what changed is sent, and the rest stays.
+  subcrew("skip", "1999");
+  await shows(page, ".totals", "1 of 2,000 tasks done");
+  await tab(page, "Board");
+  await shows(page, '[data-stage="closed"] .card', /Part 1999.*skipped/);
+  await press(page, "Pause");
+  await shows(page, ".totals", "Paused");
+});
