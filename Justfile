@@ -51,3 +51,11 @@ fuzz-plans seconds="600" seed="1":
 screenshots dir:
     tests/board/check.sh
     SCREENSHOTS={{ quote(absolute_path(dir)) }} just test board::
+
+# Rewrite docs/reference.md from the command line's definition
+reference:
+    SUBCREW_WRITE_REFERENCE=1 cargo test -p subcrew reference
+
+# Build a Debian package in target/
+deb:
+    deploy/deb.sh
