@@ -23,4 +23,5 @@ mod providers;
 mod reviews;
 mod runs;
 mod scripts;
+mod terminal;
 mod unattended;

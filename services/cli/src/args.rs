@@ -1,11 +1,14 @@
 //! The command line.
 
+#[cfg(test)]
+mod reference;
+
 use clap::{Parser, Subcommand};
 
 use crate::{
     commands::{
-        admin, backup, board, demo, doctor, events, finish, gc, hand_over, init, logs, plan,
-        report, run, schedule, serve, settle, show, status, steer, up, verify,
+        admin, backup, board, completions, demo, doctor, events, finish, gc, hand_over, init, logs,
+        plan, report, run, schedule, serve, settle, show, status, steer, up, verify,
     },
     error::{Exit, Result},
     issues, mcp,
@@ -123,14 +126,23 @@ Ctrl-C detaches; the run goes on. An unchanged plan whose run is unfinished atta
     /// Read and post the messages about the work
     Forum(issues::Forum),
     /// Free the disk space that finished runs left; unsaved work is kept
+    #[command(after_help = "Examples:\n  subcrew gc\n  subcrew gc --all --json")]
     Gc(gc::Args),
     /// Start local mode's background process (other commands do so when they need it)
+    #[command(after_help = "Examples:\n  subcrew up\n  subcrew up --foreground")]
     Up(up::Args),
     /// Stop the background process; unfinished runs go on at its next start
     Down,
     /// Look after a cluster: projects, workers, queues, jobs and tokens
     #[command(after_help = admin::HELP)]
     Admin(admin::Args),
+    /// Print a shell's completion script
+    #[command(after_help = "\
+Examples:
+  subcrew completions bash > ~/.local/share/bash-completion/completions/subcrew
+  subcrew completions zsh > ~/.zfunc/_subcrew
+  subcrew completions fish > ~/.config/fish/completions/subcrew.fish")]
+    Completions(completions::Args),
     /// Run one service as this process
     #[command(after_help = serve::HELP)]
     Serve(serve::Args),
@@ -153,6 +165,7 @@ impl Args {
 
     pub async fn execute(self) -> Result<Exit> {
         match self.command {
+            Command::Completions(args) => completions::completions(args),
             Command::Demo => demo::demo().await,
             Command::Init => init::init(),
             Command::Doctor => doctor::doctor().await,

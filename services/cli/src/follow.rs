@@ -1,6 +1,8 @@
 //! Follows a run until it ends or needs a person.
 
-use std::time::Duration;
+mod in_place;
+
+use std::{collections::BTreeSet, time::Duration};
 
 use subcrew_proto::{self as pb, RunState, Settlement};
 use tonic::Streaming;
@@ -135,7 +137,7 @@ async fn show(
     yes: bool,
     progress: &mut Progress,
 ) -> Result<pb::Run> {
-    let mut asked = None;
+    let mut asked = BTreeSet::new();
     let mut room = session.room_watch();
     loop {
         let (run, events) = {
@@ -151,16 +153,17 @@ async fn show(
             }
         };
         progress.update(&run, &events);
-        if let Some(ask) = plan_ask(&run).filter(|ask| asked.as_ref() != Some(&ask.id))
-            && (yes || terminal::is_attended())
-        {
-            asked = Some(ask.id.clone());
+        if let Some(ask) = plan_ask(&run).filter(|ask| yes && asked.insert(ask.id.clone())) {
+            settle(session, ask, Settlement::Approve, String::new(), true).await?;
+            watch.refresh();
+            continue;
+        }
+        let mut asks = run.asks.iter().filter(|_| terminal::is_attended());
+        if let Some(ask) = asks.find(|ask| asked.insert(ask.id.clone())) {
             terminal::live::clear();
-            if let Some((how, text)) = decide(&run, ask, yes).await {
-                settle_plan(session, ask, how, text, yes).await?;
-                watch.refresh();
-                continue;
-            }
+            in_place::ask(session, &run, ask).await?;
+            watch.refresh();
+            continue;
         }
         if run.state() != RunState::Running {
             return Ok(run);
@@ -175,7 +178,7 @@ pub async fn accept_plan(session: &mut Session, run: &str) -> Result<()> {
     loop {
         let (run, _) = watch.next(session).await?;
         if let Some(ask) = plan_ask(&run) {
-            return settle_plan(session, ask, Settlement::Approve, String::new(), true).await;
+            return settle(session, ask, Settlement::Approve, String::new(), true).await;
         }
         // A goal's research comes before its plan.
         let planned = run.goal.is_empty() || !run.plan_blob.is_empty();
@@ -197,39 +200,7 @@ fn plan_ask(run: &pb::Run) -> Option<&pb::Ask> {
     run.asks.iter().find(|ask| ask.kind() == pb::AskKind::Plan)
 }
 
-/// `None`: the input has ended.
-async fn decide(run: &pb::Run, ask: &pb::Ask, yes: bool) -> Option<(Settlement, String)> {
-    if yes {
-        return Some((Settlement::Approve, String::new()));
-    }
-    terminal::note(terminal::Page::new().append(view::question(ask)).blank());
-    let has_goal = !run.goal.is_empty();
-    if has_goal {
-        terminal::say(format!(
-            "`subcrew show {}` has the plan's whole text.",
-            run.id
-        ));
-    }
-    let question = match has_goal {
-        true => "Start this plan? [y]es, [n]o, or give [f]eedback:",
-        false => "Start this plan? [y/n]",
-    };
-    loop {
-        match terminal::ask(question).await?.to_lowercase().as_str() {
-            "y" | "yes" => return Some((Settlement::Approve, String::new())),
-            "n" | "no" => return Some((Settlement::Deny, String::new())),
-            "f" | "feedback" if has_goal => {
-                let feedback = terminal::ask("What should change?").await?;
-                if !feedback.is_empty() {
-                    return Some((Settlement::Answer, feedback));
-                }
-            }
-            _ => {}
-        }
-    }
-}
-
-async fn settle_plan(
+async fn settle(
     session: &mut Session,
     ask: &pb::Ask,
     how: Settlement,

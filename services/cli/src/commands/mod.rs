@@ -3,6 +3,7 @@
 pub mod admin;
 pub mod backup;
 pub mod board;
+pub mod completions;
 pub mod demo;
 pub mod doctor;
 pub mod events;

@@ -100,6 +100,10 @@ fn check(plan: &Plan, json: bool) -> Result<()> {
     if json {
         terminal::print_json(&view::json::plan(plan, &waves, &warnings))
     } else {
-        terminal::print(&view::plan(plan, &waves, &warnings))
+        terminal::print(&view::plan(
+            plan,
+            &subcrew_domain::outlook(&tasks),
+            &warnings,
+        ))
     }
 }

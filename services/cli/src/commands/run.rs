@@ -88,6 +88,16 @@ pub async fn run(args: Args) -> Result<Exit> {
 /// Starts the run, and follows it unless it is detached.
 pub async fn carry_out(args: &Args, order: &Order, repository: &Repository) -> Result<Exit> {
     let (mut session, started) = launch(args, order, repository).await?;
+    // Otherwise the plan's ask says it.
+    if let Order::Plan {
+        loaded,
+        parallelize: false,
+    } = order
+        && args.yes
+        && !started.attached
+    {
+        terminal::say(subcrew_domain::outlook(&subcrew_planner::tasks(&loaded.plan)).trim_end());
+    }
     if args.detach {
         return detach(&mut session, &started, args).await;
     }

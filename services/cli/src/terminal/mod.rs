@@ -2,6 +2,7 @@
 //!
 //! Text gets out only as a [`Page`] or as JSON, and both make control characters harmless.
 
+mod input;
 pub mod live;
 mod page;
 
@@ -10,6 +11,7 @@ use std::io::{self, IsTerminal, Write};
 use console::Term;
 
 use crate::error::{Error, Exit, Result};
+pub use input::{ask, forget_typed, is_attended};
 pub use page::{Cell, Page, Tone};
 
 /// Writes a result. A closed pipe leaves the command's exit code as it is.
@@ -57,18 +59,6 @@ pub fn warn(text: impl AsRef<str>) {
 pub fn width() -> usize {
     let size = Term::stdout().size_checked();
     size.map_or(usize::MAX, |(_, columns)| columns.into())
-}
-
-/// Whether a person can be asked in place.
-pub fn is_attended() -> bool {
-    io::stdin().is_terminal() && io::stderr().is_terminal()
-}
-
-/// Returns the line that was typed, trimmed. `None`: the input has ended.
-pub async fn ask(question: &str) -> Option<String> {
-    note(Page::new().span(Tone::Strong, format!("{question} ")));
-    let line = tokio::task::spawn_blocking(|| io::stdin().lines().next());
-    Some(line.await.ok()??.ok()?.trim().into())
 }
 
 fn write(text: &str) -> Result<()> {

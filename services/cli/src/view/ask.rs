@@ -5,17 +5,8 @@ use subcrew_proto::{self as pb, AskKind, Word};
 use super::words::handle;
 use crate::terminal::{Page, Tone};
 
-pub fn question(ask: &pb::Ask) -> Page {
-    let mut page = Page::new();
-    page.block(0, ask.question.trim_end());
-    if !ask.risks.is_empty() {
-        page.labelled(Tone::Warning, "Risks: ", &ask.risks.join(", "));
-    }
-    page
-}
-
-/// The whole ask. `about` is the task that waits, if it is one.
-pub fn ask(ask: &pb::Ask, about: Option<&pb::Node>, run: &pb::Run) -> Page {
+/// `about` is the task that waits, if it is one.
+pub fn question(ask: &pb::Ask, about: Option<&pb::Node>) -> Page {
     let mut page = Page::new();
     let head = format!("Ask {} ({})", ask.id, ask.kind().word());
     page.span(Tone::Warning, head);
@@ -25,7 +16,18 @@ pub fn ask(ask: &pb::Ask, about: Option<&pb::Node>, run: &pb::Run) -> Page {
             format!(", task {}: {}", handle(task), task.title),
         );
     }
-    page.blank().append(question(ask)).blank();
+    page.blank();
+    page.block(0, ask.question.trim_end());
+    if !ask.risks.is_empty() {
+        page.labelled(Tone::Warning, "Risks: ", &ask.risks.join(", "));
+    }
+    page
+}
+
+/// The question, and the commands that settle it.
+pub fn ask(ask: &pb::Ask, about: Option<&pb::Node>, run: &pb::Run) -> Page {
+    let mut page = Page::new();
+    page.append(question(ask, about)).blank();
     let mut ways = ways_to_settle(ask, ask.node == run.id);
     if ask.kind() == AskKind::Plan && !run.goal.is_empty() {
         let answer = format!("subcrew answer {} TEXT", ask.id);

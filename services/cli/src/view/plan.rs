@@ -5,7 +5,7 @@ use subcrew_plan::{Plan, Task, TaskState};
 use super::words::counted;
 use crate::terminal::{Page, Tone};
 
-pub fn plan(plan: &Plan, waves: &[Vec<usize>], warnings: &[String]) -> Page {
+pub fn plan(plan: &Plan, outlook: &str, warnings: &[String]) -> Page {
     let count = |state| plan.tasks.iter().filter(|task| task.state == state).count();
     let mut summary = format!("{} ({})", counted(plan.tasks.len(), "task"), plan.format);
     for (state, word) in [(TaskState::Done, "done"), (TaskState::Skipped, "skipped")] {
@@ -35,7 +35,7 @@ pub fn plan(plan: &Plan, waves: &[Vec<usize>], warnings: &[String]) -> Page {
     if count(TaskState::Open) == 0 {
         page.line(Tone::Good, "Nothing is left to run.");
     } else {
-        page.append(order(plan, waves));
+        page.block(0, outlook.trim_end());
     }
     for warning in warnings {
         page.labelled(Tone::Warning, "warning: ", warning);
@@ -65,24 +65,6 @@ fn entry(task: &Task, key_width: usize) -> Page {
                 format!("  {:key_width$}  {name}: {}", "", list.join(", ")),
             );
         }
-    }
-    page
-}
-
-fn order(plan: &Plan, waves: &[Vec<usize>]) -> Page {
-    let keys = |wave: &Vec<usize>| {
-        let keys: Vec<_> = wave.iter().map(|&i| plan.tasks[i].key.as_str()).collect();
-        keys.join(" + ")
-    };
-    let order: Vec<_> = waves.iter().map(keys).collect();
-    let mut page = Page::new();
-    page.labelled(Tone::Strong, "Order: ", &order.join(", "));
-    if waves.iter().any(|wave| wave.len() > 1) {
-        page.line(Tone::Faint, "Tasks joined by + can run side by side.");
-    } else if waves.len() > 1 {
-        let why = "One at a time. Tasks run side by side if neither waits for the other, and they \
-            declare different files.";
-        page.line(Tone::Faint, why);
     }
     page
 }

@@ -17,6 +17,7 @@ use subcrew_proto::{self as pb, RefusalCode};
 
 pub use consult::MOST_RESEARCH_TASKS;
 pub use expansion::{MOST_PARTS, most_parts};
+pub use lenses::LENSES;
 pub use setback::MOST_INTERRUPTIONS;
 
 /// A report that no sound worker sends.

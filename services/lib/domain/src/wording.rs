@@ -4,7 +4,7 @@ mod gates;
 mod hand_offs;
 mod nodes;
 
-use std::fmt::Write;
+use std::{fmt::Write, sync::Arc};
 
 use subcrew_proto::{self as pb, StuckCause, Word};
 
@@ -51,6 +51,7 @@ fn label(node: &Node) -> String {
 pub fn plan(board: &Board, run: &Run, base: Option<&pb::CheckResult>) -> String {
     let open = run.lists.open.iter().map(|&(_, id)| board.node(id));
     let planned = |node: &Node| node.spec.flow == 0 || !node.has_tag("kind:synth");
+    let is_work = |node: &Node| planned(node) && node.is_executable();
     let tasks: Vec<_> = open.filter(|node| planned(node)).collect();
     let mut text = format!("Run this plan? {}\n\n", one_line(&run.plan.title));
     let by_the_planner = run.started.parallelize || !run.started.goal.is_empty();
@@ -94,7 +95,23 @@ pub fn plan(board: &Board, run: &Run, base: Option<&pb::CheckResult>) -> String 
     if unlisted > 0 {
         let _ = writeln!(text, "  and {unlisted} more");
     }
+    let as_planned = |node: &&Arc<Node>| {
+        let blockers = node.edges.waits_for.iter().map(|&id| board.node(id));
+        pb::plan_report::Task {
+            key: label(node),
+            phase: node.spec.phase.clone(),
+            files: node.spec.files.clone(),
+            blocked_by: blockers
+                .filter(|node| is_work(node) && !node.is_closed())
+                .map(|node| label(node))
+                .collect(),
+            research: !matches!(node.flow, Flow::Code(_)),
+            ..Default::default()
+        }
+    };
+    let work = tasks.iter().filter(|node| is_work(node)).map(as_planned);
     text.push('\n');
+    text += &crate::outlook(&work.collect::<Vec<_>>());
     if run.started.parallelize {
         let (written, proposed) = (run.plan.written_depth, run.plan.depth);
         let _ = writeln!(

@@ -1,3 +1,4 @@
+mod manual;
 mod reading;
 mod refusals;
 mod templates;

@@ -15,7 +15,7 @@ use crate::{
     wording,
 };
 
-const LENSES: [Lens; 3] = [Lens::Spec, Lens::OverEngineering, Lens::Security];
+pub const LENSES: [Lens; 3] = [Lens::Spec, Lens::OverEngineering, Lens::Security];
 
 impl Draft {
     /// The final review has become ready. Its first look fans out, once; every later one is a single
