@@ -14,6 +14,10 @@ if [ "$base" = "$(git rev-parse HEAD)" ] && git diff --quiet HEAD -- proto; then
         exit 0
     }
 fi
+if ! git cat-file -e "$base:proto/subcrew" 2>/dev/null; then
+    echo "main has no protos yet, so these were compared with nothing" >&2
+    exit 0
+fi
 old=$(mktemp -d)
 trap 'rm -rf "$old"' EXIT
 git archive "$base" proto/subcrew | tar -x -C "$old"
