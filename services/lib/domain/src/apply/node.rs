@@ -104,6 +104,7 @@ pub fn reopen(board: &mut Board, id: NodeId) -> Option<()> {
         (node.status, node.outcome) = (Status::Open, None);
         node.activity = Activity::Idle;
         node.round = 0;
+        node.risks.clear();
         node.setbacks = Default::default();
         node.void = Default::default();
         if node.spec.progress.is_some() {

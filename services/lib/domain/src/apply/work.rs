@@ -20,8 +20,15 @@ pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
     match event {
         Kind::RoundStarted(started) => node.round = started.round,
         Kind::ImplementerReplied(_) => node.void = Void::default(),
-        Kind::WorkSubmitted(submitted) => node.risks.clone_from(&submitted.risks),
-        Kind::FixNeeded(_) => node.risks.clear(),
+        Kind::WorkSubmitted(submitted) => {
+            node.risks.retain(is_a_reviewers);
+            node.risks.splice(..0, submitted.risks.iter().cloned());
+        }
+        // The diff is read afresh, but a fresh reviewer may overlook what an earlier one flagged.
+        Kind::FixNeeded(needed) => {
+            let was_shown = needed.fix.as_ref()?.cause() == FixCause::Gate;
+            node.risks.retain(|risk| is_a_reviewers(risk) && !was_shown);
+        }
         Kind::GateLifted(lifted) => {
             let pairs = lifted
                 .risks
@@ -32,7 +39,7 @@ pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
         Kind::ReviewFinished(review) if review.void_reason.is_empty() => {
             node.void = Void::default();
             node.gate.clone_from(&review.gate);
-            if node.task().is_some() {
+            if node.task().is_some() && review.verdict() == Verdict::Approve {
                 node.risks.extend(review.risks.iter().cloned());
             }
         }
@@ -69,6 +76,10 @@ pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
         _ => return None,
     }
     Some(())
+}
+
+fn is_a_reviewers(risk: &pb::Risk) -> bool {
+    risk.path.is_empty()
 }
 
 fn advance_task(task: &mut Task, run: &mut Run, event: &Kind) -> Option<()> {

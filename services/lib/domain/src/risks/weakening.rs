@@ -21,6 +21,12 @@ static RUST_ASSERTION: LazyLock<Regex> =
 /// In Go the claim is a condition, and the call below it only words the failure.
 static GO_ASSERTION: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^\s*if\s.*(!=|==|<|>|\s!\w)|\b(assert|require)\.?[A-Z]"));
+/// In a script the claim is a command that can fail.
+static SHELL_ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^\s*(if\s+)?(!\s+)?(\[\[?|test|grep|diff|cmp)\s|\|\|\s*\{?\s*(exit|fail|die)\b|\bassert",
+    )
+});
 static GO_FAILURE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bt\.(Error|Fatal|Fail)"));
 static RUST_TEST: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^\s*#\[(\w+::)*(test|rstest|test_case|case)\b"));
@@ -62,6 +68,7 @@ pub fn risks_of(edits: &[pb::FileEdit], declared: &[String]) -> Vec<pb::Risk> {
             Some("rs") => &RUST_ASSERTION,
             _ if !in_tests => return None,
             Some("go") => &GO_ASSERTION,
+            Some("sh") => &SHELL_ASSERTION,
             _ => &ASSERTION,
         };
         let mut lines = Vec::new();

@@ -122,6 +122,18 @@ fn a_reviewers_flag_raises_a_gate_on_a_task_and_on_the_whole_change() {
 }
 
 #[test]
+fn an_approving_reviewers_flag_outlasts_fixes_until_a_person_has_seen_it() {
+    let mut crew = Crew::at_spec_review();
+    crew.reviews("1", FLAGGED);
+    crew.reviews("1", "- HIGH a.py:1 wrong\nRISK: auth\nVERDICT: REJECT");
+    crew.earns_approval("1");
+    assert_eq!(crew.ask("1").1.risks, ["public-api"]);
+    crew.settle("1", Deny, "Keep the name.").unwrap();
+    crew.earns_approval("1");
+    assert_eq!(crew.stage("1"), "merge 2");
+}
+
+#[test]
 fn only_an_unordered_tasks_file_is_an_overlap() {
     let tasks = [
         task("1", &["a"], &[]),

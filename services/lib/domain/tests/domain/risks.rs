@@ -144,6 +144,10 @@ fn each_language_has_its_own_assertions() {
             true,
         ),
         ("src/a.py", "assert n > 0", "", false),
+        ("tests/a.sh", "[ \"$(sum)\" = 3 ]", "", true),
+        ("tests/a.sh", "./sum || exit 1", "./sum || true", true),
+        ("tests/a.sh", "grep -q 3 old", "grep -q 3 new", false),
+        ("build.sh", "test -f a || exit 1", "", false),
     ] {
         let edit = changes(
             path,
