@@ -89,4 +89,5 @@ fn one_projects_rate_limit_holds_anothers_agents_back() {
     assert_eq!(world.turns(), ["implementer 1 0"]);
     let status = other.subcrew(&["status"]).exits(0).stdout;
     assert!(status.contains("cool down"), "{status}");
+    assert!(text(&other.status()["tasks"][0]["waits"]).contains("cool down"));
 }

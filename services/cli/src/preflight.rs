@@ -96,6 +96,26 @@ pub fn agent(config: &pb::Config, role: pb::Role) -> Result<PathBuf> {
     agent.locate(&environment).map_err(missing)
 }
 
+/// Returns a warning if the spend cap cannot see what some of these roles cost.
+pub fn spend_cap(config: &pb::Config, roles: &[pb::Role]) -> Option<String> {
+    config.limits.filter(|limits| limits.spend_usd > 0.0)?;
+    let is_silent = |role: &&pb::Role| {
+        config.agent(**role).is_some_and(|agent| {
+            let program = subcrew_turn::agent(agent, pb::Tier::Standard).program;
+            !program.capabilities().reports_cost
+        })
+    };
+    let silent: Vec<_> = roles
+        .iter()
+        .filter(is_silent)
+        .map(|role| role.word())
+        .collect();
+    (!silent.is_empty()).then(|| {
+        let names = silent.join(", ");
+        format!("limits.spend_usd leaves out the roles whose agents report no cost: {names}")
+    })
+}
+
 /// Returns a warning if work will go on without a sandbox that was not turned off.
 pub async fn sandbox(mode: pb::SandboxMode) -> Result<Option<String>> {
     if mode == pb::SandboxMode::Off {

@@ -61,7 +61,11 @@ fn a_run_stops_at_its_spend_cap_after_the_turn_under_way_and_asks() {
         "check = 'true'\nlimits.spend_usd = 0.000001\nroles.implementer = {{ kind = 'claude', command = {:?} }}",
         claude()
     ));
-    let run = world.run(3);
+    let run = world
+        .subcrew(&["run", "plan.md", "--yes", "--json"])
+        .exits(3)
+        .says("report no cost: spec-reviewer, quality-reviewer")
+        .json();
     assert_eq!(run["asks"][0]["kind"], "budget");
     assert_eq!(
         run["tasks"][0]["waits"],

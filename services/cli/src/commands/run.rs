@@ -153,6 +153,7 @@ pub async fn prepare(
     preflight::prompts(&config)?;
 
     let mut warnings = order.warnings();
+    warnings.extend(preflight::spend_cap(&config, &order.roles()));
     if local {
         preflight::agent_scripts(&mut config, &root)?;
         warnings.extend(preflight::left_behind(&config, repository, &root));

@@ -46,7 +46,10 @@ impl<'a> Waits<'a> {
             Activity::Working => return None,
             Activity::Queued => "its job waits for a worker".into(),
             Activity::HeldUp => task.detail.clone(),
-            Activity::BackingOff => format!("it is tried again at {}", time(task.retry_at_ms)),
+            Activity::BackingOff => match (time(task.retry_at_ms), task.detail.lines().next()) {
+                (due, Some(cause)) => format!("it is tried again at {due}: {cause}"),
+                (due, None) => format!("it is tried again at {due}"),
+            },
             Activity::Asking => {
                 let ask = self.run.asks.iter().find(|ask| ask.node == task.id)?;
                 format!(

@@ -196,15 +196,12 @@ fn of_node(kind: &Kind, actor: &str) -> Option<String> {
             ),
         },
         Kind::MergeAccepted(merge) => {
-            let checked = merge
-                .check
-                .as_ref()
-                .map(|result| format!("; its check {}", check(result)));
-            format!(
-                "Merged as `{}`{}",
-                short(&merge.commit),
-                checked.unwrap_or_default()
-            )
+            let checked = match (&merge.check, merge.checked_with.as_str()) {
+                (Some(result), _) => format!("; its check {}", check(result)),
+                (None, "") => String::new(),
+                (None, last) => format!(", and checked as part of `{}`", short(last)),
+            };
+            format!("Merged as `{}`{checked}", short(&merge.commit))
         }
         Kind::NodeReopened(_) => format!("Started afresh by {actor}"),
         Kind::NodeClosed(closed)
