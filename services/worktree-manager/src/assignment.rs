@@ -11,7 +11,7 @@ use crate::{
     blobs::Blobs,
     fault::unless_cancelled,
     git::{self, Author, Remote, Repository},
-    names::{Id, Sha, transit_prefix},
+    names::{Id, Sha, transit_ref},
 };
 
 /// Who uses a worktree: all that is needed to save the work when the runner is gone.
@@ -28,7 +28,7 @@ pub struct Holder {
 
 impl Holder {
     pub fn transit_ref(&self, lease: u32) -> String {
-        format!("{}{}/{lease}", transit_prefix(&self.run), self.node)
+        transit_ref(&self.run, &self.node, lease)
     }
 
     pub fn is_for_node_of(&self, other: &Holder) -> bool {

@@ -77,6 +77,10 @@ pub fn transit_prefix(run: &Id) -> String {
     format!("refs/subcrew/{run}/")
 }
 
+pub fn transit_ref(run: &Id, node: &Id, lease: u32) -> String {
+    format!("{}{node}/{lease}", transit_prefix(run))
+}
+
 /// What follows a transit ref's name in that of its hand-off note.
 pub const HAND_OFF: &str = "-handoff";
 

@@ -37,12 +37,20 @@ fn rewrite(world: &World, branch: &str, edit: impl Fn(&mut Value)) {
     world.git(&["switch", "-q", "main"]);
 }
 
+/// Makes `edited` a forgery of the whole commit, and not of its file alone.
+fn drop_trailers(world: &World, branch: &str) {
+    let parents = world.git(&["rev-parse", &format!("origin/{branch}^@")]);
+    let mut forge = vec!["commit-tree", "edited^{tree}", "-m", "Hand over"];
+    forge.extend(parents.lines().flat_map(|parent| ["-p", parent]));
+    world.git(&["branch", "-f", "edited", &world.git(&forge)]);
+}
+
 #[test]
 fn a_run_that_is_handed_over_after_its_first_task_is_finished_elsewhere() {
     let first = World::new();
     let second = colleague(&add_origin(&first));
     first.write("plan.md", &plan(3, false));
-    first.agent("'implementer 2 0') hang ;;");
+    first.agent("'implementer 2 0') echo 'Half done.' >half.txt; hang ;;");
     first.detach();
     first.await_signal("hanging");
     let branch = hand_over(&first);
@@ -51,12 +59,18 @@ fn a_run_that_is_handed_over_after_its_first_task_is_finished_elsewhere() {
     first.subcrew(&["down"]).exits(0);
 
     let run = second
-        .subcrew(&["pickup", &branch, "--yes", "--json"])
+        .subcrew(&["pickup", &branch, "--json"])
         .exits(0)
         .json();
     assert_eq!(
         second.files(&run),
-        ["README", "task-1.txt", "task-2.txt", "task-3.txt"]
+        [
+            "README",
+            "half.txt",
+            "task-1.txt",
+            "task-2.txt",
+            "task-3.txt"
+        ]
     );
     let mut turns = second.turns();
     turns.retain(|turn| turn.starts_with("implementer") || turn.contains(" 1 "));
@@ -86,7 +100,7 @@ fn an_open_gate_stays_open_whatever_the_file_says() {
     let second = colleague(&origin);
     let stops = |branch: &str| {
         let run = second
-            .subcrew(&["pickup", branch, "--yes", "--json"])
+            .subcrew(&["pickup", branch, "--json"])
             .exits(3)
             .json();
         let ask = &run["asks"][0];
@@ -97,11 +111,19 @@ fn an_open_gate_stays_open_whatever_the_file_says() {
         second.subcrew(&["cancel"]).exits(0);
         run
     };
-    assert_eq!(standings(&stops(&format!("origin/{branch}"))), ["gate"]);
+    let run = stops(&format!("origin/{branch}"));
+    assert_eq!(standings(&run), ["gate"]);
+    let (_, diff) = text(&run["asks"][0]["question"])
+        .split_once("git diff ")
+        .unwrap();
+    assert!(second.git(&["diff", diff]).contains("+ALTER TABLE"));
 
     rewrite(&second, &branch, |file| {
         (file["allow"], file["tasks"][0]["risks"]) = (json!(["migration"]), json!([]));
     });
+    assert_eq!(standings(&stops("edited")), ["gate"]);
+    assert_eq!(second.turns(), [""; 0], "the gate stands before the task");
+    drop_trailers(&second, &branch);
     assert_eq!(standings(&stops("edited")), ["gate"]);
 
     // It passes the unmerged work off as finished, and then as what the run had started from.
@@ -111,6 +133,11 @@ fn an_open_gate_stays_open_whatever_the_file_says() {
             file["tasks"][0] = json!({"key": "1", "finished": true, "progress": {"merge": saved}});
             fields.iter().for_each(|field| file[field] = saved.clone());
         });
+        second
+            .subcrew(&["pickup", "edited"])
+            .exits(2)
+            .says("task 1 was handed over with a gate on migration");
+        drop_trailers(&second, &branch);
         let run = second
             .start(&["pickup", "edited", "--yes", "--json"])
             .wait()

@@ -31,9 +31,9 @@ pub struct Handoff {
 pub struct Pickup {
     /// The branch that `subcrew handoff` printed; it is fetched from origin unless it is here
     branch: String,
-    /// Accept the plan unseen; this lifts no gate
-    #[arg(long, short)]
-    yes: bool,
+    /// Taken for scripts that give it to `run` too; it changes nothing
+    #[arg(long = "yes", short = 'y', hide = true)]
+    _yes: bool,
     #[command(flatten)]
     allow: Allow,
     /// Start the run and return
@@ -97,7 +97,8 @@ pub async fn pickup(args: Pickup) -> Result<Exit> {
         over.says.run
     ));
     let options = run::Args {
-        yes: args.yes,
+        // The plan was approved where the run began. To approve it here would lift all its open gates.
+        yes: true,
         allow: args.allow,
         detach: args.detach,
         config: args.config,
@@ -155,7 +156,18 @@ fn read(repository: &Repository, tip: &str) -> Result<HandedOver> {
         Some(_) => git.text(&["cat-file", "blob", &file]),
     }?;
     let again = |cause: String| Error::usage(cause).hint("have the run handed over again");
-    let says = subcrew_planner::hand_over::read(&text).map_err(again)?;
+    let mut says = subcrew_planner::hand_over::read(&text).map_err(again)?;
+    let message = git.text(&[
+        "rev-list",
+        "--max-count=1",
+        "--first-parent",
+        "--grep=^Subcrew-Finished: ",
+        "--format=%B",
+        tip,
+        "--",
+    ])?;
+    subcrew_domain::keep_gates(&mut says, &message).map_err(again)?;
+    let text = serde_json::to_string(&says).map_err(|error| Error::failed(error.to_string()))?;
     for (what, commit, later) in [("head", &says.head, tip), ("base", &says.base, &says.head)] {
         if !git.contains(later, commit) {
             return Err(again(format!(

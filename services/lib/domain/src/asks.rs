@@ -47,7 +47,7 @@ impl Draft {
         let node = self.node(id);
         let risks = gates::open_classes(&self.board, &node);
         let (title, question) = match node.gate.is_empty() {
-            true => wording::gate_before_start(&node, &risks),
+            true => wording::gate_before_start(&node, &self.run_of(id), &risks),
             false => wording::gate_after_review(&node),
         };
         let ask = pb::AskOpened {

@@ -10,6 +10,7 @@ use crate::{
     ids::NodeId,
     ownership,
     risks::{self, Patterns},
+    text::one_line,
     wording,
 };
 
@@ -26,7 +27,16 @@ pub fn of_work(board: &Board, node: &Node, edits: &[pb::FileEdit]) -> Vec<pb::Ri
     let wholes = board
         .lineage(node.id)
         .filter(|above| above.outcome == Some(Outcome::Expanded));
-    let declared = &wholes.last().unwrap_or(node).spec.files;
+    let whole = &wholes.last().unwrap_or(node).spec;
+    // So could a hand-over's file, for the work that came with it.
+    let declared = match whole
+        .progress
+        .as_ref()
+        .filter(|done| !done.saved.is_empty())
+    {
+        Some(_) => &[][..],
+        None => &whole.files,
+    };
     let mut found = risks::risks_of(edits, declared, &patterns(run));
     found.extend(overlaps(board, node, edits));
     found
@@ -115,4 +125,25 @@ pub fn unlifted(board: &Board, node: &Node, risks: &[pb::Risk]) -> Vec<pb::Risk>
 fn is_class_lifted(board: &Board, node: &Node, class: &str) -> bool {
     let shown = |above: &Node| above.lifted && above.spec.risks.iter().any(|shown| shown == class);
     board.run_of(node.id).allowed.contains(class) || board.lineage(node.id).any(shown)
+}
+
+/// Git shows no gate that the plan or a reviewer raised, so a hand-over's commit names each gate in a
+/// `Subcrew-Gate` trailer. Puts those back that its file lacks, given the message of that commit.
+pub fn keep_gates(over: &mut pb::HandOver, message: &str) -> Result<(), String> {
+    let gates = message
+        .lines()
+        .filter_map(|line| line.strip_prefix("Subcrew-Gate: ")?.split_once(' '));
+    for (class, key) in gates {
+        risks::check_class(class)?;
+        let mut open = over.tasks.iter_mut().filter(|task| !task.finished);
+        let Some(task) = open.find(|task| one_line(&task.key) == key) else {
+            return Err(format!(
+                "task {key} was handed over with a gate on {class}, but the file has no such open task"
+            ));
+        };
+        if !task.risks.iter().any(|risk| risk == class) {
+            task.risks.push(class.into());
+        }
+    }
+    Ok(())
 }

@@ -35,6 +35,7 @@ pub use apply::{Unfit, apply};
 pub use batch::Batch;
 pub use board::Board;
 pub use commands::decide;
+pub use gates::keep_gates;
 pub use outlook::outlook;
 pub use plan::{check_runnable, waves};
 pub use reply::{citations, said_status, words};

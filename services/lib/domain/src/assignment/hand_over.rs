@@ -26,9 +26,11 @@ pub fn of(board: &Board, run: &Run) -> pb::HandOverJob {
         .iter()
         .filter(|node| !node.is_done() && !node.spec.brief_blob.is_empty());
     let branch = run.hand_over_branch();
+    let cut_off: Vec<_> = tasks.iter().filter_map(|node| cut_off(node)).collect();
     pb::HandOverJob {
         message: wording::hand_over_message(&over),
-        note: wording::run_note(&over, &branch),
+        note: wording::run_note(&over, &cut_off, &branch),
+        cut_off,
         branch,
         hand_over: Some(over),
         brief_blobs: briefed
@@ -51,6 +53,15 @@ fn key(node: &Node) -> String {
         "" => node.id.to_string(),
         key => key.into(),
     }
+}
+
+fn cut_off(node: &Node) -> Option<pb::hand_over_job::CutOff> {
+    let leases = &node.task()?.interrupted;
+    (!leases.is_empty() && !node.is_done()).then(|| pb::hand_over_job::CutOff {
+        key: key(node),
+        node: node.id.to_string(),
+        leases: leases.iter().rev().map(|lease| lease.0).collect(),
+    })
 }
 
 fn task(board: &Board, run: &Run, node: &Node) -> pb::hand_over::Task {

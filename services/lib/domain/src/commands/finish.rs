@@ -3,7 +3,7 @@
 use subcrew_proto::{self as pb, Disposal, Errand, JobKind, RunState, Word, event::Kind};
 
 use crate::{
-    board::{Run, Step},
+    board::{Flow, Run, Step},
     draft::{Decided, Draft, invalid, wrong_state},
     ids::Sha,
     text::shorten,
@@ -84,8 +84,17 @@ pub fn busy(run: &Run) -> String {
 
 /// Its agents are ended at once, and it stays paused, so that two installations never both go on.
 fn stop_for_hand_over(draft: &mut Draft, run: &Run) -> Decided {
+    // Reviews of whole changes are made anew elsewhere, and might not raise the gate again.
+    let holds_a_review = |&ask| {
+        let about = draft.board.node(ask).ask().and_then(|ask| ask.about);
+        let about = about.map(|id| draft.board.node(id));
+        about.is_some_and(|node| matches!(node.flow, Flow::Review(_)) && !node.gate.is_empty())
+    };
     let why = match (run.step, run.state) {
         _ if !run.accepted => "its plan is not approved",
+        _ if run.lists.asks.iter().any(holds_a_review) => {
+            "a review of its merged work waits at a gate; approve or deny that first"
+        }
         (Step::Work, _) => {
             let reason = format!("it is handed over as {}", run.hand_over_branch());
             draft.emit(run.id, Kind::RunPaused(pb::RunPaused { reason }))?;

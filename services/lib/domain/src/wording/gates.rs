@@ -3,16 +3,25 @@
 use std::fmt::Write;
 
 use super::name;
-use crate::{board::Node, text::one_line};
+use crate::{
+    board::{Node, Run},
+    text::one_line,
+};
 
 /// Of how many files the lines are quoted, and how many more are named.
 const QUOTED: usize = 8;
 const NAMED: usize = 50;
 
-pub fn gate_before_start(node: &Node, classes: &[String]) -> (String, String) {
+pub fn gate_before_start(node: &Node, run: &Run, classes: &[String]) -> (String, String) {
     let title = format!("May {} start?", name(node));
+    let progress = node.spec.progress.as_ref();
+    let source = if progress.is_some() {
+        "hand-over"
+    } else {
+        "plan"
+    };
     let mut question = format!(
-        "{title} The plan shows \"{}\" as risky: {}.",
+        "{title} The {source} shows \"{}\" as risky: {}.",
         one_line(&node.spec.title),
         classes.join(", ")
     );
@@ -21,6 +30,13 @@ pub fn gate_before_start(node: &Node, classes: &[String]) -> (String, String) {
             question,
             " Its files: {}",
             one_line(&node.spec.files.join(", "))
+        );
+    }
+    if let Some(progress) = progress.filter(|progress| !progress.saved.is_empty()) {
+        let (head, saved) = (&run.head, &progress.saved);
+        let _ = write!(
+            question,
+            "\n\nIts work so far:\n    git diff {head}...{saved}"
         );
     }
     (title, question)

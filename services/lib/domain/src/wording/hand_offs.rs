@@ -48,7 +48,11 @@ pub fn task_note(node: &Node, run: &Run, task: &Task) -> String {
     note.trim_end().to_owned() + "\n"
 }
 
-pub fn run_note(over: &pb::HandOver, branch: &str) -> String {
+pub fn run_note(
+    over: &pb::HandOver,
+    cut_off: &[pb::hand_over_job::CutOff],
+    branch: &str,
+) -> String {
     let mut note = format!(
         "# Hand-over: {}\n\n## Scope and owner\n\nRun {} has brought {} to {}. It belongs to whoever picks it up.\n\n",
         one_line(&over.title),
@@ -61,6 +65,9 @@ pub fn run_note(over: &pb::HandOver, branch: &str) -> String {
         let state = match () {
             () if !progress.merge.is_empty() => format!("merged as {}", progress.merge),
             () if task.finished => "needs no more work".into(),
+            () if cut_off.iter().any(|turn| turn.key == task.key) => {
+                "its turn was cut off; the JSON file names the commit, if it left work".into()
+            }
             () if !progress.saved.is_empty() => format!("begun in {}", progress.saved),
             () => "not begun".into(),
         };
@@ -85,12 +92,18 @@ pub fn run_note(over: &pb::HandOver, branch: &str) -> String {
 
 pub fn hand_over_message(over: &pb::HandOver) -> String {
     let done = over.tasks.iter().filter(|task| task.finished).count();
-    format!(
+    let mut message = format!(
         "Hand over: {}\n\nSubcrew-Run: {}\nSubcrew-Base: {}\nSubcrew-Head: {}\nSubcrew-Finished: {done} of {}\n",
         one_line(&over.title),
         over.run,
         over.base,
         over.head,
         over.tasks.len()
-    )
+    );
+    for task in over.tasks.iter().filter(|task| !task.finished) {
+        for class in &task.risks {
+            let _ = writeln!(message, "Subcrew-Gate: {class} {}", one_line(&task.key));
+        }
+    }
+    message
 }

@@ -6,6 +6,14 @@ use subcrew_proto::{
 
 use crate::kit::*;
 
+fn hand_over() -> Command {
+    Command::RunErrand(pb::RunErrand {
+        run: ROOT.into(),
+        errand: Errand::HandOver.into(),
+        onto: String::new(),
+    })
+}
+
 /// Task 1 is merged, 2 waits at a gate, and 3 waits for 2.
 fn handed_over() -> (Crew, pb::HandOver) {
     let tasks = [
@@ -17,12 +25,7 @@ fn handed_over() -> (Crew, pb::HandOver) {
     crew.completes("1");
     crew.edits = vec![adds("auth/login.py")];
     crew.earns_approval("2");
-    let errand = pb::RunErrand {
-        run: ROOT.into(),
-        errand: Errand::HandOver.into(),
-        onto: String::new(),
-    };
-    crew.send(Command::RunErrand(errand)).unwrap();
+    crew.send(hand_over()).unwrap();
     let job = crew.does(RUN, Done::HandOver(pb::HandOverReport { commit: sha(70) }));
     let Some(pb::job::Kind::HandOver(job)) = job.kind else {
         panic!("{job:?}")
@@ -31,7 +34,8 @@ fn handed_over() -> (Crew, pb::HandOver) {
         job.note
             .contains("subcrew pickup subcrew/handoff/sc-00000001")
     );
-    assert!(job.message.ends_with("Subcrew-Finished: 1 of 3\n"));
+    let trailers = "Subcrew-Finished: 1 of 3\nSubcrew-Gate: auth 2\n";
+    assert!(job.message.ends_with(trailers) && job.cut_off.is_empty());
     (crew, job.hand_over.unwrap())
 }
 
@@ -54,6 +58,7 @@ fn pick_up(over: pb::HandOver, inherited: &str) -> Crew {
     crew.does(RUN, Done::Locate(found));
     let read = |task: pb::hand_over::Task| pb::plan_report::Task {
         key: task.key,
+        files: task.files,
         blocked_by: task.blocked_by,
         risks: task.risks,
         finished: task.finished,
@@ -108,4 +113,27 @@ fn no_edit_of_the_file_lifts_a_gate() {
     crew.settle(FINAL, Settlement::Approve, "").unwrap();
     crew.publishes();
     assert_eq!(crew.state(), "succeeded");
+}
+
+#[test]
+fn the_file_cannot_declare_a_test_that_its_work_weakens() {
+    let (_, mut over) = handed_over();
+    over.tasks[1].risks.clear();
+    over.tasks[1].files = vec!["tests/".into()];
+    let mut crew = pick_up(over, "a.py");
+    crew.edits = vec![changes("tests/test_a.py", &["assert a() == 1"], &[])];
+    crew.earns_approval("2");
+    assert_eq!(crew.ask("2").1.risks, ["shared"]);
+}
+
+#[test]
+fn a_gate_on_the_whole_change_is_settled_before_a_hand_over() {
+    let mut crew = Crew::running(&[task("1", &[], &[])]);
+    crew.completes("1");
+    crew.reviews(FINAL, &format!("RISK: public-api\n{APPROVE}"));
+    let refusal = crew.send(hand_over()).unwrap_err();
+    assert!(refusal.message.contains("waits at a gate"));
+    crew.settle(FINAL, Settlement::Deny, "Keep the name.")
+        .unwrap();
+    crew.send(hand_over()).unwrap();
 }
