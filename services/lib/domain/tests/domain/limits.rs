@@ -140,3 +140,19 @@ fn a_paused_run_finishes_its_jobs_and_starts_none() {
         .unwrap();
     assert!(crew.state() == "running" && crew.job("1").is_some() && crew.job("2").is_some());
 }
+
+#[test]
+fn priority_comes_before_the_longest_path() {
+    let tasks = [
+        task("1", &["a"], &[]),
+        task("2", &["b"], &["1"]),
+        task("3", &["c"], &["2"]),
+        task("4", &["d"], &[]),
+        task("5", &["e"], &["4"]),
+        task("6", &["f"], &[]),
+    ];
+    let mut crew = Crew::started(limited(|limits| limits.agents = 1), &tasks);
+    crew.edits("6", |edit| edit.priority = Some(1)).unwrap();
+    crew.replies("1", DONE);
+    assert!(crew.job("6").is_some() && crew.job("4").is_none());
+}
