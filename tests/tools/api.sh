@@ -10,6 +10,8 @@ if ! command -v micromamba >/dev/null; then
     exit 1
 fi
 mkdir -p "$into/bin"
+# An install that was cut short leaves a folder that micromamba refuses.
+rm -rf "$into/api"
 micromamba create --quiet --yes --prefix "$into/api" --override-channels --channel conda-forge \
     buf=1.66 grpcurl=1.9
 ln -sf ../api/bin/buf ../api/bin/grpcurl "$into/bin/"

@@ -1,7 +1,7 @@
 #!/bin/sh
-# Installs what the cluster tests need in target/tools/bin: the newest nats-server, from Debian
-# unstable, and Helm, Compose and Jaeger, from conda-forge. A program that is there already is kept,
-# so on a system without apt or micromamba, link your own copies there.
+# Installs what the cluster tests need in target/tools/bin: nats-server, from a newer Debian, and
+# Helm, Compose and Jaeger, from conda-forge. A program that is there already is kept, so on a
+# system without apt or micromamba, link your own copies there.
 set -eu
 
 into=${SUBCREW_TOOLS:-$(cd "$(dirname "$0")/../.." && pwd)/target/tools}
@@ -15,14 +15,17 @@ needs() {
 
 from_conda() {
     needs micromamba "helm, docker-compose and jaeger-all-in-one"
+    # An install that was cut short leaves a folder that micromamba refuses.
+    rm -rf "$into/conda"
     micromamba create --quiet --yes --prefix "$into/conda" --override-channels --channel conda-forge "$@"
     for program in helm docker-compose jaeger-all-in-one; do
         ln -sf "../conda/bin/$program" "$into/bin/"
     done
 }
 
-# Unpacks the package beside the system's own, with a private source list and state. Debian 13's 2.10
-# would do, but now and then leaves a server out of a new cluster.
+# Unpacks the package beside the system's own, with a private source list and state. apt takes
+# Debian 14's 2.15 or later. Should that release drop the package before it is stable, apt takes Debian
+# 13's 2.10.27, which now and then leaves a server out of a new cluster.
 from_debian() {
     needs apt-get "nats-server 2.15 or later"
     work=$(mktemp -d)
@@ -32,12 +35,15 @@ from_debian() {
     # shellcheck disable=SC2016 # It is apt's own variable.
     mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -m 1 '/debian/$') ||
         needs "a Debian mirror" "nats-server 2.15 or later"
-    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg target=Packages] $mirror unstable main" >sources.list
-    set -- -qq -o "Dir::Etc::SourceList=$work/sources.list" -o Dir::Etc::SourceParts=- \
+    for release in trixie forky; do
+        echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg target=Packages] $mirror $release main"
+    done >sources.list
+    set -- -qq -o Acquire::Retries=5 -o "Dir::Etc::SourceList=$work/sources.list" -o Dir::Etc::SourceParts=- \
         -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work" -o "APT::Sandbox::User=$(id -un)"
     apt-get "$@" update
     apt-get "$@" download nats-server
     dpkg-deb -x nats-server_*.deb unpacked
+    unpacked/usr/sbin/nats-server --version
     mv unpacked/usr/sbin/nats-server "$into/bin/"
 }
 

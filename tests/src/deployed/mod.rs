@@ -63,7 +63,8 @@ pub fn source(path: &str) -> PathBuf {
 
 /// A program that `tests/tools/cluster.sh` has installed.
 pub fn tool(name: &str) -> PathBuf {
-    let path = source("target/tools/bin").join(name);
+    let tools = env::var_os("SUBCREW_TOOLS").map_or(source("target/tools"), PathBuf::from);
+    let path = tools.join("bin").join(name);
     assert!(
         path.exists(),
         "{name} is missing: run tests/tools/cluster.sh"
