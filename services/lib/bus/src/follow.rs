@@ -1,8 +1,8 @@
 //! Reading a stream in order, through outages.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use async_nats::jetstream::{
     consumer::{
         DeliverPolicy,
@@ -11,8 +11,12 @@ use async_nats::jetstream::{
     stream::LastRawMessageErrorKind,
 };
 use futures::{StreamExt, TryStreamExt};
+use tokio::time::timeout;
 
 use crate::{Bus, Pause};
+
+/// After this long without a message, a follower looks whether the stream has gone on without it.
+const SILENCE: Duration = Duration::from_secs(3);
 
 pub(crate) struct Follower {
     bus: Bus,
@@ -71,7 +75,19 @@ impl Follower {
                 self.messages.insert(consumer.messages().await?)
             }
         };
-        let message = messages.next().await.ok_or(anyhow!("it ended"))??;
+        // The client replaces a lost consumer by itself, but can go on asking a dead server for it.
+        let mut is_behind = false;
+        let message = loop {
+            if let Ok(message) = timeout(SILENCE, messages.next()).await {
+                break message.ok_or(anyhow!("it ended"))??;
+            }
+            ensure!(!is_behind, "its consumer has stalled");
+            let last = self.bus.last_message(self.stream, &self.subject);
+            tokio::select! {
+                message = messages.next() => break message.ok_or(anyhow!("it ended"))??,
+                last = last => is_behind = matches!(last, Ok(Some(it)) if it.sequence > self.position),
+            }
+        };
         let position = message.info().map_err(|e| anyhow!(e))?.stream_sequence;
         Ok((position, message.message))
     }
