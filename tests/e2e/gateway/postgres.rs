@@ -30,16 +30,14 @@ fn a_projection_is_rebuilt_while_a_run_goes_on_and_equals_the_live_one() {
 
     cluster.join(&world, "a");
     world.write("plan.md", &plan(3, true));
-    world.agent("'spec-reviewer 2 0') reject 'too short' ;;");
+    world.agent("'spec-reviewer 2 0') await rebuilt; reject 'too short' ;;");
     world.detach();
-    let mut rebuilds = 0;
     until("the run has succeeded", || {
         let rebuilt = with(&world, second, "admin rebuild --json").exits(0).json();
         assert_eq!(rebuilt["repaired"], json!([]));
-        rebuilds += 1;
+        world.signal("rebuilt");
         world.status()["state"] == "succeeded"
     });
-    assert!(rebuilds > 1);
 
     let reads = [
         "status --json",
