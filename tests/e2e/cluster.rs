@@ -2,6 +2,7 @@
 
 mod compose;
 mod helm;
+mod managers;
 mod plain;
 
 use std::collections::BTreeSet;
@@ -142,6 +143,7 @@ fn a_runner_whose_drain_runs_out_saves_its_work_for_another_host() {
     let mut world = World::new();
     // The job must not have to wait out its lease.
     world.set("SUBCREW_LEASE", "1h");
+    world.set("SUBCREW_DRAIN", "100ms");
     let mut cluster = Cluster::start(&mut world);
     cluster.join(&world, "a");
     world.agent("implementer*) if [ $try = 1 ]; then echo half >draft; hang; fi; implement ;;");

@@ -46,7 +46,9 @@ pub fn lease() -> Result<Duration> {
 /// How long a worker that is told to stop lets its jobs go on.
 pub fn drain() -> Result<Duration> {
     let parse = |value: &str| humantime::parse_duration(value).ok();
-    Ok(parsed("SUBCREW_DRAIN", "a duration, such as 10m", parse)?.unwrap_or_default())
+    let drain = parsed("SUBCREW_DRAIN", "a duration, such as 10m", parse)?;
+    // With the 20 s for saving work, this fits the 30 s that supervisors commonly allow.
+    Ok(drain.unwrap_or(Duration::from_secs(10)))
 }
 
 pub fn nats_url() -> Result<String> {

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use futures::StreamExt;
 use subcrew_bus::{Bus, Pool, Worker};
 use subcrew_host::Host;
@@ -11,7 +11,8 @@ use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    assignment::Assignment, fault::setback, hand_over, jobs, standing::Standing, sweep::sweep,
+    assignment::Assignment, disk::Guard, fault::setback, hand_over, jobs, standing::Standing,
+    sweep::sweep,
 };
 
 /// Checks, merges and publishing share a queue. A check that waits for its turn holds no more than a
@@ -19,6 +20,8 @@ use crate::{
 const WAITING_CHECKS: usize = 256;
 /// The first and the longest wait before a sweep that left something undone is repeated.
 const SWEEP_AGAIN: [Duration; 2] = [Duration::from_millis(50), Duration::from_secs(30)];
+/// Between a spare manager's tries to take over.
+const STAND_BY: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
 pub struct Service {
@@ -36,6 +39,10 @@ pub async fn serve(
     checks_at_once: usize,
     shutdown: CancellationToken,
 ) -> Result<()> {
+    let office = shutdown.run_until_cancelled(take_office(&bus, &host));
+    let Some(_office) = office.await.transpose()? else {
+        return Ok(());
+    };
     let requests = bus.worktree_requests(&worker.host).await?;
     let (log, standing) = watch::channel(Standing::default());
     let service = Service {
@@ -68,6 +75,27 @@ pub async fn serve(
         () = following => bail!("the log has ended"),
         swept = service.sweep_on() => swept,
     }
+}
+
+/// Two managers of one host would both answer each request, and save one turn's work twice.
+async fn take_office(bus: &Bus, host: &Host) -> Result<Guard> {
+    let (name, lock) = (host.name(), host.manager_lock());
+    let mut office = Guard::try_take(&lock)?;
+    if office.is_none() {
+        tracing::warn!("the host {name} has a worktree-manager; this one waits to take over");
+    }
+    let office = loop {
+        match office {
+            Some(office) => break office,
+            None => tokio::time::sleep(STAND_BY).await,
+        }
+        office = Guard::try_take(&lock)?;
+    };
+    ensure!(
+        !bus.has_worktree_manager(name).await,
+        "another host is named {name} too; give each a SUBCREW_HOST of its own"
+    );
+    Ok(office)
 }
 
 impl Service {

@@ -14,6 +14,13 @@ fn host(world: &World, name: &str) -> Value {
         .unwrap_or_default()
 }
 
+/// The jobs that are `waiting`, or `taken`, in all queues.
+fn counted(world: &World, state: &str) -> u64 {
+    let listed = admin(world, "queues");
+    let queues = listed["queues"].as_array().unwrap().iter();
+    queues.map(|queue| queue[state].as_u64().unwrap()).sum()
+}
+
 #[test]
 fn a_job_is_retried_and_cancelled_by_its_number_and_its_work_is_kept() {
     let world = World::new();
@@ -58,6 +65,13 @@ fn a_drained_host_finishes_its_job_and_the_next_waits_in_its_queue() {
     let mut world = World::new();
     let mut cluster = Cluster::start(&mut world);
     cluster.join(&world, "a");
+    // An idle runner must not hide the job of the one beside it.
+    let _twin = cluster.services.remove("implementer-runner@a");
+    cluster.serve(&world, "implementer-runner", "a");
+    until("both runners are listed", || {
+        let listed = host(&world, "a").to_string();
+        listed.matches("implementer-runner").count() == 2
+    });
     world.agent("implementer*) signal working; await go; implement ;;");
     world.detach();
     world.await_signal("working");
@@ -65,6 +79,9 @@ fn a_drained_host_finishes_its_job_and_the_next_waits_in_its_queue() {
         host(&world, "a")
             .to_string()
             .contains(r#""activity":"implementer""#)
+    });
+    until("its job alone is taken", || {
+        counted(&world, "taken") == 1 && counted(&world, "waiting") == 0
     });
     let misspelt = world.subcrew(&["admin", "drain", "b"]);
     misspelt.exits(2).says("no host \"b\"");
@@ -76,10 +93,7 @@ fn a_drained_host_finishes_its_job_and_the_next_waits_in_its_queue() {
     assert_eq!(host(&world, "a")["drained"], true);
 
     until("a job waits", || {
-        let listed = admin(&world, "queues");
-        let mut queues = listed["queues"].as_array().unwrap().iter();
-        // A ticket that a drained worker has handed back counts as taken until another takes it.
-        queues.any(|queue| queue["waiting"] == 1 || queue["taken"] == 1)
+        counted(&world, "waiting") == 1 && counted(&world, "taken") == 0
     });
     assert_eq!(admin(&world, "jobs")["jobs"][0]["host"], Value::Null);
     admin(&world, "undrain a");

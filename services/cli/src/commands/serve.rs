@@ -27,7 +27,7 @@ Environment:
   SUBCREW_SLOTS         jobs at once [default: 4]
   SUBCREW_CHECKS        checks at once [default: 1]
   SUBCREW_LEASE         how long a silent worker keeps a job [default: 30s]
-  SUBCREW_DRAIN         how long jobs may go on after SIGTERM [default: 0s]
+  SUBCREW_DRAIN         how long jobs may go on after SIGTERM [default: 10s]
   SUBCREW_NOTIFY        the notifier's endpoints [default: notify.toml in SUBCREW_HOME]
   SUBCREW_LISTEN        the gateway's address [default: 127.0.0.1:7450]
   SUBCREW_TOKEN         the first admin's token (required unless the gateway listens on loopback)
@@ -37,6 +37,8 @@ Environment:
   SUBCREW_DATABASE_URL  postgres://USER:PASSWORD@HOST/NAME or sqlite://PATH [default: in SUBCREW_HOME]
   SUBCREW_BOARD_HOSTS   the host names by which browsers reach the gateway, separated by commas
   OTEL_*                where traces and metrics go
+
+A planner or a runner needs a worktree-manager with the same SUBCREW_HOST and SUBCREW_HOME.
 
 Example:
   SUBCREW_NATS_URL=nats://127.0.0.1:4222 subcrew serve scheduler";

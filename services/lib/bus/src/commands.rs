@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use async_nats::Subject;
-use futures::{StreamExt, stream::BoxStream};
+use futures::{Stream, StreamExt, stream::BoxStream};
 use subcrew_proto as pb;
 use subcrew_telemetry::TRACEPARENT;
 
@@ -70,7 +70,7 @@ impl Bus {
 
     pub(crate) fn requests<M: prost::Message + Default + 'static>(
         &self,
-        subscriber: async_nats::Subscriber,
+        subscriber: impl Stream<Item = async_nats::Message> + Send + 'static,
     ) -> BoxStream<'static, Request<M>> {
         let bus = self.clone();
         let requests = subscriber.filter_map(move |raw| {

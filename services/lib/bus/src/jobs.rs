@@ -9,10 +9,7 @@ use anyhow::{Result, anyhow};
 use async_nats::{
     HeaderMap,
     header::NATS_MESSAGE_ID,
-    jetstream::{
-        consumer::{DeliverPolicy, PullConsumer, pull},
-        context::ConsumerInfoErrorKind,
-    },
+    jetstream::consumer::{DeliverPolicy, PullConsumer, pull},
 };
 use futures::StreamExt;
 use prost::Message;
@@ -124,24 +121,25 @@ impl Bus {
 
     /// Each pool's queue for any host, and the queues of live hosts that are not empty.
     pub async fn queues(&self) -> Result<Vec<Queue>> {
-        let stream = self.jetstream.get_stream_no_info(JOBS).await?;
         let sizes = self.subjects(JOBS, JOBS_PREFIX).await?;
-        let hosts = self.hosts().await?.into_iter().map(|host| host.name);
+        let hosts = self.hosts().await?;
         let mut queues = Vec::new();
-        for host in [String::new()].into_iter().chain(hosts) {
+        for own in [None].into_iter().chain(hosts.iter().map(Some)) {
+            let host = own.map_or("", |host| &host.name);
             for pool in Pool::ALL {
-                let (size, taken) = match sizes.get(&pool.queue(&host)) {
-                    None if host.is_empty() => (0, 0),
-                    None => continue,
-                    Some(&size) => match stream.consumer_info(pool.consumer(&host)).await {
-                        // No worker of this pool has ever started.
-                        Err(error) if error.kind() == ConsumerInfoErrorKind::NotFound => (size, 0),
-                        info => (size, info?.num_ack_pending.min(size)),
-                    },
+                let size = match sizes.get(&pool.queue(host)) {
+                    None if own.is_some() => continue,
+                    size => size.copied().unwrap_or(0),
                 };
+                // NATS's own count has tickets that were handed back, or whose worker has died.
+                let takers = own.map_or(&hosts[..], std::slice::from_ref).iter();
+                let workers = takers.flat_map(|host| host.workers_of(pool));
+                let held = workers.flat_map(|worker| &worker.jobs);
+                let taken = held.filter(|job| job.is_bound == own.is_some()).count();
+                let taken = taken.min(size);
                 queues.push(Queue {
                     pool,
-                    host: host.clone(),
+                    host: host.into(),
                     waiting: size - taken,
                     taken,
                 });

@@ -36,6 +36,7 @@ pub use log::Logged;
 pub use presence::{HeldJob, HostState, WorkerState};
 pub use streams::Streams;
 pub use worker::Worker;
+pub use worktrees::no_worktree_manager;
 
 /// One connection to NATS. Clones share it, and it reconnects by itself.
 #[derive(Clone)]

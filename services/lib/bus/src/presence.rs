@@ -26,6 +26,12 @@ pub struct HostState {
     pub workers: Vec<WorkerState>,
 }
 
+impl HostState {
+    pub fn workers_of(&self, pool: Pool) -> impl Iterator<Item = &WorkerState> {
+        self.workers.iter().filter(move |it| it.pool == pool.name())
+    }
+}
+
 /// What a worker says of itself, whenever that changes and three times in each lease time.
 #[derive(Clone, PartialEq, Message)]
 pub struct WorkerState {
@@ -43,6 +49,9 @@ pub struct WorkerState {
     /// It counts as alive for this long. 0: it has left.
     #[prost(uint64, tag = "6")]
     pub lease_ms: u64,
+    /// Tells it from the others of its pool on its host.
+    #[prost(string, tag = "7")]
+    pub id: String,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -62,13 +71,17 @@ pub struct HeldJob {
     pub activity: String,
     #[prost(int64, tag = "7")]
     pub since_ms: i64,
+    /// It came from its host's own queue.
+    #[prost(bool, tag = "8")]
+    pub is_bound: bool,
 }
 
 /// A drained host's value. Any other is an undrained one's.
 const DRAINED: &[u8] = b"drained";
 
-fn key(pool: &str, host: &str) -> String {
-    format!("{HOSTS_PREFIX}{pool}.{host}")
+/// A worker's key is this and its id.
+fn keys_of(pool: &str, host: &str) -> String {
+    format!("{HOSTS_PREFIX}{pool}.{host}.")
 }
 
 fn drain_key(host: &str) -> String {
@@ -87,8 +100,8 @@ impl Bus {
 
     /// A beat that is lost is made up for by the next, or by the end of the lease.
     pub(crate) async fn beat(&self, state: &WorkerState) {
-        let (key, value) = (key(&state.pool, &state.host), state.encode_to_vec());
-        let _ = self.client.publish(key, value.into()).await;
+        let key = keys_of(&state.pool, &state.host) + &state.id;
+        let _ = self.client.publish(key, state.encode_to_vec().into()).await;
     }
 
     async fn last_beat(&self, key: &str) -> Result<(WorkerState, SystemTime)> {
@@ -100,21 +113,32 @@ impl Bus {
         Ok((state, until))
     }
 
-    /// Until when the worker of `pool` on `host` may be expected to take a job, unless it is heard
-    /// from again.
+    async fn last_beats(&self, prefix: &str) -> Result<Vec<(WorkerState, SystemTime)>> {
+        let keys = self.subjects(HOSTS, prefix).await?.into_keys();
+        let keys: Vec<_> = keys.map(|rest| format!("{prefix}{rest}")).collect();
+        try_join_all(keys.iter().map(|key| self.last_beat(key))).await
+    }
+
+    async fn present_until(&self, pool: Pool, host: &str) -> Result<SystemTime> {
+        let beats = self.last_beats(&keys_of(pool.name(), host)).await?;
+        let latest = beats.into_iter().map(|(_, until)| until).max();
+        Ok(latest.unwrap_or(SystemTime::UNIX_EPOCH))
+    }
+
+    /// Until when a worker of `pool` on `host` may be expected to take a job, unless it is heard
+    /// from again. It takes none without its worktree-manager.
     pub async fn alive_until(&self, pool: Pool, host: &str) -> Result<SystemTime> {
         if self.is_drained(host).await? {
             return Ok(SystemTime::UNIX_EPOCH);
         }
-        Ok(self.last_beat(&key(pool.name(), host)).await?.1)
+        let manager = self.present_until(Pool::Worktree, host).await?;
+        Ok(self.present_until(pool, host).await?.min(manager))
     }
 
     /// The hosts that have a live worker or are drained, by name.
     pub async fn hosts(&self) -> Result<Vec<HostState>> {
         let mut hosts = BTreeMap::<String, HostState>::new();
-        let keys = self.subjects(HOSTS, HOSTS_PREFIX).await?.into_keys();
-        let keys: Vec<_> = keys.map(|key| format!("{HOSTS_PREFIX}{key}")).collect();
-        for (worker, until) in try_join_all(keys.iter().map(|key| self.last_beat(key))).await? {
+        for (worker, until) in self.last_beats(HOSTS_PREFIX).await? {
             if worker.lease_ms > 0 && until > SystemTime::now() {
                 let host = hosts.entry(worker.host.clone()).or_default();
                 host.workers.push(worker);

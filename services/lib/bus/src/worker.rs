@@ -93,6 +93,7 @@ impl Bus {
                 slots: worker.slots.try_into()?,
                 jobs: Vec::new(),
                 lease_ms: worker.lease.as_millis().try_into()?,
+                id: uuid::Uuid::new_v4().simple().to_string(),
             }),
             worker,
             leases: Leases::default(),
@@ -133,7 +134,7 @@ where
         loop {
             let fault = match self.bus.queue(self.pool, host, self.worker.lease).await {
                 Ok(queue) => loop {
-                    match self.pull_one(&queue).await {
+                    match self.pull_one(&queue, !host.is_empty()).await {
                         Ok(()) => pause = Pause::default(),
                         Err(error) => break error,
                     }
@@ -144,10 +145,14 @@ where
         }
     }
 
-    async fn pull_one(self: &Arc<Self>, queue: &PullConsumer) -> Result<()> {
+    async fn pull_one(self: &Arc<Self>, queue: &PullConsumer, is_bound: bool) -> Result<()> {
         drop(self.slots.acquire().await?);
         let may_take = |open: &bool| *open && !self.bus.duty.ending.is_cancelled();
         drop(self.open.subscribe().wait_for(may_take).await?);
+        // Every job of theirs needs a worktree. A planner can read a plan without.
+        if matches!(self.pool, Pool::Implementer | Pool::Reviewer) {
+            self.bus.await_worktree_manager(&self.worker.host).await;
+        }
         let batch = queue.batch().max_messages(1).expires(PULL_EXPIRES);
         let Some(message) = batch.messages().await?.next().await else {
             return Ok(());
@@ -164,7 +169,7 @@ where
         let shift = self.clone();
         let job = async move {
             let over = tokio::select! {
-                over = shift.take(&message) => over,
+                over = shift.take(&message, is_bound) => over,
                 never = keep_alive(&message, shift.worker.lease) => never,
             };
             // A stale worker's ack would take the message from its successor.
@@ -181,7 +186,7 @@ where
     }
 
     /// Claims, does and reports a job. Says whether the scheduler called it over.
-    async fn take(&self, message: &Message) -> Result<bool> {
+    async fn take(&self, message: &Message, is_bound: bool) -> Result<bool> {
         let ticket: pb::Ticket = self.bus.unpack(message).await?;
         let info = message.info().map_err(|error| anyhow!(error))?;
         let actor = format!("{}@{}", self.pool.name(), self.worker.host);
@@ -210,6 +215,7 @@ where
             lease,
             activity: spans::activity(&job),
             since_ms: unix_ms(SystemTime::now()),
+            is_bound,
         };
         self.state
             .send_modify(|state| state.jobs.push(held.clone()));

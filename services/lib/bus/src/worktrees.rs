@@ -1,34 +1,59 @@
 //! Requests from a runner to the worktree-manager of its host.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use async_nats::StatusCode;
 use futures::{StreamExt, stream::BoxStream};
 use subcrew_proto as pb;
 
-use crate::{Bus, Request};
+use crate::{Bus, Pause, Request, wire};
 
 const REPEAT: Duration = Duration::from_secs(2);
 const REPEAT_UNHEARD: Duration = Duration::from_millis(100);
+
+/// The fault and its remedy, for a log or a person.
+pub fn no_worktree_manager(host: &str) -> String {
+    format!(
+        "no worktree-manager answers on the host {host}, and no agent can start without one; \
+         run `subcrew serve worktree-manager` there, with the same SUBCREW_HOST and SUBCREW_HOME"
+    )
+}
 
 fn subject(host: &str) -> String {
     format!("subcrew.worktrees.{host}")
 }
 
 impl Bus {
+    /// Whether a worktree-manager answers on `host` now. The question is an empty message.
+    pub async fn has_worktree_manager(&self, host: &str) -> bool {
+        let call = async_nats::Request::new().timeout(Some(REPEAT));
+        self.client.send_request(subject(host), call).await.is_ok()
+    }
+
+    pub(crate) async fn await_worktree_manager(&self, host: &str) {
+        let mut pause = Pause::default();
+        while !self.has_worktree_manager(host).await {
+            let cause = anyhow!("this runner takes no jobs: {}", no_worktree_manager(host));
+            pause.after(cause).await;
+        }
+    }
+
     /// Asks until the manager replies, which may take as long as a clone and the project's `setup`.
     ///
     /// Repeats share one inbox, so a manager may ignore those that come while it works on the first,
-    /// and one that has restarted gets the request anew.
+    /// and one that has restarted gets the request anew. If none has listened for `patience`, the
+    /// reply is an interruption.
     pub async fn ask_worktree_manager(
         &self,
         host: &str,
         request: &pb::WorktreeRequest,
+        patience: Duration,
     ) -> Result<pb::worktree_reply::Kind> {
         let inbox = self.client.new_inbox();
         let mut replies = self.client.subscribe(inbox.clone()).await?;
         let (headers, payload) = self.pack(request).await?;
+        let mut unheard_since = None;
         loop {
             self.client
                 .publish_with_reply_and_headers(
@@ -39,10 +64,16 @@ impl Bus {
                 )
                 .await?;
             let Ok(reply) = tokio::time::timeout(REPEAT, replies.next()).await else {
+                unheard_since = None;
                 continue;
             };
             let reply = reply.context("the connection to NATS is closed")?;
             if reply.status == Some(StatusCode::NO_RESPONDERS) {
+                if unheard_since.get_or_insert_with(Instant::now).elapsed() > patience {
+                    let kind = pb::SetbackKind::Interrupted;
+                    let setback = pb::Setback::new(kind, no_worktree_manager(host));
+                    return Ok(pb::worktree_reply::Kind::Setback(setback));
+                }
                 tokio::time::sleep(REPEAT_UNHEARD).await;
                 continue;
             }
@@ -56,6 +87,17 @@ impl Bus {
         &self,
         host: &str,
     ) -> Result<BoxStream<'static, Request<pb::WorktreeRequest>>> {
-        Ok(self.requests(self.client.subscribe(subject(host)).await?))
+        let client = self.client.clone();
+        let messages = self.client.subscribe(subject(host)).await?;
+        Ok(self.requests(messages.filter_map(move |message| {
+            let client = client.clone();
+            async move {
+                if !message.payload.is_empty() || !wire::header(&message, wire::BLOB).is_empty() {
+                    return Some(message);
+                }
+                let _ = client.publish(message.reply?, "".into()).await;
+                None
+            }
+        })))
     }
 }

@@ -73,6 +73,11 @@ impl Host {
         self.dir().join("conversations")
     }
 
+    /// The file that the one worktree-manager at work here has locked.
+    pub fn manager_lock(&self) -> PathBuf {
+        self.dir().join("manager.lock")
+    }
+
     fn dir(&self) -> PathBuf {
         self.home.join("hosts").join(&self.name)
     }

@@ -6,11 +6,12 @@
 mod agent;
 mod consult;
 mod evidence;
+mod manager;
 mod prompts;
 mod provider;
 mod transcript;
 
-use std::fmt;
+use std::{fmt, time::Duration};
 
 use anyhow::{Result, bail};
 use subcrew_bus::{Bus, Pool, Worker};
@@ -21,11 +22,17 @@ use tokio_util::sync::CancellationToken;
 pub use agent::{Prompt, Reply, agent};
 pub use prompts::{TEMPLATES, check_templates};
 
+/// However short the lease, a turn's work is not given up while its manager may be restarting.
+const MANAGERS_RESTART: Duration = Duration::from_secs(10);
+
 /// A claimed job that needs an agent.
 pub struct Turn {
     pub bus: Bus,
     pub job: pb::Job,
     host: Host,
+    pool: Pool,
+    /// How long a silent worker keeps a job.
+    lease_time: Duration,
     cancel: CancellationToken,
     /// What the agent used, and its transcript. They are reported however the job ends.
     account: pb::Report,
@@ -54,12 +61,14 @@ where
     Taken: Future<Output = Result<pb::Report>> + Send + 'static,
 {
     let handler = {
-        let bus = bus.clone();
+        let (bus, lease_time) = (bus.clone(), worker.lease);
         move |job, cancel| {
             let turn = Turn {
                 bus: bus.clone(),
                 job,
                 host: host.clone(),
+                pool,
+                lease_time,
                 cancel,
                 account: pb::Report::default(),
             };
@@ -99,7 +108,8 @@ impl Turn {
             job: Some(self.job.clone()),
             step: step.into(),
         };
-        let asked = self.bus.ask_worktree_manager(self.host.name(), &request);
+        let (host, patience) = (self.host.name(), self.lease_time.max(MANAGERS_RESTART));
+        let asked = self.bus.ask_worktree_manager(host, &request, patience);
         match asked.await? {
             Kind::Setback(setback) => bail!(SetBack(setback)),
             reply => Ok(reply),

@@ -95,7 +95,9 @@ impl Server {
             job: Some(job.clone()),
             step: step.into(),
         };
-        let reply = self.bus.ask_worktree_manager("here", &request);
+        let reply = self
+            .bus
+            .ask_worktree_manager("here", &request, std::time::Duration::MAX);
         reply.await.unwrap()
     }
 
