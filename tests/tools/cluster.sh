@@ -1,20 +1,14 @@
 #!/bin/sh
-# Installs what the cluster tests need in target/tools/bin: nats-server, from a newer Debian, and
-# Helm, Compose and Jaeger, from conda-forge. A program that is there already is kept, so on a
-# system without apt or micromamba, link your own copies there.
+# Installs what the cluster tests need in target/tools/bin: nats-server, from a newer Debian, and Helm,
+# Compose and Jaeger, from conda-forge. A program that is there already is kept. One that this machine
+# has no source for is passed over, and left-out.sh then names its tests.
 set -eu
 
 into=${SUBCREW_TOOLS:-$(cd "$(dirname "$0")/../.." && pwd)/target/tools}
 mkdir -p "$into/bin"
 
-needs() {
-    command -v "$1" >/dev/null && return
-    echo "$1 is missing: install it, or put $2 in $into/bin" >&2
-    exit 1
-}
-
 from_conda() {
-    needs micromamba "helm, docker-compose and jaeger-all-in-one"
+    command -v micromamba >/dev/null || return 0
     # An install that was cut short leaves a folder that micromamba refuses.
     rm -rf "$into/conda"
     micromamba create --quiet --yes --prefix "$into/conda" --override-channels --channel conda-forge "$@"
@@ -27,16 +21,17 @@ from_conda() {
 # Debian 14's 2.15 or later. Should that release drop the package before it is stable, apt takes Debian
 # 13's 2.10.27, which now and then leaves a server out of a new cluster.
 from_debian() {
-    needs apt-get "nats-server 2.15 or later"
+    keys=/usr/share/keyrings/debian-archive-keyring.gpg
+    [ -f "$keys" ] || return 0
+    # shellcheck disable=SC2016 # They are apt's own variables.
+    mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI) $(COMPONENT)' |
+        grep -m 1 '/debian/ main$') || return 0
     work=$(mktemp -d)
     trap 'rm -rf "$work"' EXIT
     cd "$work"
     mkdir -p lists/partial
-    # shellcheck disable=SC2016 # It is apt's own variable.
-    mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -m 1 '/debian/$') ||
-        needs "a Debian mirror" "nats-server 2.15 or later"
     for release in trixie forky; do
-        echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg target=Packages] $mirror $release main"
+        echo "deb [signed-by=$keys target=Packages] ${mirror% main} $release main"
     done >sources.list
     set -- -qq -o Acquire::Retries=5 -o "Dir::Etc::SourceList=$work/sources.list" -o Dir::Etc::SourceParts=- \
         -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work" -o "APT::Sandbox::User=$(id -un)"

@@ -1,0 +1,28 @@
+#!/bin/sh
+# Prints the checks whose programs are missing from target/tools/bin, one a line: a script, or the
+# start of tests' names. With --why, says instead what is missing, and how to get it.
+set -eu
+
+bin=${SUBCREW_TOOLS:-$(cd "$(dirname "$0")/../.." && pwd)/target/tools}/bin
+why=${1:-}
+conda='install micromamba'
+jaeger=operations::telemetry::jaeger
+compose="cluster::compose operations::backup operations::permissions $jaeger"
+
+needs() {
+    [ -x "$bin/$1" ] && return
+    if [ "$why" = --why ]; then
+        echo "Left out, for want of $1: $3"
+        echo "  To run them, $2, or link your own $1 into $bin."
+    else
+        echo "$3" | tr ' ' '\n'
+    fi
+}
+
+needs buf "$conda" tests/protos.sh
+needs grpcurl "$conda" gateway::access::over_tls_grpcurl
+needs helm "$conda" cluster::helm
+needs docker-compose "$conda" "$compose"
+needs jaeger-all-in-one "$conda" "$jaeger"
+needs nats-server 'use Debian (they need version 2.15 or later)' \
+    "$compose cluster::helm cluster::plain local_mode::a_newer_nats_server"
