@@ -88,9 +88,11 @@ fn asks_are_answered_in_place_and_only_by_what_is_typed_after_them() {
     terminal.shows("Answer it, or fail the task?");
     terminal.enter("a");
     terminal.shows("Your answer:");
-    terminal.enter("Teal, please.");
+    // A paste, whose last line has no end.
+    let answer = "Teal, please.\n\nOr blue.\nNever red.";
+    terminal.tmux(&["send-keys", "-l", answer]);
     assert!(terminal.shows("exit=0").contains("--merge"));
-    assert!(world.prompt("implementer.2.0.2").contains("Teal, please."));
+    assert!(world.prompt("implementer.2.0.2").contains(answer));
 }
 
 #[test]

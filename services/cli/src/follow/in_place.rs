@@ -118,7 +118,7 @@ async fn choose(run: &pb::Run, ask: &pb::Ask) -> Option<(Settlement, String)> {
                 how,
                 text: Some(question),
                 ..
-            }) => match terminal::ask(question).await? {
+            }) => match terminal::ask_text(question).await? {
                 text if text.is_empty() => {}
                 text => return Some((how, text)),
             },

@@ -1,13 +1,16 @@
 //! Lines that a person types.
 
 use std::{
-    io::{self, IsTerminal},
+    io::{self, IsTerminal, Read},
     time::Duration,
 };
 
 use rustix::{
     process::getpgrp,
-    termios::{QueueSelector, tcflush, tcgetpgrp},
+    termios::{
+        LocalModes, OptionalActions, QueueSelector, Termios, tcflush, tcgetattr, tcgetpgrp,
+        tcsetattr,
+    },
 };
 
 use super::{Page, Tone, note};
@@ -29,6 +32,45 @@ pub async fn ask(question: &str) -> Option<String> {
         tokio::time::sleep(BETWEEN_LOOKS).await;
     }
     Some(io::stdin().lines().next()?.ok()?.trim().into())
+}
+
+/// The same, with the further lines of a paste, which would else be lost or reach the shell.
+pub async fn ask_text(question: &str) -> Option<String> {
+    let first = ask(question).await?;
+    let rest = pasted().await.unwrap_or_default();
+    if !rest.is_empty() && !rest.ends_with(b"\n") {
+        note(Page::new().blank());
+    }
+    let text = format!("{first}\n{}", String::from_utf8_lossy(&rest));
+    Some(text.trim().into())
+}
+
+async fn pasted() -> io::Result<Vec<u8>> {
+    // In its usual mode a terminal holds back a last line that has no end.
+    let usual = RestoreMode(tcgetattr(io::stdin())?);
+    let mut at_once = usual.0.clone();
+    at_once.local_modes.remove(LocalModes::ICANON);
+    tcsetattr(io::stdin(), OptionalActions::Now, &at_once)?;
+    let (mut bytes, mut piece) = (Vec::new(), vec![0; 1 << 16]);
+    loop {
+        tokio::time::sleep(BETWEEN_LOOKS).await;
+        let length = match has_input() {
+            true => io::stdin().read(&mut piece)?,
+            false => 0,
+        };
+        if length == 0 {
+            return Ok(bytes);
+        }
+        bytes.extend(&piece[..length]);
+    }
+}
+
+struct RestoreMode(Termios);
+
+impl Drop for RestoreMode {
+    fn drop(&mut self) {
+        let _ = tcsetattr(io::stdin(), OptionalActions::Now, &self.0);
+    }
 }
 
 fn has_input() -> bool {

@@ -11,7 +11,7 @@ use std::io::{self, IsTerminal, Write};
 use console::Term;
 
 use crate::error::{Error, Exit, Result};
-pub use input::{ask, forget_typed, is_attended};
+pub use input::{ask, ask_text, forget_typed, is_attended};
 pub use page::{Cell, Page, Tone};
 
 /// Writes a result. A closed pipe leaves the command's exit code as it is.
