@@ -37,7 +37,8 @@ fn arguments(command: &Command) -> impl Iterator<Item = &Arg> {
 }
 
 fn row(arg: &Arg) -> String {
-    let mut meaning = arg.get_help().map(ToString::to_string).unwrap_or_default();
+    let help = arg.get_help().map(ToString::to_string);
+    let mut meaning = help.unwrap_or_else(|| panic!("{arg} has no help"));
     if arg.get_action().takes_values() {
         let values = arg.get_possible_values();
         let values: Vec<_> = values.iter().map(|value| value.get_name()).collect();

@@ -20,6 +20,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The backup's file
     file: PathBuf,
 }
 

@@ -34,32 +34,47 @@ pub enum IssueCommand {
     Create(Create),
     /// Show an issue
     #[command(arg_required_else_help = true)]
-    Get { id: String },
+    Get {
+        /// The issue's id, or a unique prefix of it
+        id: String,
+    },
     /// List the newest issues, closed ones too
     List(List),
     /// List an issue's children
     #[command(arg_required_else_help = true)]
-    Children { id: String },
+    Children {
+        /// The issue's id, or a unique prefix of it
+        id: String,
+    },
     /// List the issues that can be worked on now, most urgent first
     Ready(Ready),
     /// Show the graph under an issue, or the whole board
     Tree {
+        /// The issue's id, or a unique prefix of it [default: the whole board]
         id: Option<String>,
+        /// How to draw it
         #[arg(long, value_enum, default_value = "text")]
         format: Format,
     },
     /// Take an open issue; of several who try, one succeeds
     #[command(arg_required_else_help = true)]
-    Claim { id: String },
+    Claim {
+        /// The issue's id, or a unique prefix of it
+        id: String,
+    },
     /// Open an issue again, with no outcome
     #[command(arg_required_else_help = true)]
-    Open { id: String },
+    Open {
+        /// The issue's id, or a unique prefix of it
+        id: String,
+    },
     /// Change an issue's fields
     #[command(arg_required_else_help = true)]
     Update(Update),
     /// Close an issue
     #[command(arg_required_else_help = true)]
     Close {
+        /// The issue's id, or a unique prefix of it
         id: String,
         /// success, failure, needs_work, expanded or skipped
         #[arg(long, value_parser = outcome, default_value = "success")]
@@ -74,13 +89,17 @@ pub enum IssueCommand {
     /// Say, in JSON, whether the work under an issue is complete
     #[command(arg_required_else_help = true)]
     Validate {
+        /// The issue's id, or a unique prefix of it
         id: String,
         /// Also list what keeps the graph from being run, and exit 1 if anything does
         #[arg(long)]
         strict: bool,
     },
     /// Print a SUBCREW_TOKEN that changes only this issue and what is under it
-    Token { id: String },
+    Token {
+        /// The issue's id, or a unique prefix of it
+        id: String,
+    },
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -92,9 +111,12 @@ pub enum Format {
 
 #[derive(Args)]
 pub struct Create {
+    /// What is to be done, in one line
     pub title: String,
+    /// Its text; under a run, the brief
     #[arg(short, long, allow_hyphen_values = true)]
     pub body: Option<String>,
+    /// Make it a child of this issue
     #[arg(long, value_name = "ID", value_parser = parent)]
     pub parent: Option<String>,
     /// Add a tag; may be repeated
@@ -110,9 +132,12 @@ pub struct Create {
 
 #[derive(Args)]
 pub struct Update {
+    /// The issue's id, or a unique prefix of it
     pub id: String,
+    /// Replace the title
     #[arg(long, allow_hyphen_values = true)]
     pub title: Option<String>,
+    /// Replace the text
     #[arg(long, allow_hyphen_values = true)]
     pub body: Option<String>,
     /// open, in_progress or closed
@@ -127,18 +152,22 @@ pub struct Update {
     /// Replace all tags with these, separated by commas
     #[arg(long, value_name = "CSV", allow_hyphen_values = true)]
     pub tags: Option<String>,
+    /// Add a tag; may be repeated
     #[arg(long, value_name = "TAG", allow_hyphen_values = true)]
     pub add_tag: Vec<String>,
+    /// Remove a tag; may be repeated
     #[arg(long, value_name = "TAG", allow_hyphen_values = true)]
     pub remove_tag: Vec<String>,
 }
 
 #[derive(Args)]
 pub struct Edge {
+    /// The blocker, or the child
     pub src: String,
     /// blocks or parent
     #[arg(value_name = "TYPE", value_parser = link)]
     pub link: Link,
+    /// The issue that waits, or the parent
     pub dst: String,
 }
 
@@ -176,6 +205,7 @@ pub struct Ready {
 
 #[derive(Args)]
 pub struct Limit<const MOST: u32> {
+    /// At most this many
     #[arg(long, value_parser = limit::<MOST>, default_value = USUAL_LIMIT, allow_hyphen_values = true)]
     limit: u32,
     /// With no limit
@@ -225,16 +255,21 @@ pub enum ForumCommand {
 
 #[derive(Args)]
 pub struct Post {
+    /// Any text; an issue's topic is issue:ID
     pub topic: String,
+    /// The message's text
     #[arg(short, long, allow_hyphen_values = true)]
     pub message: String,
+    /// The name that the message shows
     #[arg(long, default_value = "operator", allow_hyphen_values = true)]
     pub author: String,
 }
 
 #[derive(Args)]
 pub struct Read {
+    /// Any text; an issue's topic is issue:ID
     pub topic: String,
+    /// At most this many
     #[arg(long, value_parser = limit::<200>, default_value = USUAL_LIMIT, allow_hyphen_values = true)]
     pub limit: u32,
 }

@@ -33,6 +33,7 @@ pub enum Command {
 pub struct Create {
     /// Whose it is; the log names them
     owner: String,
+    /// What it may do
     #[arg(long, ignore_case = true)]
     role: Role,
     /// Limit it to these projects: ids from `subcrew admin projects`, or . for this repository
