@@ -77,6 +77,11 @@ fn markup_stays_text_and_the_keyboard_is_enough() {
 }
 
 #[test]
+fn a_program_that_takes_the_port_gets_no_token() {
+    browse(&World::new(), "port.js");
+}
+
+#[test]
 fn two_thousand_tasks_can_be_seen_found_and_followed() {
     let world = World::new();
     let task = |n: usize| {

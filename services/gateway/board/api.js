@@ -1,22 +1,11 @@
-// Calls to the gateway, and the token that they carry.
+// Calls to the gateway.
 
 /** @import {Answers, Pieces} from "./messages.js" */
+import { keepSeal, project, takeToken } from "./token.js";
 
 /** The gateway sends something every 15 seconds, so a stream that is silent for this long is lost. */
 const SILENCE_MS = 45_000;
 const LONGEST_PAUSE_MS = 3000;
-
-const address = new URL(location.href);
-export const project = address.searchParams.get("project") ?? "";
-const TOKEN = `token ${project}`;
-const offered = address.searchParams.get("token");
-if (offered) {
-  // It would otherwise travel with every link that is copied. Storage, unlike a cookie, is not
-  // shared with other ports of this host.
-  localStorage.setItem(TOKEN, offered);
-  address.searchParams.delete("token");
-  history.replaceState(null, "", address);
-}
 
 /** The gateway's answer to a call that it will not do. */
 export class Refusal extends Error {
@@ -41,16 +30,20 @@ export function explain(error) {
  * @param {AbortSignal} [signal]
  */
 async function post(name, request, signal) {
-  const token = localStorage.getItem(TOKEN);
+  const token = await takeToken(signal);
+  if (!token) {
+    throw new Refusal(401, "the board needs a token");
+  }
   const response = await fetch(`board/api/${name}`, {
     method: "POST",
-    headers: { "content-type": "application/json", ...(token && { authorization: `Bearer ${token}` }) },
+    headers: { "content-type": "application/json", authorization: `Bearer ${token}` },
     body: JSON.stringify(request),
     signal,
   });
   if (!response.ok) {
     throw new Refusal(response.status, await response.text());
   }
+  keepSeal(response);
   return response;
 }
 

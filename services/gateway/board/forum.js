@@ -2,11 +2,12 @@
 
 /** @import {Message, Task} from "./messages.js" */
 import { act } from "./actions.js";
-import { call, project } from "./api.js";
+import { call } from "./api.js";
 import { h, redraw } from "./dom.js";
 import { need } from "./needs.js";
 import { drafts, empty, portion, textField, whenLoaded } from "./parts.js";
 import { prose } from "./prose.js";
+import { project } from "./token.js";
 import { date } from "./words.js";
 
 const MESSAGES = 50;

@@ -1,9 +1,10 @@
 // The run on the screen, kept current through lost connections.
 
 /** @import {Logged, Pieces, Run, Task} from "./messages.js" */
-import { Refusal, persist, project, stream } from "./api.js";
+import { Refusal, persist, stream } from "./api.js";
 import { redraw } from "./dom.js";
 import { Jobs } from "./jobs.js";
+import { project } from "./token.js";
 
 export class Live {
   /** @type {Run | undefined} */

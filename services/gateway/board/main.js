@@ -2,7 +2,7 @@
 
 /** @import {RunSummary, Run, Task} from "./messages.js" */
 import { notice } from "./actions.js";
-import { call, project } from "./api.js";
+import { call } from "./api.js";
 import { drawWith, h, redraw, render } from "./dom.js";
 import { graph } from "./graph.js";
 import { hasEnded, header } from "./header.js";
@@ -16,6 +16,7 @@ import { link, place } from "./place.js";
 import { stage } from "./standing.js";
 import { taskPage } from "./task.js";
 import { timeline } from "./timeline.js";
+import { project } from "./token.js";
 import { capital } from "./words.js";
 
 const RUNS = 50;

@@ -3,7 +3,7 @@
 /** @import {Children} from "./dom.js" */
 /** @import {Live} from "./live.js" */
 /** @import {Answers, Logged, Run, Task} from "./messages.js" */
-import { call, project } from "./api.js";
+import { call } from "./api.js";
 import { changes } from "./changes.js";
 import { checks } from "./checks.js";
 import { h } from "./dom.js";
@@ -15,6 +15,7 @@ import { empty, portion, whenLoaded } from "./parts.js";
 import { link, place } from "./place.js";
 import { prose } from "./prose.js";
 import { doing, facts, isClosed, name, status, tone } from "./standing.js";
+import { project } from "./token.js";
 import { transcript } from "./transcript.js";
 import { capital, word } from "./words.js";
 

@@ -1,10 +1,11 @@
 // What a node's agents say and do, turn by turn, as it happens.
 
 /** @import {Task} from "./messages.js" */
-import { bytes, project, stream } from "./api.js";
+import { bytes, stream } from "./api.js";
 import { h } from "./dom.js";
 import { need } from "./needs.js";
 import { empty, output, whenLoaded } from "./parts.js";
+import { project } from "./token.js";
 import { capital, word } from "./words.js";
 
 /** @typedef {{role: string, round: number, text: string, decoder: TextDecoder}} Turn */

@@ -6,6 +6,7 @@
 mod calls;
 mod files;
 mod origin;
+mod seal;
 
 use axum::{
     Router,
@@ -20,11 +21,11 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
     require-trusted-types-for 'script'; trusted-types 'none'";
 
 /// Adds the board to the gRPC services. Browsers may call it by `hosts`, `localhost` or an IP address.
-pub fn beside(grpc: Routes, hosts: &[String]) -> Routes {
+pub fn beside(grpc: Routes, hosts: &[String], seal: Option<HeaderValue>) -> Routes {
     let grpc = grpc.prepare();
     let board = Router::new()
         .merge(files::routes())
-        .merge(calls::routes())
+        .merge(seal::around(calls::routes(), seal))
         .with_state(grpc.clone())
         .route_layer(middleware::from_fn_with_state(hosts.into(), origin::check))
         .route_layer(middleware::map_response(harden));

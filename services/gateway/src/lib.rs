@@ -63,6 +63,8 @@ pub struct Settings {
     pub local: Option<Host>,
     /// The names by which browsers reach the web board, besides `localhost` and IP addresses.
     pub board_hosts: Vec<String>,
+    /// In local mode, the secret by which an open web board knows this gateway after a restart.
+    pub board_seal: Option<String>,
 }
 
 impl Settings {
@@ -111,6 +113,7 @@ pub async fn serve(bus: Bus, settings: Settings, shutdown: CancellationToken) ->
         .add_service(health)
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?);
+    let seal = settings.board_seal.map(TryInto::try_into).transpose()?;
     let incoming = TcpIncoming::from(settings.listener).with_nodelay(Some(true));
     let server = match settings.tls {
         Some(Tls(config)) => Server::builder().tls_config(config)?,
@@ -125,7 +128,7 @@ pub async fn serve(bus: Bus, settings: Settings, shutdown: CancellationToken) ->
             continue_trace(span, parent.unwrap_or_default())
         })
         .accept_http1(true)
-        .add_routes(board::beside(grpc, &settings.board_hosts))
+        .add_routes(board::beside(grpc, &settings.board_hosts, seal))
         .serve_with_incoming_shutdown(incoming, shutdown.cancelled());
     let overdue = async {
         shutdown.cancelled().await;

@@ -163,3 +163,18 @@ fn a_cluster_names_its_hosts_and_its_admin_token_stays_out_of_the_browser() {
     );
     assert_eq!(board.read(&board.token, &["Host: three.test"]), 403);
 }
+
+#[test]
+fn only_a_token_gets_the_seal() {
+    let world = World::new();
+    let board = Board::of(&world);
+    let request = format!(r#"{{"project": "{}"}}"#, board.project);
+    let has_seal = |path: &str, token: &str| {
+        let authorization = format!("Authorization: Bearer {token}");
+        let response = board.send(&format!("POST {path}"), &[&authorization], &request);
+        response.contains("subcrew-seal")
+    };
+    assert!(has_seal("/board/api/ListRuns", &board.token));
+    assert!(!has_seal("/board/api/ListRuns", "wrong"));
+    assert!(!has_seal("/board/proof", "wrong"));
+}

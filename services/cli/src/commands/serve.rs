@@ -48,6 +48,7 @@ const LOOK_AGAIN: Duration = Duration::from_millis(250);
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The service
     service: Service,
 }
 
@@ -180,6 +181,7 @@ async fn gateway() -> Result<subcrew_gateway::Settings> {
         token,
         local: None,
         board_hosts: variables::list("SUBCREW_BOARD_HOSTS"),
+        board_seal: None,
     })
 }
 

@@ -217,12 +217,15 @@ impl Home {
         write_private(&self.0.join("local.json"), &text)
     }
 
-    pub(super) fn last_port(&self) -> Option<u16> {
-        fs::read_to_string(self.0.join("port")).ok()?.parse().ok()
+    /// The gateway's, with the web board's seal.
+    pub(super) fn last_port(&self) -> Option<(u16, String)> {
+        let text = fs::read_to_string(self.0.join("port")).ok()?;
+        let (port, seal) = text.trim().split_once(' ')?;
+        Some((port.parse().ok()?, seal.into()))
     }
 
-    pub(super) fn keep_port(&self, port: u16) -> Result<()> {
-        write_private(&self.0.join("port"), &port.to_string())
+    pub(super) fn keep_port(&self, port: u16, seal: &str) -> Result<()> {
+        write_private(&self.0.join("port"), &format!("{port} {seal}"))
     }
 
     fn withdraw(&self) {

@@ -68,7 +68,7 @@ impl Stack {
         // Before any worker starts, or the jobs that it claims would be released too.
         self.unless_failure(release_jobs(&bus)).await??;
 
-        let listener = listen(home).await?;
+        let (listener, seal) = listen(home).await?;
         let contact = Contact {
             address: listener.local_addr()?.to_string(),
             token: secret(),
@@ -83,6 +83,7 @@ impl Stack {
             token: Some(contact.token.clone()),
             local: Some(workers.host.clone()),
             board_hosts: Vec::new(),
+            board_seal: Some(seal),
         };
         self.serve(Layer::Gateway, Prepared::Gateway(gateway), &bus);
         for (layer, service) in [
@@ -173,16 +174,17 @@ impl Stack {
 }
 
 /// On the last process's port if that is free, so that an open web board finds the gateway again.
-async fn listen(home: &Home) -> Result<TcpListener> {
+/// Another port gets another seal, or whoever has the old port could relay a page's challenge.
+async fn listen(home: &Home) -> Result<(TcpListener, String)> {
     let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
-    if let Some(port) = home.last_port()
+    if let Some((port, seal)) = home.last_port()
         && let Ok(listener) = bind(port).await
     {
-        return Ok(listener);
+        return Ok((listener, seal));
     }
-    let listener = bind(0).await?;
-    home.keep_port(listener.local_addr()?.port())?;
-    Ok(listener)
+    let (listener, seal) = (bind(0).await?, secret());
+    home.keep_port(listener.local_addr()?.port(), &seal)?;
+    Ok((listener, seal))
 }
 
 /// Frees the jobs of this home's last process, so that they need not wait out their leases.

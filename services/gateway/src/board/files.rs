@@ -24,7 +24,7 @@ const FILES: &[(&str, &str)] = &files! {
     "actions.js" "api.js" "changes.js" "checks.js" "diff.js" "dom.js" "forum.js" "graph.js"
     "header.js" "inbox.js" "jobs.js" "kanban.js" "keys.js" "layout.js" "live.js" "main.js"
     "needs.js" "parts.js" "place.js" "prose.js" "standing.js" "task.js" "timeline.js"
-    "transcript.js" "words.js"
+    "token.js" "transcript.js" "words.js"
 };
 
 pub fn routes() -> Router<Routes> {

@@ -1,17 +1,13 @@
 //! A gateway on a nats-server of its own.
 
-use std::{num::NonZeroU32, process::Stdio};
+use std::num::NonZeroU32;
 
 use subcrew_bus::Bus;
 use subcrew_host::Host;
 use subcrew_proto::{self as pb, subcrew_service_client::SubcrewServiceClient};
+use subcrew_tests::lone_nats::LoneNats;
 use tempfile::TempDir;
-use tokio::{
-    io::{AsyncBufReadExt, BufReader, Lines},
-    net::TcpListener,
-    process::{Child, ChildStderr, Command},
-    task::JoinHandle,
-};
+use tokio::{net::TcpListener, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 use tonic::transport::Channel;
 
@@ -25,7 +21,7 @@ pub struct Rig {
     pub database_url: String,
     pub shutdown: CancellationToken,
     pub gateway: JoinHandle<anyhow::Result<()>>,
-    _server: (Child, Lines<BufReader<ChildStderr>>),
+    _nats: LoneNats,
     _folder: TempDir,
 }
 
@@ -36,21 +32,8 @@ impl Rig {
 
     pub async fn limited(token: Option<&str>, calls_per_second: Option<NonZeroU32>) -> Self {
         let folder = TempDir::new().unwrap();
-        let mut server = Command::new("nats-server")
-            .args(["-js", "-a", "127.0.0.1", "-p", "-1", "-sd"])
-            .arg(folder.path())
-            .stderr(Stdio::piped())
-            .kill_on_drop(true)
-            .spawn()
-            .expect("nats-server must be on PATH");
-        let mut log = BufReader::new(server.stderr.take().unwrap()).lines();
-        let url = loop {
-            let line = log.next_line().await.unwrap().expect("nats-server ended");
-            if let Some((_, address)) = line.split_once("client connections on ") {
-                break format!("nats://{address}");
-            }
-        };
-        let bus = Bus::connect(&url).await.unwrap();
+        let nats = LoneNats::start().await;
+        let bus = Bus::connect(&nats.url).await.unwrap();
         let host = Host::new("test", folder.path().into());
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = format!("http://{}", listener.local_addr().unwrap());
@@ -63,6 +46,7 @@ impl Rig {
             token: token.map(String::from),
             local: Some(host.clone()),
             board_hosts: Vec::new(),
+            board_seal: None,
         };
         let shutdown = CancellationToken::new();
         Self {
@@ -72,7 +56,7 @@ impl Rig {
             bus,
             host,
             shutdown,
-            _server: (server, log),
+            _nats: nats,
             _folder: folder,
         }
     }
