@@ -1,6 +1,6 @@
 //! A nats-server for one test of one service.
 
-use std::process::Stdio;
+use std::{env, process::Stdio};
 
 use tempfile::TempDir;
 use tokio::{
@@ -21,10 +21,12 @@ impl LoneNats {
         let mut server = Command::new("nats-server")
             .args(["-js", "-a", "127.0.0.1", "-p", "-1", "-sd"])
             .arg(store.path())
+            // Where Debian puts it, which only root has in PATH.
+            .env("PATH", env::var("PATH").unwrap() + ":/usr/sbin")
             .stderr(Stdio::piped())
             .kill_on_drop(true)
             .spawn()
-            .expect("nats-server must be on PATH");
+            .expect("nats-server is installed");
         let mut log = BufReader::new(server.stderr.take().unwrap()).lines();
         let url = loop {
             let line = log.next_line().await.unwrap().expect("nats-server ended");

@@ -14,7 +14,7 @@ use crate::{
     error::{Error, Exit, Result},
     session::Session,
     terminal::{self, Cell, Page, Tone},
-    view,
+    view::{self, json::or_null},
 };
 
 pub const HELP: &str = "\
@@ -98,10 +98,6 @@ impl Shown {
 
 fn age(ms: i64) -> String {
     view::duration(subcrew_bus::unix_ms(SystemTime::now()) - ms)
-}
-
-fn or_null(text: &str) -> Option<&str> {
-    (!text.is_empty()).then_some(text)
 }
 
 pub async fn admin(Args { command, json }: Args) -> Result<Exit> {

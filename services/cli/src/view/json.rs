@@ -6,7 +6,7 @@ use subcrew_proto::{self as pb, Word};
 
 use super::{waits::Waits, words::time};
 
-fn or_null(text: &str) -> Option<&str> {
+pub fn or_null(text: &str) -> Option<&str> {
     (!text.is_empty()).then_some(text)
 }
 

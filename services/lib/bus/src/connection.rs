@@ -67,10 +67,6 @@ impl Bus {
         })
     }
 
-    pub fn server_version(&self) -> String {
-        self.client.server_info().version
-    }
-
     /// Fails unless the log can be reached now.
     pub async fn check(&self) -> Result<()> {
         let connected = self.client.connection_state() == State::Connected;

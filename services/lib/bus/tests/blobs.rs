@@ -1,31 +1,12 @@
 //! Blobs on a real NATS server.
 
-use std::{fs, process::Stdio, time::Duration};
-
 use subcrew_bus::Bus;
-use tokio::process::Command;
+use subcrew_tests::lone_nats::LoneNats;
 
 #[tokio::test(flavor = "multi_thread")]
 async fn writers_of_one_blob_never_take_it_from_its_readers() {
-    let dir = tempfile::tempdir().unwrap();
-    let server = Command::new("nats-server")
-        .args(["-js", "-a", "127.0.0.1", "-p", "-1", "-sd", "nats"])
-        .args(["--ports_file_dir", "."])
-        .env("PATH", std::env::var("PATH").unwrap() + ":/usr/sbin")
-        .current_dir(&dir)
-        .stderr(Stdio::null())
-        .kill_on_drop(true)
-        .spawn()
-        .unwrap();
-    let ports = format!("nats-server_{}.ports", server.id().unwrap());
-    let ports: serde_json::Value = loop {
-        let bytes = fs::read(dir.path().join(&ports)).unwrap_or_default();
-        match serde_json::from_slice(&bytes) {
-            Ok(ports) => break ports,
-            Err(_) => tokio::time::sleep(Duration::from_millis(20)).await,
-        }
-    };
-    let url = ports["nats"][0].as_str().unwrap();
+    let nats = LoneNats::start().await;
+    let url = nats.url.as_str();
     let bus = Bus::connect(url).await.unwrap();
 
     for round in 0..100 {

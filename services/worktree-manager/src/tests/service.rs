@@ -1,13 +1,10 @@
 //! The service on a real NATS server. The test writes the log and plays the runners.
 
-use std::{
-    fs,
-    process::{Child, Command, Stdio},
-    time::Duration,
-};
+use std::{fs, time::Duration};
 
 use subcrew_bus::{Bus, Worker};
 use subcrew_proto::{self as pb, WorktreeStep, event::Kind, worktree_reply};
+use subcrew_tests::lone_nats::LoneNats;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
@@ -15,37 +12,15 @@ use super::kit::{Project, RUN, agent, until};
 use crate::pool;
 
 struct Server {
-    process: Child,
     bus: Bus,
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
-    }
+    _nats: LoneNats,
 }
 
 impl Server {
-    async fn start(p: &Project) -> Self {
-        let dir = p.dir.path();
-        let path = format!("{}:/usr/sbin", std::env::var("PATH").unwrap());
-        let process = Command::new("nats-server")
-            .args(["-js", "-a", "127.0.0.1", "-p", "-1", "-sd", "nats"])
-            .args(["--ports_file_dir", "."])
-            .env("PATH", path)
-            .current_dir(dir)
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        let ports = dir.join(format!("nats-server_{}.ports", process.id()));
-        let read = || serde_json::from_slice::<serde_json::Value>(&fs::read(&ports).ok()?).ok();
-        until(|| read().is_some()).await;
-        let bus = Bus::connect(read().unwrap()["nats"][0].as_str().unwrap()).await;
-        Self {
-            process,
-            bus: bus.unwrap(),
-        }
+    async fn start() -> Self {
+        let nats = LoneNats::start().await;
+        let bus = Bus::connect(&nats.url).await.unwrap();
+        Self { bus, _nats: nats }
     }
 
     fn manage(&self, p: &Project, shutdown: &CancellationToken) -> JoinHandle<anyhow::Result<()>> {
@@ -140,7 +115,7 @@ tests![
 
 async fn a_restarted_manager_saves_the_work_of_dead_runners_and_spares_the_living() {
     let p = Project::new();
-    let (server, shutdown) = (Server::start(&p).await, CancellationToken::new());
+    let (server, shutdown) = (Server::start().await, CancellationToken::new());
     let killed = server.manage(&p, &shutdown);
     let living = server.begin(&p, "living").await;
     let ended = server.begin(&p, "ended").await;
@@ -174,7 +149,7 @@ async fn a_restarted_manager_saves_the_work_of_dead_runners_and_spares_the_livin
 
 async fn a_run_that_ends_leaves_a_bounded_pool() {
     let p = Project::new();
-    let server = Server::start(&p).await;
+    let server = Server::start().await;
     server.manage(&p, &CancellationToken::new());
     for n in 0..10 {
         server.end(&server.begin(&p, &format!("n{n}")).await).await;
@@ -196,7 +171,7 @@ async fn a_run_that_ends_leaves_a_bounded_pool() {
 async fn setup_is_ended_when_its_job_ends_or_its_runner_gives_up() {
     let mut p = Project::new();
     p.workspace().setup = "echo > ../started; sleep 600".into();
-    let server = Server::start(&p).await;
+    let server = Server::start().await;
     server.manage(&p, &CancellationToken::new());
     let started = p.host.project_dir("p").join("worktrees/started");
     for by_log in [true, false] {
@@ -219,7 +194,7 @@ async fn setup_is_ended_when_its_job_ends_or_its_runner_gives_up() {
 
 async fn a_task_gets_the_last_ones_worktree_though_the_log_is_read_late() {
     let p = Project::new();
-    let (server, shutdown) = (Server::start(&p).await, CancellationToken::new());
+    let (server, shutdown) = (Server::start().await, CancellationToken::new());
     server.manage(&p, &shutdown);
     let first = server.begin(&p, "first").await;
     server.release(&first).await;

@@ -3,6 +3,8 @@
 
 use std::ops::Range;
 
+use subcrew_domain::RISK_CLASSES;
+
 use crate::{
     PlanError, Task, TaskState,
     draft::Draft,
@@ -20,17 +22,6 @@ use crate::{
         statements::{Statement, Tables, statements},
     },
 };
-
-const RISKS: [&str; 8] = [
-    "auth",
-    "public-api",
-    "migration",
-    "destructive",
-    "external-contract",
-    "overlap",
-    "shared",
-    "unclear",
-];
 
 /// Starts a draft from all but the tasks, which take up `spans`, and says where each sits.
 pub fn frame<'a>(
@@ -295,7 +286,7 @@ fn risks(
             .filter(|word| !word.is_empty())
             .map(|word| word.replace([' ', '_', '–', '—'], "-"));
         let (known, unknown): (Vec<_>, Vec<_>) =
-            classes.partition(|class| RISKS.contains(&class.as_str()));
+            classes.partition(|class| RISK_CLASSES.contains(&class.as_str()));
         draft.tasks[at].risks.extend(known);
         let Some(word) = unknown.first() else {
             continue;
@@ -305,7 +296,7 @@ fn risks(
             return Err(page
                 .place(line)
                 .error(cause)
-                .with_hint(format!("use {} or none", RISKS.join(", "))));
+                .with_hint(format!("use {} or none", RISK_CLASSES.join(", "))));
         }
         if line == field.line {
             draft.warn(page.place(line), format!("{cause}, so it raises no gate"));
