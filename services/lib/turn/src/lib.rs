@@ -6,7 +6,7 @@
 mod agent;
 mod consult;
 mod evidence;
-mod manager;
+mod lone_planner;
 mod prompts;
 mod provider;
 mod transcript;
