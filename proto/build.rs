@@ -1,3 +1,5 @@
+//! Generates the messages, their JSON forms and, with the `grpc` feature, the client and server.
+
 use std::{env, error::Error, fs, path::PathBuf};
 
 use prost::Message;

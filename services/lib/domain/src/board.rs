@@ -107,7 +107,7 @@ impl Board {
     /// Whether a node's work is to join that of others.
     pub(crate) fn joins(&self, node: &Node) -> bool {
         let mut children = node.edges.children.iter();
-        node.has_tag("kind:synth") || children.any(|&id| !self.node(id).has_tag("kind:ask"))
+        node.has_tag("kind:synth") || children.any(|&id| !self.node(id).is_ask())
     }
 
     /// The errand that a run has under way.

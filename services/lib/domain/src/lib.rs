@@ -2,7 +2,7 @@
 //!
 //! [`decide`] turns a command into events and [`apply`] turns events into the board. Both are pure:
 //! the crate has no I/O, clock, randomness or async. Time and a seed for fresh ids arrive inside the
-//! command, and the cost of either follows the nodes that it touches, not the size of the board.
+//! command. A scheduler decides through a [`Batch`], and applies through [`Board::absorb`].
 
 mod advance;
 mod apply;
@@ -39,7 +39,7 @@ pub use gates::keep_gates;
 pub use outlook::outlook;
 pub use plan::{check_runnable, waves};
 pub use reply::{citations, said_status, words};
-pub use results::{MOST_PARTS, MOST_RESEARCH_TASKS};
+pub use results::MOST_RESEARCH_TASKS;
 pub use risks::{Patterns, RISK_CLASSES, check_class, risks_of};
 pub use text::shorten;
 

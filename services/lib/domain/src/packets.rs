@@ -30,7 +30,7 @@ pub fn may_be_an_answer(message: &str) -> bool {
 /// The packet for an event that `node` has just taken in.
 pub fn of(node: &Node, event: &Kind) -> Option<String> {
     let (label, what, words) = match event {
-        // A root's topic is for people, and has no use for subcrew's own errands.
+        // A root's topic is for people, and has no use for jobs that need no agent.
         Kind::JobClaimed(claim) if claim.role() == Role::Unspecified && node.flow == Flow::Root => {
             return None;
         }

@@ -1,7 +1,7 @@
 //! The work protocol, `hierarchical-work.protocol/v1`: the tags of each kind of node, when a node is
 //! ready, and what a graph must be to be run or to be called complete.
 
-mod hand_off;
+mod faults;
 mod validation;
 
 use subcrew_proto::{self as pb, Outcome, Status};
@@ -10,7 +10,7 @@ use crate::{
     Board,
     board::{Activity, Flow, Node},
 };
-pub use hand_off::{faults_of, hand_off_faults};
+pub use faults::{faults_of, graph_faults};
 pub use validation::validate;
 
 pub const PROTOCOL: &str = "proto:hierarchical-work-v1";
@@ -76,10 +76,9 @@ fn named_flows(node: &Node) -> impl Iterator<Item = pb::Flow> {
 /// but research writes a synthesis.
 pub fn flow_of(board: &Board, node: &Node) -> pb::Flow {
     let mut blockers = node.edges.blockers.iter().map(|&id| board.node(id));
-    let researched =
-        |blocker: &Node| blocker.has_tag("flow:research") || blocker.has_tag("kind:ask");
+    let researched = |blocker: &Node| blocker.has_tag("flow:research") || blocker.is_ask();
     match named_flows(node).next() {
-        _ if node.has_tag("kind:ask") => pb::Flow::Ask,
+        _ if node.is_ask() => pb::Flow::Ask,
         Some(flow) => flow,
         None if node.has_tag("kind:synth") && blockers.all(|blocker| researched(blocker)) => {
             pb::Flow::Synthesis

@@ -7,7 +7,7 @@ use subcrew_proto::{self as pb, ProviderState, SetbackKind};
 
 /// A minute, and time for a counted start to become a running program, and for clocks that differ.
 const WINDOW_MS: i64 = 63_000;
-const LONGEST_BACKOFF_MS: i64 = 15 * 60_000;
+pub(crate) const LONGEST_BACKOFF_MS: i64 = 15 * 60_000;
 /// A reset can be days away. Agents try again after this long, in case the account has been changed.
 const LONGEST_COOL_DOWN_MS: i64 = 60 * 60_000;
 

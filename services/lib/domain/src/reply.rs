@@ -5,13 +5,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 use subcrew_proto::{self as pb, ImplementerStatus, Severity, Verdict};
 
-use crate::{risks::RISK_CLASSES, text::shorten};
+use crate::{
+    risks::RISK_CLASSES,
+    text::{pattern, shorten},
+};
 
 const MOST_CITATIONS: usize = 1000;
-
-pub(crate) fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is a constant, and the tests compile it")
-}
 
 /// The lines that say something, without colours, bold and backticks.
 fn lines(reply: &str) -> impl DoubleEndedIterator<Item = String> {

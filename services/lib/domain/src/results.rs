@@ -16,7 +16,7 @@ mod setback;
 use subcrew_proto::{self as pb, RefusalCode};
 
 pub use consult::MOST_RESEARCH_TASKS;
-pub use expansion::{MOST_PARTS, most_parts};
+pub use expansion::most_parts;
 pub use lenses::LENSES;
 pub use setback::MOST_INTERRUPTIONS;
 

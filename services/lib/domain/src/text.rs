@@ -1,4 +1,10 @@
-//! Fitting people's and agents' text into titles, trailers and digests.
+//! People's and agents' text: matching it, and fitting it into titles, trailers and digests.
+
+use regex::Regex;
+
+pub fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("the pattern is a constant, and the tests compile it")
+}
 
 /// `text` on one line with no control characters, so that it cannot pose as a trailer or a list item.
 pub fn one_line(text: &str) -> String {

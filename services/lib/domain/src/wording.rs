@@ -50,7 +50,7 @@ fn label(node: &Node) -> String {
 
 pub fn plan(board: &Board, run: &Run, base: Option<&pb::CheckResult>) -> String {
     let open = run.lists.open.iter().map(|&(_, id)| board.node(id));
-    let planned = |node: &Node| node.spec.flow == 0 || !node.has_tag("kind:synth");
+    let planned = |node: &Node| node.is_hand_made() || !node.has_tag("kind:synth");
     let is_work = |node: &Node| planned(node) && node.is_executable();
     let tasks: Vec<_> = open.filter(|node| planned(node)).collect();
     let mut text = format!("Run this plan? {}\n\n", one_line(&run.plan.title));

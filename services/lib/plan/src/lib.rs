@@ -30,7 +30,7 @@ mod source;
 mod text;
 
 pub use error::PlanError;
-pub use limits::{MAX_BYTES, MAX_DEPENDENCIES, MAX_TASKS};
+pub use limits::{MAX_BYTES, MAX_TASKS};
 pub use load::load;
 pub use plan::{Plan, Task, TaskState};
 pub use source::{Document, Format, Options, Source};

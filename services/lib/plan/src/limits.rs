@@ -9,7 +9,7 @@ pub const MAX_BYTES: usize = 32 << 20;
 /// The most tasks in a plan.
 pub const MAX_TASKS: usize = 50_000;
 /// The most dependencies in a plan, once ranges and groups are spelled out.
-pub const MAX_DEPENDENCIES: usize = 2_000_000;
+const MAX_DEPENDENCIES: usize = 2_000_000;
 
 fn at_most(count: usize, limit: usize, place: impl Display, what: &str) -> Result<(), PlanError> {
     if count <= limit {

@@ -25,7 +25,7 @@ impl Draft {
         // Otherwise anyone who may divide a node could get round its gate.
         let stated = self.board.lineage(id).flat_map(|above| {
             let tagged = above.tag_values("risk:").map(String::from);
-            let planned = above.spec.risks.iter().filter(|_| above.spec.flow != 0);
+            let planned = above.spec.risks.iter().filter(|_| !above.is_hand_made());
             tagged.chain(planned.cloned())
         });
         let stated = Vec::from_iter(BTreeSet::from_iter(
@@ -74,7 +74,7 @@ impl Draft {
         let idle = run.lists.asks.is_empty() && !self.can_move(id);
         for &late in &run.lists.held {
             let node = self.node(late);
-            let is_ask = node.has_tag("kind:ask");
+            let is_ask = node.is_ask();
             let sound =
                 || node.status == Status::Open && protocol::faults_of(&node, false).is_empty();
             if (idle || is_ask) && sound() {

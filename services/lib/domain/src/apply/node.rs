@@ -125,7 +125,7 @@ pub fn reopen(board: &mut Board, id: NodeId) -> Option<()> {
 pub fn post(board: &mut Board, id: NodeId, message: &pb::MessagePosted) -> Option<()> {
     let (node, body) = (board.nodes.get(&id)?, message.body.trim());
     let after = |earlier: &str| shorten(&format!("{earlier}\n\n{body}"), packets::QUOTE_BYTES);
-    let (is_ask, by_hand) = (node.has_tag("kind:ask"), node.flow == Flow::Manual);
+    let (is_ask, by_hand) = (node.is_ask(), node.flow == Flow::Manual);
     match () {
         () if is_ask && packets::may_be_an_answer(body) => match message.scoped {
             true => Some(()),

@@ -17,7 +17,7 @@ pub fn start(board: &mut Board, id: NodeId, started: &pb::RunStarted) -> Option<
     let run = Run {
         id,
         started: Arc::new(started.clone()),
-        check: !config.check.is_empty(),
+        has_check: !config.check.is_empty(),
         limits,
         head: base.clone(),
         base,

@@ -78,6 +78,7 @@ pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
     Some(())
 }
 
+/// Only the risks that are read from a diff have a path.
 fn is_a_reviewers(risk: &pb::Risk) -> bool {
     risk.path.is_empty()
 }

@@ -92,7 +92,7 @@ fn task(board: &Board, run: &Run, node: &Node) -> pb::hand_over::Task {
     };
     // A question that was put by hand goes on holding the task back, as a gate.
     for ask in node.edges.waits_for.iter().map(|&id| board.node(id)) {
-        if ask.has_tag("kind:ask") && ask.spec.flow() == pb::Flow::Unspecified {
+        if ask.is_ask() && ask.is_hand_made() {
             text += &format!("\n## Still open\n\n{}\n", wording::hand_made_question(ask));
             risks.insert("unclear".into());
         }

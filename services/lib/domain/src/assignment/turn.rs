@@ -86,10 +86,7 @@ pub(super) fn rulings(board: &Board, node: &Node) -> Vec<pb::Ruling> {
             |id: &NodeId| above.id == node.id || board.node(*id).edges.dependents.is_empty();
         awaited.extend(above.edges.children.iter().copied().filter(concerns));
         let answered = awaited.iter().map(|&id| board.node(id)).filter(|ask| {
-            ask.has_tag("kind:ask")
-                && ask.spec.flow == 0
-                && !ask.result.is_empty()
-                && heard.insert(ask.id)
+            ask.is_ask() && ask.is_hand_made() && !ask.result.is_empty() && heard.insert(ask.id)
         });
         rulings.extend(answered.map(|ask| pb::Ruling {
             question: wording::hand_made_question(ask),
@@ -125,7 +122,7 @@ fn upstream(board: &Board, node: &Node) -> Vec<pb::Upstream> {
             _ => sources.push(source),
         }
     }
-    sources.retain(|source| !source.result.is_empty() && !source.has_tag("kind:ask"));
+    sources.retain(|source| !source.result.is_empty() && !source.is_ask());
     sources.sort_by_key(|source| source.number);
     let latest = sources.split_off(sources.len().saturating_sub(MOST_UPSTREAM));
     let report = |source: &Node| pb::Upstream {

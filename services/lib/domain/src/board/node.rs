@@ -68,7 +68,7 @@ pub struct Edges {
 /// What kind of way a run takes the node, and how far it has come.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Flow {
-    /// None: people and outside agents work on it.
+    /// No run has taken it on: people and outside agents work on it.
     Manual,
     /// Its progress is its run's.
     Root,
@@ -192,6 +192,16 @@ impl Node {
     pub fn tag_values(&self, prefix: &str) -> impl Iterator<Item = &str> {
         let tags = self.spec.tags.iter();
         tags.filter_map(move |tag| tag.strip_prefix(prefix))
+    }
+
+    /// By its tag, so also one that no run has taken on, and that [`Node::ask`] does not know.
+    pub fn is_ask(&self) -> bool {
+        self.has_tag("kind:ask")
+    }
+
+    /// A person or an outside agent made it, whether or not a run has taken it on since.
+    pub fn is_hand_made(&self) -> bool {
+        self.spec.flow() == pb::Flow::Unspecified
     }
 
     /// A run executes it.

@@ -13,7 +13,7 @@ use crate::ids::{JobId, NodeId, Sha};
 pub struct Run {
     pub id: NodeId,
     pub started: Arc<pb::RunStarted>,
-    pub check: bool,
+    pub has_check: bool,
     pub limits: pb::Limits,
     pub base: Sha,
     pub head: Sha,

@@ -1,6 +1,6 @@
 //! Ending one job by hand. Its worker loses its lease, and the task no fix round.
 
-use subcrew_proto::{self as pb, RefusalCode, SetbackKind, report};
+use subcrew_proto::{self as pb, RefusalCode, SetbackKind};
 
 use crate::{
     board::Job,
@@ -31,14 +31,11 @@ pub fn retry(draft: &mut Draft, retry: &pb::RetryJob) -> Decided {
         ));
     }
     let setback = pb::Setback::new(SetbackKind::Interrupted, "an admin had it retried");
-    draft.set_back(job.node, setback, Default::default())
+    draft.cut_short(&job, setback)
 }
 
 pub fn cancel(draft: &mut Draft, cancel: &pb::CancelJob) -> Decided {
     let job = find(draft, cancel.job)?;
     let setback = pb::Setback::new(SetbackKind::NeedsPerson, "an admin cancelled it");
-    match job.is_errand() {
-        true => draft.take_errand(&job, Some(report::Result::Setback(setback))),
-        false => draft.set_back(job.node, setback, Default::default()),
-    }
+    draft.cut_short(&job, setback)
 }

@@ -137,7 +137,7 @@ fn start_by_hand(draft: &mut Draft, root: &str, started: pb::RunStarted) -> Deci
     }
     let board = draft.board.clone();
     let nodes = &board.subtree(id)[1..];
-    let faults = protocol::hand_off_faults(&board, id).into_iter();
+    let faults = protocol::graph_faults(&board, id).into_iter();
     let mut faults: Vec<_> = faults.map(|f| format!("{}: {}", f.node, f.fault)).collect();
     for node in nodes {
         let hindrance = match node.status {

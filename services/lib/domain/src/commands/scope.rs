@@ -34,7 +34,7 @@ pub fn check(draft: &Draft, scope: &str, command: &Kind) -> Decided {
             () if node.run.is_some() && node.flow != crate::board::Flow::Manual => {
                 refuse(format!("{id} is under a run"))
             }
-            () if node.has_tag("kind:ask") && !node.has_tag("node:agent") => {
+            () if node.is_ask() && !node.has_tag("node:agent") => {
                 refuse(format!("{id} is an ask, which only a person settles"))
             }
             () => Ok(()),
@@ -42,7 +42,7 @@ pub fn check(draft: &Draft, scope: &str, command: &Kind) -> Decided {
     };
     let closable = |id: &str| {
         changeable(id)?;
-        match draft.find(id)?.has_tag("kind:ask") {
+        match draft.find(id)?.is_ask() {
             true => refuse(format!("{id} is an ask, which only a person settles")),
             false => Ok(()),
         }

@@ -31,10 +31,7 @@ pub fn release_host(draft: &mut Draft, release: &pb::ReleaseHost) -> Decided {
 fn interrupt(draft: &mut Draft, words: &str, lost: impl Fn(&Job) -> bool) -> Decided {
     for job in draft.board.jobs.clone().values().filter(|job| lost(job)) {
         let setback = pb::Setback::new(SetbackKind::Interrupted, words);
-        match job.is_errand() {
-            true => draft.take_errand(job, Some(pb::report::Result::Setback(setback)))?,
-            false => draft.set_back(job.node, setback, Default::default())?,
-        }
+        draft.cut_short(job, setback)?;
     }
     Ok(())
 }

@@ -31,7 +31,7 @@ pub fn validate(board: &Board, root: NodeId, strict: bool) -> pb::Validation {
         }
         () => "in progress".into(),
     };
-    let faults = strict.then(|| super::hand_off_faults(board, root));
+    let faults = strict.then(|| super::graph_faults(board, root));
     pb::Validation {
         is_final,
         reason,

@@ -62,7 +62,7 @@ fn fault_of(run: &Run, job: &Job, merge: &pb::MergeReport) -> Option<String> {
         Some(check) if !check.passed => {
             format!("the check fails once it is merged ({})", check.ending)
         }
-        None if run.check && run.result_of(&merge.tree).is_none() => {
+        None if run.has_check && run.result_of(&merge.tree).is_none() => {
             "the merge was never checked".into()
         }
         _ => return None,

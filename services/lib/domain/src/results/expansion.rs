@@ -13,7 +13,7 @@ use crate::{
     wording,
 };
 
-pub const MOST_PARTS: usize = 12;
+const MOST_PARTS: usize = 12;
 /// A part may be divided again, and one of its parts once more.
 const DEEPEST: usize = 3;
 

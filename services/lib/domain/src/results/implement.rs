@@ -97,7 +97,7 @@ impl Draft {
         self.emit(id, Kind::WorkSubmitted(submitted))?;
         let run = self.run_of(id);
         let result = run.result_of(&work.tree).cloned();
-        if run.check && result.is_none() {
+        if run.has_check && result.is_none() {
             return Ok(());
         }
         let finished = pb::CheckFinished {

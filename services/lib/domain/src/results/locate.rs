@@ -20,7 +20,8 @@ impl Draft {
             ..Default::default()
         };
         if !run.started.inherited_head.is_empty() {
-            if located.head != run.started.inherited_head || run.check && report.check.is_none() {
+            if located.head != run.started.inherited_head || run.has_check && report.check.is_none()
+            {
                 return Err(senseless(
                     "it has not checked the head that was handed over",
                 ));

@@ -51,7 +51,7 @@ impl Draft {
             let mut nodes = merges.into_iter().map(|(id, _)| id);
             return nodes.try_for_each(|id| self.emit(id, Kind::MergeFailed(failed.clone())));
         }
-        if run.check && report.check.is_none() && run.result_of(&last.tree).is_none() {
+        if run.has_check && report.check.is_none() && run.result_of(&last.tree).is_none() {
             return Err(senseless("its merge was never checked"));
         }
         for (id, merge) in merges {

@@ -153,7 +153,7 @@ impl Draft {
         let run = self.run_of(id);
         match (
             run.started.accept_plan,
-            run.check && self.board.writes_code(id),
+            run.has_check && self.board.writes_code(id),
         ) {
             (true, _) => self.accept_plan(id, false),
             (false, false) => self.ask_about_plan(id, None),

@@ -4,9 +4,10 @@
 use subcrew_proto::{self as pb, SetbackKind, StuckCause, Word, event::Kind};
 
 use crate::{
-    board::Activity,
+    board::{Activity, Job},
     draft::{Decided, Draft},
     ids::{NodeId, Time},
+    provider::LONGEST_BACKOFF_MS,
     text::shorten,
 };
 
@@ -14,11 +15,18 @@ use crate::{
 pub const MOST_INTERRUPTIONS: u32 = 50;
 const MOST_RATE_LIMITS: u32 = 30;
 
-const LONGEST_BACKOFF_MS: i64 = 15 * 60 * 1000;
 /// A worker's clock may be behind the scheduler's.
 const SHORTEST_THROTTLE_MS: i64 = 250;
 
 impl Draft {
+    /// Ends a job with a setback that no worker has reported.
+    pub fn cut_short(&mut self, job: &Job, setback: pb::Setback) -> Decided {
+        match job.is_errand() {
+            true => self.take_errand(job, Some(pb::report::Result::Setback(setback))),
+            false => self.set_back(job.node, setback, Default::default()),
+        }
+    }
+
     /// Ends the node's job with a setback. `ended` brings what the job used.
     pub fn set_back(
         &mut self,

@@ -6,7 +6,7 @@ use regex::Regex;
 use subcrew_proto as pb;
 
 use super::{added, is_declared, of_lines, paths::is_test};
-use crate::reply::pattern;
+use crate::text::pattern;
 
 /// Undeclared files that a task may delete with no gate.
 const MOST_DELETIONS: usize = 10;

@@ -6,7 +6,7 @@ use regex::Regex;
 use subcrew_proto as pb;
 
 use super::{Line, added, is_declared, of_file, of_lines, paths::is_test, removed};
-use crate::reply::pattern;
+use crate::text::pattern;
 
 const CLASS: &str = "shared";
 

@@ -1,5 +1,5 @@
-//! Hand-off notes, for whoever goes on with a task or a run: scope and owner, acceptance criteria,
-//! the evidence expected, and the next step.
+//! A task's hand-off note, and a hand-over's note and commit message. Each note gives whoever goes on
+//! the scope and owner, the acceptance criteria, the evidence expected, and the next step.
 
 use std::fmt::Write;
 

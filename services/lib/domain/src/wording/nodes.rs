@@ -52,7 +52,7 @@ pub fn overview(root: &Node, nodes: &[&Node]) -> String {
     };
     let tasks = nodes.iter().filter(|node| {
         let divided = node.outcome == Some(Outcome::Expanded) && !node.is_done();
-        (divided || !node.is_closed()) && !node.has_tag("kind:ask")
+        (divided || !node.is_closed()) && !node.is_ask()
     });
     let tasks: String = tasks.map(|node| section("##", node)).collect();
     shorten(&(section("#", root) + &tasks), OVERVIEW_BYTES) + "\n\n"

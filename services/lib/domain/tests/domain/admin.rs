@@ -7,10 +7,6 @@ use subcrew_proto::{
 
 use crate::kit::*;
 
-fn one_task() -> Crew {
-    Crew::running(&[task("1", &[], &[])])
-}
-
 #[test]
 fn a_retried_job_is_requested_again_and_its_worker_is_fenced() {
     let mut crew = one_task();

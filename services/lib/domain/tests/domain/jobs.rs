@@ -8,10 +8,6 @@ use subcrew_proto::{
 
 use crate::kit::*;
 
-fn one_task() -> Crew {
-    Crew::running(&[task("1", &[], &[])])
-}
-
 #[test]
 fn a_later_delivery_supersedes_and_inherits_the_saved_work() {
     let mut crew = one_task();

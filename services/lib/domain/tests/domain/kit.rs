@@ -2,12 +2,17 @@
 //!
 //! Nodes are named by their keys, or else their titles. `RUN` is the root, `FINAL` the final review, `FIX` its newest fix.
 
+mod values;
+mod workers;
+
 use std::collections::BTreeMap;
 
 use subcrew_domain::{Batch, Board, proof::Commit};
 use subcrew_proto::{
     self as pb, Settlement, Word, command::Kind as Command, event::Kind, report::Result as Done,
 };
+
+pub use values::*;
 
 pub const RUN: &str = "run";
 pub const FINAL: &str = "final";
@@ -23,97 +28,8 @@ pub const APPROVE: &str = "Read a.py:1.\nVERDICT: APPROVE";
 pub const REJECT: &str = "- HIGH a.py:1 wrong\nVERDICT: REJECT";
 pub const DONE: &str = "Did it.\nSTATUS: DONE";
 
-pub fn sha(n: u64) -> String {
-    format!("{n:040x}")
-}
-
-pub fn task(key: &str, files: &[&str], after: &[&str]) -> pb::plan_report::Task {
-    pb::plan_report::Task {
-        key: key.into(),
-        title: format!("Title {key}"),
-        text: format!("Text {key}"),
-        files: files.iter().map(|&file| file.into()).collect(),
-        blocked_by: after.iter().map(|&key| key.into()).collect(),
-        ..Default::default()
-    }
-}
-
-pub fn start_run() -> pb::StartRun {
-    let limits = pb::Limits {
-        agents: 4,
-        fix_rounds: 3,
-        merge_rounds: 2,
-        crash_retries: 2,
-        backoff_ms: 1000,
-        turn_timeout_ms: 1,
-        ..Default::default()
-    };
-    pb::StartRun {
-        run: ROOT.into(),
-        remote: "remote".into(),
-        base: sha(1),
-        config: Some(pb::Config {
-            check: "test".into(),
-            limits: Some(limits),
-            ..Default::default()
-        }),
-        plan_blob: "plan".into(),
-        title: "plan.md".into(),
-        accept_plan: true,
-        ..Default::default()
-    }
-}
-
-/// A change that adds a line to a new file.
-pub fn adds(path: &str) -> pb::FileEdit {
-    pb::FileEdit {
-        old_path: String::new(),
-        ..changes(path, &[], &["a new line"])
-    }
-}
-
-pub fn changes(path: &str, removed: &[&str], added: &[&str]) -> pb::FileEdit {
-    let lines = |lines: &[&str]| lines.iter().map(|&line| line.into()).collect();
-    let hunk = pb::file_edit::Hunk {
-        old_line: 7,
-        new_line: 7,
-        removed: lines(removed),
-        added: lines(added),
-    };
-    pb::FileEdit {
-        path: path.into(),
-        old_path: path.into(),
-        hunks: vec![hunk],
-        ..Default::default()
-    }
-}
-
-/// A run with other limits than the usual.
-pub fn limited(change: impl FnOnce(&mut pb::Limits)) -> pb::StartRun {
-    let mut start = start_run();
-    change(start.config.as_mut().unwrap().limits.as_mut().unwrap());
-    start
-}
-
-pub fn check(passed: bool) -> pb::CheckResult {
-    pb::CheckResult {
-        passed,
-        ..Default::default()
-    }
-}
-
-/// A review whose one citation exists and is in the change.
-pub fn review(reply: &str) -> pb::ReviewReport {
-    let citation = pb::Citation {
-        exists: true,
-        in_change: true,
-        ..Default::default()
-    };
-    pb::ReviewReport {
-        reply: reply.into(),
-        citations: vec![citation],
-        tree_changed: false,
-    }
+pub fn one_task() -> Crew {
+    Crew::running(&[task("1", &[], &[])])
 }
 
 #[derive(Default)]
@@ -301,177 +217,6 @@ impl Crew {
         self.send(Command::Tick(pb::Tick { dead_hosts })).unwrap();
     }
 
-    pub fn claim_as(
-        &mut self,
-        name: &str,
-        host: &str,
-        message: u64,
-        delivery: u64,
-    ) -> Result<pb::Job, pb::Refusal> {
-        let claim = pb::ClaimJob {
-            job: self.job(name).expect("the node has no job").job,
-            host: host.into(),
-            message,
-            delivery,
-        };
-        Ok(self.send(Command::ClaimJob(claim))?.job.unwrap())
-    }
-
-    pub fn claim(&mut self, name: &str) -> pb::Job {
-        self.claim_as(name, "a", 1, 1).unwrap()
-    }
-
-    pub fn report(&mut self, job: &pb::Job, done: Done) -> Result<(), pb::Refusal> {
-        let report = pb::ReportJob {
-            job: job.id,
-            lease: job.lease,
-            report: Some(pb::Report {
-                usage: Some(pb::Usage {
-                    cost_usd: self.cost_usd,
-                    ..Default::default()
-                }),
-                ..done.into()
-            }),
-        };
-        self.send(Command::ReportJob(report)).map(drop)
-    }
-
-    /// Claims the node's job and reports on it.
-    pub fn does(&mut self, name: &str, done: Done) -> pb::Job {
-        let job = self.claim(name);
-        self.report(&job, done).unwrap();
-        job
-    }
-
-    /// A new commit with a new tree.
-    pub fn work(&mut self) -> pb::Work {
-        pb::Work {
-            commit: sha(self.fresh()),
-            tree: sha(self.fresh()),
-            base_tree: sha(2),
-            descends_from_base: true,
-            ..Default::default()
-        }
-    }
-
-    pub fn replies_with(&mut self, name: &str, reply: &str, work: &pb::Work) -> pb::ImplementJob {
-        let report = pb::ImplementReport {
-            reply: reply.into(),
-            work: Some(work.clone()),
-            edits: [&self.edits[..], &[adds("notes.txt")]].concat(),
-        };
-        match self.does(name, Done::Implement(report)).kind {
-            Some(pb::job::Kind::Implement(job)) => job,
-            other => panic!("not an implement job: {other:?}"),
-        }
-    }
-
-    pub fn replies(&mut self, name: &str, reply: &str) -> pb::ImplementJob {
-        let work = self.work();
-        self.replies_with(name, reply, &work)
-    }
-
-    /// New work that passes its check.
-    pub fn implements(&mut self, name: &str) -> pb::Work {
-        let work = self.work();
-        self.replies_with(name, DONE, &work);
-        self.does(name, Done::Check(check(true)));
-        work
-    }
-
-    pub fn reviews(&mut self, name: &str, reply: &str) -> pb::ReviewJob {
-        match self.does(name, Done::Review(review(reply))).kind {
-            Some(pb::job::Kind::Review(job)) => job,
-            other => panic!("not a review job: {other:?}"),
-        }
-    }
-
-    pub fn earns_approval(&mut self, name: &str) {
-        self.implements(name);
-        self.reviews(name, APPROVE);
-        self.reviews(name, APPROVE);
-    }
-
-    pub fn follow(&mut self, merge: &pb::MergeJob) -> Vec<pb::merge_report::Follower> {
-        let built = |follower: &pb::merge_job::Follower| pb::merge_report::Follower {
-            node: follower.node.clone(),
-            reviewed: follower.commit.clone(),
-            commit: sha(self.fresh()),
-            tree: sha(self.fresh()),
-        };
-        merge.followers.iter().map(built).collect()
-    }
-
-    /// A green merge on the head that the job names, unless `change` makes it something else.
-    pub fn merges_with(
-        &mut self,
-        name: &str,
-        change: impl FnOnce(&mut pb::MergeReport),
-    ) -> pb::MergeReport {
-        let job = self.claim(name);
-        let Some(pb::job::Kind::Merge(merge)) = &job.kind else {
-            panic!("not a merge job: {job:?}");
-        };
-        let mut report = pb::MergeReport {
-            head: merge.head.clone(),
-            commit: sha(self.fresh()),
-            tree: sha(self.fresh()),
-            check: Some(check(true)),
-            conflicts: Vec::new(),
-            followers: self.follow(merge),
-        };
-        change(&mut report);
-        self.report(&job, Done::Merge(report.clone())).unwrap();
-        report
-    }
-
-    /// Takes a task all the way, and returns the new head.
-    pub fn completes(&mut self, name: &str) -> String {
-        self.earns_approval(name);
-        self.merges_with(name, |_| {}).commit
-    }
-
-    /// The reply of the planner or another consulted agent, with the tasks that it was read as.
-    pub fn advises(
-        &mut self,
-        name: &str,
-        reply: &str,
-        tasks: &[pb::plan_report::Task],
-    ) -> pb::ConsultJob {
-        let report = pb::ConsultReport {
-            reply: reply.into(),
-            plan: Some(pb::PlanReport {
-                tasks: tasks.to_vec(),
-                ..Default::default()
-            }),
-            citations: Vec::new(),
-        };
-        match self.does(name, Done::Consult(report)).kind {
-            Some(pb::job::Kind::Consult(job)) => job,
-            other => panic!("not a consultation: {other:?}"),
-        }
-    }
-
-    pub fn asks_a_person(&mut self, name: &str, question: &str) {
-        self.replies(name, &format!("{question}\nSTATUS: NEEDS_CONTEXT"));
-        self.advises(name, "STATUS: ASK_HUMAN", &[]);
-    }
-
-    pub fn fails(&mut self, name: &str) {
-        self.replies(name, "STATUS: BLOCKED");
-        self.settle(name, Settlement::Deny, "").unwrap();
-    }
-
-    /// The final review approves, through its lenses if it has them.
-    pub fn passes_final_review(&mut self) {
-        match self.job(FINAL) {
-            Some(_) => drop(self.reviews(FINAL, APPROVE)),
-            None => LENSES
-                .iter()
-                .for_each(|lens| drop(self.reviews(lens, APPROVE))),
-        }
-    }
-
     /// The branch as git would show it, if it holds the logged merges and nothing else.
     pub fn branch(&self) -> Vec<Commit> {
         let merges = self.events().filter_map(|(_, kind)| match kind {
@@ -492,16 +237,5 @@ impl Crew {
             Kind::JobRequested(_) => Some(None),
             _ => None,
         })?
-    }
-
-    pub fn publishes(&mut self) -> pb::PublishJob {
-        match self.does(RUN, Done::Publish(pb::PublishReport {})).kind {
-            Some(pb::job::Kind::Publish(job)) => job,
-            other => panic!("not a publish job: {other:?}"),
-        }
-    }
-
-    pub fn suffers(&mut self, name: &str, kind: pb::SetbackKind) -> pb::Job {
-        self.does(name, Done::Setback(pb::Setback::new(kind, "last words")))
     }
 }

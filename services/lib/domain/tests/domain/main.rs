@@ -9,7 +9,7 @@ mod finishing;
 mod gates;
 mod goals;
 mod graph;
-mod hand_off;
+mod hand_made;
 mod hand_over;
 mod jobs;
 mod kit;

@@ -102,7 +102,7 @@ fn validation_follows_the_work_to_its_end() {
 }
 
 #[test]
-fn the_hand_off_check_names_each_fault_with_its_node_and_refuses_the_run() {
+fn the_check_of_a_graph_names_each_fault_with_its_node_and_refuses_the_run() {
     let mut crew = nodes(&["vague", "fan"]);
     crew.edits("vague", |edit| edit.body = Some("Just do it.".into()))
         .unwrap();

@@ -4,10 +4,6 @@ use subcrew_proto::{self as pb, FixCause, Settlement, StuckCause, report::Result
 
 use crate::kit::*;
 
-fn one_task() -> Crew {
-    Crew::running(&[task("1", &[], &[])])
-}
-
 #[test]
 fn a_red_check_goes_back_without_a_review() {
     let mut crew = one_task();

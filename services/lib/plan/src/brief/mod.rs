@@ -1,4 +1,4 @@
-//! What agents get in place of the plan: a task's brief, and an overview for the last review.
+//! What agents get in place of the plan: a task's brief, and an overview for the final review.
 
 mod library;
 

@@ -29,10 +29,12 @@ struct Head<'a> {
 }
 
 pub fn recognises(page: &Page) -> bool {
-    page.all().any(|at| {
-        page.heading(at)
-            .is_some_and(|heading| task_heading(heading.text).is_some())
-    })
+    page.all().any(|at| starts_task(page, at))
+}
+
+fn starts_task(page: &Page, line: usize) -> bool {
+    page.heading(line)
+        .is_some_and(|heading| task_heading(heading.text).is_some())
 }
 
 pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
@@ -120,18 +122,14 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
 /// The task headings, each with the lines that it governs.
 fn heads<'a>(page: &Page<'a>) -> Result<Vec<Head<'a>>, PlanError> {
     let mut heads: Vec<Head> = Vec::new();
-    let is_task = |&at: &usize| {
-        page.heading(at)
-            .is_some_and(|heading| task_heading(heading.text).is_some())
-    };
-    let last = page.all().rfind(is_task);
+    let last = page.all().rfind(|&at| starts_task(page, at));
     // The labels that tasks have had as headings of their own level.
     let mut labels = Vec::new();
     for line in page.all() {
         let only = heads.len() == 1;
         let open = heads.last_mut().filter(|head| head.span.end > line);
         let Some(heading) = page.heading(line) else {
-            if let Some(head) = open.filter(|_| starts_hand_off(page, line)) {
+            if let Some(head) = open.filter(|_| starts_closing_words(page, line)) {
                 head.span.end = line;
             }
             continue;
@@ -172,7 +170,7 @@ fn heads<'a>(page: &Page<'a>) -> Result<Vec<Head<'a>>, PlanError> {
 }
 
 /// A rule, and then words for whoever runs the plan.
-fn starts_hand_off(page: &Page, line: usize) -> bool {
+fn starts_closing_words(page: &Page, line: usize) -> bool {
     let next = || {
         (line + 1..page.len())
             .find(|&at| !page.is_blank(at))
@@ -184,8 +182,7 @@ fn starts_hand_off(page: &Page, line: usize) -> bool {
 /// Whether a heading is all that stands between here and a task.
 fn next_is_task(page: &Page, line: usize) -> bool {
     let next = (line + 1..page.len()).find(|&at| !page.is_blank(at));
-    next.and_then(|at| page.heading(at))
-        .is_some_and(|heading| task_heading(heading.text).is_some())
+    next.is_some_and(|at| starts_task(page, at))
 }
 
 /// Splits off the headings that only group the tasks below them: the plan's title, or a `Task 1`

@@ -1,3 +1,5 @@
+//! What a brief and the overview hold, and what they leave out.
+
 use super::*;
 
 #[test]

@@ -1,3 +1,5 @@
+//! Telling the formats apart, and reading those of other tools.
+
 use super::*;
 
 #[test]

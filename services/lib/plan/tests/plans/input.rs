@@ -1,3 +1,5 @@
+//! Files as they are saved and typed, and the limits on their size.
+
 use std::fs;
 
 use subcrew_plan::{MAX_BYTES, MAX_TASKS};

@@ -1,3 +1,5 @@
+//! The Markdown plan: its headings, fences and fields.
+
 use super::*;
 
 #[test]

@@ -1,3 +1,5 @@
+//! What each task waits for, and narrowing a plan to some of its tasks.
+
 use proptest::{
     collection::vec,
     prelude::*,

@@ -1,3 +1,5 @@
+//! A plan that is written as Markdown reads back the same.
+
 use proptest::{
     collection::vec,
     prelude::*,

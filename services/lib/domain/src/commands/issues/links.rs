@@ -87,9 +87,8 @@ fn check_under_run(draft: &Draft, blocker: &Node, blocked: &Node, remove: bool) 
     let Some(run) = blocked.run else {
         return Ok(());
     };
-    let is_the_runs_own = |node: &Node| {
-        node.spec.flow != 0 && (node.has_tag("kind:synth") || node.has_tag("kind:ask"))
-    };
+    let is_the_runs_own =
+        |node: &Node| !node.is_hand_made() && (node.has_tag("kind:synth") || node.is_ask());
     let is_open_ask = matches!(blocked.flow, Flow::Ask(Some(_)));
     let why = match () {
         () if matches!(draft.run_of(run).step, Step::Ending(_) | Step::Ended) => "the run is over",

@@ -12,7 +12,7 @@ use crate::{
     risks, routes,
 };
 
-pub fn hand_off_faults(board: &Board, root: NodeId) -> Vec<Fault> {
+pub fn graph_faults(board: &Board, root: NodeId) -> Vec<Fault> {
     let nodes = board.subtree(root);
     let mut faults = Vec::new();
     let mut note = |node: NodeId, fault: String| {
@@ -88,7 +88,7 @@ pub fn faults_of(node: &Node, is_root: bool) -> Vec<String> {
     }
     // The text of a plan's task is its criterion, if it names no other.
     let body = node.spec.body.to_lowercase();
-    if node.spec.flow == 0 && !body.contains("acceptance") && !body.contains("done when") {
+    if node.is_hand_made() && !body.contains("acceptance") && !body.contains("done when") {
         faults.push("its body has no acceptance criteria: add them after \"Acceptance:\"".into());
     }
     if named_flows(node).count() > 1 {
