@@ -1,9 +1,10 @@
 //! The `subcrew` program: the commands, local mode, and `serve`.
 //!
-//! A command talks to the gateway over gRPC and holds no rule of the process. It reads the user's
-//! repository and never writes to it. Only `local`, `service`, `serve` and `backup` touch the bus.
+//! A command talks to the gateway over gRPC and holds no rule of the process. Only `finish` moves
+//! the user's checkout. Only `local`, `service`, `serve`, `probes` and `backup` touch the bus.
 
 mod args;
+mod clock;
 mod commands;
 mod errand;
 mod error;

@@ -88,8 +88,7 @@ impl Repository {
     }
 
     pub fn head(&self) -> Result<String> {
-        let head = self.git.find(&["rev-parse", "--verify", "HEAD^{commit}"]);
-        head.ok_or_else(|| {
+        self.git.commit("HEAD").ok_or_else(|| {
             Error::usage("the current branch has no commit, and a run starts from HEAD")
                 .hint("commit your files, or use `git commit --allow-empty -m Start`")
         })

@@ -8,13 +8,12 @@ use subcrew_proto::{
 use tokio::time::Instant;
 use tonic::{Code, Response, Status};
 
-pub use crate::server::{Client, Server};
 use crate::{
     error::{Error, Result},
     git::Git,
     local::{self, Home},
     project::{Project, Repository, utf8},
-    server::{Connection, client, root_cause},
+    server::{Client, Connection, Server, client, root_cause},
     terminal, variables,
 };
 
@@ -118,16 +117,25 @@ impl Session {
         &self.server
     }
 
+    pub fn is_local(&self) -> bool {
+        self.home.is_some()
+    }
+
     pub fn room_watch(&self) -> local::RoomWatch {
         local::RoomWatch::new(self.home.clone())
     }
 
-    pub fn write(&self) -> Option<pb::Write> {
+    /// Whom the log names for this session's writes.
+    pub fn actor(&self) -> String {
         let who = if self.by_agent { "agent" } else { "user" };
+        format!("{who}:{}", variables::login_name())
+    }
+
+    pub fn write(&self) -> Option<pb::Write> {
         Some(pb::Write {
             project: self.project(),
             id: uuid::Uuid::new_v4().to_string(),
-            actor: format!("{who}:{}", variables::login_name()),
+            actor: self.actor(),
             by_agent: self.by_agent,
         })
     }
@@ -194,6 +202,20 @@ impl Session {
         Ok(response.run.unwrap_or_default())
     }
 
+    /// The last `keep` bytes of a blob.
+    pub async fn blob(&mut self, name: &str, keep: usize) -> Result<Vec<u8>> {
+        let request = pb::ReadBlobRequest { blob: name.into() };
+        let mut chunks = self
+            .call(request, async |c, r| c.read_blob(r).await)
+            .await?;
+        let mut bytes = Vec::new();
+        while let Some(chunk) = chunks.message().await.map_err(|s| self.explain(&s))? {
+            bytes.extend(chunk.data);
+            bytes.drain(..bytes.len().saturating_sub(keep));
+        }
+        Ok(bytes)
+    }
+
     /// Returns the ids of the run and of the ask.
     pub async fn settle(
         &mut self,
@@ -226,7 +248,7 @@ impl Session {
         self.losses += 1;
         self.last_loss = Instant::now();
         // A server that was never reached is more likely misspelt than restarting.
-        let expected = self.answered || self.home.is_some() || status.source().is_none();
+        let expected = self.answered || self.is_local() || status.source().is_none();
         let was_too_fast = status.code() == Code::ResourceExhausted;
         if !(is_loss(&status) || was_too_fast) || !expected || self.losses > TRIES {
             return Err(self.explain(&status));

@@ -4,13 +4,14 @@ mod hosts;
 mod jobs;
 mod tokens;
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use subcrew_proto as pb;
 use tokio::time::Instant;
 
 use crate::{
+    clock,
     error::{Error, Exit, Result},
     session::Session,
     terminal::{self, Cell, Page, Tone},
@@ -97,7 +98,7 @@ impl Shown {
 }
 
 fn age(ms: i64) -> String {
-    view::duration(subcrew_bus::unix_ms(SystemTime::now()) - ms)
+    view::duration(clock::now_ms() - ms)
 }
 
 pub async fn admin(Args { command, json }: Args) -> Result<Exit> {

@@ -61,7 +61,7 @@ async fn connect(streams: Streams) -> Result<Bus> {
     bus.map_err(|error| Error::usage(causes(&error)).hint("check SUBCREW_NATS_URL"))
 }
 
-/// Their tickets and their workers are gone.
+/// A backup holds no tickets, and the workers that held jobs are gone.
 async fn request_open_jobs(bus: &Bus) -> Result<()> {
     let (end, mut log) = (bus.log_end().await?, bus.follow_log(0));
     // By project and job: the host that had claimed it, or none.

@@ -2,13 +2,14 @@
 
 use std::{
     io::{self, IsTerminal},
-    time::{Duration, SystemTime},
+    time::Duration,
 };
 
 use subcrew_proto as pb;
 use tonic::{Code, Response};
 
 use crate::{
+    clock,
     error::{Exit, Result},
     session::Session,
     terminal::{self, Page, Tone},
@@ -55,8 +56,8 @@ async fn token(session: &mut Session) -> Result<String> {
         owner: variables::login_name(),
         role: pb::TokenRole::Operator.into(),
         projects: vec![session.project()],
-        expires_ms: subcrew_bus::unix_ms(SystemTime::now() + TOKEN_LIFE),
-        actor: session.write().unwrap_or_default().actor,
+        expires_ms: clock::ms_after(TOKEN_LIFE),
+        actor: session.actor(),
     };
     let made = session.call_admin(request, async |c, r| match c.create_token(r).await {
         Err(status) if status.code() == Code::PermissionDenied => Ok(Response::new(None)),

@@ -9,7 +9,7 @@ use crate::{
     local::{Home, NatsServer},
     preflight,
     project::Repository,
-    session::Server,
+    server::Server,
     terminal::{self, Page, Tone},
 };
 

@@ -1,4 +1,4 @@
-//! `events`.
+//! `events`: the project's log, a line an event.
 
 use subcrew_proto as pb;
 

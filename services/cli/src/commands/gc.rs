@@ -10,7 +10,8 @@ use subcrew_worktree_manager::{FinishedRun, Freed, collect_garbage};
 use crate::{
     error::{Error, Exit, Result},
     local::Home,
-    session::{Client, Session},
+    server::Client,
+    session::Session,
     terminal::{self, Page},
     view::counted,
 };

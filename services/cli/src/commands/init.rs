@@ -1,4 +1,4 @@
-//! `init`.
+//! `init`: a project's first `subcrew.toml`.
 
 use std::{
     fs::File,

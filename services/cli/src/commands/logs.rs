@@ -1,4 +1,4 @@
-//! `logs`.
+//! `logs`: the transcripts of a node's turns.
 
 use subcrew_proto::{self as pb, Word};
 

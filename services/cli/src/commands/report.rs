@@ -3,7 +3,6 @@
 use prost::Message;
 use subcrew_proto as pb;
 
-use super::show::read_blob;
 use crate::{
     error::{Error, Exit, Result},
     follow::Watch,
@@ -31,7 +30,7 @@ pub async fn report(args: Args) -> Result<Exit> {
 
 /// The Markdown that the run's planner wrote.
 pub async fn written_plan(session: &mut Session, run: &pb::Run) -> Result<String> {
-    let bytes = read_blob(session, &run.plan_blob, usize::MAX).await?;
+    let bytes = session.blob(&run.plan_blob, usize::MAX).await?;
     let source = pb::PlanSource::decode(bytes.as_slice()).map_err(Error::failed)?;
     Ok(source.documents.into_iter().map(|file| file.text).collect())
 }

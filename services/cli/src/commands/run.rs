@@ -13,7 +13,8 @@ use crate::{
     git::Git,
     preflight,
     project::{Project, Repository, utf8},
-    session::{Server, Session},
+    server::Server,
+    session::Session,
     signals,
     terminal::{self, Page, Tone},
     view,
@@ -265,22 +266,21 @@ async fn detach(
 }
 
 fn nothing_left(loaded: &Loaded, repository: &Repository, json: bool) -> Result<Exit> {
-    let reason = NOTHING_LEFT;
     loaded.plan.warnings.iter().for_each(terminal::warn);
     if json {
-        terminal::say(reason);
+        terminal::say(NOTHING_LEFT);
         let head = repository.head().unwrap_or_default();
         terminal::print_json(&view::json::run(&pb::Run {
             title: loaded.plan.title.clone(),
             state: pb::RunState::Succeeded.into(),
-            reason: reason.into(),
+            reason: NOTHING_LEFT.into(),
             base: head.clone(),
             head,
             warnings: loaded.plan.warnings.clone(),
             ..Default::default()
         }))?;
     } else {
-        terminal::print(Page::new().line(Tone::Plain, reason))?;
+        terminal::print(Page::new().line(Tone::Plain, NOTHING_LEFT))?;
     }
     Ok(Exit::Done)
 }

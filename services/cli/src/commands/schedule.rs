@@ -14,7 +14,7 @@ use crate::{
     git::Git,
     project::Repository,
     remote::Remote,
-    session::{Server, Session},
+    session::Session,
     terminal::{self, Page, Tone},
     view::schedules,
 };
@@ -116,13 +116,7 @@ async fn add(args: Add) -> Result<()> {
         config: args.config,
         ..run::Args::default()
     };
-    let server = Server::configured()?;
-    let local = server.is_none();
-    let (project, start) = run::prepare(&options, &order, &repository, local).await?;
-    let mut session = match server {
-        Some(server) => Session::with(server, project)?,
-        None => Session::local(project).await?,
-    };
+    let (mut session, start) = run::connect(&options, &order, &repository).await?;
     if Remote::of(&repository, &session)?.tip(&branch)?.is_none() {
         return Err(
             Error::usage(format!("{} has no branch {branch}", session.remote()))
@@ -151,7 +145,7 @@ async fn add(args: Add) -> Result<()> {
             "Each run waits until its plan is approved. With --yes it would go straight on.",
         );
     }
-    if local {
+    if session.is_local() {
         terminal::say(
             "Runs start only while local mode is up, and get the environment of this shell. After a \
              reboot or `subcrew down`, run `subcrew up`; due times that were missed then bring one run.",

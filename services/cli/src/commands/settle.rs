@@ -2,10 +2,10 @@
 
 use subcrew_proto::Settlement;
 
+use super::steer::done;
 use crate::{
     error::{Exit, Result},
     session::Session,
-    terminal::{self, Page, Tone},
 };
 
 #[derive(clap::Args)]
@@ -45,10 +45,7 @@ pub async fn deny(args: Deny) -> Result<Exit> {
     settle(&args.id, Settlement::Deny, text, "Denied").await
 }
 
-async fn settle(id: &str, how: Settlement, text: String, done: &str) -> Result<Exit> {
+async fn settle(id: &str, how: Settlement, text: String, verb: &str) -> Result<Exit> {
     let settled = Session::open().await?.settle(id, how, text, false).await?;
-    let (ask, run) = (settled.ask, settled.run);
-    let line = format!("{done} {ask}. `subcrew wait {run}` follows the run.");
-    terminal::print(Page::new().line(Tone::Plain, line))?;
-    Ok(Exit::Done)
+    done(verb, &settled.ask, &settled.run)
 }

@@ -1,4 +1,4 @@
-//! `show`.
+//! `show`: a node's whole story.
 
 use subcrew_proto as pb;
 
@@ -21,7 +21,7 @@ pub async fn show(args: NodeArgs) -> Result<Exit> {
         .await?;
     let mut blobs = Blobs::default();
     for (name, keep) in Blobs::wanted(&found.events) {
-        let bytes = read_blob(&mut session, name, keep).await?;
+        let bytes = session.blob(name, keep).await?;
         blobs
             .0
             .insert(name.into(), String::from_utf8_lossy(&bytes).into());
@@ -29,18 +29,4 @@ pub async fn show(args: NodeArgs) -> Result<Exit> {
     let node = found.node.unwrap_or_default();
     terminal::print(&view::node(&node, &found.events, &blobs))?;
     Ok(Exit::Done)
-}
-
-/// The last `keep` bytes of a blob.
-pub async fn read_blob(session: &mut Session, name: &str, keep: usize) -> Result<Vec<u8>> {
-    let request = pb::ReadBlobRequest { blob: name.into() };
-    let mut chunks = session
-        .call(request, async |c, r| c.read_blob(r).await)
-        .await?;
-    let mut bytes = Vec::new();
-    while let Some(chunk) = chunks.message().await.map_err(|s| session.explain(&s))? {
-        bytes.extend(chunk.data);
-        bytes.drain(..bytes.len().saturating_sub(keep));
-    }
-    Ok(bytes)
 }

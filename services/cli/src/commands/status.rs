@@ -1,8 +1,7 @@
 //! `status` and `wait`.
 
-use std::time::SystemTime;
-
 use crate::{
+    clock,
     error::{Exit, Result},
     follow::{self, Watch},
     session::Session,
@@ -24,8 +23,7 @@ pub async fn status(args: Args) -> Result<Exit> {
     if args.json {
         terminal::print_json(&view::json::run(&run))?;
     } else {
-        let now_ms = subcrew_bus::unix_ms(SystemTime::now());
-        terminal::print(&view::status(&run, now_ms, terminal::width()))?;
+        terminal::print(&view::status(&run, clock::now_ms(), terminal::width()))?;
     }
     Ok(Exit::Done)
 }

@@ -121,8 +121,9 @@ pub async fn skip(args: NodeArgs) -> Result<Exit> {
     done("Skipped", &skipped.node, &skipped.run)
 }
 
-fn done(verb: &str, node: &str, run: &str) -> Result<Exit> {
-    let line = format!("{verb} {node}. `subcrew wait {run}` follows the run.");
+/// Says what was done to a run, a node or an ask, after which the run goes on.
+pub fn done(verb: &str, id: &str, run: &str) -> Result<Exit> {
+    let line = format!("{verb} {id}. `subcrew wait {run}` follows the run.");
     terminal::print(Page::new().line(Tone::Plain, line))?;
     Ok(Exit::Done)
 }

@@ -3,6 +3,8 @@
 use serde_json::{Value, json};
 use subcrew_proto::{self as pb, Outcome, Word};
 
+use crate::view::json::or_null;
+
 pub fn outcome(issue: &pb::Issue) -> Option<String> {
     (issue.outcome() != Outcome::Unspecified).then(|| issue.outcome().word())
 }
@@ -21,7 +23,7 @@ pub fn issue(issue: &pb::Issue) -> Value {
         "created_at": issue.created_ms / 1000,
         "updated_at": issue.updated_ms / 1000,
         "ready": issue.ready,
-        "run": (!issue.run.is_empty()).then_some(&issue.run),
+        "run": or_null(&issue.run),
     })
 }
 

@@ -1,24 +1,23 @@
 //! Issues as people read them.
 
-use std::time::{Duration, SystemTime};
-
 use console::truncate_str;
 use subcrew_proto::{self as pb, Word};
 
 use super::json::outcome;
-use crate::terminal::{self, Page, Tone};
+use crate::{
+    clock,
+    terminal::{self, Page, Tone},
+    view,
+};
 
 /// In UTC, to the minute.
 pub fn minute(ms: i64) -> String {
-    const YEAR_10000: i64 = 253_402_300_800;
-    let since = Duration::from_secs((ms / 1000).clamp(0, YEAR_10000 - 1) as u64);
-    let time = humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + since);
-    time.to_string()[..16].replace('T', " ")
+    view::time(ms)[..16].replace('T', " ")
 }
 
 pub fn age(ms: i64) -> String {
     const DAY: i64 = 86_400;
-    let seconds = (subcrew_bus::unix_ms(SystemTime::now()).saturating_sub(ms) / 1000).max(1);
+    let seconds = (clock::now_ms().saturating_sub(ms) / 1000).max(1);
     let units = [
         (30 * DAY, "mo"),
         (7 * DAY, "w"),

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     error::{Error, Result},
     project::utf8,
-    session::Server,
+    server::Server,
 };
 
 /// The layout of a home, and of the data in it.

@@ -1,11 +1,12 @@
 //! A run's progress on stderr: live lines on a terminal, plain ones elsewhere.
 
-use std::time::SystemTime;
-
 use subcrew_proto as pb;
 
 use super::{Narrator, ending::headline, status};
-use crate::terminal::{self, Page, live};
+use crate::{
+    clock::now_ms,
+    terminal::{self, Page, live},
+};
 
 pub struct Progress {
     live: bool,
@@ -49,8 +50,4 @@ impl Drop for Progress {
     fn drop(&mut self) {
         live::leave();
     }
-}
-
-fn now_ms() -> i64 {
-    subcrew_bus::unix_ms(SystemTime::now())
 }

@@ -4,7 +4,10 @@ use jiff::{Timestamp, tz::TimeZoneDatabase};
 use serde_json::{Value, json};
 use subcrew_proto::{self as pb, Word};
 
-use super::words::{counted, time};
+use super::{
+    json::or_null,
+    words::{counted, time},
+};
 use crate::terminal::{Page, Tone};
 
 fn local_time(ms: i64, zone: &str) -> String {
@@ -86,7 +89,7 @@ pub fn json(state: &pb::ScheduleState) -> Value {
         "cron": schedule.cron,
         "time_zone": schedule.time_zone,
         "title": schedule.title,
-        "goal": (!run.goal.is_empty()).then_some(run.goal),
+        "goal": or_null(&run.goal),
         "branch": run.base_branch,
         "allowed": schedule.allow,
         "next": (state.next_ms != 0).then(|| time(state.next_ms)),

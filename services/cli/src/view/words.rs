@@ -78,7 +78,7 @@ pub fn standing(node: &pb::Node) -> Cell {
 }
 
 /// "2 of 3 tasks merged", of the tasks that the run was to do. A divided one counts by its parts.
-pub fn tally(run: &pb::Run) -> String {
+fn tally(run: &pb::Run) -> String {
     let tagged = |task: &pb::Node, tag| task.tags.iter().any(|own| own == tag);
     // A graph that was built by hand has no keys, nor has a goal's research.
     let keyed = run.tasks.iter().any(|task| !task.key.is_empty());

@@ -1,3 +1,5 @@
+//! The crate's one error.
+
 use std::path::Path;
 
 /// Why a configuration cannot be used. It is displayed as `file:line: cause`.

@@ -35,7 +35,6 @@ impl Host {
     /// The hosts that have kept state in `home`.
     pub fn all(home: &Path) -> io::Result<Vec<Self>> {
         let names = names_in(&home.join("hosts"))?.into_iter();
-        let names = names.filter(|name| !name.starts_with('.'));
         Ok(names.map(|name| Self::new(&name, home.into())).collect())
     }
 
@@ -50,9 +49,7 @@ impl Host {
 
     /// The projects that have a folder here.
     pub fn projects(&self) -> io::Result<Vec<String>> {
-        let mut names = names_in(&self.dir().join("projects"))?;
-        names.retain(|name| !name.starts_with('.'));
-        Ok(names)
+        names_in(&self.dir().join("projects"))
     }
 
     /// Removes the files of these conversations, and says how many there were.
@@ -106,12 +103,18 @@ impl Host {
     }
 }
 
-/// The names in a folder, which need not exist.
+/// The names in a folder, which need not exist. Hidden ones are not subcrew's.
 fn names_in(dir: &Path) -> io::Result<Vec<String>> {
-    match fs::read_dir(dir) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-        entries => entries?
-            .map(|entry| Ok(entry?.file_name().to_string_lossy().into()))
-            .collect(),
+    let entries = match fs::read_dir(dir) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries?,
+    };
+    let mut names = Vec::new();
+    for entry in entries {
+        let name = entry?.file_name().to_string_lossy().into_owned();
+        if !name.starts_with('.') {
+            names.push(name);
+        }
     }
+    Ok(names)
 }

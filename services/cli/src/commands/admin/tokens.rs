@@ -1,13 +1,13 @@
 //! Issuing, listing and revoking tokens.
 
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use serde_json::{Value, json};
-use subcrew_bus::unix_ms;
 use subcrew_proto::{self as pb, TokenRole, Word};
 
 use super::{Shown, all_projects, or_null};
 use crate::{
+    clock,
     error::{Error, Result},
     session::Session,
     terminal, view,
@@ -84,13 +84,13 @@ async fn create(session: &mut Session, args: Create) -> Result<Shown> {
         Role::Operator => TokenRole::Operator,
         Role::Admin => TokenRole::Admin,
     };
-    let end = |after: Duration| unix_ms(SystemTime::now() + after.min(CENTURY));
+    let end = |after: Duration| clock::ms_after(after.min(CENTURY));
     let request = pb::CreateTokenRequest {
         owner: args.owner,
         role: role.into(),
         projects,
         expires_ms: args.expires.map_or(0, end),
-        actor: session.write().unwrap_or_default().actor,
+        actor: session.actor(),
     };
     let made = session.call_admin(request, async |c, r| c.create_token(r).await);
     let made = made.await?;
@@ -132,7 +132,7 @@ async fn list(session: &mut Session) -> Result<Shown> {
 }
 
 async fn revoke(session: &mut Session, id: String) -> Result<Shown> {
-    let actor = session.write().unwrap_or_default().actor;
+    let actor = session.actor();
     let request = pb::RevokeTokenRequest { id, actor };
     let revoked = session.call_admin(request, async |c, r| c.revoke_token(r).await);
     let token = revoked.await?.token.unwrap_or_default();
@@ -152,7 +152,7 @@ fn standing(token: &pb::Token) -> String {
     match token.expires_ms {
         _ if token.revoked_ms != 0 => "revoked".into(),
         0 => "valid".into(),
-        end if end <= unix_ms(SystemTime::now()) => "expired".into(),
+        end if end <= clock::now_ms() => "expired".into(),
         end => format!("until {}Z", &view::time(end)[..16]),
     }
 }

@@ -4,7 +4,6 @@ use subcrew_proto::{self as pb, Errand};
 
 use super::Finishing;
 use crate::{
-    commands::show::read_blob,
     errand,
     error::{Error, Result},
     project::Repository,
@@ -91,7 +90,7 @@ impl Finishing {
 
     async fn explain(&mut self, target: &str, ended: &pb::ErrandEnded) -> Result<Error> {
         if let Some(check) = ended.check.as_ref().filter(|check| !check.passed) {
-            let output = read_blob(&mut self.session, &check.output_blob, OUTPUT_BYTES).await?;
+            let output = self.session.blob(&check.output_blob, OUTPUT_BYTES).await?;
             terminal::note(Page::new().block(4, String::from_utf8_lossy(&output).trim_end()));
         }
         let (branch, fault) = (&self.run.branch, &ended.fault);

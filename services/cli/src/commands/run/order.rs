@@ -27,7 +27,7 @@ pub enum Order {
 
 /// Another installation's run.
 pub struct HandedOver {
-    /// The hand-off file, and what it says.
+    /// The hand-over's file, and what it says.
     pub text: String,
     pub says: pb::HandOver,
     /// The last commit that is trusted here. All that follows it is checked and reviewed.
