@@ -139,12 +139,12 @@ function failure(task) {
  */
 export function remedies(task, ask) {
   const request = { node: task.id };
-  const isHeldUp = task.activity === "ACTIVITY_BACKING_OFF" || ask?.kind === "ASK_KIND_STUCK";
+  const isStalled = task.activity === "ACTIVITY_BACKING_OFF" || ask?.kind === "ASK_KIND_STUCK";
   const warning = "The task is left out, and those that wait for it go on without it.";
   return h(
     "div.buttons",
     {},
-    (hasFailed(task) || isHeldUp) &&
+    (hasFailed(task) || isStalled) &&
       button({ label: "Retry", call: "RetryNode", request, done: "Retrying." }, "primary"),
     (hasFailed(task) || !isClosed(task)) &&
       button({ label: "Skip", call: "SkipNode", request, done: "Skipped.", warning }),

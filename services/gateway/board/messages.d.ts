@@ -6,12 +6,10 @@ export interface Usage {
   cached_tokens: string;
   output_tokens: string;
   cost_usd?: number;
-  duration_ms: string;
 }
 
 export interface Task {
   id: string;
-  run: string;
   key: string;
   title: string;
   tags: string[];
@@ -80,7 +78,7 @@ export interface Event {
   node_edited?: { body: string };
   stage_entered?: { round: number };
   job_requested?: { job: number; kind: string };
-  job_claimed?: { job: number; lease: number; host: string; role: string };
+  job_claimed?: { job: number; host: string; role: string };
   job_ended?: { job: number; cancelled: boolean; setback?: { words: string } };
   implementer_replied?: { reply: string; work?: { commit: string; diff_blob: string } };
   consulted?: { kind: string; reply: string };

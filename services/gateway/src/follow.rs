@@ -2,10 +2,12 @@
 
 use futures::StreamExt;
 use subcrew_bus::{Bus, Pause};
-use subcrew_host::{Host, Owner};
-use subcrew_proto::{self as pb, RunState, event::Kind};
+use subcrew_host::Host;
 
-use crate::projection::{BATCH, Projection};
+use crate::{
+    environments::keep_environments,
+    projection::{BATCH, Projection},
+};
 
 /// Clears a projection whose last entry the log does not have, as when the log was replaced.
 pub async fn clear_if_foreign(bus: &Bus, projection: &Projection) -> anyhow::Result<()> {
@@ -59,34 +61,5 @@ async fn apply_all(bus: &Bus, projection: &Projection, local: Option<&Host>) {
         metrics
             .projection_lag
             .record(lag.max(0) as f64 / 1000., &[]);
-    }
-}
-
-/// A failed run is not final: it can be retried.
-pub fn is_final(state: RunState) -> bool {
-    matches!(state, RunState::Succeeded | RunState::Cancelled)
-}
-
-/// A scheduled run gets an environment of its own, so that it outlasts its schedule.
-fn keep_environments(host: &Host, entry: &pb::Entry) {
-    for event in &entry.events {
-        match &event.kind {
-            Some(Kind::RunStarted(started)) if !started.schedule.is_empty() => {
-                let schedule = Owner::schedule(&entry.project, &started.schedule);
-                if let Err(error) = host.share_environment(&schedule, &Owner::run(&event.run)) {
-                    tracing::warn!("cannot store the environment of {}: {error}", event.run);
-                }
-            }
-            Some(Kind::RunStateChanged(changed)) if is_final(changed.state()) => {
-                forget_environment(host, &Owner::run(&event.run));
-            }
-            _ => {}
-        }
-    }
-}
-
-pub fn forget_environment(host: &Host, owner: &Owner) {
-    if let Err(error) = host.forget_environment(owner) {
-        tracing::warn!("cannot remove the stored environment {owner:?}: {error}");
     }
 }

@@ -7,6 +7,7 @@ mod access;
 mod api;
 mod board;
 mod database;
+mod environments;
 mod error;
 mod follow;
 mod projection;

@@ -8,7 +8,7 @@ use super::{Api, check_project};
 use crate::{
     access::Caller,
     error::{Error, Result, check_length},
-    projection::Snapshot,
+    projection::{Found, Snapshot},
 };
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -60,6 +60,22 @@ impl<'a> Write<'a> {
             project: project.into(),
             ..Self::new(api, caller.clone(), Some(write))?
         })
+    }
+
+    pub async fn resolve_run(&self, run: &str) -> Result<String> {
+        self.api.read(&self.project).await?.resolve_run(run).await
+    }
+
+    pub async fn resolve_node(&self, node: &str) -> Result<Found> {
+        self.api.read(&self.project).await?.resolve_node(node).await
+    }
+
+    pub async fn resolve_issue(&self, issue: &str) -> Result<String> {
+        self.api
+            .read(&self.project)
+            .await?
+            .resolve_issue(issue)
+            .await
     }
 
     /// A scheduler's answer.

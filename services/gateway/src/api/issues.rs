@@ -14,21 +14,13 @@ use crate::{
 const MOST_TAGS: usize = 100;
 
 impl Write<'_> {
-    async fn resolve(&self, issue: &str) -> Result<String> {
-        self.api
-            .read(&self.project)
-            .await?
-            .resolve_issue(issue)
-            .await
-    }
-
     /// Sends the command for an issue's whole id, and gives the issue as it then is.
     async fn change(
         &self,
         issue: &str,
         command: impl FnOnce(String) -> Kind,
     ) -> Result<Option<pb::Issue>> {
-        let id = self.resolve(issue).await?;
+        let id = self.resolve_issue(issue).await?;
         let accepted = self.send(command(id.clone())).await?;
         Ok(Some(self.after(&accepted).await?.issue(&id).await?))
     }
@@ -45,7 +37,7 @@ impl IssueService for Api {
             let write = Write::new(self, caller, request.write)?;
             let mut create = request.create.unwrap_or_default();
             if !create.parent.is_empty() {
-                create.parent = write.resolve(&create.parent).await?;
+                create.parent = write.resolve_issue(&create.parent).await?;
             }
             let accepted = write.send(Kind::CreateNode(create)).await?;
             let issue = Some(write.after(&accepted).await?.issue(&accepted.node).await?);
@@ -121,8 +113,8 @@ impl IssueService for Api {
         self.reply(async {
             let write = Write::new(self, caller, request.write)?;
             let mut link = request.link.unwrap_or_default();
-            link.source = write.resolve(&link.source).await?;
-            link.target = write.resolve(&link.target).await?;
+            link.source = write.resolve_issue(&link.source).await?;
+            link.target = write.resolve_issue(&link.target).await?;
             let accepted = write.send(Kind::LinkNodes(link.clone())).await?;
             Ok(pb::LinkIssuesResponse {
                 source: link.source,
@@ -174,7 +166,7 @@ impl IssueService for Api {
                 ..write
             });
             let write = Write::new(self, caller, fresh)?;
-            let issue = write.resolve(&request.issue).await?;
+            let issue = write.resolve_issue(&request.issue).await?;
             let (node, (token, hash)) = (issue.clone(), mint());
             write
                 .send(Kind::IssueToken(pb::IssueToken {
@@ -239,7 +231,7 @@ impl IssueService for Api {
                 ..Default::default()
             };
             let write = Write::new(self, caller, Some(write))?;
-            let issue = write.resolve(&request.issue).await?;
+            let issue = write.resolve_issue(&request.issue).await?;
             let validate = pb::ValidateNode {
                 node: issue.clone(),
                 strict: request.strict,

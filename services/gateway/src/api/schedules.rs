@@ -6,8 +6,8 @@ use subcrew_proto::{self as pb, command::Kind};
 use super::{Api, command::Write, writes::start_of};
 use crate::{
     access::Caller,
+    environments::forget_environment,
     error::{Result, check_length},
-    follow::forget_environment,
 };
 
 impl Write<'_> {

@@ -8,8 +8,8 @@ use subcrew_proto::{self as pb, RefusalCode, command::Kind, start_run_request::V
 use super::{Api, command::Write};
 use crate::{
     access::Caller,
+    environments::{forget_environment, is_final},
     error::{Error, Result},
-    follow::{forget_environment, is_final},
 };
 
 impl Write<'_> {
@@ -17,10 +17,6 @@ impl Write<'_> {
     fn run_id(&self) -> String {
         let digest = Sha256::digest(format!("{} {}", self.project, self.id));
         format!("sc-{}", hex::encode(&digest[..4]))
-    }
-
-    async fn resolve_run(&self, run: &str) -> Result<String> {
-        self.api.read(&self.project).await?.resolve_run(run).await
     }
 
     /// A client that sends no environment leaves the owner with the one it has, or the service's.
@@ -55,19 +51,15 @@ pub(super) async fn start_of(
     write: &Write<'_>,
     request: pb::StartRunRequest,
 ) -> Result<pb::StartRun> {
-    let api = write.api;
     let plan = request.plan.filter(|plan| !plan.documents.is_empty());
     let (has_goal, has_root) = (!request.goal.trim().is_empty(), !request.root.is_empty());
     let (run, plan_blob) = match (plan, has_goal, has_root) {
         (Some(plan), false, false) => {
-            let blob = api.bus.put_blob(&plan.encode_to_vec()).await;
+            let blob = write.api.bus.put_blob(&plan.encode_to_vec()).await;
             (write.run_id(), blob.map_err(Error::bus)?)
         }
         (None, true, false) => (write.run_id(), String::new()),
-        (None, false, true) => {
-            let mut snapshot = api.read(&write.project).await?;
-            (snapshot.resolve_issue(&request.root).await?, String::new())
-        }
+        (None, false, true) => (write.resolve_issue(&request.root).await?, String::new()),
         _ => {
             let message = "a run needs exactly one of a plan document, a goal and a root";
             return Err(Error::Invalid(message.into()));
@@ -239,11 +231,7 @@ pub async fn retry_node(
     request: pb::RetryNodeRequest,
 ) -> Result<pb::RetryNodeResponse> {
     let write = Write::new(api, caller, request.write)?;
-    let found = api
-        .read(&write.project)
-        .await?
-        .resolve_node(&request.node)
-        .await?;
+    let found = write.resolve_node(&request.node).await?;
     let (run, node) = (found.run, found.id);
     let retry = pb::RetryNode { node: node.clone() };
     write.send(Kind::RetryNode(retry)).await?;
@@ -256,11 +244,7 @@ pub async fn skip_node(
     request: pb::SkipNodeRequest,
 ) -> Result<pb::SkipNodeResponse> {
     let write = Write::new(api, caller, request.write)?;
-    let found = api
-        .read(&write.project)
-        .await?
-        .resolve_node(&request.node)
-        .await?;
+    let found = write.resolve_node(&request.node).await?;
     let (run, node) = (found.run, found.id);
     let skip = pb::SkipNode { node: node.clone() };
     write.send(Kind::SkipNode(skip)).await?;

@@ -34,8 +34,8 @@ pub async fn entries(
     };
     let mut projects = BTreeMap::<&str, Vec<&Logged>>::new();
     for logged in new {
-        let of_project = projects.entry(&logged.entry.project).or_default();
-        of_project.push(logged);
+        let own = projects.entry(&logged.entry.project).or_default();
+        own.push(logged);
     }
     for (project, entries) in projects {
         of_project(transaction, project, &entries).await?;

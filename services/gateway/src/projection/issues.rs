@@ -12,7 +12,7 @@ use crate::database::{Row, Sql, Value};
 /// wanted order is likely to fill a page sooner.
 const FEW: i64 = 2000;
 /// Ids in one statement.
-const BATCH: usize = 500;
+const IDS: usize = 500;
 
 /// Nodes that an index gives at once.
 #[derive(Clone, Copy, PartialEq)]
@@ -153,7 +153,7 @@ impl Snapshot {
         issues: &mut [pb::Issue],
         mut deps: HashMap<String, Vec<(i64, Dep)>>,
     ) -> sqlx::Result<()> {
-        for batch in issues.chunks(BATCH) {
+        for batch in issues.chunks(IDS) {
             let mut sql = Sql::new("SELECT blocker, created_seq, node FROM edges WHERE project = ");
             sql.push_bind(&self.project).push(" AND blocker IN ");
             sql.push_list(batch.iter().map(|issue| &issue.id));

@@ -9,9 +9,9 @@ mod forum;
 mod issues;
 mod lists;
 mod page;
-mod read;
 mod rebuild;
 mod resolve;
+mod runs;
 mod schedules;
 mod tokens;
 
@@ -21,11 +21,12 @@ use subcrew_bus::Logged;
 use tokio::sync::{Notify, watch};
 
 use crate::{
-    database::{Database, Sql, Transaction, tables},
+    database::{Database, Row, Sql, Transaction, Value, tables},
     error::{Error, Result},
 };
 pub use page::Page;
-pub use read::Turn;
+pub use resolve::Found;
+pub use runs::Turn;
 pub use tokens::{Issued, token_id};
 
 /// The most entries in one transaction.
@@ -190,6 +191,21 @@ impl Projection {
             project: project.into(),
             seen: position,
         }
+    }
+}
+
+impl Snapshot {
+    /// A query in which $1 is the project and $2 is `id`.
+    fn query(&self, sql: &'static str, id: impl Into<Value>) -> Sql {
+        Sql::new(sql).bind(&self.project).bind(id)
+    }
+
+    async fn rows(&mut self, sql: &'static str, id: &str) -> sqlx::Result<Vec<Row>> {
+        self.transaction.all(self.query(sql, id)).await
+    }
+
+    async fn row(&mut self, sql: &'static str, id: &str) -> sqlx::Result<Row> {
+        self.transaction.one(self.query(sql, id)).await
     }
 }
 

@@ -6,7 +6,8 @@ use crate::{
     error::{Error, Result, check_length},
 };
 
-/// How many of an ambiguous reference's matches are named.
+/// How many of an ambiguous reference's matches are named. The queries' LIMIT is one more, to
+/// learn whether there are others.
 const NAMED: usize = 5;
 
 #[derive(Debug, PartialEq)]

@@ -64,7 +64,8 @@ impl Place<'_> {
                 return;
             }
             Kind::AskOpened(ask) => self.ask_opened(ask),
-            Kind::NodeClosed(_) if !self.is_task(batch) => {
+            // Most nodes that close change code and are no asks, so they need no statement.
+            Kind::NodeClosed(_) if !self.changes_code(batch) => {
                 let sql = "UPDATE asks SET closed_by = $3 WHERE project = $1 AND id = $2";
                 let sql = self.about(&self.event.node, sql);
                 sql.bind(self.act.command_id)
@@ -80,7 +81,7 @@ impl Place<'_> {
         batch.execute(sql);
     }
 
-    fn is_task(&self, batch: &mut Batch) -> bool {
+    fn changes_code(&self, batch: &mut Batch) -> bool {
         let node = batch.nodes.of(&self.event.node).first();
         node.is_some_and(|node| node.flow == i32::from(Flow::Code))
     }

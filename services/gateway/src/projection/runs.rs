@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use subcrew_proto::{self as pb, Activity, RunState};
 
 use super::{Snapshot, is_executable};
-use crate::database::{Row, Sql, Value};
+use crate::database::Row;
 
 /// An agent's turn.
 #[derive(Debug, PartialEq)]
@@ -49,19 +49,6 @@ macro_rules! edges_by {
 }
 
 impl Snapshot {
-    /// A query in which $1 is the project and $2 is `id`.
-    pub(super) fn query(&self, sql: &'static str, id: impl Into<Value>) -> Sql {
-        Sql::new(sql).bind(&self.project).bind(id)
-    }
-
-    pub(super) async fn rows(&mut self, sql: &'static str, id: &str) -> sqlx::Result<Vec<Row>> {
-        self.transaction.all(self.query(sql, id)).await
-    }
-
-    async fn row(&mut self, sql: &'static str, id: &str) -> sqlx::Result<Row> {
-        self.transaction.one(self.query(sql, id)).await
-    }
-
     /// None if there is no such run.
     pub async fn state(&mut self, run: &str) -> sqlx::Result<Option<RunState>> {
         let sql = "SELECT state FROM runs WHERE project = $1 AND id = $2";
