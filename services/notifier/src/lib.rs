@@ -67,7 +67,7 @@ async fn deliver(endpoint: &Endpoint, notification: &Notification) {
             KeyValue::new("subcrew.endpoint", endpoint.name.clone()),
             KeyValue::new("subcrew.delivered", sent.is_ok()),
         ];
-        metrics().notifications.add(1, &labels);
+        metrics().notifier_attempts.add(1, &labels);
         let Err(error) = sent else { return };
         let asked = error.downcast_ref::<send::Refused>();
         let asked = asked.and_then(|refused| refused.retry_after);

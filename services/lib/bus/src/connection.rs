@@ -7,7 +7,7 @@ use async_nats::{ConnectErrorKind, ConnectOptions, Event, ServerAddr, connection
 use percent_encoding::percent_decode_str;
 use tokio::sync::Notify;
 
-use crate::{Bus, Streams, streams, through_election};
+use crate::{Bus, Pause, Streams, streams, through_election};
 
 /// Three unanswered pings end a connection, so a server that vanished is left after half a minute.
 const PING: Duration = Duration::from_secs(10);
@@ -79,7 +79,7 @@ impl Bus {
     pub async fn keep_streams(&self) {
         loop {
             self.connected.notified().await;
-            let mut pause = crate::Pause::default();
+            let mut pause = Pause::default();
             while let Err(error) = streams::open(&self.client, &self.jetstream, self.streams).await
             {
                 pause.after(error).await;

@@ -1,16 +1,13 @@
 //! Reading a stream in order, through outages.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
-use async_nats::jetstream::{
-    consumer::{
-        DeliverPolicy,
-        push::{Ordered, OrderedConfig},
-    },
-    stream::LastRawMessageErrorKind,
+use async_nats::jetstream::consumer::{
+    DeliverPolicy,
+    push::{Ordered, OrderedConfig},
 };
-use futures::{StreamExt, TryStreamExt};
+use futures::StreamExt;
 use tokio::time::timeout;
 
 use crate::{Bus, Pause};
@@ -90,32 +87,5 @@ impl Follower {
         };
         let position = message.info().map_err(|e| anyhow!(e))?.stream_sequence;
         Ok((position, message.message))
-    }
-}
-
-impl Bus {
-    /// How many messages each subject under `prefix` has, by the rest of its name.
-    pub(crate) async fn subjects(
-        &self,
-        stream: &str,
-        prefix: &str,
-    ) -> Result<BTreeMap<String, usize>> {
-        let stream = self.jetstream.get_stream_no_info(stream).await?;
-        let subjects = stream.info_with_subjects(format!("{prefix}>")).await?;
-        let rests = subjects.map_ok(|(subject, count)| (subject[prefix.len()..].to_owned(), count));
-        Ok(rests.try_collect().await?)
-    }
-
-    pub(crate) async fn last_message(
-        &self,
-        stream: &str,
-        subject: &str,
-    ) -> Result<Option<async_nats::jetstream::message::StreamMessage>> {
-        let stream = self.jetstream.get_stream_no_info(stream).await?;
-        match stream.get_last_raw_message_by_subject(subject).await {
-            Ok(message) => Ok(Some(message)),
-            Err(error) if error.kind() == LastRawMessageErrorKind::NoMessageFound => Ok(None),
-            Err(error) => Err(error.into()),
-        }
     }
 }

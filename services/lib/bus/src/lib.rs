@@ -1,5 +1,6 @@
 //! Everything that services say to each other, over NATS JetStream: the log, commands, job queues
-//! with their leases, blobs, live transcripts and requests within a host.
+//! with their leases, blobs, live transcripts, the state of hosts and providers, and requests within
+//! a host. It also backs the log up.
 //!
 //! The crate moves messages and holds no rule. No other crate names a subject or a stream.
 
@@ -11,6 +12,8 @@ mod follow;
 mod jobs;
 mod live;
 mod log;
+mod lookup;
+mod pause;
 mod presence;
 mod providers;
 mod streams;
@@ -21,7 +24,7 @@ mod worktrees;
 
 use std::{
     sync::Arc,
-    time::{Duration, Instant, SystemTime},
+    time::{Duration, SystemTime},
 };
 
 use anyhow::{Result, ensure};
@@ -33,6 +36,8 @@ pub use commands::Request;
 pub use connection::Misconfigured;
 pub use jobs::{Pool, Queue};
 pub use log::Logged;
+pub use pause::Pause;
+use pause::through_election;
 pub use presence::{HeldJob, HostState, WorkerState};
 pub use streams::Streams;
 pub use worker::Worker;
@@ -84,39 +89,4 @@ pub fn check_host(host: &str) -> Result<()> {
 pub fn unix_ms(time: SystemTime) -> i64 {
     time.duration_since(SystemTime::UNIX_EPOCH)
         .map_or(0, |since| since.as_millis() as i64)
-}
-
-/// The wait between tries of something that must succeed in the end.
-#[derive(Default)]
-pub struct Pause {
-    tries: u32,
-    logged: String,
-}
-
-impl Pause {
-    /// Waits 20 ms at first, and up to 1.3 s later. A fault that lasts is logged, once for each cause.
-    pub async fn after(&mut self, error: anyhow::Error) {
-        let cause = format!("{error:#}");
-        if self.tries >= 5 && cause != self.logged {
-            tracing::warn!("{cause}; trying again");
-            self.logged = cause;
-        }
-        tokio::time::sleep(Duration::from_millis(20 << self.tries.min(6))).await;
-        self.tries = self.tries.saturating_add(1);
-    }
-}
-
-/// Tries again for as long as a cluster may take to replace a server that has died.
-async fn through_election<T, Tried>(attempt: impl Fn() -> Tried) -> Result<T>
-where
-    Tried: Future<Output = Result<T>>,
-{
-    const ELECTION: Duration = Duration::from_secs(20);
-    let (began, mut pause) = (Instant::now(), Pause::default());
-    loop {
-        match attempt().await {
-            Err(error) if began.elapsed() < ELECTION => pause.after(error).await,
-            done => return done,
-        }
-    }
 }

@@ -23,7 +23,7 @@ use leases::Leases;
 /// A pull that a restarted server has forgotten is made anew after this long.
 pub const PULL_EXPIRES: Duration = Duration::from_secs(3);
 /// How long a worker that is stopping waits for its jobs to be saved and reported.
-const DRAIN: Duration = Duration::from_secs(20);
+const GRACE: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Debug)]
 pub struct Worker {
@@ -110,7 +110,7 @@ impl Bus {
             () = shift.shutdown.cancelled() => {}
         }
         shift.jobs.close();
-        if tokio::time::timeout(DRAIN, shift.jobs.wait())
+        if tokio::time::timeout(GRACE, shift.jobs.wait())
             .await
             .is_err()
         {

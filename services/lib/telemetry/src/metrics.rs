@@ -19,7 +19,7 @@ pub struct Metrics {
     pub agent_tokens: Counter<u64>,
     pub agent_cost: Counter<f64>,
     pub projection_lag: Histogram<f64>,
-    pub notifications: Counter<u64>,
+    pub notifier_attempts: Counter<u64>,
 }
 
 /// Nothing is recorded if the first call comes before [`crate::init`].
@@ -51,7 +51,7 @@ pub fn metrics() -> &'static Metrics {
                 .with_unit("{USD}")
                 .build(),
             projection_lag: seconds("subcrew.projection.lag"),
-            notifications: count("subcrew.notifier.attempts", "{attempt}"),
+            notifier_attempts: count("subcrew.notifier.attempts", "{attempt}"),
         }
     });
     &METRICS

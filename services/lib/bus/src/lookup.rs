@@ -1,0 +1,36 @@
+//! What a stream holds now, asked without a consumer.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use async_nats::jetstream::stream::LastRawMessageErrorKind;
+use futures::TryStreamExt;
+
+use crate::Bus;
+
+impl Bus {
+    /// How many messages each subject under `prefix` has, by the rest of its name.
+    pub(crate) async fn subjects(
+        &self,
+        stream: &str,
+        prefix: &str,
+    ) -> Result<BTreeMap<String, usize>> {
+        let stream = self.jetstream.get_stream_no_info(stream).await?;
+        let subjects = stream.info_with_subjects(format!("{prefix}>")).await?;
+        let rests = subjects.map_ok(|(subject, count)| (subject[prefix.len()..].to_owned(), count));
+        Ok(rests.try_collect().await?)
+    }
+
+    pub(crate) async fn last_message(
+        &self,
+        stream: &str,
+        subject: &str,
+    ) -> Result<Option<async_nats::jetstream::message::StreamMessage>> {
+        let stream = self.jetstream.get_stream_no_info(stream).await?;
+        match stream.get_last_raw_message_by_subject(subject).await {
+            Ok(message) => Ok(Some(message)),
+            Err(error) if error.kind() == LastRawMessageErrorKind::NoMessageFound => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+}
