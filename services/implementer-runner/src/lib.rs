@@ -36,7 +36,7 @@ async fn take(mut turn: Turn) -> Result<pb::Report> {
 }
 
 async fn implement(turn: &mut Turn, job: &pb::ImplementJob) -> Result<String> {
-    let part = job.turn.as_ref().context("the job names no turn")?;
+    let requested = job.turn.as_ref().context("the job names no turn")?;
     let leased = turn.lease().await?;
     let mut checks = Vec::new();
     for check in job.fix.iter().flat_map(|fix| &fix.checks) {
@@ -54,11 +54,11 @@ async fn implement(turn: &mut Turn, job: &pb::ImplementJob) -> Result<String> {
             fault => fix.fault,
         }
     });
-    let briefing = turn.briefing(part).await?;
+    let briefing = turn.briefing(requested).await?;
     let is_begun = job.resumed
         || leased.recovered
         || job.fix.is_some()
-        || job.start != part.base
+        || job.start != requested.base
         || job.occasion() != pb::Occasion::Start;
     let values: Value = context! {
         hand_off => is_begun.then_some(&job.hand_off),
@@ -80,5 +80,5 @@ async fn implement(turn: &mut Turn, job: &pb::ImplementJob) -> Result<String> {
         follow_up: follow_up.transpose()?,
         purpose: None,
     };
-    Ok(turn.run(part, &leased, prompt).await?.text)
+    Ok(turn.run(requested, &leased, prompt).await?.text)
 }

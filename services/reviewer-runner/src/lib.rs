@@ -42,15 +42,15 @@ async fn take(mut turn: Turn) -> Result<pb::Report> {
 }
 
 async fn review(turn: &mut Turn, job: &pb::ReviewJob) -> Result<pb::ReviewReport> {
-    let part = job.turn.as_ref().context("the job names no turn")?;
+    let requested = job.turn.as_ref().context("the job names no turn")?;
     let leased = turn.lease().await?;
     let change = leased.change.clone().context("the lease names no change")?;
     let prompt = Prompt {
-        whole: prompt(turn, job, part, &change).await?,
+        whole: prompt(turn, job, requested, &change).await?,
         follow_up: None,
         purpose: (job.kind() == pb::ReviewKind::Final).then(|| lens(job)),
     };
-    let reply = turn.run(part, &leased, prompt).await?;
+    let reply = turn.run(requested, &leased, prompt).await?;
     let (reply, citations) = reply.verified(leased).await?;
     Ok(pb::ReviewReport {
         reply,
@@ -62,7 +62,7 @@ async fn review(turn: &mut Turn, job: &pb::ReviewJob) -> Result<pb::ReviewReport
 async fn prompt(
     turn: &Turn,
     job: &pb::ReviewJob,
-    part: &pb::Turn,
+    requested: &pb::Turn,
     change: &pb::Change,
 ) -> Result<String> {
     let diff = turn.bus.blob_text(&change.diff_blob).await?;
@@ -81,7 +81,7 @@ async fn prompt(
         });
     let unlisted = change.files.len().saturating_sub(LISTED_FILES);
     let more = (unlisted > 0).then(|| format!("and {unlisted} more"));
-    let briefing = turn.briefing(part).await?;
+    let briefing = turn.briefing(requested).await?;
     let values = context! {
         commit => job.commit,
         files => listed.chain(more).collect::<Vec<_>>(),
@@ -98,7 +98,7 @@ async fn prompt(
     };
     let reviewer = match job.kind() {
         pb::ReviewKind::Join => "join-reviewer".into(),
-        _ => part.role().word(),
+        _ => requested.role().word(),
     };
     turn.render(&format!("{reviewer}.md"), &values)
 }

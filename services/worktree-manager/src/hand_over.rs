@@ -1,15 +1,14 @@
-//! Commits that carry notes for whoever goes on: with a task, or with a whole run. Each stands on top
-//! of the work, and nothing is ever built on it, so no note reaches a result.
+//! The commit that carries a run to another installation. It stands on top of the work, and nothing
+//! is ever built on it, so its files reach no result.
 
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use subcrew_bus::Bus;
 use subcrew_proto::{self as pb, HAND_OVER_FILE, HAND_OVER_NOTE, hand_over_job::CutOff};
 use tokio::time::{Instant, sleep};
 
 use crate::{
-    assignment::{Assignment, Holder},
+    assignment::Assignment,
     fault::unless_cancelled,
     git::{Repository, Update},
     names::{Id, Sha, branch_ref, transit_ref},
@@ -20,45 +19,7 @@ use crate::{
 const SAVING: Duration = Duration::from_secs(20);
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
 
-/// The commit of a task's note, if it has one.
-pub async fn of_task(
-    repository: &Repository,
-    holder: &Holder,
-    work: &Sha,
-    note: &str,
-) -> Result<Option<Sha>> {
-    if note.is_empty() {
-        return Ok(None);
-    }
-    let tree = repository
-        .tree_with(work, &[(HAND_OVER_NOTE, note)])
-        .await?;
-    let message = format!(
-        "Note how to go on\n\nSubcrew-Run: {}\nSubcrew-Node: {}",
-        holder.run, holder.node
-    );
-    let parents = std::slice::from_ref(work);
-    repository
-        .commit(&tree, parents, &message, &holder.author)
-        .await
-        .map(Some)
-}
-
-/// Puts the texts that are blobs into the hand-over, since the other side cannot read this bus.
-pub async fn fetch_texts(bus: &Bus, request: &mut pb::HandOverJob) -> Result<()> {
-    let over = request.hand_over.get_or_insert_default();
-    for task in &mut over.tasks {
-        if let Some(blob) = request.brief_blobs.get(&task.key) {
-            task.brief = bus.blob_text(blob).await?;
-        }
-    }
-    if !request.overview_blob.is_empty() {
-        over.overview = bus.blob_text(&request.overview_blob).await?;
-    }
-    Ok(())
-}
-
-pub async fn of_run(job: &Assignment, request: &pb::HandOverJob) -> Result<pb::HandOverReport> {
+pub async fn push(job: &Assignment, request: &pb::HandOverJob) -> Result<pb::HandOverReport> {
     let mut over = request
         .hand_over
         .clone()

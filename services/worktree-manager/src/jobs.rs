@@ -32,7 +32,7 @@ pub async fn work(
             _ => locate_head(job, request, checks).await?,
         }),
         Some(Kind::HandOver(request)) => {
-            report::Result::HandOver(hand_over::of_run(job, request).await?)
+            report::Result::HandOver(hand_over::push(job, request).await?)
         }
         _ => {
             return Err(needs_person(
@@ -48,7 +48,7 @@ async fn check(
     commit: &Sha,
     checks: &Semaphore,
 ) -> Result<pb::CheckResult> {
-    let _turn = unless_cancelled(&job.cancel, async { Ok(checks.acquire().await?) }).await?;
+    let _permit = unless_cancelled(&job.cancel, async { Ok(checks.acquire().await?) }).await?;
     let mut slot = pool::acquire(job).await?;
     // A check has no conversation to resume, so it pins nothing: the next task gets its warm cache.
     let last = slot.record.as_ref();

@@ -11,6 +11,7 @@ mod disk;
 mod fault;
 mod gc;
 mod git;
+mod hand_off;
 mod hand_over;
 mod jobs;
 mod lease;

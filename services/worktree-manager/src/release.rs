@@ -61,7 +61,8 @@ pub async fn from_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resu
     })
 }
 
-pub async fn from_reviewer(job: &Assignment) -> Result<pb::Released> {
+/// After a review or a consultation.
+pub async fn from_reader(job: &Assignment) -> Result<pb::Released> {
     let Some(Role::Reviewer { tree_changed }) = end_turn(job).await?.map(|turn| turn.role) else {
         bail!(NOT_LEASED);
     };

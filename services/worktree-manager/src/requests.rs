@@ -159,7 +159,7 @@ pub async fn answer(
             Released(release::from_implementer(assignment, task).await?)
         }
         (WorktreeStep::Release, Some(Kind::Review(_) | Kind::Consult(_))) => {
-            Released(release::from_reviewer(assignment).await?)
+            Released(release::from_reader(assignment).await?)
         }
         _ => {
             return Err(needs_person(

@@ -11,8 +11,7 @@ use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    assignment::Assignment, disk::Guard, fault::setback, hand_over, jobs, standing::Standing,
-    sweep::sweep,
+    assignment::Assignment, disk::Guard, fault::setback, jobs, standing::Standing, sweep::sweep,
 };
 
 /// Checks, merges and publishing share a queue. A check that waits for its turn holds no more than a
@@ -98,6 +97,20 @@ async fn take_office(bus: &Bus, host: &Host) -> Result<Guard> {
     Ok(office)
 }
 
+/// Puts the texts that are blobs into the hand-over, since the other side cannot read this bus.
+async fn fetch_texts(bus: &Bus, request: &mut pb::HandOverJob) -> Result<()> {
+    let over = request.hand_over.get_or_insert_default();
+    for task in &mut over.tasks {
+        if let Some(blob) = request.brief_blobs.get(&task.key) {
+            task.brief = bus.blob_text(blob).await?;
+        }
+    }
+    if !request.overview_blob.is_empty() {
+        over.overview = bus.blob_text(&request.overview_blob).await?;
+    }
+    Ok(())
+}
+
 impl Service {
     async fn work(
         self,
@@ -108,7 +121,7 @@ impl Service {
         let work = async {
             let assignment = Assignment::new(&self.host, &job, cancel)?;
             if let Some(pb::job::Kind::HandOver(request)) = &mut job.kind {
-                hand_over::fetch_texts(&self.bus, request).await?;
+                fetch_texts(&self.bus, request).await?;
             }
             let result = jobs::work(&assignment, job.kind.as_ref(), &checks).await?;
             self.store(&assignment).await.map(|()| result)

@@ -46,8 +46,8 @@ pub async fn sweep(host: &Host, standing: &watch::Receiver<Standing>) -> Result<
 /// Frees the worktrees of nodes that are over. Says whether that is all done.
 pub fn unpin(host: &Host, standing: &watch::Receiver<Standing>) -> Result<bool> {
     // A caller that found a slot taken by another caller would return before it is free.
-    static IN_TURN: Mutex<()> = Mutex::new(());
-    let _turn = IN_TURN.lock();
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+    let _alone = ONE_AT_A_TIME.lock();
     let mut is_done = true;
     let records = pool::records(host)?;
     for (number, _) in records.iter().filter(|(_, r)| is_unwanted(r, standing)) {

@@ -16,8 +16,6 @@ pub enum Program {
 pub struct Capabilities {
     /// The program itself can be kept from writing, with no sandbox around it.
     pub read_only: bool,
-    /// A later turn continues the conversation.
-    pub resumes: bool,
     /// A turn reports the lines that the agent read.
     pub reports_reads: bool,
     pub reports_cost: bool,
@@ -27,13 +25,12 @@ impl Program {
     pub fn capabilities(self) -> Capabilities {
         Capabilities {
             read_only: self != Program::Command,
-            resumes: self != Program::Command,
             reports_reads: self == Program::Claude,
             reports_cost: self == Program::Claude,
         }
     }
 
-    pub fn install_hint(self) -> &'static str {
+    fn install_hint(self) -> &'static str {
         match self {
             Program::Claude => "install it with `npm install -g @anthropic-ai/claude-code`",
             Program::Codex => "install it with `npm install -g @openai/codex`",

@@ -14,8 +14,8 @@ impl Turn {
         template: &str,
         values: Value,
     ) -> Result<pb::ConsultReport> {
-        let part = job.turn.as_ref().context("the job names no turn")?;
-        let briefing = self.briefing(part).await?;
+        let requested = job.turn.as_ref().context("the job names no turn")?;
+        let briefing = self.briefing(requested).await?;
         let values = context! {
             commit => job.commit,
             goal => job.goal,
@@ -34,7 +34,7 @@ impl Turn {
         };
         let replied = async {
             let leased = self.lease().await?;
-            let reply = self.run(part, &leased, prompt).await?;
+            let reply = self.run(requested, &leased, prompt).await?;
             reply.verified(leased).await
         };
         let replied = replied.await;

@@ -73,7 +73,7 @@ impl Repository {
         if commits.iter().all(|commit| self.has(commit)) {
             return Ok(());
         }
-        let _alone = self.take_turn().await?;
+        let _alone = self.lock_fetches().await?;
         let mut refspecs = String::new();
         for commit in commits.iter().filter(|commit| !self.has(commit)) {
             let name = Self::whole_ref(commit);

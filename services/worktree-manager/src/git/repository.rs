@@ -41,7 +41,7 @@ impl Repository {
             remote,
         };
         if !repository.dir.exists() {
-            let _alone = repository.take_turn().await?;
+            let _alone = repository.lock_fetches().await?;
             if !repository.dir.exists() {
                 let unfinished = project_dir.join(UNFINISHED);
                 disk::remove(&unfinished).await?;
@@ -72,7 +72,7 @@ impl Repository {
     }
 
     /// Fetches take turns, because each may rewrite the list of shallow commits.
-    pub(super) async fn take_turn(&self) -> Result<Guard> {
+    pub(super) async fn lock_fetches(&self) -> Result<Guard> {
         Guard::take(&self.dir.with_file_name("fetch.guard")).await
     }
 

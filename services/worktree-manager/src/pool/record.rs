@@ -37,7 +37,10 @@ pub enum Phase {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Role {
     Implementer(Implementer),
-    Reviewer { tree_changed: bool },
+    /// Any agent that only reads: the planner and researchers too.
+    Reviewer {
+        tree_changed: bool,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

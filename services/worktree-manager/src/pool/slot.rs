@@ -13,7 +13,7 @@ use super::{Phase, Record, Role, Turn};
 use crate::{
     disk::{self, Guard},
     git::{Repository, Update},
-    hand_over,
+    hand_off,
     names::{HAND_OFF, Id},
     worktree::Worktree,
 };
@@ -154,7 +154,7 @@ impl Slot {
                     }
                     let note = fs::read_to_string(self.hand_off()).unwrap_or_default();
                     let note =
-                        hand_over::of_task(&repository, holder, &snapshot.commit, &note).await?;
+                        hand_off::commit(&repository, holder, &snapshot.commit, &note).await?;
                     updates.extend(
                         note.iter()
                             .map(|note| (format!("{name}{HAND_OFF}"), Update::Set(note))),

@@ -142,10 +142,7 @@ impl Worktree<'_> {
             return Vec::new();
         }
         let git = self.repository.git("ls-files").on_files(&self.root, &index);
-        let mut git = git.args(["-z", "--cached", "--ignored", "--exclude-standard"]);
-        if self.excludes().exists() {
-            git = git.arg("--exclude-from").arg(self.excludes());
-        }
+        let git = self.with_excludes(git.args(["-z", "--cached", "--ignored"]));
         // An index that is broken has nothing to add.
         let listed = git.run().await.unwrap_or_default();
         fields(&listed).map(listing::path).collect()

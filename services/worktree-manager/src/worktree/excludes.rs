@@ -14,11 +14,23 @@ use anyhow::Result;
 use subcrew_proto as pb;
 
 use super::{Origin, Worktree, listing};
-use crate::{disk, git::fields};
+use crate::{
+    disk,
+    git::{Git, fields},
+};
 
 impl Worktree<'_> {
-    pub(super) fn excludes(&self) -> PathBuf {
+    fn excludes(&self) -> PathBuf {
         self.state.join("excludes")
+    }
+
+    /// Has an `ls-files` take as ignored what the project ignores, and what was present.
+    pub(super) fn with_excludes(&self, git: Git) -> Git {
+        let git = git.arg("--exclude-standard");
+        match self.excludes().exists() {
+            true => git.arg("--exclude-from").arg(self.excludes()),
+            false => git,
+        }
     }
 
     /// Has the manager's git and the agent's ignore the untracked files that are here now, and what

@@ -104,10 +104,7 @@ impl Worktree<'_> {
     /// The tracked files, and all that differs.
     pub(super) async fn survey(&self) -> Result<Listing> {
         let git = self.git("ls-files");
-        let mut git = git.args(["--modified", "--others", "--exclude-standard"]);
-        if self.excludes().exists() {
-            git = git.arg("--exclude-from").arg(self.excludes());
-        }
+        let git = self.with_excludes(git.args(["--modified", "--others"]));
         Listing::read(git).await
     }
 }

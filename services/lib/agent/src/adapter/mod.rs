@@ -24,6 +24,7 @@ use session::Session;
 const REPLY_LIMIT: usize = 256 << 10;
 /// The same for the words that explain a failure.
 const WORDS_LIMIT: usize = 4 << 10;
+const BILLING_REMEDY: &str = "Add credit to the account, or log in to another.";
 
 /// Runs a turn, and returns once all of the agent's processes are gone.
 ///

@@ -84,7 +84,7 @@ impl OwnFolder {
         let files = self.files.iter().map(|(name, _)| name);
         let named = files.chain(self.folders).chain(self.others);
         let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
-        let scripts = entries.map(|entry| entry.path()).filter(|p| is_script(p));
+        let scripts = entries.map(|entry| entry.path()).filter(|p| may_be_run(p));
         let guarded = named.map(|name| folder.join(name)).chain(scripts);
         start.sandbox().protected.extend(guarded);
         (start.scratch).extend(self.scratch.iter().map(|name| folder.join(name)));
@@ -95,7 +95,7 @@ impl OwnFolder {
     }
 }
 
-fn is_script(path: &Path) -> bool {
+fn may_be_run(path: &Path) -> bool {
     let name = path.to_string_lossy();
     let executable = |file: fs::Metadata| file.is_file() && file.permissions().mode() & 0o100 != 0;
     SCRIPT_ENDINGS.iter().any(|ending| name.ends_with(ending))

@@ -9,13 +9,13 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::Value;
 
+use super::BILLING_REMEDY;
 use super::events::{Dialect, Progress, count, list, text};
 use super::start::Start;
 use crate::{Ending, Seen, Turn, Usage};
 use reads::Reads;
 
 const LOGIN_REMEDY: &str = "Run `claude auth login`, or start the run with ANTHROPIC_API_KEY set.";
-const BILLING_REMEDY: &str = "Add credit to the account, or log in to another.";
 /// The fields of a tool's input that say best what the call is about.
 const SUBJECTS: [&str; 4] = ["command", "pattern", "file_path", "path"];
 

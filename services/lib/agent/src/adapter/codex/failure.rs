@@ -6,10 +6,10 @@ use jiff::ZonedDateTime;
 use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 
+use crate::adapter::BILLING_REMEDY;
 use crate::{Ending, Environment, variable};
 
 const LOGIN_REMEDY: &str = "Run `codex login`, or start the run with CODEX_API_KEY set.";
-const BILLING_REMEDY: &str = "Add credit to the account, or log in to another.";
 
 const LIMITS: [&str; 5] = [
     "usage limit",
