@@ -1,11 +1,7 @@
 //! People's part: asks, and steering.
 
 use serde_json::Value;
-use subcrew_tests::world::{World, plan, signal, text, until};
-
-fn ask(run: &Value) -> &str {
-    text(&run["asks"][0]["id"])
-}
+use subcrew_tests::world::{World, ask, plan, signal, text, until};
 
 #[test]
 fn without_a_terminal_the_plan_waits_for_approval() {

@@ -4,20 +4,15 @@ mod access;
 mod admin;
 mod postgres;
 
-use std::{env, path::Path};
-
 use serde_json::Value;
-use subcrew_tests::world::{Outcome, Started, World, program, text, until};
+use subcrew_tests::{
+    deployed::tool,
+    world::{Outcome, Started, World, program, text},
+};
 
 /// The address in a gateway's log, once it is there.
 fn address(gateway: &Started) -> String {
-    let find = || {
-        let log = gateway.stderr();
-        let (line, _) = log.split_once("listening on ")?.1.split_once('\n')?;
-        Some(line.split_whitespace().next()?.to_owned())
-    };
-    until("the gateway listens", || find().is_some());
-    find().unwrap()
+    gateway.announced("listening on ")
 }
 
 /// Runs a command line whose words have no spaces, with one variable changed.
@@ -43,9 +38,5 @@ fn token(world: &World, line: &str) -> (String, String) {
 }
 
 fn grpcurl(world: &World, args: &[&str]) -> Started {
-    let tools = Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/tools");
-    let tools = env::var_os("SUBCREW_TOOLS").map_or(tools, Into::into);
-    let grpcurl = tools.join("bin/grpcurl");
-    assert!(grpcurl.exists(), "run tests/tools/api.sh first");
-    Started::new(world.command(grpcurl, args))
+    Started::new(world.command(tool("grpcurl"), args))
 }

@@ -1,5 +1,6 @@
-//! What end-to-end tests are made of: a user's world with the real `subcrew` program, and a
-//! scripted model for the real agent programs to talk to.
+//! What end-to-end tests are made of: a user's world with the real `subcrew` program, a scripted
+//! model for the real agent programs to talk to, and the files of `deploy/` as processes. Other crates'
+//! tests take their NATS and Postgres servers from here too.
 //!
 //! It depends on no subcrew crate, so tests see only what users see.
 #![allow(clippy::unwrap_used)]

@@ -30,7 +30,6 @@ pub use receiver::{Received, Receiver};
 /// The folder that the image keeps for subcrew's state.
 const STATE: &str = "/var/lib/subcrew";
 
-#[derive(Default)]
 struct Container {
     /// Those of one pod have the same.
     host_name: String,
@@ -61,13 +60,13 @@ pub fn source(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
 }
 
-/// A program that `tests/tools/cluster.sh` has installed.
+/// A program that a script in `tests/tools` has installed.
 pub fn tool(name: &str) -> PathBuf {
     let tools = env::var_os("SUBCREW_TOOLS").map_or(source("target/tools"), PathBuf::from);
     let path = tools.join("bin").join(name);
     assert!(
         path.exists(),
-        "{name} is missing: run tests/tools/cluster.sh"
+        "{name} is missing: run tests/tools/api.sh and tests/tools/cluster.sh"
     );
     path
 }

@@ -77,10 +77,6 @@ impl Model {
         }
     }
 
-    pub fn url(&self) -> &str {
-        &self.url
-    }
-
     /// `HOME` and the other variables that point both programs at this model. Codex takes its
     /// provider from a file, which this writes under `home`.
     pub fn environment(&self, home: &Path) -> Vec<(String, String)> {

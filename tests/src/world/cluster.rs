@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, env, path::PathBuf};
 
 use serde_json::Value;
 
-use super::{Started, World, program, text, until};
+use super::{Started, World, program, text};
 
 const TOKEN: &str = "a-token-for-this-test-alone";
 
@@ -13,17 +13,6 @@ pub struct Cluster {
     pub services: BTreeMap<String, Started>,
     pub nats_url: String,
     _nats: Started,
-}
-
-/// What follows `label` on a line of the process's log, once that line is there.
-fn announced(process: &Started, label: &str) -> String {
-    let find = || {
-        let log = process.stderr();
-        let (line, _) = log.split_once(label)?.1.split_once('\n')?;
-        Some(line.split_whitespace().next()?.to_owned())
-    };
-    until(&format!("it logs {label:?}"), || find().is_some());
-    find().unwrap()
 }
 
 fn nats_server() -> PathBuf {
@@ -76,13 +65,13 @@ impl Cluster {
         let nats = Started::new(world.command(nats_server(), &args));
         let mut cluster = Self {
             services: BTreeMap::new(),
-            nats_url: format!("nats://{}", announced(&nats, "client connections on ")),
+            nats_url: format!("nats://{}", nats.announced("client connections on ")),
             _nats: nats,
         };
         for service in ["gateway", "planner", "scheduler"] {
             cluster.serve(world, service, "control");
         }
-        let address = announced(&cluster.services["gateway@control"], "listening on ");
+        let address = cluster.services["gateway@control"].announced("listening on ");
         world.set("SUBCREW_SERVER", &format!("http://{address}"));
         world.set("SUBCREW_TOKEN", TOKEN);
         cluster

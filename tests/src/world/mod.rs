@@ -286,6 +286,12 @@ pub fn text(value: &Value) -> &str {
         .unwrap_or_else(|| panic!("{value} is no string"))
 }
 
+/// The id of a run's first open ask.
+#[track_caller]
+pub fn ask(run: &Value) -> &str {
+    text(&run["asks"][0]["id"])
+}
+
 impl Drop for World {
     fn drop(&mut self) {
         let unproven = self.verify_the_rest();

@@ -54,6 +54,17 @@ impl Started {
         read(&self.stderr)
     }
 
+    /// The word that follows `label` on a line of its log, once that line is there.
+    pub fn announced(&self, label: &str) -> String {
+        let find = || {
+            let log = self.stderr();
+            let (line, _) = log.split_once(label)?.1.split_once('\n')?;
+            Some(line.split_whitespace().next()?.to_owned())
+        };
+        super::until(&format!("it logs {label:?}"), || find().is_some());
+        find().unwrap()
+    }
+
     #[track_caller]
     pub fn wait(mut self) -> Outcome {
         let began = Instant::now();
