@@ -8,7 +8,7 @@ RUN cargo build --locked --release --package subcrew
 
 FROM debian:trixie-slim
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends bubblewrap ca-certificates curl git git-lfs openssh-client \
+    && apt-get install -y --no-install-recommends bubblewrap ca-certificates curl git openssh-client \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --create-home subcrew \
     && install -d -o subcrew -g subcrew -m 700 /var/lib/subcrew

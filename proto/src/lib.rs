@@ -34,6 +34,12 @@ impl Config {
     }
 }
 
+impl RunState {
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Succeeded | Self::Failed | Self::Cancelled)
+    }
+}
+
 impl Setback {
     pub fn new(kind: SetbackKind, words: impl Into<String>) -> Self {
         Self {

@@ -136,7 +136,6 @@ fn note_on(entry: &pb::Entry, index: usize) -> Option<(usize, (&str, &str))> {
 
 /// An ask or an ending takes in its progress note, so that each thing is told once.
 pub fn of(entry: &pb::Entry) -> Vec<Notification> {
-    use RunState::{Cancelled, Failed, Succeeded};
     let (mut found, mut told) = (Vec::new(), None);
     for (index, event) in entry.events.iter().enumerate() {
         let mut own_note = || {
@@ -149,9 +148,7 @@ pub fn of(entry: &pb::Entry) -> Vec<Notification> {
                 let context = own_note().map_or("", |(_, paragraph)| paragraph);
                 found.push(ask(entry, index, opened, context));
             }
-            Some(Kind::RunStateChanged(to))
-                if matches!(to.state(), Succeeded | Failed | Cancelled) =>
-            {
+            Some(Kind::RunStateChanged(to)) if to.state().has_ended() => {
                 let (title, text) = own_note().unwrap_or(("The run has ended", ""));
                 found.push(Notification {
                     state: Some(to.state().word()),

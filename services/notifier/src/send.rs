@@ -13,13 +13,6 @@ use tokio::{io::AsyncWriteExt, process::Command, time::timeout};
 use crate::{chat, notification::Notification, signature::Secret};
 
 const PATIENCE: Duration = Duration::from_secs(30);
-/// A command has no use for the service's own secrets.
-const WITHHELD: [&str; 4] = [
-    "SUBCREW_NATS_URL",
-    "SUBCREW_NATS_PASSWORD",
-    "SUBCREW_TOKEN",
-    "SUBCREW_DATABASE_URL",
-];
 
 pub enum Target {
     Webhook(Address, Box<Secret>),
@@ -124,7 +117,7 @@ async fn command(
     payload: String,
 ) -> Result<()> {
     let mut command = Command::new(program);
-    for name in WITHHELD {
+    for name in subcrew_host::OWN_SECRETS {
         command.env_remove(name);
     }
     let mut child = command

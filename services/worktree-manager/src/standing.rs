@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use subcrew_proto::{self as pb, RunState, event::Kind};
+use subcrew_proto::{self as pb, event::Kind};
 
 use crate::assignment::Holder;
 
@@ -34,7 +34,7 @@ impl Standing {
                 }
                 Some(Kind::JobEnded(end)) => board.leases.remove(&end.job).is_some(),
                 Some(Kind::NodeClosed(_)) => board.nodes.remove(&event.node).is_some(),
-                Some(Kind::RunStateChanged(change)) if has_ended(change.state()) => {
+                Some(Kind::RunStateChanged(change)) if change.state().has_ended() => {
                     board.nodes.retain(|_, run| *run != event.run);
                     true
                 }
@@ -66,11 +66,4 @@ impl Standing {
         let board = self.0.get(holder.project.as_str());
         board.filter(|board| board.last_lease >= holder.lease)
     }
-}
-
-fn has_ended(state: RunState) -> bool {
-    matches!(
-        state,
-        RunState::Succeeded | RunState::Failed | RunState::Cancelled
-    )
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::json;
 use subcrew_host::Host;
-use subcrew_proto::{self as pb, RunState, event::Kind};
+use subcrew_proto::{self as pb, event::Kind};
 use subcrew_worktree_manager::{FinishedRun, Freed, collect_garbage};
 
 use crate::{
@@ -134,10 +134,7 @@ impl Traces {
                 (self.run.branch, self.run.head) = (published.branch, published.head);
             }
             Some(Kind::JobClaimed(claim)) => _ = self.conversations.insert(claim.conversation),
-            Some(Kind::RunStateChanged(change)) => {
-                use RunState::{Cancelled, Failed, Succeeded};
-                self.has_ended = matches!(change.state(), Succeeded | Failed | Cancelled);
-            }
+            Some(Kind::RunStateChanged(change)) => self.has_ended = change.state().has_ended(),
             Some(Kind::RunReopened(_)) => self.has_ended = false,
             _ => {}
         }

@@ -77,11 +77,7 @@ pub fn next_steps(run: &pb::Run) -> Page {
         page.blank().append(commands(next));
     }
     // A reopened run has a branch too, but one that lags behind.
-    let ended = matches!(
-        run.state(),
-        RunState::Succeeded | RunState::Failed | RunState::Cancelled
-    );
-    if ended && !run.branch.is_empty() && run.head != run.base {
+    if run.state().has_ended() && !run.branch.is_empty() && run.head != run.base {
         page.blank().append(branch(run));
     }
     page

@@ -47,12 +47,10 @@ pub async fn send(
 impl Reader {
     /// The turns from the lease `first` on, and whether the node is closed or its run has ended.
     async fn turns(&self, first: u32) -> Result<(Vec<Turn>, bool)> {
-        use RunState::{Cancelled, Failed, Succeeded};
         let mut snapshot = self.api.projection.snapshot(&self.project).await?;
         let node = snapshot.node(&self.node).await?;
         let state = snapshot.state(&node.run).await?;
-        let over = node.outcome() != Outcome::Unspecified
-            || matches!(state, Some(Succeeded | Failed | Cancelled));
+        let over = node.outcome() != Outcome::Unspecified || state.is_some_and(RunState::has_ended);
         Ok((snapshot.turns(&self.node, first).await?, over))
     }
 

@@ -24,8 +24,8 @@ use subcrew_proto::{self as pb, start_run_request::Variable};
 
 use crate::Host;
 
-/// subcrew's own secrets, and what would point a program back at the user's checkout.
-const WITHHELD: &[&str] = &[
+/// No program that subcrew starts for a user gets these.
+pub const OWN_SECRETS: &[&str] = &[
     "SUBCREW_TOKEN",
     "SUBCREW_SERVER",
     "SUBCREW_NATS_URL",
@@ -36,6 +36,10 @@ const WITHHELD: &[&str] = &[
     "OTEL_EXPORTER_OTLP_HEADERS",
     "OTEL_EXPORTER_OTLP_TRACES_HEADERS",
     "OTEL_EXPORTER_OTLP_METRICS_HEADERS",
+];
+
+/// What would point a program back at the user's checkout.
+const CHECKOUT: &[&str] = &[
     "GIT_DIR",
     "GIT_COMMON_DIR",
     "GIT_WORK_TREE",
@@ -101,7 +105,9 @@ impl Host {
         };
         environment.retain(|(name, value)| {
             let is_in = |names: &[&str]| names.iter().any(|listed| name == listed);
-            !(is_in(WITHHELD) || is_in(BUILD_FOLDERS) && Path::new(value).is_absolute())
+            !(is_in(OWN_SECRETS)
+                || is_in(CHECKOUT)
+                || is_in(BUILD_FOLDERS) && Path::new(value).is_absolute())
         });
         Ok(environment)
     }

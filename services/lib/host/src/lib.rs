@@ -15,7 +15,7 @@ use std::{
 use subcrew_agent::{Sandbox, SandboxMode};
 use subcrew_proto as pb;
 
-pub use environment::Owner;
+pub use environment::{OWN_SECRETS, Owner};
 pub use secrets::mask;
 
 #[derive(Clone, Debug)]

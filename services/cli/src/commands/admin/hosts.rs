@@ -129,7 +129,11 @@ pub async fn drain(Drain { host: name, wait }: Drain) -> Result<Shown> {
     while is_busy {
         tokio::time::sleep(LOOK_AGAIN).await;
         let mut hosts = hosts(&mut session).await?.into_iter();
-        host = hosts.find(|host| host.name == name).unwrap_or_default();
+        let gone = pb::Host {
+            workers: Vec::new(),
+            ..host
+        };
+        host = hosts.find(|host| host.name == name).unwrap_or(gone);
         is_busy = held(&host) > 0;
     }
     let jobs = view::counted(held(&host), "job");

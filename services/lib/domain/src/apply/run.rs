@@ -107,7 +107,7 @@ pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
             Kind::RunStateChanged(changed) => {
                 run.state = changed.state();
                 run.waits_on.clone_from(&changed.reason);
-                if let RunState::Succeeded | RunState::Failed | RunState::Cancelled = run.state {
+                if run.state.has_ended() {
                     run.step = Step::Ended;
                 }
             }

@@ -7,7 +7,7 @@ mod forum;
 mod links;
 mod status;
 
-pub use fields::{create, edit};
+pub use fields::{create, edit, removes};
 pub use forum::{node_of_topic, post};
 pub use links::link;
 pub use status::{claim, close, open};

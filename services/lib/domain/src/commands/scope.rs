@@ -4,6 +4,7 @@
 use subcrew_proto::{self as pb, Link, RefusalCode, command::Kind};
 
 use super::issues::node_of_topic;
+use super::issues::removes;
 use crate::draft::{Decided, Draft, refusal};
 
 pub fn check(draft: &Draft, scope: &str, command: &Kind) -> Decided {
@@ -64,13 +65,12 @@ pub fn check(draft: &Draft, scope: &str, command: &Kind) -> Decided {
                     .tags
                     .as_ref()
                     .is_some_and(|all| !all.tags.contains(tag));
-                tag.starts_with("risk:") && (replaced || edit.remove_tags.contains(tag))
+                tag.starts_with("risk:") && (replaced || removes(edit, tag))
             };
             if let Some(tag) = node.spec.tags.iter().find(is_dropped) {
                 return refuse(format!("{tag} is a gate, which only a person lifts"));
             }
-            let keeps_kind =
-                edit.tags.is_none() && !edit.remove_tags.iter().any(|tag| tag.trim() == "kind:ask");
+            let keeps_kind = edit.tags.is_none() && !removes(edit, "kind:ask");
             match edit.status.is_none() && edit.outcome.is_none() && keeps_kind {
                 true => changeable(&edit.node),
                 false => closable(&edit.node),

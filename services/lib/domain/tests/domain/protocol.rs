@@ -165,3 +165,23 @@ fn a_scoped_agent_changes_only_its_subtree_and_settles_no_ask() {
     assert_eq!(crew.log.len(), entries);
     crew.closes("part", Outcome::Success).unwrap();
 }
+
+#[test]
+fn a_person_removes_a_risk_tag_however_it_is_spaced_and_an_agent_cannot() {
+    let mut crew = nodes(&["mine"]);
+    let remove =
+        |crew: &mut Crew, tag: &str| crew.edits("mine", |edit| edit.remove_tags = vec![tag.into()]);
+    crew.edits("mine", |edit| edit.add_tags = vec!["risk:auth".into()])
+        .unwrap();
+    crew.scope = crew.id("mine");
+    for tag in ["risk:auth", " risk:auth"] {
+        assert_eq!(
+            remove(&mut crew, tag).unwrap_err().code(),
+            RefusalCode::OutOfScope
+        );
+    }
+    crew.scope.clear();
+    let entries = crew.log.len();
+    remove(&mut crew, " risk:auth").unwrap();
+    assert_eq!(crew.log.len(), entries + 1);
+}

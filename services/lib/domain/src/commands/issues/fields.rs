@@ -74,7 +74,7 @@ pub fn edit(draft: &mut Draft, edit: &pb::EditNode) -> Decided {
     let tags = tags
         .iter()
         .chain(&edit.add_tags)
-        .filter(|tag| !edit.remove_tags.contains(tag));
+        .filter(|tag| !removes(edit, tag));
     let mut edited = pb::NodeEdited {
         title: edit.title.clone().unwrap_or(spec.title.clone()),
         body: edit.body.clone().unwrap_or(spec.body.clone()),
@@ -152,4 +152,11 @@ fn check(title: &str, body: &str, tags: &[String], priority: u32) -> Decided {
         () if !(1..=5).contains(&priority) => invalid("priority must be 1-5"),
         () => Ok(()),
     }
+}
+
+/// Space around a tag is no part of it.
+pub fn removes(edit: &pb::EditNode, tag: &str) -> bool {
+    edit.remove_tags
+        .iter()
+        .any(|gone| gone.trim() == tag.trim())
 }
