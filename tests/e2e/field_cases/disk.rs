@@ -83,8 +83,7 @@ fn a_full_disk_is_named_and_the_run_goes_on_once_there_is_room() {
         touch $SPOOL/go
         until grep -q 'is full' $SPOOL/progress; do sleep 0.05; done
         $0 status; echo "status exits $?" >&2
-        # The server is ended once a write of its own fails. One that finds room in a page may go on.
-        for _ in $(seq 200); do grep -qsx nats-server /proc/*/comm || break; sleep 0.05; done
+        while grep -qsx nats-server /proc/*/comm; do sleep 0.05; done
         rm $SUBCREW_HOME/filler
         wait $run && $0 verify >&2"#;
     // A small disk of its own, for processes that see no others and end with the script.

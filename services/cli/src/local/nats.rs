@@ -102,11 +102,20 @@ impl NatsServer {
                     }
                 }
             };
-            let exit = tokio::join!(running, reading).0?;
+            // Version 2.9 may instead hang on a failed write, and say nothing.
+            let watching = async {
+                home.await_full().await;
+                restart.cancel();
+                std::future::pending().await
+            };
+            let exit = tokio::select! {
+                (exit, ()) = async { tokio::join!(running, reading) } => exit?,
+                never = watching => never,
+            };
             if stop.is_cancelled() {
                 return Ok(());
             }
-            if output.is_out_of_space {
+            if restart.is_cancelled() {
                 match stop.run_until_cancelled(home.await_room()).await {
                     Some(()) => continue,
                     None => return Ok(()),

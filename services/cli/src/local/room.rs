@@ -10,7 +10,7 @@ use crate::{
 
 /// With less than this free, the disk counts as full.
 const LEAST_BYTES: u64 = 4 << 20;
-/// A disk gives no notice of new room.
+/// A disk gives no notice that it has filled, or has room again.
 const LOOK_AGAIN: Duration = Duration::from_millis(500);
 
 impl Home {
@@ -24,6 +24,12 @@ impl Home {
         let cause = format!("the disk that holds {} is full", self.path().display());
         Err(Error::failed(cause)
             .hint("free some space, as with `subcrew gc --all`; unfinished runs then go on"))
+    }
+
+    pub(super) async fn await_full(&self) {
+        while self.check_room().is_ok() {
+            tokio::time::sleep(LOOK_AGAIN).await;
+        }
     }
 
     pub(super) async fn await_room(&self) {
