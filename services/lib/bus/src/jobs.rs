@@ -9,7 +9,10 @@ use anyhow::{Result, anyhow};
 use async_nats::{
     HeaderMap,
     header::NATS_MESSAGE_ID,
-    jetstream::consumer::{DeliverPolicy, PullConsumer, pull},
+    jetstream::{
+        AckKind,
+        consumer::{DeliverPolicy, PullConsumer, pull},
+    },
 };
 use futures::StreamExt;
 use prost::Message;
@@ -41,6 +44,8 @@ pub struct Queue {
 }
 
 const RELAY: &str = "job-relay";
+/// How long an entry with a job of an unknown kind is put aside.
+const UNKNOWN_AGAIN: Duration = Duration::from_secs(30);
 
 impl Pool {
     pub const ALL: [Self; 4] = [
@@ -184,20 +189,33 @@ impl Bus {
             .await?;
         while let Some(message) = messages.next().await {
             let message = message?;
-            self.enqueue(&self.unpack(&message).await?).await?;
+            let ack = match self.enqueue(&self.unpack(&message).await?).await? {
+                true => AckKind::Ack,
+                false => AckKind::Nak(Some(UNKNOWN_AGAIN)),
+            };
             // Only now: a crash before this line has the entry delivered again.
-            message.ack().await.map_err(|error| anyhow!(error))?;
+            message
+                .ack_with(ack)
+                .await
+                .map_err(|error| anyhow!(error))?;
             *pause = Pause::default();
         }
         Ok(())
     }
 
-    async fn enqueue(&self, entry: &pb::Entry) -> Result<()> {
+    /// Says whether every job has its ticket. One of a later version waits for a relay that knows it.
+    async fn enqueue(&self, entry: &pb::Entry) -> Result<bool> {
+        let mut is_done = true;
         for event in &entry.events {
             let Some(pb::event::Kind::JobRequested(request)) = &event.kind else {
                 continue;
             };
-            let pool = Pool::of(request.kind()).ok_or(anyhow!("a job is of an unknown kind"))?;
+            let Some(pool) = Pool::of(request.kind()) else {
+                let (project, job) = (&entry.project, request.job);
+                tracing::warn!(project, job, "a job is of an unknown kind; upgrade subcrew");
+                is_done = false;
+                continue;
+            };
             let mut headers = HeaderMap::new();
             let id = format!("{}.{}", entry.project, request.job);
             headers.insert(NATS_MESSAGE_ID, id);
@@ -214,6 +232,6 @@ impl Bus {
                 .await?
                 .await?;
         }
-        Ok(())
+        Ok(is_done)
     }
 }

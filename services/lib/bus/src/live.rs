@@ -3,6 +3,8 @@
 //! A turn's pieces, joined, are the start of its transcript's blob. They are kept for a week, or until
 //! newer ones push them out, and are all there is of a turn whose runner died.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use bytes::Bytes;
 use futures::{StreamExt, stream::BoxStream};
@@ -12,6 +14,8 @@ use crate::{
     follow::Follower,
     streams::{LIVE, LIVE_PREFIX},
 };
+
+const LOOK_AGAIN: Duration = Duration::from_secs(1);
 
 fn subject(project: &str, lease: u32) -> String {
     format!("{LIVE_PREFIX}{project}.{lease}")
@@ -38,7 +42,7 @@ impl Bus {
             let last = self.last_message(LIVE, &subject).await?;
             last.map_or(0, |message| message.sequence)
         };
-        let start = (Follower::new(self, LIVE, subject, 0), 0);
+        let start = (Follower::new(self, LIVE, subject.clone(), 0), 0);
         let pieces = futures::stream::unfold(start, move |(mut follower, position)| async move {
             if position >= end {
                 return None;
@@ -46,6 +50,19 @@ impl Bus {
             let (position, message) = follower.next().await;
             Some((message.payload, (follower, position)))
         });
-        Ok(pieces.boxed())
+        Ok(match follow {
+            true => pieces.boxed(),
+            false => pieces.take_until(self.clone().pushed_out(subject)).boxed(),
+        })
+    }
+
+    /// Returns once a turn has no piece left, and so its reader would wait in vain for the last.
+    async fn pushed_out(self, subject: String) {
+        loop {
+            tokio::time::sleep(LOOK_AGAIN).await;
+            if matches!(self.last_message(LIVE, &subject).await, Ok(None)) {
+                return;
+            }
+        }
     }
 }
