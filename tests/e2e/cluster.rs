@@ -4,6 +4,7 @@ mod compose;
 mod helm;
 mod managers;
 mod plain;
+mod remotes;
 
 use std::collections::BTreeSet;
 

@@ -28,7 +28,7 @@ mod tests;
 mod worktree;
 
 pub use gc::{FinishedRun, Freed, collect_garbage};
-pub use git::edits;
+pub use git::{edits, longest_silence};
 pub use names::Sha;
 pub use service::serve;
 

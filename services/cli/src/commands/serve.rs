@@ -28,6 +28,7 @@ Environment:
   SUBCREW_CHECKS        checks at once [default: 1]
   SUBCREW_LEASE         how long a silent worker keeps a job [default: 30s]
   SUBCREW_DRAIN         how long jobs may go on after SIGTERM [default: 10s]
+  SUBCREW_GIT_SILENCE   how long a fetch or a push may show no progress [default: 5m]
   SUBCREW_NOTIFY        the notifier's endpoints [default: notify.toml in SUBCREW_HOME]
   SUBCREW_LISTEN        the gateway's address [default: 127.0.0.1:7450]
   SUBCREW_TOKEN         the first admin's token (required unless the gateway listens on loopback)
@@ -149,7 +150,10 @@ async fn prepare(service: Service) -> Result<Prepared> {
         Service::Planner => Prepared::Planner(workers()?),
         Service::ImplementerRunner => Prepared::ImplementerRunner(workers()?),
         Service::ReviewerRunner => Prepared::ReviewerRunner(workers()?),
-        Service::WorktreeManager => Prepared::WorktreeManager(workers()?),
+        Service::WorktreeManager => {
+            subcrew_worktree_manager::longest_silence().map_err(Error::usage)?;
+            Prepared::WorktreeManager(workers()?)
+        }
         Service::Gateway => Prepared::Gateway(gateway().await?),
         Service::Notifier => Prepared::notifier(&Home::locate()?)?,
     })

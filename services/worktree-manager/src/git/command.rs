@@ -1,5 +1,7 @@
 //! One run of the `git` program, cut off from the user's configuration and environment.
 
+mod transfer;
+
 use std::{
     env,
     ffi::{OsStr, OsString},
@@ -19,6 +21,7 @@ use crate::{
     fault::{Fault, needs_person},
     names::Sha,
 };
+pub use transfer::longest_silence;
 
 /// These win over any configuration that is read.
 const SETTINGS: &[&str] = &[

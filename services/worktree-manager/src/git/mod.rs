@@ -7,7 +7,7 @@ mod edits;
 mod remote;
 mod repository;
 
-pub use command::{Git, Output, fields};
+pub use command::{Git, Output, fields, longest_silence};
 pub use directory::Author;
 pub use edits::edits;
 pub use remote::{Remote, Update};

@@ -87,7 +87,7 @@ impl Repository {
         let git = self
             .remote
             .transfer(&self.dir, "fetch", UPLOAD)
-            .args(["--quiet", "--stdin", "--update-shallow", "--no-tags"])
+            .args(["--stdin", "--update-shallow", "--no-tags"])
             .args(["--no-write-fetch-head", "--no-recurse-submodules"])
             .input(refspecs);
         self.remote.contact(git, &[]).await?.success().map(drop)
@@ -155,9 +155,13 @@ impl Remote {
 
     fn transfer(&self, git_dir: &Path, verb: &'static str, far_end: &str) -> Git {
         match self.path() {
-            Some(_) => Git::new(git_dir, verb).arg(far_end),
+            Some(_) => Git::new(git_dir, verb)
+                .arg(far_end)
+                .args((verb == "fetch").then_some("--quiet")),
             None => {
-                let git = Git::with_access(git_dir, verb);
+                // Progress tells a slow transfer from one that hangs.
+                let progress = (verb != "ls-remote").then_some("--progress");
+                let git = Git::with_access(git_dir, verb).args(progress);
                 TRANSFER
                     .iter()
                     .fold(git, |git, setting| git.setting(setting))
@@ -166,7 +170,13 @@ impl Remote {
     }
 
     async fn contact(&self, git: Git, refs: &[String]) -> Result<Output> {
-        let output = git.args(["--", &self.0]).args(refs).output();
+        let git = git.args(["--", &self.0]).args(refs);
+        let output = async {
+            match self.path() {
+                Some(_) => git.output().await,
+                None => git.output_unless_silent().await,
+            }
+        };
         let output = tokio::time::timeout(PATIENCE, output).await;
         let output = output.context("the remote did not finish within an hour")??;
         let remedy = if output.code() == Some(0) {
