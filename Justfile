@@ -37,6 +37,11 @@ cluster folder="target/cluster":
 simulate seeds="0..20000":
     SUBCREW_SEEDS={{ quote(seeds) }} cargo test --release -p subcrew-domain simulation
 
+# Strike a cluster with FAULTS faults in a round for each seed; needs root, and tests/run.sh's tools
+faults seeds="1..10" faults="60":
+    cargo build --workspace --bin subcrew --bin subcrew-faults
+    target/debug/subcrew-faults {{ quote(seeds) }} {{ quote(faults) }} target/faults
+
 # Measure time and memory for plans of 2,000 and 20,000 tasks in each format
 bench-plans:
     cargo run --release -p subcrew-plan --example bench

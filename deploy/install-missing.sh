@@ -10,11 +10,12 @@ for program in "$@"; do
     # Debian keeps the server off the PATH.
     [ "$program" = postgres ] && ls /usr/lib/postgresql/*/bin/postgres >/dev/null 2>&1 && continue
     case "$(uname -s) $program" in
-    "Darwin bwrap") ;;
+    "Darwin bwrap" | "Darwin ip") ;;
     "Darwin cc") echo "run 'xcode-select --install', and then this again" >&2 && exit 1 ;;
     "Darwin npm") packages="$packages node" ;;
     *" bwrap") packages="$packages bubblewrap" ;;
     *" cc") packages="$packages build-essential" ;;
+    *" ip") packages="$packages iproute2" ;;
     *" postgres") packages="$packages postgresql" ;;
     *) packages="$packages $program" ;;
     esac

@@ -10,6 +10,7 @@ mod claude;
 mod cluster;
 mod containment;
 mod crashes;
+mod faults;
 mod field_cases;
 mod formats;
 mod gateway;

@@ -44,7 +44,7 @@ pub fn shared() -> &'static Postgres {
 }
 
 /// Debian keeps the server's programs off the PATH.
-fn programs() -> PathBuf {
+pub fn programs() -> PathBuf {
     let debian = fs::read_dir("/usr/lib/postgresql").into_iter().flatten();
     let debian = debian.flatten().map(|version| version.path().join("bin"));
     let path = env::var_os("PATH").unwrap();
