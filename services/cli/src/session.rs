@@ -253,6 +253,13 @@ impl Session {
         if !(is_loss(&status) || was_too_fast) || !expected || self.losses > TRIES {
             return Err(self.explain(&status));
         }
+        // By now it has lasted more than two seconds.
+        if was_too_fast && self.losses == 8 {
+            terminal::warn(format!(
+                "trying again, after this refusal: {}",
+                status.message()
+            ));
+        }
         let pause = Duration::from_millis(10 << self.losses.min(8));
         tokio::time::sleep(pause).await;
         match &self.home {
@@ -294,6 +301,7 @@ impl Session {
                 | Code::OutOfRange,
                 _,
             ) => Error::usage(message),
+            (Code::ResourceExhausted, _) => Error::failed(message),
             (_, home) => Error::failed(format!("the gateway failed: {message}"))
                 .hints(home.as_ref().map(Home::log_hint)),
         }

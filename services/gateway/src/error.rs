@@ -48,6 +48,7 @@ impl From<Refusal> for Error {
             RefusalCode::Invalid => Self::Invalid(message),
             RefusalCode::NotFound => Self::NotFound(message),
             RefusalCode::OutOfScope => Self::Denied(message),
+            RefusalCode::Busy => Self::TooFast(message),
             _ => Self::WrongState(message),
         }
     }

@@ -107,8 +107,7 @@ async fn dispatch(bus: &Bus, path: Option<PathBuf>) -> Result<()> {
             }
             Some(request) = commands.next() => {
                 match subcrew_bus::check_project(&request.message.project) {
-                    // Past the inbox's size a command is dropped, and its sender repeats it.
-                    Ok(()) => drop(projects.inbox(&request.message.project).commands.try_send(request)),
+                    Ok(()) => projects.inbox(&request.message.project).take(bus, request).await,
                     Err(error) => tracing::warn!("dropped a command: {error}"),
                 }
             }

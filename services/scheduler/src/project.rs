@@ -28,7 +28,7 @@ const LONGEST_SLEEP_MS: i64 = 60_000;
 
 pub struct Inbox {
     pub news: mpsc::UnboundedSender<News>,
-    pub commands: mpsc::Sender<Request<pb::Command>>,
+    commands: mpsc::Sender<Request<pb::Command>>,
 }
 
 pub enum News {
@@ -37,6 +37,21 @@ pub enum News {
 }
 
 impl Inbox {
+    /// Lets the command wait its turn, or tells its sender that too many do.
+    pub async fn take(&self, bus: &Bus, request: Request<pb::Command>) {
+        if let Err(mpsc::error::TrySendError::Full(request)) = self.commands.try_send(request) {
+            let kind = Some(answer::Kind::Busy(pb::Refusal {
+                code: pb::RefusalCode::Busy.into(),
+                message: format!(
+                    "the scheduler is busy: {WAITING_COMMANDS} commands wait for this project, \
+                     which is the limit; wait, and try again"
+                ),
+                ..Default::default()
+            }));
+            bus.reply(&request, &pb::Answer { kind }).await;
+        }
+    }
+
     pub fn board(&self) -> oneshot::Receiver<Board> {
         let (to, board) = oneshot::channel();
         let _ = self.news.send(News::BoardWanted(to));

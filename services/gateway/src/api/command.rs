@@ -89,7 +89,7 @@ impl<'a> Write<'a> {
             kind: Some(kind),
             ..pb::Command::default()
         };
-        let answer = tokio::time::timeout(PATIENCE, self.api.bus.send(&command)).await;
+        let answer = tokio::time::timeout(PATIENCE, self.api.bus.offer(&command)).await;
         answer.map_err(|_| {
             Error::Unavailable(format!(
                 "no scheduler answers after {} s; check that one is running, and whether the \

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use async_nats::Subject;
 use futures::{Stream, StreamExt, stream::BoxStream};
 use subcrew_proto as pb;
@@ -39,15 +39,32 @@ impl Bus {
         .await
     }
 
-    /// Repeats the command until a scheduler answers. A caller that cannot wait sets its own limit.
+    /// Repeats the command until a scheduler decides it. A caller that cannot wait sets its own limit.
     pub async fn send(&self, command: &pb::Command) -> Result<pb::Accepted, pb::Refusal> {
+        self.repeat(command, false).await
+    }
+
+    /// The same, but a scheduler that is busy refuses it.
+    pub async fn offer(&self, command: &pb::Command) -> Result<pb::Accepted, pb::Refusal> {
+        self.repeat(command, true).await
+    }
+
+    async fn repeat(
+        &self,
+        command: &pb::Command,
+        mut gives_way: bool,
+    ) -> Result<pb::Accepted, pb::Refusal> {
         let mut pause = Pause::default();
         loop {
             match self.send_once(command).await {
                 Ok(pb::answer::Kind::Accepted(accepted)) => return Ok(accepted),
                 Ok(pb::answer::Kind::Refusal(refusal)) => return Err(refusal),
+                Ok(pb::answer::Kind::Busy(refusal)) if gives_way => return Err(refusal),
+                Ok(pb::answer::Kind::Busy(refusal)) => pause.after(anyhow!(refusal.message)).await,
                 Err(error) => pause.after(error.context("no scheduler answers")).await,
             }
+            // A try that got no answer may still wait to be decided, and a refusal says that nothing was done.
+            gives_way = false;
         }
     }
 
