@@ -24,6 +24,8 @@ pub const MAX_MESSAGE_BYTES: usize = 128 << 20;
 
 /// Where a hand-over's commit has its [`HandOver`], as JSON.
 pub const HAND_OVER_FILE: &str = ".subcrew/handoff.json";
+/// The largest such file.
+pub const MAX_HAND_OVER_BYTES: usize = 64 << 20;
 /// Where a hand-over's commit, or that of a task's hand-off, has its note for people.
 pub const HAND_OVER_NOTE: &str = ".subcrew/HANDOFF.md";
 

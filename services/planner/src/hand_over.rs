@@ -3,17 +3,19 @@
 use anyhow::Result;
 use subcrew_bus::Bus;
 use subcrew_domain::{check_runnable, shorten};
-use subcrew_proto::{self as pb, plan_report::Task};
+use subcrew_proto::{self as pb, MAX_HAND_OVER_BYTES, plan_report::Task};
 
 /// The format of a `PlanSource` whose one document is such a file.
 pub const FORMAT: &str = "handoff";
-const MOST_BYTES: usize = 64 << 20;
 
 /// The hand-over, or what is wrong with its file.
 pub fn read(text: &str) -> Result<pb::HandOver, String> {
     let read = || {
-        if text.len() > MOST_BYTES {
-            return Err(format!("it is larger than {} MiB", MOST_BYTES >> 20));
+        if text.len() > MAX_HAND_OVER_BYTES {
+            return Err(format!(
+                "it is larger than {} MiB",
+                MAX_HAND_OVER_BYTES >> 20
+            ));
         }
         let over = serde_json::from_str(text.trim_start_matches('\u{feff}'));
         let over: pb::HandOver = over.map_err(|error| error.to_string())?;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use subcrew_proto::{Errand, HAND_OVER_FILE};
+use subcrew_proto::{Errand, HAND_OVER_FILE, MAX_HAND_OVER_BYTES};
 
 use super::run::{self, Allow, HandedOver, Order};
 use crate::{
@@ -15,8 +15,6 @@ use crate::{
     terminal::{self, Page, Tone},
     view,
 };
-
-const MOST_FILE_BYTES: u64 = 64 << 20;
 
 #[derive(clap::Args)]
 pub struct Handoff {
@@ -146,11 +144,11 @@ fn read(repository: &Repository, tip: &str) -> Result<HandedOver> {
     let (git, file) = (&repository.git, format!("{tip}:{HAND_OVER_FILE}"));
     let size = git
         .find(&["cat-file", "-s", &file])
-        .and_then(|size| size.parse::<u64>().ok());
+        .and_then(|size| size.parse::<usize>().ok());
     let text = match size {
         None => Err(Error::usage(format!("it has no {HAND_OVER_FILE}"))
             .hint("give the branch that `subcrew handoff` printed")),
-        Some(size) if size > MOST_FILE_BYTES => {
+        Some(size) if size > MAX_HAND_OVER_BYTES => {
             Err(Error::usage(format!("its {HAND_OVER_FILE} is over 64 MiB")))
         }
         Some(_) => git.text(&["cat-file", "blob", &file]),

@@ -80,6 +80,9 @@ impl<'a> Write<'a> {
 
     /// A scheduler's answer.
     pub async fn propose(&self, kind: Kind) -> Result<Result<pb::Accepted, pb::Refusal>> {
+        if let Err(refusal) = subcrew_domain::check_size(&kind) {
+            return Ok(Err(refusal));
+        }
         let command = pb::Command {
             project: self.project.clone(),
             id: self.id.clone(),

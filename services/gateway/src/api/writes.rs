@@ -53,24 +53,20 @@ pub(super) async fn start_of(
 ) -> Result<pb::StartRun> {
     let plan = request.plan.filter(|plan| !plan.documents.is_empty());
     let (has_goal, has_root) = (!request.goal.trim().is_empty(), !request.root.is_empty());
-    let (run, plan_blob) = match (plan, has_goal, has_root) {
-        (Some(plan), false, false) => {
-            let blob = write.api.bus.put_blob(&plan.encode_to_vec()).await;
-            (write.run_id(), blob.map_err(Error::bus)?)
-        }
-        (None, true, false) => (write.run_id(), String::new()),
-        (None, false, true) => (write.resolve_issue(&request.root).await?, String::new()),
+    let run = match (plan.is_some(), has_goal, has_root) {
+        (true, false, false) | (false, true, false) => write.run_id(),
+        (false, false, true) => write.resolve_issue(&request.root).await?,
         _ => {
             let message = "a run needs exactly one of a plan document, a goal and a root";
             return Err(Error::Invalid(message.into()));
         }
     };
-    Ok(pb::StartRun {
+    let mut start = pb::StartRun {
         run,
         remote: request.remote,
         base: request.base,
         config: request.config,
-        plan_blob,
+        plan_blob: String::new(),
         goal: request.goal,
         parallelize: request.parallelize,
         plan_only: request.plan_only,
@@ -78,7 +74,31 @@ pub(super) async fn start_of(
         accept_plan: request.accept_plan,
         allow: request.allow,
         inherited_head: request.inherited_head,
-    })
+    };
+    if let Some(plan) = plan {
+        // Blobs are kept for ever, so a start that is too large must not leave its plan behind.
+        subcrew_domain::check_size(&Kind::StartRun(start.clone()))?;
+        check_plan_size(&plan, !start.inherited_head.is_empty())?;
+        let blob = write.api.bus.put_blob(&plan.encode_to_vec()).await;
+        start.plan_blob = blob.map_err(Error::bus)?;
+    }
+    Ok(start)
+}
+
+/// Refuses what the planner would not read.
+fn check_plan_size(plan: &pb::PlanSource, is_hand_over: bool) -> Result<()> {
+    let (what, limit) = match is_hand_over {
+        true => ("the hand-over's file", pb::MAX_HAND_OVER_BYTES),
+        false => ("the plan", subcrew_plan::MAX_BYTES),
+    };
+    let bytes: usize = plan.documents.iter().map(|file| file.text.len()).sum();
+    match bytes <= limit {
+        true => Ok(()),
+        false => Err(Error::Invalid(format!(
+            "{what} is over {} MiB",
+            limit >> 20
+        ))),
+    }
 }
 
 pub async fn start_run(

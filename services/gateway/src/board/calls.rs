@@ -4,8 +4,9 @@ use std::{collections::HashMap, time::Duration};
 
 use axum::{
     Json, Router,
-    extract::FromRequestParts,
+    extract::{DefaultBodyLimit, FromRequestParts},
     http::{StatusCode, header, request::Parts},
+    middleware,
     response::{
         IntoResponse, Response, Sse,
         sse::{Event, KeepAlive},
@@ -24,6 +25,8 @@ use tonic::{
     metadata::AsciiMetadataValue,
     service::{Interceptor, Routes, interceptor::InterceptedService},
 };
+
+use crate::MAX_SMALL_REQUEST_BYTES;
 
 /// The least time between two pictures of a run, which is as fast as an eye follows.
 const PACE: Duration = Duration::from_millis(100);
@@ -58,6 +61,19 @@ pub fn routes() -> Router<Routes> {
         .fold(Router::new(), |router, (name, call)| {
             router.route(&format!("/board/api/{name}"), call)
         })
+        .route_layer(DefaultBodyLimit::max(MAX_SMALL_REQUEST_BYTES))
+        .route_layer(middleware::map_response(name_the_limit))
+}
+
+/// The extractor's own refusal gives no figure.
+async fn name_the_limit(response: Response) -> Response {
+    match response.status() {
+        status @ StatusCode::PAYLOAD_TOO_LARGE => {
+            let mib = MAX_SMALL_REQUEST_BYTES >> 20;
+            (status, format!("the request is over {mib} MiB")).into_response()
+        }
+        _ => response,
+    }
 }
 
 /// The gRPC services, as the bearer of a browser's token.

@@ -20,6 +20,7 @@ use crate::{
     Board,
     draft::{Draft, invalid},
     ids::{Fresh, Time},
+    limits,
 };
 pub(crate) use claim::leased;
 
@@ -41,6 +42,7 @@ pub(crate) fn draft(board: &Board, command: &pb::Command) -> Result<Draft, pb::R
     let Some(kind) = &command.kind else {
         return invalid("this scheduler does not know the command; upgrade it");
     };
+    limits::check_size(kind)?;
     let scoped = command.by_agent || !command.scope.is_empty();
     if scoped {
         scope::check(&draft, &command.scope, kind)?;

@@ -11,8 +11,6 @@ use crate::{
     wording,
 };
 
-const MAX_GOAL_BYTES: usize = 1 << 20;
-
 pub fn start(draft: &mut Draft, start: &pb::StartRun) -> Decided {
     let Some(id) = NodeId::parse(&start.run) else {
         return invalid("a run's id is sc- and 8 hex digits");
@@ -48,6 +46,7 @@ pub fn start(draft: &mut Draft, start: &pb::StartRun) -> Decided {
             ..refusal(RefusalCode::UnfinishedRun, message)
         });
     }
+    crate::limits::check_room(&draft.board)?;
     match by_hand {
         true => start_by_hand(draft, &start.run, started)?,
         false if draft.board.nodes.contains_key(&id) => {
@@ -96,7 +95,6 @@ pub fn checked(start: &pb::StartRun) -> Decided<pb::RunStarted> {
             invalid("a hand-over needs its file, and its head's whole SHA")
         }
         () if start.remote.is_empty() => invalid("a run needs a remote"),
-        () if goal.len() > MAX_GOAL_BYTES => invalid("the goal is over 1 MiB"),
         () if has_plan && !goal.is_empty() => invalid("a run has a plan or a goal, not both"),
         () if start.parallelize && !has_plan => invalid("only a plan can be parallelized"),
         () if start.plan_only && goal.is_empty() => invalid("writing a plan needs a goal"),

@@ -11,8 +11,6 @@ use crate::{
     risks,
 };
 
-const MAX_TEXT_BYTES: usize = 1 << 20;
-
 pub fn settle(draft: &mut Draft, settle: &pb::SettleAsk) -> Decided {
     let node = draft.find(&settle.ask)?;
     let id = node.id;
@@ -28,7 +26,6 @@ pub fn settle(draft: &mut Draft, settle: &pb::SettleAsk) -> Decided {
     let has_goal = !draft.run_of(id).started.goal.is_empty();
     match (ask.kind, settlement) {
         (_, Settlement::Answer) if text.is_empty() => return invalid("the answer is empty"),
-        _ if text.len() > MAX_TEXT_BYTES => return invalid("the text is over 1 MiB"),
         (AskKind::Question, Settlement::Approve) if ask.about.is_some() => {
             return invalid(format!("{id} is a question: answer or deny it"));
         }

@@ -8,13 +8,9 @@ use super::{links::check_depth, status};
 use crate::{
     board::{Activity, Flow, Node, Step},
     draft::{Decided, Draft, USUAL_PRIORITY, invalid, wrong_state},
+    limits,
     protocol::{EXECUTABLE, is_binding},
 };
-
-const MAX_TITLE_BYTES: usize = 4096;
-const MAX_BODY_BYTES: usize = 4 << 20;
-const MOST_TAGS: usize = 1000;
-const MAX_TAG_BYTES: usize = 1024;
 
 pub fn create(draft: &mut Draft, create: &pb::CreateNode) -> Decided {
     let priority = if create.priority == 0 {
@@ -23,7 +19,8 @@ pub fn create(draft: &mut Draft, create: &pb::CreateNode) -> Decided {
         create.priority
     };
     let tags = distinct(create.tags.iter().map(String::as_str).chain([EXECUTABLE]));
-    check(&create.title, &create.body, &tags, priority)?;
+    check(&create.title, &tags, priority)?;
+    limits::check_room(&draft.board)?;
     let mut run = None;
     if !create.parent.is_empty() {
         let parent = draft.find(&create.parent)?;
@@ -85,7 +82,7 @@ pub fn edit(draft: &mut Draft, edit: &pb::EditNode) -> Decided {
             .outcome
             .unwrap_or(node.outcome.unwrap_or_default().into()),
     };
-    check(&edited.title, edit.body(), &edited.tags, edited.priority)?;
+    check(&edited.title, &edited.tags, edited.priority)?;
     if edited.status() == Status::Unspecified || Outcome::try_from(edited.outcome).is_err() {
         return invalid("invalid status or outcome");
     }
@@ -142,15 +139,11 @@ fn distinct<'a>(tags: impl Iterator<Item = &'a str>) -> Vec<String> {
     tags.map(Into::into).collect()
 }
 
-fn check(title: &str, body: &str, tags: &[String], priority: u32) -> Decided {
+fn check(title: &str, tags: &[String], priority: u32) -> Decided {
     match () {
         () if title.trim().is_empty() => invalid("missing title"),
-        () if title.len() > MAX_TITLE_BYTES => invalid("the title is over 4 KiB"),
-        () if body.len() > MAX_BODY_BYTES => invalid("the body is over 4 MiB"),
-        () if tags.len() > MOST_TAGS => invalid(format!("a node has at most {MOST_TAGS} tags")),
-        () if tags.iter().any(|tag| tag.len() > MAX_TAG_BYTES) => invalid("a tag is over 1 KiB"),
         () if !(1..=5).contains(&priority) => invalid("priority must be 1-5"),
-        () => Ok(()),
+        () => limits::check_tags(tags),
     }
 }
 

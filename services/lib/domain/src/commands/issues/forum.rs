@@ -8,9 +8,6 @@ use crate::{
     ids::NodeId,
 };
 
-const MAX_NAME_BYTES: usize = 1024;
-const MAX_MESSAGE_BYTES: usize = 4 << 20;
-
 pub fn node_of_topic(board: &Board, topic: &str) -> Option<NodeId> {
     let id = NodeId::parse(topic.trim().strip_prefix("issue:")?)?;
     board.nodes.contains_key(&id).then_some(id)
@@ -21,15 +18,11 @@ pub fn post(draft: &mut Draft, post: &pb::PostMessage, scoped: bool) -> Decided 
     match () {
         () if topic.is_empty() => return invalid("missing topic"),
         () if post.body.trim().is_empty() => return invalid("missing message"),
-        () if topic.len().max(post.author.len()) > MAX_NAME_BYTES => {
-            return invalid("the topic or author is over 1 KiB");
-        }
         () if post.author.trim().eq_ignore_ascii_case(AUTHOR) => {
             return invalid(format!(
                 "only a run posts as {AUTHOR}; give another --author"
             ));
         }
-        () if post.body.len() > MAX_MESSAGE_BYTES => return invalid("the message is over 4 MiB"),
         () => {}
     }
     let node = node_of_topic(&draft.board, topic);
