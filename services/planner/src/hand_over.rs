@@ -25,7 +25,7 @@ pub fn read(text: &str) -> Result<pb::HandOver, String> {
                 return Err(format!("its `{field}` is not a commit's whole SHA"));
             }
         }
-        check_runnable(&over.tasks.iter().map(task).collect::<Vec<_>>())?;
+        check_runnable(&tasks(&over))?;
         let is_blank = |task: &&pb::hand_over::Task| {
             !task.finished
                 && [&task.title, &task.text, &task.brief]
@@ -74,6 +74,11 @@ pub(crate) async fn report(bus: &Bus, source: &pb::PlanSource) -> Result<pb::Pla
         overview_blob: bus.put_blob(over.overview.as_bytes()).await?,
         ..Default::default()
     })
+}
+
+/// Its tasks as the board takes them, without their briefs.
+pub fn tasks(over: &pb::HandOver) -> Vec<Task> {
+    over.tasks.iter().map(task).collect()
 }
 
 fn task(given: &pb::hand_over::Task) -> Task {

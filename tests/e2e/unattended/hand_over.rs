@@ -40,7 +40,11 @@ fn rewrite(world: &World, branch: &str, edit: impl Fn(&mut Value)) {
 /// Makes `edited` a forgery of the whole commit, and not of its file alone.
 fn drop_trailers(world: &World, branch: &str) {
     let parents = world.git(&["rev-parse", &format!("origin/{branch}^@")]);
-    let mut forge = vec!["commit-tree", "edited^{tree}", "-m", "Hand over"];
+    let file = world.git(&["show", &format!("edited:{FILE}")]);
+    let file: Value = serde_json::from_str(&file).unwrap();
+    let head = text(&file["head"]);
+    let message = format!("Hand over\n\nSubcrew-Head: {head}\nSubcrew-Finished: 0 of 1");
+    let mut forge = vec!["commit-tree", "edited^{tree}", "-m", &message];
     forge.extend(parents.lines().flat_map(|parent| ["-p", parent]));
     world.git(&["branch", "-f", "edited", &world.git(&forge)]);
 }

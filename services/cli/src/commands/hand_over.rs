@@ -154,7 +154,7 @@ fn read(repository: &Repository, tip: &str) -> Result<HandedOver> {
         Some(_) => git.text(&["cat-file", "blob", &file]),
     }?;
     let again = |cause: String| Error::usage(cause).hint("have the run handed over again");
-    let mut says = subcrew_planner::hand_over::read(&text).map_err(again)?;
+    let says = subcrew_planner::hand_over::read(&text).map_err(again)?;
     let message = git.text(&[
         "rev-list",
         "--max-count=1",
@@ -164,8 +164,9 @@ fn read(repository: &Repository, tip: &str) -> Result<HandedOver> {
         tip,
         "--",
     ])?;
-    subcrew_domain::keep_gates(&mut says, &message).map_err(again)?;
-    let text = serde_json::to_string(&says).map_err(|error| Error::failed(error.to_string()))?;
+    // The board does the same, but could only fail a run that has started.
+    let mut tasks = subcrew_planner::hand_over::tasks(&says);
+    subcrew_domain::keep_gates(&mut tasks, &message).map_err(again)?;
     for (what, commit, later) in [("head", &says.head, tip), ("base", &says.base, &says.head)] {
         if !git.contains(later, commit) {
             return Err(again(format!(
@@ -188,5 +189,10 @@ fn read(repository: &Repository, tip: &str) -> Result<HandedOver> {
             view::short(&base)
         ));
     }
-    Ok(HandedOver { text, says, base })
+    Ok(HandedOver {
+        text,
+        says,
+        message,
+        base,
+    })
 }

@@ -74,6 +74,7 @@ pub(super) async fn start_of(
         accept_plan: request.accept_plan,
         allow: request.allow,
         inherited_head: request.inherited_head,
+        hand_over_message: request.hand_over_message,
     };
     if let Some(plan) = plan {
         // Blobs are kept for ever, so a start that is too large must not leave its plan behind.

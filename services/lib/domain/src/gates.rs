@@ -1,6 +1,6 @@
 //! Gates: which risks hold a node back, and who has lifted them. Only a person ever does.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use subcrew_proto::{self as pb, Outcome};
 
@@ -128,22 +128,38 @@ fn is_class_lifted(board: &Board, node: &Node, class: &str) -> bool {
 }
 
 /// Git shows no gate that the plan or a reviewer raised, so a hand-over's commit names each gate in a
-/// `Subcrew-Gate` trailer. Puts those back that its file lacks, given the message of that commit.
-pub fn keep_gates(over: &mut pb::HandOver, message: &str) -> Result<(), String> {
-    let gates = message
-        .lines()
-        .filter_map(|line| line.strip_prefix("Subcrew-Gate: ")?.split_once(' '));
-    for (class, key) in gates {
+/// `Subcrew-Gate` trailer. Puts those back that its file's tasks lack, given the message of that commit.
+pub fn keep_gates(tasks: &mut [pb::plan_report::Task], message: &str) -> Result<(), String> {
+    let open = tasks.iter_mut().filter(|task| !task.finished);
+    // Keys that differ may read the same in a trailer, and the gate then holds for each.
+    let mut by_key = BTreeMap::<_, Vec<_>>::new();
+    for task in open {
+        by_key.entry(one_line(&task.key)).or_default().push(task);
+    }
+    for (class, key) in trailers(message, "Subcrew-Gate: ").filter_map(|gate| gate.split_once(' '))
+    {
         risks::check_class(class)?;
-        let mut open = over.tasks.iter_mut().filter(|task| !task.finished);
-        let Some(task) = open.find(|task| one_line(&task.key) == key) else {
+        let Some(named) = by_key.get_mut(key) else {
             return Err(format!(
                 "task {key} was handed over with a gate on {class}, but the file has no such open task"
             ));
         };
-        if !task.risks.iter().any(|risk| risk == class) {
-            task.risks.push(class.into());
+        for task in named {
+            if !task.risks.iter().any(|risk| risk == class) {
+                task.risks.push(class.into());
+            }
         }
     }
     Ok(())
+}
+
+/// Whether this is the message of a commit that hands `head` over. Another's would name no gate.
+pub fn hands_over(message: &str, head: &str) -> bool {
+    trailers(message, "Subcrew-Head: ").any(|named| named == head)
+}
+
+fn trailers<'a>(message: &'a str, label: &'a str) -> impl Iterator<Item = &'a str> {
+    message
+        .lines()
+        .filter_map(move |line| line.strip_prefix(label))
 }

@@ -30,6 +30,8 @@ pub struct HandedOver {
     /// The hand-over's file, and what it says.
     pub text: String,
     pub says: pb::HandOver,
+    /// That of the hand-over's commit, which names the gates.
+    pub message: String,
     /// The last commit that is trusted here. All that follows it is checked and reviewed.
     pub base: String,
 }
@@ -143,6 +145,7 @@ impl Order {
                 });
                 request.title.clone_from(&over.says.title);
                 request.inherited_head.clone_from(&over.says.head);
+                request.hand_over_message.clone_from(&over.message);
             }
         }
         request

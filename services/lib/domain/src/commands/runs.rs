@@ -5,8 +5,9 @@ use subcrew_proto::{self as pb, RefusalCode, RunState, Status, Word, event::Kind
 use crate::{
     board::{Run, Step},
     draft::{Decided, Draft, USUAL_PRIORITY, invalid, refusal, wrong_state},
+    gates,
     ids::{NodeId, Sha},
-    protocol,
+    limits, protocol,
     risks::{self, Patterns},
     wording,
 };
@@ -46,7 +47,7 @@ pub fn start(draft: &mut Draft, start: &pb::StartRun) -> Decided {
             ..refusal(RefusalCode::UnfinishedRun, message)
         });
     }
-    crate::limits::check_room(&draft.board)?;
+    limits::check_room(&draft.board)?;
     match by_hand {
         true => start_by_hand(draft, &start.run, started)?,
         false if draft.board.nodes.contains_key(&id) => {
@@ -94,6 +95,13 @@ pub fn checked(start: &pb::StartRun) -> Decided<pb::RunStarted> {
         {
             invalid("a hand-over needs its file, and its head's whole SHA")
         }
+        () if inherits && !gates::hands_over(&start.hand_over_message, &start.inherited_head) => {
+            invalid(format!(
+                "a hand-over needs the message of its commit, which names its gates and has the \
+                 trailer `Subcrew-Head: {}`; have the run handed over again",
+                start.inherited_head
+            ))
+        }
         () if start.remote.is_empty() => invalid("a run needs a remote"),
         () if has_plan && !goal.is_empty() => invalid("a run has a plan or a goal, not both"),
         () if start.parallelize && !has_plan => invalid("only a plan can be parallelized"),
@@ -108,6 +116,7 @@ pub fn checked(start: &pb::StartRun) -> Decided<pb::RunStarted> {
             parallelize: start.parallelize,
             plan_only: start.plan_only,
             inherited_head: start.inherited_head.clone(),
+            hand_over_message: start.hand_over_message.clone(),
             ..Default::default()
         }),
     }

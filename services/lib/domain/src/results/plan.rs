@@ -13,12 +13,15 @@ use crate::{
 };
 
 impl Draft {
-    pub fn take_plan(&mut self, run: NodeId, report: pb::PlanReport) -> Decided {
-        let graph = match plan::of_report(&report) {
+    pub fn take_plan(&mut self, run: NodeId, mut report: pb::PlanReport) -> Decided {
+        let started = self.run_of(run).started.clone();
+        let graph = plan::of_report(&report).and_then(|graph| {
+            gates::keep_gates(&mut report.tasks, &started.hand_over_message).map(|()| graph)
+        });
+        let graph = match graph {
             Ok(graph) => graph,
             Err(fault) => return self.fail(run, &format!("its plan cannot be run: {fault}")),
         };
-        let started = self.run_of(run).started.clone();
         if started.inherited_head.is_empty()
             && report.tasks.iter().any(|task| task.progress.is_some())
         {

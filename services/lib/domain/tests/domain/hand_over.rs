@@ -39,13 +39,23 @@ fn handed_over() -> (Crew, pb::HandOver) {
     (crew, job.hand_over.unwrap())
 }
 
-fn pick_up(over: pb::HandOver, inherited: &str) -> Crew {
-    let mut crew = Crew::default();
-    let start = pb::StartRun {
+fn start(over: &pb::HandOver, message: &str) -> Command {
+    Command::StartRun(pb::StartRun {
         inherited_head: over.head.clone(),
+        hand_over_message: message.into(),
         ..start_run()
-    };
-    crew.send(Command::StartRun(start)).unwrap();
+    })
+}
+
+/// From a commit whose message was forged, and names no gate.
+fn pick_up(over: pb::HandOver, inherited: &str) -> Crew {
+    pick_up_with(over, inherited, "")
+}
+
+fn pick_up_with(over: pb::HandOver, inherited: &str, gates: &str) -> Crew {
+    let mut crew = Crew::default();
+    let message = format!("Hand over\n\nSubcrew-Head: {}\n{gates}", over.head);
+    crew.send(start(&over, &message)).unwrap();
     let mut found = pb::LocateReport {
         commit: over.head,
         tree: sha(71),
@@ -113,6 +123,25 @@ fn no_edit_of_the_file_lifts_a_gate() {
     crew.settle(FINAL, Settlement::Approve, "").unwrap();
     crew.publishes();
     assert_eq!(crew.state(), "succeeded");
+}
+
+#[test]
+fn the_gates_of_the_commits_message_hold_for_any_client() {
+    let (_, mut over) = handed_over();
+    let another = format!("Subcrew-Head: {}\n", sha(72));
+    for message in ["", "Edit the file", &another] {
+        let refusal = Crew::default().send(start(&over, message)).unwrap_err();
+        assert!(refusal.message.contains("needs the message of its commit"));
+    }
+
+    over.tasks[1].risks.clear();
+    let crew = pick_up_with(over.clone(), "a.py", "Subcrew-Gate: auth 2\n");
+    assert_eq!(crew.ask("2").1.risks, ["auth"]);
+
+    over.tasks[1].finished = true;
+    let mut crew = pick_up_with(over, "a.py", "Subcrew-Gate: auth 2\n");
+    crew.publishes();
+    assert_eq!(crew.state(), "failed");
 }
 
 #[test]
