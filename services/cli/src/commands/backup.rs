@@ -25,7 +25,8 @@ pub struct Args {
 }
 
 pub async fn backup(Args { file }: Args) -> Result<Exit> {
-    let bus = connect(Streams::Expect).await?;
+    // It needs no scheduler, not even after NATS has restarted.
+    let bus = connect(Streams::ExpectStored).await?;
     // The last backup stays until this one is whole. Only its owner can read a temporary file.
     let folder = file.parent().unwrap_or(Path::new("."));
     let draft = tempfile::NamedTempFile::new_in(folder).map_err(Error::file("write", &file))?;
@@ -42,7 +43,7 @@ pub async fn restore(Args { file }: Args) -> Result<Exit> {
     let opened = File::open(&file).map_err(anyhow::Error::new);
     let backup = opened.and_then(Backup::verify).map_err(|error| {
         Error::usage(format!("cannot restore {}: {error}", file.display()))
-            .hint("name a file that `subcrew backup` wrote")
+            .hint("name a file that `subcrew backup` wrote, in this version or an older one")
     })?;
     let replicas = variables::replicas()?;
     let bus = connect(Streams::Create { replicas }).await?;

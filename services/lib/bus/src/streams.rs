@@ -41,6 +41,8 @@ pub enum Streams {
     Create { replicas: Option<usize> },
     /// Fail, for only the scheduler may create them.
     Expect,
+    /// The same, but for those that a server forgets when it stops.
+    ExpectStored,
 }
 
 fn configs() -> Vec<Config> {
@@ -102,7 +104,8 @@ pub async fn open(client: &Client, jetstream: &Context, streams: Streams) -> Res
                 let made = jetstream.get_or_create_stream(config).await;
                 made.context("cannot set up JetStream; is it enabled, and are its servers up?")?
             }
-            Streams::Expect => {
+            Streams::ExpectStored if config.storage == StorageType::Memory => continue,
+            Streams::Expect | Streams::ExpectStored => {
                 let found = jetstream.get_stream(config.name).await;
                 found.context("the streams are not there yet; a scheduler creates them")?
             }
