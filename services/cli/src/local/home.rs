@@ -23,7 +23,7 @@ use crate::{
     server::Server,
 };
 
-/// The layout of a home, and of the data in it.
+/// The layout of a home, and of the data in it. Each has its sample in `tests/stored`.
 const FORMAT: u32 = 1;
 const STICKY: u32 = 0o1000;
 
@@ -106,10 +106,12 @@ impl Home {
         if mode & STICKY != 0 {
             return Err(unusable(io::Error::other("all users share this folder")));
         }
+        // A newer version's home stays as it is, its mode too.
+        let has_format = self.check_format()?;
         if mode & 0o077 != 0 {
             fs::set_permissions(&self.0, Permissions::from_mode(0o700)).map_err(unusable)?;
         }
-        if !self.check_format()? {
+        if !has_format {
             write_private(&self.0.join("format"), &format!("{FORMAT}\n"))?;
         }
         Ok(Self(self.0.canonicalize().map_err(unusable)?))

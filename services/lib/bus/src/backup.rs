@@ -132,7 +132,11 @@ impl Backup {
         let records = (file.metadata()?.len()).saturating_sub(heading + DIGEST_BYTES);
         let (mut file, mut found) = (BufReader::new(file), Vec::new());
         file.by_ref().take(heading).read_to_end(&mut found)?;
-        ensure!(found == HEADING, "it is no backup that this version reads");
+        ensure!(found.starts_with(b"subcrew backup "), "it is no backup");
+        ensure!(
+            found == HEADING,
+            "its format is from a newer subcrew; upgrade subcrew"
+        );
         let mut digest = Sha256::new_with_prefix(HEADING);
         std::io::copy(&mut file.by_ref().take(records), &mut digest)?;
         found.clear();
