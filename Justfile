@@ -61,6 +61,17 @@ screenshots dir:
 reference:
     SUBCREW_WRITE_REFERENCE=1 cargo test -p subcrew reference
 
+# Test the limits that take too long, or too much memory, to reach in CI
+largest:
+    cargo build --bin subcrew
+    cargo test -p subcrew-tests --test e2e limits:: -- --ignored
+    cargo test -p subcrew-domain --test domain sizes:: -- --ignored
+
+# Write tests/stored/format-N.tar.gz for this build's format, unless it is there
+store-sample:
+    cargo build --bin subcrew
+    cargo test -p subcrew-tests --test e2e stored::write -- --ignored
+
 # Build a Debian package in target/
 deb:
     deploy/deb.sh

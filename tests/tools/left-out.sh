@@ -21,11 +21,12 @@ needs() {
 
 needs buf "$conda" tests/protos.sh
 needs grpcurl "$conda" gateway::access::over_tls_grpcurl
+needs grpcurl "$conda" limits::grpc
 needs helm "$conda" cluster::helm
 needs docker-compose "$conda" "$compose"
 needs jaeger-all-in-one "$conda" "$jaeger"
 needs nats-server 'use Debian (they need version 2.15 or later)' \
-    "$compose cluster::helm cluster::plain faults:: local_mode::a_newer_nats_server"
+    "$compose cluster::helm cluster::plain faults:: local_mode::a_newer_nats_server stored::a_newer_nats_server"
 
 if ! PATH=$PATH:/usr/sbin unshare --net --ipc --pid --mount-proc --fork ip link add type bridge 2>/dev/null; then
     if [ "$why" = --why ]; then

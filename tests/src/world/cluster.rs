@@ -15,7 +15,7 @@ pub struct Cluster {
     _nats: Started,
 }
 
-fn nats_server() -> PathBuf {
+pub fn nats_server() -> PathBuf {
     let named = env::var_os("SUBCREW_NATS_SERVER").map(PathBuf::from);
     let path = format!("{}:/usr/sbin", env::var("PATH").unwrap());
     let mut found = env::split_paths(&path).map(|dir| dir.join("nats-server"));

@@ -20,7 +20,7 @@ use std::{
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub use cluster::Cluster;
+pub use cluster::{Cluster, nats_server};
 pub use outcome::{Outcome, Started};
 pub use processes::{Process, signal};
 

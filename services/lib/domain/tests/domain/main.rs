@@ -24,4 +24,5 @@ mod risks;
 mod runs;
 mod schedules;
 mod simulation;
+mod sizes;
 mod turns;
