@@ -25,4 +25,5 @@ mod runs;
 mod schedules;
 mod simulation;
 mod sizes;
+mod snapshots;
 mod turns;
