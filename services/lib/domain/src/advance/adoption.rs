@@ -71,7 +71,9 @@ impl Draft {
         if run.step != Step::Work || run.lists.held.is_empty() {
             return Ok(());
         }
-        let idle = run.lists.asks.is_empty() && !self.can_move(id);
+        // The ask for more money holds no node, and is withdrawn once none wants an agent.
+        let mut asks = run.lists.asks.iter();
+        let idle = asks.all(|&ask| run.budget_ask == Some(ask)) && !self.can_move(id);
         for &late in &run.lists.held {
             let node = self.node(late);
             let is_ask = node.is_ask();

@@ -171,6 +171,19 @@ fn a_node_added_under_a_run_is_run_before_the_final_review() {
 }
 
 #[test]
+fn a_node_added_under_a_run_is_taken_on_when_only_the_spend_cap_is_left_to_wait_for() {
+    let start = limited(|limits| limits.spend_usd = 1.0);
+    let mut crew = Crew::started(start, &[task("1", &[], &[])]);
+    crew.creates("late", RUN, SPAWN);
+    crew.cost_usd = Some(1.5);
+    crew.implements("1");
+    crew.cost_usd = None;
+    crew.skip("1").unwrap();
+    crew.settle(RUN, Settlement::Approve, "").unwrap();
+    assert!(crew.job("late").is_some());
+}
+
+#[test]
 fn code_that_is_added_to_a_run_of_research_gets_a_final_review() {
     let research = pb::plan_report::Task {
         research: true,
