@@ -60,13 +60,13 @@ impl Draft {
         if !working || !children_are_done || !node.edges.waits_for.is_empty() {
             return Ok(());
         }
+        // What was added by hand has no edge to the final review until the run takes it on, which may
+        // be only after a failure and a retry. The final review has to see it too.
+        let more_may_come = !run.lists.held.is_empty() || !run.lists.failed.is_empty();
         match &node.flow {
             Flow::Manual | Flow::Ask(Some(_)) => return Ok(()),
             Flow::Ask(None) => return self.open_hand_made_ask(id),
-            // What was added by hand is run first, so that the final review sees it too.
-            Flow::Review(_) if node.is_final_review() && !run.lists.held.is_empty() => {
-                return Ok(());
-            }
+            Flow::Review(_) if node.is_final_review() && more_may_come => return Ok(()),
             Flow::Review(_) if run.head == *self.board.review_base(&node) => {
                 return self.close(id, Outcome::Skipped, "nothing was merged");
             }

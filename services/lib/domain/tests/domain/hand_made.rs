@@ -184,6 +184,20 @@ fn a_node_added_under_a_run_is_taken_on_when_only_the_spend_cap_is_left_to_wait_
 }
 
 #[test]
+fn a_node_that_was_added_failed_and_retried_is_not_merged_behind_the_final_review() {
+    let mut crew = Crew::running(&[task("1", &["a"], &[])]);
+    crew.creates("late", RUN, SPAWN);
+    crew.closes("late", Outcome::Failure).unwrap();
+    crew.completes("1");
+    assert!(crew.job(FINAL).is_none());
+    crew.publishes();
+    assert_eq!(crew.state(), "failed");
+    crew.retry("late").unwrap();
+    let head = crew.completes("late");
+    assert_eq!(crew.reviews(LENSES[0], APPROVE).commit, head);
+}
+
+#[test]
 fn code_that_is_added_to_a_run_of_research_gets_a_final_review() {
     let research = pb::plan_report::Task {
         research: true,
