@@ -33,9 +33,14 @@ cluster folder="target/cluster":
     cargo build --bin subcrew
     PATH="$PWD/target/debug:$PWD/target/tools/bin:$PATH" deploy/cluster.sh {{ quote(folder) }}
 
-# Simulate runs of the rules over a range of seeds
-simulate seeds="0..20000":
-    SUBCREW_SEEDS={{ quote(seeds) }} cargo test --release -p subcrew-domain simulation
+# Simulate the rules under faults, for a range of seeds; a single seed prints its log
+simulate seeds="0..100000":
+    SUBCREW_SEEDS={{ quote(seeds) }} cargo test --release -p subcrew-domain --test simulation \
+        --config profile.release.package.subcrew-domain.overflow-checks=true -- --nocapture
+
+# Plant bugs in a copy of the rules, one at a time, and see that the simulation catches each
+plant-bugs:
+    services/lib/domain/tests/simulation/plant-bugs.sh
 
 # Strike a cluster with FAULTS faults in a round for each seed; needs root, and tests/run.sh's tools
 faults seeds="1..10" faults="60":

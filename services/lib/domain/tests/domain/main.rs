@@ -23,7 +23,6 @@ mod reviews;
 mod risks;
 mod runs;
 mod schedules;
-mod simulation;
 mod sizes;
 mod snapshots;
 mod turns;

@@ -1,0 +1,39 @@
+//! An acknowledged command is in the log exactly once.
+
+use subcrew_proto::{self as pb, event::Kind};
+
+use super::Oracle;
+use crate::tally::Seen;
+
+pub struct Receipt {
+    position: u64,
+    lease: Option<u32>,
+}
+
+impl Oracle {
+    pub(super) fn note_command(&mut self, position: u64, act: &pb::Act) {
+        self.tally.count(Seen::Command);
+        let lease = act.events.iter().find_map(|event| match &event.kind {
+            Some(Kind::JobClaimed(claim)) => Some(claim.lease),
+            _ => None,
+        });
+        let id = act.command_id;
+        let earlier = self.commands.insert(id.into(), Receipt { position, lease });
+        assert!(earlier.is_none(), "once: command {id} is in the log twice");
+    }
+
+    pub fn check_acknowledged(&self, id: &str, accepted: &pb::Accepted) {
+        if accepted.unchanged {
+            return;
+        }
+        let receipt = self.commands.get(id);
+        assert!(
+            receipt.is_some_and(|receipt| receipt.position == accepted.position),
+            "once: command {id} is not in the log where its answer says"
+        );
+        assert!(
+            receipt.unwrap().lease == accepted.job.as_ref().map(|job| job.lease),
+            "once: command {id} was answered with another's lease"
+        );
+    }
+}

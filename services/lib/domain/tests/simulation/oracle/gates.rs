@@ -1,0 +1,110 @@
+//! No work starts on a plan or a shown risk, and no risky work is merged, without a person's word.
+
+use std::iter;
+
+use subcrew_proto::{self as pb, AskKind, JobKind, Settlement, event::Kind};
+
+use super::{Deed, Oracle};
+use crate::{results::FLAGGED, tally::Seen::*};
+
+impl Oracle {
+    pub(super) fn watch_gates(&mut self, deed: &Deed) {
+        let id = deed.id;
+        let is_a_persons = || assert!(deed.is_a_persons(), "gates: {} decided on {id}", deed.actor);
+        match deed.kind {
+            Kind::AskOpened(ask) => self.tally.count(match ask.kind() {
+                AskKind::Plan => PlanAsk,
+                AskKind::Question => QuestionAsk,
+                AskKind::Budget => BudgetAsk,
+                AskKind::Gate if self.nodes[&ask.about].attempt.started => GateAfterReview,
+                AskKind::Gate => GateBeforeStart,
+                _ => StuckAsk,
+            }),
+            Kind::AskSettled(settled) => {
+                is_a_persons();
+                self.settle(id, settled.settlement());
+            }
+            Kind::RisksAllowed(allowed) => {
+                is_a_persons();
+                self.run(id).allowed.extend(allowed.classes.clone());
+            }
+            Kind::PlanAccepted(accepted) => {
+                if accepted.seen || !self.run(id).started.accept_plan {
+                    is_a_persons();
+                }
+                self.run(id).accepted = true;
+                for shown in self.runs[id].nodes.iter().filter(|_| accepted.seen) {
+                    let node = self.nodes.get_mut(shown).unwrap();
+                    node.lifted.extend(node.spec.risks.clone());
+                }
+            }
+            Kind::JobRequested(request) => self.check_start(deed, request),
+            Kind::MergeAccepted(_) => self.check_merge(id),
+            _ => {}
+        }
+    }
+
+    fn settle(&mut self, id: &str, how: Settlement) {
+        self.tally.count(match how {
+            Settlement::Approve => Approved,
+            Settlement::Answer => Answered,
+            _ => Denied,
+        });
+        let Some(ask) = self.asks.get(id) else {
+            panic!("gates: {id} was settled when it was not open");
+        };
+        let node = self.nodes.get_mut(&ask.about).unwrap();
+        let shows = |class: &str| ask.risks.iter().any(|shown| shown == class);
+        match (ask.kind(), how, &node.attempt.work) {
+            (AskKind::Gate, Settlement::Approve, _) if !node.attempt.started => {
+                node.lifted.extend(ask.risks.clone());
+            }
+            (AskKind::Gate, Settlement::Approve, Some(work)) => {
+                let risks = [("migration", &*work.diff_blob), (FLAGGED, FLAGGED)];
+                let shown = risks.into_iter().filter(|(class, _)| shows(class));
+                node.let_through.extend(shown.map(|(_, what)| what.into()));
+            }
+            // It goes back with the person's words, and fresh reviewers judge what comes of that.
+            (AskKind::Gate, ..) => node.attempt.flagged &= !shows(FLAGGED),
+            _ => {}
+        }
+    }
+
+    /// A part has what a person has let through for its whole.
+    fn is_lifted(&self, id: &str, class: &str) -> bool {
+        let node = &self.nodes[id];
+        let mut wholes = iter::successors(Some(node), |node| self.nodes.get(&node.spec.parent));
+        self.runs[&node.run].allowed.contains(class)
+            || wholes.any(|whole| whole.lifted.contains(class))
+    }
+
+    fn check_start(&self, deed: &Deed, request: &pb::JobRequested) {
+        let id = deed.id;
+        assert!(
+            request.kind() != JobKind::Implement || self.runs[deed.run].accepted,
+            "gates: {id} started before its plan was accepted"
+        );
+        for class in &self.nodes[id].spec.risks {
+            assert!(
+                self.is_lifted(id, class),
+                "gates: {id} started, and nobody let `{class}` through"
+            );
+        }
+    }
+
+    fn check_merge(&mut self, id: &str) {
+        let node = &self.nodes[id];
+        let path = &*node.attempt.work.as_ref().unwrap().diff_blob;
+        let migration = path
+            .starts_with("migrations/")
+            .then_some(("migration", path));
+        let flagged = node.attempt.flagged.then_some((FLAGGED, FLAGGED));
+        for (class, what) in migration.into_iter().chain(flagged) {
+            assert!(
+                node.let_through.contains(what) || self.is_lifted(id, class),
+                "gates: {id} was merged, and nobody let `{what}` through"
+            );
+            self.tally.count(RiskMerged);
+        }
+    }
+}

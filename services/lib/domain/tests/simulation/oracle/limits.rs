@@ -1,0 +1,148 @@
+//! The limits on agents, tasks, merges, rounds, retries and money, and pauses, back-offs and schedules.
+
+use subcrew_proto::{
+    self as pb, AskKind, FixCause, JobKind, SetbackKind, Settlement, StuckCause, event::Kind,
+};
+
+use super::{Deed, Oracle, jobs::Job};
+use crate::tally::Seen::*;
+
+fn takes_an_agent(job: &Job) -> bool {
+    use JobKind::*;
+    matches!(
+        job.kind,
+        Implement | Review | Plan | Answer | Research | Synthesize | Summarize
+    )
+}
+
+impl Oracle {
+    pub(super) fn watch_limits(&mut self, deed: &Deed) {
+        let id = deed.id;
+        match deed.kind {
+            Kind::JobRequested(request) => {
+                self.check_may_start(request.job);
+                self.check_room(request.job);
+            }
+            Kind::JobClaimed(claim) if self.jobs[&claim.job].claims.len() == 1 => {
+                self.check_may_start(claim.job);
+            }
+            Kind::NodeStarted(_) if self.nodes[id].is_task() => self.check_tasks(deed.run),
+            Kind::JobEnded(ended) => {
+                let cost = ended.usage.and_then(|usage| usage.cost_usd);
+                self.run(deed.run).spent_usd += cost.unwrap_or(0.0);
+                let crashes = &mut self.node(id).attempt.crashes;
+                match ended.setback.as_ref().map(pb::Setback::kind) {
+                    Some(SetbackKind::Crash) => *crashes += 1,
+                    Some(_) => {}
+                    None => *crashes = 0,
+                }
+            }
+            Kind::AskOpened(ask) => {
+                let reached = ask.cause() == StuckCause::RoundLimit;
+                self.tally.count_if(RoundLimitReached, reached);
+                self.node(&ask.about).attempt.crashes = 0;
+            }
+            Kind::AskSettled(settled) => {
+                let approved = settled.settlement() == Settlement::Approve;
+                if approved && self.asks[id].kind() == AskKind::Budget {
+                    let run = self.run(deed.run);
+                    run.cap_usd = run.spent_usd + run.limits.spend_usd;
+                }
+            }
+            Kind::RetryScheduled(retry) => {
+                let most = self.run(deed.run).limits.crash_retries;
+                let attempt = &mut self.node(id).attempt;
+                attempt.due_ms = retry.due_ms;
+                assert!(attempt.crashes <= most, "limits: {id} crashes on and on");
+            }
+            Kind::RetryDue(_) if !deed.is_a_persons() => {
+                self.tally.count(BackOffEnded);
+                let is_due = self.node(id).attempt.due_ms <= deed.time_ms;
+                assert!(is_due, "limits: the back-off of {id} ended early");
+            }
+            Kind::FixNeeded(needed) => {
+                let cause = needed.fix.as_ref().unwrap().cause();
+                let attempt = &mut self.node(id).attempt;
+                attempt.fixes_a_merge = matches!(cause, FixCause::Conflict | FixCause::RedMerge);
+            }
+            Kind::RoundStarted(_) if self.nodes[id].is_task() => self.start_round(deed),
+            Kind::ScheduleAdded(_) => self.fired = Default::default(),
+            Kind::ScheduleFired(fired) => self.fire(deed, fired),
+            _ => {}
+        }
+    }
+
+    fn check_may_start(&self, number: u32) {
+        let job = &self.jobs[&number];
+        let run = &self.runs[&job.run];
+        assert!(
+            !run.paused || job.is_errand,
+            "limits: job {number} started in a pause"
+        );
+        assert!(
+            !takes_an_agent(job) || run.cap_usd == 0.0 || run.spent_usd < run.cap_usd,
+            "limits: job {number} started over the spend cap"
+        );
+    }
+
+    fn check_room(&mut self, number: u32) {
+        let (new, jobs) = (&self.jobs[&number], self.jobs.values());
+        if takes_an_agent(new) {
+            let agents = jobs.clone().filter(|job| takes_an_agent(job));
+            let shared = agents.clone().any(|job| job.run != new.run);
+            let (agents, most) = (agents.count(), self.runs[&new.run].limits.agents as usize);
+            assert!(
+                agents <= most,
+                "limits: job {number} makes {agents} agents, and the limit is {most}"
+            );
+            self.tally.count_if(AgentsAtLimit, agents == most);
+            self.tally.count_if(RunsSideBySide, shared);
+        }
+        let merges = jobs.filter(|job| job.kind == JobKind::Merge && job.run == new.run);
+        assert!(
+            merges.count() <= 1,
+            "limits: job {number} is a second merge"
+        );
+    }
+
+    fn check_tasks(&self, id: &str) {
+        let run = &self.runs[id];
+        let nodes = run.nodes.iter().map(|id| &self.nodes[id]);
+        let tasks = nodes.filter(|node| node.is_under_way() && !node.attempt.parked);
+        assert!(
+            tasks.count() <= 2 * run.limits.agents as usize,
+            "limits: {id} has more than two tasks under way for each agent"
+        );
+    }
+
+    fn start_round(&mut self, deed: &Deed) {
+        self.tally.count(FixRound);
+        let (id, limits) = (deed.id, self.run(deed.run).limits);
+        let attempt = &mut self.node(id).attempt;
+        let which = usize::from(attempt.fixes_a_merge);
+        attempt.rounds[which] += 1;
+        let most = [limits.fix_rounds, limits.merge_rounds][which];
+        assert!(
+            attempt.rounds[which] <= most || deed.is_a_persons(),
+            "limits: {id} got a round past the limit of {most}, and nobody was asked"
+        );
+    }
+
+    fn fire(&mut self, deed: &Deed, fired: &pb::ScheduleFired) {
+        self.tally.count(ScheduleFired);
+        let (last_due_ms, last_run) = &mut self.fired;
+        assert!(
+            *last_due_ms < fired.due_ms && fired.due_ms <= deed.time_ms,
+            "limits: a schedule fired early, or twice for one time"
+        );
+        *last_due_ms = fired.due_ms;
+        if !fired.run.is_empty() {
+            let last = self.runs.get(last_run);
+            assert!(
+                last.is_none_or(|last| last.state.has_ended()),
+                "limits: a schedule started a run beside its last"
+            );
+            last_run.clone_from(&fired.run);
+        }
+    }
+}

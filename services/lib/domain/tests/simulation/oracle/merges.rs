@@ -1,0 +1,114 @@
+//! What is merged has passed the check and then both reviews, and every head has passed the check.
+
+use subcrew_proto::{self as pb, Outcome, ReviewKind, event::Kind};
+
+use super::{Deed, Oracle, Run};
+use crate::{
+    git,
+    results::{DONE, approval},
+    tally::Seen::*,
+};
+
+impl Run {
+    fn note_check(&mut self, check: &Option<pb::CheckResult>) {
+        let green = check.iter().filter(|check| check.passed);
+        let trees = green.map(|check| check.output_blob.clone());
+        self.green_trees.extend(trees);
+    }
+
+    fn is_green(&self, commit: &str) -> bool {
+        !self.has_check || self.green_trees.contains(&git::tree(commit))
+    }
+}
+
+impl Oracle {
+    pub(super) fn watch_merges(&mut self, deed: &Deed) {
+        let id = deed.id;
+        match deed.kind {
+            Kind::ImplementerReplied(replied) => {
+                let is_sound = |work: &pb::Work| {
+                    let is_new = work.tree != work.base_tree;
+                    is_new && work.descends_from_base && work.markers.is_empty()
+                };
+                let (attempt, work) = (&mut self.node(id).attempt, replied.work.clone());
+                attempt.work = work.filter(|work| replied.reply == DONE && is_sound(work));
+                attempt.approvals.clear();
+            }
+            Kind::CheckFinished(check) => self.run(deed.run).note_check(&check.result),
+            Kind::ReviewFinished(review) if !review.merged => self.review(deed, review),
+            Kind::FixNeeded(_) => self.node(id).attempt.approvals.clear(),
+            Kind::MergeFailed(failed) => self.tally.count_if(BatchRed, failed.others > 0),
+            Kind::MergeAccepted(merge) => self.merge(deed, merge),
+            Kind::NodeClosed(closed) => {
+                let node = self.node(id);
+                assert!(
+                    !node.is_task() || node.merged == (closed.outcome() == Outcome::Success),
+                    "merges: {id} succeeded with no merge, or was merged with no success"
+                );
+            }
+            _ => {}
+        }
+    }
+
+    fn review(&mut self, deed: &Deed, review: &pb::ReviewFinished) {
+        let (id, kind) = (deed.id, review.kind());
+        let is_void = !review.void_reason.is_empty();
+        self.tally.count_if(VoidReview, is_void);
+        let (node, run) = (&self.nodes[id], &self.runs[deed.run]);
+        let commit = match (kind, &node.attempt.work) {
+            (ReviewKind::Final | ReviewKind::Join, _) => &review.commit,
+            (_, Some(work)) => &work.commit,
+            (_, None) => panic!("approvals: {id} was reviewed with no finished work"),
+        };
+        assert!(run.is_green(commit), "check: {id} was reviewed unchecked");
+        let is_sound = |cited: &pb::Citation| cited.exists && cited.in_change && !cited.unread;
+        let says = |flags| review.reply == approval(kind, commit, flags);
+        let flags = says(true);
+        let approves = (flags || says(false)) && review.citations.iter().any(is_sound);
+        if !approves {
+            return;
+        }
+        let attempt = &mut self.node(id).attempt;
+        attempt.approvals.push(kind);
+        attempt.flagged |= flags;
+        if kind == ReviewKind::Final {
+            let approvals = &mut self.run(deed.run).final_approvals;
+            approvals.insert((review.lens, review.commit.clone()));
+        }
+    }
+
+    fn merge(&mut self, deed: &Deed, merge: &pb::MergeAccepted) {
+        self.tally.count(Merge);
+        let in_a_batch = !merge.checked_with.is_empty();
+        self.tally.count_if(BatchMerged, in_a_batch);
+        let (id, node) = (deed.id, self.node(deed.id));
+        assert!(!node.merged, "merges: {id} was merged twice");
+        node.merged = true;
+        let approvals = &node.attempt.approvals;
+        assert!(
+            *approvals == [ReviewKind::Spec, ReviewKind::Quality],
+            "approvals: {id} was merged with the approvals {approvals:?}"
+        );
+        let approved = node.attempt.work.as_ref().unwrap().commit.clone();
+        let run = self.run(deed.run);
+        assert!(
+            run.ending.is_none(),
+            "merges: {id} came after its run's end"
+        );
+        assert!(
+            merge.commit == git::merge(&run.head, &approved),
+            "merges: that of {id} is not of the head and the approved commit"
+        );
+        run.head.clone_from(&merge.commit);
+        run.note_check(&merge.check);
+    }
+
+    pub(super) fn check_heads(&self) {
+        for (id, run) in &self.runs {
+            assert!(
+                run.head == run.started.base || run.is_green(&run.head),
+                "check: the head of {id} has not passed it"
+            );
+        }
+    }
+}

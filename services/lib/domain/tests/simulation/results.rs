@@ -1,0 +1,217 @@
+//! What workers report, soundly or not.
+//!
+//! Each writes what it really did into texts that the rules pass on to the log unread: its lease, the
+//! tree that it checked, the commit that it reviewed, the file that it changed. The oracle goes by those.
+
+use subcrew_proto::{
+    self as pb, JobKind, SetbackKind, job::Kind, merge_report::Follower, report::Result as Done,
+};
+
+use crate::{git, plans, tally::Seen::*, world::World};
+
+pub const DONE: &str = "Did it.\nSTATUS: DONE";
+pub const FLAGGED: &str = "public-api";
+
+/// The one reply that approves.
+pub fn approval(kind: pb::ReviewKind, commit: &str, flags: bool) -> String {
+    let risk = if flags { "RISK: public-api\n" } else { "" };
+    format!("{kind:?} of {commit}: read a.py:1.\n{risk}VERDICT: APPROVE")
+}
+
+fn check(commit: &str, passed: bool) -> pb::CheckResult {
+    pb::CheckResult {
+        passed,
+        output_blob: git::tree(commit),
+        ..Default::default()
+    }
+}
+
+fn of_tasks(tasks: Vec<pb::plan_report::Task>) -> pb::PlanReport {
+    pb::PlanReport {
+        tasks,
+        ..Default::default()
+    }
+}
+
+impl World {
+    pub fn report(&mut self, job: &pb::Job) -> pb::Report {
+        let kind = job.kind.as_ref().unwrap();
+        let costs = matches!(
+            kind,
+            Kind::Implement(_) | Kind::Review(_) | Kind::Consult(_)
+        );
+        pb::Report {
+            usage: Some(pb::Usage {
+                cost_usd: costs.then(|| f64::from(self.rng.u32(..10_000)) / 10_000.0),
+                ..Default::default()
+            }),
+            transcript_blob: job.lease.to_string(),
+            result: Some(self.result(kind)),
+        }
+    }
+
+    fn result(&mut self, job: &Kind) -> Done {
+        if self.fault(Setback, 12) {
+            use SetbackKind::*;
+            let kinds = [Crash, Crash, RateLimit, NeedsPerson, Interrupted, Throttled];
+            let mut setback = pb::Setback::new(self.rng.choice(kinds).unwrap(), "");
+            if setback.kind() != Crash && self.rng.bool() {
+                setback.resets_at_ms = self.now + self.rng.i64(0..2000);
+            }
+            return Done::Setback(setback);
+        }
+        if self.fault(SenselessReport, 60) {
+            let odd = [
+                Done::Locate(Default::default()),
+                Done::Implement(Default::default()),
+                Done::Merge(Default::default()),
+                Done::Plan(Default::default()),
+            ];
+            return self.rng.choice(odd).unwrap();
+        }
+        match job {
+            Kind::Implement(job) => Done::Implement(self.turn(job)),
+            Kind::ReadPlan(job) => Done::Plan(of_tasks(match job.source_blob.is_empty() {
+                true => plans::parts(&mut self.rng, &job.parent_files),
+                false => plans::plan(&mut self.rng),
+            })),
+            Kind::Consult(job) => Done::Consult(self.advice(job.kind())),
+            Kind::Check(job) => Done::Check(check(&job.commit, !self.fault(RedCheck, 7))),
+            Kind::Review(job) => Done::Review(self.review(job)),
+            Kind::Merge(job) => Done::Merge(self.merge(job)),
+            Kind::Publish(_) => Done::Publish(pb::PublishReport {}),
+            Kind::Locate(_) => Done::Locate(pb::LocateReport {
+                commit: git::base(),
+                ..Default::default()
+            }),
+            Kind::HandOver(_) => Done::HandOver(pb::HandOverReport {
+                commit: git::commit(self.rng.u64(..), 0),
+            }),
+        }
+    }
+
+    fn advice(&mut self, kind: JobKind) -> pb::ConsultReport {
+        let (reply, tasks) = match kind {
+            _ if self.fault(OddReply, 6) => ("no idea", Vec::new()),
+            JobKind::Plan if self.fault(OddReply, 3) => {
+                let replies = ["These.\nSTATUS: RESEARCH", "Why?\nSTATUS: NEEDS_CONTEXT"];
+                let reply = self.rng.choice(replies).unwrap();
+                (reply, plans::parts(&mut self.rng, &[]))
+            }
+            JobKind::Plan => {
+                let mut tasks = plans::plan(&mut self.rng);
+                tasks.iter_mut().for_each(|task| task.finished = false);
+                ("These.\nSTATUS: PLANNED", tasks)
+            }
+            JobKind::Answer if self.rng.bool() => ("Yes.\nSTATUS: ANSWERED", Vec::new()),
+            JobKind::Answer => ("STATUS: ASK_HUMAN", Vec::new()),
+            _ => ("See https://example.com.\nSTATUS: DONE", Vec::new()),
+        };
+        pb::ConsultReport {
+            reply: reply.into(),
+            plan: Some(of_tasks(tasks)),
+            citations: Vec::new(),
+        }
+    }
+
+    fn turn(&mut self, job: &pb::ImplementJob) -> pb::ImplementReport {
+        let base = &job.turn.as_ref().unwrap().base;
+        let (tree, salt) = (self.rng.u64(..), self.rng.u64(..));
+        let odd = self.fault(OddWork, 6).then(|| self.rng.u8(..5));
+        let commit = match odd {
+            Some(0) => base.clone(),
+            Some(1) => job.start.clone(),
+            // A tree that may have passed or failed before, for another task too.
+            Some(2) => git::commit(2, salt),
+            _ => git::commit(tree, salt),
+        };
+        let path = match self.rng.u8(..if job.fix.is_some() { 6 } else { 12 }) {
+            0 => "migrations/1",
+            1 => "migrations/2",
+            2 => "b",
+            _ => "x",
+        };
+        let odd_replies = [
+            "",
+            "STATUS: BLOCKED",
+            "?\nSTATUS: NEEDS_CONTEXT",
+            "STATUS: EXPAND",
+            "VERDICT: APPROVE",
+        ];
+        let reply = match self.fault(OddReply, 6) {
+            true => self.rng.choice(odd_replies).unwrap(),
+            false => DONE,
+        };
+        pb::ImplementReport {
+            reply: reply.into(),
+            work: Some(pb::Work {
+                tree: git::tree(&commit),
+                commit,
+                base_tree: git::tree(base),
+                descends_from_base: odd != Some(3),
+                markers: (odd == Some(4)).then(|| "a".into()).into_iter().collect(),
+                diff_blob: path.into(),
+            }),
+            edits: vec![pb::FileEdit {
+                path: path.into(),
+                ..Default::default()
+            }],
+        }
+    }
+
+    fn review(&mut self, job: &pb::ReviewJob) -> pb::ReviewReport {
+        let approves = approval(job.kind(), &job.commit, self.one_in(30));
+        let odd = self.fault(OddReview, 5).then(|| self.rng.u8(..12));
+        let reply = match odd {
+            Some(0) => DONE.into(),
+            Some(1) => "VERDICT: ESCALATE".into(),
+            Some(2) => format!("- HIGH a.py:1 wrong\n{approves}"),
+            Some(3) => format!("VERDICT: REJECT\n{approves}"),
+            Some(4) => format!("{approves}\nor perhaps not"),
+            Some(5) => format!("I changed the worktree.\n{approves}"),
+            Some(9..) => "- HIGH a.py:1 wrong\nVERDICT: REJECT".into(),
+            _ => approves,
+        };
+        pb::ReviewReport {
+            reply,
+            tree_changed: odd == Some(5),
+            citations: vec![pb::Citation {
+                exists: odd != Some(6),
+                in_change: odd != Some(7),
+                unread: odd == Some(8),
+                ..Default::default()
+            }],
+        }
+    }
+
+    fn merge(&mut self, job: &pb::MergeJob) -> pb::MergeReport {
+        let mut report = pb::MergeReport {
+            head: match self.fault(SenselessReport, 20) {
+                true => git::base(),
+                false => job.head.clone(),
+            },
+            ..Default::default()
+        };
+        if self.fault(Conflict, 8) {
+            report.conflicts.push("a".into());
+            return report;
+        }
+        let mut last = git::merge(&report.head, &job.commit);
+        (report.commit, report.tree) = (last.clone(), git::tree(&last));
+        for follower in &job.followers {
+            if !self.fault(Conflict, 8) {
+                last = git::merge(&last, &follower.commit);
+                report.followers.push(Follower {
+                    node: follower.node.clone(),
+                    reviewed: follower.commit.clone(),
+                    commit: last.clone(),
+                    tree: git::tree(&last),
+                });
+            }
+        }
+        if !job.passed_trees.contains(&git::tree(&last)) && !self.fault(UncheckedMerge, 10) {
+            report.check = Some(check(&last, !self.fault(RedMerge, 3)));
+        }
+        report
+    }
+}
