@@ -40,7 +40,7 @@ pub fn run(seed: u64, faults: usize, logs: &Path) {
     until("work has begun", || !users[0].world.turns().is_empty());
 
     let mut storm = Storm::new(&mut cluster, &mut tally);
-    storm.blow_over(deck::deal(seed, faults));
+    let strikes = storm.blow_over(deck::deal(seed, faults));
     is_calm.store(true, Relaxed);
     let calm = Instant::now();
     let settled = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
@@ -66,9 +66,10 @@ pub fn run(seed: u64, faults: usize, logs: &Path) {
         wrong.extend(checks::commands(user, events));
         wrong.extend(checks::merges(user, events));
         wrong.extend(checks::verify(user, checks::runs(events)));
-        count_work(&mut tally, user, events);
+        tally.count_work(user, events);
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
+    tally.count_strikes(&strikes, &events);
     for run in events.iter().flat_map(|events| checks::runs(events)) {
         until(&format!("the end of {run} is notified"), || {
             cluster.notified().contains(run)
@@ -89,22 +90,6 @@ fn await_no_offspring(cluster: &Cluster) {
         fs::write(cluster.logs.join("left.log"), left.join("\n")).unwrap();
         left.is_empty()
     });
-}
-
-fn count_work(tally: &mut Tally, user: &User, events: &[Value]) {
-    let count = |kind| of_type(events, kind).count();
-    let acknowledged = user.acknowledged.lock().unwrap().len();
-    let ended = || of_type(events, "job_ended").map(|event| &event["data"]);
-    let once_claimed = ended().filter(|it| !it["lease"].is_null()).count();
-    let set_back = ended().filter(|it| !it["setback"].is_null()).count();
-    let stuck = of_type(events, "ask_opened").filter(|it| it["data"]["kind"] == "ASK_KIND_STUCK");
-    tally.count("commands acknowledged", acknowledged);
-    tally.count("runs", count("run_started"));
-    tally.count("tasks merged", count("merge_accepted"));
-    tally.count("jobs", count("job_requested"));
-    tally.count("jobs that failed and were tried again", set_back);
-    tally.count("leases superseded", count("job_claimed") - once_claimed);
-    tally.count("stuck tasks that a user had tried again", stuck.count());
 }
 
 /// Does what subcrew must never do, to show that each check would have seen it.

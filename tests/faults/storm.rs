@@ -4,7 +4,7 @@ use std::{
     fs::File,
     io::Write,
     thread,
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use rustix::process::Signal;
@@ -12,7 +12,7 @@ use rustix::process::Signal;
 use crate::{
     cluster::{Cluster, NATS},
     deck::{Blow, Fault, Target},
-    tally::Tally,
+    tally::{Strike, Tally},
 };
 
 const STEP: Duration = Duration::from_millis(25);
@@ -21,7 +21,7 @@ const AIM: Duration = Duration::from_secs(2);
 /// How long the last faults may go on.
 const TAIL: Duration = Duration::from_secs(6);
 
-struct Struck {
+struct Lasting {
     blow: Blow,
     /// A program or a machine.
     victim: String,
@@ -31,7 +31,7 @@ struct Struck {
 pub struct Storm<'a> {
     cluster: &'a mut Cluster,
     tally: &'a mut Tally,
-    active: Vec<Struck>,
+    active: Vec<Lasting>,
     journal: File,
 }
 
@@ -46,8 +46,8 @@ impl<'a> Storm<'a> {
     }
 
     /// Strikes them all, and returns once all are mended. One whose victim is busy lets others pass.
-    pub fn blow_over(&mut self, mut faults: Vec<Fault>) {
-        let mut due = Instant::now();
+    pub fn blow_over(&mut self, mut faults: Vec<Fault>) -> Vec<Strike> {
+        let (mut due, mut strikes) = (Instant::now(), Vec::new());
         while !faults.is_empty() {
             self.tend();
             if Instant::now() < due {
@@ -61,38 +61,36 @@ impl<'a> Storm<'a> {
             let aimed = aimed.find_map(|(index, fault)| Some((index, self.victim(fault)?)));
             if let Some((index, victim)) = aimed {
                 let fault = faults.remove(index);
-                self.tally.count("faults", 1);
-                self.tally.count(&fault.kind(), 1);
-                let (in_flight, overlaps) = (is_at_work.into(), (!self.active.is_empty()).into());
-                self.tally
-                    .count("faults while an agent, a check or git ran", in_flight);
-                self.tally.count("faults while another lasted", overlaps);
+                strikes.push(Strike {
+                    kind: fault.kind(),
+                    victim: victim.clone(),
+                    time: SystemTime::now(),
+                    met_a_process: is_at_work,
+                    met_a_fault: !self.active.is_empty(),
+                });
                 self.strike(&fault, victim);
                 due = Instant::now() + fault.gap;
             }
         }
-        for struck in &mut self.active {
-            struck.until = struck.until.min(Instant::now() + TAIL);
+        for fault in &mut self.active {
+            fault.until = fault.until.min(Instant::now() + TAIL);
         }
         while !self.active.is_empty() {
             self.tend();
         }
+        strikes
     }
 
     /// Lets a moment pass, mends what is due, and starts what has ended.
     pub fn tend(&mut self) {
         thread::sleep(STEP);
         let over = self.active.extract_if(.., |it| it.until <= Instant::now());
-        for struck in Vec::from_iter(over) {
-            self.mend(struck);
+        for fault in Vec::from_iter(over) {
+            self.mend(fault);
         }
         for name in self.cluster.supervise() {
             self.note(&format!("{name} ended by itself, and was started again"));
-            // A server may give up on a full disk. A service has to wait for what it needs.
-            self.tally.count(
-                "services that ended by themselves",
-                name.contains('@').into(),
-            );
+            self.tally.count(&format!("{name} ended by itself"), 1);
         }
     }
 
@@ -120,14 +118,14 @@ impl<'a> Storm<'a> {
             Blow::Partition => self.cluster.machines[&*victim].cut_off(),
             Blow::FullDisk => self.cluster.machines[&*victim].fill_disk(),
         }
-        self.active.push(Struck {
+        self.active.push(Lasting {
             blow,
             victim,
             until: Instant::now() + lasts,
         });
     }
 
-    fn mend(&mut self, Struck { blow, victim, .. }: Struck) {
+    fn mend(&mut self, Lasting { blow, victim, .. }: Lasting) {
         self.note(&format!("{blow:?} {victim} is over"));
         match blow {
             Blow::Kill => self.cluster.revive(&victim),
@@ -143,7 +141,7 @@ impl<'a> Storm<'a> {
     }
 
     fn note(&mut self, line: &str) {
-        let now = humantime::format_rfc3339_millis(std::time::SystemTime::now());
+        let now = humantime::format_rfc3339_millis(SystemTime::now());
         writeln!(self.journal, "{now} {line}").unwrap();
     }
 }
