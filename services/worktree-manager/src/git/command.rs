@@ -53,6 +53,8 @@ const FOR_ACCESS: &[&str] = &[
     "GIT_SSL_",
 ];
 
+pub const OUT_OF_SPACE: &[&str] = &["No space left", "Out of diskspace", "quota exceeded"];
+
 const MAX_STDERR: u64 = 4 << 10;
 
 pub struct Git {
@@ -284,9 +286,7 @@ impl Output {
             self.verb, self.status, self.stderr
         );
         // Git does not always say why it could not write.
-        if self.says(&["No space left", "Out of diskspace", "quota exceeded"])
-            || disk::is_full(&self.git_dir)
-        {
+        if self.says(OUT_OF_SPACE) || disk::is_full(&self.git_dir) {
             anyhow!(Fault::DiskFull).context(words)
         } else if self.code() == Some(129) {
             let cause = format!(

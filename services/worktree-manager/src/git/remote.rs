@@ -2,10 +2,10 @@
 
 use std::{collections::BTreeMap, fs, path::Path, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{Git, Output, Repository};
+use super::{Git, Output, Repository, command::OUT_OF_SPACE};
 use crate::{
     disk,
     fault::needs_person,
@@ -195,11 +195,18 @@ impl Remote {
             "Host key verification failed",
         ]) {
             "the remote refuses this host; give its worktree-manager git credentials"
+        } else if self.path().is_none() && output.stderr.lines().any(is_remote_full) {
+            // It may pass, and nothing that is freed on this host would help.
+            bail!("the remote's disk is full ({})", output.stderr);
         } else {
             return Ok(output);
         };
         Err(needs_person(format!("{remedy} ({})", output.stderr)))
     }
+}
+
+fn is_remote_full(line: &str) -> bool {
+    line.starts_with("remote:") && OUT_OF_SPACE.iter().any(|words| line.contains(words))
 }
 
 /// Why a push was refused, if the next would be too.
