@@ -64,3 +64,33 @@ fn a_projection_is_rebuilt_while_a_run_goes_on_and_equals_the_live_one() {
     let third = format!("http://{}", address(&fresh));
     assert_eq!(read(("SUBCREW_SERVER", &third)), live);
 }
+
+#[test]
+fn a_gateway_waits_for_a_postgres_that_has_no_room() {
+    let mut world = World::new();
+    let mut cluster = Cluster::start(&mut world);
+    let postgres = subcrew_tests::postgres::shared();
+    // What Postgres says on a full disk: as a rule, and when it has just recovered from a crash.
+    for error in [
+        "'full' USING ERRCODE = '53100'",
+        "'could not write init file' USING ERRCODE = 'XX000'",
+    ] {
+        let database = postgres.database();
+        let refuse = format!(
+            "CREATE FUNCTION refuse() RETURNS event_trigger LANGUAGE plpgsql
+                 AS $$ BEGIN RAISE EXCEPTION {error}; END $$;
+             CREATE EVENT TRIGGER no_room ON ddl_command_start EXECUTE FUNCTION refuse()"
+        );
+        postgres.sql(&database, &refuse);
+        world.set("SUBCREW_DATABASE_URL", &database);
+        cluster.serve(&world, "gateway", "second");
+        let gateway = &cluster.services["gateway@second"];
+        until("it waits", || {
+            assert!(!gateway.stderr().contains("the gateway failed"));
+            gateway.stderr().contains("trying again")
+        });
+        postgres.sql(&database, "DROP EVENT TRIGGER no_room");
+        let server = format!("http://{}", address(gateway));
+        with(&world, ("SUBCREW_SERVER", &server), "issues list").exits(0);
+    }
+}

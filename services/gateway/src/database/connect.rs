@@ -32,9 +32,12 @@ pub fn is_outage(error: &sqlx::Error) -> bool {
     match error {
         sqlx::Error::Io(error) => error.kind() != std::io::ErrorKind::InvalidData,
         sqlx::Error::PoolTimedOut | sqlx::Error::PoolClosed => true,
-        sqlx::Error::Database(error) => error
-            .code()
-            .is_some_and(|code| code.starts_with("57P") || code == "53300"),
+        sqlx::Error::Database(error) => {
+            let code = error.code().unwrap_or_default();
+            // SQLite's codes are shorter. Postgres has none for a full disk that keeps it from a login.
+            (code.len() == 5 && (code.starts_with("57P") || code.starts_with("53")))
+                || error.message().starts_with("could not write init file")
+        }
         _ => false,
     }
 }
@@ -110,15 +113,25 @@ impl Database {
     async fn postgres(options: PgConnectOptions) -> anyhow::Result<Self> {
         let server = format!("Postgres at {}:{}", options.get_host(), options.get_port());
         let mut pause = Pause::default();
-        let connection = loop {
-            match PgConnection::connect_with(&options).await {
-                Err(error) if is_outage(&error) => {
+        loop {
+            let fault = match Self::postgres_now(options.clone(), &server).await {
+                Ok(database) => return Ok(database),
+                Err(fault) => fault,
+            };
+            let cause = fault.chain().find_map(|cause| cause.downcast_ref());
+            match cause {
+                Some(error) if is_outage(error) => {
                     let error = anyhow::anyhow!("cannot reach {server}: {error}");
                     pause.after(error).await;
                 }
-                done => break done.with_context(|| format!("cannot use {server}"))?,
+                _ => return Err(fault),
             }
-        };
+        }
+    }
+
+    async fn postgres_now(options: PgConnectOptions, server: &str) -> anyhow::Result<Self> {
+        let connection = PgConnection::connect_with(&options).await;
+        let connection = connection.with_context(|| format!("cannot use {server}"))?;
         connection.close().await?;
         let pool = |size| kept(size).min_connections(0);
         let writer = pool(1).connect_lazy_with(options.clone());
