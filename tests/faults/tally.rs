@@ -48,7 +48,7 @@ impl Tally {
         let count = |kind| of_type(events, kind).count();
         let acknowledged = user.acknowledged.lock().unwrap().len();
         let ended = || of_type(events, "job_ended").map(|event| &event["data"]);
-        let once_claimed = ended().filter(|it| !it["lease"].is_null()).count();
+        let once_claimed = ended().filter(|it| it["lease"].as_u64() > Some(0)).count();
         let set_back = ended().filter(|it| !it["setback"].is_null()).count();
         let stuck =
             of_type(events, "ask_opened").filter(|it| it["data"]["kind"] == "ASK_KIND_STUCK");
