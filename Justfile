@@ -16,6 +16,15 @@ lint:
     cargo fmt
     cargo clippy --workspace --all-targets -- -D warnings
 
+# Measure the figures of docs/performance.md, or those of the named benchmarks
+bench *names:
+    deploy/install-missing.sh nats-server bwrap
+    tests/tools/cluster.sh
+    cargo build --release -p subcrew -p subcrew-bench
+    ulimit -n "$(ulimit -Hn)" && SUBCREW_PROGRAM="$PWD/target/release/subcrew" \
+        SUBCREW_NATS_SERVER="${SUBCREW_NATS_SERVER:-$PWD/target/tools/bin/nats-server}" \
+        target/release/subcrew-bench {{ names }}
+
 # Time building the projection, in SQLite and in Postgres
 bench-rebuild:
     cargo test --release -p subcrew-gateway speed -- --ignored --nocapture --test-threads 1

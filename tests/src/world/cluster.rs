@@ -52,6 +52,11 @@ impl World {
 impl Cluster {
     /// Starts all but the workers that need a host, and points the world's commands at the gateway.
     pub fn start(world: &mut World) -> Self {
+        Self::start_with(world, &[])
+    }
+
+    /// The same, with more arguments for nats-server.
+    pub fn start_with(world: &mut World, more: &[&str]) -> Self {
         let store = world.path("nats");
         let args = [
             "-js",
@@ -62,7 +67,7 @@ impl Cluster {
             "-sd",
             store.to_str().unwrap(),
         ];
-        let nats = Started::new(world.command(nats_server(), &args));
+        let nats = Started::new(world.command(nats_server(), &[&args, more].concat()));
         let mut cluster = Self {
             services: BTreeMap::new(),
             nats_url: format!("nats://{}", nats.announced("client connections on ")),

@@ -1,0 +1,69 @@
+//! This program as a `command` agent, whose turns take a set time and are logged.
+
+use std::{
+    env, fs,
+    io::{self, Write},
+    path::Path,
+    process::Command,
+    thread,
+    time::{Duration, SystemTime},
+};
+
+use crate::figures::ms;
+
+pub const ASKED: &str = "--agent";
+
+pub struct Turn {
+    pub role: String,
+    pub start_ms: f64,
+    pub exit_ms: f64,
+}
+
+pub fn now_ms() -> f64 {
+    ms(SystemTime::UNIX_EPOCH.elapsed().unwrap())
+}
+
+/// An implementer adds a line to its task's file and commits it. A reviewer approves.
+pub fn take_turn(log: &str, turn_ms: u32) {
+    let start = now_ms();
+    io::copy(&mut io::stdin(), &mut io::sink()).unwrap();
+    let role = env::var("SUBCREW_ROLE").unwrap();
+    let task = env::var("SUBCREW_TASK").ok();
+    let file = format!(
+        "task-{}.txt",
+        task.and_then(|n| n.parse().ok()).unwrap_or(1)
+    );
+    if role == "implementer" {
+        let round = env::var("SUBCREW_ROUND").unwrap();
+        append(&file, &format!("round {round}\n"));
+        for args in [&["add", &file][..], &["commit", "-qm", "Do the task"]] {
+            assert!(Command::new("git").args(args).status().unwrap().success());
+        }
+        println!("I wrote {file}.\nSTATUS: DONE");
+    } else {
+        println!("I read {file}:1.\nVERDICT: APPROVE");
+    }
+    let left = start + f64::from(turn_ms) - now_ms();
+    thread::sleep(Duration::from_secs_f64(left.max(0.) / 1000.));
+    append(log, &format!("{role} {start} {}\n", now_ms()));
+}
+
+fn append(path: &str, text: &str) {
+    let file = fs::File::options().append(true).create(true).open(path);
+    file.unwrap().write_all(text.as_bytes()).unwrap();
+}
+
+/// The turns in a log, by their starts.
+pub fn turns(log: &Path) -> Vec<Turn> {
+    let turn = |line: &str| {
+        let words: Vec<_> = line.split(' ').collect();
+        Turn {
+            role: words[0].into(),
+            start_ms: words[1].parse().unwrap(),
+            exit_ms: words[2].parse().unwrap(),
+        }
+    };
+    let mut turns: Vec<_> = fs::read_to_string(log).unwrap().lines().map(turn).collect();
+    turns.sort_by(|a, b| a.start_ms.total_cmp(&b.start_ms));
+    turns
+}
