@@ -32,14 +32,23 @@ pub fn names(files: &[String], file: &str) -> bool {
 
 fn may_meet(one: &str, other: &str) -> bool {
     for (one, other) in parts(one).zip(parts(other)) {
-        if one.contains("**") || other.contains("**") {
-            return true;
-        }
-        if !is_glob(one) && !is_glob(other) && one.to_lowercase() != other.to_lowercase() {
+        if is_glob(one) || is_glob(other) {
+            if one.contains("**") || other.contains("**") {
+                return true;
+            }
+        } else if !is_same_name(one, other) {
             return false;
         }
     }
     true
+}
+
+/// Admission compares each waiting task with each running one, so most names are not copied for it.
+fn is_same_name(one: &str, other: &str) -> bool {
+    match one.is_ascii() && other.is_ascii() {
+        true => one.eq_ignore_ascii_case(other),
+        false => one.to_lowercase() == other.to_lowercase(),
+    }
 }
 
 fn parts(path: &str) -> impl Iterator<Item = &str> {
@@ -47,7 +56,8 @@ fn parts(path: &str) -> impl Iterator<Item = &str> {
 }
 
 fn is_glob(part: &str) -> bool {
-    part.contains(['*', '?', '{', '}', '['])
+    let is_special = |byte| matches!(byte, b'*' | b'?' | b'{' | b'}' | b'[');
+    part.bytes().any(is_special)
 }
 
 #[cfg(test)]
@@ -62,6 +72,7 @@ mod tests {
             ("src/*.py", "tests/a.py", true),
             ("src/a.py", "./src/a.py", false),
             ("src/a.py", "SRC/A.py", false),
+            ("src/ä.py", "src/Ä.py", false),
             ("src/", "src/deep/a.py", false),
             ("src/*.py", "src/a.py", false),
             ("**/a.py", "tests/deep/a.py", false),
