@@ -139,6 +139,8 @@ fn a_newer_nats_server_opens_them_too() {
 #[test]
 fn each_stored_backup_is_restored_whole_and_its_run_is_finished() {
     for machine in samples(&nats_server()) {
+        // As before an upgrade: no scheduler of this version has seen the store.
+        machine.with_the_store("backup /srv/before");
         fs::remove_dir_all(machine.world.path(HOME)).unwrap();
         machine.with_the_store(&format!("restore /srv/{BACKUP}"));
         // A backup needs no scheduler, though NATS has restarted.

@@ -16,11 +16,8 @@ pub async fn clear_if_foreign(bus: &Bus, projection: &Projection) -> anyhow::Res
     if position == 0 {
         return Ok(());
     }
-    let last = match position <= bus.log_end().await? {
-        true => bus.follow_log(position - 1).next().await,
-        false => None,
-    };
-    if last.is_none_or(|last| last.entry.command_id != command) {
+    let last = bus.entry_at(position).await?;
+    if last.is_none_or(|last| last.command_id != command) {
         tracing::warn!("the projection is of another log; building it again");
         projection.clear().await?;
     }

@@ -11,7 +11,6 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use futures::StreamExt;
 use sha2::{Digest, Sha256};
 use subcrew_bus::Bus;
 use subcrew_domain::{Board, RULES};
@@ -76,12 +75,8 @@ impl Snapshot {
         let newest = newest
             .filter(|board| board.position() > 0)
             .context("it is empty")?;
-        ensure!(
-            newest.position() <= bus.log_end().await?,
-            "it is ahead of the log"
-        );
-        let last = bus.follow_log(newest.position() - 1).next().await;
-        let is_ours = last.is_some_and(|last| newest.ends_with(last.position, &last.entry));
+        let last = bus.entry_at(newest.position()).await?;
+        let is_ours = last.is_some_and(|last| newest.ends_with(newest.position(), &last));
         ensure!(is_ours, "it is of another log");
         Ok(snapshot)
     }

@@ -1,4 +1,4 @@
-//! Job queues, and the relay that fills them from the log.
+//! Job queues, and the relay that fills them from the log and passes its recalls on.
 //!
 //! Each pool has one queue for any host and one for each host. Queues only deliver: whether a job may
 //! be done is settled by its claim.
@@ -21,6 +21,7 @@ use subcrew_telemetry::{NodeTrace, TRACEPARENT};
 
 use crate::{
     Bus, Pause,
+    recalls::Recall,
     streams::{JOBS, JOBS_PREFIX, LOG},
 };
 
@@ -207,6 +208,10 @@ impl Bus {
     async fn enqueue(&self, entry: &pb::Entry) -> Result<bool> {
         let mut is_done = true;
         for event in &entry.events {
+            if let Some(recall) = Recall::of(&entry.project, event) {
+                let (subject, payload) = (recall.subject(), recall.encode_to_vec().into());
+                self.jetstream.publish(subject, payload).await?.await?;
+            }
             let Some(pb::event::Kind::JobRequested(request)) = &event.kind else {
                 continue;
             };

@@ -16,6 +16,7 @@ mod lookup;
 mod pause;
 mod presence;
 mod providers;
+mod recalls;
 mod streams;
 mod subscription;
 mod wire;

@@ -49,9 +49,19 @@ impl Bus {
 
     /// The position of the last entry of any project, or 0.
     pub async fn log_end(&self) -> Result<u64> {
-        let stream =
-            through_election(|| async { Ok(self.jetstream.get_stream(LOG).await?) }).await?;
-        Ok(stream.cached_info().state.last_sequence)
+        self.end_of(LOG).await
+    }
+
+    /// The entry at this position, if the log is that long.
+    pub async fn entry_at(&self, position: u64) -> Result<Option<pb::Entry>> {
+        if !(1..=self.log_end().await?).contains(&position) {
+            return Ok(None);
+        }
+        let stream = self.jetstream.get_stream_no_info(LOG).await?;
+        let stored = through_election(|| async { Ok(stream.get_raw_message(position).await?) });
+        let stored = stored.await.context("cannot read the log")?;
+        let (headers, payload) = (Some(&stored.headers), stored.payload);
+        self.unpack_parts(headers, payload).await.map(Some)
     }
 
     /// The projects that have entries.

@@ -6,9 +6,15 @@ use anyhow::Result;
 use async_nats::jetstream::stream::LastRawMessageErrorKind;
 use futures::TryStreamExt;
 
-use crate::Bus;
+use crate::{Bus, through_election};
 
 impl Bus {
+    /// The position of the stream's last message, or 0.
+    pub(crate) async fn end_of(&self, stream: &str) -> Result<u64> {
+        let stream = through_election(|| async { Ok(self.jetstream.get_stream(stream).await?) });
+        Ok(stream.await?.cached_info().state.last_sequence)
+    }
+
     /// How many messages each subject under `prefix` has, by the rest of its name.
     pub(crate) async fn subjects(
         &self,

@@ -16,6 +16,7 @@ use crate::Misconfigured;
 
 pub const LOG: &str = "SUBCREW_LOG";
 pub const JOBS: &str = "SUBCREW_JOBS";
+pub const RECALLS: &str = "SUBCREW_RECALLS";
 pub const LIVE: &str = "SUBCREW_LIVE";
 pub const HOSTS: &str = "KV_subcrew_hosts";
 pub const DRAINS: &str = "KV_subcrew_drains";
@@ -26,6 +27,7 @@ pub const LOG_PREFIX: &str = "subcrew.log.";
 /// A subject of the log that no project can have.
 pub const LOG_PROBE: &str = "subcrew.log.no.project";
 pub const JOBS_PREFIX: &str = "subcrew.jobs.";
+pub const RECALLS_PREFIX: &str = "subcrew.recalls.";
 pub const LIVE_PREFIX: &str = "subcrew.live.";
 pub const HOSTS_PREFIX: &str = "$KV.subcrew_hosts.";
 pub const DRAINS_PREFIX: &str = "$KV.subcrew_drains.";
@@ -41,7 +43,7 @@ pub enum Streams {
     Create { replicas: Option<usize> },
     /// Fail, for only the scheduler may create them.
     Expect,
-    /// The same, but for those that a server forgets when it stops.
+    /// The same for the log and the blobs. The store of a stopped server or an older version may lack others.
     ExpectStored,
 }
 
@@ -68,6 +70,11 @@ fn configs() -> Vec<Config> {
         Config {
             retention: RetentionPolicy::WorkQueue,
             ..stream(JOBS, JOBS_PREFIX)
+        },
+        // A worker that has missed one is told by the refusal of its report.
+        Config {
+            max_messages: 20_000,
+            ..stream(RECALLS, RECALLS_PREFIX)
         },
         Config {
             max_age: Duration::from_secs(7 * 24 * 3600),
@@ -104,7 +111,9 @@ pub async fn open(client: &Client, jetstream: &Context, streams: Streams) -> Res
                 let made = jetstream.get_or_create_stream(config).await;
                 made.context("cannot set up JetStream; is it enabled, and are its servers up?")?
             }
-            Streams::ExpectStored if config.storage == StorageType::Memory => continue,
+            Streams::ExpectStored if config.name != LOG && !config.name.ends_with(BLOBS) => {
+                continue;
+            }
             Streams::Expect | Streams::ExpectStored => {
                 let found = jetstream.get_stream(config.name).await;
                 found.context("the streams are not there yet; a scheduler creates them")?

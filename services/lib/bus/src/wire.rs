@@ -29,9 +29,18 @@ impl Bus {
         &self,
         message: &async_nats::Message,
     ) -> Result<M> {
-        Ok(match header(message, BLOB) {
-            "" => M::decode(message.payload.clone())?,
-            blob => M::decode(self.blob(blob).await?.as_slice())?,
+        let (headers, payload) = (message.headers.as_ref(), message.payload.clone());
+        self.unpack_parts(headers, payload).await
+    }
+
+    pub(crate) async fn unpack_parts<M: Message + Default>(
+        &self,
+        headers: Option<&HeaderMap>,
+        payload: Bytes,
+    ) -> Result<M> {
+        Ok(match headers.and_then(|all| all.get(BLOB)) {
+            None => M::decode(payload)?,
+            Some(blob) => M::decode(self.blob(blob.as_str()).await?.as_slice())?,
         })
     }
 }

@@ -79,7 +79,7 @@ impl Bus {
         F: Fn(pb::Job, CancellationToken) -> Done + Send + Sync + 'static,
         Done: Future<Output = Result<pb::Report>> + Send + 'static,
     {
-        let log = self.follow_log(self.log_end().await?);
+        let recalls = self.recalls().await?;
         let shift = Arc::new(Shift {
             bus: self.clone(),
             pool,
@@ -104,7 +104,7 @@ impl Bus {
         tokio::select! {
             () = shift.pull_from("") => {}
             () = shift.pull_from(host) => {}
-            () = shift.leases.follow(log) => {}
+            () = shift.leases.follow(recalls) => {}
             () = self.follow_drain(host, &shift.open) => {}
             () = self.stay_present(shift.state.subscribe()) => {}
             () = shift.shutdown.cancelled() => {}

@@ -1,4 +1,4 @@
-//! Tells a worker, from the log, that a job is no longer its own.
+//! Tells a worker that a job is no longer its own.
 
 use std::{
     collections::HashMap,
@@ -6,12 +6,12 @@ use std::{
 };
 
 use futures::{StreamExt, stream::BoxStream};
-use subcrew_proto::{self as pb, event::Kind};
+use subcrew_proto as pb;
 use tokio::sync::watch;
 
-use crate::Logged;
+use crate::recalls::Recall;
 
-/// The newest lease of each watched job, by project and job. A job that has ended has `u32::MAX`.
+/// The newest lease that each watched job has lost, by project and job.
 type Newest = HashMap<(String, u32), watch::Sender<u32>>;
 
 #[derive(Default)]
@@ -20,7 +20,7 @@ pub struct Leases(Mutex<Newest>);
 pub struct Watch(watch::Receiver<u32>);
 
 impl Leases {
-    /// Call this before claiming, so that no event slips in between.
+    /// Call this before claiming, so that no recall slips in between.
     pub fn watch(&self, ticket: &pb::Ticket) -> Watch {
         let mut newest = self.newest();
         newest.retain(|_, sender| !sender.is_closed());
@@ -28,17 +28,11 @@ impl Leases {
         Watch(sender.or_default().subscribe())
     }
 
-    pub async fn follow(&self, mut log: BoxStream<'static, Logged>) {
-        while let Some(Logged { entry, .. }) = log.next().await {
-            for event in &entry.events {
-                let (job, lease) = match &event.kind {
-                    Some(Kind::JobClaimed(claimed)) => (claimed.job, claimed.lease),
-                    Some(Kind::JobEnded(ended)) => (ended.job, u32::MAX),
-                    _ => continue,
-                };
-                if let Some(sender) = self.newest().get(&(entry.project.clone(), job)) {
-                    sender.send_replace(lease);
-                }
+    pub async fn follow(&self, mut recalls: BoxStream<'static, Recall>) {
+        while let Some(recall) = recalls.next().await {
+            if let Some(sender) = self.newest().get(&(recall.project, recall.job)) {
+                // Two relays may pass them on in either order.
+                sender.send_modify(|newest| *newest = recall.lease.max(*newest));
             }
         }
     }
@@ -51,6 +45,6 @@ impl Leases {
 impl Watch {
     /// Returns once the job has ended or has a lease later than `lease`.
     pub async fn lost(mut self, lease: u32) {
-        let _ = self.0.wait_for(|newest| *newest > lease).await;
+        let _ = self.0.wait_for(|newest| *newest >= lease).await;
     }
 }

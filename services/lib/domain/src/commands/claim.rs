@@ -61,6 +61,7 @@ pub fn claim(draft: &mut Draft, claim: &pb::ClaimJob) -> Decided {
         delivery: claim.delivery,
         role: role.into(),
         conversation,
+        supersedes: job.claim.map_or(0, |held| held.lease.0),
     };
     draft.emit(node.id, Kind::JobClaimed(claimed))
 }

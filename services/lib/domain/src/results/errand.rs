@@ -10,6 +10,13 @@ use crate::{
 
 impl Draft {
     pub fn take_errand(&mut self, job: &Job, result: Option<Done>) -> Decided {
+        let setback = match &result {
+            Some(Done::Setback(setback)) => Some(pb::Setback {
+                words: shorten(&setback.words, 4000),
+                ..*setback
+            }),
+            _ => None,
+        };
         let run = self.run_of(job.node);
         let mut ended = pb::ErrandEnded {
             job: job.id.0,
@@ -39,6 +46,7 @@ impl Draft {
         let outcome = pb::JobEnded {
             job: job.id.0,
             lease: job.claim.as_ref().map_or(0, |claim| claim.lease.0),
+            setback,
             ..Default::default()
         };
         self.emit(run.id, Kind::JobEnded(outcome))?;

@@ -130,3 +130,18 @@ fn the_proof_fails_without_any_one_step_and_names_a_commit_added_by_hand() {
     let proof = proof::prove(events, &commits);
     assert!(matches!(&proof.findings[1], Finding::Fault(fault) if fault.contains("by hand")));
 }
+
+/// A worker is recalled only from a job that ends with a setback, or is called off.
+#[test]
+fn an_errand_that_is_cut_short_ends_with_its_setback() {
+    let mut crew = succeeded();
+    crew.send(errand(Errand::Discard)).unwrap();
+    let job = crew.claim(RUN);
+    crew.send(Command::CancelJob(pb::CancelJob { job: job.id }))
+        .unwrap();
+    let ended = crew.last(RUN, |kind| match kind {
+        Kind::JobEnded(ended) => Some((ended.lease, ended.setback.is_some())),
+        _ => None,
+    });
+    assert_eq!(ended, Some((job.lease, true)));
+}

@@ -21,6 +21,11 @@ fn a_later_delivery_supersedes_and_inherits_the_saved_work() {
         RefusalCode::Superseded
     );
     let second = crew.claim_as("1", "b", 7, 3).unwrap();
+    let superseded = crew.last("1", |kind| match kind {
+        pb::event::Kind::JobClaimed(claimed) => Some(claimed.supersedes),
+        _ => None,
+    });
+    assert_eq!(superseded, Some(first.lease));
     let stale = crew.report(&first, Done::Check(check(true))).unwrap_err();
     assert_eq!(stale.code(), RefusalCode::Superseded);
     let Some(pb::job::Kind::Implement(job)) = second.kind else {
