@@ -9,7 +9,7 @@ use sqlx::{PgPool, Postgres, Sqlite, SqlitePool};
 
 pub use connect::{is_outage, tables};
 pub use row::Row;
-pub use sql::{Insert, Sql, Value};
+pub use sql::{Insert, Sql, Value, padded};
 
 /// The most rows in one INSERT.
 const ROWS: usize = 128;

@@ -22,7 +22,13 @@ impl Write<'_> {
     ) -> Result<Option<pb::Issue>> {
         let id = self.resolve_issue(issue).await?;
         let accepted = self.send(command(id.clone())).await?;
-        Ok(Some(self.after(&accepted).await?.issue(&id).await?))
+        self.issue_after(&accepted, &id).await
+    }
+
+    async fn issue_after(&self, accepted: &pb::Accepted, id: &str) -> Result<Option<pb::Issue>> {
+        let projection = &self.api.projection;
+        let issue = projection.issue_after(&self.project, id, accepted.position);
+        issue.await.map(Some)
     }
 }
 
@@ -40,7 +46,7 @@ impl IssueService for Api {
                 create.parent = write.resolve_issue(&create.parent).await?;
             }
             let accepted = write.send(Kind::CreateNode(create)).await?;
-            let issue = Some(write.after(&accepted).await?.issue(&accepted.node).await?);
+            let issue = write.issue_after(&accepted, &accepted.node).await?;
             Ok(pb::CreateIssueResponse { issue })
         })
         .await

@@ -118,6 +118,12 @@ impl Sql {
     }
 }
 
+/// The names, repeated up to a power of two, so that few statements have to be prepared.
+pub fn padded<'a>(names: &[&'a str]) -> impl Iterator<Item = &'a str> {
+    let count = names.len().next_power_of_two();
+    names.iter().copied().cycle().take(count)
+}
+
 /// An INSERT without its rows.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Insert {

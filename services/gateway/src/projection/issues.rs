@@ -6,18 +6,18 @@ use futures::TryStreamExt;
 use subcrew_proto::{self as pb, IssueOrder, Link, issue::Dep};
 
 use super::{Page, Snapshot};
-use crate::database::{Row, Sql, Value};
+use crate::database::{Row, Sql, Value, padded};
 
 /// Up to this many matches of a tag or a subtree are sorted. With more, walking all nodes in the
 /// wanted order is likely to fill a page sooner.
 const FEW: i64 = 2000;
 /// Ids in one statement.
-const IDS: usize = 500;
+pub const IDS: usize = 256;
 
 /// Nodes that an index gives at once.
 #[derive(Clone, Copy, PartialEq)]
 enum Set<'a> {
-    Only(&'a str),
+    Only(&'a [&'a str]),
     Children(&'a str),
     Subtree(&'a str),
     Tagged(&'a str),
@@ -27,7 +27,12 @@ impl Set<'_> {
     /// Adds a query for their ids.
     fn push_ids(self, project: &str, sql: &mut Sql) {
         let (query, value) = match self {
-            Self::Only(id) => ("SELECT id FROM nodes WHERE id = ", id),
+            Self::Only(ids) => {
+                sql.push("SELECT id FROM nodes WHERE id IN ")
+                    .push_list(padded(ids));
+                sql.push(" AND project = ").push_bind(project);
+                return;
+            }
             Self::Children(parent) => ("SELECT id FROM nodes WHERE parent = ", parent),
             Self::Tagged(tag) => ("SELECT node AS id FROM tags WHERE tag = ", tag),
             Self::Subtree(root) => {
@@ -47,7 +52,10 @@ impl Set<'_> {
     /// Adds the condition that the node `n` is one of them.
     fn push_test(self, sql: &mut Sql) {
         let (test, value, end) = match self {
-            Self::Only(id) => ("n.id = ", id, ""),
+            Self::Only(ids) => {
+                sql.push(" AND n.id IN ").push_list(padded(ids));
+                return;
+            }
             Self::Children(parent) => ("n.parent = ", parent, ""),
             Self::Tagged(tag) => (
                 "EXISTS (SELECT 1 FROM tags WHERE project = n.project AND node = n.id AND tag = ",
@@ -69,10 +77,14 @@ impl Set<'_> {
 
 impl Snapshot {
     pub async fn issue(&mut self, id: &str) -> sqlx::Result<pb::Issue> {
-        let all = pb::ListIssuesRequest::default();
-        let (only, page) = (Some(Set::Only(id)), Page::default());
-        let (mut issues, _) = self.select(&all, only, &[], &page).await?;
+        let mut issues = self.these_issues(&[id]).await?;
         issues.pop().ok_or(sqlx::Error::RowNotFound)
+    }
+
+    /// In no order. There must be some, and at most `IDS`.
+    pub async fn these_issues(&mut self, ids: &[&str]) -> sqlx::Result<Vec<pb::Issue>> {
+        let (all, page) = (pb::ListIssuesRequest::default(), Page::default());
+        Ok(self.select(&all, Some(Set::Only(ids)), &[], &page).await?.0)
     }
 
     pub async fn issues(
@@ -156,7 +168,8 @@ impl Snapshot {
         for batch in issues.chunks(IDS) {
             let mut sql = Sql::new("SELECT blocker, created_seq, node FROM edges WHERE project = ");
             sql.push_bind(&self.project).push(" AND blocker IN ");
-            sql.push_list(batch.iter().map(|issue| &issue.id));
+            let ids: Vec<_> = batch.iter().map(|issue| issue.id.as_str()).collect();
+            sql.push_list(padded(&ids));
             for row in self.transaction.all(sql).await? {
                 let edge = (row.get("created_seq")?, dep(Link::Blocks, row.get("node")?));
                 deps.entry(row.get("blocker")?).or_default().push(edge);

@@ -9,6 +9,7 @@ mod forum;
 mod issues;
 mod lists;
 mod page;
+mod read_back;
 mod rebuild;
 mod resolve;
 mod runs;
@@ -39,6 +40,7 @@ pub struct Projection {
     database: Database,
     progress: watch::Sender<Progress>,
     lost: Arc<Notify>,
+    read_backs: Arc<read_back::Queue>,
 }
 
 #[derive(Default)]
@@ -69,6 +71,7 @@ impl Projection {
             database: Database::open(url).await?,
             progress: watch::Sender::default(),
             lost: Arc::default(),
+            read_backs: Arc::default(),
         };
         projection.restart().await?;
         Ok(projection)

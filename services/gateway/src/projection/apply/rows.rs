@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::database::{Insert, Row, Sql, Transaction, Value};
+use crate::database::{Insert, Row, Sql, Transaction, Value, padded};
 
 /// Nodes in one statement.
 const NODES: usize = 256;
@@ -106,9 +106,7 @@ pub struct Rows<T> {
 
 fn of_nodes<T: Table>(verb: &'static str, project: &str, nodes: &[&str]) -> Sql {
     let mut sql = Sql::new(verb).bind(project);
-    // With powers of two, few statements have to be prepared.
-    let padded = nodes.iter().cycle().take(nodes.len().next_power_of_two());
-    sql.push(T::OF_NODES).push_list(padded.copied());
+    sql.push(T::OF_NODES).push_list(padded(nodes));
     sql
 }
 
