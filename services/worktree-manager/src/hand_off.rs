@@ -16,16 +16,12 @@ pub async fn commit(
     if note.is_empty() {
         return Ok(None);
     }
-    let tree = repository
-        .tree_with(work, &[(HAND_OVER_NOTE, note)])
-        .await?;
     let message = format!(
         "Note how to go on\n\nSubcrew-Run: {}\nSubcrew-Node: {}",
         holder.run, holder.node
     );
-    let parents = std::slice::from_ref(work);
     repository
-        .commit(&tree, parents, &message, &holder.author)
+        .commit_text(work, (HAND_OVER_NOTE, note), &message, &holder.author)
         .await
         .map(Some)
 }

@@ -114,8 +114,10 @@ async fn merge(
         report.check = Some(check(job, &repository, &commit, checks).await?);
     }
     if report.check.as_ref().is_none_or(|check| check.passed) {
-        let update = (holder.transit_ref(holder.lease), Update::Set(&commit));
+        let name = holder.transit_ref(holder.lease);
+        let update = (name.clone(), Update::Set(&commit));
         repository.push(&holder.run, &[update]).await?;
+        repository.landmarks(&holder.run).note_merge(&name)?;
     }
     Ok(report)
 }

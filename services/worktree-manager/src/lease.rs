@@ -203,8 +203,11 @@ async fn begin(
     role: Role,
 ) -> Result<Turn> {
     let worktree = slot.worktree(repository, &job.holder.project);
-    worktree.exclude_present(&origin, &job.workspace).await?;
-    if matches!(role, Role::Implementer(_)) && !job.workspace.setup.is_empty() {
+    let is_set_up = matches!(role, Role::Implementer(_)) && !job.workspace.setup.is_empty();
+    worktree
+        .exclude_present(&origin, &job.workspace, is_set_up)
+        .await?;
+    if is_set_up {
         worktree.note_prepared(&mut origin).await?;
     }
     Ok(Turn {

@@ -7,6 +7,7 @@
 
 mod assignment;
 mod blobs;
+mod bookmark;
 mod disk;
 mod fault;
 mod gc;

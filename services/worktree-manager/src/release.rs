@@ -2,33 +2,37 @@
 
 use anyhow::{Context, Result, bail};
 use subcrew_proto as pb;
+use tokio::sync::oneshot;
 
 use crate::{
     assignment::Assignment,
     lease::base_of,
     names::Sha,
     pool::{self, Phase, Role, Turn},
+    worktree::Snapshot,
 };
 
 pub async fn from_implementer(job: &Assignment, task: &pb::ImplementJob) -> Result<pb::Released> {
     let base = base_of(task.turn.as_ref())?;
+    let (tell, taken) = oneshot::channel();
+    let ended = end_turn(job, |snapshot| drop(tell.send(snapshot.commit.clone())));
+    // The work is read while it is pushed.
+    let early = async { Some(describe(job, &base, &taken.await.ok()?).await) };
+    let (ended, early) = tokio::join!(ended, early);
     let mut suspects = task.conflicts.clone();
     let mut saved = None;
     if let Some(Turn {
         origin,
         role: Role::Implementer(implementer),
         ..
-    }) = end_turn(job).await?
+    }) = ended?
     {
         suspects.extend(origin.conflicts);
         saved = implementer.snapshot;
     }
     let repository = job.repository(&base, &[]).await?;
-    let (commit, tree, is_on_base) = match saved {
-        Some(snapshot) => {
-            let is_on_base = snapshot.built_on.contains(&base);
-            (snapshot.commit, snapshot.tree, is_on_base)
-        }
+    let (commit, tree) = match saved {
+        Some(snapshot) => (snapshot.commit, snapshot.tree),
         // The worktree has gone to a later lease, and was saved before that.
         None => {
             let name = job.holder.transit_ref(job.holder.lease);
@@ -36,23 +40,17 @@ pub async fn from_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resu
             let commit: Sha = refs.remove(&name).context(NOT_LEASED)?;
             repository.fetch(&[&commit]).await?;
             let tree = repository.tree_of(&commit).await?;
-            (commit, tree, false)
+            (commit, tree)
         }
     };
-    let (base_tree, descends_from_base, markers, diff_blob, edits) = tokio::try_join!(
-        repository.tree_of(&base),
-        async { Ok(is_on_base || repository.is_ancestor(&base, &commit).await?) },
-        repository.markers(&base, &commit, &suspects),
-        job.diff_blob(&repository, &base, &commit),
-        job.edits(&repository, &base, &commit),
-    )?;
+    let (work, edits) = match early {
+        Some(described) => described?,
+        None => describe(job, &base, &commit).await?,
+    };
     let work = pb::Work {
-        commit: commit.to_string(),
         tree: tree.to_string(),
-        base_tree: base_tree.to_string(),
-        descends_from_base,
-        markers,
-        diff_blob,
+        markers: repository.markers(&base, &commit, &suspects).await?,
+        ..work
     };
     Ok(pb::Released {
         work: Some(work),
@@ -61,9 +59,33 @@ pub async fn from_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resu
     })
 }
 
+/// How a commit of the clone differs from the base.
+async fn describe(
+    job: &Assignment,
+    base: &Sha,
+    commit: &Sha,
+) -> Result<(pb::Work, Vec<pb::FileEdit>)> {
+    let repository = job.repository(base, &[]).await?;
+    let (base_tree, descends_from_base, diff_blob, edits) = tokio::try_join!(
+        repository.tree_of(base),
+        repository.is_ancestor(base, commit),
+        job.diff_blob(&repository, base, commit),
+        job.edits(&repository, base, commit),
+    )?;
+    let work = pb::Work {
+        commit: commit.to_string(),
+        base_tree: base_tree.to_string(),
+        descends_from_base,
+        diff_blob,
+        ..Default::default()
+    };
+    Ok((work, edits))
+}
+
 /// After a review or a consultation.
 pub async fn from_reader(job: &Assignment) -> Result<pb::Released> {
-    let Some(Role::Reviewer { tree_changed }) = end_turn(job).await?.map(|turn| turn.role) else {
+    let Some(Role::Reviewer { tree_changed }) = end_turn(job, |_| {}).await?.map(|turn| turn.role)
+    else {
         bail!(NOT_LEASED);
     };
     Ok(pb::Released {
@@ -75,7 +97,7 @@ pub async fn from_reader(job: &Assignment) -> Result<pb::Released> {
 const NOT_LEASED: &str = "this lease has no worktree";
 
 /// Ends this lease's turn, once. A worktree that has gone to another lease is left alone.
-async fn end_turn(job: &Assignment) -> Result<Option<Turn>> {
+async fn end_turn(job: &Assignment, taken: impl FnOnce(&Snapshot)) -> Result<Option<Turn>> {
     let Some(mut slot) = pool::slot_of(&job.host, &job.holder).await? else {
         return Ok(None);
     };
@@ -84,7 +106,7 @@ async fn end_turn(job: &Assignment) -> Result<Option<Turn>> {
         .turn()
         .is_some_and(|turn| turn.phase != Phase::Released)
     {
-        slot.end_turn(Phase::Released).await?;
+        slot.end_turn(Phase::Released, taken).await?;
     }
     Ok(slot.turn().cloned())
 }

@@ -2,8 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use anyhow::{Result, bail, ensure};
-use futures::StreamExt;
+use anyhow::{Result, ensure};
 use subcrew_bus::{Bus, Pool, Worker};
 use subcrew_host::Host;
 use subcrew_proto::{self as pb, report};
@@ -11,7 +10,8 @@ use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    assignment::Assignment, disk::Guard, fault::setback, jobs, standing::Standing, sweep::sweep,
+    assignment::Assignment, bookmark, disk::Guard, fault::setback, jobs, standing::Standing,
+    sweep::sweep,
 };
 
 /// Checks, merges and publishing share a queue. A check that waits for its turn holds no more than a
@@ -63,15 +63,9 @@ pub async fn serve(
         };
         tokio::try_join!(jobs, answering).map(drop)
     };
-    let following = async {
-        let mut entries = bus.follow_log(0);
-        while let Some(logged) = entries.next().await {
-            log.send_if_modified(|standing| standing.read(&logged.entry));
-        }
-    };
     tokio::select! {
         served = serving => served,
-        () = following => bail!("the log has ended"),
+        followed = bookmark::follow(&service.host, &bus, log) => followed,
         swept = service.sweep_on() => swept,
     }
 }

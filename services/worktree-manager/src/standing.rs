@@ -2,15 +2,16 @@
 
 use std::collections::HashMap;
 
+use serde::{Deserialize, Serialize};
 use subcrew_proto::{self as pb, event::Kind};
 
 use crate::assignment::Holder;
 
 /// By project. It holds only what is open, so it does not grow with the log.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Standing(HashMap<String, Board>);
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 struct Board {
     /// Leases rise, so the claim of each one up to this has been read.
     last_lease: u32,

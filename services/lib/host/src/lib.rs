@@ -75,6 +75,11 @@ impl Host {
         self.dir().join("manager.lock")
     }
 
+    /// Where the worktree-manager notes how far it has read the log.
+    pub fn bookmark(&self) -> PathBuf {
+        self.dir().join("bookmark.json")
+    }
+
     fn dir(&self) -> PathBuf {
         self.home.join("hosts").join(&self.name)
     }

@@ -84,11 +84,11 @@ impl Turn {
         self.count_start(program).await?;
         let (timeout, began) = (launch.timeout, Instant::now());
         let (pieces, written) = mpsc::channel(64);
-        let (ended, transcript_blob) = tokio::join!(
+        let (ended, transcript) = tokio::join!(
             subcrew_agent::run(launch, pieces, &self.cancel),
-            transcript::keep(&self.bus, &self.job, written, &self.cancel),
+            transcript::gather(&self.bus, &self.job, written, &self.cancel),
         );
-        self.account.transcript_blob = transcript_blob;
+        self.transcript = transcript;
         self.account.usage = Some(pb::Usage {
             input_tokens: ended.usage.input_tokens,
             cached_tokens: ended.usage.cached_tokens,

@@ -36,6 +36,8 @@ pub struct Turn {
     cancel: CancellationToken,
     /// What the agent used, and its transcript. They are reported however the job ends.
     account: pb::Report,
+    /// Until it is stored, with the release.
+    transcript: Vec<u8>,
 }
 
 /// Ends a turn early, with a setback of a known kind. Any other error is a crash.
@@ -71,6 +73,7 @@ where
                 lease_time,
                 cancel,
                 account: pb::Report::default(),
+                transcript: Vec::new(),
             };
             async move {
                 match turn.could_start().await {
@@ -95,9 +98,14 @@ impl Turn {
         }
     }
 
-    /// Has the turn's processes ended and its work saved.
-    pub async fn release(&self) -> Result<pb::Released> {
-        match self.ask(WorktreeStep::Release).await? {
+    /// Has the turn's processes ended and its work and its transcript saved.
+    pub async fn release(&mut self) -> Result<pb::Released> {
+        let (released, transcript_blob) = tokio::join!(
+            self.ask(WorktreeStep::Release),
+            transcript::store(&self.bus, &self.transcript),
+        );
+        self.account.transcript_blob = transcript_blob;
+        match released? {
             Kind::Released(released) => Ok(released),
             _ => bail!("the worktree was not released"),
         }

@@ -1,6 +1,6 @@
 //! Prompts are template files. A run's configuration may replace any of them by name.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use anyhow::{Context, Result, ensure};
 use minijinja::{Environment, Value, context};
@@ -44,14 +44,20 @@ pub fn check_templates(overrides: &BTreeMap<String, String>) -> Result<()> {
     environment(overrides).map(drop)
 }
 
-fn environment(overrides: &BTreeMap<String, String>) -> Result<Environment<'_>> {
+static BUILT_IN: LazyLock<Environment> = LazyLock::new(|| {
     let mut templates = Environment::new();
     templates.set_trim_blocks(true);
     templates.set_keep_trailing_newline(true);
     templates.add_filter("fenced", fenced);
     for (name, text) in TEMPLATES {
-        templates.add_template(name, text)?;
+        let added = templates.add_template(name, text);
+        added.expect("the template is a constant, and the tests compile it");
     }
+    templates
+});
+
+fn environment(overrides: &BTreeMap<String, String>) -> Result<Environment<'static>> {
+    let mut templates = BUILT_IN.clone();
     for (name, text) in overrides {
         let known: Vec<_> = TEMPLATES.iter().map(|(name, _)| *name).collect();
         ensure!(
@@ -59,7 +65,7 @@ fn environment(overrides: &BTreeMap<String, String>) -> Result<Environment<'_>> 
             "there is no prompt template {name}; there are {}",
             known.join(", ")
         );
-        templates.add_template(name, text)?;
+        templates.add_template_owned(name.clone(), text.clone())?;
     }
     Ok(templates)
 }

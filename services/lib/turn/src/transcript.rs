@@ -1,4 +1,4 @@
-//! Keeping a turn's transcript: live for those who follow it, and as a blob for good.
+//! Keeping a turn's transcript: live for those who follow it, and then as a blob for good.
 
 use std::{collections::VecDeque, time::Duration};
 
@@ -15,13 +15,13 @@ const PIECE_BYTES: usize = 32 << 10;
 /// Each live piece is a write to disk, so what comes within this time is sent as one.
 const GATHER: Duration = Duration::from_millis(150);
 
-/// Returns the blob's name once `written` closes. A transcript that cannot be stored fails no turn.
-pub async fn keep(
+/// Returns all that is to be stored, once `written` closes.
+pub async fn gather(
     bus: &Bus,
     job: &pb::Job,
     mut written: mpsc::Receiver<Bytes>,
     cancel: &CancellationToken,
-) -> String {
+) -> Vec<u8> {
     let (mut start, mut end, mut left_out) = (Vec::new(), VecDeque::<u8>::new(), 0);
     // How much has been sent live. After a gap nothing more is, so that it stays the blob's start.
     let mut sent = Some(0);
@@ -48,7 +48,12 @@ pub async fn keep(
         start.extend(format!("\n[{left_out} bytes left out]\n").bytes());
     }
     start.extend(end);
-    bus.put_blob(&start).await.unwrap_or_else(|error| {
+    start
+}
+
+/// Returns the blob's name. A transcript that cannot be stored fails no turn.
+pub async fn store(bus: &Bus, transcript: &[u8]) -> String {
+    bus.put_blob(transcript).await.unwrap_or_else(|error| {
         tracing::warn!("cannot store a transcript: {error:#}");
         String::new()
     })

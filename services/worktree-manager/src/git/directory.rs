@@ -35,6 +35,10 @@ impl Author {
             .env("GIT_COMMITTER_EMAIL", &self.email)
     }
 
+    pub fn ident(&self) -> String {
+        format!("{} <{}>", self.name, self.email)
+    }
+
     /// As a section of a configuration file.
     pub fn section(&self) -> String {
         let escape = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"");

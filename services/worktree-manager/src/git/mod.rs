@@ -4,6 +4,7 @@ mod command;
 mod diff;
 pub mod directory;
 mod edits;
+mod landmarks;
 mod remote;
 mod repository;
 

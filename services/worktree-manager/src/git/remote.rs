@@ -1,6 +1,6 @@
 //! Fetching from and pushing to a project's remote.
 
-use std::{collections::BTreeMap, fs, path::Path, time::Duration};
+use std::{collections::BTreeMap, path::Path, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
@@ -33,7 +33,7 @@ const RECEIVE: &str = "--receive-pack=git -c 'safe.directory=*' -c core.hooksPat
     -c core.fsmonitor=false -c core.fsync=committed -c core.fsyncMethod=batch \
     -c receive.autoGc=false -c receive.updateServerInfo=false -c receive.fsckObjects=false \
     -c receive.denyCurrentBranch=refuse -c receive.denyDeleteCurrent=refuse \
-    -c receive.denyNonFastForwards=false receive-pack";
+    -c receive.denyNonFastForwards=false -c core.alternateRefsPrefixes=refs/none";
 
 /// The absolute path of a git directory, or a URL.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -100,7 +100,15 @@ impl Repository {
 
     /// Changes refs that belong to `run`. A ref that is already as wanted counts as changed.
     pub async fn push(&self, run: &Id, updates: &[(String, Update<'_>)]) -> Result<()> {
-        let mut git = self.remote.transfer(&self.dir, "push", RECEIVE).args([
+        let landmarks = self.landmarks(run);
+        // The refs that follow one that is set are of the same node.
+        let work = match updates {
+            [(name, Update::Set(commit)), ..] => Some((name, commit)),
+            _ => None,
+        };
+        let shown = work.and_then(|(name, _)| landmarks.options(name));
+        let far_end = format!("{RECEIVE} {} receive-pack", shown.unwrap_or_default());
+        let mut git = self.remote.transfer(&self.dir, "push", &far_end).args([
             "--porcelain",
             "--no-verify",
             "--no-signed",
@@ -109,8 +117,7 @@ impl Repository {
         ]);
         // Until the run has a ref there, the remote may show no commit that the clone knows, and
         // git would send the whole history.
-        let has_pushed = self.dir.join("pushed").join(run.as_str());
-        if !has_pushed.exists() {
+        if !landmarks.exist() {
             git = git.setting("push.negotiate=true");
         }
         let mut refspecs = Vec::new();
@@ -132,11 +139,9 @@ impl Repository {
         if output.code() != Some(0) {
             return Err(refusal(&output).map_or_else(|| output.error(), needs_person));
         }
-        for (_, update) in updates {
-            if let Update::Set(commit) = update {
-                self.note_whole(commit)?;
-                fs::create_dir_all(&has_pushed)?;
-            }
+        if let Some((name, commit)) = work {
+            self.note_whole(commit)?;
+            landmarks.note_push(name)?;
         }
         Ok(())
     }

@@ -136,6 +136,29 @@ impl Repository {
             .await
     }
 
+    /// A commit on `parent` that puts one text at a plain path. It takes one git where
+    /// [`Self::tree_with`] and [`Self::commit`] take five, and the next agent waits for it.
+    pub async fn commit_text(
+        &self,
+        parent: &Sha,
+        (path, text): (&str, &str),
+        message: &str,
+        author: &Author,
+    ) -> Result<Sha> {
+        let data = |text: &str| format!("data {}\n{text}", text.len());
+        let (who, message, text) = (author.ident(), data(&format!("{message}\n")), data(text));
+        // The reset keeps the ref from being written.
+        let script = format!(
+            "commit refs/unwritten\nmark :1\ncommitter {who} now\n{message}\nfrom {parent}\n\
+             M 100644 inline {path}\n{text}\nget-mark :1\nreset refs/unwritten\n"
+        );
+        let git = self.git("fast-import").setting("core.fsync=none");
+        git.args(["--quiet", "--date-format=now"])
+            .input(script)
+            .sha()
+            .await
+    }
+
     /// The tree of `commit` with these texts at these paths, in place of whatever is in their way.
     pub async fn tree_with(&self, commit: &Sha, files: &[(&str, &str)]) -> Result<Sha> {
         let scratch = tempfile::tempdir_in(&self.dir)?;

@@ -15,7 +15,7 @@ use crate::{
     git::{Repository, Update},
     hand_off,
     names::{HAND_OFF, Id},
-    worktree::Worktree,
+    worktree::{Snapshot, Worktree},
 };
 
 const RECORD: &str = "record.json";
@@ -116,13 +116,14 @@ impl Slot {
     /// Ends the worktree's processes, and the lease if there is one.
     pub async fn reclaim(&mut self) -> Result<()> {
         match self.record.as_ref().is_some_and(Record::is_leased) {
-            true => self.end_turn(Phase::Reclaimed).await,
+            true => self.end_turn(Phase::Reclaimed, |_| {}).await,
             false => self.end_processes().await,
         }
     }
 
     /// Ends the worktree's processes and saves an implementer's work. Only then is `phase` recorded.
-    pub async fn end_turn(&mut self, phase: Phase) -> Result<()> {
+    /// `taken` hears of the snapshot before that is pushed.
+    pub async fn end_turn(&mut self, phase: Phase, taken: impl FnOnce(&Snapshot)) -> Result<()> {
         self.end_processes().await?;
         let Some(mut record) = self.record.clone() else {
             return Ok(());
@@ -147,6 +148,7 @@ impl Slot {
                         .await?;
                     let snapshot = worktree.snapshot(&turn.origin, &holder.author, earlier);
                     let snapshot = snapshot.await?;
+                    taken(&snapshot);
                     let name = holder.transit_ref(holder.lease);
                     let mut updates = vec![(name.clone(), Update::Set(&snapshot.commit))];
                     for (tip, number) in snapshot.aside.iter().zip(1..) {

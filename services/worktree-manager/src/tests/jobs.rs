@@ -13,6 +13,7 @@ tests![
     a_time_out_is_red_and_a_cancelled_check_is_no_result,
     checks_take_turns_and_hold_up_no_other_job,
     a_merge_has_two_parents_and_is_pushed_unless_red,
+    a_push_is_whole_though_the_user_has_deleted_what_was_pushed_before,
     followers_are_merged_in_turn_under_one_check_unless_they_conflict,
     publishing_is_idempotent_and_moves_only_what_it_expects,
     a_branch_that_is_checked_out_is_not_moved,
@@ -103,6 +104,21 @@ async fn a_merge_has_two_parents_and_is_pushed_unless_red() {
         .await;
     assert!(!second.check.unwrap().passed);
     assert_eq!(p.user("git for-each-ref refs/subcrew/sc-1/y/4"), "");
+}
+
+async fn a_push_is_whole_though_the_user_has_deleted_what_was_pushed_before() {
+    let p = Project::new();
+    let x = p.implement("x", "echo > x").await;
+    let head = p.merge("x", &p.base, &x.commit, &[]).await.commit;
+    p.user(
+        "git for-each-ref --format='delete %(refname)' refs/subcrew | git update-ref --stdin
+         git prune",
+    );
+    let y = p
+        .turn(&p.task_from("y", &head, &head, &[]), "echo > y")
+        .await;
+    assert_eq!(p.files(&y.commit), ".gitignore a.txt src/b.txt x y");
+    p.user("git fsck --no-dangling");
 }
 
 async fn followers_are_merged_in_turn_under_one_check_unless_they_conflict() {

@@ -9,7 +9,10 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::kit::{Project, RUN, agent, until};
-use crate::pool;
+use crate::{
+    bookmark::{self, Bookmark},
+    pool,
+};
 
 struct Server {
     bus: Bus,
@@ -41,6 +44,7 @@ impl Server {
         };
         let entry = pb::Entry {
             project: "p".into(),
+            command_id: node.into(),
             events: vec![event],
             ..pb::Entry::default()
         };
@@ -109,6 +113,7 @@ fn nodes(p: &Project, is_so: fn(&pool::Record) -> bool) -> Vec<String> {
 tests![
     a_restarted_manager_saves_the_work_of_dead_runners_and_spares_the_living,
     a_run_that_ends_leaves_a_bounded_pool,
+    a_manager_goes_on_from_its_bookmark_unless_that_is_of_another_log,
     a_task_gets_the_last_ones_worktree_though_the_log_is_read_late,
     setup_is_ended_when_its_job_ends_or_its_runner_gives_up,
 ];
@@ -207,4 +212,29 @@ async fn a_task_gets_the_last_ones_worktree_though_the_log_is_read_late() {
     };
     tokio::join!(server.ask(&second, WorktreeStep::Lease), late);
     assert_eq!(nodes(&p, |_| true), ["second"]);
+}
+
+async fn a_manager_goes_on_from_its_bookmark_unless_that_is_of_another_log() {
+    let p = Project::new();
+    let (server, other) = (Server::start().await, Server::start().await);
+    let killed = server.manage(&p, &CancellationToken::new());
+    let (living, ended) = (
+        server.begin(&p, "living").await,
+        server.begin(&p, "ended").await,
+    );
+    for _ in 0..bookmark::EVERY {
+        server.log("one", Kind::NodeReady(pb::NodeReady {})).await;
+        other.log("other", Kind::NodeReady(pb::NodeReady {})).await;
+    }
+    until(|| fs::read(p.host.bookmark()).is_ok_and(|bytes| bytes.ends_with(b"}"))).await;
+    killed.abort();
+    assert!(killed.await.is_err());
+    let position = async |bus| Bookmark::load(&p.host, bus).await.map(|it| it.position);
+    assert_eq!(position(&server.bus).await, Some(bookmark::EVERY));
+    assert_eq!(position(&other.bus).await, None);
+
+    server.end(&ended).await;
+    server.manage(&p, &CancellationToken::new());
+    until(|| nodes(&p, pool::Record::is_leased) == ["living"]).await;
+    assert!(server.release(&living).await.contains("+work"));
 }

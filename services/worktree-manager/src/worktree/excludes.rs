@@ -34,12 +34,20 @@ impl Worktree<'_> {
     }
 
     /// Has the manager's git and the agent's ignore the untracked files that are here now, and what
-    /// the user's own git ignores.
-    pub async fn exclude_present(&self, origin: &Origin, workspace: &pb::Workspace) -> Result<()> {
+    /// the user's own git ignores. `is_set_up`: a command has run here since the reset.
+    pub async fn exclude_present(
+        &self,
+        origin: &Origin,
+        workspace: &pb::Workspace,
+        is_set_up: bool,
+    ) -> Result<()> {
         let cache = &workspace.cache;
         let git = self.git("ls-files");
         let present = git.args(["-z", "--others", "--exclude-standard"]);
-        let present = present.run().await?;
+        let present = match origin.is_bare && !is_set_up {
+            true => Vec::new(),
+            false => present.run().await?,
+        };
         let mut paths = BTreeSet::new();
         if !present.is_empty() {
             let tracked = self.tracked().await?;

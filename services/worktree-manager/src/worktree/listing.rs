@@ -29,7 +29,7 @@ pub struct Listing {
     pub changed: Vec<PathBuf>,
     /// Files that are neither tracked nor ignored.
     pub new: Vec<PathBuf>,
-    /// Folders that git does not look into, because they are repositories.
+    /// Folders that git does not look into: repositories or, with `--directory`, all untracked ones.
     pub nested: Vec<PathBuf>,
 }
 
@@ -63,12 +63,13 @@ impl Listing {
 
     /// The folders that hold tracked files, at any depth.
     pub fn folders(&self) -> BTreeSet<&Path> {
-        let parents: BTreeSet<_> = self
-            .tracked
-            .iter()
-            .filter_map(|e| e.path.parent())
-            .collect();
+        let mut parents: Vec<_> = self.tracked.iter().flat_map(|e| e.path.parent()).collect();
+        parents.dedup_by_key(|parent| parent.as_os_str());
         parents.into_iter().flat_map(Path::ancestors).collect()
+    }
+
+    pub fn has_untracked(&self) -> bool {
+        !self.new.is_empty() || !self.nested.is_empty()
     }
 
     pub fn tracks_under(&self, path: &Path) -> bool {

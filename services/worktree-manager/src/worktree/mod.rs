@@ -44,6 +44,9 @@ pub struct Origin {
     private: Vec<PathBuf>,
     /// The tree as `setup` left it, which may have changed tracked files.
     prepared: Option<Sha>,
+    /// The reset has just left no untracked file but the copied ones.
+    #[serde(skip)]
+    is_bare: bool,
 }
 
 impl Origin {

@@ -30,6 +30,7 @@ impl Worktree<'_> {
         };
         self.create_agent_git(commit, holder)
             .context("cannot create the worktree's git directory")?;
+        let is_bare = !listing.has_untracked() && merging.is_none();
         let mut conflicts = Vec::new();
         if let Some(base) = merging {
             self.begin_merge(base).await?;
@@ -45,6 +46,7 @@ impl Worktree<'_> {
             conflicts,
             private: self.copy_in(listing, workspace).await?,
             prepared: None,
+            is_bare,
         })
     }
 
@@ -57,10 +59,11 @@ impl Worktree<'_> {
         disk::remove(&self.root.join(".git")).await?;
         let read = self.git("read-tree").args(["--reset", "-u"]);
         read.arg(commit.as_str()).run().await?;
-        let clean = self.git("clean").arg("-ffdxq");
-        let clean = clean.args(cache.iter().map(|pattern| format!("--exclude={pattern}")));
-        let (cleaned, listing) = tokio::join!(clean.run(), self.tracked());
-        let listing = cleaned.and(listing)?;
+        let listing = Listing::read(self.git("ls-files").args(["--others", "--directory"])).await?;
+        if listing.has_untracked() {
+            let kept = cache.iter().map(|pattern| format!("--exclude={pattern}"));
+            self.git("clean").arg("-ffdxq").args(kept).run().await?;
+        }
 
         // Git never sees a `.git`, so it leaves one that lies beside tracked files.
         for folder in listing.folders() {

@@ -186,8 +186,12 @@ impl Worktree<'_> {
 
     /// Brings the manager's index up to date with the files.
     async fn write_tree(&self, origin: &Origin) -> Result<Sha> {
-        let (listing, forced) = tokio::join!(self.settled_survey(origin), self.added_by_force());
-        let listing = listing?;
+        // Without the refresh, the next reset would write the agent's committed files again.
+        let refresh = ["-q", "--unmerged", "--ignore-submodules", "--refresh"];
+        let refresh = self.git("update-index").args(refresh).run();
+        let (listing, refreshed, forced) =
+            tokio::join!(self.survey(), refresh, self.added_by_force());
+        let listing = self.settle(refreshed.and(listing)?, origin).await?;
         let unmerged = listing.tracked.into_iter().filter(|entry| entry.unmerged);
         let forced = forced.into_iter().filter(|path| self.is_file(path));
         let paths: BTreeSet<PathBuf> = (listing.changed.into_iter())
@@ -197,26 +201,27 @@ impl Worktree<'_> {
             .filter(|path| !origin.is_private(path))
             .collect();
         let paths: Vec<u8> = paths.iter().flat_map(|path| field("", path)).collect();
-        // Without the refresh, the next reset would write the agent's committed files again.
-        self.git("update-index")
-            .args(["-q", "--unmerged", "--ignore-submodules", "--refresh"])
-            .args(["--add", "--remove", "--replace", "-z", "--stdin"])
-            .input(paths)
-            .run()
-            .await?;
+        if !paths.is_empty() {
+            let update = ["--add", "--remove", "--replace", "-z", "--stdin"];
+            self.git("update-index")
+                .args(update)
+                .input(paths)
+                .run()
+                .await?;
+        }
         self.git("write-tree").sha().await
     }
 
-    /// A survey in which all that differs is a plain file, or gone.
-    async fn settled_survey(&self, origin: &Origin) -> Result<Listing> {
+    /// Goes from a survey to one in which all that differs is a plain file, or gone.
+    async fn settle(&self, mut listing: Listing, origin: &Origin) -> Result<Listing> {
         for _ in 0..MAX_NESTING {
-            let listing = self.survey().await?;
             let corrections = self.corrections(&listing, origin);
             if corrections.is_empty() {
                 return Ok(listing);
             }
             let git = self.git("update-index").args(["-z", "--index-info"]);
             git.input(corrections).run().await?;
+            listing = self.survey().await?;
         }
         bail!("the worktree has repositories nested more than {MAX_NESTING} deep")
     }

@@ -94,7 +94,7 @@ async fn keep(
     let _held = held?;
     let mut tree = Tree::start(command, input, wrapped)?;
     let report = stop.run_until_cancelled(tree.main_exit()).await;
-    tree.end().await;
+    tree.end(report.is_some()).await;
     Ok(report.unwrap_or(Report::Stopped))
 }
 
@@ -168,17 +168,22 @@ impl Tree {
         }
     }
 
-    async fn end(&mut self) {
+    async fn end(&mut self, has_exited: bool) {
+        // A sandbox that has exited takes its last process along, which spares a search for it.
+        if self.wrapped && has_exited {
+            let _ = tokio::time::timeout(STEP, self.until_gone()).await;
+        }
         let (mut signal, mut patience) = (Signal::TERM, GRACE);
         while self.reap() {
             self.signal(signal);
-            let gone = async {
-                while self.reap() {
-                    let _ = tokio::time::timeout(STEP, self.child_exits.recv()).await;
-                }
-            };
-            let _ = tokio::time::timeout(patience, gone).await;
+            let _ = tokio::time::timeout(patience, self.until_gone()).await;
             (signal, patience) = (Signal::KILL, STEP);
+        }
+    }
+
+    async fn until_gone(&mut self) {
+        while self.reap() {
+            let _ = tokio::time::timeout(STEP, self.child_exits.recv()).await;
         }
     }
 
