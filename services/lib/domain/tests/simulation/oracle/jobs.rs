@@ -79,6 +79,10 @@ impl Oracle {
         let Some(job) = self.jobs.remove(&number) else {
             panic!("outcome: job {number} ended twice");
         };
+        // An errand is tried once, so it uses none of its run's retries.
+        if !job.is_errand {
+            self.count_crashes(deed.id, ended);
+        }
         if let Ok(reporter) = ended.transcript_blob.parse::<u32>() {
             let newest = job.claims.last().map_or(0, |claim| claim.lease);
             assert!(

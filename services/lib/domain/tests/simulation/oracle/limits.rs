@@ -30,12 +30,6 @@ impl Oracle {
             Kind::JobEnded(ended) => {
                 let cost = ended.usage.and_then(|usage| usage.cost_usd);
                 self.run(deed.run).spent_usd += cost.unwrap_or(0.0);
-                let crashes = &mut self.node(id).attempt.crashes;
-                match ended.setback.as_ref().map(pb::Setback::kind) {
-                    Some(SetbackKind::Crash) => *crashes += 1,
-                    Some(_) => {}
-                    None => *crashes = 0,
-                }
             }
             Kind::AskOpened(ask) => {
                 let reached = ask.cause() == StuckCause::RoundLimit;
@@ -69,6 +63,15 @@ impl Oracle {
             Kind::ScheduleAdded(_) => self.fired = Default::default(),
             Kind::ScheduleFired(fired) => self.fire(deed, fired),
             _ => {}
+        }
+    }
+
+    pub(super) fn count_crashes(&mut self, id: &str, ended: &pb::JobEnded) {
+        let crashes = &mut self.node(id).attempt.crashes;
+        match ended.setback.as_ref().map(pb::Setback::kind) {
+            Some(SetbackKind::Crash) => *crashes += 1,
+            Some(_) => {}
+            None => *crashes = 0,
         }
     }
 
