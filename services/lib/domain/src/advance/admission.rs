@@ -1,10 +1,12 @@
 //! Which jobs are requested: by the limit on agents, file ownership, and one merge a run at a time.
 
+use std::cmp::Reverse;
+
 use subcrew_proto::{self as pb, JobKind, event::Kind};
 
 use crate::{
     Board,
-    board::{Flow, Job, Node, Run, Step, needs_agent},
+    board::{Flow, Job, Node, Rank, Run, Step, needs_agent},
     draft::{Decided, Draft},
     ids::NodeId,
     ownership, wording,
@@ -142,7 +144,7 @@ impl<'a> Room<'a> {
         }
     }
 
-    /// The run's next job. Tasks under way come before new ones.
+    /// The run's next job. Until its last wave, tasks under way come before new ones.
     fn next(&self) -> Option<(NodeId, JobKind)> {
         let alone = self.running.iter().any(|node| node.spec.files.is_empty());
         let open = self.takes_a_task()
@@ -150,11 +152,27 @@ impl<'a> Room<'a> {
             && self.run.paused.is_none()
             && !self.run.is_over_budget();
         let ready = self.run.lists.ready.iter().take_while(|_| open);
-        self.run.lists.free.iter().chain(ready).find_map(|rank| {
-            let node = self.board.node(rank.3);
-            let kind = wanted(node, self.run)?;
-            self.hold(node, kind).is_none().then_some((node.id, kind))
-        })
+        let mut wanting = self.run.lists.free.iter().chain(ready).filter_map(|rank| {
+            let node = &**self.board.node(rank.3);
+            Some((rank, node, wanted(node, self.run)?))
+        });
+        let may_start =
+            |&(_, node, kind): &(&Rank, &Node, JobKind)| self.hold(node, kind).is_none();
+        let (_, node, kind) = match self.is_last_wave() {
+            false => wanting.find(may_start),
+            true => wanting.filter(may_start).min_by_key(|&(rank, node, kind)| {
+                (needs_agent(kind), rank.0, rank.1, Reverse(turns_left(node)))
+            }),
+        }?;
+        Some((node.id, kind))
+    }
+
+    /// All ready tasks fit beside those under way. Were they to start last, they would take their
+    /// turns one after the other while the other agents had nothing to do.
+    fn is_last_wave(&self) -> bool {
+        let agents = self.run.limits.agents as usize;
+        let tasks = self.running.len() + self.run.lists.ready.len();
+        self.agent_free && agents > 1 && tasks <= agents * TASKS_PER_AGENT
     }
 
     fn takes_a_task(&self) -> bool {
@@ -182,6 +200,15 @@ impl<'a> Room<'a> {
             () if kind == JobKind::Merge && self.merging => Hold::Merge,
             () => return None,
         })
+    }
+}
+
+/// The agents' turns that a task needs at least. Other nodes count as new tasks.
+fn turns_left(node: &Node) -> u8 {
+    match node.stage() {
+        pb::Stage::QualityReview => 1,
+        pb::Stage::SpecReview => 2,
+        _ => 3,
     }
 }
 

@@ -32,6 +32,38 @@ fn a_task_that_gets_no_job_says_why() {
 }
 
 #[test]
+fn the_last_tasks_start_early_so_that_no_agent_is_left_idle() {
+    for (agents, count) in [(2, 4), (3, 4), (4, 12), (8, 40)] {
+        let keys: Vec<_> = (1..=count).map(|n| n.to_string()).collect();
+        let tasks: Vec<_> = keys.iter().map(|key| task(key, &[key], &[])).collect();
+        let mut crew = Crew::started(limited(|limits| limits.agents = agents), &tasks);
+        let with_job = |crew: &Crew, kind| -> Vec<_> {
+            let has = |key: &&String| crew.job(key).is_some_and(|job| job.kind() == kind);
+            keys.iter().filter(has).collect()
+        };
+        // All turns take equally long, and checks and merges no time.
+        let mut rounds = 0;
+        while keys.iter().any(|key| crew.job(key).is_some()) {
+            rounds += 1;
+            let reviews = with_job(&crew, pb::JobKind::Review);
+            for key in with_job(&crew, pb::JobKind::Implement) {
+                crew.implements(key);
+            }
+            for key in reviews {
+                crew.reviews(key, APPROVE);
+                if crew
+                    .job(key)
+                    .is_some_and(|job| job.kind() == pb::JobKind::Merge)
+                {
+                    crew.merges_with(key, |_| {});
+                }
+            }
+        }
+        assert_eq!(rounds, count * 3 / agents, "{count} tasks, {agents} agents");
+    }
+}
+
+#[test]
 fn runs_take_turns_at_a_single_agent() {
     let start = limited(|limits| limits.agents = 1);
     let mut crew = Crew::started(start.clone(), &[task("1", &[], &[])]);
