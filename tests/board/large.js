@@ -1,7 +1,7 @@
 // A run of 2,000 tasks, in 20 chains.
 
 import assert from "node:assert/strict";
-import { open, picture, press, scenario, shows, subcrew, tab } from "./browser.js";
+import { open, picture, press, scenario, shows, status, subcrew, tab } from "./browser.js";
 
 await scenario(async () => {
   subcrew("run", "plan.md", "--yes", "--detach");
@@ -14,11 +14,20 @@ await scenario(async () => {
   await pending.nth(79).waitFor();
   await picture(page, "large-board");
 
+  // Among so many ids, some have a task's number in them by chance.
+  const [filter, { id }] = [page.getByLabel("Filter tasks"), status().tasks[0]];
+  await filter.fill(id.slice(0, 10));
+  await pending.first().waitFor({ state: "detached" });
+  await shows(page, ".card", "Part 1");
+  await filter.fill(id.slice(4));
+  await shows(page, "main", "No task matches");
+  await filter.fill("");
+
   await tab(page, "Graph");
   await shows(page, ".caption", "101 tasks in a row");
   assert.ok((await page.locator(".node").count()) > 2000);
   await picture(page, "large-graph");
-  await page.getByLabel("Filter tasks").fill("part 1999");
+  await filter.fill("part 1999");
   await page.waitForFunction(() => Number(document.querySelector(".viewport")?.scrollLeft) > 20_000);
   await page.locator(".node:not(.dimmed)", { hasText: "Part 1999" }).click();
   await shows(page, ".neighbours", "Part 1979");

@@ -112,9 +112,14 @@ await scenario(async () => {
 
   await tab(page, "Board");
   await inColumn("gate", /Store tags.*needs you.*fix 1/);
+  // The phone reconnects in its own time, and shows the old ask until then.
+  const gate = phone.locator(".ask", { hasText: status().asks[0].id });
+  await gate.waitFor();
   // The new ask has no text yet.
   await shows(phone, "button:disabled", "Send back");
   await press(phone, "Approve");
+  // Closing the page would abort a call that is on its way.
+  await gate.waitFor({ state: "detached" });
   await phone.close();
 
   await tab(page, "Inbox");

@@ -52,9 +52,9 @@ function watch(runs) {
 /** @param {Task} task */
 function matches(task) {
   const words = (drafts.get("filter") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-  const text =
-    words.length > 0 ? [task.key, task.id, task.title, stage(task), ...task.files].join(" ").toLowerCase() : "";
-  return words.every((word) => text.includes(word));
+  const text = words.length > 0 ? [task.key, task.title, stage(task), ...task.files].join(" ").toLowerCase() : "";
+  // The middle of an id holds a number or a word only by chance.
+  return words.every((word) => text.includes(word) || task.id.startsWith(word));
 }
 
 /** @param {Run} run */
@@ -73,7 +73,7 @@ function view(run) {
     return empty(hasEnded(run) ? "This run had no tasks" : run.goal ? "The planner is at work" : "Reading the plan");
   }
   if (tasks.length === 0) {
-    return empty("No task matches", "The filter looks at keys, ids, titles, stages and files.");
+    return empty("No task matches", "The filter looks at keys, titles, stages, files and the start of ids.");
   }
   return place.view === "graph" ? graph(tasks, live) : kanban(tasks, live);
 }
