@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 const STEP: Duration = Duration::from_millis(5);
 /// How long a git program that outlived its manager is given to let go of a lock.
@@ -102,6 +102,15 @@ pub async fn remove(path: &Path) -> Result<()> {
     removed.with_context(|| format!("cannot remove {}", path.display()))
 }
 
+/// Removes all that the folder `dir` holds. A link in its place is refused.
+pub async fn empty(dir: &Path) -> Result<()> {
+    ensure!(dir.symlink_metadata()?.is_dir(), "it is no folder");
+    for entry in fs::read_dir(dir)? {
+        remove(&entry?.path()).await?;
+    }
+    Ok(())
+}
+
 /// Gives the owner back the right to read all that is under `dir`, and to change its folders.
 pub async fn make_accessible(dir: &Path) -> io::Result<()> {
     off_thread(dir, |dir| walk(dir, &mut grant)).await
@@ -122,9 +131,7 @@ pub async fn size(dir: &Path) -> u64 {
 
 /// Whether so little room is left that programs fail for want of it.
 pub fn is_full(dir: &Path) -> bool {
-    rustix::fs::statvfs(dir).is_ok_and(|disk| {
-        disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < 1 << 20
-    })
+    subcrew_host::lacks_room(dir, 1 << 20)
 }
 
 /// Whether the way from `root` to the relative `path` leads through anything but real folders.
@@ -133,7 +140,7 @@ pub fn is_obstructed(root: &Path, path: &Path) -> bool {
     folders.any(|folder| fs::symlink_metadata(root.join(folder)).is_ok_and(|found| !found.is_dir()))
 }
 
-async fn off_thread<T: Send + 'static>(
+pub async fn off_thread<T: Send + 'static>(
     path: &Path,
     work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
 ) -> io::Result<T> {

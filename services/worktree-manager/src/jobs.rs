@@ -51,9 +51,11 @@ async fn check(
     let _permit = unless_cancelled(&job.cancel, async { Ok(checks.acquire().await?) }).await?;
     let mut slot = pool::acquire(job).await?;
     // A check has no conversation to resume, so it pins nothing: the next task gets its warm cache.
-    let last = slot.record.as_ref();
-    let pinned = last.is_some_and(|last| last.pinned && last.holder.is_for_node_of(&job.holder));
-    lease::prepare(job, repository, &mut slot, commit, None, pinned).await?;
+    let is_pinned = slot.record.as_ref().is_some_and(|last| last.pinned);
+    let pinned = is_pinned && slot.is_for_node_of(&job.holder);
+    let origin = lease::prepare(job, repository, &mut slot, commit, None, pinned).await?;
+    slot.worktree(repository, &job.holder.project)
+        .seal(&origin)?;
     let ran = shell::run(job, repository, &slot, &job.config.check).await?;
     Ok(ran.into_result(job))
 }

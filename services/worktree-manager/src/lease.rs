@@ -97,7 +97,20 @@ async fn read_only(job: &Assignment, repository: &Repository, commit: &Sha) -> R
         return describe(job, repository, &slot);
     }
     let mut slot = pool::acquire(job).await?;
-    let origin = prepare(job, repository, &mut slot, commit, None, true).await?;
+    let worktree = slot.worktree(repository, &job.holder.project);
+    // Another node's run may copy other files.
+    let reused = match slot.is_for_node_of(&job.holder) {
+        true => worktree.reuse(commit, &job.holder).await,
+        false => None,
+    };
+    let origin = match reused {
+        Some(origin) => origin,
+        None => {
+            let origin = prepare(job, repository, &mut slot, commit, None, true).await?;
+            worktree.seal(&origin)?;
+            origin
+        }
+    };
     let role = Role::Reviewer {
         tree_changed: false,
     };

@@ -15,10 +15,7 @@ const LOOK_AGAIN: Duration = Duration::from_millis(500);
 
 impl Home {
     pub fn check_room(&self) -> Result<()> {
-        let is_full = rustix::fs::statvfs(self.path()).is_ok_and(|disk| {
-            disk.f_blocks > 0 && disk.f_bavail.saturating_mul(disk.f_frsize) < LEAST_BYTES
-        });
-        if !is_full {
+        if !subcrew_host::lacks_room(self.path(), LEAST_BYTES) {
             return Ok(());
         }
         let cause = format!("the disk that holds {} is full", self.path().display());

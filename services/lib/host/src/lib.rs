@@ -4,6 +4,7 @@
 //! environment, their sandbox and the secrets to mask. It does not touch the bus or git.
 
 mod environment;
+mod room;
 mod secrets;
 
 use std::{
@@ -16,7 +17,11 @@ use subcrew_agent::{Sandbox, SandboxMode};
 use subcrew_proto as pb;
 
 pub use environment::{OWN_SECRETS, Owner};
+pub use room::lacks_room;
 pub use secrets::mask;
+
+/// With less than this free, a job is better done on another host.
+const LEAST_BYTES: u64 = 64 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Host {
@@ -40,6 +45,10 @@ impl Host {
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    pub fn is_disk_full(&self) -> bool {
+        lacks_room(&self.home, LEAST_BYTES)
     }
 
     /// Where the worktree-manager keeps a project's clone and worktrees.

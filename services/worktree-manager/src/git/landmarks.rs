@@ -3,10 +3,13 @@
 //! A push costs time for each ref that the remote shows, and a run adds three for each task. The
 //! user's own repository is therefore told to show, of all transit refs, only these and the node's.
 
-use std::{fs, io, path::PathBuf};
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
 
 use super::Repository;
-use crate::names::Id;
+use crate::names::{Id, Sha};
 
 const LAST_PUSH: &str = "last";
 const LAST_MERGE: &str = "merge";
@@ -40,17 +43,29 @@ impl Landmarks {
         Ok(())
     }
 
+    fn read(&self, file: &str) -> Option<String> {
+        let name = fs::read_to_string(self.0.join(file)).ok()?;
+        // It goes into a path and a shell's command.
+        let is_plain = |part| Id::parse(part).is_ok();
+        name.split('/').all(is_plain).then(|| name.clone())
+    }
+
+    /// What the landmarks hold now in the repository `git_dir`, as far as they are files there.
+    pub(super) fn commits(&self, git_dir: &Path) -> Vec<Sha> {
+        let commit = |file| Sha::read(&fs::read(git_dir.join(self.read(file)?)).ok()?).ok();
+        [LAST_PUSH, LAST_MERGE]
+            .into_iter()
+            .filter_map(commit)
+            .collect()
+    }
+
     /// The far end's options for a push to the transit ref `name` and to others of its node. A
     /// landmark that is gone only makes the push send more.
     pub(super) fn options(&self, name: &str) -> Option<String> {
-        let read = |file| {
-            let name = fs::read_to_string(self.0.join(file)).ok()?;
-            // It goes into a shell's command.
-            let is_plain = |part| Id::parse(part).is_ok();
-            name.split('/').all(is_plain).then(|| name.clone())
-        };
         let node = name.rsplit_once('/')?.0.to_owned();
-        let shown = [node, read(LAST_PUSH)?].into_iter().chain(read(LAST_MERGE));
+        let shown = [node, self.read(LAST_PUSH)?]
+            .into_iter()
+            .chain(self.read(LAST_MERGE));
         let shown = shown.map(|name| format!(" -c 'receive.hideRefs=!{name}'"));
         Some(shown.fold(
             "-c receive.hideRefs=refs/subcrew".into(),

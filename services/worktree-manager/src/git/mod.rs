@@ -1,6 +1,7 @@
 //! The `git` program, a project's clone and its remote.
 
 mod command;
+mod deposit;
 mod diff;
 pub mod directory;
 mod edits;

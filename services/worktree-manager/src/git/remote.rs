@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::Path, time::Duration};
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{Git, Output, Repository, command::OUT_OF_SPACE};
+use super::{Git, Output, Repository, command::OUT_OF_SPACE, landmarks::Landmarks};
 use crate::{
     disk,
     fault::needs_person,
@@ -101,12 +101,46 @@ impl Repository {
     /// Changes refs that belong to `run`. A ref that is already as wanted counts as changed.
     pub async fn push(&self, run: &Id, updates: &[(String, Update<'_>)]) -> Result<()> {
         let landmarks = self.landmarks(run);
+        if let Some(git_dir) = self.remote.path() {
+            for (name, _) in updates {
+                disk::clear_stale_lock(&git_dir.join(format!("{name}.lock"))).await?;
+            }
+        }
         // The refs that follow one that is set are of the same node.
-        let work = match updates {
-            [(name, Update::Set(commit)), ..] => Some((name, commit)),
-            _ => None,
+        let [(name, Update::Set(commit)), ..] = updates else {
+            return self.send(updates, &landmarks, None).await;
         };
-        let shown = work.and_then(|(name, _)| landmarks.options(name));
+        if !self.try_deposit(updates, &landmarks).await {
+            self.send(updates, &landmarks, landmarks.options(name))
+                .await?;
+        }
+        self.note_whole(commit)?;
+        Ok(landmarks.note_push(name)?)
+    }
+
+    async fn try_deposit(&self, updates: &[(String, Update<'_>)], landmarks: &Landmarks) -> bool {
+        let refs = updates.iter().map(|(name, update)| match update {
+            Update::Set(commit) => Some((name.as_str(), *commit)),
+            _ => None,
+        });
+        let Some((git_dir, refs)) = self.remote.path().zip(refs.collect::<Option<Vec<_>>>()) else {
+            return false;
+        };
+        let deposited = self
+            .deposit(git_dir, &refs, landmarks.commits(git_dir))
+            .await;
+        deposited
+            .inspect_err(|error| tracing::debug!("pushing, since {error:#}"))
+            .is_ok()
+    }
+
+    /// `shown` are the options that limit which refs the far end shows.
+    async fn send(
+        &self,
+        updates: &[(String, Update<'_>)],
+        landmarks: &Landmarks,
+        shown: Option<String>,
+    ) -> Result<()> {
         let far_end = format!("{RECEIVE} {} receive-pack", shown.unwrap_or_default());
         let mut git = self.remote.transfer(&self.dir, "push", &far_end).args([
             "--porcelain",
@@ -122,9 +156,6 @@ impl Repository {
         }
         let mut refspecs = Vec::new();
         for (name, update) in updates {
-            if let Some(git_dir) = self.remote.path() {
-                disk::clear_stale_lock(&git_dir.join(format!("{name}.lock"))).await?;
-            }
             let (refspec, expected) = match update {
                 Update::Set(to) => (format!("+{to}:{name}"), None),
                 Update::Move { from, to } => {
@@ -138,10 +169,6 @@ impl Repository {
         let output = self.remote.contact(git, &refspecs).await?;
         if output.code() != Some(0) {
             return Err(refusal(&output).map_or_else(|| output.error(), needs_person));
-        }
-        if let Some((name, commit)) = work {
-            self.note_whole(commit)?;
-            landmarks.note_push(name)?;
         }
         Ok(())
     }

@@ -104,6 +104,13 @@ impl Repository {
         disk::replace(&path, &self.dir, format!("{commit}\n").as_bytes())
     }
 
+    /// Prints a pack of what the lines of `revisions` select.
+    pub fn pack(&self, revisions: String) -> Git {
+        let git = self.git("pack-objects").setting("pack.useBitmaps=false");
+        git.args(["--revs", "--stdout", "--quiet", "--window=0"])
+            .input(revisions)
+    }
+
     pub async fn tree_of(&self, commit: &Sha) -> Result<Sha> {
         let git = self.git("rev-parse").arg("--verify");
         git.arg(format!("{commit}^{{tree}}")).sha().await

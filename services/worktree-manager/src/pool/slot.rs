@@ -11,6 +11,7 @@ use subcrew_host::Host;
 
 use super::{Phase, Record, Role, Turn};
 use crate::{
+    assignment::Holder,
     disk::{self, Guard},
     git::{Repository, Update},
     hand_off,
@@ -79,6 +80,11 @@ impl Slot {
 
     pub fn turn(&self) -> Option<&Turn> {
         self.record.as_ref()?.turn.as_ref()
+    }
+
+    pub fn is_for_node_of(&self, holder: &Holder) -> bool {
+        let last = self.record.as_ref();
+        last.is_some_and(|last| last.holder.is_for_node_of(holder))
     }
 
     fn dir(&self) -> PathBuf {

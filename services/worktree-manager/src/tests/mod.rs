@@ -24,6 +24,7 @@ mod leases;
 mod recovery;
 mod repositories;
 mod reviews;
+mod seals;
 mod service;
 
 use std::{
@@ -50,6 +51,7 @@ pub fn main() -> ExitCode {
         recovery::trials,
         repositories::trials,
         reviews::trials,
+        seals::trials,
         service::trials,
     ];
     let trials = trials.iter().flat_map(|list| list()).collect();

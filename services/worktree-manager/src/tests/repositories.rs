@@ -1,5 +1,7 @@
 //! The repositories that users have.
 
+use subcrew_proto::WorktreeStep;
+
 use super::kit::{Project, agent};
 
 const SUBMODULE: &str = "git init -q ../lib; echo 1 > ../lib/l.txt; git -C ../lib add .
@@ -9,11 +11,15 @@ const SUBMODULE: &str = "git init -q ../lib; echo 1 > ../lib/l.txt; git -C ../li
 tests![
     the_users_checkout_is_untouched_and_none_of_its_hooks_runs,
     a_shallow_history_works,
+    work_is_not_put_into_a_clone_that_has_lost_its_history,
     sha256_works,
     a_url_is_reached_with_the_users_configuration,
     history_is_not_sent_back_after_the_user_has_committed,
+    little_work_is_saved_without_a_push_and_much_as_one_pack,
+    work_is_saved_though_the_user_has_packed_the_refs,
     the_projects_own_line_ends_are_kept,
     a_submodule_is_filled_from_the_checkout_and_its_link_is_kept,
+    a_submodules_folder_that_became_a_link_is_put_back,
     a_submodule_that_the_checkout_lacks_stays_empty,
 ];
 
@@ -44,6 +50,23 @@ async fn a_shallow_history_works() {
     assert_eq!(agent(&leased, "git log --format=%s HEAD^"), "Start\n3");
 }
 
+async fn work_is_not_put_into_a_clone_that_has_lost_its_history() {
+    let p = Project::made_by(
+        "git init -q ../full; for n in 1 2; do git -C ../full commit -q --allow-empty -m $n; done
+         git clone -q --depth 1 \"file://$PWD/../full\" .",
+    );
+    let job = p.task("n");
+    agent(&p.lease(&job).await, "echo c > c.txt");
+    let newer = p.user(
+        "git -C ../full commit -q --allow-empty -m 3; rm -rf .git
+         git clone -q --depth 1 \"file://$PWD/../full\" ../again; mv ../again/.git .
+         git rev-parse HEAD",
+    );
+    p.lease(&p.task_from("other", &newer, &newer, &[])).await;
+    p.refused(&job, WorktreeStep::Release).await;
+    p.user("git fsck --no-dangling");
+}
+
 async fn sha256_works() {
     let p = Project::made_by("git init -q --object-format=sha256");
     assert_eq!(p.deliver().await.len(), 64);
@@ -65,6 +88,38 @@ async fn history_is_not_sent_back_after_the_user_has_committed() {
     p.release(&job).await;
     // Git keeps a push of a hundred objects or more as a pack.
     assert_eq!(p.user("ls .git/objects/pack"), "");
+}
+
+async fn little_work_is_saved_without_a_push_and_much_as_one_pack() {
+    let p = Project::new();
+    p.user("git config receive.maxInputSize 1");
+    p.implement("first", "echo > x").await;
+    let little = p.implement("little", "echo little > y").await;
+    assert_eq!(
+        p.user("git rev-parse refs/subcrew/sc-1/little/2"),
+        little.commit
+    );
+    assert_eq!(p.user("ls .git/objects/pack"), "");
+
+    p.user("git config --unset receive.maxInputSize");
+    let script = "for n in $(seq 200); do head -c 2000 /dev/urandom > $n; done";
+    let much = p.implement("much", script).await;
+    assert_eq!(
+        p.user("git rev-parse refs/subcrew/sc-1/much/3"),
+        much.commit
+    );
+    let state =
+        "git fsck --no-dangling; ls .git/objects/pack/*.pack | wc -l; find .git -name 'tmp*'";
+    assert_eq!(p.user(state), "1");
+}
+
+async fn work_is_saved_though_the_user_has_packed_the_refs() {
+    let p = Project::new();
+    p.implement("x", "echo > x").await;
+    p.user("git gc -q");
+    let work = p.implement("y", "echo y > y").await;
+    let saved = "git fsck --no-dangling; git rev-parse refs/subcrew/sc-1/y/2";
+    assert_eq!(p.user(saved), work.commit);
 }
 
 async fn the_projects_own_line_ends_are_kept() {
@@ -95,6 +150,19 @@ async fn a_submodule_is_filled_from_the_checkout_and_its_link_is_kept() {
     assert_eq!(agent(&p.lease(&job).await, "cat vendor/lib/*"), "1");
     assert!(!p.release(&job).await.tree_changed);
     assert_eq!(p.user(state), before);
+}
+
+async fn a_submodules_folder_that_became_a_link_is_put_back() {
+    let p = Project::made_by(&format!(
+        "{SUBMODULE}; cd vendor/lib; mkdir d; echo 2 > d/m.txt; git add .; git commit -qm Two"
+    ));
+    let script = "mv vendor/lib/d ../moved; ln -s ../../../moved vendor/lib/d";
+    agent(&p.lease(&p.review("n", &p.base, None)).await, script);
+    let leased = p.lease(&p.review("n", &p.base, None)).await;
+    assert_eq!(
+        agent(&leased, "find vendor/lib/d -type f"),
+        "vendor/lib/d/m.txt"
+    );
 }
 
 async fn a_submodule_that_the_checkout_lacks_stays_empty() {

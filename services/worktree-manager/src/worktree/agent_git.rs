@@ -116,12 +116,9 @@ impl Worktree<'_> {
     /// Copies the history of `tip` into the clone, which has that of `known`. False if it is broken.
     pub(super) async fn import(&self, tip: &Sha, known: &[&Sha]) -> Result<bool> {
         let known: String = known.iter().map(|commit| format!("^{commit}\n")).collect();
-        let pack = self
-            .git("pack-objects")
-            .setting("pack.useBitmaps=false")
-            .env("GIT_ALTERNATE_OBJECT_DIRECTORIES", ".git/objects")
-            .args(["--revs", "--stdout", "--quiet", "--window=0"])
-            .input(format!("{tip}^{{commit}}\n{known}"));
+        let pack = self.repository.pack(format!("{tip}^{{commit}}\n{known}"));
+        let pack = pack.on_files(&self.root, &self.index());
+        let pack = pack.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", ".git/objects");
         let unpack = self.repository.git("unpack-objects").arg("-q");
         let (packed, unpacked) = pack.pipe(unpack).await?;
         match (packed.code(), unpacked.success()) {

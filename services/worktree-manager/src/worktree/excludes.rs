@@ -71,13 +71,16 @@ impl Worktree<'_> {
 
 /// The cache folder that `file` lies in, since a build will add to it; otherwise the file.
 fn widen(file: &Path, cache: &[String], tracked: &BTreeSet<&Path>) -> PathBuf {
-    let is_cache = |folder: &&Path| {
-        let mut names = cache.iter().map(|pattern| pattern.trim_matches('/'));
-        // A folder with tracked files is source, whatever its name.
-        names.any(|name| !name.is_empty() && folder.ends_with(name)) && !tracked.contains(folder)
-    };
+    // A folder with tracked files is source, whatever its name.
+    let is_cache = |folder: &&Path| is_named_cache(folder, cache) && !tracked.contains(folder);
     let outermost = file.ancestors().filter(is_cache).last();
     outermost.unwrap_or(file).components().collect()
+}
+
+/// Whether a pattern without wildcards names the folder.
+pub(super) fn is_named_cache(folder: &Path, cache: &[String]) -> bool {
+    let mut names = cache.iter().map(|pattern| pattern.trim_matches('/'));
+    names.any(|name| !name.is_empty() && folder.ends_with(name))
 }
 
 /// A line that matches just this path.

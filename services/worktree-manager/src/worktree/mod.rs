@@ -9,6 +9,7 @@ mod copy;
 mod excludes;
 mod listing;
 mod reset;
+mod seal;
 mod snapshot;
 mod submodules;
 
@@ -44,9 +45,12 @@ pub struct Origin {
     private: Vec<PathBuf>,
     /// The tree as `setup` left it, which may have changed tracked files.
     prepared: Option<Sha>,
-    /// The reset has just left no untracked file but the copied ones.
-    #[serde(skip)]
+    /// The reset left no untracked file but the copied ones.
+    #[serde(default)]
     is_bare: bool,
+    /// The cache folders that the reset left.
+    #[serde(default)]
+    caches: Vec<PathBuf>,
 }
 
 impl Origin {

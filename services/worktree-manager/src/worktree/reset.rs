@@ -1,12 +1,17 @@
 //! Making a worktree hold one commit and nothing else.
 
-use std::fs;
+use std::{fs, path::PathBuf, sync::LazyLock, thread};
 
 use anyhow::{Context, Result};
 use subcrew_proto as pb;
+use tokio::sync::Semaphore;
 
-use super::{Origin, Worktree, listing::Listing};
+use super::{Origin, Worktree, excludes::is_named_cache, listing::Listing};
 use crate::{assignment::Holder, disk, fault::is_disk_full, names::Sha};
+
+/// More than one for each core would finish no sooner, and the first agents would start later.
+static FIRST_CHECKOUTS: LazyLock<Semaphore> =
+    LazyLock::new(|| Semaphore::new(thread::available_parallelism().map_or(1, usize::from)));
 
 impl Worktree<'_> {
     /// Leaves the files of `commit`, the caches, the copied files and a new `.git`, and begins to
@@ -18,6 +23,7 @@ impl Worktree<'_> {
         holder: &Holder,
         workspace: &pb::Workspace,
     ) -> Result<Origin> {
+        disk::remove(&self.seal_file()).await?;
         self.unlock_index().await?;
         let mut listing = match self.check_out(commit, &workspace.cache).await {
             // The last user may have left what git cannot undo, such as a read-only folder.
@@ -30,7 +36,14 @@ impl Worktree<'_> {
         };
         self.create_agent_git(commit, holder)
             .context("cannot create the worktree's git directory")?;
+        let is_left = |path: &PathBuf| self.root.join(path).symlink_metadata().is_ok();
+        listing.new.retain(is_left);
+        listing.nested.retain(is_left);
         let is_bare = !listing.has_untracked() && merging.is_none();
+        // The record is JSON, which holds no other names.
+        let is_cache =
+            |it: &&PathBuf| it.to_str().is_some() && is_named_cache(it, &workspace.cache);
+        let caches = listing.nested.iter().filter(is_cache).cloned().collect();
         let mut conflicts = Vec::new();
         if let Some(base) = merging {
             self.begin_merge(base).await?;
@@ -47,27 +60,61 @@ impl Worktree<'_> {
             private: self.copy_in(listing, workspace).await?,
             prepared: None,
             is_bare,
+            caches,
         })
     }
 
+    /// Does as much as a reset to `commit` would, if the last one's seal is whole.
+    pub async fn reuse(&self, commit: &Sha, holder: &Holder) -> Option<Origin> {
+        let origin = self.untouched(commit).await?;
+        // Removing the folder itself would break the seal.
+        disk::empty(&self.agent_git()).await.ok()?;
+        self.create_agent_git(commit, holder).ok()?;
+        Some(origin)
+    }
+
     async fn check_out(&self, commit: &Sha, cache: &[String]) -> Result<Listing> {
+        let mut _turn = None;
         if !self.exists() {
+            _turn = Some(FIRST_CHECKOUTS.acquire().await?);
             disk::remove(&self.root).await?;
             disk::remove(&self.index()).await?;
             fs::create_dir_all(&self.root)?;
         }
-        disk::remove(&self.root.join(".git")).await?;
-        let read = self.git("read-tree").args(["--reset", "-u"]);
-        read.arg(commit.as_str()).run().await?;
+        let read = || {
+            self.git("read-tree")
+                .args(["--reset", "-u", commit.as_str()])
+                .run()
+        };
+        let renew = async {
+            disk::remove(&self.agent_git()).await?;
+            // Early, so that even a coarse clock has moved on when the worktree is sealed.
+            anyhow::Ok(fs::create_dir(self.agent_git())?)
+        };
+        let (was_read, renewed) = tokio::join!(read(), renew);
+        was_read.and(renewed)?;
         let listing = Listing::read(self.git("ls-files").args(["--others", "--directory"])).await?;
+        // In order, so that no link is followed.
+        let folders = listing
+            .folders()
+            .into_iter()
+            .filter(|it| it.parent().is_some());
+        let mut was_linked = false;
+        for folder in folders.map(|folder| self.root.join(folder)) {
+            // Git takes files for unchanged that were moved away, with a link in their folder's place.
+            if folder.is_symlink() {
+                fs::remove_file(&folder)?;
+                was_linked = true;
+            }
+            // Git never sees a `.git`, so it leaves one that lies beside tracked files.
+            disk::remove(&folder.join(".git")).await?;
+        }
+        if was_linked {
+            read().await?;
+        }
         if listing.has_untracked() {
             let kept = cache.iter().map(|pattern| format!("--exclude={pattern}"));
             self.git("clean").arg("-ffdxq").args(kept).run().await?;
-        }
-
-        // Git never sees a `.git`, so it leaves one that lies beside tracked files.
-        for folder in listing.folders() {
-            disk::remove(&self.root.join(folder).join(".git")).await?;
         }
         Ok(listing)
     }

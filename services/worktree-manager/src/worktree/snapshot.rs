@@ -76,6 +76,9 @@ impl Worktree<'_> {
         if self.agent_refs().head.as_ref() != Some(&origin.commit) {
             return Ok(true);
         }
+        if self.untouched(&origin.commit).await.is_some() {
+            return Ok(false);
+        }
         let found = match self.survey().await {
             Ok(found) => found,
             Err(_) => {

@@ -61,10 +61,11 @@ impl Worktree<'_> {
             git.setting("core.splitIndex=false")
                 .setting("core.sparseCheckout=false")
         };
-        let read = git("read-tree").args(["--reset", "-u", commit.as_str()]);
-        read.run().await?;
+        // First, or git would look for files through a link in their folder's place.
         let kept = cache.iter().map(|pattern| format!("--exclude={pattern}"));
         git("clean").arg("-ffdxq").args(kept).run().await?;
+        let read = git("read-tree").args(["--reset", "-u", commit.as_str()]);
+        read.run().await?;
         Listing::read(git("ls-files")).await
     }
 }
