@@ -54,7 +54,9 @@ pub fn repository(repository: &Repository) -> Result<String> {
 }
 
 /// Returns a warning if a submodule would be empty in worktrees, which get it from the checkout.
-pub fn submodules(repository: &Repository) -> Option<String> {
+pub fn submodules(repository: &Repository, root: &Path) -> Option<String> {
+    // `git submodule` is a script that starts some twenty programs.
+    root.join(".gitmodules").metadata().ok()?;
     let listed = repository.git.find(&["submodule", "status", "--", ":/"])?;
     let empty = listed.lines().filter(|line| line.starts_with('-'));
     let empty: Vec<_> = empty

@@ -149,7 +149,10 @@ fn read(repository: &Repository, tip: &str) -> Result<HandedOver> {
         None => Err(Error::usage(format!("it has no {HAND_OVER_FILE}"))
             .hint("give the branch that `subcrew handoff` printed")),
         Some(size) if size > MAX_HAND_OVER_BYTES => {
-            Err(Error::usage(format!("its {HAND_OVER_FILE} is over 64 MiB")))
+            let most = MAX_HAND_OVER_BYTES >> 20;
+            Err(Error::usage(format!(
+                "its {HAND_OVER_FILE} is over {most} MiB"
+            )))
         }
         Some(_) => git.text(&["cat-file", "blob", &file]),
     }?;

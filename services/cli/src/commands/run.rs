@@ -172,7 +172,7 @@ pub async fn prepare(
             preflight::agent(&config, role)?;
         }
         preflight::copied_files(&workspace, &root)?;
-        warnings.extend(preflight::submodules(repository));
+        warnings.extend(preflight::submodules(repository, &root));
         warnings.extend(preflight::sandbox(workspace.sandbox()).await?);
         workspace.checkout = utf8(&root)?;
         workspace.shared = repository.shared()?;
