@@ -1,6 +1,8 @@
 //! Every service as a process of its own.
 
 mod compose;
+mod disks;
+mod fixes;
 mod helm;
 mod managers;
 mod plain;

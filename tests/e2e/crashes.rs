@@ -118,6 +118,16 @@ fn a_dead_nats_server_is_restarted_under_a_running_agent() {
 }
 
 #[test]
+fn a_dead_nats_server_is_restarted_under_workers_that_have_long_been_idle() {
+    let world = World::new();
+    world.subcrew(&["up"]).exits(0);
+    // Nothing shows when they begin to wait for a job for longer than a test does.
+    std::thread::sleep(std::time::Duration::from_secs(24));
+    signal(world.nats().pid, Signal::KILL);
+    world.run(0);
+}
+
+#[test]
 fn a_deleted_projection_is_rebuilt_from_the_log() {
     let world = World::new();
     world.run(0);

@@ -99,6 +99,17 @@ impl Prepared {
         }
     }
 
+    /// The host, if the service is one of a host's workers.
+    pub fn host(&self) -> Option<&Host> {
+        match self {
+            Self::Planner(workers)
+            | Self::ImplementerRunner(workers)
+            | Self::ReviewerRunner(workers)
+            | Self::WorktreeManager(workers) => Some(&workers.host),
+            Self::Scheduler(_) | Self::Gateway(_) | Self::Notifier(_) => None,
+        }
+    }
+
     /// What must be done before the service counts as started.
     pub async fn enrol(&self, bus: &Bus) {
         match self {

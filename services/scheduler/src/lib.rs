@@ -3,6 +3,7 @@
 //! Any number may run. None leads: an append names the position that it expects, and the loser of a
 //! race catches up and decides again. The scheduler never runs git, SQL or an agent.
 
+mod inbox;
 mod measures;
 mod project;
 mod snapshot;
@@ -18,7 +19,7 @@ use subcrew_domain::Board;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use project::{Inbox, News};
+use project::{Handle, News};
 use snapshot::Snapshot;
 
 /// `snapshot` is a file that shortens the next start. It may be deleted at any time.
@@ -34,29 +35,29 @@ pub async fn serve(bus: Bus, snapshot: Option<PathBuf>, shutdown: CancellationTo
 
 struct Projects<'a> {
     bus: &'a Bus,
-    inboxes: HashMap<String, Inbox>,
+    handles: HashMap<String, Handle>,
     tasks: JoinSet<Result<()>>,
 }
 
 impl Projects<'_> {
-    fn inbox(&mut self, id: &str) -> &Inbox {
-        if !self.inboxes.contains_key(id) {
+    fn handle(&mut self, id: &str) -> &Handle {
+        if !self.handles.contains_key(id) {
             self.start(id.into(), Board::default());
         }
-        &self.inboxes[id]
+        &self.handles[id]
     }
 
     fn start(&mut self, id: String, board: Board) {
-        let inbox = project::start(self.bus.clone(), id.clone(), board, &mut self.tasks);
-        self.inboxes.insert(id, inbox);
+        let handle = project::start(self.bus.clone(), id.clone(), board, &mut self.tasks);
+        self.handles.insert(id, handle);
     }
 
     /// Each project gives its board once it has taken in what it was sent so far.
     fn save(&self, position: u64, path: PathBuf) -> impl Future<Output = Result<()>> + use<> {
         let asked = self
-            .inboxes
+            .handles
             .iter()
-            .map(|(id, inbox)| (id.clone(), inbox.board()));
+            .map(|(id, handle)| (id.clone(), handle.board()));
         let asked: Vec<_> = asked.collect();
         async move {
             let mut snapshot = Snapshot {
@@ -81,7 +82,7 @@ async fn dispatch(bus: &Bus, path: Option<PathBuf>) -> Result<()> {
     let mut commands = bus.commands().await?;
     let mut projects = Projects {
         bus,
-        inboxes: HashMap::new(),
+        handles: HashMap::new(),
         tasks: JoinSet::new(),
     };
     for (id, board) in snapshot.boards {
@@ -99,7 +100,7 @@ async fn dispatch(bus: &Bus, path: Option<PathBuf>) -> Result<()> {
             Some(logged) = log.next() => {
                 let position = logged.position;
                 // A project that has stopped is reported by the first branch.
-                let _ = projects.inbox(&logged.entry.project).news.send(News::Entry(logged));
+                let _ = projects.handle(&logged.entry.project).news.send(News::Entry(logged));
                 if let Some(path) = path.as_ref().filter(|_| position >= due && saving.is_empty()) {
                     due = snapshot::due_after(position);
                     saving.spawn(projects.save(position, path.clone()));
@@ -107,7 +108,7 @@ async fn dispatch(bus: &Bus, path: Option<PathBuf>) -> Result<()> {
             }
             Some(request) = commands.next() => {
                 match subcrew_bus::check_project(&request.message.project) {
-                    Ok(()) => projects.inbox(&request.message.project).take(bus, request).await,
+                    Ok(()) => projects.handle(&request.message.project).inbox.take(bus, request).await,
                     Err(error) => tracing::warn!("dropped a command: {error}"),
                 }
             }

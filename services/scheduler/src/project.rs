@@ -17,18 +17,20 @@ use tokio::{
 use tracing::{Instrument, Span};
 use uuid::Uuid;
 
-use crate::measures::Measures;
+use crate::{
+    inbox::{self, Commands, Inbox},
+    measures::Measures,
+};
 
-const WAITING_COMMANDS: usize = 10_000;
-const COMMANDS_AT_ONCE: usize = 256;
 /// Tries at one command while the log cannot be reached. Its sender then repeats it.
 const TRIES: usize = 7;
 /// The clock that sleeping counts by stands still while a laptop is suspended.
 const LONGEST_SLEEP_MS: i64 = 60_000;
 
-pub struct Inbox {
+/// The way to a project's task.
+pub struct Handle {
     pub news: mpsc::UnboundedSender<News>,
-    commands: mpsc::Sender<Request<pb::Command>>,
+    pub inbox: Inbox,
 }
 
 pub enum News {
@@ -36,22 +38,7 @@ pub enum News {
     BoardWanted(oneshot::Sender<Board>),
 }
 
-impl Inbox {
-    /// Lets the command wait its turn, or tells its sender that too many do.
-    pub async fn take(&self, bus: &Bus, request: Request<pb::Command>) {
-        if let Err(mpsc::error::TrySendError::Full(request)) = self.commands.try_send(request) {
-            let kind = Some(answer::Kind::Busy(pb::Refusal {
-                code: pb::RefusalCode::Busy.into(),
-                message: format!(
-                    "the scheduler is busy: {WAITING_COMMANDS} commands wait for this project, \
-                     which is the limit; wait, and try again"
-                ),
-                ..Default::default()
-            }));
-            bus.reply(&request, &pb::Answer { kind }).await;
-        }
-    }
-
+impl Handle {
     pub fn board(&self) -> oneshot::Receiver<Board> {
         let (to, board) = oneshot::channel();
         let _ = self.news.send(News::BoardWanted(to));
@@ -93,9 +80,9 @@ struct Project {
     hosts_alive_until_ms: i64,
 }
 
-pub fn start(bus: Bus, id: String, board: Board, tasks: &mut JoinSet<Result<()>>) -> Inbox {
+pub fn start(bus: Bus, id: String, board: Board, tasks: &mut JoinSet<Result<()>>) -> Handle {
     let (news, news_out) = mpsc::unbounded_channel();
-    let (commands, commands_out) = mpsc::channel(WAITING_COMMANDS);
+    let (inbox, commands) = inbox::open();
     let project = Project {
         bus,
         id,
@@ -104,8 +91,8 @@ pub fn start(bus: Bus, id: String, board: Board, tasks: &mut JoinSet<Result<()>>
         news: news_out,
         hosts_alive_until_ms: 0,
     };
-    tasks.spawn(project.run(commands_out));
-    Inbox { news, commands }
+    tasks.spawn(project.run(commands));
+    Handle { news, inbox }
 }
 
 fn now_ms() -> i64 {
@@ -113,17 +100,16 @@ fn now_ms() -> i64 {
 }
 
 impl Project {
-    async fn run(mut self, mut commands: mpsc::Receiver<Request<pb::Command>>) -> Result<()> {
-        let mut requests = Vec::new();
+    async fn run(mut self, mut commands: Commands) -> Result<()> {
         loop {
             let sleep = self.until_due();
             tokio::select! {
                 biased;
                 Some(news) = self.news.recv() => self.hear(news)?,
                 () = wait(sleep) => self.tick().instrument(tracing::info_span!("tick")).await?,
-                count = commands.recv_many(&mut requests, COMMANDS_AT_ONCE) => match count {
-                    0 => return Ok(()),
-                    _ => self.serve(mem::take(&mut requests)).await?,
+                requests = commands.next() => match requests.is_empty() {
+                    true => return Ok(()),
+                    false => self.serve(requests).await?,
                 },
             }
         }
@@ -245,26 +231,38 @@ impl Project {
 
     async fn tick(&mut self) -> Result<()> {
         let now = now_ms();
-        let mut dead_hosts = Vec::new();
+        let mut tick = pb::Tick::default();
         self.hosts_alive_until_ms = now + LONGEST_SLEEP_MS;
         for host in self.board.awaited_hosts(now) {
             // A host is not given up for dead because NATS is out of reach.
-            let until = self.bus.alive_until(Pool::Implementer, &host).await;
-            let until = until.map_or(now + 1000, unix_ms);
-            if until <= now {
-                dead_hosts.push(host);
-            }
+            let until = self.look_at(host, now, &mut tick).await;
+            let until = until.unwrap_or(now + 1000);
             self.hosts_alive_until_ms = self.hosts_alive_until_ms.min(until.max(now + 100));
         }
         let command = pb::Command {
             project: self.id.clone(),
             id: Uuid::new_v4().to_string(),
             actor: "scheduler".into(),
-            kind: Some(pb::command::Kind::Tick(pb::Tick { dead_hosts })),
+            kind: Some(pb::command::Kind::Tick(tick)),
             ..Default::default()
         };
         self.decide(&mut [Waiting::new(command, Span::current())])
             .await
+    }
+
+    /// Names `host` in `tick` if it takes no jobs, with those that it is finishing. Says when to look again.
+    async fn look_at(&self, host: String, now: i64, tick: &mut pb::Tick) -> Result<i64> {
+        let until = unix_ms(self.bus.alive_until(Pool::Implementer, &host).await?);
+        if until > now {
+            return Ok(until);
+        }
+        let mut held = self.bus.held_jobs(Pool::Implementer, &host).await?;
+        held.retain(|(job, until)| job.project == self.id && unix_ms(*until) > now);
+        tick.dead_hosts.push(host);
+        tick.held_leases
+            .extend(held.iter().map(|(job, _)| job.lease));
+        let first_silent = held.into_iter().map(|(_, until)| until).min();
+        Ok(first_silent.map_or(now, unix_ms))
     }
 }
 

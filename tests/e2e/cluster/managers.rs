@@ -1,6 +1,7 @@
 //! Hosts with no worktree-manager, or with two.
 
-use subcrew_tests::world::{Cluster, Started, World, program, text, until};
+use rustix::process::Signal;
+use subcrew_tests::world::{Cluster, Started, World, program, signal, text, until};
 
 const MISSING: &str = "no worktree-manager answers on the host";
 
@@ -53,6 +54,15 @@ fn a_planner_without_a_manager_gives_its_turn_to_another_or_tells_a_person() {
 
 #[test]
 fn a_turn_goes_to_another_host_when_only_its_manager_has_died() {
+    loses_its_manager(Signal::KILL);
+}
+
+#[test]
+fn a_turn_goes_to_another_host_when_only_its_manager_is_frozen() {
+    loses_its_manager(Signal::STOP);
+}
+
+fn loses_its_manager(blow: Signal) {
     let mut world = World::new();
     world.set("SUBCREW_LEASE", "2s");
     let mut cluster = Cluster::start(&mut world);
@@ -60,7 +70,7 @@ fn a_turn_goes_to_another_host_when_only_its_manager_has_died() {
     world.agent("implementer*) signal working; await go; implement ;;");
     world.detach();
     world.await_signal("working");
-    cluster.services.remove("worktree-manager@a");
+    signal(cluster.services["worktree-manager@a"].pid(), blow);
     cluster.join(&world, "b");
     world.signal("go");
     assert_eq!(world.files(&world.wait(0)), ["README", "task-1.txt"]);

@@ -1,7 +1,7 @@
 //! `subcrew admin` on hosts and jobs.
 
 use serde_json::{Value, json};
-use subcrew_tests::world::{Cluster, World, text, until};
+use subcrew_tests::world::{Cluster, World, plan, text, until};
 
 use super::admin;
 
@@ -98,4 +98,31 @@ fn a_drained_host_finishes_its_job_and_the_next_waits_in_its_queue() {
     assert_eq!(admin(&world, "jobs")["jobs"][0]["host"], Value::Null);
     admin(&world, "undrain a");
     world.wait(0);
+}
+
+#[test]
+fn a_drained_host_finishes_a_long_fix_and_loses_the_one_that_it_has_not_begun() {
+    let mut world = World::new();
+    world.write("plan.md", &plan(2, true));
+    let mut cluster = Cluster::start(&mut world);
+    cluster.join(&world, "a");
+    // The second fix is moved at its deadline, which comes after the first one's.
+    world.agent(
+        "'spec-reviewer 1 0') reject 'too short' ;;
+         'implementer 1 1') signal fixing; await moved; implement ;;
+         'spec-reviewer 2 0') signal reviewing; await drained; reject 'too short' ;;
+         'implementer 2 1') signal moved; implement ;;",
+    );
+    world.detach();
+    world.await_signal("fixing");
+    world.await_signal("reviewing");
+    admin(&world, "drain a");
+    cluster.join(&world, "b");
+    until("b is listed", || !host(&world, "b").is_null());
+    world.signal("drained");
+    world.wait(0);
+    let ended = world.events("job_ended");
+    let set_back = ended.iter().filter(|it| !it["data"]["setback"].is_null());
+    let leases = Vec::from_iter(set_back.map(|it| it["data"]["lease"].as_u64().unwrap_or(0)));
+    assert_eq!(leases, [0], "only a job that nobody has claimed is moved");
 }

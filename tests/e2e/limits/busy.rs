@@ -3,14 +3,14 @@
 use std::{
     io::{BufRead, BufReader, Read, Write},
     net::TcpStream,
-    time::Duration,
+    time::Instant,
 };
 
 use base64::{Engine, engine::general_purpose::URL_SAFE};
 use prost::Message;
 use ring::digest::{SHA256, digest};
 use serde_json::json;
-use subcrew_tests::world::{Cluster, World, until};
+use subcrew_tests::world::{Cluster, PATIENCE, World, until};
 
 use super::grpc::Gateway;
 
@@ -25,6 +25,9 @@ struct Empty {
     project: String,
     #[prost(string, tag = "2")]
     command_id: String,
+    /// A command's actor.
+    #[prost(string, tag = "3")]
+    ballast: String,
 }
 
 /// A client of the test's own NATS, whose replies come to the subject `replies`.
@@ -33,9 +36,7 @@ struct Nats(BufReader<TcpStream>);
 impl Nats {
     fn connect(url: &str) -> Self {
         let mut stream = TcpStream::connect(url.trim_start_matches("nats://")).unwrap();
-        stream
-            .set_read_timeout(Some(Duration::from_secs(120)))
-            .unwrap();
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
         let greeting = "CONNECT {\"verbose\":false,\"headers\":true}\r\nSUB replies 1\r\n";
         stream.write_all(greeting.as_bytes()).unwrap();
         Self(BufReader::new(stream))
@@ -50,7 +51,10 @@ impl Nats {
     }
 
     fn reply(&mut self) -> String {
+        let began = Instant::now();
         loop {
+            // The server's pings keep a read from timing out.
+            assert!(began.elapsed() < PATIENCE, "no reply came");
             let mut line = String::new();
             assert_ne!(self.0.read_line(&mut line).unwrap(), 0);
             if line.starts_with("PING") {
@@ -67,18 +71,32 @@ impl Nats {
 
 #[test]
 fn a_busy_scheduler_says_so_and_decides_every_command_that_it_let_wait() {
+    let words = "the scheduler is busy: 10000 commands wait for this project";
+    overload(&[0; LIMIT + AT_ONCE + 1], LIMIT, words);
+}
+
+#[test]
+fn a_few_large_commands_make_a_scheduler_busy_too() {
+    let words = "the scheduler is busy: 64 MiB of commands wait for this project";
+    let sizes = [&[0; AT_ONCE][..], &[512 << 10; 129]].concat();
+    overload(&sizes, sizes.len() - 1, words);
+}
+
+/// Sends commands of these `sizes` to a scheduler that is held up.
+fn overload(sizes: &[usize], admitted: usize, words: &str) {
     let mut world = World::new();
     let cluster = Cluster::start(&mut world);
     let project = Gateway::of(&world).project;
     let subject = format!("subcrew.log.{project}");
-    let [entry, command] = ["stored", "sent"].map(|id| {
-        let (project, command_id) = (project.clone(), id.into());
+    let empty = |id: &str, size| {
         Empty {
-            project,
-            command_id,
+            project: project.clone(),
+            command_id: id.into(),
+            ballast: "x".repeat(size),
         }
         .encode_to_vec()
-    });
+    };
+    let entry = empty("stored", 0);
 
     // The scheduler decides nothing until it has read this entry, whose blob is not there yet.
     let mut nats = Nats::connect(&cluster.nats_url);
@@ -86,9 +104,10 @@ fn a_busy_scheduler_says_so_and_decides_every_command_that_it_let_wait() {
     let blob = hex::encode(hash);
     nats.request(&subject, &format!("Subcrew-Blob: {blob}\r\n"), b"");
     nats.reply();
-    let sent = LIMIT + AT_ONCE + 1;
-    (0..sent).for_each(|_| nats.request("subcrew.commands", "", &command));
-    let words = "the scheduler is busy: 10000 commands wait for this project";
+    let sent = sizes.len();
+    for &size in sizes {
+        nats.request("subcrew.commands", "", &empty("sent", size));
+    }
     assert!(nats.reply().contains(words));
     let hasty = world.start(&["issues", "create", "Second"]);
     until("the command line says why it waits", || {
@@ -105,7 +124,7 @@ fn a_busy_scheduler_says_so_and_decides_every_command_that_it_let_wait() {
     let replies: Vec<_> = (0..sent + 1).map(|_| nats.reply()).collect();
     let count = |words| replies.iter().filter(|reply| reply.contains(words)).count();
     let decided = count("does not know the command");
-    assert!(decided >= LIMIT, "{decided}");
+    assert!(decided >= admitted, "{decided}");
     assert_eq!(1 + count(words) + decided, sent);
     hasty.wait().exits(0);
     assert_eq!(world.events("node_created").len(), 2);

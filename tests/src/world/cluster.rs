@@ -1,6 +1,13 @@
 //! A NATS server, and each service as a process of its own.
 
-use std::{collections::BTreeMap, env, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    env,
+    path::{Path, PathBuf},
+    process::Command,
+    thread,
+    time::Duration,
+};
 
 use serde_json::Value;
 
@@ -12,7 +19,7 @@ pub struct Cluster {
     /// By "SERVICE@HOST". Removing one kills it.
     pub services: BTreeMap<String, Started>,
     pub nats_url: String,
-    _nats: Started,
+    nats: Option<Started>,
 }
 
 pub fn nats_server() -> PathBuf {
@@ -22,6 +29,12 @@ pub fn nats_server() -> PathBuf {
     named
         .or_else(|| found.find(|path| path.exists()))
         .expect("nats-server is installed")
+}
+
+fn start_nats(world: &World, port: &str, more: &[&str]) -> Started {
+    let mut nats = world.command(nats_server(), &["-js", "-a", "127.0.0.1", "-p", port]);
+    nats.arg("-sd").arg(world.path("nats")).args(more);
+    Started::new(nats)
 }
 
 impl World {
@@ -57,21 +70,11 @@ impl Cluster {
 
     /// The same, with more arguments for nats-server.
     pub fn start_with(world: &mut World, more: &[&str]) -> Self {
-        let store = world.path("nats");
-        let args = [
-            "-js",
-            "-a",
-            "127.0.0.1",
-            "-p",
-            "-1",
-            "-sd",
-            store.to_str().unwrap(),
-        ];
-        let nats = Started::new(world.command(nats_server(), &[&args, more].concat()));
+        let nats = start_nats(world, "-1", more);
         let mut cluster = Self {
             services: BTreeMap::new(),
             nats_url: format!("nats://{}", nats.announced("client connections on ")),
-            _nats: nats,
+            nats: Some(nats),
         };
         for service in ["gateway", "planner", "scheduler"] {
             cluster.serve(world, service, "control");
@@ -82,6 +85,14 @@ impl Cluster {
         cluster
     }
 
+    /// Kills nats-server, and starts it on the same port and store after `outage`.
+    pub fn restart_nats(&mut self, world: &World, outage: Duration) {
+        self.nats = None;
+        thread::sleep(outage);
+        let (_, port) = self.nats_url.rsplit_once(':').unwrap();
+        self.nats = Some(start_nats(world, port, &[]));
+    }
+
     /// Starts a host's runners and its worktree-manager.
     pub fn join(&mut self, world: &World, host: &str) {
         for service in ["implementer-runner", "reviewer-runner", "worktree-manager"] {
@@ -90,7 +101,15 @@ impl Cluster {
     }
 
     pub fn serve(&mut self, world: &World, service: &str, host: &str) {
-        let mut command = world.command(program(), &["serve", service]);
+        let mut command = self.on_host(world, host, program());
+        command.args(["serve", service]);
+        self.services
+            .insert(format!("{service}@{host}"), Started::new(command));
+    }
+
+    /// A program with the variables of a service on `host`.
+    pub fn on_host(&self, world: &World, host: &str, program: impl AsRef<Path>) -> Command {
+        let mut command = world.command(program, &[]);
         command
             .current_dir(world.path("home"))
             .env("SUBCREW_HOME", world.path(&format!("state-{host}")))
@@ -99,8 +118,7 @@ impl Cluster {
             .env("SUBCREW_LISTEN", "127.0.0.1:0")
             .env("SUBCREW_TOKEN", TOKEN)
             .env("ON_HOST", host);
-        self.services
-            .insert(format!("{service}@{host}"), Started::new(command));
+        command
     }
 }
 

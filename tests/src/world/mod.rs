@@ -25,7 +25,7 @@ pub use outcome::{Outcome, Started};
 pub use processes::{Process, signal};
 
 /// Only a test that has already failed waits this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+pub const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct World {
     dir: TempDir,

@@ -71,7 +71,10 @@ pub async fn serve(Args { service }: Args) -> Result<Exit> {
     let prepared = prepare(service).await?;
     let probes = Probes::start(stopping.clone()).await?;
     let starting = async {
-        let bus = connect(&url, streams).await?;
+        let mut bus = connect(&url, streams).await?;
+        if let Some(host) = prepared.host().cloned() {
+            bus = bus.with_disk(move || host.is_disk_full());
+        }
         prepared.enrol(&bus).await;
         Ok::<_, Error>(bus)
     };

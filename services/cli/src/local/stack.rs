@@ -61,6 +61,7 @@ impl Stack {
         }
         let url = url.borrow().clone();
         let bus = self.unless_failure(Bus::connect(&url)).await??;
+        let bus = bus.with_own_server();
 
         self.unless_failure(notifier.enrol(&bus)).await?;
         self.serve(Layer::Notifier, notifier, &bus);

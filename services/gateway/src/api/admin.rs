@@ -201,6 +201,7 @@ fn host(host: HostState) -> pb::Host {
         jobs: worker.jobs.into_iter().map(job).collect(),
     };
     pb::Host {
+        disk_full: host.is_disk_full(),
         name: host.name,
         drained: host.drained,
         workers: host.workers.into_iter().map(worker).collect(),

@@ -1,11 +1,14 @@
 //! Connecting to NATS, and telling a fault that may pass from one that cannot.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{
+    fmt,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result, bail, ensure};
 use async_nats::{ConnectErrorKind, ConnectOptions, Event, ServerAddr, connection::State};
 use percent_encoding::percent_decode_str;
-use tokio::sync::Notify;
+use tokio::sync::watch;
 
 use crate::{Bus, Pause, Streams, streams, through_election};
 
@@ -48,8 +51,11 @@ impl Bus {
             let form = "nats://user:password@host:4222,nats://other:4222";
             bail!(Misconfigured(format!("the NATS URL is not like {form}")));
         };
-        let connected = Arc::new(Notify::new());
-        let client = match options(&servers[0], &connected).connect(servers).await {
+        let connected = watch::Sender::new(Instant::now());
+        let client = match options(&servers[0], connected.clone())
+            .connect(servers)
+            .await
+        {
             Err(error) if is_denial(error.kind()) => {
                 bail!(Misconfigured(format!("NATS refuses this user: {error}")))
             }
@@ -63,6 +69,7 @@ impl Bus {
             blobs,
             streams,
             connected,
+            has_own_server: false,
             duty: Default::default(),
         })
     }
@@ -77,13 +84,14 @@ impl Bus {
 
     /// Makes again, without end, the streams that a restarted server had kept only in memory.
     pub async fn keep_streams(&self) {
+        let mut connections = self.connected.subscribe();
         loop {
-            self.connected.notified().await;
             let mut pause = Pause::default();
             while let Err(error) = streams::open(&self.client, &self.jetstream, self.streams).await
             {
                 pause.after(error).await;
             }
+            let _ = connections.changed().await;
         }
     }
 }
@@ -93,15 +101,14 @@ fn is_denial(kind: ConnectErrorKind) -> bool {
     matches!(kind, Authentication | AuthorizationViolation)
 }
 
-fn options(server: &ServerAddr, connected: &Arc<Notify>) -> ConnectOptions {
-    let connected = connected.clone();
+fn options(server: &ServerAddr, connected: watch::Sender<Instant>) -> ConnectOptions {
     let options = ConnectOptions::new()
         .name("subcrew")
         .ping_interval(PING)
         .reconnect_delay_callback(|tries| Duration::from_millis(50 * tries.min(20) as u64))
         .event_callback(move |event| {
             match event {
-                Event::Connected => connected.notify_one(),
+                Event::Connected => drop(connected.send_replace(Instant::now())),
                 // A missing permission shows only here: the request itself just times out.
                 Event::ServerError(error) => tracing::warn!("NATS: {error}"),
                 _ => {}

@@ -1,19 +1,14 @@
 //! Reading a stream in order, through outages.
 
-use std::time::Duration;
-
 use anyhow::{Result, anyhow, ensure};
 use async_nats::jetstream::consumer::{
     DeliverPolicy,
     push::{Ordered, OrderedConfig},
 };
 use futures::StreamExt;
-use tokio::time::timeout;
+use tokio::time::sleep;
 
-use crate::{Bus, Pause};
-
-/// After this long without a message, a follower looks whether the stream has gone on without it.
-const SILENCE: Duration = Duration::from_secs(3);
+use crate::{Bus, Pause, doubt::SILENCE};
 
 pub(crate) struct Follower {
     bus: Bus,
@@ -75,8 +70,11 @@ impl Follower {
         // The client replaces a lost consumer by itself, but can go on asking a dead server for it.
         let mut is_behind = false;
         let message = loop {
-            if let Ok(message) = timeout(SILENCE, messages.next()).await {
-                break message.ok_or(anyhow!("it ended"))??;
+            tokio::select! {
+                biased;
+                message = messages.next() => break message.ok_or(anyhow!("it ended"))??,
+                () = self.bus.doubt() => {}
+                () = sleep(SILENCE), if is_behind => {}
             }
             ensure!(!is_behind, "its consumer has stalled");
             let last = self.bus.last_message(self.stream, &self.subject);

@@ -8,6 +8,7 @@ mod backup;
 mod blobs;
 mod commands;
 mod connection;
+mod doubt;
 mod follow;
 mod jobs;
 mod live;
@@ -23,10 +24,7 @@ mod wire;
 mod worker;
 mod worktrees;
 
-use std::{
-    sync::Arc,
-    time::{Duration, SystemTime},
-};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, ensure};
 use async_nats::jetstream;
@@ -51,8 +49,9 @@ pub struct Bus {
     jetstream: jetstream::Context,
     blobs: jetstream::object_store::ObjectStore,
     streams: Streams,
-    /// Is told of each new connection to a server.
-    connected: Arc<tokio::sync::Notify>,
+    /// When the newest connection to a server was made.
+    connected: tokio::sync::watch::Sender<Instant>,
+    has_own_server: bool,
     duty: worker::Duty,
 }
 

@@ -5,13 +5,14 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use futures::future::try_join_all;
 use prost::Message;
 use tokio::sync::watch;
 
 use crate::{
     Bus, Pause, Pool, check_host,
+    doubt::SILENCE,
     follow::Follower,
     streams::{DRAINS, DRAINS_PREFIX, HOSTS, HOSTS_PREFIX},
     through_election,
@@ -29,6 +30,14 @@ pub struct HostState {
 impl HostState {
     pub fn workers_of(&self, pool: Pool) -> impl Iterator<Item = &WorkerState> {
         self.workers.iter().filter(move |it| it.pool == pool.name())
+    }
+
+    pub fn offers(&self, pool: Pool) -> bool {
+        !self.drained && self.workers_of(pool).next().is_some()
+    }
+
+    pub fn is_disk_full(&self) -> bool {
+        self.workers.iter().any(|worker| worker.is_disk_full)
     }
 }
 
@@ -52,6 +61,8 @@ pub struct WorkerState {
     /// Tells it from the others of its pool on its host.
     #[prost(string, tag = "7")]
     pub id: String,
+    #[prost(bool, tag = "8")]
+    pub is_disk_full: bool,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -90,11 +101,19 @@ fn drain_key(host: &str) -> String {
 
 impl Bus {
     pub(crate) async fn stay_present(&self, mut state: watch::Receiver<WorkerState>) {
+        let mut connections = self.connected.subscribe();
         loop {
-            let now = state.borrow_and_update().clone();
+            let now = WorkerState {
+                is_disk_full: self.is_disk_full(),
+                ..state.borrow_and_update().clone()
+            };
             self.beat(&now).await;
             let next = Duration::from_millis(now.lease_ms / 3);
-            let _ = tokio::time::timeout(next, state.changed()).await;
+            tokio::select! {
+                _ = tokio::time::timeout(next, state.changed()) => {}
+                // A restarted server has forgotten the beats, and their bucket must be made again.
+                _ = connections.changed() => tokio::time::sleep(SILENCE.min(next)).await,
+            }
         }
     }
 
@@ -121,18 +140,34 @@ impl Bus {
 
     async fn present_until(&self, pool: Pool, host: &str) -> Result<SystemTime> {
         let beats = self.last_beats(&keys_of(pool.name(), host)).await?;
-        let latest = beats.into_iter().map(|(_, until)| until).max();
+        let able = beats.into_iter().filter(|(worker, _)| !worker.is_disk_full);
+        let latest = able.map(|(_, until)| until).max();
         Ok(latest.unwrap_or(SystemTime::UNIX_EPOCH))
     }
 
     /// Until when a worker of `pool` on `host` may be expected to take a job, unless it is heard
-    /// from again. It takes none without its worktree-manager.
+    /// from again. It takes none without its worktree-manager, or with a full disk.
     pub async fn alive_until(&self, pool: Pool, host: &str) -> Result<SystemTime> {
         if self.is_drained(host).await? {
             return Ok(SystemTime::UNIX_EPOCH);
         }
         let manager = self.present_until(Pool::Worktree, host).await?;
         Ok(self.present_until(pool, host).await?.min(manager))
+    }
+
+    /// The jobs that workers of `pool` on `host` last said they held, and until when each counts as alive.
+    /// Fails while their silence may be that of a server which has just restarted.
+    pub async fn held_jobs(&self, pool: Pool, host: &str) -> Result<Vec<(HeldJob, SystemTime)>> {
+        let beats = self.last_beats(&keys_of(pool.name(), host)).await?;
+        ensure!(
+            !beats.is_empty() || self.is_settled(),
+            "{host} is not heard from yet"
+        );
+        let held = beats.into_iter().flat_map(|(worker, until)| {
+            let jobs = worker.jobs.into_iter();
+            jobs.map(move |job| (job, until))
+        });
+        Ok(held.collect())
     }
 
     /// The hosts that have a live worker or are drained, by name.

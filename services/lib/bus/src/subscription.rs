@@ -3,20 +3,15 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use async_nats::jetstream::{
     AckKind, Message,
     consumer::{DeliverPolicy, PullConsumer, pull},
 };
-use futures::StreamExt;
 use subcrew_proto as pb;
 use tokio_util::sync::CancellationToken;
 
-use crate::{
-    Bus, Pause,
-    streams::LOG,
-    worker::{PULL_EXPIRES, keep_alive},
-};
+use crate::{Bus, Pause, streams::LOG, worker::keep_alive};
 
 /// How long the entry that a dead replica held keeps the others waiting.
 const LEASE: Duration = Duration::from_secs(10);
@@ -85,9 +80,7 @@ impl Bus {
             None => self.subscription(name).await?,
         };
         loop {
-            let batch = consumer.batch().max_messages(1).expires(PULL_EXPIRES);
-            if let Some(message) = batch.messages().await?.next().await {
-                let message = message.map_err(|error| anyhow!(error))?;
+            if let Some(message) = self.pull(&consumer).await? {
                 let entry = self.unpack(&message).await?;
                 *kept = Some(consumer);
                 return Ok((message, entry));

@@ -1,6 +1,7 @@
 //! The loop that every pool runs: pull, claim, keep alive, report, ack.
 
 mod leases;
+mod room;
 mod spans;
 
 use std::{
@@ -10,18 +11,15 @@ use std::{
 
 use anyhow::{Result, anyhow};
 use async_nats::jetstream::{AckKind, Message, consumer::PullConsumer};
-use futures::StreamExt;
 use subcrew_proto::{self as pb, command::Kind, report};
 use subcrew_telemetry::{TRACEPARENT, continue_trace};
 use tokio::sync::{Semaphore, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::Instrument;
 
-use crate::{Bus, HeldJob, Pause, Pool, WorkerState, unix_ms, wire};
+use crate::{Bus, HeldJob, Pause, Pool, WorkerState, doubt::SILENCE, unix_ms, wire};
 use leases::Leases;
 
-/// A pull that a restarted server has forgotten is made anew after this long.
-pub const PULL_EXPIRES: Duration = Duration::from_secs(3);
 /// How long a worker that is stopping waits for its jobs to be saved and reported.
 const GRACE: Duration = Duration::from_secs(20);
 
@@ -40,6 +38,7 @@ pub struct Duty {
     /// They take no more jobs.
     ending: CancellationToken,
     jobs: TaskTracker,
+    is_disk_full: Option<room::DiskGauge>,
 }
 
 struct Shift<F> {
@@ -94,6 +93,7 @@ impl Bus {
                 jobs: Vec::new(),
                 lease_ms: worker.lease.as_millis().try_into()?,
                 id: uuid::Uuid::new_v4().simple().to_string(),
+                is_disk_full: false,
             }),
             worker,
             leases: Leases::default(),
@@ -118,7 +118,7 @@ impl Bus {
         }
         shift.state.send_modify(|state| state.lease_ms = 0);
         let left = shift.state.borrow().clone();
-        let _ = tokio::time::timeout(PULL_EXPIRES, self.beat(&left)).await;
+        let _ = tokio::time::timeout(SILENCE, self.beat(&left)).await;
         self.flush().await;
         Ok(())
     }
@@ -149,17 +149,17 @@ where
         drop(self.slots.acquire().await?);
         let may_take = |open: &bool| *open && !self.bus.duty.ending.is_cancelled();
         drop(self.open.subscribe().wait_for(may_take).await?);
+        self.await_room().await;
         // Every job of theirs needs a worktree. A planner can read a plan without.
         if matches!(self.pool, Pool::Implementer | Pool::Reviewer) {
             self.bus.await_worktree_manager(&self.worker.host).await;
         }
-        let batch = queue.batch().max_messages(1).expires(PULL_EXPIRES);
-        let Some(message) = batch.messages().await?.next().await else {
+        let Some(message) = self.bus.pull(queue).await? else {
             return Ok(());
         };
-        let message = message.map_err(|error| anyhow!(error))?;
-        // Meanwhile the worker's other queue may have filled the last slot, or its host been drained.
-        let open = may_take(&self.open.borrow());
+        // Meanwhile the worker's other queue may have filled the last slot, its disk may have filled,
+        // or its host been drained.
+        let open = self.check_room().await.is_ok() && may_take(&self.open.borrow());
         let (true, Ok(slot)) = (open, self.slots.clone().try_acquire_owned()) else {
             let handed_back = message.ack_with(AckKind::Nak(None)).await;
             return handed_back.map_err(|error| anyhow!(error));

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
-use async_nats::StatusCode;
+use async_nats::{StatusCode, connection::State};
 use futures::{StreamExt, stream::BoxStream};
 use subcrew_proto as pb;
 
@@ -42,7 +42,7 @@ impl Bus {
     /// Asks until the manager replies, which may take as long as a clone and the project's `setup`.
     ///
     /// Repeats share one inbox, so a manager may ignore those that come while it works on the first,
-    /// and one that has restarted gets the request anew. If none has listened for `patience`, the
+    /// and one that has restarted gets the request anew. If none has answered for `patience`, the
     /// reply is an interruption.
     pub async fn ask_worktree_manager(
         &self,
@@ -63,22 +63,25 @@ impl Bus {
                     payload.clone(),
                 )
                 .await?;
-            let Ok(reply) = tokio::time::timeout(REPEAT, replies.next()).await else {
+            if let Ok(reply) = tokio::time::timeout(REPEAT, replies.next()).await {
+                let reply = reply.context("the connection to NATS is closed")?;
+                if reply.status != Some(StatusCode::NO_RESPONDERS) {
+                    let reply: pb::WorktreeReply = self.unpack(&reply).await?;
+                    return reply.kind.context("the worktree-manager's reply is empty");
+                }
+            } else if self.client.connection_state() != State::Connected
+                // One that is frozen still listens, but only one that is at work says so.
+                || self.has_worktree_manager(host).await
+            {
                 unheard_since = None;
                 continue;
-            };
-            let reply = reply.context("the connection to NATS is closed")?;
-            if reply.status == Some(StatusCode::NO_RESPONDERS) {
-                if unheard_since.get_or_insert_with(Instant::now).elapsed() > patience {
-                    let kind = pb::SetbackKind::Interrupted;
-                    let setback = pb::Setback::new(kind, no_worktree_manager(host));
-                    return Ok(pb::worktree_reply::Kind::Setback(setback));
-                }
-                tokio::time::sleep(REPEAT_UNHEARD).await;
-                continue;
             }
-            let reply: pb::WorktreeReply = self.unpack(&reply).await?;
-            return reply.kind.context("the worktree-manager's reply is empty");
+            if unheard_since.get_or_insert_with(Instant::now).elapsed() > patience {
+                let kind = pb::SetbackKind::Interrupted;
+                let setback = pb::Setback::new(kind, no_worktree_manager(host));
+                return Ok(pb::worktree_reply::Kind::Setback(setback));
+            }
+            tokio::time::sleep(REPEAT_UNHEARD).await;
         }
     }
 

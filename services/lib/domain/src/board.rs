@@ -151,7 +151,7 @@ impl Board {
         })
     }
 
-    /// The hosts that hold a job past its deadline. A tick should name those that are not alive.
+    /// The hosts that hold a job past its deadline. A tick should name those that take no jobs.
     pub fn awaited_hosts(&self, now_ms: i64) -> Vec<String> {
         let jobs = self.jobs.values();
         let hosts = jobs.filter_map(|job| job.overdue_on(now_ms).map(str::to_owned));

@@ -3,16 +3,12 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
-use subcrew_bus::{HostState, Pool, no_worktree_manager};
+use subcrew_bus::{Pool, no_worktree_manager};
 use subcrew_proto::{Setback, SetbackKind};
 
 use crate::{SetBack, Turn};
 
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
-
-fn offers(host: &HostState, pool: Pool) -> bool {
-    !host.drained && host.workers_of(pool).next().is_some()
-}
 
 impl Turn {
     /// Returns once this host's manager answers. Until then the job is given back if another host can
@@ -32,10 +28,10 @@ impl Turn {
         while !self.bus.has_worktree_manager(name).await {
             ensure!(!self.cancel.is_cancelled(), "{words}");
             let mut managed = self.bus.hosts().await.unwrap_or_default();
-            managed.retain(|host| host.name != name && offers(host, Pool::Worktree));
+            managed.retain(|host| host.name != name && host.offers(Pool::Worktree));
             if managed.is_empty() {
                 since = Instant::now();
-            } else if managed.iter().any(|host| offers(host, Pool::Planner)) {
+            } else if managed.iter().any(|host| host.offers(Pool::Planner)) {
                 bail!(SetBack(Setback::new(SetbackKind::Throttled, words)));
             } else if since.elapsed() > self.lease_time {
                 bail!(SetBack(Setback::new(SetbackKind::NeedsPerson, words)));

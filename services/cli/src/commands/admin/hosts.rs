@@ -50,16 +50,17 @@ fn json(host: &pb::Host) -> Value {
         })
     };
     let workers = Value::from_iter(host.workers.iter().map(worker));
-    json!({ "name": host.name, "drained": host.drained, "workers": workers })
+    json!({ "name": host.name, "drained": host.drained, "disk_full": host.disk_full, "workers": workers })
 }
 
 pub async fn workers() -> Result<Shown> {
     let hosts = hosts(&mut Session::without_project().await?).await?;
     let mut rows = Vec::new();
     for host in &hosts {
-        let name = match host.drained {
-            true => format!("{} (drained)", host.name),
-            false => host.name.clone(),
+        let name = match (host.drained, host.disk_full) {
+            (true, _) => format!("{} (drained)", host.name),
+            (false, true) => format!("{} (disk full)", host.name),
+            (false, false) => host.name.clone(),
         };
         if host.workers.is_empty() {
             rows.push(vec![name.clone(), "none alive".into()]);

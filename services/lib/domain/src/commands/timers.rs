@@ -14,8 +14,10 @@ pub fn tick(draft: &mut Draft, tick: &pb::Tick) -> Decided {
         draft.emit(id, Kind::RetryDue(pb::RetryDue {}))?;
     }
     super::schedules::fire_due(draft)?;
-    interrupt(draft, "its host is not alive", |job| {
-        let host = job.overdue_on(now);
+    interrupt(draft, "its host is gone or takes no jobs", |job| {
+        let claim = job.claim.as_ref();
+        let is_held = claim.is_some_and(|claim| tick.held_leases.contains(&claim.lease.0));
+        let host = job.overdue_on(now).filter(|_| !is_held);
         host.is_some_and(|host| tick.dead_hosts.iter().any(|dead| dead == host))
     })
 }

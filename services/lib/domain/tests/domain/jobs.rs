@@ -101,6 +101,7 @@ fn a_failed_login_asks_at_once() {
 fn a_fix_waits_for_its_host_until_that_is_dead_past_the_deadline() {
     let mut crew = Crew::at_spec_review();
     crew.reviews("1", REJECT);
+    assert_eq!(crew.board.next_due(crew.now_ms), Some(crew.now_ms + 10_000));
     crew.tick(9_999, &["a"]);
     crew.tick(1, &[]);
     assert_eq!(crew.job("1").unwrap().host, "a");
@@ -111,6 +112,22 @@ fn a_fix_waits_for_its_host_until_that_is_dead_past_the_deadline() {
         panic!()
     };
     assert!(!job.resumed && job.fix.unwrap().review == REJECT);
+}
+
+#[test]
+fn a_fix_stays_on_a_host_that_takes_no_jobs_only_while_a_live_worker_holds_it() {
+    let mut crew = Crew::at_spec_review();
+    crew.reviews("1", REJECT);
+    let [stale, fix] = [1, 2].map(|delivery| crew.claim_as("1", "a", 7, delivery).unwrap());
+    crew.tick(10_000, &[]);
+    for (lease, stays) in [(fix.lease, true), (stale.lease, false)] {
+        let tick = pb::Tick {
+            dead_hosts: vec!["a".into()],
+            held_leases: vec![lease],
+        };
+        crew.send(Command::Tick(tick)).unwrap();
+        assert_eq!(crew.job("1").unwrap().job == fix.id, stays);
+    }
 }
 
 #[test]

@@ -214,7 +214,11 @@ impl Crew {
     pub fn tick(&mut self, ms: i64, dead_hosts: &[&str]) {
         self.now_ms += ms;
         let dead_hosts = dead_hosts.iter().map(|&host| host.into()).collect();
-        self.send(Command::Tick(pb::Tick { dead_hosts })).unwrap();
+        self.send(Command::Tick(pb::Tick {
+            dead_hosts,
+            held_leases: Vec::new(),
+        }))
+        .unwrap();
     }
 
     /// The branch as git would show it, if it holds the logged merges and nothing else.

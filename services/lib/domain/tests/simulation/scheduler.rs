@@ -162,7 +162,10 @@ impl World {
             alive_until = alive_until.min(until.max(now + 100));
         }
         self.schedulers[s].process.hosts_alive_until_ms = alive_until;
-        let tick = Kind::Tick(pb::Tick { dead_hosts });
+        let tick = Kind::Tick(pb::Tick {
+            dead_hosts,
+            held_leases: Vec::new(),
+        });
         let tick = self.network.command(SCHEDULER, tick);
         self.serve(s, vec![tick]);
     }
