@@ -108,7 +108,7 @@ fn forge(cluster: &Cluster, user: &User, events: &[Value]) {
         value: "Never sent".into(),
     });
     finds(checks::commands(user, events), "Never sent");
-    finds(checks::commands(user, &twice("message_posted")), "2 times");
+    finds(checks::commands(user, &twice("run_started")), "2 times");
     finds(checks::merges(user, &twice("merge_accepted")), "2 times");
 
     let merge = of_type(events, "merge_accepted").next().unwrap();
