@@ -2,34 +2,54 @@
 
 use std::{fs, thread, time::Duration};
 
-use crate::{figures::alone, site};
+use subcrew_tests::world::World;
 
-const SETTLE: Duration = Duration::from_secs(5);
-const WATCH: Duration = Duration::from_secs(30);
+use crate::{
+    figures::{alone, row},
+    site,
+};
+
+/// Local mode asks a server that has just started more often.
+const SETTLE: Duration = Duration::from_secs(25);
+/// Its longest timer runs out once in this time.
+const WATCH: Duration = Duration::from_secs(150);
 
 pub fn measure() {
     let world = site::small();
     site::configure(&world, "true", 4, 0);
     site::write_plan(&world, 2, 4);
     site::run(&world);
+    let pids = |world: &World| Vec::from_iter(world.processes().iter().map(|it| it.pid));
+    let sum = |pids: &[u32], of: &dyn Fn(u32) -> f64| pids.iter().map(|&pid| of(pid)).sum::<f64>();
+    let ours = pids(&world);
+    alone("processes", "", ours.len() as f64);
+    // At once, since a kernel may take back pages that lie unused.
+    for (what, label) in [
+        ("resident", "Rss:"),
+        ("resident, with shared pages counted once", "Pss:"),
+    ] {
+        alone(what, "MB", sum(&ours, &|pid| megabytes(pid, label)));
+    }
+
+    // The baseline is a server with the same streams, and no client.
+    let mut bare = site::small();
+    let mut cluster = site::cluster(&mut bare);
+    cluster.services.clear();
     thread::sleep(SETTLE);
-    let pids: Vec<_> = world.processes().iter().map(|it| it.pid).collect();
-    let sum = |of: &dyn Fn(u32) -> f64| pids.iter().map(|&pid| of(pid)).sum::<f64>();
-    let before = sum(&cpu_seconds);
+    let bare = pids(&bare);
+    let used = || [&ours, &bare].map(|pids| sum(pids, &cpu_seconds));
+    let before = used();
     thread::sleep(WATCH);
-    let share = (sum(&cpu_seconds) - before) / WATCH.as_secs_f64();
-    alone("processes", "", pids.len() as f64);
-    alone("resident", "MB", sum(&|pid| megabytes(pid, "Rss:")));
-    let what = "resident, with shared pages counted once";
-    alone(what, "MB", sum(&|pid| megabytes(pid, "Pss:")));
-    alone("of one core", "%", share * 100.);
+    let after = used();
+    let share = |of: usize| (after[of] - before[of]) / WATCH.as_secs_f64() * 100.;
+    row("of one core", "%", share(0), share(1));
 }
 
+/// The process's own count is in hundredths of a second, which is too coarse.
 fn cpu_seconds(pid: u32) -> f64 {
-    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
-    // User and system time, in hundredths of a second.
-    let fields = stat.rsplit_once(')').unwrap().1.split_whitespace();
-    fields.skip(11).take(2).map(first_number).sum::<f64>() / 100.
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
+    let stats = threads.flat_map(|it| fs::read_to_string(it.path().join("schedstat")));
+    stats.map(|stat| first_number(&stat) / 1e9).sum()
 }
 
 fn megabytes(pid: u32, label: &str) -> f64 {
