@@ -26,6 +26,7 @@ use crate::{
 const TRIES: usize = 7;
 /// The clock that sleeping counts by stands still while a laptop is suspended.
 const LONGEST_SLEEP_MS: i64 = 60_000;
+const LOOK_AGAIN_MS: i64 = 1000;
 
 /// The way to a project's task.
 pub struct Handle {
@@ -234,9 +235,9 @@ impl Project {
         let mut tick = pb::Tick::default();
         self.hosts_alive_until_ms = now + LONGEST_SLEEP_MS;
         for host in self.board.awaited_hosts(now) {
-            // A host is not given up for dead because NATS is out of reach.
             let until = self.look_at(host, now, &mut tick).await;
-            let until = until.unwrap_or(now + 1000);
+            let until = until.inspect_err(|_| self.bus.unsettle());
+            let until = until.unwrap_or(now + LOOK_AGAIN_MS);
             self.hosts_alive_until_ms = self.hosts_alive_until_ms.min(until.max(now + 100));
         }
         let command = pb::Command {
@@ -257,6 +258,10 @@ impl Project {
             return Ok(until);
         }
         let mut held = self.bus.held_jobs(Pool::Implementer, &host).await?;
+        // A host is not given up for dead because NATS was out of reach.
+        if !self.bus.is_settled() {
+            return Ok(now + LOOK_AGAIN_MS);
+        }
         held.retain(|(job, until)| job.project == self.id && unix_ms(*until) > now);
         tick.dead_hosts.push(host);
         tick.held_leases

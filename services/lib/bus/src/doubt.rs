@@ -4,7 +4,7 @@
 //! long, so there a reader asks every few seconds. A process's own server forgets only when it
 //! restarts, which the connection shows.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use async_nats::jetstream::{Message, consumer::PullConsumer};
@@ -15,7 +15,7 @@ use crate::Bus;
 
 pub const SILENCE: Duration = Duration::from_secs(3);
 const SILENCE_OF_OWN_SERVER: Duration = Duration::from_secs(150);
-/// How long a server that has just started is not taken to be settled.
+/// How long after an outage the server is not taken to be settled.
 const UNSETTLED: Duration = Duration::from_secs(20);
 
 impl Bus {
@@ -27,9 +27,17 @@ impl Bus {
         }
     }
 
-    /// Whether the server has had time to learn again what a restart made it forget.
-    pub(crate) fn is_settled(&self) -> bool {
+    /// Whether the server has had time to learn what it forgot or missed in the last outage.
+    pub fn is_settled(&self) -> bool {
         self.connected.borrow().elapsed() > UNSETTLED
+    }
+
+    /// Notes an outage through which the connection may have held. It wakes no reader.
+    pub fn unsettle(&self) {
+        self.connected.send_if_modified(|since| {
+            *since = Instant::now();
+            false
+        });
     }
 
     fn longest_silence(&self) -> Duration {

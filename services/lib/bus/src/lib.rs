@@ -49,7 +49,7 @@ pub struct Bus {
     jetstream: jetstream::Context,
     blobs: jetstream::object_store::ObjectStore,
     streams: Streams,
-    /// When the newest connection to a server was made.
+    /// When the last outage ended. Its receivers are told of each new connection to a server.
     connected: tokio::sync::watch::Sender<Instant>,
     has_own_server: bool,
     duty: worker::Duty,

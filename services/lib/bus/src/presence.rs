@@ -5,10 +5,13 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use futures::future::try_join_all;
 use prost::Message;
-use tokio::sync::watch;
+use tokio::{
+    sync::watch,
+    time::{Instant, timeout_at},
+};
 
 use crate::{
     Bus, Pause, Pool, check_host,
@@ -107,20 +110,25 @@ impl Bus {
                 is_disk_full: self.is_disk_full(),
                 ..state.borrow_and_update().clone()
             };
-            self.beat(&now).await;
-            let next = Duration::from_millis(now.lease_ms / 3);
+            let (began, usual) = (Instant::now(), Duration::from_millis(now.lease_ms / 3));
+            let soon = began + usual.min(SILENCE);
+            let next = match timeout_at(soon, self.beat(&now)).await {
+                Ok(Ok(())) => began + usual,
+                _ => soon,
+            };
             tokio::select! {
-                _ = tokio::time::timeout(next, state.changed()) => {}
-                // A restarted server has forgotten the beats, and their bucket must be made again.
-                _ = connections.changed() => tokio::time::sleep(SILENCE.min(next)).await,
+                _ = timeout_at(next, state.changed()) => {}
+                // A restarted server has forgotten the beats.
+                _ = connections.changed() => {}
             }
         }
     }
 
-    /// A beat that is lost is made up for by the next, or by the end of the lease.
-    pub(crate) async fn beat(&self, state: &WorkerState) {
+    pub(crate) async fn beat(&self, state: &WorkerState) -> Result<()> {
         let key = keys_of(&state.pool, &state.host) + &state.id;
-        let _ = self.client.publish(key, state.encode_to_vec().into()).await;
+        let sent = self.jetstream.publish(key, state.encode_to_vec().into());
+        sent.await?.await?;
+        Ok(())
     }
 
     async fn last_beat(&self, key: &str) -> Result<(WorkerState, SystemTime)> {
@@ -156,13 +164,8 @@ impl Bus {
     }
 
     /// The jobs that workers of `pool` on `host` last said they held, and until when each counts as alive.
-    /// Fails while their silence may be that of a server which has just restarted.
     pub async fn held_jobs(&self, pool: Pool, host: &str) -> Result<Vec<(HeldJob, SystemTime)>> {
         let beats = self.last_beats(&keys_of(pool.name(), host)).await?;
-        ensure!(
-            !beats.is_empty() || self.is_settled(),
-            "{host} is not heard from yet"
-        );
         let held = beats.into_iter().flat_map(|(worker, until)| {
             let jobs = worker.jobs.into_iter();
             jobs.map(move |job| (job, until))
