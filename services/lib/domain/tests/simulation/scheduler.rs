@@ -10,6 +10,7 @@ use crate::{
     log::Heard,
     network::{Answer, LATE_MS, SCHEDULER},
     tally::Seen::*,
+    workers::LEASE_MS,
     world::{Next, World},
 };
 
@@ -150,23 +151,26 @@ impl World {
 
     pub fn tick(&mut self, s: usize) {
         let now = self.clock(s);
-        let (mut dead_hosts, mut alive_until) = (Vec::new(), now + LONGEST_SLEEP_MS);
+        let (mut tick, mut alive_until) = (pb::Tick::default(), now + LONGEST_SLEEP_MS);
         for host in self.schedulers[s].process.board.awaited_hosts(now) {
             // The host's beat is stamped by another clock.
-            let until = self.workers.alive_until(&host, self.now);
+            let mut until = self.workers.alive_until(&host, self.now);
             let wronged = self.now < until && until <= now;
             self.tally.count_if(LiveHostTakenForDead, wronged);
             if until <= now {
-                dead_hosts.push(host);
+                let held = self.workers.held_leases(&host);
+                self.tally
+                    .count_if(HeldOnDrainedHost, until == 0 && !held.is_empty());
+                if !held.is_empty() {
+                    until = now + LEASE_MS;
+                }
+                tick.dead_hosts.push(host);
+                tick.held_leases.extend(held);
             }
             alive_until = alive_until.min(until.max(now + 100));
         }
         self.schedulers[s].process.hosts_alive_until_ms = alive_until;
-        let tick = Kind::Tick(pb::Tick {
-            dead_hosts,
-            held_leases: Vec::new(),
-        });
-        let tick = self.network.command(SCHEDULER, tick);
+        let tick = self.network.command(SCHEDULER, Kind::Tick(tick));
         self.serve(s, vec![tick]);
     }
 

@@ -22,7 +22,8 @@ counted! {
     RaceLost StoredUnheard StaleAnswerWithheld RepeatAnswered GaveUp
     // Queues and workers.
     TicketLate TicketDoubled DeliveryLost DeliveryForgotten TicketAckLost WorkerFellSilent
-    WorkerCrashed HostCrashed HostGoneForGood HostReleased StaleReportRefused
+    WorkerCrashed HostCrashed HostGoneForGood HostDrained HeldOnDrainedHost HostReleased
+    StaleReportRefused
     Setback SenselessReport OddReply OddWork OddReview RedCheck Conflict RedMerge UncheckedMerge
     // What the log shows.
     Entry Command JoinedCommand Job LeaseSuperseded JobCalledOff TakenFromDeadHost BackOffEnded

@@ -11,7 +11,9 @@ use crate::{
     world::{Next, World},
 };
 
-const LEASE_MS: i64 = 700;
+pub const LEASE_MS: i64 = 700;
+/// Mostly past its deadline.
+const LONG_FIX_MS: i64 = 30_000;
 
 struct Ticket {
     job: u32,
@@ -30,8 +32,16 @@ struct Worker {
 #[derive(Default)]
 struct Host {
     down_since: Option<i64>,
+    /// It finishes its jobs and takes no more, as with a full disk too.
+    is_drained: bool,
     /// The tickets that wait for it to come back.
     backlog: Vec<usize>,
+}
+
+impl Host {
+    fn takes_jobs(&self) -> bool {
+        self.down_since.is_none() && !self.is_drained
+    }
 }
 
 #[derive(Default)]
@@ -52,7 +62,19 @@ impl Workers {
 
     pub fn alive_until(&self, host: &str, now: i64) -> i64 {
         let host = &self.hosts[host.parse::<usize>().unwrap()];
-        host.down_since.unwrap_or(now) + LEASE_MS
+        match host.is_drained {
+            true => 0,
+            false => host.down_since.unwrap_or(now) + LEASE_MS,
+        }
+    }
+
+    pub fn held_leases(&self, host: &str) -> Vec<u32> {
+        let its = self
+            .busy
+            .values()
+            .filter(|one| host.parse() == Ok(one.host));
+        its.filter_map(|one| Some(one.job.as_ref()?.lease))
+            .collect()
     }
 }
 
@@ -80,7 +102,7 @@ impl World {
             return;
         }
         let host = bound.unwrap_or(self.rng.usize(..self.workers.hosts.len()));
-        if self.workers.hosts[host].down_since.is_some() {
+        if !self.workers.hosts[host].takes_jobs() {
             return match bound {
                 Some(_) => self.workers.hosts[host].backlog.push(ticket),
                 None => self.within(50, Next::Deliver(ticket)),
@@ -109,7 +131,7 @@ impl World {
 
     pub fn hear_as_worker(&mut self, id: usize, answer: Answer) {
         let worker = self.workers.busy.get_mut(&id).unwrap();
-        let (ticket, reported) = (worker.ticket, worker.job.is_some());
+        let (ticket, host, reported) = (worker.ticket, worker.host, worker.job.is_some());
         match answer {
             Ok(accepted) if !reported => {
                 let job = accepted.job.expect("a claim brings its job");
@@ -123,6 +145,8 @@ impl World {
                 if self.fault(WorkerFellSilent, 20) {
                     self.within(LEASE_MS, Next::Deliver(ticket));
                     self.within(LEASE_MS, Next::Finish(id));
+                } else if self.workers.tickets[ticket].bound.is_some() && self.drains(host, 2) {
+                    self.within(LONG_FIX_MS, Next::Finish(id));
                 } else {
                     self.within(longest, Next::Finish(id));
                 }
@@ -168,6 +192,13 @@ impl World {
         self.let_go(id);
     }
 
+    /// For good, so never the one host that always comes back.
+    fn drains(&mut self, host: usize, odds: u32) -> bool {
+        let strikes = host > 0 && self.fault(HostDrained, odds);
+        self.workers.hosts[host].is_drained |= strikes;
+        strikes
+    }
+
     pub fn trouble_workers(&mut self) {
         if let Some(&id) = self.rng.choice(self.workers.busy.keys())
             && self.fault(WorkerCrashed, 15)
@@ -175,6 +206,7 @@ impl World {
             self.kill(id);
         }
         let host = self.rng.usize(..self.workers.hosts.len());
+        self.drains(host, 20);
         if self.workers.hosts[host].down_since.is_some() || !self.fault(HostCrashed, 20) {
             return;
         }
