@@ -125,7 +125,12 @@ impl World {
             Some(2) => git::commit(2, salt),
             _ => git::commit(tree, salt),
         };
-        let path = match self.rng.u8(..if job.fix.is_some() { 6 } else { 12 }) {
+        let odds = match self.has_many_migrations {
+            true => 2,
+            false if job.fix.is_some() => 6,
+            false => 12,
+        };
+        let path = match self.rng.u8(..odds) {
             0 => "migrations/1",
             1 => "migrations/2",
             2 => "b",
@@ -192,7 +197,7 @@ impl World {
             },
             ..Default::default()
         };
-        if self.fault(Conflict, 8) {
+        if self.fault(Conflict, 8) || self.has_many_migrations && self.one_in(4) {
             report.conflicts.push("a".into());
             return report;
         }

@@ -53,6 +53,8 @@ pub struct World {
     weights: Vec<u32>,
     /// The longest that people leave the runs alone.
     patience_ms: i64,
+    /// They often conflict too, so a task that was let through a gate is fixed and meets another.
+    pub has_many_migrations: bool,
     /// Nothing goes wrong any more.
     pub calm: bool,
     pub tally: Tally,
@@ -71,6 +73,7 @@ impl World {
         Self {
             weights: weights.collect(),
             patience_ms: rng.choice([60, 200, 200, 600]).unwrap(),
+            has_many_migrations: rng.u8(..8) == 0,
             now: START_MS,
             agenda: BTreeMap::new(),
             planned: 0,
