@@ -74,12 +74,13 @@ impl Projects<'_> {
 
 /// Hands entries and commands to their projects, which work side by side.
 async fn dispatch(bus: &Bus, path: Option<PathBuf>) -> Result<()> {
+    // First, or senders that find no scheduler would still be backing off when it is ready.
+    let mut commands = bus.commands().await?;
     let snapshot = match &path {
         Some(path) => Snapshot::load(path, bus).await,
         None => Snapshot::default(),
     };
     let mut log = bus.follow_log(snapshot.position);
-    let mut commands = bus.commands().await?;
     let mut projects = Projects {
         bus,
         handles: HashMap::new(),
