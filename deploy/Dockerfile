@@ -4,7 +4,7 @@
 FROM rust:1.95-trixie AS build
 WORKDIR /src
 COPY . .
-RUN cargo build --locked --release --package subcrew
+RUN cargo build --locked --profile dist --package subcrew
 
 FROM debian:trixie-slim
 RUN apt-get update \
@@ -12,7 +12,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --create-home subcrew \
     && install -d -o subcrew -g subcrew -m 700 /var/lib/subcrew
-COPY --from=build /src/target/release/subcrew /usr/local/bin/
+COPY --from=build /src/target/dist/subcrew /usr/local/bin/
 USER 10001:10001
 WORKDIR /home/subcrew
 ENV SUBCREW_HOME=/var/lib/subcrew/home

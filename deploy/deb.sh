@@ -1,13 +1,13 @@
 #!/bin/sh
 # Builds a Debian package in target/, for this machine's architecture and release or a later one.
-# Usage: deb.sh [PROGRAM], where PROGRAM is a release build that is there already.
+# Usage: deb.sh [PROGRAM], where PROGRAM is a build that is there already.
 set -eu
 program=${1:+$(realpath "$1")}
 cd "$(dirname "$0")/.."
 
 if [ -z "$program" ]; then
-    cargo build --locked --release -p subcrew
-    program=${CARGO_TARGET_DIR:-target}/release/subcrew
+    cargo build --locked --profile dist -p subcrew
+    program=${CARGO_TARGET_DIR:-target}/dist/subcrew
 fi
 version=$("$program" --version | cut -d ' ' -f 2)
 architecture=$(dpkg --print-architecture)

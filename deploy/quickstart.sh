@@ -5,5 +5,5 @@ cd "$(dirname "$0")/.."
 
 deploy/install-missing.sh cc nats-server bwrap
 root=${CARGO_INSTALL_ROOT:-${CARGO_HOME:-$HOME/.cargo}}
-cargo install --locked --path services/cli --root "$root"
+cargo install --locked --profile quick --path services/cli --root "$root"
 "$root/bin/subcrew" demo

@@ -8,8 +8,7 @@ mod names;
 #[allow(clippy::all, clippy::unwrap_used)]
 mod generated {
     include!(concat!(env!("OUT_DIR"), "/subcrew.v1.rs"));
-    include!(concat!(env!("OUT_DIR"), "/subcrew.v1.serde.rs"));
-    include!(concat!(env!("OUT_DIR"), "/files/subcrew.v1.serde.rs"));
+    include!(concat!(env!("OUT_DIR"), "/json.rs"));
 }
 
 pub use acts::Act;

@@ -4,8 +4,8 @@ use std::{fs, time::Duration};
 
 use anyhow::{Context, bail};
 use sqlx::{
-    AssertSqlSafe, Connection, Executor, PgConnection,
-    migrate::Migrator,
+    AssertSqlSafe, Connection, Executor, PgConnection, SqlSafeStr,
+    migrate::{Migration, MigrationType, Migrator},
     pool::PoolOptions,
     postgres::PgConnectOptions,
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous},
@@ -14,8 +14,11 @@ use subcrew_bus::Pause;
 
 use super::Database;
 
-static SHARED: Migrator = sqlx::migrate!();
-static POSTGRES_ONLY: Migrator = sqlx::migrate!("./migrations/postgres");
+/// A migration's version, description and text, as build.rs lists them.
+type Script = (i64, &'static str, &'static str);
+
+const SHARED: &[Script] = &include!(concat!(env!("OUT_DIR"), "/shared.rs"));
+const POSTGRES_ONLY: &[Script] = &include!(concat!(env!("OUT_DIR"), "/postgres.rs"));
 
 const READERS: u32 = 4;
 /// How long a call waits for a connection, and a writer for SQLite's lock.
@@ -23,8 +26,16 @@ const PATIENCE: Duration = Duration::from_secs(20);
 
 /// The names of the projection's tables.
 pub fn tables() -> impl Iterator<Item = &'static str> {
-    let lines = SHARED.iter().flat_map(|it| it.sql.as_str().lines());
+    let lines = SHARED.iter().flat_map(|(_, _, sql)| sql.lines());
     lines.filter_map(|line| line.strip_prefix("CREATE TABLE ")?.split(' ').next())
+}
+
+fn migrator(scripts: &[Script]) -> Migrator {
+    let migration = |&(version, description, sql): &Script| {
+        let (kind, sql) = (MigrationType::Simple, sql.into_sql_str());
+        Migration::new(version, description.into(), kind, sql, false)
+    };
+    Migrator::with_migrations(scripts.iter().map(migration).collect())
 }
 
 /// The server is away, starting, stopping or full, so a later try may succeed.
@@ -60,7 +71,7 @@ where
     kept::<D>(1)
         .min_connections(0)
         .after_connect(|connection, _| {
-            let script: String = SHARED.iter().map(|it| it.sql.as_str()).collect();
+            let script: String = SHARED.iter().map(|(_, _, sql)| *sql).collect();
             let script = script.replace("CREATE TABLE", "CREATE TEMPORARY TABLE");
             let created = connection.execute(AssertSqlSafe(script));
             Box::pin(async move { created.await.map(drop) })
@@ -105,7 +116,7 @@ impl Database {
         let pool = |size| kept(size).test_before_acquire(false);
         let creating = options.clone().create_if_missing(true);
         let writer = pool(1).connect_with(creating).await?;
-        SHARED.run(&writer).await?;
+        migrator(SHARED).run(&writer).await?;
         let readers = pool(READERS).connect_with(options).await?;
         Ok(Self::Sqlite { writer, readers })
     }
@@ -137,8 +148,7 @@ impl Database {
         let writer = pool(1).connect_lazy_with(options.clone());
         let readers = pool(2 * READERS).connect_lazy_with(options);
         // Gateways that start together take turns at this.
-        let migrations = POSTGRES_ONLY.iter().chain(SHARED.iter()).cloned();
-        let migrator = Migrator::with_migrations(migrations.collect());
+        let migrator = migrator(&[POSTGRES_ONLY, SHARED].concat());
         migrator.run(&writer).await.with_context(|| {
             format!(
                 "cannot set up the projection in {server} (if it is of another version, use an \
