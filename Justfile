@@ -6,10 +6,9 @@ default:
 check:
     tests/run.sh
 
-# Run the tests whose names contain FILTER
+# Run all tests but the cluster and browser tests, or every test whose name contains FILTER
 test filter="":
-    cargo build --workspace --all-targets
-    cargo test --workspace -- {{ quote(filter) }}
+    tests/test.sh {{ if filter == "" { "" } else { "--profile all " + quote(filter) } }}
 
 # Format and lint
 lint:
@@ -20,10 +19,10 @@ lint:
 bench *names:
     deploy/install-missing.sh nats-server bwrap
     tests/tools/cluster.sh
-    cargo build --release -p subcrew -p subcrew-bench
-    ulimit -n "$(ulimit -Hn)" && SUBCREW_PROGRAM="$PWD/target/release/subcrew" \
+    cargo build --profile dist -p subcrew -p subcrew-bench
+    ulimit -n "$(ulimit -Hn)" && SUBCREW_PROGRAM="$PWD/target/dist/subcrew" \
         SUBCREW_NATS_SERVER="${SUBCREW_NATS_SERVER:-$PWD/target/tools/bin/nats-server}" \
-        target/release/subcrew-bench {{ names }}
+        target/dist/subcrew-bench {{ names }}
 
 # Time building the projection, in SQLite and in Postgres
 bench-rebuild:

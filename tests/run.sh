@@ -12,15 +12,10 @@ tests/agents/install.sh
 tests/tools/api.sh
 tests/tools/cluster.sh
 left_out=$(tests/tools/left-out.sh)
-trap 'tests/tools/left-out.sh --why' EXIT
 
 cargo fmt --check
 echo "$left_out" | grep -qx tests/protos.sh || tests/protos.sh
 tests/board/check.sh
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
 cargo clippy --locked --workspace --all-targets -- -D warnings
-# The end-to-end tests run the program, which `cargo test` alone would not build.
-cargo build --locked --workspace --all-targets
-set --
-for tests in $left_out; do set -- "$@" --skip "$tests"; done
-cargo test --locked --workspace --no-fail-fast -- "$@"
+tests/test.sh --profile all
