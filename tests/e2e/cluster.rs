@@ -75,6 +75,7 @@ fn a_frozen_runner_is_superseded_and_its_agent_never_works_beside_the_next() {
 #[test]
 fn a_fix_goes_to_another_host_when_its_own_has_died() {
     let mut world = World::new();
+    world.shorten_deadlines();
     world.set("SUBCREW_LEASE", "2s");
     let mut cluster = Cluster::start(&mut world);
     cluster.join(&world, "a");

@@ -119,10 +119,14 @@ fn a_dead_nats_server_is_restarted_under_a_running_agent() {
 
 #[test]
 fn a_dead_nats_server_is_restarted_under_workers_that_have_long_been_idle() {
-    let world = World::new();
+    let mut world = World::new();
+    world.set("SUBCREW_OUTAGE_GRACE", "1s");
+    world.set("SUBCREW_LOG", "warn,subcrew_bus=debug");
     world.subcrew(&["up"]).exits(0);
-    // Nothing shows when they begin to wait for a job for longer than a test does.
-    std::thread::sleep(std::time::Duration::from_secs(24));
+    // Each of the four pools has a queue for any host, and one for this host.
+    until("all workers wait for longer than a test does", || {
+        world.log().matches("waits 150s for a job").count() >= 8
+    });
     signal(world.nats().pid, Signal::KILL);
     world.run(0);
 }

@@ -67,10 +67,17 @@ fn a_slow_merge_holds_back_what_depends_on_it_and_survives_a_crash_before_it_is_
 fn a_long_silence_brings_no_second_agent_and_a_result_counts_though_the_agent_hangs() {
     let mut world = World::new();
     world.set("SUBCREW_LEASE", "2s");
+    world.set("SUBCREW_LOG", "warn,subcrew_bus=debug");
     world.agent(
-        "implementer*) exec 9>$SPOOL/alone; flock -n 9 || signal crowded; sleep 5; implement; hang ;;",
+        "implementer*) exec 9>$SPOOL/alone; flock -n 9 || signal crowded; await go; implement; hang ;;",
     );
-    let run = world.run(0);
+    world.detach();
+    // A lease is renewed three times in its length.
+    until("the silence has outlasted the first lease", || {
+        world.log().matches("renewed a lease").count() > 4
+    });
+    world.signal("go");
+    let run = world.wait(0);
     assert!(world.spool("hanging").exists() && !world.spool("crowded").exists());
     assert_eq!(world.file(&run, "task-1.txt"), "implementer 1 0");
     assert_eq!(world.agents(), []);

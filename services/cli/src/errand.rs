@@ -6,7 +6,7 @@ use crate::{
     error::{Error, Result},
     follow::Watch,
     session::Session,
-    signals,
+    signals, variables,
 };
 
 /// Returns how it ended, which may be with a fault.
@@ -16,11 +16,17 @@ pub async fn run(
     errand: Errand,
     onto: &str,
 ) -> Result<pb::ErrandEnded> {
+    // Only a merge runs the project's check, and a cluster's hosts have their own environments.
+    let environment = match errand {
+        Errand::Merge if session.is_local() => variables::all(),
+        _ => Vec::new(),
+    };
     let request = pb::RunErrandRequest {
         write: session.write(),
         run: run.into(),
         errand: errand.into(),
         onto: onto.into(),
+        environment,
     };
     let begun = session
         .call(request, async |c, r| c.run_errand(r).await)

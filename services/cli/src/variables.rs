@@ -1,10 +1,21 @@
 //! Settings from the environment. An empty variable counts as absent.
 
-use std::{env, num::NonZeroU16, process::Command, time::Duration};
+use std::{env, num::NonZeroU16, os::unix::ffi::OsStringExt, process::Command, time::Duration};
 
+use subcrew_bus::Deadlines;
+use subcrew_proto::start_run_request::Variable;
 use subcrew_telemetry::LogFormat;
 
 use crate::error::{Error, Result};
+
+/// This command's whole environment, for the agents and checks that it asks for.
+pub fn all() -> Vec<Variable> {
+    let variables = env::vars_os().map(|(name, value)| Variable {
+        name: name.into_vec(),
+        value: value.into_vec(),
+    });
+    variables.collect()
+}
 
 pub fn text(name: &str) -> Option<String> {
     let value = env::var_os(name)?.to_string_lossy().trim().to_owned();
@@ -32,15 +43,27 @@ pub fn count(name: &str, default: usize) -> Result<usize> {
     Ok(count.map_or(default, |count| count.get().into()))
 }
 
-/// How long a silent worker keeps a job.
-pub fn lease() -> Result<Duration> {
+fn deadline(name: &str, default: Duration) -> Result<Duration> {
     let range = Duration::from_millis(100)..=Duration::from_secs(3600);
     let parse = |value: &str| {
-        let lease = humantime::parse_duration(value).ok();
-        lease.filter(|lease| range.contains(lease))
+        let deadline = humantime::parse_duration(value).ok();
+        deadline.filter(|deadline| range.contains(deadline))
     };
     let form = "a duration from 100ms to 1h, such as 30s";
-    Ok(parsed("SUBCREW_LEASE", form, parse)?.unwrap_or(Duration::from_secs(30)))
+    Ok(parsed(name, form, parse)?.unwrap_or(default))
+}
+
+/// How long a silent worker keeps a job.
+pub fn lease() -> Result<Duration> {
+    deadline("SUBCREW_LEASE", Duration::from_secs(30))
+}
+
+pub fn deadlines() -> Result<Deadlines> {
+    let usual = Deadlines::default();
+    Ok(Deadlines {
+        host_wait: deadline("SUBCREW_HOST_WAIT", usual.host_wait)?,
+        outage_grace: deadline("SUBCREW_OUTAGE_GRACE", usual.outage_grace)?,
+    })
 }
 
 /// How long a worker that is told to stop lets its jobs go on.

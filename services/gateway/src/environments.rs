@@ -1,4 +1,4 @@
-//! In local mode, how long the stored environments of runs and schedules are kept.
+//! In local mode, how long the stored environments of runs, schedules and errands are kept.
 
 use subcrew_host::{Host, Owner};
 use subcrew_proto::{self as pb, RunState, event::Kind};
@@ -20,6 +20,9 @@ pub fn keep_environments(host: &Host, entry: &pb::Entry) {
             }
             Some(Kind::RunStateChanged(changed)) if is_final(changed.state()) => {
                 forget_environment(host, &Owner::run(&event.run));
+            }
+            Some(Kind::ErrandEnded(ended)) if !ended.environment.is_empty() => {
+                forget_environment(host, &Owner::errand(&ended.environment));
             }
             _ => {}
         }

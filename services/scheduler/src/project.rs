@@ -149,12 +149,14 @@ impl Project {
                 break;
             }
             let (mut batch, mut unwritten, now) = (Batch::new(&self.board), Vec::new(), now_ms());
+            let host_wait = self.bus.deadlines().host_wait.as_millis();
             for one in waiting.iter_mut().filter(|one| one.answer.is_none()) {
                 if batch.is_full() {
                     break;
                 }
                 let (high, low) = Uuid::new_v4().as_u64_pair();
                 (one.command.time_ms, one.command.seed) = (now, high ^ low);
+                one.command.host_wait_ms = host_wait.try_into().unwrap_or(u32::MAX);
                 if let Some(answer) = batch.add(&one.command, &one.span.in_scope(traceparent)) {
                     unwritten.push((one, answer));
                 }
@@ -236,7 +238,10 @@ impl Project {
         self.hosts_alive_until_ms = now + LONGEST_SLEEP_MS;
         for host in self.board.awaited_hosts(now) {
             let until = self.look_at(host, now, &mut tick).await;
-            let until = until.inspect_err(|_| self.bus.unsettle());
+            let until = until.inspect_err(|error| {
+                tracing::debug!("cannot tell whether a fix's host is alive: {error:#}");
+                self.bus.unsettle();
+            });
             let until = until.unwrap_or(now + LOOK_AGAIN_MS);
             self.hosts_alive_until_ms = self.hosts_alive_until_ms.min(until.max(now + 100));
         }
@@ -255,14 +260,20 @@ impl Project {
     async fn look_at(&self, host: String, now: i64, tick: &mut pb::Tick) -> Result<i64> {
         let until = unix_ms(self.bus.alive_until(Pool::Implementer, &host).await?);
         if until > now {
+            tracing::debug!(host, "a fix stays on its host, which takes jobs");
             return Ok(until);
         }
         let mut held = self.bus.held_jobs(Pool::Implementer, &host).await?;
         // A host is not given up for dead because NATS was out of reach.
         if !self.bus.is_settled() {
+            tracing::debug!(
+                host,
+                "a fix stays on its host, as NATS has just had an outage"
+            );
             return Ok(now + LOOK_AGAIN_MS);
         }
         held.retain(|(job, until)| job.project == self.id && unix_ms(*until) > now);
+        tracing::debug!(host, "only the fixes that its workers hold stay on a host");
         tick.dead_hosts.push(host);
         tick.held_leases
             .extend(held.iter().map(|(job, _)| job.lease));

@@ -43,6 +43,7 @@ fn await_workers(world: &World, host: &str, count: usize) {
 #[test]
 fn a_full_host_leaves_jobs_to_one_with_room_until_it_has_room_itself() {
     let mut world = World::new();
+    world.shorten_deadlines();
     world.configure("check = 'true'\nlimits.crash_retries = 0");
     let mut cluster = Cluster::start(&mut world);
     let _a = small_host(&world, &cluster, "a");

@@ -1,17 +1,23 @@
-//! A fix that is still under way at its deadline, ten seconds after it was requested.
-
-use std::{thread, time::Duration};
+//! A fix that is still under way when it has waited long enough for its host.
 
 use rustix::process::Signal;
 use subcrew_tests::world::{Cluster, World, signal, until};
 
 const RUNNER: &str = "implementer-runner@a";
-const PAST_THE_DEADLINE: Duration = Duration::from_secs(11);
+const SCHEDULER: &str = "scheduler@control";
+
+// What a scheduler logs each time that it looks at the host of such a fix.
+const HOST_TAKES_JOBS: &str = "which takes jobs";
+const HOST_TAKES_NONE: &str = "only the fixes that its workers hold stay";
+const NO_ANSWER: &str = "cannot tell whether a fix's host is alive";
+const IN_GRACE: &str = "NATS has just had an outage";
 
 /// Runs until the host `a` has begun a fix, which then waits for the signal `go`.
 fn at_a_fix(lease: &str) -> (World, Cluster) {
     let mut world = World::new();
+    world.shorten_deadlines();
     world.set("SUBCREW_LEASE", lease);
+    world.set("SUBCREW_LOG", "warn,subcrew=debug");
     let mut cluster = Cluster::start(&mut world);
     cluster.join(&world, "a");
     world.agent(
@@ -23,9 +29,13 @@ fn at_a_fix(lease: &str) -> (World, Cluster) {
     (world, cluster)
 }
 
+/// Drains the host, so that only its worker's heartbeats keep the fix there.
+fn drain(world: &World, cluster: &Cluster) {
+    world.subcrew(&["admin", "drain", "a"]).exits(0);
+    cluster.services[SCHEDULER].await_next(HOST_TAKES_NONE);
+}
+
 fn is_done_in_one_turn(world: &World) {
-    // Longer than the workers are given to be heard after an outage.
-    thread::sleep(Duration::from_secs(23));
     let last_job = |kind| world.events(kind).pop().unwrap()["data"]["job"].take();
     let fix = last_job("job_claimed");
     world.signal("go");
@@ -39,12 +49,11 @@ fn is_done_in_one_turn(world: &World) {
     assert_eq!(fixes.filter(|turn| turn == "implementer 1 1").count(), 1);
 }
 
-/// The runner is heard again only some seconds after the `outage`.
-fn with_a_late_runner(runner: u32, outage: impl FnOnce()) {
-    signal(runner, Signal::STOP);
-    outage();
-    thread::sleep(Duration::from_secs(7));
+/// Lets a stopped runner go on once the scheduler has missed it, and waits until the grace is over.
+fn resume_late(cluster: &Cluster, runner: u32) {
+    cluster.services[SCHEDULER].await_next(IN_GRACE);
     signal(runner, Signal::CONT);
+    cluster.services[SCHEDULER].await_next(HOST_TAKES_NONE);
 }
 
 #[test]
@@ -60,35 +69,42 @@ fn it_moves_when_the_worker_that_said_it_held_it_has_died() {
 #[test]
 fn it_goes_on_when_the_scheduler_comes_back_long_after_nats() {
     let (world, mut cluster) = at_a_fix("1h");
-    cluster.services.remove("scheduler@control");
-    cluster.restart_nats(&world, Duration::ZERO);
-    thread::sleep(PAST_THE_DEADLINE);
+    cluster.services.remove(SCHEDULER);
+    cluster.restart_nats(&world, |_| {});
+    // Only a scheduler makes the heartbeats' bucket again.
+    cluster.services[RUNNER].await_next("heartbeat was not stored");
     cluster.serve(&world, "scheduler", "control");
+    until("the scheduler has heard from the host", || {
+        let log = cluster.services[SCHEDULER].stderr();
+        log.contains(HOST_TAKES_JOBS)
+    });
     is_done_in_one_turn(&world);
 }
 
 #[test]
 fn it_goes_on_when_a_restarted_nats_hears_first_from_another_runner_of_its_host() {
-    let (world, mut cluster) = at_a_fix("1h");
+    let (world, mut cluster) = at_a_fix("3s");
     let busy = cluster.services.remove(RUNNER).unwrap();
     cluster.serve(&world, "implementer-runner", "a");
-    world.subcrew(&["admin", "drain", "a"]).exits(0);
-    with_a_late_runner(busy.pid(), || {
-        cluster.restart_nats(&world, PAST_THE_DEADLINE);
+    drain(&world, &cluster);
+    signal(busy.pid(), Signal::STOP);
+    cluster.restart_nats(&world, |cluster| {
+        cluster.services[SCHEDULER].await_next(NO_ANSWER);
     });
+    resume_late(&cluster, busy.pid());
     is_done_in_one_turn(&world);
 }
 
 #[test]
 fn it_goes_on_when_nats_has_been_frozen_for_longer_than_a_lease() {
-    let (world, cluster) = at_a_fix("6s");
-    world.subcrew(&["admin", "drain", "a"]).exits(0);
-    with_a_late_runner(cluster.services[RUNNER].pid(), || {
-        let nats = world.nats().pid;
-        signal(nats, Signal::STOP);
-        // And until the scheduler's request has timed out.
-        thread::sleep(2 * PAST_THE_DEADLINE);
-        signal(nats, Signal::CONT);
-    });
+    let (world, cluster) = at_a_fix("3s");
+    drain(&world, &cluster);
+    let (runner, nats) = (cluster.services[RUNNER].pid(), world.nats().pid);
+    signal(runner, Signal::STOP);
+    signal(nats, Signal::STOP);
+    // A request takes longer to time out than this lease lasts.
+    cluster.services[SCHEDULER].await_next(NO_ANSWER);
+    signal(nats, Signal::CONT);
+    resume_late(&cluster, runner);
     is_done_in_one_turn(&world);
 }

@@ -104,6 +104,7 @@ fn a_drained_host_finishes_its_job_and_the_next_waits_in_its_queue() {
 fn a_drained_host_finishes_a_long_fix_and_loses_the_one_that_it_has_not_begun() {
     let mut world = World::new();
     world.write("plan.md", &plan(2, true));
+    world.shorten_deadlines();
     let mut cluster = Cluster::start(&mut world);
     cluster.join(&world, "a");
     // The second fix is moved at its deadline, which comes after the first one's.

@@ -5,8 +5,6 @@ use std::{
     env,
     path::{Path, PathBuf},
     process::Command,
-    thread,
-    time::Duration,
 };
 
 use serde_json::Value;
@@ -85,10 +83,10 @@ impl Cluster {
         cluster
     }
 
-    /// Kills nats-server, and starts it on the same port and store after `outage`.
-    pub fn restart_nats(&mut self, world: &World, outage: Duration) {
+    /// Kills nats-server, and starts it on the same port and store once `outage` returns.
+    pub fn restart_nats(&mut self, world: &World, outage: impl FnOnce(&Self)) {
         self.nats = None;
-        thread::sleep(outage);
+        outage(self);
         let (_, port) = self.nats_url.rsplit_once(':').unwrap();
         self.nats = Some(start_nats(world, port, &[]));
     }

@@ -129,6 +129,17 @@ impl World {
         self.env.insert(name.into(), value.into());
     }
 
+    /// For a test in which a fix leaves its host, or NATS has an outage.
+    pub fn shorten_deadlines(&mut self) {
+        self.set("SUBCREW_HOST_WAIT", "200ms");
+        self.set("SUBCREW_OUTAGE_GRACE", "4s");
+    }
+
+    /// What local mode's background process has logged.
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.path("state/local.log")).unwrap_or_default()
+    }
+
     /// Writes a file in the user's checkout.
     pub fn write(&self, name: &str, text: &str) {
         let path = self.path("repo").join(name);
@@ -296,8 +307,7 @@ impl Drop for World {
     fn drop(&mut self) {
         let unproven = self.verify_the_rest();
         if thread::panicking() {
-            let log = fs::read_to_string(self.path("state/local.log")).unwrap_or_default();
-            eprintln!("turns: {:?}\nlocal.log:\n{log}", self.turns());
+            eprintln!("turns: {:?}\nlocal.log:\n{}", self.turns(), self.log());
         }
         let _ = self.command(program(), &["down"]).output();
         for process in self.processes() {

@@ -54,6 +54,14 @@ impl Started {
         read(&self.stderr)
     }
 
+    /// Waits until it logs `words` from now on, whether or not it has before.
+    #[track_caller]
+    pub fn await_next(&self, words: &str) {
+        let count = || self.stderr().matches(words).count();
+        let before = count();
+        super::until(&format!("it logs {words:?}"), || count() > before);
+    }
+
     /// The word that follows `label` on a line of its log, once that line is there.
     pub fn announced(&self, label: &str) -> String {
         let find = || {

@@ -2,9 +2,9 @@
 
 mod order;
 
-use std::{env, os::unix::ffi::OsStringExt, path::PathBuf};
+use std::path::PathBuf;
 
-use subcrew_proto::{self as pb, start_run_request::Variable};
+use subcrew_proto as pb;
 
 use super::plan::{Loaded, PlanArgs, has_work};
 use crate::{
@@ -177,10 +177,7 @@ pub async fn prepare(
         workspace.checkout = utf8(&root)?;
         workspace.shared = repository.shared()?;
         workspace.ignored = repository.own_ignores();
-        environment.extend(env::vars_os().map(|(name, value)| Variable {
-            name: name.into_vec(),
-            value: value.into_vec(),
-        }));
+        environment = crate::variables::all();
         repository.local_project()?
     } else {
         if !std::mem::take(&mut workspace.copy).is_empty() {

@@ -27,6 +27,8 @@ Environment:
   SUBCREW_SLOTS         jobs at once [default: 4]
   SUBCREW_CHECKS        checks at once [default: 1]
   SUBCREW_LEASE         how long a silent worker keeps a job [default: 30s]
+  SUBCREW_HOST_WAIT     how long a fix waits for the host that has its conversation [default: 10s]
+  SUBCREW_OUTAGE_GRACE  how long workers have to be heard again after an outage of NATS [default: 20s]
   SUBCREW_DRAIN         how long jobs may go on after SIGTERM [default: 10s]
   SUBCREW_GIT_SILENCE   how long a fetch or a push may show no progress [default: 5m]
   SUBCREW_NOTIFY        the notifier's endpoints [default: notify.toml in SUBCREW_HOME]
@@ -62,6 +64,7 @@ pub async fn serve(Args { service }: Args) -> Result<Exit> {
     });
     hide_environment()?;
     let (url, drain) = (variables::nats_url()?, variables::drain()?);
+    let deadlines = variables::deadlines()?;
     let streams = match (service, variables::replicas()?) {
         (Service::Scheduler, replicas) => Streams::Create { replicas },
         _ => Streams::Expect,
@@ -71,7 +74,7 @@ pub async fn serve(Args { service }: Args) -> Result<Exit> {
     let prepared = prepare(service).await?;
     let probes = Probes::start(stopping.clone()).await?;
     let starting = async {
-        let mut bus = connect(&url, streams).await?;
+        let mut bus = connect(&url, streams).await?.with_deadlines(deadlines);
         if let Some(host) = prepared.host().cloned() {
             bus = bus.with_disk(move || host.is_disk_full());
         }

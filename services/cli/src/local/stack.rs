@@ -14,6 +14,7 @@ use crate::{
     VERSION,
     error::{Error, Result, causes},
     service::{Prepared, Workers},
+    variables,
 };
 
 const HOST: &str = "local";
@@ -50,6 +51,7 @@ impl Stack {
     /// Returns once the gateway answers. No other stack may run in `home`.
     pub async fn start(&mut self, home: &Home) -> Result<Contact> {
         let workers = Workers::new(Host::new(HOST, home.path().into()), SLOTS)?;
+        let deadlines = variables::deadlines()?;
         let notifier = Prepared::notifier(home)?;
         let nats = NatsServer::find().await?;
         let (sender, mut url) = watch::channel(String::new());
@@ -61,7 +63,7 @@ impl Stack {
         }
         let url = url.borrow().clone();
         let bus = self.unless_failure(Bus::connect(&url)).await??;
-        let bus = bus.with_own_server();
+        let bus = bus.with_own_server().with_deadlines(deadlines);
 
         self.unless_failure(notifier.enrol(&bus)).await?;
         self.serve(Layer::Notifier, notifier, &bus);

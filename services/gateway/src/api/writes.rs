@@ -214,12 +214,27 @@ pub async fn run_errand(
 ) -> Result<pb::RunErrandResponse> {
     let write = Write::new(api, caller, request.write)?;
     let run = write.resolve_run(&request.run).await?;
-    let errand = pb::RunErrand {
+    let mut errand = pb::RunErrand {
         run: run.clone(),
         errand: request.errand,
         onto: request.onto,
+        environment: String::new(),
     };
-    let accepted = write.send(Kind::RunErrand(errand)).await?;
+    if api.local.is_some() && !request.environment.is_empty() {
+        errand.environment = format!("{run}/{}", write.id);
+    }
+    let owner = Owner::errand(&errand.environment);
+    // The job may start before the answer is back.
+    write
+        .store_environment(owner.clone(), &request.environment)
+        .await?;
+    let answer = write.propose(Kind::RunErrand(errand)).await?;
+    // No job will use it if the errand was refused, or was under way already.
+    let has_job = answer.as_ref().is_ok_and(|accepted| !accepted.unchanged);
+    if let (false, Some(host)) = (has_job, &api.local) {
+        forget_environment(host, &owner);
+    }
+    let accepted = answer?;
     let (job, seq) = write.after(&accepted).await?.errand(&run).await?;
     Ok(pb::RunErrandResponse { run, job, seq })
 }

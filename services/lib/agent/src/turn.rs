@@ -32,6 +32,8 @@ pub struct Turn {
     /// The adapter adds the worktree, as `access` allows, and its program's own state.
     pub sandbox: Sandbox,
     pub timeout: Duration,
+    /// How long the program may stay, silent, once it has given its result.
+    pub linger: Duration,
     pub mask: Mask,
 }
 

@@ -70,6 +70,7 @@ impl Bus {
             streams,
             connected,
             has_own_server: false,
+            deadlines: Default::default(),
             duty: Default::default(),
         })
     }

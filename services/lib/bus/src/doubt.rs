@@ -13,10 +13,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::Bus;
 
-pub const SILENCE: Duration = Duration::from_secs(3);
 const SILENCE_OF_OWN_SERVER: Duration = Duration::from_secs(150);
-/// How long after an outage the server is not taken to be settled.
-const UNSETTLED: Duration = Duration::from_secs(20);
 
 impl Bus {
     /// For the only process that works on its server. It is then all but silent while it is idle.
@@ -29,7 +26,7 @@ impl Bus {
 
     /// Whether the server has had time to learn what it forgot or missed in the last outage.
     pub fn is_settled(&self) -> bool {
-        self.connected.borrow().elapsed() > UNSETTLED
+        self.connected.borrow().elapsed() > self.deadlines.outage_grace
     }
 
     /// Notes an outage through which the connection may have held. It wakes no reader.
@@ -43,25 +40,34 @@ impl Bus {
     fn longest_silence(&self) -> Duration {
         match self.has_own_server && self.is_settled() {
             true => SILENCE_OF_OWN_SERVER,
-            false => SILENCE,
+            false => self.silence(),
         }
     }
 
     /// Waits out the longest silence, or a short one after a new connection.
     pub(crate) async fn doubt(&self) {
         let mut connections = self.connected.subscribe();
-        let _ = timeout(self.longest_silence() - SILENCE, connections.changed()).await;
-        sleep(SILENCE).await;
+        let _ = timeout(
+            self.longest_silence() - self.silence(),
+            connections.changed(),
+        )
+        .await;
+        sleep(self.silence()).await;
     }
 
     /// One message, unless none comes in time.
     pub(crate) async fn pull(&self, consumer: &PullConsumer) -> Result<Option<Message>> {
         let mut connections = self.connected.subscribe();
         let batch = consumer.batch().max_messages(1);
-        let mut messages = batch.expires(self.longest_silence()).messages().await?;
+        let patience = self.longest_silence();
+        let mut messages = batch.expires(patience).messages().await?;
+        tracing::debug!(
+            "{} waits {patience:?} for a job",
+            consumer.cached_info().name
+        );
         let forgotten = async {
             let _ = connections.changed().await;
-            sleep(SILENCE).await;
+            sleep(self.silence()).await;
         };
         tokio::select! {
             biased;

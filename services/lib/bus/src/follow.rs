@@ -8,7 +8,7 @@ use async_nats::jetstream::consumer::{
 use futures::StreamExt;
 use tokio::time::sleep;
 
-use crate::{Bus, Pause, doubt::SILENCE};
+use crate::{Bus, Pause};
 
 pub(crate) struct Follower {
     bus: Bus,
@@ -74,7 +74,7 @@ impl Follower {
                 biased;
                 message = messages.next() => break message.ok_or(anyhow!("it ended"))??,
                 () = self.bus.doubt() => {}
-                () = sleep(SILENCE), if is_behind => {}
+                () = sleep(self.bus.silence()), if is_behind => {}
             }
             ensure!(!is_behind, "its consumer has stalled");
             let last = self.bus.last_message(self.stream, &self.subject);

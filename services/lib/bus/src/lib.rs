@@ -8,6 +8,7 @@ mod backup;
 mod blobs;
 mod commands;
 mod connection;
+mod deadlines;
 mod doubt;
 mod follow;
 mod jobs;
@@ -33,6 +34,7 @@ pub use backup::{Backup, Copied};
 pub use blobs::blob_name;
 pub use commands::Request;
 pub use connection::Misconfigured;
+pub use deadlines::Deadlines;
 pub use jobs::{Pool, Queue};
 pub use log::Logged;
 pub use pause::Pause;
@@ -52,6 +54,7 @@ pub struct Bus {
     /// When the last outage ended. Its receivers are told of each new connection to a server.
     connected: tokio::sync::watch::Sender<Instant>,
     has_own_server: bool,
+    deadlines: Deadlines,
     duty: worker::Duty,
 }
 

@@ -15,7 +15,6 @@ use tokio::{
 
 use crate::{
     Bus, Pause, Pool, check_host,
-    doubt::SILENCE,
     follow::Follower,
     streams::{DRAINS, DRAINS_PREFIX, HOSTS, HOSTS_PREFIX},
     through_election,
@@ -111,10 +110,13 @@ impl Bus {
                 ..state.borrow_and_update().clone()
             };
             let (began, usual) = (Instant::now(), Duration::from_millis(now.lease_ms / 3));
-            let soon = began + usual.min(SILENCE);
+            let soon = began + usual.min(self.silence());
             let next = match timeout_at(soon, self.beat(&now)).await {
                 Ok(Ok(())) => began + usual,
-                _ => soon,
+                _ => {
+                    tracing::debug!("this worker's heartbeat was not stored");
+                    soon
+                }
             };
             tokio::select! {
                 _ = timeout_at(next, state.changed()) => {}

@@ -17,7 +17,7 @@ use tokio::sync::{Semaphore, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::Instrument;
 
-use crate::{Bus, HeldJob, Pause, Pool, WorkerState, doubt::SILENCE, unix_ms, wire};
+use crate::{Bus, HeldJob, Pause, Pool, WorkerState, unix_ms, wire};
 use leases::Leases;
 
 /// How long a worker that is stopping waits for its jobs to be saved and reported.
@@ -118,7 +118,7 @@ impl Bus {
         }
         shift.state.send_modify(|state| state.lease_ms = 0);
         let left = shift.state.borrow().clone();
-        let _ = tokio::time::timeout(SILENCE, self.beat(&left)).await;
+        let _ = tokio::time::timeout(self.silence(), self.beat(&left)).await;
         self.flush().await;
         Ok(())
     }
@@ -264,5 +264,6 @@ pub async fn keep_alive<Never>(message: &Message, lease: Duration) -> Never {
         tokio::time::sleep(lease / 3).await;
         // If too many are lost, the job is superseded, and the log says so.
         let _ = message.ack_with(AckKind::Progress).await;
+        tracing::debug!("renewed a lease");
     }
 }

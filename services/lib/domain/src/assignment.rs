@@ -73,6 +73,7 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
         remote: run.started.remote.clone(),
         config: run.started.config.clone(),
         schedule: run.started.schedule.clone(),
+        environment: job.environment.clone(),
         kind: Some(kind),
     })
 }

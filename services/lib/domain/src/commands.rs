@@ -24,6 +24,8 @@ use crate::{
 };
 pub(crate) use claim::leased;
 
+const USUAL_HOST_WAIT_MS: u32 = 10_000;
+
 /// The events that `command` brings about, with all that follows from them. There may be none.
 ///
 /// A command that may be a repeat goes to [`Board::answer`] first.
@@ -35,6 +37,10 @@ pub(crate) fn draft(board: &Board, command: &pb::Command) -> Result<Draft, pb::R
     let mut draft = Draft {
         board: board.clone(),
         now: Time(command.time_ms),
+        host_wait_ms: match command.host_wait_ms {
+            0 => USUAL_HOST_WAIT_MS,
+            given => given,
+        },
         fresh: Fresh(command.seed),
         events: Vec::new(),
         touched: Default::default(),

@@ -36,6 +36,8 @@ pub fn wrong_state<T>(message: impl Into<String>) -> Decided<T> {
 pub struct Draft {
     pub board: Board,
     pub now: Time,
+    /// How long a fix waits for the host that holds its conversation, even if that host seems dead.
+    pub host_wait_ms: u32,
     pub fresh: Fresh,
     pub events: Vec<pb::Event>,
     /// The nodes whose readiness may have changed, in the order of creation.

@@ -1,8 +1,8 @@
 //! The environment of a run's agents and checks.
 //!
-//! In local mode it is that of the shell that started the run, or added its schedule. It holds
-//! credentials, so it stays out of the log, in a file that only the user can read. Without such a
-//! file it is the service's own.
+//! In local mode it is that of the shell that started the run, added its schedule, or asked for its
+//! merge. It holds credentials, so it stays out of the log, in a file that only the user can read.
+//! Without such a file it is the service's own.
 
 use std::{
     env,
@@ -65,7 +65,7 @@ struct Stored {
     variables: Vec<Variable>,
 }
 
-/// The run or schedule that an environment is kept for.
+/// The run, schedule or errand that an environment is kept for.
 #[derive(Clone, Debug)]
 pub struct Owner(String);
 
@@ -80,11 +80,19 @@ impl Owner {
         Self(format!("schedule-{}", hex::encode(&digest[..16])))
     }
 
+    /// The name may be any text, because it comes from a command.
+    pub fn errand(name: &str) -> Self {
+        let digest = Sha256::digest(name);
+        Self(format!("errand-{}", hex::encode(&digest[..16])))
+    }
+
     /// In the order in which they are looked up. A run gets its schedule's a moment after it starts.
     pub fn of(job: &pb::Job) -> Vec<Self> {
         let scheduled = !job.schedule.is_empty();
         let schedule = scheduled.then(|| Self::schedule(&job.project, &job.schedule));
-        [Self::run(&job.run)].into_iter().chain(schedule).collect()
+        let errand = (!job.environment.is_empty()).then(|| Self::errand(&job.environment));
+        let owners = [errand, Some(Self::run(&job.run)), schedule];
+        owners.into_iter().flatten().collect()
     }
 }
 
@@ -131,7 +139,7 @@ impl Host {
         }
     }
 
-    /// For a run that can never go on, or a schedule that is gone.
+    /// For a run that can never go on, a schedule that is gone, or an errand that has ended.
     pub fn forget_environment(&self, owner: &Owner) -> io::Result<()> {
         match fs::remove_file(self.environment_file(owner)) {
             Err(error) if error.kind() != NotFound => Err(error),

@@ -144,6 +144,7 @@ impl Turn {
             state: self.host.conversations_dir(),
             sandbox: self.host.sandbox(&workspace, borrowed, Vec::new()),
             timeout: Duration::from_millis(timeout_ms.into()),
+            linger: Duration::from_secs(3),
             mask: subcrew_host::mask(&env, &workspace),
             env,
         })

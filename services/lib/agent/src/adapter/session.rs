@@ -1,7 +1,6 @@
 //! Starts an agent's program, and follows its output to the end.
 
 use std::io;
-use std::time::Duration;
 
 use bytes::Bytes;
 use tokio::sync::mpsc;
@@ -13,9 +12,6 @@ use super::start::Start;
 use crate::excerpt::Excerpt;
 use crate::process::{self, Exit, Outlet, Stream, Wiring};
 use crate::{Ending, Turn};
-
-/// How long a program may stay, silent, once it has given its result.
-const LINGER: Duration = Duration::from_secs(3);
 
 /// Understands one program's stdout.
 pub(super) trait Reader {
@@ -83,7 +79,7 @@ impl<'a> Session<'a> {
         let read = async {
             let mut masking = self.turn.mask.stream();
             loop {
-                let next = tokio::time::timeout(LINGER, chunks.recv()).await;
+                let next = tokio::time::timeout(self.turn.linger, chunks.recv()).await;
                 let next = match next {
                     Ok(next) => next,
                     Err(_) => {

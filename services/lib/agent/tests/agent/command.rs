@@ -1,5 +1,7 @@
 //! The `command` agent.
 
+use std::time::Duration;
+
 use subcrew_agent::{Access, Ending, Mask};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -8,6 +10,14 @@ use crate::scene::{Scene, WORKTREE, assert_has, take};
 
 async fn ending(script: &str) -> Ending {
     take(&Scene::new().scripted(script)).await.0.ending
+}
+
+/// The same for a program that is ended as soon as it falls silent with a result.
+async fn ending_at_once(script: &str) -> Ending {
+    let scene = Scene::new();
+    let mut turn = scene.scripted(script);
+    turn.linger = Duration::ZERO;
+    take(&turn).await.0.ending
 }
 
 trials! {
@@ -33,17 +43,17 @@ trials! {
     }
 
     async fn a_result_counts_though_the_agent_hangs() {
-        let ending = ending("printf 'fine\\r\\nVERDICT: APPROVE\\r\\n\\n'; sleep 600").await;
+        let ending = ending_at_once("printf 'fine\\r\\nVERDICT: APPROVE\\r\\n\\n'; sleep 600").await;
         assert_eq!(ending, Ending::Reply("fine\r\nVERDICT: APPROVE\r\n\n".into()));
     }
 
     async fn a_result_in_bold_counts_though_the_agent_hangs() {
-        let ending = ending("echo '**Verdict:** `REJECT`'; sleep 600").await;
+        let ending = ending_at_once("echo '**Verdict:** `REJECT`'; sleep 600").await;
         assert_eq!(ending, Ending::Reply("**Verdict:** `REJECT`\n".into()));
     }
 
     async fn a_line_of_progress_is_no_result() {
-        let ending = ending("echo STATUS: running the tests; sleep 4; echo STATUS: DONE").await;
+        let ending = ending_at_once("echo STATUS: running the tests; sleep 0.1; echo STATUS: DONE").await;
         assert_eq!(ending, Ending::Reply("STATUS: running the tests\nSTATUS: DONE\n".into()));
     }
 

@@ -106,6 +106,7 @@ impl Scene {
             state: self.path("subcrew/conversations"),
             sandbox: self.sandbox(SandboxMode::Required),
             timeout: Duration::from_secs(600),
+            linger: Duration::from_secs(3),
             mask: Mask::default(),
         }
     }

@@ -15,8 +15,6 @@ use crate::{
 /// Tasks under way for each agent slot. More would only queue for checks and merges, each with a
 /// worktree of its own and a base that grows stale.
 const TASKS_PER_AGENT: usize = 2;
-/// How long a fix waits for the host that holds its conversation, even if that host seems dead.
-const HOST_DEADLINE_MS: i64 = 10_000;
 /// Of how many ready tasks it is said why they wait. The others wait behind these.
 const EXPLAINED: usize = 24;
 
@@ -75,7 +73,7 @@ impl Draft {
             && let Some(conversation) = node.task().and_then(|task| task.conversation.as_ref())
         {
             request.host.clone_from(&conversation.host);
-            request.deadline_ms = self.now.plus(HOST_DEADLINE_MS).0;
+            request.deadline_ms = self.now.plus(self.host_wait_ms.into()).0;
         }
         self.emit(id, Kind::JobRequested(request))
     }

@@ -19,6 +19,7 @@ pub fn request(board: &mut Board, node: NodeId, request: &pb::JobRequested) -> O
         claim: None,
         errand: request.errand(),
         onto: request.onto.clone(),
+        environment: request.environment.clone(),
     };
     let is_errand = job.is_errand();
     board.jobs.insert(id, job);

@@ -16,6 +16,8 @@ pub struct Job {
     /// An errand leaves its root as it is. A merge errand has the commit to merge into.
     pub errand: Errand,
     pub onto: String,
+    /// For an errand: the name of its caller's stored environment.
+    pub environment: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -70,6 +70,7 @@ pub fn run_errand(draft: &mut Draft, errand: &pb::RunErrand) -> Decided {
         kind: kind.into(),
         errand: errand.errand,
         onto: errand.onto.clone(),
+        environment: errand.environment.clone(),
         ..Default::default()
     };
     draft.emit(run.id, Kind::JobRequested(request))

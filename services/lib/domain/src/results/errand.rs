@@ -21,6 +21,7 @@ impl Draft {
         let mut ended = pb::ErrandEnded {
             job: job.id.0,
             errand: job.errand.into(),
+            environment: job.environment.clone(),
             ..Default::default()
         };
         match (job.errand, result) {

@@ -21,6 +21,7 @@ fn errand(errand: Errand) -> Command {
         run: ROOT.into(),
         errand: errand.into(),
         onto: sha(50),
+        ..Default::default()
     })
 }
 

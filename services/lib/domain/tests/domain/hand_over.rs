@@ -10,7 +10,7 @@ fn hand_over() -> Command {
     Command::RunErrand(pb::RunErrand {
         run: ROOT.into(),
         errand: Errand::HandOver.into(),
-        onto: String::new(),
+        ..Default::default()
     })
 }
 

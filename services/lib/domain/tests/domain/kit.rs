@@ -88,6 +88,7 @@ impl Crew {
             scope: self.scope.clone(),
             by_agent: self.by_agent,
             kind: Some(kind),
+            ..Default::default()
         }
     }
 

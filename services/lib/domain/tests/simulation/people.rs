@@ -41,6 +41,7 @@ impl World {
                 run,
                 errand: self.rng.i32(1..=3),
                 onto: git::base(),
+                ..Default::default()
             }),
             (169..172, _) if has_room => Kind::StartRun(plans::start(&mut self.rng)),
             (172, _) if has_room && self.one_in(3) => Kind::AddSchedule(pb::AddSchedule {
