@@ -15,6 +15,7 @@
 //! | no commit | `bad_input` |
 
 mod disk;
+mod finishing;
 mod repositories;
 
 use std::fs;

@@ -3,7 +3,7 @@
 use std::{
     ffi::OsString,
     os::unix::ffi::OsStringExt,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Command, Output, Stdio},
 };
 
@@ -36,7 +36,19 @@ impl Git {
         }
     }
 
-    fn output(&self, args: &[&str]) -> Result<Output> {
+    pub fn in_folder(&self, dir: &Path) -> Self {
+        Self {
+            dir: dir.into(),
+            ..self.clone()
+        }
+    }
+
+    /// Runs a command whose filters and hooks get the user's variables unchanged. It may have failed.
+    pub fn as_user(&self, args: &[&str]) -> Result<Output> {
+        self.output(args, &[])
+    }
+
+    fn output(&self, args: &[&str], variables: &[(&str, &str)]) -> Result<Output> {
         let mut command = Command::new("git");
         if self.isolated {
             command
@@ -47,16 +59,15 @@ impl Git {
         command
             .args(args)
             .current_dir(&self.dir)
-            // Otherwise `git status` refreshes the index.
-            .env("GIT_OPTIONAL_LOCKS", "0")
-            .env("LC_ALL", "C")
+            .envs(variables.iter().copied())
             .stdin(Stdio::null())
             .output()
             .map_err(|error| Error::usage(format!("cannot run git: {error}")).hint(INSTALL))
     }
 
-    fn bytes(&self, args: &[&str]) -> Result<Vec<u8>> {
-        let mut output = self.output(args)?;
+    pub fn bytes(&self, args: &[&str]) -> Result<Vec<u8>> {
+        // With optional locks, `git status` would refresh the index.
+        let mut output = self.output(args, &[("GIT_OPTIONAL_LOCKS", "0"), ("LC_ALL", "C")])?;
         if !output.status.success() {
             let words = String::from_utf8_lossy(&output.stderr);
             let words = words.trim().trim_start_matches("fatal: ");

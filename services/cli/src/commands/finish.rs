@@ -1,5 +1,6 @@
 //! `finish`: what becomes of a run's branch.
 
+mod checkout;
 mod merge;
 mod pull_request;
 

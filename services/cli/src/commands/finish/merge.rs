@@ -2,43 +2,25 @@
 
 use subcrew_proto::{self as pb, Errand};
 
-use super::Finishing;
+use super::{Finishing, checkout::Checkout};
 use crate::{
     errand,
     error::{Error, Result},
-    project::Repository,
     remote,
     terminal::{self, Page},
-    view::{counted, short},
+    view::short,
 };
 
 /// The end of a red check's output.
 const OUTPUT_BYTES: usize = 4 << 10;
-
-/// A branch that is checked out with no uncommitted change, and its commit.
-fn clean_checkout(repository: &Repository) -> Result<(String, String)> {
-    let git = &repository.git;
-    let branch = git.branch().ok_or_else(|| {
-        Error::usage("no branch is checked out").hint("switch to the branch to merge into")
-    })?;
-    let changes = git.text(&["status", "--porcelain", "--untracked-files=no"])?;
-    if let Some(first) = changes.lines().next().and_then(|line| line.get(3..)) {
-        let paths = counted(changes.lines().count(), "path");
-        return Err(Error::usage(format!(
-            "{branch} has uncommitted changes ({paths}, such as {first})"
-        ))
-        .hint("commit or stash them first; nothing was changed"));
-    }
-    Ok((branch, repository.head()?))
-}
 
 impl Finishing {
     pub(super) async fn merge(&mut self) -> Result<String> {
         let pb::Run {
             id, branch, head, ..
         } = self.run.clone();
-        let before = clean_checkout(&self.repository)?;
-        let (target, onto) = &before;
+        let before = Checkout::lock(&self.repository)?.clean_position()?;
+        let (target, onto) = (&before.branch, &before.commit);
         if *target == branch {
             return Err(Error::usage(format!("{branch} is the run's own branch"))
                 .hint("switch to the branch to merge into"));
@@ -46,8 +28,7 @@ impl Finishing {
         self.take_head()?;
         let git = self.repository.git.clone();
         if git.contains(onto, &head) {
-            self.record(target).await?;
-            return Ok(format!("{target} has {branch} already."));
+            return self.merged_already(target).await;
         }
 
         if self.remote.is_elsewhere() {
@@ -61,31 +42,30 @@ impl Finishing {
             return Err(self.explain(target, &ended).await?);
         }
         self.remote.bring(&ended.commit)?;
-        if clean_checkout(&self.repository)? != before {
+        let checkout = Checkout::lock(&self.repository)?;
+        // Another command may have merged the same run meanwhile.
+        if git.contains(&format!("refs/heads/{target}"), &head) {
+            drop(checkout);
+            return self.merged_already(target).await;
+        }
+        if checkout.clean_position()? != before {
             return Err(Error::failed(format!(
                 "the checkout moved while the merge into {target} was checked"
             ))
-            .hint("run the command again"));
+            .hint("this command changed nothing; run it again"));
         }
-        // Git refuses this too if a file that is not committed stands in the way.
-        let advance = [
-            "merge",
-            "--quiet",
-            "--ff-only",
-            "--no-autostash",
-            "--no-overwrite-ignore",
-            &ended.commit,
-        ];
-        git.change(&advance).map_err(|error| {
-            error.hint(format!(
-                "{target} is as it was; put that right, and run the command again"
-            ))
-        })?;
+        checkout.advance(&before, &ended.commit)?;
+        drop(checkout);
         self.record(target).await?;
         Ok(format!(
             "Merged {branch} into {target} as {}.",
             short(&ended.commit)
         ))
+    }
+
+    async fn merged_already(&mut self, target: &str) -> Result<String> {
+        self.record(target).await?;
+        Ok(format!("{target} has {} already.", self.run.branch))
     }
 
     async fn explain(&mut self, target: &str, ended: &pb::ErrandEnded) -> Result<Error> {
