@@ -1,6 +1,6 @@
 //! Plans in agents' replies. An error is the fault that goes back to the agent.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use subcrew_plan::{Format, Plan, TaskState};
 use subcrew_proto::{self as pb, plan_source::Document};
@@ -110,14 +110,23 @@ pub fn reordered(mut plan: Plan, words: &str) -> Result<Plan, String> {
         return Err(format!("it marks task {} as finished", task.key));
     }
     let mut proposed: HashMap<_, _> = proposal.tasks.iter().map(|t| (&t.key, t)).collect();
+    // The tests that were moved behind their code, and that the loop has yet to reach.
+    let moved = plan
+        .tasks
+        .iter()
+        .filter(|task| !task.moved_behind.is_empty());
+    let mut later_tests: HashSet<_> = moved.map(|task| task.key.clone()).collect();
     for task in &mut plan.tasks {
+        later_tests.remove(&task.key);
         task.blocked_by.clone_from(&task.depends_on);
+        add(&mut task.blocked_by, &task.moved_behind);
         if task.state == TaskState::Open {
             let new = proposed.remove(&task.key);
             let new = new.ok_or_else(|| format!("it leaves out task {}", task.key))?;
             add(&mut task.blocked_by, &new.blocked_by);
             add(&mut task.files, &new.files);
         }
+        task.blocked_by.retain(|key| !later_tests.contains(key));
     }
     match proposed.keys().min() {
         Some(key) => Err(format!("its task {key} is not an open task of the plan")),
@@ -139,6 +148,20 @@ mod tests {
 
     const PLAN: &str = "# P\n\n### Task 1: A\n**Files:** `a`\n\n```\ncode\n```\n\n### Task 2: B\nb\n\n\
         ### Task 3: C\n**Depends on:** Task 2\n\n```\ncode\n```";
+
+    #[test]
+    fn a_new_order_leaves_a_failing_test_behind_its_code() {
+        let plan =
+            "### Task 1: Write the failing test\n\n### Task 2: Add it\n**Depends on:** Task 1";
+        let proposal =
+            "### Task 1: A\n**Depends on:** none\n\n### Task 2: B\n**Depends on:** Task 1";
+        let plan = reordered(read(plan).unwrap(), proposal).unwrap();
+        let order = plan
+            .tasks
+            .iter()
+            .map(|task| (&*task.key, task.blocked_by.join(",")));
+        assert_eq!(Vec::from_iter(order), [("2", "".into()), ("1", "2".into())]);
+    }
 
     #[test]
     fn a_plan_reads_the_same_in_a_fence() {

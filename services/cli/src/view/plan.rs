@@ -54,6 +54,15 @@ fn entry(task: &Task, key_width: usize) -> Page {
         }
         TaskState::Open => page.line(Tone::Plain, &task.title),
     };
+    let code = match &task.moved_behind[..] {
+        [] => None,
+        [first, .., last] if task.moved_behind.len() > 3 => Some(format!("{first} to {last}")),
+        few => Some(few.join(", ")),
+    };
+    if let Some(code) = code {
+        let moved = format!("moved behind its code ({code}), so that the tests pass");
+        page.line(Tone::Warning, format!("  {:key_width$}  {moved}", ""));
+    }
     for (tone, name, list) in [
         (Tone::Faint, "after", &task.blocked_by),
         (Tone::Faint, "files", &task.files),

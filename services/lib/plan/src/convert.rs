@@ -39,6 +39,7 @@ impl Plan {
                 verbatim("acceptance", &task.acceptance),
                 verbatim("requirements", &paragraphs(&task.requirements)),
                 verbatim("design", &self.design(task)),
+                verbatim("note", &task.note),
             ]);
             previous = Some(task);
         }

@@ -27,6 +27,7 @@ mod order;
 mod plan;
 mod select;
 mod source;
+mod tests_first;
 mod text;
 
 pub use error::PlanError;

@@ -8,7 +8,7 @@ use crate::{Format, brief::Library};
 pub struct Plan {
     pub format: Format,
     pub title: String,
-    /// In file order, finished ones too.
+    /// In file order, finished ones too. Only a test that is moved behind its code is out of place.
     pub tasks: Vec<Task>,
     /// Each starts with its file and line.
     pub warnings: Vec<String>,
@@ -36,6 +36,9 @@ pub struct Task {
     pub blocked_by: Vec<String>,
     /// Keys, in file order: what the plan states that this task waits for.
     pub depends_on: Vec<String>,
+    /// For a test that the plan wants to fail at first, or a task that runs it: the keys of the tasks
+    /// with its code. It runs after these, whatever the plan states.
+    pub moved_behind: Arc<[String]>,
     /// Lower case.
     pub risks: Vec<String>,
     pub research: bool,
@@ -52,6 +55,10 @@ pub struct Task {
     pub(crate) requirements: Vec<Arc<str>>,
     /// Design text that comes with the task, in place of a search of the library.
     pub(crate) design: Option<String>,
+    /// What its brief says about tests that were moved.
+    pub(crate) note: Arc<str>,
+    /// `plan convert` wrote it, so its place and its note are settled.
+    pub(crate) converted: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -61,6 +61,7 @@ impl Plan {
             requirements => paragraphs(&task.requirements),
             design => self.design(task),
             text => task.text,
+            note => *task.note,
             acceptance => task.acceptance,
             files => task.files,
             risks => task.risks,
@@ -103,9 +104,10 @@ impl Plan {
         });
         let tasks: Vec<Value> = entries.collect();
         let unlisted = open.len() - tasks.len();
+        let tests_moved = open.iter().any(|task| !task.note.is_empty());
         render(
             "overview",
-            context! { plan => self.title, context => self.context, tasks, unlisted },
+            context! { plan => self.title, context => self.context, tasks, unlisted, tests_moved },
         )
     }
 }

@@ -90,6 +90,7 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
                 "text" => text = Some(content),
                 "acceptance" => task.acceptance = content.to_owned(),
                 "requirements" => task.requirements.push(content.into()),
+                "note" => task.note = content.into(),
                 _ => task.design = Some(content.to_owned()),
             }
         }
@@ -99,6 +100,7 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
                 .filter(|(at, _)| *at == section)
                 .map(|(_, text)| text.clone()),
         );
+        task.converted = text.is_some();
         let given = std::mem::take(&mut task.acceptance);
         let at = draft.push(task, page.place(head.span.start))?;
         let fields = fields(page, head.span.clone());

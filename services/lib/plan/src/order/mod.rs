@@ -8,11 +8,11 @@ use std::collections::{BTreeSet, HashMap};
 
 pub use links::{Basis, Link};
 
-use crate::{PlanError, Task, TaskState, draft::Draft, limits};
+use crate::{PlanError, Task, TaskState, draft::Draft, limits, tests_first};
 
 /// A run of parallel tasks after another needs an edge for each pair. Past this width its first
 /// task takes the edges and the others wait for that one, which keeps the graph linear.
-const WIDEST_JOIN: usize = 32;
+pub const WIDEST_JOIN: usize = 32;
 
 /// Sets each task's `depends_on` and `blocked_by`, and counts the stated dependencies.
 pub fn settle(draft: &mut Draft) -> Result<usize, PlanError> {
@@ -29,9 +29,13 @@ pub fn settle(draft: &mut Draft) -> Result<usize, PlanError> {
         .collect();
     drop(edges);
     let depends_on = keys(&draft.tasks, &graph);
+    for (task, stated) in draft.tasks.iter_mut().zip(depends_on) {
+        task.depends_on = stated;
+    }
 
-    let order = sort::sorted(&graph, &draft.after);
+    let mut order = sort::sorted(&graph, &draft.after);
     add_written_order(draft, &order, &mut graph);
+    tests_first::move_tests(draft, &mut graph, &mut order)?;
     let open: Vec<bool> = draft
         .tasks
         .iter()
@@ -42,8 +46,8 @@ pub fn settle(draft: &mut Draft) -> Result<usize, PlanError> {
         &draft.tasks,
         &reduce::reduce(&graph, &order, &open, within_limit)?,
     );
-    for ((task, stated), all) in draft.tasks.iter_mut().zip(depends_on).zip(blocked_by) {
-        (task.depends_on, task.blocked_by) = (stated, all);
+    for (task, all) in draft.tasks.iter_mut().zip(blocked_by) {
+        task.blocked_by = all;
     }
     Ok(stated)
 }

@@ -120,7 +120,7 @@ impl<'a> Page<'a> {
 
     fn comment_end(&mut self, start: usize) -> Option<usize> {
         let begin = pattern!(
-            r"^<!-- begin ((context|background|text|acceptance|requirements|design)(?: \d+)?) -->\s*$"
+            r"^<!-- begin ((context|background|text|acceptance|requirements|design|note)(?: \d+)?) -->\s*$"
         );
         let Some(found) = begin.captures(self.line(start)) else {
             return (start..self.len()).find(|&at| self.line(at).contains("-->"));

@@ -6,6 +6,7 @@ mod input;
 mod markdown;
 mod order;
 mod round_trip;
+mod tests_first;
 mod wild;
 
 use std::path::Path;

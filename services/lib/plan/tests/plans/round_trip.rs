@@ -11,7 +11,7 @@ use serde_json::json;
 use super::*;
 
 #[track_caller]
-fn assert_reads_back(before: &Plan) {
+pub fn assert_reads_back(before: &Plan) {
     let after = plan(&before.to_markdown());
     assert_eq!(
         (after.format, &after.title, shape(&after)),
