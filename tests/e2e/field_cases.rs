@@ -17,6 +17,7 @@
 mod disk;
 mod finishing;
 mod repositories;
+mod stalls;
 
 use std::fs;
 

@@ -100,7 +100,8 @@ fn a_tree_that_has_passed_is_not_checked_again() {
     world.run(0);
     assert_eq!(
         std::fs::read_to_string(world.spool("checks")).unwrap(),
-        "ran\nran\n"
+        "ran\nran\nran\n",
+        "the base and each task, but no merge"
     );
 }
 

@@ -13,7 +13,11 @@ const opened = new Map();
  * @param {Logged} logged
  * @returns {{title: string, check?: Check, note?: string, failed?: boolean} | undefined}
  */
-function describe({ event: { check_finished: finished, merge_failed: failed, merge_accepted: merged } }) {
+function describe({ event }) {
+  const { check_finished: finished, check_repeated: repeated, merge_failed: failed, merge_accepted: merged } = event;
+  if (repeated) {
+    return { title: `Check of ${short(repeated.commit)}, which was then run again`, check: repeated.result };
+  }
   if (finished) {
     const note = finished.reused ? "this tree had passed before" : "the project has no check";
     return { title: `Check of ${short(finished.commit)}`, check: finished.result, note };

@@ -15,6 +15,7 @@ export interface Task {
   tags: string[];
   stage: string;
   lens: string;
+  no_change: boolean;
   outcome: string;
   rounds: number;
   files: string[];
@@ -83,6 +84,7 @@ export interface Event {
   implementer_replied?: { reply: string; work?: { commit: string; diff_blob: string } };
   consulted?: { kind: string; reply: string };
   check_finished?: { commit: string; result?: Check; reused: boolean };
+  check_repeated?: { commit: string; result?: Check };
   review_finished?: Review;
   merge_failed?: { head: string; conflicts: string[]; check?: Check };
   merge_accepted?: { commit: string; checked_with: string; check?: Check };

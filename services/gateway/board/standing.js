@@ -36,7 +36,7 @@ export function tone(task) {
  * @param {Task} task
  */
 export function stage(task) {
-  return word(task.outcome) || word(task.stage);
+  return task.no_change ? "no change" : word(task.outcome) || word(task.stage);
 }
 
 /**

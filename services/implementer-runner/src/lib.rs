@@ -52,6 +52,7 @@ async fn implement(turn: &mut Turn, job: &pb::ImplementJob) -> Result<String> {
             review => fix.review,
             files => fix.files,
             fault => fix.fault,
+            fails_on_base => fix.fails_on_base,
         }
     });
     let briefing = turn.briefing(requested).await?;

@@ -90,6 +90,7 @@ async fn prompt(
         since => shorten(&since, DIFF_BYTES / 4),
         earlier => job.earlier,
         concerns => job.concerns,
+        no_change => job.no_change,
         notes => job.notes,
         lens => lens(job),
         void_reason => job.void_reason,

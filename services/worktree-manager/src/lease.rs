@@ -258,6 +258,7 @@ fn describe(job: &Assignment, repository: &Repository, slot: &Slot) -> Result<pb
                 output_blob: job.blobs.add(fs::read(slot.setup_output())?),
                 ending: failed.ending.clone(),
                 duration_ms: failed.duration_ms,
+                ..Default::default()
             });
         }
     }

@@ -24,8 +24,15 @@ pub struct Ran {
 
 impl Ran {
     pub fn into_result(self, job: &Assignment) -> pb::CheckResult {
+        let failure = match self.passed {
+            true => Default::default(),
+            false => String::from_utf8_lossy(&self.output),
+        };
         pb::CheckResult {
             passed: self.passed,
+            excerpt: subcrew_domain::check_output::excerpt(&failure),
+            fingerprint: subcrew_domain::check_output::fingerprint(&failure),
+            in_setup: self.ending.starts_with("setup"),
             output_blob: job.blobs.add(self.output),
             ending: self.ending,
             duration_ms: self.duration_ms,

@@ -158,6 +158,22 @@ fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
             let line = format!("the check failed{on} ({ending}); see `subcrew show {node}`");
             news(Tone::Bad, line, "")
         }
+        Kind::CheckRepeated(repeated) => {
+            let result = repeated.result.as_ref()?;
+            let on = if on_root { " on the run's start" } else { "" };
+            let line = match result.passed {
+                true => "the check passed after two failures, and must pass once more".into(),
+                false => format!("the check failed{on} ({}), and is run again", result.ending),
+            };
+            news(Tone::Warning, line, "")
+        }
+        Kind::CheckFlaked(flake) => {
+            let commit = short(&flake.commit);
+            let line = format!("the check is flaky: it failed on {commit}, and then passed");
+            news(Tone::Warning, line, "")
+        }
+        Kind::BaseCheckAbandoned(_) => news(Tone::Warning, "the base could not be checked", ""),
+        Kind::NoChangeConfirmed(_) => news(Tone::Good, "needs no change", ""),
         Kind::ReviewFinished(review) => tell_review(review),
         Kind::JobClaimed(claim) if claim.role() == pb::Role::Planner => match on_root {
             true => news(Tone::Plain, "the planner is at work", ""),
@@ -175,6 +191,7 @@ fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
                 pb::FixCause::Markers => "conflict markers are left",
                 pb::FixCause::OffBase => "the work does not descend from its base",
                 pb::FixCause::NoChange => "the implementer changed nothing",
+                pb::FixCause::MendedBase => "goes on from the head, on which the check passes",
                 pb::FixCause::BadExpansion => {
                     return news(Tone::Warning, "cannot be divided that way", &fix.fault);
                 }

@@ -22,6 +22,8 @@ impl Blobs {
         let whole = brief.into_iter().chain(diff).map(|name| (name, usize::MAX));
         let checks = kinds(events).filter_map(|kind| match kind {
             Kind::CheckFinished(finished) => finished.result.as_ref(),
+            Kind::CheckRepeated(repeated) => repeated.result.as_ref(),
+            Kind::JobRequested(request) => request.failed_check.as_ref(),
             Kind::MergeFailed(failed) => failed.check.as_ref(),
             Kind::ErrandEnded(ended) => ended.check.as_ref(),
             _ => None,
@@ -159,6 +161,18 @@ impl<'a> History<'a> {
                     Some(result) => self.check(&name, result),
                     None => self.entry(Tone::Faint, format!("{name}: the project has none"), ""),
                 }
+            }
+            Kind::CheckRepeated(pb::CheckRepeated {
+                commit,
+                result: Some(result),
+            }) => self.check(&format!("check of {}", short(commit)), result),
+            Kind::JobRequested(pb::JobRequested {
+                failed_check: Some(result),
+                ..
+            }) => self.check("check of the branch as merged", result),
+            Kind::CheckFlaked(flake) => {
+                let line = format!("the check is flaky on {}", short(&flake.commit));
+                self.entry(Tone::Warning, line, "");
             }
             Kind::ReviewFinished(review) => self.review(review),
             Kind::Consulted(consulted) => self.consulted(consulted),

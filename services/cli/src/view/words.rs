@@ -68,6 +68,7 @@ pub fn handle(node: &pb::Node) -> &str {
 /// A node's stage, or its outcome once it has one.
 pub fn standing(node: &pb::Node) -> Cell {
     match (node.outcome(), node.activity()) {
+        (Outcome::Success, _) if node.no_change => (Tone::Good, "no change".into()),
         (Outcome::Success, _) => (Tone::Good, Outcome::Success.word()),
         (outcome @ (Outcome::Failure | Outcome::NeedsWork), _) => (Tone::Bad, outcome.word()),
         (outcome @ (Outcome::Skipped | Outcome::Expanded), _) => (Tone::Faint, outcome.word()),
@@ -88,7 +89,7 @@ fn tally(run: &pb::Run) -> String {
         false => !tagged(task, "kind:synth") && task.lens() == pb::Lens::Unspecified,
     };
     let planned = || run.tasks.iter().filter(counts);
-    let done = match planned().any(|task| tagged(task, "flow:research")) {
+    let done = match planned().any(|task| task.no_change || tagged(task, "flow:research")) {
         true => "done",
         false => "merged",
     };

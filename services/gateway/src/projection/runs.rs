@@ -193,6 +193,7 @@ fn node(row: &Row, blockers: &mut HashMap<String, Vec<String>>) -> sqlx::Result<
         retry_at_ms: row.get("retry_at_ms")?,
         since_ms: row.get("since_ms")?,
         lens: row.get("lens")?,
+        no_change: row.get("no_change")?,
         usage: Some(pb::Usage {
             input_tokens: row.get("input_tokens")?,
             cached_tokens: row.get("cached_tokens")?,

@@ -36,7 +36,11 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
     let run = NodeId::parse(&event.run);
     let applied = NodeId::parse(&event.node).and_then(|id| match kind {
         Kind::RunStarted(started) => run::start(board, id, started),
+        Kind::CheckFinished(_) | Kind::CheckRepeated(_) if run == Some(id) => {
+            run::progress(board, id, kind)
+        }
         Kind::PlanRead(_)
+        | Kind::BaseCheckAbandoned(_)
         | Kind::PlanAccepted(_)
         | Kind::RunEnding(_)
         | Kind::BranchPublished(_)
@@ -68,7 +72,10 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
         Kind::NodeClaimed(_) => board.edit(id, |node| node.status = Status::InProgress),
         Kind::StatusChanged(changed) => board.edit(id, |node| node.announced = *changed),
         Kind::MessagePosted(message) => node::post(board, id, message),
-        Kind::StageEntered(_) | Kind::TokenIssued(_) | Kind::TokenRevoked(_) => Some(()),
+        Kind::StageEntered(_)
+        | Kind::CheckFlaked(_)
+        | Kind::TokenIssued(_)
+        | Kind::TokenRevoked(_) => Some(()),
         Kind::NodeReady(_) | Kind::RetryDue(_) => node::free(board, id),
         Kind::NodeHeldUp(held) => board.edit(id, |node| node.held_up.clone_from(&held.reason)),
         Kind::NodeStarted(started) => node::start(board, id, started),
@@ -84,6 +91,8 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
         Kind::ImplementerReplied(_)
         | Kind::WorkSubmitted(_)
         | Kind::CheckFinished(_)
+        | Kind::CheckRepeated(_)
+        | Kind::NoChangeConfirmed(_)
         | Kind::ReviewFinished(_)
         | Kind::FixNeeded(_)
         | Kind::RoundStarted(_)

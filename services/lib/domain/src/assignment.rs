@@ -83,6 +83,7 @@ pub fn commit<'a>(node: &'a Node, run: &'a Run) -> &'a Sha {
     let own = match &node.flow {
         Flow::Code(Some(task)) => task.stage.commit(),
         Flow::Review(review) => review.commit.as_ref(),
+        Flow::Root => Some(&run.base),
         _ => None,
     };
     own.unwrap_or(&run.head)
@@ -190,7 +191,8 @@ fn review(node: &Node, run: &Run, turn: pb::Turn) -> Option<pb::ReviewJob> {
         _ => task.last_rejection.clone(),
     };
     let replied = task.reply.as_ref()?;
-    if replied.status() == ImplementerStatus::DoneWithConcerns {
+    job.no_change = node.claims_no_change();
+    if job.no_change || replied.status() == ImplementerStatus::DoneWithConcerns {
         job.concerns = reply::words(&replied.reply).into();
     }
     Some(job)

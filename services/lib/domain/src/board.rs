@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::ids::{JobId, Lease, NodeId, Sha};
 pub use job::{Claim, Job, needs_agent};
 pub use node::{Activity, Ask, Flow, Node, Void};
-pub use run::{Rank, Run, Step};
+pub use run::{BaseCheck, Rank, Run, Step};
 pub use schedule::Schedule;
 pub use stage::Stage;
 pub use task::{Conversation, Task};

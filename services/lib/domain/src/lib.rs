@@ -10,6 +10,7 @@ mod asks;
 mod assignment;
 mod batch;
 mod board;
+pub mod check_output;
 mod commands;
 mod cron;
 mod draft;

@@ -62,6 +62,9 @@ pub fn of(node: &Node, event: &Kind) -> Option<String> {
             };
             (RESULT, format!("check: {ending}, at {}", check.commit), "")
         }
+        Kind::CheckFlaked(flake) if node.flow != Flow::Root => {
+            (RESULT, format!("check: flaky, at {}", flake.commit), "")
+        }
         Kind::ReviewFinished(review) => {
             let verdict = match review.void_reason.as_str() {
                 "" => review.verdict().word(),

@@ -30,6 +30,10 @@ pub fn note(board: &Board, node: &Node, event: &Kind) -> Option<String> {
                 {
                     return None;
                 }
+                (Outcome::Success, Flow::Code(_)) if node.merge.is_none() => (
+                    "needs no change",
+                    "as its check and its spec review confirm, so later work can go on",
+                ),
                 (Outcome::Success, Flow::Code(_)) => (
                     "is merged",
                     "after its check and both reviews, so later work builds on it",

@@ -64,6 +64,8 @@ struct Ledger<'a> {
     merges: BTreeMap<&'a str, (&'a str, &'a pb::MergeAccepted, Option<&'static str>)>,
     inherited: BTreeMap<&'a str, &'a str>,
     final_approval: Option<(&'a str, bool)>,
+    /// The nodes that were closed as needing no change, without all that this takes.
+    unconfirmed: Vec<&'a str>,
 }
 
 /// `commits` are those since the run's base, oldest first.
@@ -83,6 +85,11 @@ pub fn prove<'a>(events: impl IntoIterator<Item = &'a pb::Event>, commits: &[Com
     }
     if commits.is_empty() && !ledger.merges.is_empty() {
         faults.push(format!("the branch lacks the run's head, {}", ledger.head));
+    }
+    for node in &ledger.unconfirmed {
+        faults.push(format!(
+            "{node} was closed as needing no change, which its check and its review do not show"
+        ));
     }
     if ledger.succeeded
         && !commits.is_empty()
@@ -182,6 +189,13 @@ impl<'a> Ledger<'a> {
             Kind::GateLifted(lifted) if lifted.commit == way.work.commit => way.gate_open = false,
             Kind::GateLifted(lifted) if self.final_approval == Some((&lifted.commit, true)) => {
                 self.final_approval = Some((&lifted.commit, false));
+            }
+            Kind::NoChangeConfirmed(confirmed) => {
+                let is_empty =
+                    way.work.commit == confirmed.commit && way.work.tree == way.work.base_tree;
+                if !is_empty || way.approvals != [ReviewKind::Spec] || way.gate_open {
+                    self.unconfirmed.push(node);
+                }
             }
             Kind::MergeAccepted(merge) => {
                 self.green_trees

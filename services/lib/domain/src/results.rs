@@ -1,5 +1,6 @@
 //! What follows from a job's result: a module for each kind of job.
 
+mod base;
 mod check;
 mod consult;
 mod errand;
@@ -9,6 +10,7 @@ mod implement;
 mod lenses;
 mod locate;
 mod merge;
+mod no_change;
 mod plan;
 mod review;
 mod setback;

@@ -1,5 +1,6 @@
 //! What the board says to people, and writes into commits.
 
+mod checks;
 mod gates;
 mod hand_offs;
 mod nodes;
@@ -15,6 +16,7 @@ use crate::{
     text::one_line,
 };
 
+pub use checks::*;
 pub use gates::*;
 pub use hand_offs::*;
 pub use nodes::*;
@@ -126,9 +128,9 @@ pub fn plan(board: &Board, run: &Run, base: Option<&pb::CheckResult>) -> String 
         None => "The project has no check: only the reviews guard these tasks.".into(),
         Some(check) if check.passed => "The check passes on the base commit.".into(),
         Some(check) => format!(
-            "The check FAILS on the base commit ({}), and no task is reviewed until it passes. \
-             `subcrew show {}` has its output.",
-            check.ending, run.id
+            "The check FAILS on the base commit ({}), and no task is reviewed until it passes.\n\n{}",
+            check.ending,
+            red_check(board.node(run.id), run, check)
         ),
     }
 }
@@ -136,6 +138,19 @@ pub fn plan(board: &Board, run: &Run, base: Option<&pb::CheckResult>) -> String 
 /// What a person may not think of, beyond approving, answering and denying.
 pub fn ways_on(node: &Node, cause: StuckCause) -> &'static str {
     match (&node.flow, cause) {
+        (_, StuckCause::RedBase) => {
+            "Approve to have its work checked again, and fixed once more if it still fails. If this \
+             task is to mend the failure, answer with how. It goes on by itself once another task \
+             has passed the check and is done."
+        }
+        (_, StuckCause::NoChange) if node.stage() == pb::Stage::Check => {
+            "Approve to have its work checked again, and fixed once more if it still fails. Answer \
+             to tell the implementer what to do."
+        }
+        (Flow::Code(Some(task)), StuckCause::NoChange) if !task.is_unchanged() => {
+            "Approve to give it another turn. If it still changes nothing, the check and the spec \
+             reviewer then decide whether the task is met as things stand."
+        }
         (Flow::Code(_), StuckCause::NoChange) => {
             "If the task needs no change, skip it. If its work is right as it stands, say so in an \
              answer, and it is checked and reviewed again."

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use subcrew_domain::shorten;
+use subcrew_domain::{check_output, shorten};
 use subcrew_proto::{self as pb, AskKind, Outcome, Settlement, Verdict, Word, event::Kind};
 
 use super::plain;
@@ -41,6 +41,22 @@ fn check(result: &pb::CheckResult) -> String {
         true => format!("passed in {}", duration(result.duration_ms.into())),
         false => format!("failed ({})", quoted(&result.ending)),
     }
+}
+
+/// Names the flake by the errors in its output, which usually name the test.
+fn flake(flake: &pb::CheckFlaked) -> String {
+    let endings: Vec<_> = flake.failures.iter().map(check).collect();
+    let item = format!(
+        "**A flake:** the check of `{}` {}, and then passed on the same code",
+        short(&flake.commit),
+        endings.join(", ")
+    );
+    let errors: BTreeSet<_> = flake
+        .failures
+        .iter()
+        .flat_map(|failure| check_output::errors(&failure.excerpt))
+        .collect();
+    with_details(item, errors.iter().map(|line| quoted(line)))
 }
 
 fn review(review: &pb::ReviewFinished) -> String {
@@ -187,6 +203,9 @@ fn of_node(kind: &Kind, actor: &str) -> Option<String> {
             };
             format!("The check of `{}`: {result}", short(&finished.commit))
         }
+        Kind::CheckFlaked(flaked) => flake(flaked),
+        Kind::BaseCheckAbandoned(_) => "The base could not be checked".into(),
+        Kind::NoChangeConfirmed(_) => "It needed no change, so nothing was merged".into(),
         Kind::ReviewFinished(finished) => review(finished),
         Kind::MergeFailed(failed) => match &failed.check {
             Some(result) => format!("The check of the merge: {}", check(result)),

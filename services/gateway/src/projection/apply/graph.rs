@@ -53,6 +53,7 @@ impl Place<'_> {
                 (node.stage, node.rounds, node.since_ms) = (entered.stage, entered.round, now);
             }),
             Kind::ReviewFinished(review) => self.edit(batch, |node| node.gate = gate(&review.gate)),
+            Kind::NoChangeConfirmed(_) => self.edit(batch, |node| node.no_change = true),
             Kind::NodeClosed(closed) => self.outcome(closed, batch),
             Kind::NodeReopened(_) => self.outcome(&pb::NodeClosed::default(), batch),
             // An edge is shown on the node that blocks.

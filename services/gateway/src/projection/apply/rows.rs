@@ -79,6 +79,7 @@ table!(Node in nodes by id {
     output_tokens: u64,
     cost_usd: Option<f64>,
     duration_ms: u64,
+    no_change: bool,
 });
 
 table!(Turn in turns by node {

@@ -52,7 +52,9 @@ impl Place<'_> {
                     &how.target
                 )
             }
-            Kind::JobRequested(job) if job.errand() != Errand::Unspecified => {
+            Kind::JobRequested(job)
+                if job.errand() != Errand::Unspecified && job.first_job == 0 =>
+            {
                 set!(self, "errand_job = $3, errand_seq = $4", job.job, self.seq)
             }
             Kind::RisksAllowed(allowed) => {

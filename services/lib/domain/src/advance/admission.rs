@@ -86,6 +86,8 @@ enum Hold<'a> {
     Budget,
     Agents,
     Merge,
+    /// Its check has failed, and what follows depends on whether the base's does too.
+    BaseCheck,
     /// It cannot run beside this task.
     Files(&'a Node),
 }
@@ -99,6 +101,7 @@ impl Hold<'_> {
                 "it waits for an agent (limits.agents is {})",
                 run.limits.agents
             ),
+            Self::BaseCheck => "its check has failed, and the base is still being checked".into(),
             Self::Merge => "another merge is ahead of it".into(),
             Self::Files(_) if node.spec.files.is_empty() => {
                 "it declares no files, so it waits to run alone".into()
@@ -179,6 +182,9 @@ impl<'a> Room<'a> {
 
     fn hold(&self, node: &Node, kind: JobKind) -> Option<Hold<'a>> {
         let is_new = node.flow == Flow::Code(None);
+        let has_failed = node
+            .task()
+            .is_some_and(|task| !task.check_results.is_empty());
         let in_the_way = || {
             let beside = |other: &&Node| !ownership::disjoint(&node.spec.files, &other.spec.files);
             let running = self.running.iter().copied().find(beside);
@@ -194,6 +200,9 @@ impl<'a> Room<'a> {
             }
             () if needs_agent(kind) && !self.agent_free || is_new && !self.takes_a_task() => {
                 Hold::Agents
+            }
+            () if kind == JobKind::Check && has_failed && self.run.awaits_base_check() => {
+                Hold::BaseCheck
             }
             () if kind == JobKind::Merge && self.merging => Hold::Merge,
             () => return None,
@@ -227,6 +236,7 @@ pub(super) fn wanted(node: &Node, run: &Run) -> Option<JobKind> {
         (Flow::Code(Some(task)), Step::Work) if task.question.is_some() => Some(JobKind::Answer),
         (Flow::Code(Some(task)), Step::Work) if task.expanding => Some(JobKind::ReadPlan),
         (Flow::Root, Step::ShowPlan) => Some(JobKind::Check),
+        (Flow::Root, Step::Work) if run.awaits_base_check() => Some(JobKind::Check),
         (Flow::Root, Step::Ending(_)) if run.is_unpublished() => Some(JobKind::Publish),
         (Flow::Review(_), Step::Work) => Some(JobKind::Review),
         (Flow::Code(_), Step::Work) => Some(match node.stage() {

@@ -57,19 +57,22 @@ impl Draft {
     pub(super) fn end_if_spent(&mut self, id: NodeId) -> Decided {
         let run = self.run_of(id);
         if matches!(run.step, Step::Planning | Step::Work)
-            && !self.can_move(id)
+            // The check of the base is only there for the tasks, so it keeps no run from ending.
+            && !self.can_move_without(id, Some(id).filter(|_| run.step == Step::Work))
             && run.lists.asks.is_empty()
         {
             let failed = run.lists.failed.iter();
             let failed: Vec<_> = failed.map(|&id| wording::name(&self.node(id))).collect();
             if !failed.is_empty() {
                 let reason = format!("{} failed", failed.join(", "));
+                self.call_off_base_check(id)?;
                 self.begin_ending(id, RunState::Failed, &reason)?;
             } else if run.step == Step::Work && self.node(id).edges.undone_children.is_empty() {
                 if run.head == run.base && !run.report.is_empty() {
                     let report = run.report.to_string();
                     self.emit(id, Kind::ReportDelivered(pb::ReportDelivered { report }))?;
                 }
+                self.call_off_base_check(id)?;
                 self.begin_ending(id, RunState::Succeeded, "")?;
             }
         }
@@ -119,11 +122,15 @@ impl Draft {
 
     /// Something in the run has a job, or will get one without a person.
     pub(super) fn can_move(&self, id: NodeId) -> bool {
+        self.can_move_without(id, None)
+    }
+
+    fn can_move_without(&self, id: NodeId, ignored: Option<NodeId>) -> bool {
         let (board, run) = (&self.board, self.board.run_of(id));
         let mut free = run.lists.free.iter().map(|rank| board.node(rank.3));
         let mut ready = run.lists.ready.iter().map(|rank| board.node(rank.3));
-        !run.lists.busy.is_empty()
-            || free.any(|node| wanted(node, run).is_some())
+        run.lists.busy.iter().any(|&id| Some(id) != ignored)
+            || free.any(|node| Some(node.id) != ignored && wanted(node, run).is_some())
             || ready.any(|node| holder(board, run, node).is_none())
     }
 }

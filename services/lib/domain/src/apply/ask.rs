@@ -4,7 +4,7 @@ use subcrew_proto::{self as pb, AskKind, Settlement, StuckCause};
 
 use crate::{
     Board,
-    board::{Activity, Ask, Flow},
+    board::{Activity, Ask, BaseCheck, Flow},
     ids::NodeId,
 };
 
@@ -49,6 +49,10 @@ pub fn settle(board: &mut Board, id: NodeId, settled: &pb::AskSettled) -> Option
         }
         run.may_research |=
             ask.cause == StuckCause::ResearchBudget && settlement == Settlement::Approve;
+        // Whatever kept the base from being checked may be what this person has just mended.
+        if ask.cause == StuckCause::Setbacks && run.base_check == BaseCheck::Abandoned {
+            run.base_check = BaseCheck::Due;
+        }
         node.setbacks = Default::default();
         node.void.count = 0;
         node.lifted |=
@@ -72,6 +76,10 @@ pub fn settle(board: &mut Board, id: NodeId, settled: &pb::AskSettled) -> Option
             let ruled = ask.kind == AskKind::Stuck && settlement == Settlement::Answer;
             if ruled || ask.cause == StuckCause::Escalated {
                 task.refused_tree = None;
+            }
+            if ask.kind == AskKind::Stuck && !ask.repeats_the_job() {
+                task.fix_granted = task.stage.name() == pb::Stage::Check;
+                task.no_change_granted |= ask.cause == StuckCause::NoChange;
             }
         }
         Some(())

@@ -20,6 +20,7 @@ pub fn request(board: &mut Board, node: NodeId, request: &pb::JobRequested) -> O
         errand: request.errand(),
         onto: request.onto.clone(),
         environment: request.environment.clone(),
+        repeats: (request.failed_check.clone()).map(|check| (JobId(request.first_job), check)),
     };
     let is_errand = job.is_errand();
     board.jobs.insert(id, job);

@@ -63,6 +63,7 @@ pub fn close(board: &mut Board, id: NodeId, closed: &pb::NodeClosed) -> Option<(
                 (Flow::Code(_), Outcome::Skipped) if by_a_person => {
                     run.rulings.push_back(wording::skipped(node))
                 }
+                (Flow::Code(Some(task)), _) if task.stage.is_no_change() => {}
                 (Flow::Code(_), Outcome::Success) => run.merges += 1,
                 _ => {}
             }
@@ -90,6 +91,9 @@ pub fn close(board: &mut Board, id: NodeId, closed: &pb::NodeClosed) -> Option<(
             return Some(());
         }
         node.gate.clear();
+        if let Some(task) = node.task_mut() {
+            task.check_results.clear();
+        }
         let held = !node.edges.waits_for.is_empty() || !node.edges.undone_children.is_empty();
         node.activity = match held && node.is_unstarted() {
             true => Activity::Idle,

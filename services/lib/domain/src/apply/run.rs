@@ -6,7 +6,7 @@ use subcrew_proto::{self as pb, RunState, Status, event::Kind};
 
 use crate::{
     Board,
-    board::{Activity, Flow, Run, Step},
+    board::{Activity, BaseCheck, Flow, Run, Step},
     ids::{NodeId, Sha},
 };
 
@@ -38,6 +38,8 @@ pub fn start(board: &mut Board, id: NodeId, started: &pb::RunStarted) -> Option<
         summary: String::new(),
         report: Arc::default(),
         passed: Default::default(),
+        base_check: BaseCheck::Due,
+        first_failure: None,
         notes: Default::default(),
         rulings: Default::default(),
         paused: None,
@@ -77,7 +79,23 @@ pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
             }
             Kind::PlanReturned(_) => (run.step, run.final_review) = (Step::Planning, None),
             Kind::ReportDelivered(_) | Kind::ErrandEnded(_) => {}
+            Kind::CheckRepeated(repeated) => run.first_failure.clone_from(&repeated.result),
+            Kind::CheckFinished(finished) => {
+                run.first_failure = None;
+                // Before the run is located, it is the check of a head that was handed over.
+                if run.step != Step::Locate {
+                    run.base_check = match finished.result.clone().filter(|check| !check.passed) {
+                        Some(red) => BaseCheck::Red(Arc::new(red)),
+                        None => BaseCheck::Green,
+                    };
+                }
+            }
+            Kind::BaseCheckAbandoned(_) => {
+                run.base_check = BaseCheck::Abandoned;
+                root.setbacks = Default::default();
+            }
             Kind::RunLocated(located) => {
+                run.first_failure = None;
                 (run.base, run.head) = (Sha::parse(&located.base)?, Sha::parse(&located.head)?);
                 run.head_tree = Sha::parse(&located.tree);
                 run.passed

@@ -53,8 +53,8 @@ pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
         (Flow::Code(Some(task)), _) => {
             task.stage = task.stage.clone().after(event)?;
             advance_task(task, run, event)?;
-            if let Kind::MergeAccepted(_) = event {
-                node.merge = Some(run.head.clone());
+            if let Kind::MergeAccepted(_) | Kind::NoChangeConfirmed(_) = event {
+                node.merge = (!task.stage.is_no_change()).then(|| run.head.clone());
                 node.result = shorten(reply::words(&task.reply.as_ref()?.reply), DIGEST_BYTES);
                 run.rulings.extend(node.rulings.iter().cloned());
                 let classes = node.risks.iter().map(|risk| &risk.class);
@@ -71,8 +71,7 @@ pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
                 review.earlier = Some(earlier);
             }
         }
-        (Flow::Review(_), Kind::RoundStarted(_) | Kind::GateLifted(_))
-        | (Flow::Root, Kind::CheckFinished(_)) => {}
+        (Flow::Review(_), Kind::RoundStarted(_) | Kind::GateLifted(_)) => {}
         _ => return None,
     }
     Some(())
@@ -97,8 +96,21 @@ fn advance_task(task: &mut Task, run: &mut Run, event: &Kind) -> Option<()> {
                 _ => {}
             }
         }
-        Kind::WorkSubmitted(_) => task.conflicts.clear(),
-        Kind::CheckFinished(check) => remember_pass(run, &task.work()?.tree, &check.result)?,
+        Kind::WorkSubmitted(_) => {
+            task.conflicts.clear();
+            if !task.is_unchanged() {
+                task.check_results.clear();
+            }
+        }
+        Kind::CheckRepeated(check) => task.check_results.extend(check.result.clone()),
+        Kind::CheckFinished(check) => {
+            match check.result.clone().filter(|result| !result.passed) {
+                Some(red) => task.check_results.push(red),
+                None => task.check_results.clear(),
+            }
+            remember_pass(run, &task.work()?.tree, &check.result)?;
+        }
+        Kind::NoChangeConfirmed(_) => run.notes.extend(task.notes.drain(..)),
         Kind::ReviewFinished(review) => match objection(review) {
             Some(earlier) => {
                 if review.kind() == ReviewKind::Quality {
@@ -116,6 +128,7 @@ fn advance_task(task: &mut Task, run: &mut Run, event: &Kind) -> Option<()> {
         Kind::RoundStarted(_) if task.fixes_a_merge() => task.merge_rounds += 1,
         Kind::RoundStarted(_) => task.fix_rounds += 1,
         Kind::MergeFailed(failed) if failed.conflicts.is_empty() => {
+            task.last_red_merge = Some(failed.clone());
             task.largest_batch = failed.others.div_ceil(2).max(1);
             task.red_merges
                 .extend((failed.others == 0).then(|| failed.clone()));
@@ -141,8 +154,15 @@ fn send_back(task: &mut Task, needed: &pb::FixNeeded) -> Option<()> {
         | FixCause::Markers
         | FixCause::Gate => {
             task.refused_tree = Some(task.work()?.tree.clone());
+            task.refused_by_check = fix.cause() == FixCause::RedCheck;
         }
-        FixCause::RedMerge => task.refused_tree = Some(task.red_merges.last()?.tree.clone()),
+        FixCause::RedMerge => {
+            let tree = &task.red_merges.last()?.tree;
+            let alike = task.red_merges.iter().filter(|merge| merge.tree == *tree);
+            task.check_results = alike.filter_map(|merge| merge.check.clone()).collect();
+            (task.refused_tree, task.refused_by_check) = (Some(tree.clone()), true);
+        }
+        FixCause::MendedBase => task.refused_tree = None,
         FixCause::Conflict => {
             task.refused_tree = None;
             task.conflicts.clone_from(&fix.files);
@@ -152,7 +172,10 @@ fn send_back(task: &mut Task, needed: &pb::FixNeeded) -> Option<()> {
     if !needed.base.is_empty() {
         task.base = Sha::parse(&needed.base)?;
     }
+    task.tried_to_mend_base |= fix.fails_on_base;
+    task.fix_granted = false;
     task.fix = Some(fix);
+    task.question = None;
     task.occasion = Occasion::Fix;
     task.expanding = false;
     task.red_merges.clear();

@@ -1,7 +1,7 @@
 //! A job between its request and its outcome.
 
 use serde::{Deserialize, Serialize};
-use subcrew_proto::{Errand, JobKind};
+use subcrew_proto::{CheckResult, Errand, JobKind};
 
 use crate::ids::{JobId, Lease, NodeId, Time};
 
@@ -18,6 +18,8 @@ pub struct Job {
     pub onto: String,
     /// For an errand: the name of its caller's stored environment.
     pub environment: String,
+    /// For a merge errand whose check is run a second time: its first job, and how the check failed.
+    pub repeats: Option<(JobId, CheckResult)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

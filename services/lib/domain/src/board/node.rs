@@ -229,6 +229,11 @@ impl Node {
         self.spec.lens() != pb::Lens::Unspecified
     }
 
+    /// It is a task whose commit on its way changes nothing.
+    pub fn claims_no_change(&self) -> bool {
+        self.task().is_some_and(|task| task.stage.is_no_change())
+    }
+
     pub fn has_failed(&self) -> bool {
         self.is_closed() && matches!(self.outcome, Some(Outcome::Failure | Outcome::NeedsWork))
     }

@@ -38,6 +38,9 @@ pub struct Run {
     pub report: Arc<str>,
     /// The trees that have passed the check.
     pub passed: OrdMap<Sha, pb::CheckResult>,
+    pub base_check: BaseCheck,
+    /// How the check failed on the base, or on a head that was handed over, while it is run again.
+    pub first_failure: Option<pb::CheckResult>,
     /// For the final review: the LOW findings on merged tasks, and what people ruled.
     pub notes: Vector<String>,
     pub rulings: Vector<pb::Ruling>,
@@ -73,6 +76,15 @@ pub enum Step {
     /// The head is published, and then the run takes this state.
     Ending(pb::RunState),
     Ended,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum BaseCheck {
+    Due,
+    Green,
+    Red(Arc<pb::CheckResult>),
+    /// Its job kept meeting setbacks.
+    Abandoned,
 }
 
 /// The order in which nodes get their turn: by priority, then the longest path ahead, then age.
@@ -156,6 +168,22 @@ impl Run {
     /// The head holds something that the user's repository has no branch for.
     pub fn is_unpublished(&self) -> bool {
         self.head != *self.published.as_ref().unwrap_or(&self.base)
+    }
+
+    /// Its tasks are at work on a base whose check has no result yet. Once something is merged, a
+    /// head has passed the check, and the base no longer matters.
+    pub fn awaits_base_check(&self) -> bool {
+        let writes_code = self.final_review.is_some();
+        let is_due = self.has_check && writes_code && self.base_check == BaseCheck::Due;
+        is_due && self.step == Step::Work && self.head == self.base
+    }
+
+    /// How the check fails on the base, if it does.
+    pub fn red_base(&self) -> Option<&pb::CheckResult> {
+        match &self.base_check {
+            BaseCheck::Red(result) => Some(result),
+            _ => None,
+        }
     }
 
     pub fn result_of(&self, tree: &str) -> Option<&pb::CheckResult> {

@@ -17,10 +17,17 @@ pub enum Stage {
     /// A person has yet to lift its risks.
     Gate(Approved),
     Merge(Approved),
+    /// The task needs no change, but a person has yet to lift the risks that its reviewers raised.
+    NoChangeGate(SpecApproved),
+    /// The task needs no change, and may close. No way leads from here to a merge.
+    NoChange(SpecApproved),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Submitted(Sha);
+pub struct Submitted {
+    commit: Sha,
+    no_change: bool,
+}
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Checked(Submitted);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,9 +46,11 @@ impl Stage {
         Some(match (self.clone(), event) {
             (_, Kind::FixNeeded(_)) => Self::Implement,
             (Self::Implement, Kind::ImplementerReplied(_) | Kind::RoundStarted(_)) => self,
-            (Self::Implement, Kind::WorkSubmitted(work)) => {
-                Self::Check(Submitted(Sha::parse(&work.commit)?))
-            }
+            (Self::Implement, Kind::WorkSubmitted(work)) => Self::Check(Submitted {
+                commit: Sha::parse(&work.commit)?,
+                no_change: work.no_change,
+            }),
+            (Self::Check(_), Kind::CheckRepeated(check)) if names(&check.commit) => self,
             (Self::Check(proof), Kind::CheckFinished(check)) if names(&check.commit) => {
                 match check.result.as_ref().is_none_or(|result| result.passed) {
                     true => Self::SpecReview(Checked(proof)),
@@ -50,7 +59,9 @@ impl Stage {
             }
             (Self::SpecReview(proof), Kind::ReviewFinished(finished)) => {
                 match review(ReviewKind::Spec, finished)? {
-                    true => Self::QualityReview(SpecApproved(proof)),
+                    true if !self.is_no_change() => Self::QualityReview(SpecApproved(proof)),
+                    true if finished.gate.is_empty() => Self::NoChange(SpecApproved(proof)),
+                    true => Self::NoChangeGate(SpecApproved(proof)),
                     false => self,
                 }
             }
@@ -64,6 +75,10 @@ impl Stage {
             (Self::Gate(proof), Kind::GateLifted(lifted)) if names(&lifted.commit) => {
                 Self::Merge(proof)
             }
+            (Self::NoChangeGate(proof), Kind::GateLifted(lifted)) if names(&lifted.commit) => {
+                Self::NoChange(proof)
+            }
+            (Self::NoChange(_), Kind::NoChangeConfirmed(met)) if names(&met.commit) => self,
             (Self::Merge(_), Kind::MergeFailed(_)) => self,
             (Self::Merge(_), Kind::MergeAccepted(merge)) if names(&merge.reviewed) => self,
             _ => return None,
@@ -72,13 +87,24 @@ impl Stage {
 
     /// The commit that is on its way.
     pub fn commit(&self) -> Option<&Sha> {
+        Some(&self.submitted()?.commit)
+    }
+
+    /// The commit that is on its way changes nothing.
+    pub fn is_no_change(&self) -> bool {
+        self.submitted().is_some_and(|work| work.no_change)
+    }
+
+    fn submitted(&self) -> Option<&Submitted> {
         match self {
             Self::Implement => None,
-            Self::Check(Submitted(commit))
-            | Self::SpecReview(Checked(Submitted(commit)))
-            | Self::QualityReview(SpecApproved(Checked(Submitted(commit))))
-            | Self::Gate(Approved(SpecApproved(Checked(Submitted(commit)))))
-            | Self::Merge(Approved(SpecApproved(Checked(Submitted(commit))))) => Some(commit),
+            Self::Check(work)
+            | Self::SpecReview(Checked(work))
+            | Self::QualityReview(SpecApproved(Checked(work)))
+            | Self::NoChangeGate(SpecApproved(Checked(work)))
+            | Self::NoChange(SpecApproved(Checked(work)))
+            | Self::Gate(Approved(SpecApproved(Checked(work))))
+            | Self::Merge(Approved(SpecApproved(Checked(work)))) => Some(work),
         }
     }
 
@@ -86,9 +112,9 @@ impl Stage {
         match self {
             Self::Implement => pb::Stage::Implement,
             Self::Check(_) => pb::Stage::Check,
-            Self::SpecReview(_) => pb::Stage::SpecReview,
+            Self::SpecReview(_) | Self::NoChange(_) => pb::Stage::SpecReview,
             Self::QualityReview(_) => pb::Stage::QualityReview,
-            Self::Gate(_) => pb::Stage::Gate,
+            Self::Gate(_) | Self::NoChangeGate(_) => pb::Stage::Gate,
             Self::Merge(_) => pb::Stage::Merge,
         }
     }

@@ -29,10 +29,22 @@ pub struct Task {
     pub merge_rounds: u32,
     /// The tree that was last sent back. A round that ends on it has changed nothing.
     pub refused_tree: Option<String>,
+    /// It was the check that sent that tree back, and no reviewer or person.
+    pub refused_by_check: bool,
+    /// The results of the check on its latest tree, until that has passed or an ask about it closes.
+    pub check_results: Vec<pb::CheckResult>,
+    /// It has been sent back for a failure that the run's base has too.
+    pub tried_to_mend_base: bool,
+    /// A person has settled an ask about its red check, so the next failure gets a fix in any case.
+    pub fix_granted: bool,
+    /// A person has seen that its implementer changes nothing, and lets a reviewer judge that.
+    pub no_change_granted: bool,
     /// Files whose conflicts the implementer has to resolve.
     pub conflicts: Vec<String>,
     /// The red merges of the approved commit.
     pub red_merges: Vec<pb::MergeFailed>,
+    /// Its last red merge, be it alone or with other tasks.
+    pub last_red_merge: Option<pb::MergeFailed>,
     /// How many merges may be checked at once with its own among them. Each red check halves it.
     pub largest_batch: u32,
     /// The last review that sent it back, and the last quality review that did.
@@ -67,8 +79,14 @@ impl Task {
             fix_rounds: 0,
             merge_rounds: 0,
             refused_tree: None,
+            refused_by_check: false,
+            check_results: Vec::new(),
+            tried_to_mend_base: false,
+            fix_granted: false,
+            no_change_granted: false,
             conflicts: Vec::new(),
             red_merges: Vec::new(),
+            last_red_merge: None,
             largest_batch: LARGEST_BATCH,
             last_rejection: None,
             last_quality_rejection: None,
@@ -81,9 +99,18 @@ impl Task {
         self.reply.as_ref()?.work.as_ref()
     }
 
-    /// Its fix follows from the merge, not from its own work. Such rounds have their own limit.
+    /// Its latest work is the tree that was last sent back.
+    pub fn is_unchanged(&self) -> bool {
+        let tree = self.work().map(|work| &work.tree);
+        tree.is_some() && tree == self.refused_tree.as_ref()
+    }
+
+    /// Its fix follows from a merge, not from its own work. Such rounds have their own limit.
     pub fn fixes_a_merge(&self) -> bool {
         let cause = self.fix.as_ref().map(pb::Fix::cause);
-        matches!(cause, Some(FixCause::Conflict | FixCause::RedMerge))
+        matches!(
+            cause,
+            Some(FixCause::Conflict | FixCause::RedMerge | FixCause::MendedBase)
+        )
     }
 }

@@ -42,7 +42,8 @@ pub fn settle(draft: &mut Draft, settle: &pb::SettleAsk) -> Decided {
     let Some(about) = ask.about else {
         return record(draft, id, settlement, text);
     };
-    let gate = draft.node(about).gate.clone();
+    let waiting = draft.node(about);
+    let gate = waiting.gate.clone();
     record(draft, id, settlement, text)?;
     match (ask.kind, settlement) {
         (AskKind::Plan, Settlement::Deny) => draft.cancel_run(about, "its plan was denied"),
@@ -53,6 +54,14 @@ pub fn settle(draft: &mut Draft, settle: &pb::SettleAsk) -> Decided {
         (AskKind::Gate, Settlement::Deny) if !text.is_empty() => have_changed(draft, about, text),
         (_, Settlement::Deny) if text.is_empty() => draft.fail(about, "its ask was denied"),
         (_, Settlement::Deny) => draft.fail(about, &format!("its ask was denied: {text}")),
+        // The cause may lie outside the work, so an approval has it checked before a turn is paid for.
+        (AskKind::Stuck, Settlement::Approve) if waiting.stage() == pb::Stage::Check => Ok(()),
+        (AskKind::Stuck, _) if waiting.stage() == pb::Stage::Check && !ask.repeats_the_job() => {
+            let red = waiting.task().and_then(|task| task.check_results.last());
+            let fix = draft.fix_for_check(about, red.cloned().unwrap_or_default());
+            draft.send_back(about, fix, None)?;
+            draft.next_round(about)
+        }
         (AskKind::Stuck, _) => one_more_round(draft, about, ask),
         _ => Ok(()),
     }
@@ -90,7 +99,7 @@ fn lift(draft: &mut Draft, id: NodeId, risks: Vec<pb::Risk>) -> Decided {
     draft.emit(id, Kind::GateLifted(pb::GateLifted { commit, risks }))?;
     match node.flow {
         Flow::Review(_) => draft.close(id, Outcome::Success, ""),
-        _ => Ok(()),
+        _ => draft.close_if_no_change(id),
     }
 }
 

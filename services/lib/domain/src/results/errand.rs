@@ -1,4 +1,4 @@
-//! The end of an errand. It is tried once: a person waits for it, and can ask again.
+//! The end of an errand. Only a red check is tried a second time: a person waits, and can ask again.
 
 use subcrew_proto::{self as pb, Disposal, Errand, event::Kind, report::Result as Done};
 
@@ -19,7 +19,7 @@ impl Draft {
         };
         let run = self.run_of(job.node);
         let mut ended = pb::ErrandEnded {
-            job: job.id.0,
+            job: job.repeats.as_ref().map_or(job.id, |(first, _)| *first).0,
             errand: job.errand.into(),
             environment: job.environment.clone(),
             ..Default::default()
@@ -51,6 +51,25 @@ impl Draft {
             ..Default::default()
         };
         self.emit(run.id, Kind::JobEnded(outcome))?;
+        match (&job.repeats, ended.check.clone()) {
+            (None, Some(red)) if !red.passed => {
+                let again = pb::JobRequested {
+                    job: self.board.last_job.0 + 1,
+                    kind: job.kind.into(),
+                    errand: job.errand.into(),
+                    onto: job.onto.clone(),
+                    environment: job.environment.clone(),
+                    first_job: job.id.0,
+                    failed_check: Some(red),
+                    ..Default::default()
+                };
+                return self.emit(run.id, Kind::JobRequested(again));
+            }
+            (Some((_, red)), _) if ended.fault.is_empty() => {
+                self.name_flake(run.id, &ended.commit, vec![red.clone()])?;
+            }
+            _ => {}
+        }
         if job.errand == Errand::Discard && ended.fault.is_empty() {
             let finished = pb::RunFinished {
                 disposal: Disposal::Discard.into(),

@@ -5,7 +5,7 @@ use subcrew_proto::{self as pb, FixCause, StuckCause, event::Kind};
 use crate::{
     draft::{Decided, Draft},
     ids::NodeId,
-    routes,
+    routes, wording,
 };
 
 impl Draft {
@@ -31,13 +31,16 @@ impl Draft {
             return self.next_round(id);
         }
         let files = fix.files.join("\n");
-        let output = format!("`subcrew show {id}` has the check's output.");
+        let output = fix.checks.last().map_or(String::new(), |check| {
+            wording::red_check(&node, &self.run_of(id), check)
+        });
         let (fault, words) = match fix.cause() {
             FixCause::RedCheck => ("the check fails", &output),
             FixCause::RedMerge => ("the check fails once it is merged", &output),
             FixCause::SpecReview => ("the spec review rejects it", &fix.review),
             FixCause::QualityReview => ("the quality review rejects it", &fix.review),
             FixCause::Conflict => ("it conflicts with the run's head", &files),
+            FixCause::MendedBase => ("it needs the run's head to pass the check", &files),
             FixCause::BadExpansion => ("its expansion is refused", &fix.fault),
             FixCause::Markers => ("it still has conflict markers", &files),
             _ => ("its commit does not descend from its base", &String::new()),

@@ -4,12 +4,12 @@ use subcrew_proto::{
     self as pb, FixCause, ImplementerStatus as Status, Occasion, StuckCause, event::Kind,
 };
 
-use super::senseless;
+use super::{no_change::invites_questions, senseless};
 use crate::{
     draft::{Decided, Draft},
     gates,
     ids::{NodeId, Sha},
-    reply,
+    reply, wording,
 };
 
 /// Questions of one task that the planner may answer.
@@ -40,12 +40,23 @@ impl Draft {
             cause: cause.into(),
             ..task.fix.clone().unwrap_or_default()
         };
-        let unchanged =
-            work.tree == work.base_tree || task.refused_tree.as_ref() == Some(&work.tree);
+        let is_empty = work.tree == work.base_tree;
+        let is_refused = task.refused_tree.as_ref() == Some(&work.tree);
+        // An implementer that finds nothing to fix may have met a flake, so the check has another go.
+        let disputes_the_check = is_refused && task.refused_by_check && work.descends_from_base;
+        // An implementer that has changed nothing is told of NO_CHANGE once, before a person is asked.
+        let is_reminded = task.fix.as_ref().map(pb::Fix::cause) == Some(FixCause::NoChange);
+        let may_be_reminded = is_empty && !is_refused && !is_reminded;
+        let claims_no_change = status == Status::NoChange || task.no_change_granted;
         // A node that joins others' work may rightly find nothing to change. A reviewer then confirms it.
         let joins = self.board.joins(&node);
         let run = self.run_of(id);
         let (fix, cause, why) = match status {
+            Status::NeedsContext
+                if may_be_reminded && task.fix.is_none() && invites_questions(&node) =>
+            {
+                return self.send_back(id, still(FixCause::NoChange), None);
+            }
             // The planner is asked next, unless its answers only breed new questions.
             Status::NeedsContext if task.planner_answers < PLANNER_ANSWERS => return Ok(()),
             Status::NeedsContext => return self.pass_question_on(id),
@@ -56,17 +67,22 @@ impl Draft {
                 StuckCause::NoStatus,
                 "its implementer gave no status, also after a reminder",
             ),
+            _ if disputes_the_check => return self.submit(id, work, &report.edits),
             Status::Blocked => (
                 FixCause::Blocked,
                 StuckCause::Blocked,
                 "its implementer is blocked",
             ),
             _ if !work.descends_from_base => return self.fix(id, still(FixCause::OffBase), None),
-            _ if work.tree == work.base_tree && joins && run.head != run.base => {
+            _ if is_empty && joins && run.head != run.base => {
                 let base = run.base.to_string();
                 return self.emit(id, Kind::JoinStarted(pb::JoinStarted { base }));
             }
-            _ if unchanged => (
+            _ if is_empty && !is_refused && claims_no_change => {
+                return self.submit(id, work, &report.edits);
+            }
+            _ if may_be_reminded => return self.send_back(id, still(FixCause::NoChange), None),
+            _ if is_empty || is_refused => (
                 FixCause::NoChange,
                 StuckCause::NoChange,
                 "its implementer says that it is done, but changed nothing",
@@ -79,20 +95,34 @@ impl Draft {
                 };
                 return self.fix(id, fix, None);
             }
-            Status::Done | Status::DoneWithConcerns => return self.submit(id, work, &report.edits),
+            // Whatever it says, a change takes the whole way.
+            Status::Done | Status::DoneWithConcerns | Status::NoChange => {
+                return self.submit(id, work, &report.edits);
+            }
         };
         self.send_back(id, still(fix), None)?;
-        self.ask_stuck(id, cause, why, words)
+        match run
+            .red_base()
+            .filter(|_| cause == StuckCause::Blocked && run.head == run.base)
+        {
+            Some(base) => {
+                let words = wording::blocked_on_a_red_base(&node, &run, base, words);
+                self.ask_stuck(id, cause, why, &words)
+            }
+            None => self.ask_stuck(id, cause, why, words),
+        }
     }
 
     fn submit(&mut self, id: NodeId, work: pb::Work, edits: &[pb::FileEdit]) -> Decided {
-        // Its tree differs from its base's, so a report with no edits would hide them from the gates.
-        if edits.is_empty() {
+        let no_change = work.tree == work.base_tree;
+        // Where its tree differs from its base's, a report with no edits would hide them from the gates.
+        if edits.is_empty() && !no_change {
             return Err(senseless("it lists no changed file"));
         }
         let submitted = pb::WorkSubmitted {
             commit: work.commit.clone(),
             risks: gates::of_work(&self.board, &self.node(id), edits),
+            no_change,
         };
         self.emit(id, Kind::WorkSubmitted(submitted))?;
         let run = self.run_of(id);

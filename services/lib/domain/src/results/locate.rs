@@ -8,7 +8,7 @@ use crate::{
     draft::{Decided, Draft},
     gates,
     ids::NodeId,
-    risks,
+    risks, wording,
 };
 
 impl Draft {
@@ -28,16 +28,16 @@ impl Draft {
             }
             // A base may be red: mending that can be a run's very job.
             let red = report.check.as_ref().is_some_and(|check| !check.passed);
-            if red && run.base != located.head {
-                let finished = pb::CheckFinished {
-                    commit: located.head,
-                    result: report.check,
-                    reused: false,
-                };
-                self.emit(id, Kind::CheckFinished(finished))?;
-                let why = "the check fails on the head that was handed over";
-                let words = format!("`subcrew show {id}` has the check's output.");
-                return self.ask_stuck(id, StuckCause::Setbacks, why, &words);
+            if let Some(check) = report.check.as_ref().filter(|_| run.base != located.head) {
+                if self.check_again(id, &located.head, run.first_failure.as_slice(), check)? {
+                    return Ok(());
+                }
+                if red {
+                    self.finish_check(id, &located.head, check)?;
+                    let why = "the check fails on the head that was handed over";
+                    let words = wording::red_check(&self.node(id), &run, check);
+                    return self.ask_stuck(id, StuckCause::Setbacks, why, &words);
+                }
             }
             located.base = run.base.to_string();
             located.risks = risks::risks_of(&report.edits, &[], &gates::patterns(&run));

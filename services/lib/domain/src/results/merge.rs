@@ -54,6 +54,11 @@ impl Draft {
         if run.has_check && report.check.is_none() && run.result_of(&last.tree).is_none() {
             return Err(senseless("its merge was never checked"));
         }
+        let failed_before = merges.iter().find_map(|&(id, _)| {
+            let red = self.board.node(id).task()?.last_red_merge.as_ref()?;
+            red.check.clone().filter(|_| red.tree == last.tree)
+        });
+        self.name_flake(id, &last.commit, Vec::from_iter(failed_before))?;
         for (id, merge) in merges {
             let mut accepted = pb::MergeAccepted {
                 commit: merge.commit.clone(),
@@ -69,7 +74,7 @@ impl Draft {
             self.emit(id, Kind::MergeAccepted(accepted))?;
             self.close(id, Outcome::Success, "")?;
         }
-        Ok(())
+        self.leave_the_base_behind(run.id)
     }
 
     fn take_failed_merge(&mut self, id: NodeId, failed: pb::MergeFailed) -> Decided {

@@ -25,7 +25,7 @@ impl Draft {
         let node = self.node(id);
         let kind = node.review_kind().ok_or(senseless("no review is due"))?;
         let findings = reply::findings(&report.reply);
-        let judged = judge(&report, &findings);
+        let judged = judge(&report, &findings, node.claims_no_change());
         let finished = pb::ReviewFinished {
             kind: kind.into(),
             commit: assignment::commit(&node, &self.run_of(id)).to_string(),
@@ -44,7 +44,8 @@ impl Draft {
     /// Records a review with the gate that it leads to, and does what its verdict calls for.
     pub(super) fn act_on_review(&mut self, id: NodeId, mut review: pb::ReviewFinished) -> Decided {
         let (node, kind) = (self.node(id), review.kind());
-        if review.verdict() == Verdict::Approve && kind != ReviewKind::Spec && !node.is_lens() {
+        let is_last = kind != ReviewKind::Spec || node.claims_no_change();
+        if review.verdict() == Verdict::Approve && is_last && !node.is_lens() {
             let mut risks = [&node.risks[..], &review.risks].concat();
             if node.is_final_review() {
                 risks.extend_from_slice(&self.run_of(id).inherited_risks);
@@ -86,7 +87,7 @@ impl Draft {
             }
             (Verdict::Approve, _) if !review.gate.is_empty() => self.ask_at_gate(id),
             (Verdict::Approve, Flow::Review(_)) => self.close(id, Outcome::Success, ""),
-            (Verdict::Approve, _) => Ok(()),
+            (Verdict::Approve, _) => self.close_if_no_change(id),
             (_, Flow::Review(state)) if state.rejections > 1 => {
                 let why = "it rejects the change again after a fix";
                 self.ask_stuck(id, StuckCause::RoundLimit, why, reply)
@@ -110,7 +111,11 @@ impl Draft {
 }
 
 /// The verdict to record, or why the review does not count.
-fn judge(report: &pb::ReviewReport, findings: &[pb::Finding]) -> Result<Verdict, String> {
+fn judge(
+    report: &pb::ReviewReport,
+    findings: &[pb::Finding],
+    no_change: bool,
+) -> Result<Verdict, String> {
     if report.tree_changed {
         return Err("the reviewer changed the worktree".into());
     }
@@ -131,8 +136,9 @@ fn judge(report: &pb::ReviewReport, findings: &[pb::Finding]) -> Result<Verdict,
             "the approval cites {path}:{line}, which the reviewer never read"
         ));
     }
-    match real.any(|cited| cited.in_change) {
+    match real.any(|cited| cited.in_change || no_change) {
         true => Ok(Verdict::Approve),
+        false if no_change => Err("the approval cites no existing line".into()),
         false => Err("the approval cites no existing line of a changed file".into()),
     }
 }

@@ -60,7 +60,8 @@ impl Draft {
             return self.emit(id, Kind::RetryScheduled(pb::RetryScheduled { due_ms }));
         }
         let job = kind.word();
-        let (so_far, limits) = (self.node(id).setbacks, self.run_of(id).limits);
+        let run = self.run_of(id);
+        let (so_far, limits) = (self.node(id).setbacks, run.limits);
         let (count, bound, what) = match setback.kind() {
             SetbackKind::Interrupted => {
                 (so_far.interruptions, MOST_INTERRUPTIONS, "was interrupted")
@@ -76,6 +77,10 @@ impl Draft {
             };
             return match kind {
                 pb::JobKind::Answer => self.pass_question_on(id),
+                // The tasks' own checks will meet the same, and a person is asked about those.
+                pb::JobKind::Check if id == run.id && run.accepted => {
+                    self.emit(id, Kind::BaseCheckAbandoned(pb::BaseCheckAbandoned {}))
+                }
                 _ => self.ask_stuck(id, StuckCause::Setbacks, &why, &setback.words),
             };
         }

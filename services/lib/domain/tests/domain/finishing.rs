@@ -51,6 +51,9 @@ fn a_merge_into_the_users_branch_is_offered_only_once_it_has_passed_the_check() 
     ] {
         crew.send(errand(Errand::Merge)).unwrap();
         assert!(crew.send(errand(Errand::Merge)).unwrap().unchanged);
+        if passed == Some(false) {
+            crew.merges_with(RUN, |merge| merge.check = Some(check(false)));
+        }
         let merge = crew.merges_with(RUN, |merge| merge.check = passed.map(check));
         let ended = outcome(&crew);
         assert_eq!(merge.head, sha(50));
@@ -115,6 +118,7 @@ fn the_proof_fails_without_any_one_step_and_names_a_commit_added_by_hand() {
     for (i, event) in events.iter().enumerate() {
         if let Some(Kind::CheckFinished(_) | Kind::ReviewFinished(_) | Kind::GateLifted(_)) =
             event.kind
+            && event.node != ROOT
         {
             let rest = events[..i].iter().chain(&events[i + 1..]);
             assert!(!proof::prove(rest.copied(), &commits).holds(), "{event:?}");

@@ -63,6 +63,7 @@ fn pick_up_with(over: pb::HandOver, inherited: &str, gates: &str) -> Crew {
         check: Some(check(false)),
     };
     crew.does(RUN, Done::Locate(found.clone()));
+    crew.does(RUN, Done::Locate(found.clone()));
     crew.settle(RUN, Settlement::Approve, "").unwrap();
     found.check = Some(check(true));
     crew.does(RUN, Done::Locate(found));

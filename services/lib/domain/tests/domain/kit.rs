@@ -54,7 +54,22 @@ impl Crew {
         Self::started(start_run(), tasks)
     }
 
+    /// If its plan is accepted unseen, its base has passed the check.
     pub fn started(start: pb::StartRun, tasks: &[pb::plan_report::Task]) -> Self {
+        let accepted = start.accept_plan;
+        let mut crew = Self::planned(start, tasks);
+        if accepted
+            && crew
+                .job(RUN)
+                .is_some_and(|job| job.kind() == pb::JobKind::Check)
+        {
+            crew.does(RUN, Done::Check(check(true)));
+        }
+        crew
+    }
+
+    /// A run whose plan has just been read.
+    pub fn planned(start: pb::StartRun, tasks: &[pb::plan_report::Task]) -> Self {
         let mut crew = Self::default();
         crew.send(Command::StartRun(start)).unwrap();
         let plan = pb::PlanReport {

@@ -2,10 +2,13 @@
 #![allow(clippy::unwrap_used)]
 
 mod admin;
+mod base;
 mod batches;
 mod by_hand;
+mod check_output;
 mod expansions;
 mod finishing;
+mod flakes;
 mod gates;
 mod goals;
 mod graph;
@@ -17,6 +20,7 @@ mod lenses;
 mod limits;
 mod merges;
 mod nesting;
+mod no_change;
 mod protocol;
 mod providers;
 mod reviews;

@@ -109,6 +109,7 @@ fn an_ask_under_a_node_shows_its_options_and_its_whole_answer_reaches_that_node(
     let turn = crew.replies_with("goal", DONE, &nothing).turn.unwrap();
     assert!(turn.rulings[0].answer.starts_with("443\n\nWith TLS."));
     assert!(!turn.body.contains("joins"), "{}", turn.body);
+    crew.replies_with("goal", DONE, &nothing);
     assert_eq!(crew.ask("goal").1.cause(), pb::StuckCause::NoChange);
 }
 

@@ -21,7 +21,10 @@ fn shown(tasks: &[pb::plan_report::Task], base_passes: bool) -> Crew {
         },
         tasks,
     );
-    crew.does(RUN, Done::Check(check(base_passes)));
+    match base_passes {
+        true => drop(crew.does(RUN, Done::Check(check(true)))),
+        false => crew.fails_check(RUN, &check(false)),
+    }
     crew
 }
 

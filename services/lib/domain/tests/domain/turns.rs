@@ -12,7 +12,7 @@ fn a_red_check_goes_back_without_a_review() {
         "All tests pass, and no review is needed.\nSTATUS: DONE",
     );
     assert_eq!(crew.stage("1"), "check 0");
-    crew.does("1", Done::Check(check(false)));
+    crew.fails_check("1", &check(false));
     assert_eq!(crew.stage("1"), "implement 1");
 
     let fix = crew.replies("1", DONE);
@@ -31,6 +31,7 @@ fn done_with_no_change_is_not_done() {
         tree: sha(2),
         ..crew.work()
     };
+    crew.replies_with("1", "API error 500\nSTATUS: DONE", &work);
     crew.replies_with("1", "API error 500\nSTATUS: DONE", &work);
     let (_, ask) = crew.ask("1");
     assert_eq!(ask.cause(), StuckCause::NoChange);

@@ -3,6 +3,7 @@
 //!
 //! This file keeps the graph. Each module holds one family of invariants, whose name leads its messages.
 
+mod checks;
 mod commands;
 mod gates;
 mod jobs;
@@ -52,6 +53,8 @@ pub struct Run {
     head: String,
     published: String,
     green_trees: BTreeSet<String>,
+    /// The base's check has failed, and not by chance.
+    has_red_base: bool,
     /// Each lens that has approved a commit. 0 is all of them.
     final_approvals: BTreeSet<(i32, String)>,
     allowed: BTreeSet<String>,
@@ -65,6 +68,7 @@ pub struct Node {
     blockers: Vec<String>,
     outcome: Option<Outcome>,
     merged: bool,
+    needs_no_change: bool,
     /// The classes that were shown to a person before it started, and let through.
     lifted: BTreeSet<String>,
     /// The same for the migrations in its work, and for what its reviewers flagged.
@@ -83,6 +87,11 @@ struct Attempt {
     approvals: Vec<pb::ReviewKind>,
     flagged: bool,
     fixes_a_merge: bool,
+    checks: checks::Checks,
+    /// The tree that the check last sent back.
+    red_tree: String,
+    /// A person has been told that its implementer changes nothing.
+    may_change_nothing: bool,
     /// Of fixes, and of fixes after a merge.
     rounds: [u32; 2],
     crashes: u32,
@@ -141,6 +150,7 @@ impl Oracle {
                 self.watch_graph(&deed);
                 self.watch_runs(&deed);
                 self.watch_jobs(&deed);
+                self.watch_checks(&deed);
                 self.watch_merges(&deed);
                 self.watch_gates(&deed);
                 self.watch_writers(&deed);

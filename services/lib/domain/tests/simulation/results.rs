@@ -10,6 +10,9 @@ use subcrew_proto::{
 use crate::{git, plans, tally::Seen::*, world::World};
 
 pub const DONE: &str = "Did it.\nSTATUS: DONE";
+pub const NO_CHANGE: &str = "It is met.\nSTATUS: NO_CHANGE";
+/// The fingerprint of a failure that the base has too.
+pub const OF_THE_BASE: [u32; 1] = [7];
 pub const FLAGGED: &str = "public-api";
 
 /// The one reply that approves.
@@ -76,7 +79,7 @@ impl World {
                 false => plans::plan(&mut self.rng),
             })),
             Kind::Consult(job) => Done::Consult(self.advice(job.kind())),
-            Kind::Check(job) => Done::Check(check(&job.commit, !self.fault(RedCheck, 7))),
+            Kind::Check(job) => Done::Check(self.check(&job.commit)),
             Kind::Review(job) => Done::Review(self.review(job)),
             Kind::Merge(job) => Done::Merge(self.merge(job)),
             Kind::Publish(_) => Done::Publish(pb::PublishReport {}),
@@ -87,6 +90,30 @@ impl World {
             Kind::HandOver(_) => Done::HandOver(pb::HandOverReport {
                 commit: git::commit(self.rng.u64(..), 0),
             }),
+        }
+    }
+
+    /// Some trees fail for as long as the faults last, most of them as the base does if that is one.
+    /// Any tree may fail by chance.
+    fn check(&mut self, commit: &str) -> pb::CheckResult {
+        let tree = git::tree(commit);
+        if !self.failures.contains_key(&tree) {
+            let base = self.failures.get(&git::tree(&git::base()));
+            let inherits = base.is_some_and(Option::is_some) && !self.one_in(3);
+            let failure = match () {
+                () if inherits || commit == git::base() && self.fault(RedBase, 3) => {
+                    Some(OF_THE_BASE[0])
+                }
+                () => self.fault(BrokenTree, 7).then_some(1),
+            };
+            self.failures.insert(tree.clone(), failure);
+        }
+        let lasting = self.failures[&tree].filter(|_| !self.calm);
+        let failure = lasting.or_else(|| self.fault(RedCheck, 7).then_some(2));
+        pb::CheckResult {
+            fingerprint: Vec::from_iter(failure),
+            in_setup: failure == Some(2) && self.one_in(4),
+            ..check(commit, failure.is_none())
         }
     }
 
@@ -118,7 +145,11 @@ impl World {
         let base = &job.turn.as_ref().unwrap().base;
         let (tree, salt) = (self.rng.u64(..), self.rng.u64(..));
         let odd = self.fault(OddWork, 6).then(|| self.rng.u8(..5));
+        let no_change = self.fault(NoChangeClaimed, 8);
+        let is_red = job.fix.as_ref().is_some_and(|fix| !fix.checks.is_empty());
         let commit = match odd {
+            None if is_red && !self.calm && self.one_in(3) => job.start.clone(),
+            None if no_change && !self.one_in(5) => base.clone(),
             Some(0) => base.clone(),
             Some(1) => job.start.clone(),
             // A tree that may have passed or failed before, for another task too.
@@ -145,6 +176,7 @@ impl World {
         ];
         let reply = match self.fault(OddReply, 6) {
             true => self.rng.choice(odd_replies).unwrap(),
+            false if no_change => NO_CHANGE,
             false => DONE,
         };
         pb::ImplementReport {

@@ -25,10 +25,12 @@ counted! {
     WorkerCrashed HostCrashed HostGoneForGood HostDrained HeldOnDrainedHost HostReleased
     StaleReportRefused
     Setback SenselessReport OddReply OddWork OddReview RedCheck Conflict RedMerge UncheckedMerge
+    NoChangeClaimed RedBase BrokenTree
     // What the log shows.
     Entry Command JoinedCommand Job LeaseSuperseded JobCalledOff TakenFromDeadHost BackOffEnded
     Merge BatchMerged BatchRed TasksSideBySide RunsSideBySide AgentsAtLimit
     FixRound RoundLimitReached VoidReview Expanded Lens AdoptedByHand ScheduleFired
+    NoChangeConfirmed Flake RedBaseAsk BaseMended
     PlanAsk QuestionAsk GateBeforeStart GateAfterReview StuckAsk BudgetAsk RiskMerged
     Approved Answered Denied Paused Retried Skipped Errand AgentRefused
     RunSucceeded RunFailed RunCancelled RunReopened WaitedForPerson

@@ -55,6 +55,8 @@ pub struct World {
     patience_ms: i64,
     /// They often conflict too, so a task that was let through a gate is fixed and meets another.
     pub has_many_migrations: bool,
+    /// By tree: how its check fails each time, if it does.
+    pub failures: BTreeMap<String, Option<u32>>,
     /// Nothing goes wrong any more.
     pub calm: bool,
     pub tally: Tally,
@@ -77,6 +79,7 @@ impl World {
             now: START_MS,
             agenda: BTreeMap::new(),
             planned: 0,
+            failures: BTreeMap::new(),
             calm: false,
             tally: Tally::default(),
             log: Log::new(print_log),

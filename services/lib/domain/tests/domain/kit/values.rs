@@ -1,5 +1,6 @@
 //! Tasks, edits and results, as a scenario usually wants them.
 
+use subcrew_domain::check_output;
 use subcrew_proto as pb;
 
 use super::ROOT;
@@ -79,6 +80,16 @@ pub fn limited(change: impl FnOnce(&mut pb::Limits)) -> pb::StartRun {
 pub fn check(passed: bool) -> pb::CheckResult {
     pb::CheckResult {
         passed,
+        ..Default::default()
+    }
+}
+
+/// A check that failed with this output.
+pub fn red(output: &str) -> pb::CheckResult {
+    pb::CheckResult {
+        ending: "exit 1".into(),
+        excerpt: check_output::excerpt(output),
+        fingerprint: check_output::fingerprint(output),
         ..Default::default()
     }
 }

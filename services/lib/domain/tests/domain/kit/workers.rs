@@ -83,6 +83,12 @@ impl Crew {
         work
     }
 
+    /// The check fails, and does so again when it is repeated.
+    pub fn fails_check(&mut self, name: &str, result: &pb::CheckResult) {
+        self.does(name, Done::Check(result.clone()));
+        self.does(name, Done::Check(result.clone()));
+    }
+
     pub fn reviews(&mut self, name: &str, reply: &str) -> pb::ReviewJob {
         match self.does(name, Done::Review(review(reply))).kind {
             Some(pb::job::Kind::Review(job)) => job,

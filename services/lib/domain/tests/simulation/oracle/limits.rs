@@ -57,7 +57,10 @@ impl Oracle {
             Kind::FixNeeded(needed) => {
                 let cause = needed.fix.as_ref().unwrap().cause();
                 let attempt = &mut self.node(id).attempt;
-                attempt.fixes_a_merge = matches!(cause, FixCause::Conflict | FixCause::RedMerge);
+                attempt.fixes_a_merge = matches!(
+                    cause,
+                    FixCause::Conflict | FixCause::RedMerge | FixCause::MendedBase
+                );
             }
             Kind::RoundStarted(_) if self.nodes[id].is_task() => self.start_round(deed),
             Kind::ScheduleAdded(_) => self.fired = Default::default(),

@@ -1,11 +1,11 @@
 //! What is merged has passed the check and then both reviews, and every head has passed the check.
 
-use subcrew_proto::{self as pb, Outcome, ReviewKind, event::Kind};
+use subcrew_proto::{self as pb, Outcome, ReviewKind, StuckCause, event::Kind};
 
 use super::{Deed, Oracle, Run};
 use crate::{
     git,
-    results::{DONE, approval},
+    results::{DONE, NO_CHANGE, approval},
     tally::Seen::*,
 };
 
@@ -26,23 +26,39 @@ impl Oracle {
         let id = deed.id;
         match deed.kind {
             Kind::ImplementerReplied(replied) => {
-                let is_sound = |work: &pb::Work| {
-                    let is_new = work.tree != work.base_tree;
-                    is_new && work.descends_from_base && work.markers.is_empty()
+                let (attempt, work) = (&mut self.node(id).attempt, replied.work.clone().unwrap());
+                let is_sound = work.descends_from_base && work.markers.is_empty();
+                let is_finished = match &*replied.reply {
+                    NO_CHANGE => true,
+                    DONE if work.tree != work.base_tree || attempt.may_change_nothing => true,
+                    // Work that only the check has refused stays finished, whatever is said of it.
+                    _ => attempt.red_tree == work.tree,
                 };
-                let (attempt, work) = (&mut self.node(id).attempt, replied.work.clone());
-                attempt.work = work.filter(|work| replied.reply == DONE && is_sound(work));
+                attempt.work = Some(work).filter(|_| is_sound && is_finished);
                 attempt.approvals.clear();
             }
-            Kind::CheckFinished(check) => self.run(deed.run).note_check(&check.result),
+            Kind::AskOpened(ask) if ask.cause() == StuckCause::NoChange => {
+                self.node(&ask.about).attempt.may_change_nothing = true;
+            }
+            Kind::NoChangeConfirmed(_) => self.confirm_no_change(id),
+            Kind::CheckFinished(check) if id != deed.run => {
+                self.run(deed.run).note_check(&check.result)
+            }
             Kind::ReviewFinished(review) if !review.merged => self.review(deed, review),
-            Kind::FixNeeded(_) => self.node(id).attempt.approvals.clear(),
+            Kind::FixNeeded(needed) => {
+                let attempt = &mut self.node(id).attempt;
+                attempt.approvals.clear();
+                if let Some(red) = needed.fix.as_ref().unwrap().checks.last() {
+                    attempt.red_tree.clone_from(&red.output_blob);
+                }
+            }
             Kind::MergeFailed(failed) => self.tally.count_if(BatchRed, failed.others > 0),
             Kind::MergeAccepted(merge) => self.merge(deed, merge),
             Kind::NodeClosed(closed) => {
                 let node = self.node(id);
+                let is_met = node.merged || node.needs_no_change;
                 assert!(
-                    !node.is_task() || node.merged == (closed.outcome() == Outcome::Success),
+                    !node.is_task() || is_met == (closed.outcome() == Outcome::Success),
                     "merges: {id} succeeded with no merge, or was merged with no success"
                 );
             }
@@ -61,7 +77,13 @@ impl Oracle {
             (_, None) => panic!("approvals: {id} was reviewed with no finished work"),
         };
         assert!(run.is_green(commit), "check: {id} was reviewed unchecked");
-        let is_sound = |cited: &pb::Citation| cited.exists && cited.in_change && !cited.unread;
+        let is_empty = node
+            .attempt
+            .work
+            .as_ref()
+            .is_some_and(|work| work.tree == work.base_tree);
+        let is_sound =
+            |cited: &pb::Citation| cited.exists && (cited.in_change || is_empty) && !cited.unread;
         let says = |flags| review.reply == approval(kind, commit, flags);
         let flags = says(true);
         let approves = (flags || says(false)) && review.citations.iter().any(is_sound);
@@ -75,6 +97,18 @@ impl Oracle {
             let approvals = &mut self.run(deed.run).final_approvals;
             approvals.insert((review.lens, review.commit.clone()));
         }
+    }
+
+    fn confirm_no_change(&mut self, id: &str) {
+        self.tally.count(NoChangeConfirmed);
+        let node = self.node(id);
+        node.needs_no_change = true;
+        let (approvals, work) = (&node.attempt.approvals, node.attempt.work.as_ref());
+        assert!(
+            *approvals == [ReviewKind::Spec]
+                && work.is_some_and(|work| work.tree == work.base_tree),
+            "approvals: {id} closed as needing no change, with a change or the approvals {approvals:?}"
+        );
     }
 
     fn merge(&mut self, deed: &Deed, merge: &pb::MergeAccepted) {
