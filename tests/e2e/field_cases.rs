@@ -14,10 +14,14 @@
 //! | a frozen worker | `cluster` |
 //! | no commit | `bad_input` |
 
+mod clean_checks;
 mod disk;
 mod finishing;
+mod git_settings;
 mod repositories;
 mod stalls;
+mod subfolders;
+mod unsaved;
 
 use std::fs;
 
@@ -102,7 +106,10 @@ fn a_check_has_its_env_file_its_dependencies_and_a_slot_of_its_own() {
     let run = world.run(0);
 
     let slots = fs::read_to_string(world.spool("slots")).unwrap();
-    assert!(slots.contains("0\n") && slots.contains("1\n"), "{slots}");
+    for turn in ["implementer.1.0.1", "implementer.2.0.1"] {
+        let theirs = world.variable(turn, "SUBCREW_SLOT").unwrap();
+        assert!(!slots.is_empty() && slots.lines().all(|it| it != theirs));
+    }
     let files = [".gitignore", "README", "task-1.txt", "task-2.txt"];
     assert_eq!(world.files(&run), files);
     assert_eq!(world.git(&["log", "--all", "--", ".env"]), "");
@@ -113,9 +120,10 @@ fn a_second_task_gets_the_first_ones_build_cache_and_nothing_else() {
     let world = World::new();
     world.commit(".gitignore", "target/\n*.log\n");
     world.write("plan.md", &plan(2, false));
-    world.configure("check = 'mkdir -p target && echo built >>target/cache && touch check.log'");
+    world.configure("check = 'mkdir -p target && touch target/checks check.log'");
     world.agent(
-        "'implementer 1 0') touch agent.log; git branch left; git config left.behind yes; implement ;;
+        "'implementer 1 0') mkdir target; touch target/cache agent.log
+             git branch left; git config left.behind yes; implement ;;
          'implementer 2 0') { find . -type f ! -path './.git/*' | sort; git branch --list left
              git config left.behind || true; } >$SPOOL/found; implement ;;",
     );

@@ -5,6 +5,8 @@ use subcrew_proto::{self as pb, Errand, event::Kind};
 use crate::{
     error::{Error, Result},
     follow::Watch,
+    git::Git,
+    project::Repository,
     session::Session,
     signals, variables,
 };
@@ -18,7 +20,9 @@ pub async fn run(
 ) -> Result<pb::ErrandEnded> {
     // Only a merge runs the project's check, and a cluster's hosts have their own environments.
     let environment = match errand {
-        Errand::Merge if session.is_local() => variables::all(),
+        Errand::Merge if session.is_local() => {
+            variables::for_checks(&Repository::find(Git::here())?, "")
+        }
         _ => Vec::new(),
     };
     let request = pb::RunErrandRequest {

@@ -1,5 +1,6 @@
 //! What must hold before a run starts. `run` stops at the first fault; `doctor` reports them all.
 
+mod python;
 mod worktrees;
 
 use std::path::{Path, PathBuf};
@@ -12,7 +13,8 @@ use crate::{
     project::Repository,
 };
 
-pub use worktrees::{agent_scripts, left_behind, uncommitted};
+pub use python::import_path;
+pub use worktrees::{agent_scripts, left_behind, uncommitted, untracked};
 
 /// The roles that every run which changes code calls.
 pub const ROLES: [pb::Role; 4] = [
@@ -39,18 +41,47 @@ pub fn repository(repository: &Repository) -> Result<String> {
         let cause = "this is a partial clone, which lacks files that worktrees need";
         return Err(Error::usage(cause).hint("clone the project again, without --filter"));
     }
-    let (lfs, files) = (
-        r"^[^#]*[[:space:]]filter=lfs",
-        ":(top,glob)**/.gitattributes",
-    );
-    let lfs = ["grep", "-l", "-E", lfs, &head, "--", files];
-    if repository.git.find(&lfs).is_some() {
-        let cause = "this project uses Git LFS, which this version does not support: \
-            worktrees would hold pointers in place of files";
-        let hint = "run the plan from a commit whose .gitattributes have no `filter=lfs`";
-        return Err(Error::usage(cause).hint(hint));
-    }
     Ok(head)
+}
+
+/// Refuses the git filters that worktrees would be without: in a cluster all, since its hosts lack
+/// this checkout's settings and keys, and here Git LFS if it is not set up.
+pub fn filters(repository: &Repository, local: bool) -> Result<()> {
+    let drivers = r"^filter\..*\.(clean|smudge|process)$";
+    let drivers = repository
+        .git
+        .find(&["config", "--name-only", "--get-regexp", drivers]);
+    let drivers = drivers.unwrap_or_default();
+    let mut drivers: Vec<_> = (drivers.lines())
+        .filter_map(|key| Some(key.strip_prefix("filter.")?.rsplit_once('.')?.0))
+        .collect();
+    drivers.dedup();
+    let is_used = |filter: &str| {
+        let (word, files) = (format!("filter={filter}"), ":(top,glob)**/.gitattributes");
+        let lines = repository
+            .git
+            .find(&["grep", "-hwF", &word, "HEAD", "--", files]);
+        lines.is_some_and(|lines| {
+            lines
+                .lines()
+                .any(|line| !line.trim_start().starts_with('#'))
+        })
+    };
+    if local {
+        if !drivers.contains(&"lfs") && is_used("lfs") {
+            let cause = "this project uses Git LFS, which is not set up here";
+            return Err(Error::usage(cause).hint("install git-lfs, and run `git lfs install`"));
+        }
+        return Ok(());
+    }
+    match drivers.into_iter().chain(["lfs"]).find(|it| is_used(it)) {
+        None => Ok(()),
+        Some(filter) => Err(Error::usage(format!(
+            "this project's files pass through the git filter `{filter}`, which a cluster's hosts \
+             cannot run"
+        ))
+        .hint("run the plan in local mode, without SUBCREW_SERVER")),
+    }
 }
 
 /// Returns a warning if a submodule would be empty in worktrees, which get it from the checkout.

@@ -94,28 +94,45 @@ impl Repository {
         })
     }
 
-    /// The configuration in `file`, by default the checkout's own.
+    /// The nearest folder of the checkout, from the current one up, for which `is_it` holds, as a path
+    /// from the checkout's top. Without any, the top.
+    pub fn nearest(&self, is_it: impl Fn(&Path) -> bool) -> Result<String> {
+        let root = self.root()?;
+        let here = self.git.text(&["rev-parse", "--show-prefix"])?;
+        let mut folders = Path::new(here.trim_end_matches('/')).ancestors();
+        let found = folders.find(|folder| is_it(&root.join(folder)));
+        found.map_or(Ok(String::new()), utf8)
+    }
+
+    /// The project's folder, from the checkout's top: the nearest that has a configuration.
+    pub fn directory(&self) -> Result<String> {
+        self.nearest(|folder| folder.join(CONFIG_FILE).exists())
+    }
+
+    fn own_config(&self) -> Result<PathBuf> {
+        Ok(self.root()?.join(self.directory()?).join(CONFIG_FILE))
+    }
+
+    /// The configuration in `file`, by default the project's own.
     pub fn settings(&self, file: Option<&Path>) -> Result<Settings> {
-        let path = match file {
-            Some(file) => file.to_owned(),
-            None => self.root()?.join(CONFIG_FILE),
-        };
-        subcrew_config::load(&path).map_err(|error| Error::usage(&error).hints(error.hint()))
+        let (own, directory) = (self.own_config()?, self.directory()?);
+        let settings = subcrew_config::load(file.unwrap_or(&own), &directory);
+        settings.map_err(|error| Error::usage(&error).hints(error.hint()))
     }
 
     /// The same for a run that changes no code, which needs no check and no file at all.
     pub fn settings_for_reading(&self, file: Option<&Path>) -> Result<Settings> {
-        let own = self.root()?.join(CONFIG_FILE);
+        let own = self.own_config()?;
         let settings = match file.or(own.exists().then_some(own.as_path())) {
-            Some(path) => subcrew_config::load_without_check(path),
+            Some(path) => subcrew_config::load_without_check(path, &self.directory()?),
             None => subcrew_config::defaults(),
         };
         settings.map_err(|error| Error::usage(&error).hints(error.hint()))
     }
 
-    /// The checkout's own configuration, if it has one.
+    /// The project's own configuration, if it has one.
     pub fn own_settings(&self) -> Result<Option<Settings>> {
-        let exists = self.root().is_ok_and(|dir| dir.join(CONFIG_FILE).exists());
+        let exists = self.own_config().is_ok_and(|file| file.exists());
         exists.then(|| self.settings_for_reading(None)).transpose()
     }
 

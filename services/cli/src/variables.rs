@@ -6,11 +6,17 @@ use subcrew_bus::Deadlines;
 use subcrew_proto::start_run_request::Variable;
 use subcrew_telemetry::LogFormat;
 
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    preflight,
+    project::Repository,
+};
 
 /// This command's whole environment, for the agents and checks that it asks for.
-pub fn all() -> Vec<Variable> {
-    let variables = env::vars_os().map(|(name, value)| Variable {
+pub fn for_checks(repository: &Repository, check: &str) -> Vec<Variable> {
+    let imports = preflight::import_path(check, repository);
+    let imports = imports.map(|path| ("PYTHONPATH".into(), path));
+    let variables = env::vars_os().chain(imports).map(|(name, value)| Variable {
         name: name.into_vec(),
         value: value.into_vec(),
     });

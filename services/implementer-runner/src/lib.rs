@@ -53,11 +53,13 @@ async fn implement(turn: &mut Turn, job: &pb::ImplementJob) -> Result<String> {
             files => fix.files,
             fault => fix.fault,
             fails_on_base => fix.fails_on_base,
+            unsaved => subcrew_domain::describe_unsaved(&fix.unsaved),
         }
     });
     let briefing = turn.briefing(requested).await?;
     let is_begun = job.resumed
         || leased.recovered
+        || leased.changed_by_hand
         || job.fix.is_some()
         || job.start != requested.base
         || job.occasion() != pb::Occasion::Start;
@@ -68,6 +70,7 @@ async fn implement(turn: &mut Turn, job: &pb::ImplementJob) -> Result<String> {
         occasion => job.occasion().word(),
         last_reply => job.last_reply,
         recovered => leased.recovered,
+        changed_by_hand => leased.changed_by_hand,
         failed_setup,
         fix,
         checks,

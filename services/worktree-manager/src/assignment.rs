@@ -1,5 +1,7 @@
 //! A job, with the names in it checked.
 
+use std::{path::PathBuf, sync::Mutex};
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use subcrew_agent::Mask;
@@ -10,8 +12,8 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     blobs::Blobs,
     fault::unless_cancelled,
-    git::{self, Author, Remote, Repository},
-    names::{Id, Sha, transit_ref},
+    git::{self, Author, Remote, Repository, UserSettings},
+    names::{Id, Sha, transit_prefix, transit_ref},
 };
 
 /// Who uses a worktree: all that is needed to save the work when the runner is gone.
@@ -24,11 +26,22 @@ pub struct Holder {
     pub lease: u32,
     pub remote: Remote,
     pub author: Author,
+    /// The user's checkout, whose git settings apply. Empty in a cluster.
+    #[serde(default)]
+    pub checkout: PathBuf,
+    /// Whose environment the check and git's filters get.
+    #[serde(default)]
+    pub owners: Vec<Owner>,
 }
 
 impl Holder {
     pub fn transit_ref(&self, lease: u32) -> String {
         transit_ref(&self.run, &self.node, lease)
+    }
+
+    /// What the names of its node's transit refs begin with.
+    pub fn transit_prefix(&self) -> String {
+        format!("{}{}/", transit_prefix(&self.run), self.node)
     }
 
     pub fn is_for_node_of(&self, other: &Holder) -> bool {
@@ -38,20 +51,25 @@ impl Holder {
     /// The project's clone. `sample` is any of its commits, and tells the object format.
     pub async fn repository(&self, host: &Host, sample: &Sha) -> Result<Repository> {
         let dir = host.project_dir(self.project.as_str());
-        Repository::open(&dir, self.remote.clone(), sample).await
+        let mut repository = Repository::open(&dir, self.remote.clone(), sample).await?;
+        if let Some(git_dir) = self.remote.path().filter(|_| self.checkout.is_absolute()) {
+            let environment = host.environment(&self.owners)?;
+            repository.follow(UserSettings::read(&self.checkout, git_dir, environment).await?)?;
+        }
+        Ok(repository)
     }
 }
 
 pub struct Assignment {
     pub host: Host,
     pub holder: Holder,
-    /// Whose environment the check gets.
-    pub owners: Vec<Owner>,
     pub config: pb::Config,
     pub workspace: pb::Workspace,
     pub cancel: CancellationToken,
     /// What the answer points to.
     pub blobs: Blobs,
+    /// What the run's owner should be told.
+    notices: Mutex<Vec<pb::Notice>>,
 }
 
 impl Assignment {
@@ -66,15 +84,17 @@ impl Assignment {
             lease: job.lease,
             remote: Remote::parse(&job.remote)?,
             author: Author::new(&workspace.author_name, &workspace.author_email),
+            checkout: workspace.checkout.clone().into(),
+            owners: Owner::of(job),
         };
         Ok(Self {
             host: host.clone(),
             holder,
-            owners: Owner::of(job),
             config,
             workspace,
             cancel,
             blobs: Blobs::default(),
+            notices: Mutex::default(),
         })
     }
 
@@ -86,8 +106,26 @@ impl Assignment {
         Ok(repository)
     }
 
+    pub fn notice(&self, kind: pb::NoticeKind, names: Vec<String>) {
+        if let (Ok(mut notices), false) = (self.notices.lock(), names.is_empty()) {
+            let kind = kind.into();
+            notices.push(pb::Notice { kind, names });
+        }
+    }
+
+    /// Takes back the notices about `name`.
+    pub fn retract_notice(&self, name: &String) {
+        if let Ok(mut notices) = self.notices.lock() {
+            notices.retain(|notice| !notice.names.contains(name));
+        }
+    }
+
+    pub fn take_notices(&self) -> Vec<pb::Notice> {
+        (self.notices.lock()).map_or(Vec::new(), |mut notices| std::mem::take(&mut notices))
+    }
+
     pub fn mask(&self) -> Result<Mask> {
-        let environment = self.host.environment(&self.owners)?;
+        let environment = self.host.environment(&self.holder.owners)?;
         Ok(subcrew_host::mask(&environment, &self.workspace))
     }
 

@@ -91,15 +91,15 @@ pub async fn remove(path: &Path) -> Result<()> {
     let removed = match fs::symlink_metadata(path) {
         Err(_) => Ok(()),
         Ok(found) if !found.is_dir() => fs::remove_file(path),
-        Ok(_) => {
-            let remove = |dir: &Path| {
-                fs::remove_dir_all(dir)
-                    .or_else(|_| walk(dir, &mut grant).and_then(|()| fs::remove_dir_all(dir)))
-            };
-            off_thread(path, remove).await
-        }
+        Ok(_) => off_thread(path, remove_folder).await,
     };
     removed.with_context(|| format!("cannot remove {}", path.display()))
+}
+
+/// The same for a folder, on this thread.
+pub fn remove_folder(dir: &Path) -> io::Result<()> {
+    fs::remove_dir_all(dir)
+        .or_else(|_| walk(dir, &mut grant).and_then(|()| fs::remove_dir_all(dir)))
 }
 
 /// Removes all that the folder `dir` holds. A link in its place is refused.

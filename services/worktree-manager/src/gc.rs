@@ -55,10 +55,16 @@ pub async fn collect_garbage(
     // Worktrees first: on a full disk, nothing else could be done.
     for (number, _) in pool::records(host)?.iter().filter(|(_, r)| is_ours(r)) {
         match Slot::try_take(host, *number)? {
-            Some(slot) if slot.record.as_ref().is_some_and(is_idle) => {
-                freed.bytes += slot.vacate().await?;
-                freed.worktrees += 1;
-            }
+            Some(slot) if slot.record.as_ref().is_some_and(is_idle) => match slot.vacate().await {
+                Ok(bytes) => {
+                    freed.bytes += bytes;
+                    freed.worktrees += 1;
+                }
+                Err(error) => {
+                    tracing::warn!("{error:#}");
+                    freed.kept_worktrees += 1;
+                }
+            },
             _ => freed.kept_worktrees += 1,
         }
     }

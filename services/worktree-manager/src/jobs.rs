@@ -6,11 +6,12 @@ use tokio::sync::Semaphore;
 
 use crate::{
     assignment::Assignment,
+    check,
     fault::{needs_person, unless_cancelled},
-    git::{Merge, Repository, Update},
-    hand_over, lease,
+    git::{Merge, Update},
+    hand_over,
     names::{Sha, branch_ref},
-    pool, shell,
+    pool,
 };
 
 /// `checks` has a permit for each check that may run at once.
@@ -22,8 +23,9 @@ pub async fn work(
     Ok(match kind {
         Some(Kind::Check(request)) => {
             let commit = Sha::parse(&request.commit)?;
-            let repository = job.repository(&commit, &[]).await?;
-            report::Result::Check(check(job, &repository, &commit, checks).await?)
+            let head = Sha::parse(&request.head)?;
+            let repository = job.repository(&commit, &[&head]).await?;
+            report::Result::Check(check::run(job, &repository, &commit, &head, checks).await?)
         }
         Some(Kind::Merge(request)) => report::Result::Merge(merge(job, request, checks).await?),
         Some(Kind::Publish(request)) => report::Result::Publish(publish(job, request).await?),
@@ -40,24 +42,6 @@ pub async fn work(
             ));
         }
     })
-}
-
-async fn check(
-    job: &Assignment,
-    repository: &Repository,
-    commit: &Sha,
-    checks: &Semaphore,
-) -> Result<pb::CheckResult> {
-    let _permit = unless_cancelled(&job.cancel, async { Ok(checks.acquire().await?) }).await?;
-    let mut slot = pool::acquire(job).await?;
-    // A check has no conversation to resume, so it pins nothing: the next task gets its warm cache.
-    let is_pinned = slot.record.as_ref().is_some_and(|last| last.pinned);
-    let pinned = is_pinned && slot.is_for_node_of(&job.holder);
-    let origin = lease::prepare(job, repository, &mut slot, commit, None, pinned).await?;
-    slot.worktree(repository, &job.holder.project)
-        .seal(&origin)?;
-    let ran = shell::run(job, repository, &slot, &job.config.check).await?;
-    Ok(ran.into_result(job))
 }
 
 async fn merge(
@@ -78,25 +62,39 @@ async fn merge(
         head: request.head.clone(),
         ..pb::MergeReport::default()
     };
-    let mut tree = match repository.merge(&head, &own).await? {
-        Merge::Tree(tree) => tree,
-        Merge::Conflicts(conflicts) => {
-            return Ok(pb::MergeReport {
-                conflicts,
-                ..report
-            });
-        }
-    };
+    let nodes = request.followers.iter().map(|other| other.node.as_str());
+    let nodes = Vec::from_iter(nodes.chain([holder.node.as_str()]));
+    let (merged, set_aside) = tokio::join!(
+        repository.merge(&head, &own),
+        pool::set_aside_for(job, &nodes)
+    );
+    let Merge {
+        mut tree,
+        conflicts,
+        ..
+    } = set_aside.and(merged)?;
+    if !conflicts.is_empty() {
+        return Ok(pb::MergeReport {
+            conflicts,
+            ..report
+        });
+    }
     let mut commit = repository
-        .commit(&tree, &[head, own], &request.message, &holder.author)
+        .commit(
+            &tree,
+            &[head.clone(), own],
+            &request.message,
+            &holder.author,
+        )
         .await?;
     (report.commit, report.tree) = (commit.to_string(), tree.to_string());
     for (follower, reviewed) in request.followers.iter().zip(others) {
         // One that conflicts meets the conflict again in a job of its own.
-        let Merge::Tree(merged) = repository.merge(&commit, &reviewed).await? else {
+        let merged = repository.merge(&commit, &reviewed).await?;
+        if !merged.conflicts.is_empty() {
             continue;
-        };
-        tree = merged;
+        }
+        tree = merged.tree;
         commit = repository
             .commit(
                 &tree,
@@ -113,7 +111,7 @@ async fn merge(
         });
     }
     if !job.config.check.is_empty() && !request.passed_trees.contains(&tree.to_string()) {
-        report.check = Some(check(job, &repository, &commit, checks).await?);
+        report.check = Some(check::run(job, &repository, &commit, &head, checks).await?);
     }
     if report.check.as_ref().is_none_or(|check| check.passed) {
         let name = holder.transit_ref(holder.lease);
@@ -183,7 +181,7 @@ async fn locate_head(
         edits: job.edits(&repository, &base, &head).await?,
         check: match job.config.check.is_empty() {
             true => None,
-            false => Some(check(job, &repository, &head, checks).await?),
+            false => Some(check::run(job, &repository, &head, &base, checks).await?),
         },
     })
 }

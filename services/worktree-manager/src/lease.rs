@@ -11,8 +11,9 @@ use crate::{
     git::Repository,
     names::Sha,
     pool::{self, FailedSetup, Implementer, Phase, Record, Role, Slot, Turn},
-    shell,
-    worktree::Origin,
+    shell::{self, Side},
+    unguarded,
+    worktree::{Origin, Scope},
 };
 
 pub fn base_of(turn: Option<&pb::Turn>) -> Result<Sha> {
@@ -27,32 +28,48 @@ pub async fn for_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resul
     }
     let mut slot = pool::acquire(job).await?;
     let later = later_work(job, &repository, &task.interrupted, &start).await?;
-    let commit = later.as_ref().unwrap_or(&start);
-    let has_base = repository.is_ancestor(&base, commit).await?;
-    let turn = match resumable(job, &slot, &start, &base) {
-        // An agent that was interrupted may have left its git half-way through something.
-        Some(turn) if has_base && task.interrupted.is_empty() => turn,
+    let is_first = !task.resumed && task.fix.is_none() && later.is_none() && start == base;
+    let mut commit = later.clone().unwrap_or(start);
+    let mut followed = Vec::new();
+    while !is_first
+        && let Some((name, changed)) =
+            pool::changes_by_hand(&repository, &job.holder, &commit).await?
+        && !followed.contains(&name)
+    {
+        job.retract_notice(&name);
+        followed.push(name);
+        commit = changed;
+    }
+    let changed_by_hand = !followed.is_empty();
+    let has_base = repository.is_ancestor(&base, &commit).await?;
+    // An agent that was interrupted may have left its git half-way through something. One whose check
+    // was red must see what the check saw.
+    let is_red = task.fix.as_ref().map(pb::Fix::cause) == Some(pb::FixCause::RedCheck)
+        && task.occasion() == pb::Occasion::Fix;
+    let may_resume = has_base && task.interrupted.is_empty() && !is_red;
+    let scope = Scope::of(task, &job.workspace);
+    let mut turn = match resumable(job, &slot, &commit, &base) {
+        Some(turn) if may_resume => turn,
         _ => {
             let merging = (!has_base).then_some(&base);
-            let origin = prepare(job, &repository, &mut slot, commit, merging, true).await?;
+            let origin = prepare(job, &repository, &mut slot, &commit, merging).await?;
             let implementer = Implementer {
                 base,
                 recovered: later.is_some(),
                 failed_setup: set_up(job, &repository, &slot).await?,
                 snapshot: None,
+                scope: scope.clone(),
+                changed_by_hand,
             };
-            begin(
-                job,
-                &repository,
-                &slot,
-                origin,
-                Role::Implementer(implementer),
-            )
-            .await?
+            let role = Role::Implementer(implementer);
+            begin(job, &repository, &slot, origin, role).await?
         }
     };
+    if let Role::Implementer(implementer) = &mut turn.role {
+        (implementer.scope, implementer.changed_by_hand) = (scope, changed_by_hand);
+    }
     fs::write(slot.hand_off(), job.mask()?.text(&task.hand_off))?;
-    grant(job, &mut slot, turn)?;
+    grant(job, &repository, &mut slot, turn).await?;
     describe(job, &repository, &slot)
 }
 
@@ -106,7 +123,7 @@ async fn read_only(job: &Assignment, repository: &Repository, commit: &Sha) -> R
     let origin = match reused {
         Some(origin) => origin,
         None => {
-            let origin = prepare(job, repository, &mut slot, commit, None, true).await?;
+            let origin = prepare(job, repository, &mut slot, commit, None).await?;
             worktree.seal(&origin)?;
             origin
         }
@@ -115,23 +132,23 @@ async fn read_only(job: &Assignment, repository: &Repository, commit: &Sha) -> R
         tree_changed: false,
     };
     let turn = begin(job, repository, &slot, origin, role).await?;
-    grant(job, &mut slot, turn)?;
+    grant(job, repository, &mut slot, turn).await?;
     describe(job, repository, &slot)
 }
 
 /// Gives the slot to the job, and resets its worktree.
-pub async fn prepare(
+async fn prepare(
     job: &Assignment,
     repository: &Repository,
     slot: &mut Slot,
     commit: &Sha,
     merging: Option<&Sha>,
-    pinned: bool,
 ) -> Result<Origin> {
     slot.write(Record {
         holder: job.holder.clone(),
-        pinned,
+        pinned: true,
         turn: None,
+        checks: None,
     })?;
     let worktree = slot.worktree(repository, &job.holder.project);
     let reset = worktree.reset(commit, merging, &job.holder, &job.workspace);
@@ -197,7 +214,7 @@ async fn set_up(
     repository: &Repository,
     slot: &Slot,
 ) -> Result<Option<FailedSetup>> {
-    let ran = shell::run(job, repository, slot, "").await?;
+    let ran = shell::run(job, repository, slot, Side::Implementer).await?;
     if ran.passed {
         return Ok(None);
     }
@@ -220,17 +237,25 @@ async fn begin(
     worktree
         .exclude_present(&origin, &job.workspace, is_set_up)
         .await?;
-    if is_set_up {
-        worktree.note_prepared(&mut origin).await?;
+    if let (true, Role::Implementer(implementer)) = (is_set_up, &role) {
+        (worktree.note_prepared(&mut origin, &implementer.scope)).await?;
     }
     Ok(Turn {
         phase: Phase::Leased,
         origin,
         role,
+        left_at: None,
     })
 }
 
-fn grant(job: &Assignment, slot: &mut Slot, turn: Turn) -> Result<()> {
+async fn grant(
+    job: &Assignment,
+    repository: &Repository,
+    slot: &mut Slot,
+    turn: Turn,
+) -> Result<()> {
+    let checkout = unguarded::state(job, repository).await;
+    fs::write(slot.checkout_state(), serde_json::to_vec(&checkout)?)?;
     if job.cancel.is_cancelled() {
         bail!(Fault::Over);
     }
@@ -238,6 +263,7 @@ fn grant(job: &Assignment, slot: &mut Slot, turn: Turn) -> Result<()> {
         holder: job.holder.clone(),
         pinned: true,
         turn: Some(turn),
+        checks: None,
     })
 }
 
@@ -246,12 +272,14 @@ fn describe(job: &Assignment, repository: &Repository, slot: &Slot) -> Result<pb
     let mut leased = pb::Leased {
         path: text(slot.root(&job.holder.project)),
         lock: text(slot.lock()),
-        borrowed: vec![text(repository.objects())],
+        borrowed: repository.borrowed().into_iter().map(text).collect(),
         slot: slot.number,
+        notices: job.take_notices(),
         ..pb::Leased::default()
     };
     if let Some(Role::Implementer(implementer)) = slot.turn().map(|turn| &turn.role) {
         leased.recovered = implementer.recovered;
+        leased.changed_by_hand = implementer.changed_by_hand;
         if let Some(failed) = &implementer.failed_setup {
             leased.failed_setup = Some(pb::CheckResult {
                 passed: false,

@@ -8,6 +8,7 @@
 mod assignment;
 mod blobs;
 mod bookmark;
+mod check;
 mod disk;
 mod fault;
 mod gc;
@@ -26,6 +27,7 @@ mod standing;
 mod sweep;
 #[cfg(test)]
 mod tests;
+mod unguarded;
 mod worktree;
 
 pub use gc::{FinishedRun, Freed, collect_garbage};

@@ -1,5 +1,7 @@
 //! Taking a worktree back from a runner, and telling it what the agent did there.
 
+use std::fs;
+
 use anyhow::{Context, Result, bail};
 use subcrew_proto as pb;
 use tokio::sync::oneshot;
@@ -9,6 +11,7 @@ use crate::{
     lease::base_of,
     names::Sha,
     pool::{self, Phase, Role, Turn},
+    unguarded,
     worktree::Snapshot,
 };
 
@@ -31,8 +34,8 @@ pub async fn from_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resu
         saved = implementer.snapshot;
     }
     let repository = job.repository(&base, &[]).await?;
-    let (commit, tree) = match saved {
-        Some(snapshot) => (snapshot.commit, snapshot.tree),
+    let (commit, tree, unsaved) = match saved {
+        Some(snapshot) => (snapshot.commit, snapshot.tree, snapshot.unsaved),
         // The worktree has gone to a later lease, and was saved before that.
         None => {
             let name = job.holder.transit_ref(job.holder.lease);
@@ -40,7 +43,7 @@ pub async fn from_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resu
             let commit: Sha = refs.remove(&name).context(NOT_LEASED)?;
             repository.fetch(&[&commit]).await?;
             let tree = repository.tree_of(&commit).await?;
-            (commit, tree)
+            (commit, tree, Vec::new())
         }
     };
     let (work, edits) = match early {
@@ -50,12 +53,14 @@ pub async fn from_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resu
     let work = pb::Work {
         tree: tree.to_string(),
         markers: repository.markers(&base, &commit, &suspects).await?,
+        unsaved,
         ..work
     };
     Ok(pb::Released {
         work: Some(work),
         tree_changed: false,
         edits,
+        notices: job.take_notices(),
     })
 }
 
@@ -90,6 +95,7 @@ pub async fn from_reader(job: &Assignment) -> Result<pb::Released> {
     };
     Ok(pb::Released {
         tree_changed,
+        notices: job.take_notices(),
         ..pb::Released::default()
     })
 }
@@ -107,6 +113,15 @@ async fn end_turn(job: &Assignment, taken: impl FnOnce(&Snapshot)) -> Result<Opt
         .is_some_and(|turn| turn.phase != Phase::Released)
     {
         slot.end_turn(Phase::Released, taken).await?;
+    }
+    let before = fs::read(slot.checkout_state()).ok();
+    let before = before.and_then(|bytes| serde_json::from_slice(&bytes).ok()?);
+    if let (Some(before), Some(turn)) = (before, slot.turn()) {
+        let repository = job
+            .holder
+            .repository(&job.host, &turn.origin.commit)
+            .await?;
+        unguarded::compare(job, &repository, Some(before)).await;
     }
     Ok(slot.turn().cloned())
 }

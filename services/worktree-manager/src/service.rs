@@ -112,16 +112,19 @@ impl Service {
         cancel: CancellationToken,
         checks: Arc<Semaphore>,
     ) -> Result<pb::Report> {
+        let mut notices = Vec::new();
         let work = async {
             let assignment = Assignment::new(&self.host, &job, cancel)?;
             if let Some(pb::job::Kind::HandOver(request)) = &mut job.kind {
                 fetch_texts(&self.bus, request).await?;
             }
-            let result = jobs::work(&assignment, job.kind.as_ref(), &checks).await?;
-            self.store(&assignment).await.map(|()| result)
+            let result = jobs::work(&assignment, job.kind.as_ref(), &checks).await;
+            notices = assignment.take_notices();
+            self.store(&assignment).await.and(result)
         };
         let failed = |error| report::Result::Setback(setback(&error));
-        Ok(work.await.unwrap_or_else(failed).into())
+        let report = pb::Report::from(work.await.unwrap_or_else(failed));
+        Ok(pb::Report { notices, ..report })
     }
 
     pub async fn store(&self, assignment: &Assignment) -> Result<()> {

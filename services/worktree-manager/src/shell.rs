@@ -2,11 +2,14 @@
 
 use std::{
     collections::VecDeque,
+    fs,
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result};
 use subcrew_agent::process::{self, Exit, Launch};
+use subcrew_host::Redirect;
 use subcrew_proto as pb;
 use tokio::sync::mpsc;
 
@@ -40,13 +43,25 @@ impl Ran {
     }
 }
 
-/// Runs `setup`, then `check`, as far as they succeed. An empty command succeeds.
+/// Whose worktree the commands run in.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Side {
+    /// Only `setup` runs, with the agents' package caches.
+    Implementer,
+    Check,
+}
+
+/// Runs `setup`, then the check, as far as they succeed. An empty command succeeds.
 pub async fn run(
     job: &Assignment,
     repository: &Repository,
     slot: &Slot,
-    check: &str,
+    side: Side,
 ) -> Result<Ran> {
+    let check = match side {
+        Side::Implementer => "",
+        Side::Check => &job.config.check,
+    };
     let start = Instant::now();
     let mut output = Excerpt::default();
     let mut failure = None;
@@ -54,7 +69,7 @@ pub async fn run(
         if command.trim().is_empty() {
             continue;
         }
-        let ending = match run_one(job, repository, slot, command, &mut output).await? {
+        let ending = match run_one(job, repository, slot, side, command, &mut output).await? {
             Exit::Code(0) => continue,
             Exit::Code(code) => format!("exit {code}"),
             Exit::Signal(signal) => format!("signal {signal}"),
@@ -80,21 +95,42 @@ async fn run_one(
     job: &Assignment,
     repository: &Repository,
     slot: &Slot,
+    side: Side,
     command: &str,
     output: &mut Excerpt,
 ) -> Result<Exit> {
     let (host, workspace) = (&job.host, &job.workspace);
     let root = slot.root(&job.holder.project);
-    let mut env = host.environment(&job.owners)?;
+    let mut env = host.environment(&job.holder.owners)?;
     let mask = subcrew_host::mask(&env, workspace);
     env.retain(|(name, _)| name != "SUBCREW_SLOT");
     env.push(("SUBCREW_SLOT".into(), slot.number.to_string().into()));
+    let mut sandbox = host.sandbox(workspace, repository.borrowed(), vec![root.clone()]);
+    sandbox.own_caches = (side == Side::Implementer).then(|| host.agent_caches());
+    let redirect = Redirect::new(workspace, &root, &env);
+    redirect.environment(&mut env);
+    redirect.checkout(&mut sandbox, &env, command);
+
+    // A project that starts empty has no folder yet. A link in its place could lead anywhere.
+    let directory = Path::new(&workspace.directory);
+    if disk::is_obstructed(&root, &directory.join("any")) {
+        output.push(
+            format!(
+                "the project's folder {} is no folder\n",
+                directory.display()
+            )
+            .as_bytes(),
+        );
+        return Ok(Exit::Code(1));
+    }
+    let dir: PathBuf = root.join(directory).components().collect();
+    fs::create_dir_all(&dir)?;
     let launch = Launch {
         argv: vec!["sh".into(), "-c".into(), command.into()],
-        dir: root.clone(),
+        dir,
         env,
         lock: slot.lock(),
-        sandbox: Some(host.sandbox(workspace, vec![repository.objects()], vec![root])),
+        sandbox: Some(sandbox),
     };
     let timeout = Duration::from_millis(workspace.check_timeout_ms.into());
     let timeout = Some(timeout).filter(|timeout| !timeout.is_zero());

@@ -87,8 +87,9 @@ async fn tidy(
     Ok(())
 }
 
+/// The worktrees for checks are as many as run at once, so they stay.
 fn is_free(record: &Record) -> bool {
-    !record.pinned && !record.is_leased()
+    !record.pinned && !record.is_leased() && record.checks.is_none()
 }
 
 fn is_abandoned(record: &Record, standing: &watch::Receiver<Standing>) -> bool {

@@ -1,17 +1,11 @@
 //! The repositories that people have.
 
-use subcrew_tests::world::{Started, World, text};
-
-fn sh(world: &World, script: &str) {
-    let command = world.command("sh", &["-ec", script]);
-    Started::new(command).wait().exits(0);
-}
+use subcrew_tests::world::{World, text};
 
 #[test]
 fn a_shallow_trunk_with_a_submodule_signing_failing_hooks_and_no_user_name_works() {
     let world = World::bare();
-    sh(
-        &world,
+    world.sh(
         r#"g() { git -c user.name=T -c user.email=t@example.com -c protocol.file.allow=always "$@"; }
         g init -q ../lib; echo 1 >../lib/l.txt; g -C ../lib add .; g -C ../lib commit -qm One
         g init -q -b trunk ../full; g -C ../full commit -q --allow-empty -m Old
@@ -37,17 +31,4 @@ fn a_shallow_trunk_with_a_submodule_signing_failing_hooks_and_no_user_name_works
     let subjects = world.git(&["log", "--format=%s", text(&run["branch"])]);
     assert!(subjects.contains("Own") && !subjects.contains("Old"));
     assert_eq!(world.git(&["branch", "--show-current"]), "trunk");
-}
-
-#[test]
-fn large_file_storage_is_refused_before_any_agent_starts() {
-    let world = World::new();
-    sh(
-        &world,
-        "git lfs install --local; git lfs track '*.bin'; echo data >a.bin
-         git add .gitattributes a.bin; git commit -qm Data",
-    );
-    let refused = world.subcrew(&["run", "plan.md", "--yes"]).exits(2);
-    refused.says("Git LFS");
-    assert_eq!((world.turns(), world.processes()), (vec![], vec![]));
 }

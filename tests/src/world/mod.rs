@@ -184,6 +184,13 @@ impl World {
         done.stdout.trim_end().into()
     }
 
+    /// Runs a shell script in the user's checkout, which must succeed, and returns what it printed.
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        let done = Started::new(self.command("sh", &["-ec", script])).wait();
+        done.exits(0).stdout.trim_end().into()
+    }
+
     pub fn start(&self, args: &[&str]) -> Started {
         Started::new(self.command(program(), args))
     }

@@ -80,7 +80,8 @@ fn project(report: &mut Report) -> Option<pb::Config> {
     let (root, repository) = found
         .map_err(|error| report.note("repository", &error.cause, &error.hints.join("\n")))
         .ok()?;
-    let sound = preflight::repository(&repository);
+    let is_local = matches!(Server::configured(), Ok(None));
+    let sound = preflight::repository(&repository).and(preflight::filters(&repository, is_local));
     report.add("repository", sound.map(|_| root.display().to_string()));
 
     let config = repository.settings(None).and_then(|mut settings| {

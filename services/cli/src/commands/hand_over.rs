@@ -37,7 +37,7 @@ pub struct Pickup {
     /// Start the run and return
     #[arg(long)]
     detach: bool,
-    /// The configuration [default: subcrew.toml at the top of the checkout]
+    /// The configuration [default: the nearest subcrew.toml, from this folder up]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Print the result as one JSON document

@@ -3,6 +3,7 @@
 use std::{
     fs::File,
     io::{ErrorKind, Write},
+    path::Path,
 };
 
 use crate::{
@@ -13,7 +14,10 @@ use crate::{
 };
 
 pub fn init() -> Result<Exit> {
-    let root = Repository::find(Git::here())?.root()?;
+    let repository = Repository::find(Git::here())?;
+    let is_project =
+        |folder: &Path| folder.join(CONFIG_FILE).exists() || subcrew_config::is_project(folder);
+    let root = repository.root()?.join(repository.nearest(is_project)?);
     let path = root.join(CONFIG_FILE);
     let template = subcrew_config::template(&root);
     let written = File::create_new(&path).and_then(|mut f| f.write_all(template.text.as_bytes()));

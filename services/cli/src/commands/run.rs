@@ -50,7 +50,7 @@ pub struct Args {
     /// Start the run and return
     #[arg(long)]
     pub detach: bool,
-    /// The configuration [default: subcrew.toml at the top of the checkout]
+    /// The configuration [default: the nearest subcrew.toml, from this folder up]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
     /// Print the result as one JSON document
@@ -146,6 +146,7 @@ pub async fn prepare(
     repository.git.version()?;
     let root = repository.root()?;
     let base = preflight::repository(repository)?;
+    preflight::filters(repository, local)?;
     let settings = match order.may_write_code() {
         true => repository.settings(args.config.as_deref())?,
         false => repository.settings_for_reading(args.config.as_deref())?,
@@ -177,7 +178,8 @@ pub async fn prepare(
         workspace.checkout = utf8(&root)?;
         workspace.shared = repository.shared()?;
         workspace.ignored = repository.own_ignores();
-        environment = crate::variables::all();
+        workspace.untracked = preflight::untracked(&workspace, &config.check, repository);
+        environment = crate::variables::for_checks(repository, &config.check);
         repository.local_project()?
     } else {
         if !std::mem::take(&mut workspace.copy).is_empty() {

@@ -74,7 +74,7 @@ pub struct Add {
     yes: bool,
     #[command(flatten)]
     allow: Allow,
-    /// The configuration [default: subcrew.toml at the top of the checkout]
+    /// The configuration [default: the nearest subcrew.toml, from this folder up]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     /// Print the schedule as one JSON document

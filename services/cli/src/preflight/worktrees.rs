@@ -1,8 +1,9 @@
 //! What works in the user's checkout, and would not in a worktree.
 
-use std::{env, path::Path};
+use std::{collections::BTreeSet, env, path::Path};
 
 use subcrew_agent::{is_script, scripts_in};
+use subcrew_host::Redirect;
 use subcrew_proto::{self as pb, Word};
 
 use crate::{
@@ -14,6 +15,7 @@ use crate::{
 /// Points each agent's script at the checkout. A worktree may lack it, and there a task could
 /// rewrite its own reviewer.
 pub fn agent_scripts(config: &mut pb::Config, root: &Path) -> Result<()> {
+    let root = root.join(config.workspace.as_ref().map_or("", |it| &it.directory));
     for agent in &mut config.agents {
         let role = agent.role().word();
         let mut arguments = agent.command.iter_mut().skip(1);
@@ -32,7 +34,7 @@ pub fn agent_scripts(config: &mut pb::Config, root: &Path) -> Result<()> {
         if !path.is_file() {
             let cause = format!("the {role}'s script {} does not exist", path.display());
             return Err(Error::usage(cause).hint(
-                "correct the agent's `command`; a relative script starts at the top of the checkout",
+                "correct the agent's `command`; a relative script starts in the project's folder",
             ));
         }
         *script = utf8(&path)?;
@@ -40,13 +42,14 @@ pub fn agent_scripts(config: &mut pb::Config, root: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Warnings of what the check would miss in a worktree, or take from the checkout in its place.
+/// Warnings of what the check would miss in a worktree.
 pub fn left_behind(config: &pb::Config, repository: &Repository, root: &Path) -> Vec<String> {
     let workspace = config.workspace.clone().unwrap_or_default();
     let mut warnings = Vec::new();
     for (key, line) in [("setup", &workspace.setup), ("check", &config.check)] {
-        for script in scripts_in(line, root) {
-            let script = script.trim_start_matches("./");
+        for script in scripts_in(line, &root.join(&workspace.directory)) {
+            let script = Path::new(&workspace.directory).join(script.trim_start_matches("./"));
+            let script = &script.to_string_lossy();
             let path = format!(":(top,literal){script}");
             let new = [
                 "status",
@@ -66,22 +69,32 @@ pub fn left_behind(config: &pb::Config, repository: &Repository, root: &Path) ->
             }
         }
     }
-    let imports = env::var_os("PYTHONPATH").unwrap_or_default();
-    if env::split_paths(&imports).any(|folder| folder.starts_with(root)) {
-        warnings.push(
-            "PYTHONPATH points into this checkout, so a check would import its code in place of a \
-             task's; set a relative one in `check`, as in `PYTHONPATH=src pytest`"
-                .into(),
-        );
-    }
     warnings
+}
+
+/// The paths of the checkout that this shell, `setup` or the check names, and that git does not track.
+pub fn untracked(workspace: &pb::Workspace, check: &str, repository: &Repository) -> Vec<String> {
+    let (env, commands) = (
+        env::vars_os().collect(),
+        format!("{} {check}", workspace.setup),
+    );
+    let redirect = Redirect::new(workspace, Path::new(&workspace.checkout), &env);
+    let named = BTreeSet::from_iter(redirect.named(&env, &commands));
+    let is_untracked = |path: &String| {
+        let tracked = ["ls-files", "--", &format!(":(top,literal){path}")];
+        !path.is_empty() && repository.git.find(&tracked).is_none()
+    };
+    (named.iter().flat_map(|path| utf8(path)))
+        .filter(is_untracked)
+        .collect()
 }
 
 /// A warning of changes that the run does not see. It does read its plan and its configuration.
 pub fn uncommitted(request: &pb::StartRunRequest, repository: &Repository) -> Option<String> {
     let is_read = |path: &str| {
         let mut documents = request.plan.iter().flat_map(|plan| &plan.documents);
-        path == CONFIG_FILE || documents.any(|document| Path::new(path).ends_with(&document.path))
+        Path::new(path).ends_with(CONFIG_FILE)
+            || documents.any(|document| Path::new(path).ends_with(&document.path))
     };
     let workspace = request.config.as_ref()?.workspace.as_ref()?;
     let all = [

@@ -15,6 +15,9 @@ pub fn ending(run: &pb::Run) -> Page {
         page.block(0, run.report.trim_end()).blank();
     }
     page.append(headline(run, run.updated_ms));
+    for warning in &run.warnings {
+        page.labelled(Tone::Warning, "warning: ", warning);
+    }
     for task in failed(run) {
         let head = format!("Task {} failed: {}", handle(task), task.title);
         page.line(Tone::Bad, head).block(2, &task.detail);

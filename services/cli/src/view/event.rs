@@ -192,6 +192,10 @@ fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
                 pb::FixCause::OffBase => "the work does not descend from its base",
                 pb::FixCause::NoChange => "the implementer changed nothing",
                 pb::FixCause::MendedBase => "goes on from the head, on which the check passes",
+                pb::FixCause::Unsaved => {
+                    let files = subcrew_domain::describe_unsaved(&fix.unsaved);
+                    return news(Tone::Warning, "some files are not in its commit", files);
+                }
                 pb::FixCause::BadExpansion => {
                     return news(Tone::Warning, "cannot be divided that way", &fix.fault);
                 }
@@ -242,6 +246,7 @@ fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
             Outcome::Failure => news(Tone::Bad, "failed", &closed.reason),
             outcome => news(Tone::Faint, outcome.word(), ""),
         },
+        Kind::RunWarned(warned) => news(Tone::Warning, format!("warning: {}", warned.warning), ""),
         Kind::NodeReopened(_) => news(Tone::Plain, "starts afresh", ""),
         // A plan's ask stops the whole run, and is then shown whole.
         Kind::AskOpened(ask) if ask.kind() != pb::AskKind::Plan => {

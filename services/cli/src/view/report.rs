@@ -28,6 +28,9 @@ pub fn report(run: &pb::Run, events: &[pb::LoggedEvent]) -> String {
         let (base, head) = (short(&run.base), short(&run.head));
         text += &format!("\nBranch `{}`, from `{base}` to `{head}`.\n", run.branch);
     }
+    for warning in &run.warnings {
+        text += &format!("\nWarning: {}\n", plain(warning));
+    }
     let evidence = Evidence::of(events);
     text += &evidence.list(&run.id);
     text += &table(run, &evidence);

@@ -88,6 +88,11 @@ impl Snapshot {
                     WHERE asks.project = $1 AND asks.run = $2 AND closed_by IS NULL
                     ORDER BY asks.created_seq";
         let asks = self.rows(open, id).await?;
+        let mut warnings: Vec<String> = row.json("warnings")?;
+        let sql = "SELECT warning FROM run_warnings WHERE project = $1 AND run = $2 ORDER BY seq";
+        for row in self.rows(sql, id).await? {
+            warnings.push(row.get("warning")?);
+        }
         Ok(pb::Run {
             id: id.into(),
             title,
@@ -102,7 +107,7 @@ impl Snapshot {
             branch: row.get("branch")?,
             tasks: tasks.collect(),
             asks: asks.iter().map(ask).collect::<Result<_, _>>()?,
-            warnings: row.json("warnings")?,
+            warnings,
             usage: Some(usage),
             started_ms: row.get("started_ms")?,
             seq,

@@ -8,7 +8,7 @@ use crate::{ConfigError, document::Table};
 const HINT: &str =
     "write a path from the repository's root with / and wildcards, as in \"src/billing/**\"";
 
-pub fn read(top: &Table) -> Result<Vec<pb::GatePattern>, ConfigError> {
+pub fn read(top: &Table, directory: &str) -> Result<Vec<pb::GatePattern>, ConfigError> {
     let table = top.table("gates")?;
     table.allow(&RISK_CLASSES)?;
     let mut gates = Vec::new();
@@ -23,7 +23,11 @@ pub fn read(top: &Table) -> Result<Vec<pb::GatePattern>, ConfigError> {
                     .error(format!("cannot be used: {fault}"))
                     .try_this(HINT)
             })?;
-            gates.push(gate);
+            let patterns = crate::from_root_and(directory, gate.pattern).into_iter();
+            gates.extend(patterns.map(|pattern| pb::GatePattern {
+                class: class.into(),
+                pattern,
+            }));
         }
     }
     Ok(gates)

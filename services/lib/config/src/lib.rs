@@ -19,7 +19,7 @@ use subcrew_proto as pb;
 
 use document::{Document, Table};
 pub use error::ConfigError;
-pub use template::{Template, template};
+pub use template::{Template, is_project, template};
 
 /// What a configuration file says.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,23 +38,24 @@ const KEYS: &[&str] = &[
 const CHECK_HINT: &str = "give the command that runs the project's tests, as in \
     check = \"make test\", or check = false if it has none";
 
-/// Reads a configuration file, and the prompt templates that it names.
-pub fn load(path: &Path) -> Result<Settings, ConfigError> {
-    read(path, true)
+/// Reads a configuration file, and the prompt templates that it names. `directory` is the project's
+/// folder, from the repository's root.
+pub fn load(path: &Path, directory: &str) -> Result<Settings, ConfigError> {
+    read(path, directory, true)
 }
 
 /// The same for a run that changes no code, where `check` may be missing.
-pub fn load_without_check(path: &Path) -> Result<Settings, ConfigError> {
-    read(path, false)
+pub fn load_without_check(path: &Path, directory: &str) -> Result<Settings, ConfigError> {
+    read(path, directory, false)
 }
 
 /// What such a run gets where there is no file.
 pub fn defaults() -> Result<Settings, ConfigError> {
     let path = Path::new("");
-    settings(Document { path, text: "" }, path, false)
+    settings(Document { path, text: "" }, path, "", false)
 }
 
-fn read(path: &Path, needs_check: bool) -> Result<Settings, ConfigError> {
+fn read(path: &Path, directory: &str, needs_check: bool) -> Result<Settings, ConfigError> {
     let unreadable = |error: io::Error| {
         let hint = match error.kind() {
             io::ErrorKind::NotFound => "`subcrew init` writes one",
@@ -66,21 +67,31 @@ fn read(path: &Path, needs_check: bool) -> Result<Settings, ConfigError> {
     let text = read_text(path).map_err(unreadable)?;
     let absolute = std::path::absolute(path).map_err(unreadable)?;
     let folder = absolute.parent().unwrap_or(&absolute);
-    settings(Document { path, text: &text }, folder, needs_check)
+    settings(
+        Document { path, text: &text },
+        folder,
+        directory,
+        needs_check,
+    )
 }
 
-fn settings(document: Document, folder: &Path, needs_check: bool) -> Result<Settings, ConfigError> {
+fn settings(
+    document: Document,
+    folder: &Path,
+    directory: &str,
+    needs_check: bool,
+) -> Result<Settings, ConfigError> {
     let parsed = document.parse()?;
     let top = document.top(&parsed);
 
     top.allow(KEYS)?;
     let (limits, check_timeout_ms) = limits::read(&top)?;
     let config = pb::Config {
-        workspace: Some(workspace::read(&top, check_timeout_ms)?),
+        workspace: Some(workspace::read(&top, directory, check_timeout_ms)?),
         agents: agents::read(&top, folder)?,
         limits: Some(limits),
         prompts: prompts::read(&top, folder)?,
-        gates: gates::read(&top)?,
+        gates: gates::read(&top, directory)?,
         // Last, so that a `check` written under a table is reported there and not as missing.
         check: check(&top, needs_check)?,
     };
@@ -105,4 +116,12 @@ fn check(top: &Table, needed: bool) -> Result<String, ConfigError> {
 fn read_text(path: &Path) -> io::Result<String> {
     let text = fs::read_to_string(path)?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
+/// A pattern as in `.gitignore`, and the same from the project's folder if that makes a difference.
+fn from_root_and(directory: &str, pattern: String) -> Vec<String> {
+    let is_anchored = pattern.trim_end_matches('/').contains('/');
+    let inside = format!("{directory}/{}", pattern.trim_start_matches('/'));
+    let inside = (is_anchored && !directory.is_empty()).then_some(inside);
+    [pattern].into_iter().chain(inside).collect()
 }

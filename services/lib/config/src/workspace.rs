@@ -27,16 +27,22 @@ const MODES: &[(&str, SandboxMode)] = &[
     ("off", SandboxMode::Off),
 ];
 
-pub fn read(top: &Table, check_timeout_ms: u32) -> Result<pb::Workspace, ConfigError> {
+pub fn read(
+    top: &Table,
+    directory: &str,
+    check_timeout_ms: u32,
+) -> Result<pb::Workspace, ConfigError> {
     let sandbox = top.table("sandbox")?;
     sandbox.allow(&["mode", "writable"])?;
     let mode = sandbox.get("mode").map(|value| value.choice(MODES));
     let setup = top.get("setup").map(|value| value.text()).transpose()?;
     let mut cache: Vec<_> = CACHES.iter().map(|pattern| pattern.to_string()).collect();
-    cache.extend(each(top, "cache", Value::word)?);
+    let own = each(top, "cache", Value::word)?.into_iter();
+    cache.extend(own.flat_map(|pattern| crate::from_root_and(directory, pattern)));
     Ok(pb::Workspace {
         setup: setup.unwrap_or_default().into(),
-        copy: each(top, "copy", copied)?,
+        copy: each(top, "copy", |value| copied(value, directory))?,
+        directory: directory.into(),
         cache,
         sandbox: mode.transpose()?.unwrap_or(SandboxMode::Auto).into(),
         writable: each(&sandbox, "writable", writable)?,
@@ -53,18 +59,18 @@ fn each<'a>(
     table.list(key)?.iter().map(read).collect()
 }
 
-/// A path inside the repository, without `.` and `..`.
-fn copied(value: &Value) -> Result<String, ConfigError> {
+/// A path that is written from the project's folder, as one from the root without `.` and `..`.
+fn copied(value: &Value, directory: &str) -> Result<String, ConfigError> {
     let path = value.word()?;
     let refuse = |fault: &str| {
         let error = value.error(format!("has {path:?}, which {fault}"));
-        error.try_this("name a file relative to the repository's root, such as \".env\"")
+        error.try_this("name a file relative to the project's folder, such as \".env\"")
     };
     if path.starts_with('/') || path.starts_with("~/") {
         return Err(refuse("is absolute"));
     }
     let mut parts = Vec::new();
-    for part in path.split('/') {
+    for part in directory.split('/').chain(path.split('/')) {
         match part {
             "" | "." => {}
             ".." => _ = parts.pop().ok_or_else(|| refuse("leaves the repository"))?,

@@ -60,6 +60,11 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
             Some(())
         }),
 
+        Kind::RunWarned(warned) => board.change(id, |_, run| {
+            run.warnings.insert(warned.warning.clone());
+            Some(())
+        }),
+
         Kind::NodeCreated(created) => graph::create(board, id, run, created),
         Kind::NodeAdopted(adopted) => graph::adopt(board, id, run?, adopted),
         Kind::EdgeAdded(edge) => graph::block(board, id, NodeId::parse(&edge.blocker)?),

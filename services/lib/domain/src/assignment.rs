@@ -26,6 +26,7 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
         JobKind::Implement => Kind::Implement(implement(board, node, node.task()?, turn())),
         JobKind::Check => Kind::Check(pb::CheckJob {
             commit: commit.to_string(),
+            head: run.head.to_string(),
         }),
         JobKind::Review => Kind::Review(review(node, run, turn())?),
         JobKind::Merge if job.is_errand() => Kind::Merge(pb::MergeJob {
@@ -141,6 +142,8 @@ fn implement(board: &Board, node: &Node, task: &Task, turn: pb::Turn) -> pb::Imp
         // The newest is this turn's own lease.
         interrupted: task.interrupted.iter().rev().skip(1).map(|l| l.0).collect(),
         conflicts: task.conflicts.clone(),
+        files: node.spec.files.clone(),
+        may_be_large: task.may_be_large,
         resumed: task.conversation.as_ref().is_some_and(|c| c.turns > 1),
         occasion: task.occasion.into(),
         fix: task.fix.clone(),

@@ -16,6 +16,7 @@ mod cron;
 mod draft;
 mod gates;
 mod ids;
+pub mod leftovers;
 mod limits;
 mod merge_queue;
 mod outlook;
@@ -45,6 +46,7 @@ pub use reply::{citations, said_status, words};
 pub use results::MOST_RESEARCH_TASKS;
 pub use risks::{Patterns, RISK_CLASSES, check_class, risks_of};
 pub use text::shorten;
+pub use wording::unsaved as describe_unsaved;
 
 /// Differs between any two versions of the rules. A stored [`Board`] is good only for its own.
 pub const RULES: &str = env!("RULES");

@@ -11,9 +11,11 @@ mod lenses;
 mod locate;
 mod merge;
 mod no_change;
+mod notices;
 mod plan;
 mod review;
 mod setback;
+mod unsaved;
 
 use subcrew_proto::{self as pb, RefusalCode};
 

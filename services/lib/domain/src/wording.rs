@@ -4,6 +4,7 @@ mod checks;
 mod gates;
 mod hand_offs;
 mod nodes;
+mod warnings;
 
 use std::{fmt::Write, sync::Arc};
 
@@ -20,6 +21,7 @@ pub use checks::*;
 pub use gates::*;
 pub use hand_offs::*;
 pub use nodes::*;
+pub use warnings::*;
 
 /// How many tasks the plan's ask lists. Those with risks are listed in any case.
 const LISTED_TASKS: usize = 200;
@@ -154,6 +156,9 @@ pub fn ways_on(node: &Node, cause: StuckCause) -> &'static str {
         (Flow::Code(_), StuckCause::NoChange) => {
             "If the task needs no change, skip it. If its work is right as it stands, say so in an \
              answer, and it is checked and reviewed again."
+        }
+        (_, StuckCause::TooLarge) => {
+            "Approve to have it committed, or answer to say what the implementer should do instead."
         }
         (_, StuckCause::Setbacks) => "Once the cause is mended, approve to try again.",
         (_, StuckCause::Unusable) => "Approve to have it try again, or answer to tell it how.",

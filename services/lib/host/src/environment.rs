@@ -18,6 +18,7 @@ use std::{
 };
 
 use prost::Message;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use subcrew_agent::Environment;
 use subcrew_proto::{self as pb, start_run_request::Variable};
@@ -66,7 +67,7 @@ struct Stored {
 }
 
 /// The run, schedule or errand that an environment is kept for.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Owner(String);
 
 impl Owner {

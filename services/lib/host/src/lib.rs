@@ -4,6 +4,7 @@
 //! environment, their sandbox and the secrets to mask. It does not touch the bus or git.
 
 mod environment;
+mod redirect;
 mod room;
 mod secrets;
 
@@ -17,6 +18,7 @@ use subcrew_agent::{Sandbox, SandboxMode};
 use subcrew_proto as pb;
 
 pub use environment::{OWN_SECRETS, Owner};
+pub use redirect::Redirect;
 pub use room::lacks_room;
 pub use secrets::mask;
 
@@ -113,7 +115,13 @@ impl Host {
             readable,
             writable,
             protected: users.map(PathBuf::from).collect(),
+            ..Sandbox::default()
         }
+    }
+
+    /// Where the package caches lie that agents have in place of the user's.
+    pub fn agent_caches(&self) -> PathBuf {
+        self.dir().join("caches")
     }
 }
 

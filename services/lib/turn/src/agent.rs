@@ -1,7 +1,7 @@
 //! Running the agent that the run's configuration gives a role.
 
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
@@ -127,8 +127,19 @@ impl Turn {
         let config = self.job.config.clone().unwrap_or_default();
         let agent = routed(&config, turn)?;
         let workspace = config.workspace.unwrap_or_default();
-        let env = self.environment(turn, leased, prompt.purpose.as_deref())?;
+        let mut env = self.environment(turn, leased, prompt.purpose.as_deref())?;
         let borrowed = leased.borrowed.iter().map(PathBuf::from).collect();
+        let mut sandbox = self.host.sandbox(&workspace, borrowed, Vec::new());
+        sandbox.own_caches = Some(self.host.agent_caches());
+        if role == Role::Implementer {
+            let redirect = subcrew_host::Redirect::new(&workspace, Path::new(&leased.path), &env);
+            redirect.environment(&mut env);
+            // An agent program that lies in the checkout needs the files around it.
+            let is_in_checkout = |part: &String| Path::new(part).starts_with(&workspace.checkout);
+            if !agent.command.iter().any(is_in_checkout) {
+                redirect.checkout(&mut sandbox, &env, &config.check);
+            }
+        }
         let timeout_ms = config.limits.unwrap_or_default().turn_timeout_ms;
         Ok(subcrew_agent::Turn {
             agent,
@@ -142,7 +153,7 @@ impl Turn {
             worktree: leased.path.clone().into(),
             lock: leased.lock.clone().into(),
             state: self.host.conversations_dir(),
-            sandbox: self.host.sandbox(&workspace, borrowed, Vec::new()),
+            sandbox,
             timeout: Duration::from_millis(timeout_ms.into()),
             linger: Duration::from_secs(3),
             mask: subcrew_host::mask(&env, &workspace),

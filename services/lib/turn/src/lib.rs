@@ -34,7 +34,7 @@ pub struct Turn {
     /// How long a silent worker keeps a job.
     lease_time: Duration,
     cancel: CancellationToken,
-    /// What the agent used, and its transcript. They are reported however the job ends.
+    /// What the agent used, its transcript and any notices. They are reported however the job ends.
     account: pb::Report,
     /// Until it is stored, with the release.
     transcript: Vec<u8>,
@@ -88,12 +88,15 @@ where
 
 impl Turn {
     /// Whatever this returns, [`Turn::release`] must follow.
-    pub async fn lease(&self) -> Result<pb::Leased> {
+    pub async fn lease(&mut self) -> Result<pb::Leased> {
         let asked = self
             .cancel
             .run_until_cancelled(self.ask(WorktreeStep::Lease));
         match asked.await.transpose()? {
-            Some(Kind::Leased(leased)) => Ok(leased),
+            Some(Kind::Leased(mut leased)) => {
+                self.account.notices.append(&mut leased.notices);
+                Ok(leased)
+            }
             _ => bail!("no worktree was leased"),
         }
     }
@@ -106,7 +109,10 @@ impl Turn {
         );
         self.account.transcript_blob = transcript_blob;
         match released? {
-            Kind::Released(released) => Ok(released),
+            Kind::Released(mut released) => {
+                self.account.notices.append(&mut released.notices);
+                Ok(released)
+            }
             _ => bail!("the worktree was not released"),
         }
     }

@@ -78,12 +78,14 @@ fn fenced(text: &str) -> String {
 }
 
 impl Turn {
-    /// Renders a template. Each also gets `round`, and the commands `check` and `setup`.
+    /// Renders a template. Each also gets `round`, the commands `check` and `setup`, and the
+    /// `directory` in which those run.
     pub fn render(&self, name: &str, values: &Value) -> Result<String> {
         let config = self.job.config.clone().unwrap_or_default();
         let values = context! {
             round => self.job.round,
             check => config.check,
+            directory => config.workspace.as_ref().map(|workspace| &workspace.directory),
             setup => config.workspace.map(|workspace| workspace.setup),
             ..values.clone()
         };

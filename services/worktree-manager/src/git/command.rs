@@ -11,6 +11,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
+use subcrew_agent::Environment;
 use tokio::{
     io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader},
     process::{Child, Command},
@@ -64,6 +65,8 @@ pub struct Git {
     args: Vec<OsString>,
     input: Option<Vec<u8>>,
     limit: u64,
+    /// How many settings its environment holds.
+    private_settings: usize,
 }
 
 pub struct Output {
@@ -86,8 +89,24 @@ impl Git {
         Self::build(git_dir, verb, FOR_ACCESS)
     }
 
+    /// With the configuration that git has in the shell whose environment this is.
+    pub fn as_user(git_dir: &Path, environment: &Environment, verb: &'static str) -> Self {
+        let mut git = Self::build(git_dir, verb, &[]);
+        git.command = piped(Command::new("git"));
+        git.command.env_clear().envs(environment.iter().cloned());
+        git.command.current_dir("/");
+        git.env("GIT_DIR", git_dir).env("LC_ALL", "C")
+    }
+
+    /// Works in a checkout of the user's, with its own git directory, and leaves its index as it is.
+    pub fn in_checkout(mut self, checkout: &Path) -> Self {
+        self.command.env_remove("GIT_DIR").current_dir(checkout);
+        self.env("GIT_OPTIONAL_LOCKS", "0")
+            .setting("core.fsmonitor=false")
+    }
+
     fn build(git_dir: &Path, verb: &'static str, kept: &[&str]) -> Self {
-        let mut command = Command::new("git");
+        let mut command = piped(Command::new("git"));
         for (name, _) in env::vars_os() {
             let text = name.to_string_lossy();
             let is_kept = text == "GIT_EXEC_PATH" || kept.iter().any(|k| text.starts_with(k));
@@ -108,11 +127,7 @@ impl Git {
             .env("GIT_LITERAL_PATHSPECS", "1")
             .env("GIT_TERMINAL_PROMPT", "0")
             // Some failures are told apart by their words.
-            .env("LC_ALL", "C")
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .kill_on_drop(true);
+            .env("LC_ALL", "C");
         Self {
             command,
             git_dir: git_dir.into(),
@@ -120,12 +135,22 @@ impl Git {
             args: Vec::new(),
             input: None,
             limit: u64::MAX,
+            private_settings: 0,
         }
     }
 
-    pub fn setting(mut self, setting: &str) -> Self {
-        self.command.args(["-c", setting]);
+    pub fn setting(mut self, setting: impl AsRef<OsStr>) -> Self {
+        self.command.arg("-c").arg(setting);
         self
+    }
+
+    /// A setting that stays off the command line, which every user of the machine can read.
+    pub fn private_setting(mut self, key: &str, value: &str) -> Self {
+        let number = self.private_settings;
+        self.private_settings += 1;
+        self.env(format!("GIT_CONFIG_KEY_{number}"), key)
+            .env(format!("GIT_CONFIG_VALUE_{number}"), value)
+            .env("GIT_CONFIG_COUNT", (number + 1).to_string())
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
@@ -138,7 +163,7 @@ impl Git {
         self
     }
 
-    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
         self
     }
@@ -243,6 +268,12 @@ impl Git {
             stderr: String::from_utf8_lossy(stderr.trim_ascii()).into_owned(),
         })
     }
+}
+
+fn piped(mut command: Command) -> Command {
+    command.stdin(Stdio::null()).stdout(Stdio::piped());
+    command.stderr(Stdio::piped()).kill_on_drop(true);
+    command
 }
 
 async fn head(pipe: Option<impl AsyncRead + Unpin>, limit: u64) -> io::Result<Vec<u8>> {

@@ -41,10 +41,15 @@ impl Author {
 
     /// As a section of a configuration file.
     pub fn section(&self) -> String {
-        let escape = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"");
-        let (name, email) = (escape(&self.name), escape(&self.email));
-        format!("[user]\n\tname = \"{name}\"\n\temail = \"{email}\"\n")
+        let (name, email) = (quoted(&self.name), quoted(&self.email));
+        format!("[user]\n\tname = {name}\n\temail = {email}\n")
     }
+}
+
+/// As a value in a configuration file.
+pub fn quoted(text: &str) -> String {
+    let escaped = text.replace('\\', "\\\\").replace('"', "\\\"");
+    format!("\"{}\"", escaped.replace('\n', "\\n"))
 }
 
 /// Makes an empty repository for objects named like `sample`, with `config` in its configuration.

@@ -1,6 +1,10 @@
 //! Fetching from and pushing to a project's remote.
 
-use std::{collections::BTreeMap, path::Path, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+    time::Duration,
+};
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
@@ -48,7 +52,7 @@ impl Remote {
         Err(needs_person(cause))
     }
 
-    fn path(&self) -> Option<&Path> {
+    pub fn path(&self) -> Option<&Path> {
         self.0.starts_with('/').then(|| Path::new(&self.0))
     }
 }
@@ -75,7 +79,7 @@ impl Repository {
         }
         let _alone = self.lock_fetches().await?;
         let mut refspecs = String::new();
-        for commit in commits.iter().filter(|commit| !self.has(commit)) {
+        for commit in BTreeSet::from_iter(commits.iter().filter(|commit| !self.has(commit))) {
             let name = Self::whole_ref(commit);
             disk::clear_stale_lock(&self.dir.join(format!("{name}.lock"))).await?;
             refspecs += &format!("+{commit}:{name}\n");
@@ -177,12 +181,21 @@ impl Repository {
 impl Remote {
     /// Its refs that match `patterns`. `git_dir` need not exist.
     pub async fn refs(&self, git_dir: &Path, patterns: &[String]) -> Result<BTreeMap<String, Sha>> {
-        let git = self.transfer(git_dir, "ls-remote", UPLOAD);
-        let listed = self.contact(git, patterns).await?.success()?;
-        let listed = String::from_utf8_lossy(&listed);
+        let listed = self.listing(git_dir, &[], patterns).await?;
         let refs = listed.lines().filter_map(|line| line.split_once('\t'));
         refs.map(|(sha, name)| Ok((name.into(), Sha::parse(sha)?)))
             .collect()
+    }
+
+    pub(super) async fn listing(
+        &self,
+        git_dir: &Path,
+        options: &[&str],
+        patterns: &[String],
+    ) -> Result<String> {
+        let git = self.transfer(git_dir, "ls-remote", UPLOAD).args(options);
+        let listed = self.contact(git, patterns).await?.success()?;
+        Ok(String::from_utf8_lossy(&listed).into_owned())
     }
 
     fn transfer(&self, git_dir: &Path, verb: &'static str, far_end: &str) -> Git {

@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::{Author, Git, Remote, directory, fields};
+use super::{Author, Git, Remote, UserSettings, directory};
 use crate::{
     disk::{self, Guard},
     names::Sha,
@@ -19,17 +19,14 @@ use crate::{
 const CLONE: &str = "clone.git";
 /// Shared by all who use the clone, and held alone to remove it.
 const IN_USE: &str = "clone.guard";
+const LFS: &str = "lfs";
 const UNFINISHED: &str = "clone.unfinished";
 
 pub struct Repository {
     pub(super) dir: PathBuf,
     pub(super) remote: Remote,
+    pub user: UserSettings,
     _in_use: Guard,
-}
-
-pub enum Merge {
-    Tree(Sha),
-    Conflicts(Vec<String>),
 }
 
 impl Repository {
@@ -39,6 +36,7 @@ impl Repository {
             _in_use: Guard::share(&project_dir.join(IN_USE)).await?,
             dir: project_dir.join(CLONE),
             remote,
+            user: UserSettings::default(),
         };
         if !repository.dir.exists() {
             let _alone = repository.lock_fetches().await?;
@@ -84,6 +82,23 @@ impl Repository {
         self.dir.join("objects")
     }
 
+    /// What a worktree's own git reads of the clone: its objects and, through a link, those of Git LFS.
+    pub fn borrowed(&self) -> Vec<PathBuf> {
+        let lfs = Some(self.dir.join(LFS)).filter(|link| link.exists());
+        [self.objects()].into_iter().chain(lfs).collect()
+    }
+
+    /// From now on, checkouts, commits and merges come out as those of the user's own git.
+    pub fn follow(&mut self, user: UserSettings) -> Result<()> {
+        user.copy_attributes(&self.dir)?;
+        if let Some(folder) = user.lfs_folder() {
+            // Git LFS looks beside the objects that a repository borrows. The link may be there already.
+            let _ = std::os::unix::fs::symlink(folder, self.dir.join(LFS));
+        }
+        self.user = user;
+        Ok(())
+    }
+
     pub fn git(&self, verb: &'static str) -> Git {
         Git::new(&self.dir, verb)
     }
@@ -92,7 +107,7 @@ impl Repository {
         format!("refs/whole/{commit}")
     }
 
-    pub(super) fn has(&self, commit: &Sha) -> bool {
+    pub fn has(&self, commit: &Sha) -> bool {
         self.dir.join(Self::whole_ref(commit)).exists()
     }
 
@@ -188,28 +203,5 @@ impl Repository {
             .run()
             .await?;
         git("write-tree").sha().await
-    }
-
-    pub async fn merge(&self, ours: &Sha, theirs: &Sha) -> Result<Merge> {
-        let output = self
-            .git("merge-tree")
-            .args(["--write-tree", "-z", "--name-only", "--no-messages"])
-            .args([ours.as_str(), theirs.as_str()])
-            .output()
-            .await?;
-        let mut fields = fields(&output.stdout);
-        match (output.code(), fields.next()) {
-            (Some(0), Some(tree)) => Ok(Merge::Tree(Sha::read(tree)?)),
-            // Git also exits with 1 when it fails, but then prints no tree.
-            (Some(1), Some(_)) => {
-                let mut files: Vec<_> = fields.map(|f| String::from_utf8_lossy(f).into()).collect();
-                if files.is_empty() {
-                    // A conflict between renamed folders belongs to no file.
-                    files.push(".".into());
-                }
-                Ok(Merge::Conflicts(files))
-            }
-            _ => Err(output.error()),
-        }
     }
 }

@@ -3,6 +3,7 @@
 //! The records on disk are the only state. Whoever acts on one takes its slot first, and reads it
 //! again, so tasks and processes need no other agreement.
 
+mod by_hand;
 mod record;
 mod slot;
 
@@ -10,13 +11,15 @@ use std::{cmp::Reverse, fs, io};
 
 use anyhow::Result;
 use subcrew_host::Host;
+use subcrew_proto::NoticeKind;
 
 use crate::{
     assignment::{Assignment, Holder},
     fault::{Fault, unless_cancelled},
 };
 
-pub use record::{FailedSetup, Implementer, Phase, Record, Role, Turn};
+pub use by_hand::changes_by_hand;
+pub use record::{Checks, FailedSetup, Implementer, Phase, Record, Role, Turn};
 pub use slot::Slot;
 
 /// A project with this many worktrees for each agent, or this many in all if that is more, takes an
@@ -48,7 +51,7 @@ pub fn records(host: &Host) -> Result<Vec<(u32, Record)>> {
 
 /// The slot whose last user was this very lease.
 pub async fn slot_of(host: &Host, holder: &Holder) -> Result<Option<Slot>> {
-    let is_it = |r: &Record| r.holder.is_for_node_of(holder) && r.holder.lease == holder.lease;
+    let is_it = |r: &Record| r.is_for_agents_of(holder) && r.holder.lease == holder.lease;
     let Some((number, _)) = records(host)?.into_iter().find(|(_, r)| is_it(r)) else {
         return Ok(None);
     };
@@ -56,11 +59,11 @@ pub async fn slot_of(host: &Host, holder: &Holder) -> Result<Option<Slot>> {
     Ok(slot.record.as_ref().is_some_and(is_it).then_some(slot))
 }
 
-/// A slot for the job, with no process in it and nothing unsaved, in it or elsewhere for the node.
-/// Its record is still that of the last user.
+/// A slot for an agent's job, with no process in it and nothing unsaved, in it or elsewhere for the
+/// node. Its record is still that of the last user.
 pub async fn acquire(job: &Assignment) -> Result<Slot> {
     let (host, holder) = (&job.host, &job.holder);
-    let is_own = |record: &Record| record.holder.is_for_node_of(holder);
+    let is_own = |record: &Record| record.is_for_agents_of(holder);
     let mut own = None;
     for (number, _) in records(host)?.iter().filter(|(_, record)| is_own(record)) {
         let mut slot = unless_cancelled(&job.cancel, Slot::take(host, *number)).await?;
@@ -72,16 +75,50 @@ pub async fn acquire(job: &Assignment) -> Result<Slot> {
         }
         // A node has one job at a time, so an earlier lease is over.
         slot.reclaim().await?;
+        set_aside(job, &mut slot).await?;
         own.get_or_insert(slot);
     }
     match own {
         Some(slot) => Ok(slot),
         None => {
-            let slot = spare(job)?;
+            let mut slot = spare(job)?;
             slot.end_processes().await?;
+            set_aside(job, &mut slot).await?;
             Ok(slot)
         }
     }
+}
+
+/// Saves and names what a person has changed in the idle worktrees of these nodes.
+pub async fn set_aside_for(job: &Assignment, nodes: &[&str]) -> Result<()> {
+    let is_wanted = |record: &Record| {
+        record.holder.project == job.holder.project && nodes.contains(&record.holder.node.as_str())
+    };
+    for (number, _) in records(&job.host)?.iter().filter(|(_, it)| is_wanted(it)) {
+        if let Some(mut slot) = Slot::try_take(&job.host, *number)? {
+            set_aside(job, &mut slot).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn set_aside(job: &Assignment, slot: &mut Slot) -> Result<()> {
+    let saved = slot.save_changes_by_hand().await?;
+    job.notice(NoticeKind::WorkSetAside, saved.into_iter().collect());
+    Ok(())
+}
+
+/// A slot for a check, with no process in it: the project's warmest that is idle, or a new one.
+pub async fn acquire_for_check(job: &Assignment) -> Result<Slot> {
+    let is_usable = |it: &Record| it.holder.project == job.holder.project && it.checks.is_some();
+    for (number, _) in records(&job.host)?.iter().filter(|(_, it)| is_usable(it)) {
+        let slot = Slot::try_take(&job.host, *number)?;
+        if let Some(slot) = slot.filter(|slot| slot.record.as_ref().is_some_and(is_usable)) {
+            slot.end_processes().await?;
+            return Ok(slot);
+        }
+    }
+    unused(&job.host)
 }
 
 /// The warmest free worktree; else, in a full pool, the longest idle; else a new one.
@@ -90,13 +127,14 @@ fn spare(job: &Assignment) -> Result<Slot> {
     let all = records(host)?;
     let ours: Vec<_> = all
         .iter()
-        .filter(|(_, r)| r.holder.project == *project)
+        .filter(|(_, r)| r.holder.project == *project && r.checks.is_none())
         .collect();
     let agents = job.config.limits.as_ref().map_or(0, |limits| limits.agents);
     let is_full = ours.len() >= LEAST_LIMIT.max(LIMIT_PER_AGENT * agents as usize);
 
     let is_usable = |record: &Record| {
-        record.holder.project == *project && !record.is_leased() && (is_full || !record.pinned)
+        let is_for_agents = record.holder.project == *project && record.checks.is_none();
+        is_for_agents && !record.is_leased() && (is_full || !record.pinned)
     };
     let free = ours.iter().filter(|(_, record)| !record.pinned);
     let pinned = ours.iter().rev().filter(|(_, record)| record.pinned);
@@ -106,6 +144,10 @@ fn spare(job: &Assignment) -> Result<Slot> {
             return Ok(slot);
         }
     }
+    unused(host)
+}
+
+fn unused(host: &Host) -> Result<Slot> {
     let mut number = 0;
     loop {
         if matches!(slot::read_record(host, number), Ok(None))

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     assignment::Holder,
     names::Sha,
-    worktree::{Origin, Snapshot},
+    worktree::{Origin, Scope, Snapshot},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -14,8 +14,17 @@ pub struct Record {
     pub holder: Holder,
     /// It is kept for the holder's node, as long as the pool has room.
     pub pinned: bool,
-    /// Absent while the worktree is being prepared, and after a check.
+    /// Absent while the worktree is being prepared, and in a worktree for checks.
     pub turn: Option<Turn>,
+    /// Present in a worktree for checks, which no agent ever gets.
+    #[serde(default)]
+    pub checks: Option<Checks>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Checks {
+    /// The commit whose check was the last to write to the caches, if that check ran to its end.
+    pub last: Option<Sha>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,6 +32,9 @@ pub struct Turn {
     pub phase: Phase,
     pub origin: Origin,
     pub role: Role,
+    /// Where `HEAD` was when the turn ended.
+    #[serde(default)]
+    pub left_at: Option<Sha>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,6 +62,11 @@ pub struct Implementer {
     pub failed_setup: Option<FailedSetup>,
     /// The last one of this worktree since it was reset.
     pub snapshot: Option<Snapshot>,
+    #[serde(default)]
+    pub scope: Scope,
+    /// The turn builds on what a person did here.
+    #[serde(default)]
+    pub changed_by_hand: bool,
 }
 
 /// Its output is in a file beside the record.
@@ -60,6 +77,10 @@ pub struct FailedSetup {
 }
 
 impl Record {
+    pub fn is_for_agents_of(&self, holder: &Holder) -> bool {
+        self.checks.is_none() && self.holder.is_for_node_of(holder)
+    }
+
     pub fn is_leased(&self) -> bool {
         self.turn.as_ref().is_some_and(|t| t.phase == Phase::Leased)
     }

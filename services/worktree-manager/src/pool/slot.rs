@@ -23,7 +23,7 @@ const RECORD: &str = "record.json";
 const GUARD: &str = "guard";
 
 pub struct Slot {
-    host: Host,
+    pub(super) host: Host,
     /// No other worktree of the host has it.
     pub number: u32,
     /// Absent if the slot has no worktree.
@@ -106,6 +106,11 @@ impl Slot {
         self.dir().join("hand-off")
     }
 
+    /// How the user's checkout was when a turn without a sandbox began.
+    pub fn checkout_state(&self) -> PathBuf {
+        self.dir().join("checkout-state")
+    }
+
     pub fn root(&self, project: &Id) -> PathBuf {
         let dir = self.host.project_dir(project.as_str());
         dir.join(Path::new("worktrees").join(self.number.to_string()))
@@ -152,7 +157,12 @@ impl Slot {
                     repository
                         .fetch(&built_on.into_iter().flatten().collect::<Vec<_>>())
                         .await?;
-                    let snapshot = worktree.snapshot(&turn.origin, &holder.author, earlier);
+                    let snapshot = worktree.snapshot(
+                        &turn.origin,
+                        &implementer.scope,
+                        &holder.author,
+                        earlier,
+                    );
                     let snapshot = snapshot.await?;
                     taken(&snapshot);
                     let name = holder.transit_ref(holder.lease);
@@ -180,12 +190,18 @@ impl Slot {
                 *tree_changed = worktree.has_changed(&turn.origin).await?;
             }
         }
-        turn.phase = phase;
+        (turn.phase, turn.left_at) = (phase, worktree.agent_refs().head);
         self.write(record)
     }
 
     /// Removes the worktree, and returns the bytes that it took up.
     pub async fn vacate(mut self) -> Result<u64> {
+        if let Some(name) = self.save_changes_by_hand().await? {
+            tracing::warn!(
+                "changes by hand in worktree {} are saved as {name}",
+                self.number
+            );
+        }
         let Some(record) = self.record.take() else {
             return Ok(0);
         };
@@ -198,7 +214,7 @@ impl Slot {
         if root.exists() {
             fs::rename(&root, &trash)?;
         }
-        let bytes = disk::size(&trash).await;
+        let bytes = disk::size(&trash).await + disk::size(&dir).await;
         disk::remove(&trash).await?;
         for entry in fs::read_dir(&dir)? {
             let entry = entry?;

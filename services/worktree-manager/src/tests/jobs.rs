@@ -4,11 +4,11 @@ use futures::future::join_all;
 use subcrew_proto::{self as pb, SandboxMode, SetbackKind, report};
 use tokio_util::sync::CancellationToken;
 
-use super::kit::{Project, SECRET, agent, until};
+use super::kit::{Project, SECRET, until};
 
 tests![
     a_check_runs_after_setup_on_just_the_commit,
-    the_first_task_gets_the_cache_of_the_bases_check,
+    a_check_gets_the_cache_of_the_bases_check_however_another_has_changed_it,
     long_output_keeps_its_start_and_its_end,
     a_time_out_is_red_and_a_cancelled_check_is_no_result,
     checks_take_turns_and_hold_up_no_other_job,
@@ -31,7 +31,7 @@ async fn a_check_runs_after_setup_on_just_the_commit() {
     let result = p.check("n", &work.commit).await;
     assert_eq!((result.passed, result.ending.as_str()), (false, "exit 2"));
     let output = p.blob(&result.output_blob);
-    assert_eq!(output, "set up\na.txt\nc.txt\nsrc\nKEY=1\n0 [masked]\n");
+    assert_eq!(output, "set up\na.txt\nc.txt\nsrc\nKEY=1\n1 [masked]\n");
     assert!(!output.contains(SECRET));
 
     p.config.check = "true".into();
@@ -40,11 +40,30 @@ async fn a_check_runs_after_setup_on_just_the_commit() {
     assert!(!p.check("n", &work.commit).await.passed);
 }
 
-async fn the_first_task_gets_the_cache_of_the_bases_check() {
+async fn a_check_gets_the_cache_of_the_bases_check_however_another_has_changed_it() {
     let mut p = Project::new();
-    p.config.check = "mkdir target; echo warm > target/x".into();
-    p.check("sc-1", &p.base).await;
-    assert_eq!(agent(&p.lease(&p.task("n")).await, "cat target/x"), "warm");
+    p.config.check = "mkdir -p target/d target/gone; echo warm > target/d/x; echo y > target/y
+        ln -s d target/link; chmod +x target/y"
+        .into();
+    assert!(p.check("sc-1", &p.base).await.passed);
+    let work = p.implement("n", "test ! -e target; echo > c.txt").await;
+    let state = "find target -type f -printf '%p %m %T@\\n' -o -printf '%p %y %l\\n' | sort; cat target/d/x";
+    p.config.check = state.into();
+    let clean = p.blob(&p.check("n", &work.commit).await.output_blob);
+    assert!(clean.ends_with("warm\n"), "{clean}");
+    for damage in [
+        "cp -p target/d/x old; echo cold > target/d/x; touch -r old target/d/x",
+        "rm -r target",
+        "rm -r target/d target/y; echo > target/d; mkdir -p target/y/z; rmdir target/gone",
+        "mv target ../moved; ln -s ../moved target",
+        "ln -sfn y target/link; chmod -x target/y; echo > target/new; mkdir src/target",
+    ] {
+        p.config.check = damage.into();
+        assert!(p.check("n", &work.commit).await.passed, "{damage}");
+        p.config.check = format!("test ! -e src/target && {state}");
+        let found = p.blob(&p.check("n", &work.commit).await.output_blob);
+        assert_eq!(found, clean, "{damage}");
+    }
 }
 
 async fn long_output_keeps_its_start_and_its_end() {

@@ -230,8 +230,8 @@ impl Project {
     }
 
     pub fn check_job(&self, node: &str, commit: &str) -> pb::Job {
-        let commit = commit.into();
-        self.job(node, Kind::Check(pb::CheckJob { commit }))
+        let (commit, head) = (commit.into(), self.base.clone());
+        self.job(node, Kind::Check(pb::CheckJob { commit, head }))
     }
 
     pub async fn check(&self, node: &str, commit: &str) -> pb::CheckResult {

@@ -11,7 +11,7 @@ tests![
     a_turn_that_changes_nothing_gives_the_base,
     eight_leases_at_once_each_get_a_worktree,
     a_full_pool_takes_the_longest_idle_worktree_and_keeps_only_its_cache,
-    files_keep_their_times_from_the_turn_to_the_check,
+    unchanged_files_keep_their_times_from_check_to_check,
     an_implementer_finds_its_worktree_as_it_left_it,
     a_failed_setup_is_reported_and_tried_again,
     what_setup_made_is_not_work_but_a_new_folder_named_like_a_cache_is,
@@ -108,17 +108,13 @@ async fn a_full_pool_takes_the_longest_idle_worktree_and_keeps_only_its_cache() 
     assert_eq!(agent(&next, "stat -c %y src/b.txt"), time);
 }
 
-async fn files_keep_their_times_from_the_turn_to_the_check() {
+async fn unchanged_files_keep_their_times_from_check_to_check() {
     let mut p = Project::new();
-    let times = "stat -c %y a.txt c.txt d.txt";
-    p.config.check = times.into();
-    let job = p.task("n");
-    let script = "echo c > c.txt; echo d > d.txt; touch -d 2001-01-01 a.txt c.txt d.txt
-                  git add c.txt; git commit -qm C";
-    let before = agent(&p.lease(&job).await, &format!("{script}; {times}"));
-    let work = p.release(&job).await.work.unwrap();
-    let check = p.check("n", &work.commit).await;
-    assert_eq!(p.blob(&check.output_blob).trim(), before);
+    p.config.check = "stat -c %y a.txt src/b.txt".into();
+    let before = p.check("sc-1", &p.base).await;
+    let work = p.implement("n", "echo c > c.txt; touch a.txt").await;
+    let after = p.check("n", &work.commit).await;
+    assert_eq!(p.blob(&after.output_blob), p.blob(&before.output_blob));
 }
 
 async fn an_implementer_finds_its_worktree_as_it_left_it() {
@@ -254,7 +250,7 @@ async fn a_long_diff_is_cut_with_a_note() {
     let work = p
         .implement(
             "n",
-            "yes 'a line of some length' | head -n 500000 > big.txt",
+            "yes 'a line of some length' | head -n 430000 > big.txt",
         )
         .await;
     let diff = p.blob(&work.diff_blob);

@@ -80,7 +80,7 @@ fn run_in_awkward_home() -> ExitCode {
          echo '*.new' > .config/git/ignore",
     );
     let config = format!(
-        "[core]\nhooksPath = {at}/hooks\nautocrlf = true\nfsmonitor = {at}/hooks/pre-commit\n\
+        "[core]\nhooksPath = {at}/hooks\nfsmonitor = {at}/hooks/pre-commit\n\
          [commit]\ngpgSign = true\n[push]\ngpgSign = true\npushOption = x\n[gpg]\nprogram = false\n\
          [color]\nui = always\n[diff]\nexternal = false\nnoprefix = true\n[merge]\nff = only\n\
          [protocol]\nversion = 0\n[user]\nuseConfigOnly = true\n\

@@ -6,7 +6,7 @@ use super::kit::{Project, agent};
 
 tests![
     an_untouched_worktree_goes_to_the_next_reviewer_with_a_new_git_directory,
-    nothing_that_a_check_or_a_reviewer_left_reaches_the_next_reviewer,
+    nothing_that_a_reviewer_left_reaches_the_next_reviewer,
     a_seal_is_for_one_commit_and_one_node,
     a_file_in_a_cache_folder_that_was_empty_is_an_edit,
     a_seal_of_another_process_or_clock_hides_no_edit,
@@ -38,9 +38,8 @@ async fn sealed(p: &Project) -> Vec<u8> {
 }
 
 async fn an_untouched_worktree_goes_to_the_next_reviewer_with_a_new_git_directory() {
-    let mut p = Project::new();
-    p.config.check = "mkdir target; echo warm > target/x".into();
-    p.check("n", &p.base).await;
+    let p = Project::new();
+    p.implement("n", "mkdir target; echo warm > target/x").await;
     let before = sealed(&p).await;
     let job = p.review("n", &p.base, None);
     let leased = p.lease(&job).await;
@@ -60,8 +59,8 @@ async fn an_untouched_worktree_goes_to_the_next_reviewer_with_a_new_git_director
     );
 }
 
-async fn nothing_that_a_check_or_a_reviewer_left_reaches_the_next_reviewer() {
-    let mut p = Project::new();
+async fn nothing_that_a_reviewer_left_reaches_the_next_reviewer() {
+    let p = Project::new();
     let clean = agent(&p.lease(&p.review("n", &p.base, None)).await, STATE);
     for (script, changed) in [
         (
@@ -83,11 +82,6 @@ async fn nothing_that_a_check_or_a_reviewer_left_reaches_the_next_reviewer() {
         assert_eq!(p.release(&job).await.tree_changed, changed, "{script}");
         let leased = p.lease(&p.review("n", &p.base, None)).await;
         assert_eq!(agent(&leased, STATE), clean, "{script}");
-
-        p.config.check.clone_from(&script);
-        assert!(p.check("n", &p.base).await.passed, "{script}");
-        let leased = p.lease(&p.review("n", &p.base, None)).await;
-        assert_eq!(agent(&leased, STATE), clean, "{script}");
     }
 }
 
@@ -98,14 +92,15 @@ async fn a_seal_is_for_one_commit_and_one_node() {
     let leased = p.lease(&p.review("n", &later, None)).await;
     assert_eq!(agent(&leased, "cat a.txt"), "later");
 
-    // The check leaves the worktree free, with the copy in it.
+    // The pool is full, so another node gets the worktree that has the copy in it.
     p = Project::new();
     p.user("echo KEY=1 > .env");
     p.workspace().copy = vec![".env".into()];
-    p.config.check = "true".into();
-    p.check("n", &p.base).await;
-    renew(&p, |_| {});
+    sealed(&p).await;
     p.workspace().copy.clear();
+    for n in 1..12 {
+        p.implement(&format!("n{n}"), "true").await;
+    }
     let leased = p.lease(&p.review("other", &p.base, None)).await;
     assert_eq!(
         (leased.slot, agent(&leased, "ls -A | grep env || :")),
@@ -137,8 +132,7 @@ async fn a_seal_of_another_process_or_clock_hides_no_edit() {
 async fn a_file_in_a_cache_folder_that_was_empty_is_an_edit() {
     let mut p = Project::new();
     p.workspace().cache = vec!["build/".into()];
-    p.config.check = "mkdir build".into();
-    p.check("n", &p.base).await;
+    p.implement("n", "mkdir build").await;
     sealed(&p).await;
     let job = p.review("n", &p.base, None);
     agent(&p.lease(&job).await, "echo > build/x");

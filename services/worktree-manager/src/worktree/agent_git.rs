@@ -12,11 +12,11 @@ use std::{
 
 use anyhow::Result;
 
-use super::{Worktree, listing};
+use super::Worktree;
 use crate::{
     assignment::Holder,
     fault::is_disk_full,
-    git::{Git, directory, fields},
+    git::{self, ProjectRef, directory, fields},
     names::Sha,
 };
 
@@ -24,7 +24,6 @@ use crate::{
 const CONFIG: &str = "[core]
 \tbare = false
 \thooksPath = /dev/null
-\tautocrlf = false
 \teol = lf
 \tfsmonitor = false
 [commit]
@@ -37,7 +36,7 @@ const CONFIG: &str = "[core]
 \tauto = false
 ";
 
-const MAX_REF_FILE: u64 = 1 << 20;
+const MAX_REF_FILE: u64 = 64 << 20;
 
 /// Where the agent left its refs.
 pub struct Refs {
@@ -45,7 +44,7 @@ pub struct Refs {
     pub head: Option<Sha>,
     /// A merge in progress.
     pub merging: Option<Sha>,
-    /// Its branches and its stash.
+    /// Its branches and its stash, but for those that are at `head` or saved already.
     pub tips: BTreeSet<Sha>,
 }
 
@@ -54,11 +53,29 @@ impl Worktree<'_> {
         self.root.join(".git")
     }
 
-    pub(super) fn create_agent_git(&self, commit: &Sha, holder: &Holder) -> io::Result<()> {
-        let dir = self.agent_git();
+    pub(super) fn create_agent_git(
+        &self,
+        commit: &Sha,
+        holder: &Holder,
+        project_refs: &[ProjectRef],
+    ) -> Result<()> {
+        let (dir, user) = (self.agent_git(), &self.repository.user);
         let branch = format!("task-{}", holder.node);
-        let config = [CONFIG, &holder.author.section()].concat();
+        let config = [CONFIG, &user.for_worktree(), &holder.author.section()].concat();
         directory::create(&dir, commit, &branch, &config)?;
+        user.copy_attributes(&dir)?;
+        let mut packed = String::new();
+        for project_ref in project_refs {
+            match project_ref {
+                ProjectRef::Direct(name, object) => packed += &format!("{object} {name}\n"),
+                ProjectRef::Symbolic(name, target) => {
+                    let file = dir.join(name);
+                    file.parent().map_or(Ok(()), fs::create_dir_all)?;
+                    fs::write(file, format!("ref: {target}\n"))?;
+                }
+            }
+        }
+        fs::write(dir.join("packed-refs"), packed)?;
         fs::write(dir.join("refs/heads").join(branch), format!("{commit}\n"))?;
         let borrowed = [self.repository.objects().as_os_str().as_bytes(), b"\n"].concat();
         fs::write(dir.join("objects/info/alternates"), borrowed)?;
@@ -66,25 +83,25 @@ impl Worktree<'_> {
         if shallow.exists() {
             fs::copy(shallow, dir.join("shallow"))?;
         }
-        copy_index(&self.index(), &dir.join("index"))
+        Ok(copy_index(&self.index(), &dir.join("index"))?)
     }
 
-    /// Only for a `.git` that was just created.
-    pub(super) async fn begin_merge(&self, base: &Sha) -> Result<()> {
-        let (dir, index) = (self.agent_git(), self.agent_git().join("index"));
-        let output = Git::new(&dir, "merge")
-            .on_files(&self.root, &index)
-            .args(["--no-commit", "--no-ff", "--allow-unrelated-histories"])
-            .args(["-m", "Merge the run's head", base.as_str()])
-            .output()
-            .await?;
-        if !matches!(output.code(), Some(0 | 1)) || !dir.join("MERGE_HEAD").exists() {
-            return Err(output.error());
-        }
-        Ok(copy_index(&index, &self.index())?)
+    /// Leaves a `.git` that was just created as `git merge --no-commit` would.
+    pub(super) fn note_merge(&self, base: &Sha) -> io::Result<()> {
+        let dir = self.agent_git();
+        fs::write(dir.join("MERGE_HEAD"), format!("{base}\n"))?;
+        fs::write(dir.join("MERGE_MODE"), "no-ff")?;
+        fs::write(dir.join("MERGE_MSG"), "Merge the run's head\n")
     }
 
-    pub(super) fn agent_refs(&self) -> Refs {
+    /// Gives a `.git` that was just created the user's remotes. A check may fetch, and an agent may not.
+    pub fn add_remotes(&self) -> io::Result<()> {
+        let config = self.agent_git().join("config");
+        let mut config = fs::File::options().append(true).open(config)?;
+        io::Write::write_all(&mut config, self.repository.user.remotes().as_bytes())
+    }
+
+    pub fn agent_refs(&self) -> Refs {
         let dir = self.agent_git();
         let mut refs = BTreeMap::new();
         let packed = read(&dir.join("packed-refs")).unwrap_or_default();
@@ -103,11 +120,13 @@ impl Worktree<'_> {
         }
         refs.retain(|name, _| name.starts_with("refs/heads") || name == Path::new("refs/stash"));
         let head = read(&dir.join("HEAD")).unwrap_or_default();
+        let head = match head.trim().strip_prefix("ref: ") {
+            Some(name) => refs.get(Path::new(name)).cloned(),
+            None => Sha::parse(head.trim()).ok(),
+        };
+        refs.retain(|_, tip| head.as_ref() != Some(tip) && !self.repository.has(tip));
         Refs {
-            head: match head.trim().strip_prefix("ref: ") {
-                Some(name) => refs.get(Path::new(name)).cloned(),
-                None => Sha::parse(head.trim()).ok(),
-            },
+            head,
             merging: read_sha(&dir.join("MERGE_HEAD")),
             tips: refs.into_values().collect(),
         }
@@ -142,7 +161,7 @@ impl Worktree<'_> {
         let git = self.with_excludes(git.args(["-z", "--cached", "--ignored"]));
         // An index that is broken has nothing to add.
         let listed = git.run().await.unwrap_or_default();
-        fields(&listed).map(listing::path).collect()
+        fields(&listed).map(git::path).collect()
     }
 }
 

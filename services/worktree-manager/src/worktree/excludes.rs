@@ -11,16 +11,18 @@ use std::{
 };
 
 use anyhow::Result;
+use subcrew_domain::leftovers::{DEBRIS, FIXTURE_FOLDERS};
 use subcrew_proto as pb;
 
-use super::{Origin, Worktree, listing};
+use super::{Origin, Worktree};
 use crate::{
     disk,
-    git::{Git, fields},
+    git::{self, Git, fields},
 };
 
 impl Worktree<'_> {
-    fn excludes(&self) -> PathBuf {
+    /// It is written just before a turn begins.
+    pub(super) fn excludes(&self) -> PathBuf {
         self.state.join("excludes")
     }
 
@@ -33,8 +35,8 @@ impl Worktree<'_> {
         }
     }
 
-    /// Has the manager's git and the agent's ignore the untracked files that are here now, and what
-    /// the user's own git ignores. `is_set_up`: a command has run here since the reset.
+    /// Has the manager's git and the agent's ignore the untracked files that are here now, debris, and
+    /// what the user's own git ignores. `is_set_up`: a command has run here since the reset.
     pub async fn exclude_present(
         &self,
         origin: &Origin,
@@ -52,10 +54,16 @@ impl Worktree<'_> {
         if !present.is_empty() {
             let tracked = self.tracked().await?;
             let tracked = tracked.folders();
-            paths.extend(fields(&present).map(|file| widen(&listing::path(file), cache, &tracked)));
+            paths.extend(fields(&present).map(|file| widen(&git::path(file), cache, &tracked)));
         }
         paths.extend(origin.private.iter().cloned());
-        let mut patterns = (workspace.ignored.join("\n") + "\n").into_bytes();
+        let fixtures = FIXTURE_FOLDERS
+            .iter()
+            .map(|it| format!("!**/{it}/**/node_modules/"));
+        let lines = (DEBRIS.iter().map(ToString::to_string))
+            .chain(fixtures)
+            .chain(workspace.ignored.iter().cloned());
+        let mut patterns = (Vec::from_iter(lines).join("\n") + "\n").into_bytes();
         patterns.extend(paths.iter().flat_map(|path| pattern(path)));
         fs::write(self.excludes(), &patterns)?;
 

@@ -2,8 +2,6 @@
 
 use std::{
     collections::BTreeSet,
-    ffi::OsStr,
-    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
 
@@ -11,15 +9,21 @@ use anyhow::{Context, Result};
 
 use super::Worktree;
 use crate::{
-    git::{Git, fields},
+    git::{Git, Object, fields, path},
     names::Sha,
 };
 
 pub struct Entry {
     pub path: PathBuf,
-    /// For a submodule: its commit.
-    pub gitlink: Option<Sha>,
+    pub object: Object,
     pub unmerged: bool,
+}
+
+impl Entry {
+    /// For a submodule: its commit.
+    pub fn gitlink(&self) -> Option<&Sha> {
+        (self.object.mode == Object::SUBMODULE).then_some(&self.object.object)
+    }
 }
 
 #[derive(Default)]
@@ -54,7 +58,7 @@ impl Listing {
             let entry = entry(rest).context("git listed a file in an unknown form")?;
             if tag != b"C " {
                 listing.tracked.push(entry);
-            } else if entry.gitlink.is_none() {
+            } else if entry.gitlink().is_none() {
                 listing.changed.push(entry.path);
             }
         }
@@ -82,19 +86,12 @@ impl Listing {
 /// Reads `<mode> <object> <stage>\t<path>`.
 fn entry(line: &[u8]) -> Option<Entry> {
     let tab = line.iter().position(|byte| *byte == b'\t')?;
-    let gitlink = match line.strip_prefix(b"160000 ") {
-        Some(rest) => Some(Sha::read(rest.split(|byte| *byte == b' ').next()?).ok()?),
-        None => None,
-    };
+    let (path, object) = Object::read(line, 1)?;
     Some(Entry {
-        path: path(&line[tab + 1..]),
-        gitlink,
+        path,
+        object,
         unmerged: !line[..tab].ends_with(b"0"),
     })
-}
-
-pub fn path(bytes: &[u8]) -> PathBuf {
-    OsStr::from_bytes(bytes).into()
 }
 
 impl Worktree<'_> {

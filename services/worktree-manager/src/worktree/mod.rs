@@ -5,12 +5,19 @@
 //! repository, with that repository's configuration.
 
 mod agent_git;
+mod bulk;
+mod conversions;
 mod copy;
+mod corrections;
 mod excludes;
+mod history;
+mod leftovers;
 mod listing;
 mod reset;
+mod saved_cache;
 mod seal;
 mod snapshot;
+mod stage;
 mod submodules;
 
 use std::path::{Path, PathBuf};
@@ -24,6 +31,7 @@ use crate::{
     names::Sha,
 };
 
+pub use leftovers::Scope;
 pub use snapshot::Snapshot;
 
 pub struct Worktree<'a> {
@@ -39,6 +47,9 @@ pub struct Origin {
     pub commit: Sha,
     /// A merge of this commit was begun.
     pub merging: Option<Sha>,
+    /// The tree that this merge came to, with any conflict markers.
+    #[serde(default)]
+    merged: Option<Sha>,
     /// The files that had conflicts in that merge.
     pub conflicts: Vec<String>,
     /// The copied files and folders, which no commit may hold.
@@ -54,6 +65,11 @@ pub struct Origin {
 }
 
 impl Origin {
+    /// What the worktree's files were made from.
+    fn tree(&self) -> &Sha {
+        self.merged.as_ref().unwrap_or(&self.commit)
+    }
+
     fn is_private(&self, path: &Path) -> bool {
         self.private.iter().any(|private| path.starts_with(private))
     }
@@ -72,9 +88,19 @@ impl<'a> Worktree<'a> {
         self.state.join("index")
     }
 
+    /// It runs no filter, so to it a filtered file whose times have changed looks edited.
     fn git(&self, verb: &'static str) -> Git {
-        let git = self.repository.git(verb);
+        let git = self
+            .repository
+            .user
+            .with_attributes(self.repository.git(verb));
         git.on_files(&self.root, &self.index())
+    }
+
+    /// For a git that writes the files of a commit.
+    fn filtering_git(&self, verb: &'static str) -> Git {
+        let user = &self.repository.user;
+        user.with_filters(self.git(verb), &user.checkout)
     }
 
     async fn unlock_index(&self) -> Result<()> {

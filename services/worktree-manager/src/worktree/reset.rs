@@ -7,7 +7,7 @@ use subcrew_proto as pb;
 use tokio::sync::Semaphore;
 
 use super::{Origin, Worktree, excludes::is_named_cache, listing::Listing};
-use crate::{assignment::Holder, disk, fault::is_disk_full, names::Sha};
+use crate::{assignment::Holder, disk, fault::is_disk_full, git::Merge, names::Sha};
 
 /// More than one for each core would finish no sooner, and the first agents would start later.
 static FIRST_CHECKOUTS: LazyLock<Semaphore> =
@@ -23,19 +23,20 @@ impl Worktree<'_> {
         holder: &Holder,
         workspace: &pb::Workspace,
     ) -> Result<Origin> {
-        disk::remove(&self.seal_file()).await?;
-        self.unlock_index().await?;
-        let mut listing = match self.check_out(commit, &workspace.cache).await {
-            // The last user may have left what git cannot undo, such as a read-only folder.
-            Err(error) if !is_disk_full(&error) => {
-                tracing::warn!("making {} anew: {error:#}", self.root.display());
-                disk::remove(&self.root).await?;
-                self.check_out(commit, &workspace.cache).await?
-            }
-            listing => listing?,
+        let project_refs = self.repository.project_refs(&holder.run).await?;
+        let merge = match merging {
+            Some(base) => Some(self.repository.merge(commit, base).await?),
+            None => None,
         };
-        self.create_agent_git(commit, holder)
+        let tree = merge.as_ref().map_or(commit, |merge| &merge.tree);
+        let mut listing = self.check_out(tree, &workspace.cache).await?;
+        if let Some(Merge { sides, .. }) = &merge {
+            let git = self.git("update-index").args(["-z", "--index-info"]);
+            git.input(sides.clone()).run().await?;
+        }
+        self.create_agent_git(commit, holder, &project_refs)
             .context("cannot create the worktree's git directory")?;
+        merging.map_or(Ok(()), |base| self.note_merge(base))?;
         let is_left = |path: &PathBuf| self.root.join(path).symlink_metadata().is_ok();
         listing.new.retain(is_left);
         listing.nested.retain(is_left);
@@ -44,19 +45,12 @@ impl Worktree<'_> {
         let is_cache =
             |it: &&PathBuf| it.to_str().is_some() && is_named_cache(it, &workspace.cache);
         let caches = listing.nested.iter().filter(is_cache).cloned().collect();
-        let mut conflicts = Vec::new();
-        if let Some(base) = merging {
-            self.begin_merge(base).await?;
-            listing = self.tracked().await?;
-            let unmerged = listing.tracked.iter().filter(|entry| entry.unmerged);
-            conflicts.extend(unmerged.map(|entry| entry.path.to_string_lossy().into_owned()));
-            conflicts.dedup();
-        }
         self.fill_submodules(&listing, workspace).await?;
         Ok(Origin {
             commit: commit.clone(),
             merging: merging.cloned(),
-            conflicts,
+            merged: merge.as_ref().map(|merge| merge.tree.clone()),
+            conflicts: merge.map(|merge| merge.conflicts).unwrap_or_default(),
             private: self.copy_in(listing, workspace).await?,
             prepared: None,
             is_bare,
@@ -69,11 +63,27 @@ impl Worktree<'_> {
         let origin = self.untouched(commit).await?;
         // Removing the folder itself would break the seal.
         disk::empty(&self.agent_git()).await.ok()?;
-        self.create_agent_git(commit, holder).ok()?;
+        let project_refs = self.repository.project_refs(&holder.run).await.ok()?;
+        self.create_agent_git(commit, holder, &project_refs).ok()?;
         Some(origin)
     }
 
-    async fn check_out(&self, commit: &Sha, cache: &[String]) -> Result<Listing> {
+    /// Leaves the files of a commit or a tree, the caches, and an empty `.git`.
+    pub(super) async fn check_out(&self, tree: &Sha, cache: &[String]) -> Result<Listing> {
+        disk::remove(&self.seal_file()).await?;
+        self.unlock_index().await?;
+        match self.try_check_out(tree, cache).await {
+            // The last user may have left what git cannot undo, such as a read-only folder.
+            Err(error) if !is_disk_full(&error) => {
+                tracing::warn!("making {} anew: {error:#}", self.root.display());
+                disk::remove(&self.root).await?;
+                self.try_check_out(tree, cache).await
+            }
+            listing => listing,
+        }
+    }
+
+    async fn try_check_out(&self, commit: &Sha, cache: &[String]) -> Result<Listing> {
         let mut _turn = None;
         if !self.exists() {
             _turn = Some(FIRST_CHECKOUTS.acquire().await?);
@@ -82,7 +92,7 @@ impl Worktree<'_> {
             fs::create_dir_all(&self.root)?;
         }
         let read = || {
-            self.git("read-tree")
+            self.filtering_git("read-tree")
                 .args(["--reset", "-u", commit.as_str()])
                 .run()
         };

@@ -1,22 +1,20 @@
 //! Turning what a worktree holds into a commit, without changing the worktree.
 
-use std::{
-    collections::BTreeSet,
-    os::unix::ffi::OsStrExt,
-    path::{Path, PathBuf},
+use std::{collections::BTreeSet, os::unix::fs::MetadataExt, path::PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use subcrew_proto as pb;
+
+use super::{Origin, Scope, Worktree, history::History};
+use crate::{
+    disk,
+    fault::is_disk_full,
+    git::{Author, Object},
+    names::Sha,
 };
 
-use anyhow::{Result, bail};
-use serde::{Deserialize, Serialize};
-
-use super::{Origin, Worktree, agent_git, listing::Listing};
-use crate::{disk, fault::is_disk_full, git::Author, names::Sha};
-
 const MESSAGE: &str = "Commit what the implementer left uncommitted";
-/// How deep repositories may lie within each other.
-const MAX_NESTING: usize = 32;
-/// Git looks into a nested repository only if the index has a file there. This stands in for one.
-const PLACEHOLDER: &str = ".subcrew-placeholder";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Snapshot {
@@ -28,6 +26,8 @@ pub struct Snapshot {
     pub aside: Vec<Sha>,
     /// The agent's `.git` is fit for another turn.
     pub intact: bool,
+    #[serde(default)]
+    pub unsaved: Vec<pb::Unsaved>,
 }
 
 impl Worktree<'_> {
@@ -35,6 +35,7 @@ impl Worktree<'_> {
     pub async fn snapshot(
         &self,
         origin: &Origin,
+        scope: &Scope,
         author: &Author,
         earlier: Option<&Snapshot>,
     ) -> Result<Snapshot> {
@@ -51,22 +52,23 @@ impl Worktree<'_> {
                 built_on: Vec::new(),
                 aside: Vec::new(),
                 intact: false,
+                unsaved: Vec::new(),
             });
         }
         self.unlock_index().await?;
-        match self.try_snapshot(origin, author, earlier).await {
+        match self.try_snapshot(origin, scope, author, earlier).await {
             Err(error) if !is_disk_full(&error) => {
                 self.mend(origin).await?;
-                self.try_snapshot(origin, author, earlier).await
+                self.try_snapshot(origin, scope, author, earlier).await
             }
             snapshot => snapshot,
         }
     }
 
     /// Notes what `setup` has changed, so that it cannot pass for a turn's work.
-    pub async fn note_prepared(&self, origin: &mut Origin) -> Result<()> {
+    pub async fn note_prepared(&self, origin: &mut Origin, scope: &Scope) -> Result<()> {
         if origin.merging.is_none() {
-            origin.prepared = Some(self.write_tree(origin).await?);
+            origin.prepared = Some(self.stage(origin, scope).await?.tree);
         }
         Ok(())
     }
@@ -79,6 +81,11 @@ impl Worktree<'_> {
         if self.untouched(&origin.commit).await.is_some() {
             return Ok(false);
         }
+        self.differs(origin, &origin.commit).await
+    }
+
+    /// Whether any file that is not ignored differs from `commit`, which the manager's index holds.
+    pub async fn differs(&self, origin: &Origin, commit: &Sha) -> Result<bool> {
         let found = match self.survey().await {
             Ok(found) => found,
             Err(_) => {
@@ -86,10 +93,24 @@ impl Worktree<'_> {
                 self.survey().await?
             }
         };
-        let mut differing = [found.changed, found.new, found.nested]
-            .into_iter()
-            .flatten();
-        Ok(differing.any(|path| !origin.is_private(&path)))
+        let is_seen = |path: &PathBuf| !origin.is_private(path);
+        let changed = BTreeSet::from_iter(found.changed.into_iter().filter(is_seen));
+        if found.new.iter().chain(&found.nested).any(is_seen) {
+            return Ok(true);
+        } else if changed.is_empty() {
+            return Ok(false);
+        }
+        let files = self.repository.files(commit).await?;
+        let has_its_mode = |path: &PathBuf| {
+            let runs = self
+                .root
+                .join(path)
+                .metadata()
+                .is_ok_and(|it| it.mode() & 0o100 != 0);
+            runs == (files[path].mode == Object::PROGRAM)
+        };
+        let unedited = self.unedited(&changed, &files).await?;
+        Ok(unedited != changed || !unedited.iter().all(has_its_mode))
     }
 
     /// Undoes what keeps git from reading: an agent's `chmod`, or an index torn by a power cut.
@@ -98,7 +119,7 @@ impl Worktree<'_> {
         if self.tracked().await.is_err() {
             disk::remove(&self.index()).await?;
             self.git("read-tree")
-                .arg(origin.commit.as_str())
+                .arg(origin.tree().as_str())
                 .run()
                 .await?;
         }
@@ -108,41 +129,46 @@ impl Worktree<'_> {
     async fn try_snapshot(
         &self,
         origin: &Origin,
+        scope: &Scope,
         author: &Author,
         earlier: Option<&Snapshot>,
     ) -> Result<Snapshot> {
         let refs = self.agent_refs();
         let known: Vec<_> = origin.merging.iter().chain([&origin.commit]).collect();
-        let mut built_on = vec![origin.commit.clone()];
+        let history = |tip| History { tip, known: &known };
         // With its `.git` gone, nothing says that the agent gave the merge up.
         let mut merging = refs.head.is_none() || refs.merging == origin.merging;
         let mut intact = refs.head.is_some();
-        if let Some(head) = refs.head.as_ref().filter(|head| **head != origin.commit) {
-            if self.import(head, &known).await? {
-                let read = self.git("read-tree").args(["--reset", head.as_str()]);
+        let mut head = refs.head.as_ref().filter(|head| **head != origin.commit);
+        if let Some(tip) = head {
+            if self.import(tip, &known).await? {
+                let read = self.git("read-tree").args(["--reset", tip.as_str()]);
                 read.run().await?;
-                if !self.leaks(head, &known, origin).await? {
-                    built_on[0] = head.clone();
-                } else if let Some(base) = &origin.merging {
-                    // Its commits are dropped, and their files go into one new commit.
-                    merging |= self.repository.is_ancestor(base, head).await?;
-                }
             } else {
-                (merging, intact) = (true, false);
+                (head, merging, intact) = (None, true, false);
             }
         }
-        built_on.extend(
-            origin
-                .merging
-                .clone()
-                .filter(|base| merging && *base != built_on[0]),
-        );
+        let staged = self.stage(origin, scope).await?;
+        let may_keep = |tip| self.may_keep(history(tip), origin, scope, &staged.left_out);
 
-        let (tree, committed) = tokio::join!(
-            self.write_tree(origin),
-            self.repository.tree_of(&built_on[0])
+        let (mut built_on, mut message) = (vec![origin.commit.clone()], String::new());
+        if let Some(head) = head {
+            if may_keep(head).await? {
+                built_on[0] = head.clone();
+            } else {
+                message = self.messages(history(head)).await?;
+                if let Some(base) = &origin.merging {
+                    merging |= self.repository.is_ancestor(base, head).await?;
+                }
+            }
+        }
+        let base = origin.merging.clone();
+        built_on.extend(base.filter(|base| merging && *base != built_on[0]));
+
+        let (mut tree, committed) = (
+            staged.tree.clone(),
+            self.repository.tree_of(&built_on[0]).await?,
         );
-        let (mut tree, committed) = (tree?, committed?);
         if origin.prepared.as_ref() == Some(&tree) && built_on[0] == origin.commit {
             tree = committed.clone();
         }
@@ -150,21 +176,22 @@ impl Worktree<'_> {
             _ if tree == committed && built_on.len() == 1 => built_on[0].clone(),
             Some(same) if same.tree == tree && same.built_on == built_on => same.commit.clone(),
             _ => {
-                self.repository
-                    .commit(&tree, &built_on, MESSAGE, author)
-                    .await?
+                let message = if message.is_empty() {
+                    MESSAGE
+                } else {
+                    &message
+                };
+                (self.repository.commit(&tree, &built_on, message, author)).await?
             }
         };
 
         let mut aside = Vec::new();
-        for tip in refs.tips {
-            if !known.contains(&&tip)
-                && refs.head.as_ref() != Some(&tip)
-                && self.import(&tip, &known).await?
-                && !self.repository.is_ancestor(&tip, &commit).await?
-                && !self.leaks(&tip, &known, origin).await?
+        for tip in &refs.tips {
+            if self.import(tip, &known).await?
+                && !self.repository.is_ancestor(tip, &commit).await?
+                && may_keep(tip).await?
             {
-                aside.push(tip);
+                aside.push(tip.clone());
             }
         }
         Ok(Snapshot {
@@ -173,110 +200,7 @@ impl Worktree<'_> {
             built_on,
             aside,
             intact,
+            unsaved: staged.unsaved.clone(),
         })
     }
-
-    /// Whether any of the agent's commits up to `tip` has a copied file.
-    async fn leaks(&self, tip: &Sha, known: &[&Sha], origin: &Origin) -> Result<bool> {
-        if origin.private.is_empty() {
-            return Ok(false);
-        }
-        let git = self.repository.git("rev-list");
-        let git = git.args(["--max-count=1", "--full-history", tip.as_str()]);
-        let git = git.args(known.iter().map(|commit| format!("^{commit}")));
-        Ok(!git.arg("--").args(&origin.private).run().await?.is_empty())
-    }
-
-    /// Brings the manager's index up to date with the files.
-    async fn write_tree(&self, origin: &Origin) -> Result<Sha> {
-        // Without the refresh, the next reset would write the agent's committed files again.
-        let refresh = ["-q", "--unmerged", "--ignore-submodules", "--refresh"];
-        let refresh = self.git("update-index").args(refresh).run();
-        let (listing, refreshed, forced) =
-            tokio::join!(self.survey(), refresh, self.added_by_force());
-        let listing = self.settle(refreshed.and(listing)?, origin).await?;
-        let unmerged = listing.tracked.into_iter().filter(|entry| entry.unmerged);
-        let forced = forced.into_iter().filter(|path| self.is_file(path));
-        let paths: BTreeSet<PathBuf> = (listing.changed.into_iter())
-            .chain(listing.new)
-            .chain(unmerged.map(|entry| entry.path))
-            .chain(forced)
-            .filter(|path| !origin.is_private(path))
-            .collect();
-        let paths: Vec<u8> = paths.iter().flat_map(|path| field("", path)).collect();
-        if !paths.is_empty() {
-            let update = ["--add", "--remove", "--replace", "-z", "--stdin"];
-            self.git("update-index")
-                .args(update)
-                .input(paths)
-                .run()
-                .await?;
-        }
-        self.git("write-tree").sha().await
-    }
-
-    /// Goes from a survey to one in which all that differs is a plain file, or gone.
-    async fn settle(&self, mut listing: Listing, origin: &Origin) -> Result<Listing> {
-        for _ in 0..MAX_NESTING {
-            let corrections = self.corrections(&listing, origin);
-            if corrections.is_empty() {
-                return Ok(listing);
-            }
-            let git = self.git("update-index").args(["-z", "--index-info"]);
-            git.input(corrections).run().await?;
-            listing = self.survey().await?;
-        }
-        bail!("the worktree has repositories nested more than {MAX_NESTING} deep")
-    }
-
-    /// Input for `update-index --index-info`, about the entries that git cannot update from a file.
-    fn corrections(&self, listing: &Listing, origin: &Origin) -> Vec<u8> {
-        // Any object will do where the entry is not to stay.
-        let any = &origin.commit;
-        let removal = |path: &Path| field(&format!("0 {any}\t"), path);
-        let mut corrections = Vec::new();
-        for entry in &listing.tracked {
-            let path = &entry.path;
-            if origin.is_private(path) || entry.gitlink.is_some() && self.is_stray_repository(path)
-            {
-                corrections.extend(removal(path));
-            } else if let (Some(commit), true) = (&entry.gitlink, entry.unmerged) {
-                // The stages come in order, so the base's side wins.
-                corrections.extend(removal(path));
-                corrections.extend(field(&format!("160000 {commit}\t"), path));
-            }
-        }
-        for path in &listing.changed {
-            let exists = self.root.join(path).symlink_metadata().is_ok();
-            if disk::is_obstructed(&self.root, path) || exists && !self.is_file(path) {
-                corrections.extend(removal(path));
-            }
-        }
-        for folder in listing
-            .nested
-            .iter()
-            .filter(|path| !origin.is_private(path))
-        {
-            corrections.extend(field(&format!("100644 {any}\t"), &folder.join(PLACEHOLDER)));
-        }
-        corrections
-    }
-
-    /// A repository that the agent committed as if it were a submodule. Its files are wanted.
-    fn is_stray_repository(&self, path: &Path) -> bool {
-        let declared = agent_git::read(&self.root.join(".gitmodules")).unwrap_or_default();
-        let mut values = declared.lines().filter_map(|line| line.split_once('='));
-        self.root.join(path).join(".git").exists()
-            && !values.any(|(_, value)| Path::new(value.trim().trim_matches('"')) == path)
-    }
-
-    fn is_file(&self, path: &Path) -> bool {
-        let found = self.root.join(path).symlink_metadata();
-        found.is_ok_and(|found| found.is_file() || found.is_symlink())
-            && !disk::is_obstructed(&self.root, path)
-    }
-}
-
-fn field(prefix: &str, path: &Path) -> Vec<u8> {
-    [prefix.as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat()
 }

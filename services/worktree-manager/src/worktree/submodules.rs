@@ -17,7 +17,7 @@ impl Worktree<'_> {
     ) -> Result<()> {
         let links = |listing: &Listing, under: &Path| -> Vec<_> {
             let entries = listing.tracked.iter();
-            let links = entries.filter_map(|e| Some((under.join(&e.path), e.gitlink.clone()?)));
+            let links = entries.filter_map(|e| Some((under.join(&e.path), e.gitlink()?.clone())));
             links.collect()
         };
         let mut pending = links(listing, Path::new(""));

@@ -32,7 +32,7 @@ pub struct Args {
     /// Replace the file if it exists
     #[arg(long)]
     force: bool,
-    /// The configuration [default: subcrew.toml at the top of the checkout, if there is one]
+    /// The configuration [default: the nearest subcrew.toml, from this folder up, if there is one]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 }

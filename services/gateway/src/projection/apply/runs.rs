@@ -65,6 +65,11 @@ impl Place<'_> {
                 }
                 return;
             }
+            Kind::RunWarned(warned) => {
+                let sql = "INSERT INTO run_warnings (project, run, seq, warning)
+                           VALUES ($1, $2, $3, $4)";
+                self.about(run, sql).bind(self.seq).bind(&warned.warning)
+            }
             Kind::AskOpened(ask) => self.ask_opened(ask),
             // Most nodes that close change code and are no asks, so they need no statement.
             Kind::NodeClosed(_) if !self.changes_code(batch) => {

@@ -63,7 +63,7 @@ impl Reader for Stdout {
     fn has_result(&self) -> bool {
         static RESULT: LazyLock<Regex> = LazyLock::new(|| {
             let line = r"(?xi) ^ [\W_]* (
-                status [\W_]+ (done | done_with_concerns | needs_context | blocked | expand
+                status [\W_]+ (done | done_with_concerns | needs_context | blocked | expand | no_change
                               | planned | research | answered | ask_human)
                 | verdict [\W_]+ (approve | reject | escalate)
             ) [\W_]* $";

@@ -1,9 +1,11 @@
-//! The toolchains' download and build caches, which every sandbox may write.
+//! The toolchains' download and build caches, which every sandbox may write. Agents get caches of
+//! their own in the same places, so that no check builds on a package that an agent has edited.
 //!
 //! Only the caches: beside them lie programs and settings (`~/.cargo/bin`, `~/.cargo/config.toml`,
 //! shell fragments in `~/.cache`) that the user's next command would run.
 
 use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::{Environment, Sandbox, variable};
@@ -79,4 +81,17 @@ pub(super) fn caches(env: &Environment, sandbox: &Sandbox) -> Vec<PathBuf> {
         }
     }
     found
+}
+
+/// The file or folder in `folder` that takes the place of `cache`. It exists afterwards.
+pub(super) fn own(folder: &Path, cache: &Path) -> io::Result<PathBuf> {
+    // One flat name for each, so that no agent can put a link on the way to another.
+    let parts = cache.iter().skip(1).map(|part| part.to_string_lossy());
+    let own = folder.join(Vec::from_iter(parts).join("+"));
+    fs::create_dir_all(folder)?;
+    match cache.is_dir() {
+        true => fs::create_dir_all(&own)?,
+        false => drop(File::options().append(true).create(true).open(&own)?),
+    }
+    Ok(own)
 }

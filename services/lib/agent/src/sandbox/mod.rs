@@ -62,6 +62,12 @@ pub struct Sandbox {
     pub writable: Vec<PathBuf>,
     /// Read-only even inside something writable: the user's checkout.
     pub protected: Vec<PathBuf>,
+    /// Folders that show the files of another, read-only: each with the one that stands in for it.
+    pub stand_ins: Vec<(PathBuf, PathBuf)>,
+    /// What stays as it is inside such a folder.
+    pub kept: Vec<PathBuf>,
+    /// Where the toolchains' caches really lie. Without it they are the user's own.
+    pub own_caches: Option<PathBuf>,
 }
 
 /// Starts a sandbox, unless one has started before. An error says why not, and how to get one.
@@ -187,7 +193,18 @@ fn mounts(launch: &Launch, sandbox: &Sandbox, scratch: &[PathBuf]) -> io::Result
     let path = value("PATH").into_iter().flat_map(std::env::split_paths);
     mounts.add(View::Needed, path);
 
-    mounts.add(View::Writable, writable(&launch.env, sandbox)?);
+    mounts.add(View::Needed, &sandbox.kept);
+    for (folder, stand_in) in &sandbox.stand_ins {
+        mounts.replace(View::StandIn, folder, stand_in);
+    }
+
+    for path in writable(&launch.env, sandbox)? {
+        let is_named = sandbox.writable.iter().any(|named| path.starts_with(named));
+        match sandbox.own_caches.as_ref().filter(|_| !is_named) {
+            Some(folder) => mounts.replace(View::OwnCache, &path, &caches::own(folder, &path)?),
+            None => mounts.add(View::Writable, [path]),
+        }
+    }
     mounts.add(View::Readable, &sandbox.readable);
     mounts.add(View::Protected, &sandbox.protected);
     mounts.add(View::Hidden, &sandbox.hidden);

@@ -12,11 +12,22 @@ pub struct Template {
     pub check: Option<String>,
 }
 
+const MANIFESTS: [&str; 8] = [
+    "Cargo.toml",
+    "build.gradle",
+    "build.gradle.kts",
+    "go.mod",
+    "package.json",
+    "pom.xml",
+    "pyproject.toml",
+    "setup.py",
+];
+
 const HEAD: &str = "\
 # subcrew's settings for this project. A run reads them once, when it starts.
 
-# The project's tests: a shell command, run at the root of a worktree. It must pass before a task
-# is reviewed, and again on the merge.
+# The project's tests: a shell command, run in this folder of a clean worktree. It must pass before
+# a task is reviewed, and again on the merge.
 ";
 
 const UNRECOGNISED: &str = "\
@@ -24,6 +35,12 @@ const UNRECOGNISED: &str = "\
 # check = \"make test\"
 # check = false   # the project has no tests
 ";
+
+/// Whether a folder has a project of its own: a manifest, and tests.
+pub fn is_project(folder: &Path) -> bool {
+    let has_manifest = MANIFESTS.iter().any(|name| folder.join(name).exists());
+    has_manifest && recognise::commands(folder).is_some()
+}
 
 pub fn template(project_root: &Path) -> Template {
     let commands = recognise::commands(project_root);

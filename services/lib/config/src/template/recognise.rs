@@ -9,11 +9,28 @@ pub struct Commands {
     pub setup: Option<String>,
 }
 
+const NODE_LOCKS: [&str; 5] = [
+    "bun.lock",
+    "bun.lockb",
+    "package-lock.json",
+    "pnpm-lock.yaml",
+    "yarn.lock",
+];
+
 struct Root<'a>(&'a Path);
 
 impl Root<'_> {
     fn has(&self, name: &str) -> bool {
         self.0.join(name).exists()
+    }
+
+    /// The nearest folder of the repository that has one of these files, and how far up it lies.
+    /// Without any, this folder.
+    fn nearest_with(&self, names: &[&str]) -> (Root<'_>, usize) {
+        let depth = self.0.ancestors().position(|it| it.join(".git").exists());
+        let folders = self.0.ancestors().map(Root).zip(0..=depth.unwrap_or(0));
+        let mut found = folders.filter(|(folder, _)| names.iter().any(|name| folder.has(name)));
+        found.next().unwrap_or((Root(self.0), 0))
     }
 
     /// Empty for a file that is missing.
@@ -120,15 +137,17 @@ fn node(root: &Root) -> Option<Commands> {
     if script.trim().is_empty() || script.contains("no test specified") {
         return None;
     }
-    let (check, setup) = if root.has("pnpm-lock.yaml") {
+    // A member of a workspace is installed with the others, where their lock file lies.
+    let (top, up) = root.nearest_with(&NODE_LOCKS);
+    let (check, setup) = if top.has("pnpm-lock.yaml") {
         ("pnpm test", "pnpm install --frozen-lockfile")
-    } else if root.has("yarn.lock") && root.has(".yarnrc.yml") {
+    } else if top.has("yarn.lock") && top.has(".yarnrc.yml") {
         ("yarn test", "yarn install --immutable")
-    } else if root.has("yarn.lock") {
+    } else if top.has("yarn.lock") {
         ("yarn test", "yarn install --frozen-lockfile")
-    } else if root.has("bun.lock") || root.has("bun.lockb") {
+    } else if top.has("bun.lock") || top.has("bun.lockb") {
         ("bun run test", "bun install --frozen-lockfile")
-    } else if root.has("package-lock.json") {
+    } else if top.has("package-lock.json") {
         ("npm test", "npm ci")
     } else {
         // A lock file that `setup` wrote would be committed with the first task.
@@ -136,7 +155,10 @@ fn node(root: &Root) -> Option<Commands> {
     };
     Some(Commands {
         check: check.into(),
-        setup: Some(setup.into()),
+        setup: Some(match up {
+            0 => setup.into(),
+            _ => format!("(cd {} && {setup})", vec![".."; up].join("/")),
+        }),
     })
 }
 
@@ -169,7 +191,7 @@ fn python(root: &Root) -> Option<Commands> {
             "pytest".into()
         }
     };
-    let (python, setup) = if root.has("uv.lock") {
+    let (python, setup) = if root.nearest_with(&["uv.lock"]).0.has("uv.lock") {
         ("uv run python", Some("uv sync --frozen"))
     } else if root.has("poetry.lock") {
         ("poetry run python", Some("poetry install"))

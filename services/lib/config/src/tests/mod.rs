@@ -21,5 +21,5 @@ fn folder_with(files: &[(&str, &str)]) -> TempDir {
 
 fn read(text: &str) -> Result<Settings, ConfigError> {
     let folder = folder_with(&[("subcrew.toml", text)]);
-    load(&folder.path().join("subcrew.toml"))
+    load(&folder.path().join("subcrew.toml"), "")
 }

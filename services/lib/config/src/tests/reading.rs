@@ -155,7 +155,7 @@ fn the_program_and_the_prompts_are_found_beside_the_file() {
         ("conf/words/._implementer.md", "hidden"),
         ("conf/words/notes.txt", "not a template"),
     ]);
-    let settings = load(&folder.path().join("conf/crew.toml")).unwrap();
+    let settings = load(&folder.path().join("conf/crew.toml"), "").unwrap();
     let command = format!("{}/conf/bin/agent ./as-is", folder.path().display());
     assert_eq!(agent(&settings, Role::Ops).1, command);
     let prompts = [("implementer.md".to_owned(), "Do\nit\n".to_owned())];

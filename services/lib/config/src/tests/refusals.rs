@@ -202,6 +202,6 @@ fn a_bad_value_names_its_line_and_its_fault() {
 
 #[test]
 fn a_missing_file_points_to_init() {
-    let error = load(&folder_with(&[]).path().join("subcrew.toml")).unwrap_err();
+    let error = load(&folder_with(&[]).path().join("subcrew.toml"), "").unwrap_err();
     assert_eq!(error.hint(), Some("`subcrew init` writes one"));
 }

@@ -42,6 +42,8 @@ pub fn start(board: &mut Board, id: NodeId, started: &pb::RunStarted) -> Option<
         first_failure: None,
         notes: Default::default(),
         rulings: Default::default(),
+        warnings: Default::default(),
+        told_unsaved: Default::default(),
         paused: None,
         spent_usd: 0.0,
         budget_usd: limits.spend_usd,

@@ -124,7 +124,11 @@ fn advance_task(task: &mut Task, run: &mut Run, event: &Kind) -> Option<()> {
             }
             None => {}
         },
-        Kind::FixNeeded(needed) => send_back(task, needed)?,
+        Kind::FixNeeded(needed) => {
+            send_back(task, needed)?;
+            let told = needed.fix.iter().flat_map(|fix| &fix.unsaved);
+            run.told_unsaved.extend(told.map(|file| file.path.clone()));
+        }
         Kind::RoundStarted(_) if task.fixes_a_merge() => task.merge_rounds += 1,
         Kind::RoundStarted(_) => task.fix_rounds += 1,
         Kind::MergeFailed(failed) if failed.conflicts.is_empty() => {
@@ -163,6 +167,7 @@ fn send_back(task: &mut Task, needed: &pb::FixNeeded) -> Option<()> {
             (task.refused_tree, task.refused_by_check) = (Some(tree.clone()), true);
         }
         FixCause::MendedBase => task.refused_tree = None,
+        FixCause::LargeAllowed => task.may_be_large = true,
         FixCause::Conflict => {
             task.refused_tree = None;
             task.conflicts.clone_from(&fix.files);

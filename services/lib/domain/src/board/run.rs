@@ -44,6 +44,9 @@ pub struct Run {
     /// For the final review: the LOW findings on merged tasks, and what people ruled.
     pub notes: Vector<String>,
     pub rulings: Vector<pb::Ruling>,
+    /// The warnings so far, and the files that implementers were told are not in their commits.
+    pub warnings: OrdSet<String>,
+    pub told_unsaved: OrdSet<String>,
     /// Why no job may start.
     pub paused: Option<String>,
     /// With a spend cap, no agent starts once the one has reached the other, and a person is asked.

@@ -39,6 +39,8 @@ pub struct Task {
     pub fix_granted: bool,
     /// A person has seen that its implementer changes nothing, and lets a reviewer judge that.
     pub no_change_granted: bool,
+    /// A person has allowed huge files, and any number of new ones.
+    pub may_be_large: bool,
     /// Files whose conflicts the implementer has to resolve.
     pub conflicts: Vec<String>,
     /// The red merges of the approved commit.
@@ -84,6 +86,7 @@ impl Task {
             tried_to_mend_base: false,
             fix_granted: false,
             no_change_granted: false,
+            may_be_large: false,
             conflicts: Vec::new(),
             red_merges: Vec::new(),
             last_red_merge: None,

@@ -11,6 +11,7 @@ use crate::{
 pub fn report(draft: &mut Draft, command: &pb::ReportJob) -> Decided {
     let job = leased(&draft.board, JobId(command.job), Lease(command.lease))?.clone();
     let report = command.report.clone().unwrap_or_default();
+    draft.take_notices(job.node, &report.notices)?;
     if job.is_errand() {
         return draft.take_errand(&job, report.result);
     }

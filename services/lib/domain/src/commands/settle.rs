@@ -54,6 +54,9 @@ pub fn settle(draft: &mut Draft, settle: &pb::SettleAsk) -> Decided {
         (AskKind::Gate, Settlement::Deny) if !text.is_empty() => have_changed(draft, about, text),
         (_, Settlement::Deny) if text.is_empty() => draft.fail(about, "its ask was denied"),
         (_, Settlement::Deny) => draft.fail(about, &format!("its ask was denied: {text}")),
+        (AskKind::Stuck, Settlement::Approve) if ask.cause == StuckCause::TooLarge => {
+            draft.allow_large(about)
+        }
         // The cause may lie outside the work, so an approval has it checked before a turn is paid for.
         (AskKind::Stuck, Settlement::Approve) if waiting.stage() == pb::Stage::Check => Ok(()),
         (AskKind::Stuck, _) if waiting.stage() == pb::Stage::Check && !ask.repeats_the_job() => {

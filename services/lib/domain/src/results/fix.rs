@@ -34,6 +34,7 @@ impl Draft {
         let output = fix.checks.last().map_or(String::new(), |check| {
             wording::red_check(&node, &self.run_of(id), check)
         });
+        let unsaved = wording::unsaved(&fix.unsaved);
         let (fault, words) = match fix.cause() {
             FixCause::RedCheck => ("the check fails", &output),
             FixCause::RedMerge => ("the check fails once it is merged", &output),
@@ -42,6 +43,7 @@ impl Draft {
             FixCause::Conflict => ("it conflicts with the run's head", &files),
             FixCause::MendedBase => ("it needs the run's head to pass the check", &files),
             FixCause::BadExpansion => ("its expansion is refused", &fix.fault),
+            FixCause::Unsaved => ("some of its files cannot be committed", &unsaved),
             FixCause::Markers => ("it still has conflict markers", &files),
             _ => ("its commit does not descend from its base", &String::new()),
         };

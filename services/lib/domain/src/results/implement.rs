@@ -35,6 +35,14 @@ impl Draft {
         };
         self.emit(id, Kind::ImplementerReplied(replied))?;
 
+        let is_finished = matches!(
+            status,
+            Status::Done | Status::DoneWithConcerns | Status::NoChange
+        );
+        if is_finished && self.hold_for_unsaved(id, task, &work)? {
+            return Ok(());
+        }
+
         // What this round was to fix still stands when the turn falls short.
         let still = |cause: FixCause| pb::Fix {
             cause: cause.into(),

@@ -38,10 +38,10 @@ fn stuck() -> Crew {
 fn the_base_is_checked_beside_the_first_turn_and_no_longer_than_until_a_merge() {
     let mut crew = unchecked();
     assert_eq!(crew.job("1").unwrap().kind(), JobKind::Implement);
-    let commit = sha(1);
+    let (commit, head) = (sha(1), sha(1));
     assert_eq!(
         crew.claim(RUN).kind,
-        Some(pb::job::Kind::Check(pb::CheckJob { commit }))
+        Some(pb::job::Kind::Check(pb::CheckJob { commit, head }))
     );
     crew.completes("1");
     assert!(crew.job(RUN).is_none());

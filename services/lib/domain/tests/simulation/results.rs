@@ -49,6 +49,7 @@ impl World {
                 ..Default::default()
             }),
             transcript_blob: job.lease.to_string(),
+            notices: Vec::new(),
             result: Some(self.result(kind)),
         }
     }
@@ -188,6 +189,7 @@ impl World {
                 descends_from_base: odd != Some(3),
                 markers: (odd == Some(4)).then(|| "a".into()).into_iter().collect(),
                 diff_blob: path.into(),
+                unsaved: Vec::new(),
             }),
             edits: vec![pb::FileEdit {
                 path: path.into(),

@@ -1,0 +1,222 @@
+//! Which of the files that a turn leaves behind are work, and how much work may be.
+
+use std::{path::Path, sync::LazyLock};
+
+use globset::{Glob, GlobSet};
+
+use crate::ownership;
+
+/// A larger file, or more new files than this, is committed only once a person has allowed it.
+pub const LARGEST_FILE: u64 = 10 << 20;
+pub const MOST_NEW_FILES: usize = 1000;
+pub const MOST_NEW_BYTES: u64 = 100 << 20;
+
+/// What tools and editors leave anywhere, as patterns of a `.gitignore`.
+pub const DEBRIS: &[&str] = &[
+    "__pycache__/",
+    "node_modules/",
+    ".venv/",
+    "*.egg-info/",
+    ".pytest_cache/",
+    ".mypy_cache/",
+    ".ruff_cache/",
+    ".hypothesis/",
+    ".ipynb_checkpoints/",
+    ".tox/",
+    ".nox/",
+    "htmlcov/",
+    ".gradle/",
+    ".next/",
+    ".nuxt/",
+    ".nyc_output/",
+    ".parcel-cache/",
+    ".pnpm-store/",
+    ".svelte-kit/",
+    ".terraform/",
+    ".turbo/",
+    "*.pyc",
+    ".coverage",
+    ".eslintcache",
+    "*.tsbuildinfo",
+    "npm-debug.log",
+    "yarn-error.log",
+    "nohup.out",
+    ".DS_Store",
+    ".*.sw[nop]",
+    "*.orig",
+    "*.rej",
+];
+
+/// A folder that holds one of these is an environment or a build's, whatever its name.
+pub const CACHE_MARKERS: &[&str] = &["CACHEDIR.TAG", "CMakeCache.txt", "conda-meta", "pyvenv.cfg"];
+
+/// Below these, a folder with the name of a cache or of build output is ordinary source.
+const SOURCE_FOLDERS: &str = "src source app docs";
+/// Tests keep their input here, which may look like any debris.
+pub const FIXTURE_FOLDERS: &[&str] = &["fixtures", "__fixtures__", "testdata"];
+
+const OUTPUT_FOLDERS: &str = "_build .build .cache .dart_tool .output bin build coverage deps dist \
+    log logs obj out playwright-report target test-results tmp vendor";
+const OUTPUT_ENDINGS: &str = "a bak cache class db dll dylib exe gcda gcno jar lcov lock log map o \
+    obj out pid profraw pyd pyo so sqlite sqlite3 tmp war whl";
+const OUTPUT_NAMES: &str = "coverage.xml junit.xml lcov.info package-lock.json pnpm-lock.yaml";
+/// Build tools seldom write these, so they are source also in a folder of build output.
+const HANDWRITTEN: &str = "jsx ps1 sh svelte ts tsx vue";
+const OTHER_CODE: &str = "c cc cjs cpp cs css dart ex exs go h hpp html java js kt lua mjs php py rb \
+    rs scala scss sql swift";
+
+fn lists(words: &str, word: &str) -> bool {
+    words.split_whitespace().any(|listed| listed == word)
+}
+
+fn ending(path: &str) -> &str {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    name.rsplit_once('.').map_or("", |(_, ending)| ending)
+}
+
+fn is_fixture(path: &str) -> bool {
+    path.split('/').any(|part| FIXTURE_FOLDERS.contains(&part))
+}
+
+/// The path's parts, up to the first folder of source.
+fn outside_source(path: &str) -> impl Iterator<Item = &str> {
+    (path.split('/')).take_while(|part| !lists(SOURCE_FOLDERS, part))
+}
+
+fn has_debris_name(path: &str) -> bool {
+    static NAMES: LazyLock<GlobSet> = LazyLock::new(|| {
+        let globs = DEBRIS.iter().map(|it| Glob::new(it.trim_end_matches('/')));
+        let globs = globs.collect::<Result<Vec<_>, _>>();
+        globs.and_then(GlobSet::new).expect("they are constants")
+    });
+    NAMES.is_match(path.rsplit('/').next().unwrap_or(path))
+}
+
+/// What a task says that it writes, from the repository's root or from the project's folder.
+pub struct Declared<'a> {
+    pub files: &'a [String],
+    pub directory: &'a str,
+}
+
+impl Declared<'_> {
+    fn spellings<'p>(&self, path: &'p str) -> impl Iterator<Item = &'p str> {
+        let inside = Path::new(path).strip_prefix(self.directory).ok();
+        [path].into_iter().chain(inside.and_then(Path::to_str))
+    }
+
+    /// The task names the file, a folder above it, or a glob that matches it.
+    pub fn covers(&self, path: &str) -> bool {
+        (self.spellings(path)).any(|path| ownership::names(self.files, path))
+    }
+
+    /// What is left of `path` below the deepest path that the task names. Empty: it names `path` itself.
+    fn below<'p>(&self, path: &'p str) -> &'p str {
+        let named = (self.files.iter()).map(|file| file.trim_start_matches("./"));
+        let rests = named.flat_map(|file| {
+            let spellings = self.spellings(path);
+            spellings.filter_map(move |path| Path::new(path).strip_prefix(file).ok()?.to_str())
+        });
+        rests.min_by_key(|rest| rest.len()).unwrap_or(path)
+    }
+
+    /// Whether nothing in a folder that had no tracked file is work. `is_marked`: it has one of
+    /// [`CACHE_MARKERS`]. `is_cache`: the configuration lists its name as a cache.
+    pub fn is_debris_folder(&self, path: &str, is_marked: bool, is_cache: bool) -> bool {
+        let is_cache = is_cache && outside_source(path).count() == path.split('/').count();
+        let leads_to_declared = || {
+            let mut files = self.files.iter();
+            files.any(|file| {
+                self.spellings(path)
+                    .any(|it| Path::new(file).starts_with(it))
+            })
+        };
+        (is_marked || is_cache || has_debris_name(path))
+            && !is_fixture(path)
+            && !leads_to_declared()
+    }
+
+    /// Whether a file that git ignores may be something that the implementer meant to deliver.
+    pub fn may_be_work(&self, path: &str) -> bool {
+        let rest = self.below(path);
+        if rest.is_empty() {
+            return true;
+        }
+        let (folders, name) = rest.rsplit_once('/').unwrap_or(("", rest));
+        let is_handwritten = lists(HANDWRITTEN, ending(name)) && !name.ends_with(".d.ts");
+        let is_output = lists(OUTPUT_ENDINGS, ending(name))
+            || lists(OUTPUT_NAMES, name)
+            || !is_handwritten && outside_source(folders).any(|it| lists(OUTPUT_FOLDERS, it));
+        !has_debris_name(path) && (!is_output || is_fixture(path))
+    }
+
+    /// Source code that the task names by itself. Without it the task cannot be done.
+    pub(crate) fn is_required(&self, path: &str) -> bool {
+        let is_code = lists(HANDWRITTEN, ending(path)) || lists(OTHER_CODE, ending(path));
+        is_code && self.below(path).is_empty()
+    }
+}
+
+/// Whether a filter's name says that files without it would be committed in the clear.
+pub fn is_encrypting(filter: &str) -> bool {
+    let filter = filter.to_lowercase();
+    let mut signs = ["crypt", "sops", "secret", "agebox", "git-age", "vault"].into_iter();
+    filter == "age" || signs.any(|sign| filter.contains(sign))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_ignored_file_is_work_unless_a_tool_made_it() {
+        let files = ["web/".into(), "build/".into(), "./run.log".into()];
+        let declared = Declared {
+            files: &files,
+            directory: "apps/shop",
+        };
+        for path in [
+            "web/lib/jars.ts",
+            "data/cities.json",
+            ".env",
+            "src/build/mod.rs",
+            "bin/release.sh",
+            "tests/fixtures/server.log",
+            "build/config.js",
+            "apps/shop/run.log",
+        ] {
+            assert!(declared.may_be_work(path), "{path}");
+        }
+        for path in [
+            "web/dist/index.js",
+            "web/dist/index.d.ts",
+            "coverage/lcov-report/index.html",
+            "debug.log",
+            "src/a.o",
+            "tests/fixtures/.DS_Store",
+            "Cargo.lock",
+        ] {
+            assert!(!declared.may_be_work(path), "{path}");
+        }
+    }
+
+    #[test]
+    fn a_folder_is_debris_by_its_name_its_marker_or_as_a_cache_outside_the_source() {
+        let files = ["target/list.txt".into()];
+        let declared = Declared {
+            files: &files,
+            directory: "",
+        };
+        for (path, is_marked, is_cache, expected) in [
+            ("src/__pycache__", false, false, true),
+            ("myenv", true, false, true),
+            ("crates/a/target", false, true, true),
+            ("src/target", false, true, false),
+            ("target", false, true, false),
+            ("test/fixtures/a/node_modules", false, true, false),
+            ("lib", false, false, false),
+        ] {
+            let found = declared.is_debris_folder(path, is_marked, is_cache);
+            assert_eq!(found, expected, "{path}");
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Words for files that were not committed, and for what workers saw beside their jobs.
+
+use subcrew_proto::{self as pb, NoticeKind, UnsavedCause};
+
+use crate::text::shorten;
+
+const MOST_NAMES: usize = 20;
+
+/// A line for each file, with the reason why it is not in the commit.
+pub fn unsaved(files: &[pb::Unsaved]) -> String {
+    let line = |file: &pb::Unsaved| {
+        let megabytes = file.bytes.div_ceil(1 << 20);
+        let why = match file.cause() {
+            UnsavedCause::Ignored | UnsavedCause::Unspecified => "git ignores it".into(),
+            UnsavedCause::Submodule => "it lies in a submodule, which is read-only".into(),
+            UnsavedCause::Copied => "it is a copy from the user's checkout".into(),
+            UnsavedCause::NoFilter => "the filter that encrypts it is not set up in git".into(),
+            UnsavedCause::TooLarge if file.files > 1 => {
+                format!("{} new files, of {megabytes} MiB", file.files)
+            }
+            UnsavedCause::TooLarge => format!("a file of {megabytes} MiB"),
+        };
+        format!("{}: {why}", file.path)
+    };
+    Vec::from_iter(files.iter().map(line)).join("\n")
+}
+
+pub fn left_out(files: &[pb::Unsaved]) -> String {
+    let names = names(files.iter().map(|file| &file.path));
+    format!("an implementer's changes to these files are in no commit, as it was told: {names}")
+}
+
+pub fn notice(notice: &pb::Notice) -> Option<String> {
+    let names = names(notice.names.iter());
+    let during = "while an agent or a check ran without a sandbox";
+    Some(match notice.kind() {
+        NoticeKind::BranchesMoved => format!(
+            "your branches moved {during}: {names}. If you did not move them, it did, and nobody \
+             has reviewed that; `git reflog` has the way back"
+        ),
+        NoticeKind::CheckoutChanged => format!(
+            "files of your checkout changed {during}: {names}. If you did not change them, it did"
+        ),
+        NoticeKind::WorkSetAside => format!(
+            "changes that were made by hand in a task's worktree are not in the commit that went \
+             on; they are saved as {names}"
+        ),
+        NoticeKind::Unspecified => return None,
+    })
+}
+
+fn names<'a>(all: impl ExactSizeIterator<Item = &'a String>) -> String {
+    let more = all.len().saturating_sub(MOST_NAMES);
+    let shown = Vec::from_iter(all.take(MOST_NAMES).map(|name| shorten(name, 300))).join(", ");
+    match more {
+        0 => shown,
+        _ => format!("{shown}, and {more} more"),
+    }
+}

@@ -1,0 +1,78 @@
+//! The project's check, in a worktree that holds the commit and nothing that an agent could have bent.
+
+use anyhow::Result;
+use subcrew_proto as pb;
+use tokio::sync::Semaphore;
+
+use crate::{
+    assignment::Assignment,
+    fault::unless_cancelled,
+    git::Repository,
+    names::Sha,
+    pool::{self, Checks, Record},
+    shell::{self, Side},
+    unguarded,
+};
+
+/// How many of a run's earlier heads are looked at, to learn whether a commit was merged.
+const EARLIER_HEADS: &str = "--max-count=200";
+
+/// `head` is the run's head, or the user's own commit. `permits` has one for each check that may run at once.
+pub async fn run(
+    job: &Assignment,
+    repository: &Repository,
+    commit: &Sha,
+    head: &Sha,
+    permits: &Semaphore,
+) -> Result<pb::CheckResult> {
+    let _permit = unless_cancelled(&job.cancel, async { Ok(permits.acquire().await?) }).await?;
+    let mut slot = pool::acquire_for_check(job).await?;
+    let record = |last| Record {
+        holder: job.holder.clone(),
+        pinned: false,
+        turn: None,
+        checks: Some(Checks { last }),
+    };
+    let last = slot
+        .record
+        .as_ref()
+        .and_then(|it| it.checks.as_ref()?.last.clone());
+    slot.write(record(None))?;
+
+    let (worktree, cache) = (
+        slot.worktree(repository, &job.holder.project),
+        &job.workspace.cache,
+    );
+    if let Some(last) = last
+        && is_trusted(repository, &last, head).await?
+    {
+        worktree.save_cache(&last, cache).await?;
+    }
+    worktree.restore_cache(commit, cache).await?;
+    worktree
+        .reset(commit, None, &job.holder, &job.workspace)
+        .await?;
+    worktree.add_remotes()?;
+
+    let before = unguarded::state(job, repository).await;
+    let ran = shell::run(job, repository, &slot, Side::Check).await;
+    unguarded::compare(job, repository, before).await;
+    let ran = ran?;
+    slot.write(record(Some(commit.clone())))?;
+    Ok(ran.into_result(job))
+}
+
+/// Whether the files of `commit` are those of `head` or of a commit before it: the user's own, or
+/// reviewed and merged.
+async fn is_trusted(repository: &Repository, commit: &Sha, head: &Sha) -> Result<bool> {
+    let Ok(tree) = repository.tree_of(commit).await else {
+        return Ok(false);
+    };
+    let git = repository
+        .git("log")
+        .args(["--first-parent", "--format=%T", EARLIER_HEADS]);
+    let trees = git.args([head.as_str(), "--"]).run().await?;
+    Ok(String::from_utf8_lossy(&trees)
+        .lines()
+        .any(|it| it == tree.as_str()))
+}

@@ -1,0 +1,114 @@
+//! What a person has done in a worktree between two turns. It is saved before the worktree is used again.
+
+use anyhow::{Context, Result};
+
+use super::{Phase, Role, Slot};
+use crate::{
+    assignment::Holder,
+    git::{Repository, Update},
+    names::Sha,
+    worktree::Scope,
+};
+
+/// What follows a transit ref's name in that of the changes which were made by hand to `commit`.
+fn suffix(commit: &Sha) -> String {
+    format!("-by-hand-{}", &commit.as_str()[..12])
+}
+
+/// The newest changes that a person has made to `commit` in a worktree of the holder's node, on any
+/// host: their ref, and their commit.
+pub async fn changes_by_hand(
+    repository: &Repository,
+    holder: &Holder,
+    commit: &Sha,
+) -> Result<Option<(String, Sha)>> {
+    let (prefix, suffix) = (holder.transit_prefix(), suffix(commit));
+    let refs = repository
+        .remote_refs(&[format!("{prefix}*{suffix}")])
+        .await?;
+    let lease = |name: &str| {
+        name.strip_prefix(&prefix)?
+            .strip_suffix(&suffix)?
+            .parse::<u32>()
+            .ok()
+    };
+    let newest = refs.into_iter().max_by_key(|(name, _)| lease(name));
+    repository
+        .fetch(&Vec::from_iter(newest.iter().map(|(_, it)| it)))
+        .await?;
+    Ok(newest)
+}
+
+impl Slot {
+    /// Saves what has changed since the last turn ended, if anything has, and returns its ref.
+    pub async fn save_changes_by_hand(&mut self) -> Result<Option<String>> {
+        let Some(mut record) = self.record.clone() else {
+            return Ok(None);
+        };
+        let (holder, Some(turn)) = (&record.holder, &mut record.turn) else {
+            return Ok(None);
+        };
+        let root = self.root(&holder.project);
+        if turn.phase == Phase::Leased || !root.is_dir() {
+            return Ok(None);
+        }
+        let repository = holder.repository(&self.host, &turn.origin.commit).await?;
+        let worktree = self.worktree(&repository, &holder.project);
+        let (origin, refs) = (&turn.origin, worktree.agent_refs());
+        let (earlier, scope) = match &turn.role {
+            Role::Implementer(it) => (it.snapshot.clone(), it.scope.clone()),
+            Role::Reviewer { .. } => (None, Scope::by_hand()),
+        };
+        let left = earlier
+            .as_ref()
+            .map_or(&origin.commit, |it| &it.commit)
+            .clone();
+        let has_moved = turn.left_at.is_some() && refs.head.is_some() && refs.head != turn.left_at;
+        let save = async {
+            repository.fetch(&[&origin.commit, &left]).await?;
+            let may_differ = match (&turn.role, turn.phase) {
+                // What a reviewer wrote is never work, unless a person has committed since.
+                (Role::Reviewer { tree_changed: true }, _)
+                | (Role::Reviewer { .. }, Phase::Reclaimed) => has_moved,
+                _ if has_moved || !refs.tips.is_empty() => true,
+                (Role::Reviewer { .. }, _) => worktree.has_changed(origin).await?,
+                (Role::Implementer(_), _) => worktree.differs(origin, &left).await?,
+            };
+            if !may_differ {
+                return Ok(None);
+            }
+            let snapshot = worktree.snapshot(origin, &scope, &holder.author, earlier.as_ref());
+            let snapshot = snapshot.await?;
+            let was_aside = earlier.as_ref().map_or(&[][..], |it| &it.aside);
+            let name = holder.transit_ref(holder.lease) + &suffix(&left);
+            let aside = snapshot.aside.iter().filter(|tip| !was_aside.contains(tip));
+            let aside = aside
+                .zip(1..)
+                .map(|(tip, n)| (format!("{name}-aside-{n}"), tip));
+            let own = (snapshot.commit != left).then(|| (name.clone(), &snapshot.commit));
+            let updates = own.into_iter().chain(aside);
+            let updates = Vec::from_iter(updates.map(|(name, tip)| (name, Update::Set(tip))));
+            let Some((first, _)) = updates.first() else {
+                return Ok(None);
+            };
+            repository.push(&holder.run, &updates).await?;
+            anyhow::Ok(Some((first.clone(), snapshot.clone())))
+        };
+        let unsaved = || {
+            format!(
+                "cannot save the changes by hand, which stay in {}",
+                root.display()
+            )
+        };
+        let Some((name, snapshot)) = save.await.with_context(unsaved)? else {
+            return Ok(None);
+        };
+        turn.left_at = refs.head;
+        match &mut turn.role {
+            Role::Implementer(implementer) => implementer.snapshot = Some(snapshot),
+            Role::Reviewer { .. } => record.turn = None,
+        }
+        self.write(record)?;
+        Ok(Some(name))
+    }
+}

@@ -1,0 +1,196 @@
+//! The caches of a worktree in which checks run.
+//!
+//! A check runs the task's own code, which can write anything into `target/` or `node_modules/`. So the
+//! worktree has a saved copy of its caches, as the last trusted commit left them, and goes back to that
+//! before each check. Only the files that differ are copied.
+
+use std::{
+    collections::BTreeSet,
+    fs::{self, Metadata},
+    io,
+    os::unix::fs::{MetadataExt, symlink},
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+
+use super::{Worktree, listing::Listing};
+use crate::{disk, names::Sha};
+
+impl Worktree<'_> {
+    fn saved_cache(&self) -> PathBuf {
+        self.state.join("saved-cache")
+    }
+
+    /// Names the commit that the copy is of. It is written once the copy is whole, and again whenever
+    /// the caches are equal to it.
+    fn stamp(&self) -> PathBuf {
+        self.state.join("saved-cache-stamp")
+    }
+
+    /// Saves the caches as the check of `commit`, the last one here, has left them.
+    pub async fn save_cache(&self, commit: &Sha, cache: &[String]) -> Result<()> {
+        let listing = self.check_out(commit, cache).await?;
+        let copy = self.mirror(&listing);
+        disk::remove(&self.stamp()).await?;
+        if !listing.has_untracked() {
+            return disk::remove(&self.saved_cache()).await;
+        }
+        let saved = self.saved_cache();
+        fs::create_dir_all(&saved)?;
+        let copied = disk::off_thread(&self.root, move |root| copy.run(root, &saved, root));
+        if let Err(error) = copied.await {
+            tracing::warn!("cannot save the check's cache: {error}");
+            return disk::remove(&self.saved_cache()).await;
+        }
+        Ok(fs::write(self.stamp(), commit.as_str())?)
+    }
+
+    /// Leaves the files of `commit`, and of the caches just what was saved.
+    pub async fn restore_cache(&self, commit: &Sha, cache: &[String]) -> Result<()> {
+        let Ok(saved_for) = Sha::read(&fs::read(self.stamp()).unwrap_or_default()) else {
+            // A copy that was cut short is of no use.
+            disk::remove(&self.saved_cache()).await?;
+            return self.check_out(commit, &[]).await.map(drop);
+        };
+        let copy = self.mirror(&self.check_out(commit, cache).await?);
+        let saved = self.saved_cache();
+        let restored = disk::off_thread(&self.root, move |root| copy.run(&saved, root, root));
+        if let Err(error) = restored.await {
+            tracing::warn!("the check starts with no cache: {error}");
+            disk::remove(&self.stamp()).await?;
+            return self.check_out(commit, &[]).await.map(drop);
+        }
+        fs::write(self.stamp(), saved_for.as_str())?;
+        self.drop_outdated_environments(&saved_for, commit).await
+    }
+
+    /// pip never removes a package that is no longer asked for, so its environments do not outlast a
+    /// change to the requirements.
+    async fn drop_outdated_environments(&self, saved_for: &Sha, commit: &Sha) -> Result<()> {
+        let listed = self.git("ls-files").args(["--others", "--directory"]);
+        let folders = Listing::read(listed).await?.nested.into_iter();
+        let is_environment =
+            |folder: &PathBuf| folder.ends_with(".tox") || folder.join("pyvenv.cfg").exists();
+        let environments =
+            Vec::from_iter(folders.map(|it| self.root.join(it)).filter(is_environment));
+        if environments.is_empty() {
+            return Ok(());
+        }
+        let states_requirements = |path: &str| {
+            let manifests = ["pyproject.toml", "setup.py", "setup.cfg"];
+            path.contains("requirements") && path.ends_with(".txt")
+                || manifests.iter().any(|it| path.ends_with(it))
+        };
+        let changed = self.repository.changed_files(saved_for, commit).await;
+        if changed.is_ok_and(|files| !files.iter().any(|file| states_requirements(&file.path))) {
+            return Ok(());
+        }
+        for environment in environments {
+            disk::remove(&environment).await?;
+        }
+        Ok(())
+    }
+
+    fn mirror(&self, listing: &Listing) -> Mirror {
+        // A submodule's files are made anew in any case, and may have caches among them.
+        let files = listing.tracked.iter().filter(|it| it.gitlink().is_none());
+        Mirror {
+            files: files.map(|entry| entry.path.clone()).collect(),
+            folders: listing.folders().into_iter().map(Into::into).collect(),
+            equal_at: self.stamp().metadata().ok().map(|it| changed(&it)),
+        }
+    }
+}
+
+/// Makes the untracked files of one folder equal to those of another.
+struct Mirror {
+    /// What the commit tracks, and the folders that hold it.
+    files: BTreeSet<PathBuf>,
+    folders: BTreeSet<PathBuf>,
+    /// When both were last equal.
+    equal_at: Option<(i64, i64)>,
+}
+
+fn changed(found: &Metadata) -> (i64, i64) {
+    (found.ctime(), found.ctime_nsec())
+}
+
+impl Mirror {
+    /// `worktree` is one of the two.
+    fn run(&self, from: &Path, to: &Path, worktree: &Path) -> io::Result<()> {
+        let mut pending = vec![PathBuf::new()];
+        while let Some(folder) = pending.pop() {
+            let mut names = BTreeSet::new();
+            for side in [from, to].map(|side| side.join(&folder)) {
+                if side.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+                    for entry in fs::read_dir(side)? {
+                        names.insert(entry?.file_name());
+                    }
+                }
+            }
+            for path in names.into_iter().map(|name| folder.join(name)) {
+                let (source, target) = (from.join(&path), to.join(&path));
+                let is_projects = path == Path::new(".git") || self.files.contains(&path);
+                if is_projects && to == worktree {
+                    continue;
+                }
+                let wanted = source.symlink_metadata().ok().filter(|_| !is_projects);
+                let is_folder =
+                    |found: &Option<Metadata>| found.as_ref().is_some_and(Metadata::is_dir);
+                let present = target.symlink_metadata().ok();
+                if is_folder(&wanted) || self.folders.contains(&path) {
+                    if !is_folder(&present) {
+                        remove(&target, &present)?;
+                        fs::create_dir(&target)?;
+                    }
+                    pending.push(path);
+                } else if !self.is_same(&wanted, &present, to == worktree) {
+                    remove(&target, &present)?;
+                    wanted.map_or(Ok(()), |found| copy(&source, &target, &found))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A program can put a file's time back after writing it, but not the time of that change.
+    fn is_same(
+        &self,
+        wanted: &Option<Metadata>,
+        present: &Option<Metadata>,
+        restores: bool,
+    ) -> bool {
+        let (Some(wanted), Some(present)) = (wanted, present) else {
+            return false;
+        };
+        let in_worktree = if restores { present } else { wanted };
+        let looks = |it: &Metadata| {
+            (
+                it.mode(),
+                it.len(),
+                it.modified().ok().filter(|_| it.is_file()),
+            )
+        };
+        looks(wanted) == looks(present) && self.equal_at.is_some_and(|at| changed(in_worktree) < at)
+    }
+}
+
+fn remove(path: &Path, found: &Option<Metadata>) -> io::Result<()> {
+    match found {
+        Some(found) if found.is_dir() => disk::remove_folder(path),
+        Some(_) => fs::remove_file(path),
+        None => Ok(()),
+    }
+}
+
+/// Build tools go by a file's time, so it is kept.
+fn copy(source: &Path, target: &Path, found: &Metadata) -> io::Result<()> {
+    if found.is_symlink() {
+        return symlink(fs::read_link(source)?, target);
+    } else if found.is_file() {
+        fs::copy(source, target)?;
+        fs::File::open(target)?.set_modified(found.modified()?)?;
+    }
+    Ok(())
+}
