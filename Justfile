@@ -33,8 +33,8 @@ demo:
     cargo run --bin subcrew -- demo
 
 # Show the gates that a repository's last commits would have met
-replay-gates git_dir commits="200":
-    cargo run --quiet -p subcrew-worktree-manager --example replay_gates -- {{ quote(git_dir) }} {{ quote(commits) }}
+replay-gates git_dir commits="200" check="make test":
+    cargo run --quiet -p subcrew-worktree-manager --example replay_gates -- {{ quote(git_dir) }} {{ quote(commits) }} {{ quote(check) }}
 
 # Start the topology of deploy/compose.yaml as plain processes, until Ctrl-C
 cluster folder="target/cluster":
@@ -64,6 +64,11 @@ fuzz-plans seconds="600" seed="1":
     for format in markdown speckit kiro taskmaster beads slices checklist; do \
         cargo run -p subcrew-plan --example fuzz -- "$format" {{ quote(seconds) }} {{ quote(seed) }} || exit; \
     done
+
+# Fuzz the reader of agents' replies for SECONDS, with overflow checks on
+fuzz-replies seconds="600" seed="1000":
+    SUBCREW_FUZZ_SECONDS={{ quote(seconds) }} SUBCREW_FUZZ_SEED={{ quote(seed) }} \
+        cargo test --workspace --test domain random_replies::fuzz -- --ignored --nocapture
 
 # Save pictures of the web board's views in DIR; docs/board.png is the top of board.png
 screenshots dir:

@@ -35,6 +35,16 @@ impl Config {
     }
 }
 
+impl Finding {
+    /// The reviewer's words, led by the severity unless they name it.
+    pub fn line(&self) -> String {
+        match self.names_severity {
+            true => self.text.clone(),
+            false => format!("{} {}", self.severity().word().to_uppercase(), self.text),
+        }
+    }
+}
+
 impl RunState {
     pub fn has_ended(self) -> bool {
         matches!(self, Self::Succeeded | Self::Failed | Self::Cancelled)

@@ -46,6 +46,7 @@ test("a finding goes to its line, else to its file, else nowhere", () => {
   };
   assert.equal(place("./a b.py:10 wrong"), "a b.py ++ a counter");
   assert.equal(place("since 12:30, (a b.py:9-40) is wrong"), "a b.py last");
+  assert.equal(place("**HIGH** `a b.py`:10 wrong"), "a b.py ++ a counter");
   assert.equal(place("gone.py:2 is needed"), "gone.py two");
   assert.equal(place("a b.py:1 is far above"), "a b.py undefined");
   assert.equal(place("lib/gone.py:2 is another file"), "undefined undefined");

@@ -19,6 +19,7 @@ mod disk;
 mod finishing;
 mod git_settings;
 mod repositories;
+mod reviews;
 mod stalls;
 mod subfolders;
 mod unsaved;

@@ -6,7 +6,7 @@ import { locate, readDiff } from "./diff.js";
 import { h, redraw, remember } from "./dom.js";
 import { needText } from "./needs.js";
 import { empty, portion, whenLoaded } from "./parts.js";
-import { inline, prose } from "./prose.js";
+import { prose } from "./prose.js";
 import { capital, counted, short, word } from "./words.js";
 
 const FILES = 30;
@@ -109,7 +109,7 @@ function verdict(review, open) {
       h("strong", {}, capital(reviewer(review))),
       h("span.status", { class: tone }, review.void_reason ? `does not count: ${review.void_reason}` : said),
     ),
-    prose(review.reply),
+    h("div.prose.verbatim", {}, review.reply),
   );
 }
 
@@ -182,6 +182,6 @@ function finding({ severity, by, text }) {
     "div.finding",
     { class: level === "low" ? "idle" : level === "medium" ? "warn" : "bad" },
     h("header", {}, h("strong", {}, capital(level)), h("span", {}, by)),
-    h("p", {}, inline(text)),
+    h("p.verbatim", {}, text),
   );
 }

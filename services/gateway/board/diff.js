@@ -79,9 +79,9 @@ function unquote(name) {
  */
 export function locate(finding, files) {
   for (const { 1: first, 2: last = first, index } of finding.matchAll(/:(\d+)(?:-(\d+))?/g)) {
-    const before = finding.slice(0, index);
+    const before = finding.slice(0, index).replace(/[`*]{1,3}$/, "");
     const isNamed = (/** @type {File} */ { path }) =>
-      before.endsWith(path) && /(^|[\s(["'])(\.\/)?$/.test(before.slice(0, -path.length));
+      before.endsWith(path) && /(^|[\s(["'`*|])(\.\/)?$/.test(before.slice(0, -path.length));
     const file = files.find(isNamed);
     if (file) {
       const numberOf = (/** @type {Line} */ line) => (file.deleted ? line.before : line.after) ?? 0;

@@ -38,7 +38,7 @@ function blocks(lines) {
 }
 
 /** @param {string} text */
-export function inline(text) {
+function inline(text) {
   return text.split(/(`[^`]+`|\*\*[^*]+\*\*)/).map((piece, index) => {
     if (index % 2 === 0) {
       return piece;

@@ -92,6 +92,7 @@ async fn prompt(
         concerns => job.concerns,
         no_change => job.no_change,
         notes => job.notes,
+        known_risks => job.known_risks,
         lens => lens(job),
         void_reason => job.void_reason,
         result,

@@ -1,6 +1,6 @@
 //! Shows the gates that a repository's last commits would have met, each taken as one task.
 //!
-//! Usage: replay_gates GIT_DIR [COMMITS]
+//! Usage: replay_gates GIT_DIR [COMMITS] [CHECK]
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -11,6 +11,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use subcrew_agent::Mask;
 use subcrew_domain::{Patterns, risks_of};
+use subcrew_proto::Config;
 use subcrew_worktree_manager::{Sha, edits};
 
 #[tokio::main(flavor = "current_thread")]
@@ -18,9 +19,13 @@ async fn main() -> Result<()> {
     let mut args = env::args().skip(1);
     let git_dir = path::absolute(
         args.next()
-            .context("usage: replay_gates GIT_DIR [COMMITS]")?,
+            .context("usage: replay_gates GIT_DIR [COMMITS] [CHECK]")?,
     )?;
     let count: u32 = args.next().map_or(Ok(200), |count| count.parse())?;
+    let config = Config {
+        check: args.next().unwrap_or("make test".into()),
+        ..Config::default()
+    };
     let log = Command::new("git")
         .arg("--git-dir")
         .arg(&git_dir)
@@ -48,6 +53,7 @@ async fn main() -> Result<()> {
             &git_dir,
             &Sha::parse(parent)?,
             &Sha::parse(commit)?,
+            &config,
             &Mask::default(),
         )
         .await?;

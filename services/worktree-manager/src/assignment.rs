@@ -135,7 +135,7 @@ impl Assignment {
         from: &Sha,
         to: &Sha,
     ) -> Result<Vec<pb::FileEdit>> {
-        git::edits(repository.dir(), from, to, &self.mask()?).await
+        git::edits(repository.dir(), from, to, &self.config, &self.mask()?).await
     }
 
     /// Keeps the masked diff between two commits as a blob, and returns its name.

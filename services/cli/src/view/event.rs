@@ -292,7 +292,7 @@ fn tell_review(review: &pb::ReviewFinished) -> Option<News> {
         let line = format!("{kind}does not count: {}", review.void_reason);
         return news(Tone::Warning, line, "");
     }
-    let finding = |f: &pb::Finding| format!("{} {}\n", f.severity().word().to_uppercase(), f.text);
+    let finding = |f: &pb::Finding| f.line() + "\n";
     let findings = match review.findings.as_slice() {
         [] => review.reply.clone(),
         findings => findings.iter().map(finding).collect(),

@@ -234,6 +234,11 @@ impl<'a> History<'a> {
                 );
                 self.entry(Tone::Warning, line, "");
             }
+            Kind::RisksRaised(raised) => {
+                for risk in &raised.risks {
+                    self.entry(Tone::Warning, format!("risk ({}):", risk.class), &risk.why);
+                }
+            }
             Kind::WorkSubmitted(work) => {
                 for risk in &work.risks {
                     let line = format!("risk ({}) in {}: {}", risk.class, risk.path, risk.why);

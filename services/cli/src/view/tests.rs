@@ -93,6 +93,7 @@ fn rejection() -> Kind {
         findings: vec![pb::Finding {
             severity: pb::Severity::High.into(),
             text: "a.py:1 no test".into(),
+            names_severity: false,
         }],
         ..Default::default()
     })

@@ -218,6 +218,7 @@ fn ask(row: &Row) -> sqlx::Result<pb::Ask> {
         path,
         why,
         lines,
+        ..Default::default()
     };
     Ok(pb::Ask {
         id: row.get("id")?,

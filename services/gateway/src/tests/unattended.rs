@@ -20,6 +20,7 @@ async fn a_hold_lasts_until_the_nodes_ask_and_a_gate_shows_its_causes() {
         path: "migrations/1.sql".into(),
         why: "it is a migration".into(),
         lines: "+DROP TABLE \"a\";".into(),
+        ..Default::default()
     }];
     let review = pb::ReviewFinished {
         gate: gate.clone(),

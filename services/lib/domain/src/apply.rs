@@ -105,6 +105,12 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
         | Kind::MergeFailed(_)
         | Kind::MergeAccepted(_) => board.change(id, |node, run| work::progress(node, run, kind)),
 
+        Kind::RisksRaised(raised) => board.change(id, |_, run| {
+            let risks = raised.risks.iter().cloned();
+            run.raised.entry(id).or_default().extend(risks);
+            Some(())
+        }),
+
         Kind::Consulted(reply) => {
             board.change(id, |node, run| consult::consulted(node, run, reply))
         }

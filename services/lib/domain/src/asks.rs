@@ -47,7 +47,10 @@ impl Draft {
         let node = self.node(id);
         let risks = gates::open_classes(&self.board, &node);
         let (title, question) = match node.gate.is_empty() {
-            true => wording::gate_before_start(&node, &self.run_of(id), &risks),
+            true => {
+                let raised = gates::unlifted(&self.board, &node, &[]);
+                wording::gate_before_start(&node, &self.run_of(id), &risks, &raised)
+            }
             false => wording::gate_after_review(&node),
         };
         let ask = pb::AskOpened {
@@ -79,7 +82,13 @@ impl Draft {
     pub fn ask_stuck(&mut self, id: NodeId, cause: StuckCause, why: &str, words: &str) -> Decided {
         let name = wording::name(&self.node(id));
         let title = format!("{} is stuck: {why}.", wording::capital(&name));
-        let words = shorten(words, QUOTE_BYTES);
+        // A reviewer's words are quoted whole.
+        let words = match cause {
+            StuckCause::Escalated | StuckCause::NoVerdict | StuckCause::RoundLimit => {
+                words.trim().into()
+            }
+            _ => shorten(words, QUOTE_BYTES),
+        };
         let parts = [&title, &words, wording::ways_on(&self.node(id), cause)];
         let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
         let ask = pb::AskOpened {

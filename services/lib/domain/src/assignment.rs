@@ -8,13 +8,15 @@ use subcrew_proto::{self as pb, Errand, ImplementerStatus, JobKind, ReviewKind, 
 use crate::{
     Board,
     board::{Flow, Job, Node, Run, Task},
+    gates,
     ids::Sha,
     merge_queue, reply, results, wording,
 };
 pub use turn::role;
 
-/// How many LOW findings a prompt can use.
+/// How many LOW findings, and how many known risks, a prompt can use.
 const MOST_NOTES: usize = 200;
+const MOST_KNOWN_RISKS: usize = 50;
 
 pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
     let (node, run) = (board.node(job.node), board.run_of(job.node));
@@ -28,7 +30,7 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
             commit: commit.to_string(),
             head: run.head.to_string(),
         }),
-        JobKind::Review => Kind::Review(review(node, run, turn())?),
+        JobKind::Review => Kind::Review(review(board, node, run, turn())?),
         JobKind::Merge if job.is_errand() => Kind::Merge(pb::MergeJob {
             head: job.onto.clone(),
             commit: run.head.to_string(),
@@ -168,7 +170,20 @@ fn passed(run: &Run, work: Option<&pb::Work>) -> Vec<String> {
     trees.filter(|tree| run.result_of(tree).is_some()).collect()
 }
 
-fn review(node: &Node, run: &Run, turn: pb::Turn) -> Option<pb::ReviewJob> {
+/// A reviewer who repeats a risk in its own words has a person asked about it once more.
+fn known_risks(board: &Board, node: &Node, run: &Run) -> Vec<pb::Risk> {
+    let is_of_merged_work = matches!(node.flow, Flow::Review(_));
+    let lifted = run.lifted.iter().filter(|_| is_of_merged_work);
+    let lifted = lifted.map(|class| pb::Risk {
+        class: class.clone(),
+        why: "a person has let a change of this class through in one of the tasks".into(),
+        ..Default::default()
+    });
+    let raised = gates::raised(board, node).into_iter().cloned();
+    lifted.chain(raised).take(MOST_KNOWN_RISKS).collect()
+}
+
+fn review(board: &Board, node: &Node, run: &Run, turn: pb::Turn) -> Option<pb::ReviewJob> {
     let kind = node.review_kind()?;
     let mut job = pb::ReviewJob {
         turn: Some(turn),
@@ -176,6 +191,7 @@ fn review(node: &Node, run: &Run, turn: pb::Turn) -> Option<pb::ReviewJob> {
         commit: commit(node, run).to_string(),
         void_reason: node.void.reason.clone(),
         lens: node.spec.lens,
+        known_risks: known_risks(board, node, run),
         ..Default::default()
     };
     if let Flow::Review(review) = &node.flow {
@@ -183,6 +199,9 @@ fn review(node: &Node, run: &Run, turn: pb::Turn) -> Option<pb::ReviewJob> {
         job.earlier = review.earlier.clone();
         if kind == ReviewKind::Final {
             job.notes = run.notes.iter().take(MOST_NOTES).cloned().collect();
+            if let more @ 1.. = run.notes.len().saturating_sub(MOST_NOTES) {
+                job.notes.push(format!("({more} more notes are left out.)"));
+            }
         }
         return Some(job);
     }

@@ -1,63 +1,43 @@
 //! Which tasks may run side by side, by the files that they declare.
 
-use std::path::Path;
+use std::borrow::Cow;
+
+use crate::glob;
 
 /// Both declare files, and no file can belong to both.
 pub fn disjoint(ours: &[String], theirs: &[String]) -> bool {
     !ours.is_empty() && !theirs.is_empty() && !overlap(ours, theirs)
 }
 
-/// Some file could belong to both. A path also stands for all that lies below it, and letter case is
-/// ignored, as some file systems do. In doubt, globs overlap.
+/// Some file could belong to both. In doubt, globs overlap.
 pub fn overlap(ours: &[String], theirs: &[String]) -> bool {
+    let meet = |one, other| glob::may_meet(glob::parts(one), glob::parts(other));
     ours.iter()
-        .any(|one| theirs.iter().any(|other| may_meet(one, other)))
+        .any(|one| theirs.iter().any(|other| meet(one, other)))
 }
 
-/// `file` is one of `files`, or lies below one or may match it. Those who declare none own all.
+/// All that `file` stands for is among `files`. Those who declare none own all.
 pub fn holds(files: &[String], file: &str) -> bool {
-    let as_deep = |own: &str| own.contains("**") || parts(own).count() <= parts(file).count();
-    files.is_empty() || files.iter().any(|own| as_deep(own) && may_meet(own, file))
+    files.is_empty() || files.iter().any(|own| glob::includes(own, file))
 }
 
-/// One of `files` is `file`, a folder above it, or a glob that really matches it.
+/// One of `files` is `file`, a folder above it, or a glob that matches it.
 pub fn names(files: &[String], file: &str) -> bool {
-    let file = file.to_lowercase();
-    files.iter().any(|own| {
-        let own = parts(own).collect::<Vec<_>>().join("/").to_lowercase();
-        let glob = || globset::Glob::new(&own).is_ok_and(|g| g.compile_matcher().is_match(&file));
-        Path::new(&file).starts_with(&own) || is_glob(&own) && glob()
-    })
+    files.iter().any(|own| glob::covers(own, file))
 }
 
-fn may_meet(one: &str, other: &str) -> bool {
-    for (one, other) in parts(one).zip(parts(other)) {
-        if is_glob(one) || is_glob(other) {
-            if one.contains("**") || other.contains("**") {
-                return true;
-            }
-        } else if !is_same_name(one, other) {
-            return false;
-        }
+/// Declared files as paths from the repository's root. Where the project lies in a folder, its plan
+/// may write them from either place, so each stands for both.
+pub fn from_root<'a>(directory: &str, files: &'a [String]) -> Cow<'a, [String]> {
+    if directory.is_empty() {
+        return files.into();
     }
-    true
-}
-
-/// Admission compares each waiting task with each running one, so most names are not copied for it.
-fn is_same_name(one: &str, other: &str) -> bool {
-    match one.is_ascii() && other.is_ascii() {
-        true => one.eq_ignore_ascii_case(other),
-        false => one.to_lowercase() == other.to_lowercase(),
-    }
-}
-
-fn parts(path: &str) -> impl Iterator<Item = &str> {
-    path.split('/').filter(|part| !matches!(*part, "" | "."))
-}
-
-fn is_glob(part: &str) -> bool {
-    let is_special = |byte| matches!(byte, b'*' | b'?' | b'{' | b'}' | b'[');
-    part.bytes().any(is_special)
+    let inside = |file: &String| {
+        let slash = if file.ends_with('/') { "/" } else { "" };
+        Some(glob::join(directory, file)? + slash)
+    };
+    let inside = files.iter().filter_map(inside);
+    files.iter().cloned().chain(inside).collect()
 }
 
 #[cfg(test)]
@@ -75,6 +55,8 @@ mod tests {
             ("src/ä.py", "src/Ä.py", false),
             ("src/", "src/deep/a.py", false),
             ("src/*.py", "src/a.py", false),
+            ("src/*.py", "src/*.ts", true),
+            ("src/a*", "src/*.ts", false),
             ("**/a.py", "tests/deep/a.py", false),
         ];
         for (one, other, expected) in cases {

@@ -14,7 +14,8 @@ pub const START: &str = "START";
 pub const RESULT: &str = "RESULT";
 pub const QUESTION: &str = "QUESTION";
 const ANSWER: &str = "ANSWER";
-/// How much of an agent's words a packet or an ask quotes. `show` has them whole.
+/// How much of an agent's words a packet or an ask quotes. `show` has them whole. A reviewer's are
+/// never cut.
 pub const QUOTE_BYTES: usize = 6000;
 
 /// Whether the message is a packet with this label, and not just a sentence that begins with the word.
@@ -71,11 +72,10 @@ pub fn of(node: &Node, event: &Kind) -> Option<String> {
                 reason => format!("void, as {reason}"),
             };
             let (kind, commit) = (review.kind().word(), &review.commit);
-            (
-                RESULT,
-                format!("{kind} review: {verdict}, at {commit}"),
-                &*review.reply,
-            )
+            let reply = review.reply.trim();
+            return Some(format!(
+                "{RESULT}: {kind} review: {verdict}, at {commit}\n{reply}"
+            ));
         }
         Kind::GateLifted(lifted) => (RESULT, format!("gate: lifted, at {}", lifted.commit), ""),
         Kind::MergeFailed(failed) if failed.conflicts.is_empty() => {
@@ -134,6 +134,9 @@ fn question(node: &Node, ask: &pb::AskOpened) -> String {
         .iter()
         .map(|how| format!("subcrew {how} {}", node.id))
         .collect();
-    let question = shorten(&ask.question, QUOTE_BYTES);
+    let question = match ask.kind() {
+        AskKind::Gate | AskKind::Stuck => ask.question.trim().into(),
+        _ => shorten(&ask.question, QUOTE_BYTES),
+    };
     format!("{QUESTION}: {question}\nOptions: {}", options.join(" | "))
 }

@@ -4,10 +4,12 @@ mod destruction;
 mod paths;
 mod weakening;
 
+use std::collections::BTreeSet;
+
 use subcrew_proto as pb;
 
 use crate::text::shorten;
-pub use paths::{Patterns, is_lock_file};
+pub use paths::{Patterns, is_lock_file, is_named_as_test, is_test};
 
 pub const RISK_CLASSES: [&str; 8] = [
     "auth",
@@ -38,7 +40,17 @@ pub fn risks_of(edits: &[pb::FileEdit], declared: &[String], patterns: &Patterns
     let by_path = edits.iter().flat_map(|edit| patterns.risks_of(edit));
     let mut risks: Vec<_> = by_path.collect();
     risks.extend(destruction::risks_of(edits, declared));
-    risks.extend(weakening::risks_of(edits, declared));
+    let weakened = weakening::risks_of(edits, declared);
+    let paths: BTreeSet<_> = weakened.iter().map(|risk| risk.path.clone()).collect();
+    risks.extend(weakened);
+    let bends_the_check = |edit: &&pb::FileEdit| {
+        !edit.check_change.is_empty() && !is_declared(declared, edit) && !paths.contains(&edit.path)
+    };
+    let risk = |edit: &pb::FileEdit| {
+        let why = format!("{}, and the task does not declare it", edit.check_change);
+        of_file("shared", edit, why)
+    };
+    risks.extend(edits.iter().filter(bends_the_check).map(risk));
     risks
 }
 
@@ -90,6 +102,7 @@ fn of_lines<'a>(
         path: edit.path.clone(),
         why,
         lines: quoted.join("\n"),
+        ..Default::default()
     }
 }
 

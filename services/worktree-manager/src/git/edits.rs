@@ -4,9 +4,9 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use subcrew_agent::Mask;
-use subcrew_proto::{FileEdit, file_edit::Hunk};
+use subcrew_proto::{Config, FileEdit, file_edit::Hunk};
 
-use super::{Git, fields};
+use super::{Git, check_changes, fields};
 use crate::names::Sha;
 
 /// The lines of all files share this much. Once it is spent, each later file still gets an equal
@@ -21,7 +21,13 @@ const LINE_BYTES: usize = 24;
 
 /// What changes between two commits of a repository. Every changed file is listed. One whose lines
 /// are too many, or that is binary, is `cut`.
-pub async fn edits(git_dir: &Path, from: &Sha, to: &Sha, mask: &Mask) -> Result<Vec<FileEdit>> {
+pub async fn edits(
+    git_dir: &Path,
+    from: &Sha,
+    to: &Sha,
+    config: &Config,
+    mask: &Mask,
+) -> Result<Vec<FileEdit>> {
     let diff = |options: &[&str]| {
         let git = Git::new(git_dir, "diff-tree").args(["-r", "--find-renames"]);
         git.args(options).args([from.as_str(), to.as_str(), "--"])
@@ -42,7 +48,7 @@ pub async fn edits(git_dir: &Path, from: &Sha, to: &Sha, mask: &Mask) -> Result<
         patch.begun == sections.len(),
         "git's patch does not match its list of files"
     );
-    Ok(edits)
+    check_changes::mark(edits, git_dir, [from, to], config).await
 }
 
 /// The files, and for each section of the patch the file that it is about.

@@ -1,5 +1,6 @@
 //! The `git` program, a project's clone and its remote.
 
+mod check_changes;
 mod command;
 mod deposit;
 mod diff;

@@ -28,6 +28,13 @@ pub fn tell(kind: &Kind, actor: &str) -> Option<News> {
                 short(&lifted.commit)
             )
         }
+        Kind::RisksRaised(raised) => {
+            let told = raised
+                .risks
+                .iter()
+                .map(|risk| format!("[{}] {}\n", risk.class, risk.why));
+            return news(Tone::Warning, "a risk is raised", told.collect::<String>());
+        }
         Kind::ErrandEnded(ended) => match ended.errand() {
             errand if !ended.fault.is_empty() => format!("no {}: {}", errand.word(), ended.fault),
             Errand::Merge => format!("the branch can be merged as {}", short(&ended.commit)),

@@ -8,7 +8,7 @@ use subcrew_proto::{self as pb, AskKind, Outcome, Settlement, Verdict, Word, eve
 use super::plain;
 use crate::view::words::{duration, short};
 
-/// Of a review's findings and citations, and of a gate's causes. `show` has them all.
+/// Of a review's citations, and of the risks in a diff. `show` has them all.
 const LISTED: usize = 8;
 const QUOTED_BYTES: usize = 400;
 
@@ -28,6 +28,25 @@ fn with_details(mut item: String, details: impl ExactSizeIterator<Item = String>
     let more = (more > 0).then(|| format!("and {more} more"));
     for detail in details.take(LISTED).chain(more) {
         item += &format!("\n  - {detail}");
+    }
+    item
+}
+
+/// A reviewer's words, each as a detail of `item`. As code they need no escapes, and stay text.
+fn with_words(mut item: String, all: impl Iterator<Item = String>) -> String {
+    for words in all {
+        let longest = words.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+        let shown = |line: &str| line.replace(|c: char| c.is_control() && c != '\t', " ");
+        item += &match words.lines().map(shown).collect::<Vec<_>>()[..] {
+            [ref line] => {
+                let (ticks, gap) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
+                format!("\n  - {ticks}{gap}{line}{gap}{ticks}")
+            }
+            ref lines => {
+                let fence = "`".repeat(longest.max(2) + 1);
+                format!("\n  - {fence}\n    {}\n    {fence}", lines.join("\n    "))
+            }
+        };
     }
     item
 }
@@ -79,11 +98,9 @@ fn review(review: &pb::ReviewFinished) -> String {
         _ => "rejected".into(),
     };
     let (kind, commit) = (review.kind().word(), short(&review.commit));
-    let finding =
-        |f: &pb::Finding| format!("{} {}", f.severity().word().to_uppercase(), quoted(&f.text));
-    with_details(
+    with_words(
         format!("The {kind} review of `{commit}`: {verdict}"),
-        review.findings.iter().map(finding),
+        review.findings.iter().map(pb::Finding::line),
     )
 }
 
@@ -136,6 +153,7 @@ fn classes(kind: &Kind) -> Vec<&String> {
         Kind::NodeCreated(created) => created.risks.iter().collect(),
         Kind::NodeAdopted(adopted) => adopted.risks.iter().collect(),
         Kind::WorkSubmitted(work) => work.risks.iter().map(|risk| &risk.class).collect(),
+        Kind::RisksRaised(raised) => raised.risks.iter().map(|risk| &risk.class).collect(),
         Kind::ReviewFinished(review) => review
             .risks
             .iter()
@@ -196,6 +214,10 @@ fn of_node(kind: &Kind, actor: &str) -> Option<String> {
             format!("Risks in `{}`", short(&work.commit)),
             work.risks.iter().map(risk),
         ),
+        Kind::RisksRaised(raised) => {
+            let said = |risk: &pb::Risk| format!("{}: {}", risk.class, risk.why);
+            with_words("Risks raised".into(), raised.risks.iter().map(said))
+        }
         Kind::CheckFinished(finished) => {
             let result = match &finished.result {
                 _ if finished.reused => "the same tree had passed".into(),

@@ -1,6 +1,6 @@
 //! Which jobs are requested: by the limit on agents, file ownership, and one merge a run at a time.
 
-use std::cmp::Reverse;
+use std::{borrow::Cow, cmp::Reverse};
 
 use subcrew_proto::{self as pb, JobKind, event::Kind};
 
@@ -186,7 +186,8 @@ impl<'a> Room<'a> {
             .task()
             .is_some_and(|task| !task.check_results.is_empty());
         let in_the_way = || {
-            let beside = |other: &&Node| !ownership::disjoint(&node.spec.files, &other.spec.files);
+            let own = files(self.run, node);
+            let beside = |other: &&Node| !ownership::disjoint(&own, &files(self.run, other));
             let running = self.running.iter().copied().find(beside);
             running.or_else(|| holder(self.board, self.run, node).filter(|_| is_new))
         };
@@ -223,7 +224,12 @@ fn turns_left(node: &Node) -> u8 {
 /// while it waits for a person.
 pub(super) fn holder<'a>(board: &'a Board, run: &Run, node: &Node) -> Option<&'a Node> {
     let mut started = run.lists.started.iter().map(|&id| &**board.node(id));
-    started.find(|other| ownership::overlap(&node.spec.files, &other.spec.files))
+    let own = files(run, node);
+    started.find(|other| ownership::overlap(&own, &files(run, other)))
+}
+
+fn files<'a>(run: &Run, node: &'a Node) -> Cow<'a, [String]> {
+    ownership::from_root(run.directory(), &node.spec.files)
 }
 
 /// The job that a node's progress calls for.

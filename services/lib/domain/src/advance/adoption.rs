@@ -9,7 +9,7 @@ use crate::{
     draft::{Decided, Draft},
     gates,
     ids::NodeId,
-    protocol, wording,
+    ownership, protocol, wording,
 };
 
 impl Draft {
@@ -36,9 +36,10 @@ impl Draft {
         } else {
             &[]
         };
+        let written = ownership::from_root(self.run_of(run).directory(), written);
         let adopted = pb::NodeAdopted {
             flow: flow.into(),
-            risks: gates::patterns(&self.run_of(run)).shown(&stated, written),
+            risks: gates::patterns(&self.run_of(run)).shown(&stated, &written),
             files,
         };
         self.record(Some(run), Some(id), Kind::NodeAdopted(adopted))?;

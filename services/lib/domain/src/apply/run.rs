@@ -51,6 +51,8 @@ pub fn start(board: &mut Board, id: NodeId, started: &pb::RunStarted) -> Option<
         last_turn: Default::default(),
         allowed: Default::default(),
         lifted: Default::default(),
+        raised: Default::default(),
+        let_through: Default::default(),
         inherited_risks: Arc::default(),
         merges: 0,
         disposal: Default::default(),

@@ -7,7 +7,7 @@ use subcrew_proto::{
 
 use crate::{
     board::{Flow, Node, Run, Task, Void},
-    ids::Sha,
+    ids::{NodeId, Sha},
     merge_queue::LARGEST_BATCH,
     reply,
     text::shorten,
@@ -35,6 +35,11 @@ pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
                 .iter()
                 .map(|risk| (risk.class.clone(), risk.path.clone()));
             node.lifted_paths.extend(pairs);
+            run.let_through
+                .extend(lifted.risks.iter().filter_map(|risk| {
+                    let owner = NodeId::parse(&risk.node)?;
+                    Some((owner, risk.class.clone(), risk.why.clone()))
+                }));
         }
         Kind::ReviewFinished(review) if review.void_reason.is_empty() => {
             node.void = Void::default();

@@ -28,7 +28,7 @@ pub fn of(board: &Board, run: &Run) -> pb::HandOverJob {
     let branch = run.hand_over_branch();
     let cut_off: Vec<_> = tasks.iter().filter_map(|node| cut_off(node)).collect();
     pb::HandOverJob {
-        message: wording::hand_over_message(&over),
+        message: wording::hand_over_message(&over) + &risk_trailers(board, run, &tasks),
         note: wording::run_note(&over, &cut_off, &branch),
         cut_off,
         branch,
@@ -40,6 +40,32 @@ pub fn of(board: &Board, run: &Run) -> pb::HandOverJob {
             .map(|spec| spec.brief_blob.clone())
             .unwrap_or_default(),
     }
+}
+
+/// Each risk that stands goes with the open tasks that it holds or, if there is none, with the run.
+fn risk_trailers(board: &Board, run: &Run, tasks: &[&Node]) -> String {
+    let (mut trailers, mut carried) = (String::new(), BTreeSet::new());
+    let open = tasks.iter().copied().filter(|node| holds_risks(node));
+    for node in open.chain([&**board.node(run.id)]) {
+        let is_task = node.id != run.id;
+        for pb::Risk {
+            class,
+            why,
+            node: owner,
+            ..
+        } in gates::unlifted(board, node, &[])
+        {
+            if carried.insert((owner, class.clone(), why.clone())) || is_task {
+                let task = if is_task { key(node) } else { String::new() };
+                trailers += &gates::Carried { task, class, why }.trailer();
+            }
+        }
+    }
+    trailers
+}
+
+fn holds_risks(node: &Node) -> bool {
+    matches!(node.flow, Flow::Code(_)) && !node.is_done()
 }
 
 /// A divided task goes as its parts. The run's own steps are made anew by whoever picks it up.
@@ -86,6 +112,10 @@ fn task(board: &Board, run: &Run, node: &Node) -> pb::hand_over::Task {
         .lineage(node.id)
         .flat_map(|whole| whole.spec.risks.clone());
     let mut risks: BTreeSet<_> = wholes.chain(gates::open_classes(board, node)).collect();
+    if holds_risks(node) {
+        let standing = gates::unlifted(board, node, &[]);
+        risks.extend(standing.into_iter().map(|risk| risk.class));
+    }
     let mut text = match spec.flow() {
         pb::Flow::Unspecified => wording::hand_made_brief(board, node),
         _ => spec.body.clone(),

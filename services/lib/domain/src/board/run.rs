@@ -58,6 +58,10 @@ pub struct Run {
     /// The risk classes that are lifted for the whole run, and those lifted for some merged task.
     pub allowed: OrdSet<String>,
     pub lifted: OrdSet<String>,
+    /// The risks that agents have raised on each node, and the class and words of those that a person
+    /// has lifted at a gate.
+    pub raised: OrdMap<NodeId, Vector<pb::Risk>>,
+    pub let_through: OrdSet<(NodeId, String, String)>,
     /// The risks of what another installation had merged. They are lifted after the final review.
     pub inherited_risks: Arc<[pb::Risk]>,
     /// How many tasks are merged.
@@ -162,6 +166,13 @@ impl Run {
 
     pub fn hand_over_branch(&self) -> String {
         format!("subcrew/handoff/{}", self.id)
+    }
+
+    /// The project's folder, from the repository's root. Empty: the root.
+    pub fn directory(&self) -> &str {
+        let config = self.started.config.as_ref();
+        let workspace = config.and_then(|config| config.workspace.as_ref());
+        workspace.map_or("", |workspace| &workspace.directory)
     }
 
     pub fn is_over_budget(&self) -> bool {

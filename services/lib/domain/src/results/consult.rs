@@ -7,7 +7,7 @@ use crate::{
     ids::NodeId,
     plan,
     protocol::Kind::Synth,
-    reply,
+    reply::{self, Author},
     text::shorten,
     wording,
 };
@@ -34,6 +34,10 @@ impl Draft {
             fault: judged.clone().err().unwrap_or_default(),
         };
         self.emit(id, Kind::Consulted(consulted))?;
+        // A plan's risks are its tasks', and a synthesis or a summary only repeats what others said.
+        if matches!(kind, JobKind::Answer | JobKind::Research) {
+            self.raise(id, reply::raised_risks(&report.reply, Author::Adviser))?;
+        }
 
         let (node, words) = (self.node(id), reply::words(&report.reply));
         let plan = report.plan.unwrap_or_default();

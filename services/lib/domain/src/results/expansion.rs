@@ -10,6 +10,7 @@ use crate::{
     ownership,
     plan::{self, Graph},
     protocol::Kind::Synth,
+    reply::{self, Author},
     wording,
 };
 
@@ -37,10 +38,11 @@ impl Draft {
 
     pub fn take_expansion(&mut self, id: NodeId, mut report: pb::PlanReport) -> Decided {
         let node = self.node(id);
-        let graph = match check(&node, &report) {
+        let graph = match check(&node, self.run_of(id).directory(), &report) {
             Ok(graph) => graph,
             Err(fault) => return self.refuse_expansion(id, fault),
         };
+        self.raise_beside_parts(id, &report.tasks)?;
         let mut taken = self.run_of(id).keys.clone();
         for part in &mut report.tasks {
             let mut key = format!("{}.{}", node.spec.key, part.key);
@@ -60,7 +62,18 @@ impl Draft {
         self.close(id, Outcome::Expanded, "")
     }
 
+    /// Raises the risks in the implementer's plan that none of its parts has a gate for.
+    fn raise_beside_parts(&mut self, id: NodeId, parts: &[pb::plan_report::Task]) -> Decided {
+        let node = self.node(id);
+        let replied = node.task().and_then(|task| task.reply.as_ref());
+        let plan = replied.map_or("", |replied| &replied.reply);
+        let mut risks = reply::raised_risks(plan, Author::Implementer);
+        risks.retain(|risk| !parts.iter().any(|part| part.risks.contains(&risk.class)));
+        self.raise(id, risks).map(drop)
+    }
+
     fn refuse_expansion(&mut self, id: NodeId, fault: String) -> Decided {
+        self.raise_beside_parts(id, &[])?;
         let earlier = self.node(id).task().and_then(|task| task.fix.clone());
         let fix = pb::Fix {
             cause: FixCause::BadExpansion.into(),
@@ -71,7 +84,7 @@ impl Draft {
     }
 }
 
-fn check(node: &Node, report: &pb::PlanReport) -> Result<Graph, String> {
+fn check(node: &Node, directory: &str, report: &pb::PlanReport) -> Result<Graph, String> {
     let graph = plan::of_report(report)?;
     let count = report.tasks.len();
     if count > MOST_PARTS {
@@ -79,6 +92,11 @@ fn check(node: &Node, report: &pb::PlanReport) -> Result<Graph, String> {
             "it has {count} parts, and the limit is {MOST_PARTS}"
         ));
     }
+    let own = ownership::from_root(directory, &node.spec.files);
+    let is_own = |file: &String| {
+        let spellings = ownership::from_root(directory, std::slice::from_ref(file));
+        spellings.iter().any(|file| ownership::holds(&own, file))
+    };
     for part in &report.tasks {
         let key = &part.key;
         if part.finished {
@@ -87,7 +105,7 @@ fn check(node: &Node, report: &pb::PlanReport) -> Result<Graph, String> {
             ));
         }
         let mut files = part.files.iter();
-        if let Some(file) = files.find(|file| !ownership::holds(&node.spec.files, file)) {
+        if let Some(file) = files.find(|file| !is_own(file)) {
             return Err(format!(
                 "part {key} declares {file}, which is not among the task's files"
             ));

@@ -9,7 +9,8 @@ use crate::{
     draft::{Decided, Draft},
     gates,
     ids::{NodeId, Sha},
-    reply, wording,
+    reply::{self, Author},
+    wording,
 };
 
 /// Questions of one task that the planner may answer.
@@ -34,6 +35,10 @@ impl Draft {
             work: Some(work.clone()),
         };
         self.emit(id, Kind::ImplementerReplied(replied))?;
+        // A plan that divides the task may state a risk for one of its parts, and is read first.
+        if status != Status::Expand {
+            self.raise(id, reply::raised_risks(words, Author::Implementer))?;
+        }
 
         let is_finished = matches!(
             status,

@@ -8,11 +8,8 @@ use crate::{
     board::Flow,
     draft::{Decided, Draft},
     ids::NodeId,
-    packets::QUOTE_BYTES,
     protocol::Kind::Spawn,
-    reply,
-    text::shorten,
-    wording,
+    reply, wording,
 };
 
 pub const LENSES: [Lens; 3] = [Lens::Spec, Lens::OverEngineering, Lens::Security];
@@ -63,32 +60,18 @@ fn merge(reviews: &[&pb::ReviewFinished]) -> pb::ReviewFinished {
     let mut findings: Vec<_> = reviews.iter().flat_map(|r| r.findings.clone()).collect();
     findings.sort_by_key(|finding| Reverse(finding.severity));
     let mut said = BTreeSet::new();
-    findings.retain(|finding| {
-        let text = finding.text.to_lowercase();
-        let words = text
-            .split(|c: char| !c.is_alphanumeric())
-            .filter(|word| !word.is_empty());
-        said.insert(words.collect::<Vec<_>>().join(" "))
-    });
+    // Findings that differ by one mark may differ in all that matters, as `w * h` and `w + h` do.
+    findings.retain(|finding| said.insert(finding.text.clone()));
 
     let mut text = String::new();
     for finding in &findings {
-        let _ = writeln!(
-            text,
-            "- {} {}",
-            finding.severity().word().to_uppercase(),
-            finding.text
-        );
+        let _ = writeln!(text, "- {}", finding.line());
     }
     for review in reviews {
         let (lens, verdict) = (review.lens().word(), review.verdict());
         let _ = writeln!(text, "\nThe review of {lens}: {}.", verdict.word());
         if verdict != Verdict::Approve {
-            let _ = writeln!(
-                text,
-                "{}",
-                shorten(&reply::prose(&review.reply), QUOTE_BYTES)
-            );
+            let _ = writeln!(text, "{}", reply::prose(&review.reply));
         }
     }
     pb::ReviewFinished {

@@ -7,6 +7,7 @@ use crate::{
     draft::{Decided, Draft},
     gates,
     ids::NodeId,
+    ownership,
     plan::{self, Graph},
     protocol::Kind::{Fork, Spawn, Synth},
     wording,
@@ -16,10 +17,11 @@ impl Draft {
     pub fn take_plan(&mut self, run: NodeId, mut report: pb::PlanReport) -> Decided {
         let started = self.run_of(run).started.clone();
         let graph = plan::of_report(&report).and_then(|graph| {
-            gates::keep_gates(&mut report.tasks, &started.hand_over_message).map(|()| graph)
+            gates::keep_gates(&mut report.tasks, &started.hand_over_message)?;
+            Ok((graph, gates::carried(&started.hand_over_message)?))
         });
-        let graph = match graph {
-            Ok(graph) => graph,
+        let (graph, carried) = match graph {
+            Ok(read) => read,
             Err(fault) => return self.fail(run, &format!("its plan cannot be run: {fault}")),
         };
         if started.inherited_head.is_empty()
@@ -45,6 +47,17 @@ impl Draft {
             return self.begin_ending(run, RunState::Succeeded, "its plan is written");
         }
         let ids = self.create_tasks(run, &report.tasks, &graph)?;
+        for gates::Carried { task, class, why } in carried {
+            let mut tasks = report.tasks.iter().zip(&ids);
+            let owner = tasks.find(|(open, _)| open.key == task && !open.finished);
+            let risk = pb::Risk {
+                class,
+                why,
+                explained: true,
+                ..Default::default()
+            };
+            self.raise(owner.map_or(run, |(_, &id)| id), vec![risk])?;
+        }
         let phases = plan::phases(&report.tasks, &graph);
         for pair in phases.windows(2) {
             let phase = &report.tasks[pair[0][0]].phase;
@@ -68,7 +81,8 @@ impl Draft {
         graph: &Graph,
     ) -> Decided<Vec<NodeId>> {
         let beyond = self.node(parent).spec.path_length;
-        let patterns = gates::patterns(&self.run_of(parent));
+        let run = self.run_of(parent);
+        let patterns = gates::patterns(&run);
         let mut ids = Vec::new();
         for (task, path_length) in tasks.iter().cloned().zip(graph.path_lengths()) {
             let flow = if task.research {
@@ -82,7 +96,8 @@ impl Draft {
                 Fork(flow)
             };
             let written = if task.research { &[][..] } else { &task.files };
-            let risks = patterns.shown(&task.risks, written);
+            let risks =
+                patterns.shown(&task.risks, &ownership::from_root(run.directory(), written));
             let merged = task
                 .progress
                 .as_ref()

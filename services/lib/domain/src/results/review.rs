@@ -1,7 +1,5 @@
 //! A reviewer's reply. An approval counts only with evidence that subcrew has verified.
 
-use std::collections::BTreeSet;
-
 use subcrew_proto::{
     self as pb, FixCause, Outcome, ReviewKind, Severity, StuckCause, Verdict, Word, event::Kind,
 };
@@ -14,11 +12,14 @@ use crate::{
     gates,
     ids::NodeId,
     protocol::Kind::Spawn,
-    reply, wording,
+    reply::{self, Author},
+    wording,
 };
 
 /// After one review that does not count, one fresh reviewer tries.
 const REVIEWERS: u32 = 2;
+/// Just below what is kept of an agent's reply. A longer one may have lost its middle, and a finding with it.
+const LONGEST_APPROVAL: usize = 255 << 10;
 
 impl Draft {
     pub fn take_review(&mut self, id: NodeId, report: pb::ReviewReport) -> Decided {
@@ -26,11 +27,12 @@ impl Draft {
         let kind = node.review_kind().ok_or(senseless("no review is due"))?;
         let findings = reply::findings(&report.reply);
         let judged = judge(&report, &findings, node.claims_no_change());
+        let risks = self.raise(id, reply::raised_risks(&report.reply, Author::Reviewer))?;
         let finished = pb::ReviewFinished {
             kind: kind.into(),
             commit: assignment::commit(&node, &self.run_of(id)).to_string(),
             verdict: judged.clone().unwrap_or(Verdict::Reject).into(),
-            risks: reply::risks(&report.reply),
+            risks,
             reply: report.reply,
             findings,
             citations: report.citations,
@@ -50,10 +52,6 @@ impl Draft {
             if node.is_final_review() {
                 risks.extend_from_slice(&self.run_of(id).inherited_risks);
             }
-            let mut said = BTreeSet::new();
-            risks.retain(|risk| {
-                said.insert((risk.class.clone(), risk.path.clone(), risk.why.clone()))
-            });
             review.gate = gates::unlifted(&self.board, &node, &risks);
         }
         self.emit(id, Kind::ReviewFinished(review.clone()))?;
@@ -128,6 +126,12 @@ fn judge(
         .any(|found| found.severity() != Severity::Low)
     {
         return Ok(Verdict::Reject);
+    }
+    if report.reply.len() > LONGEST_APPROVAL {
+        let limit = LONGEST_APPROVAL >> 10;
+        return Err(format!(
+            "the approval is over {limit} KiB, and cannot be kept whole"
+        ));
     }
     let mut real = report.citations.iter().filter(|cited| cited.exists);
     if let Some(unread) = real.clone().find(|cited| cited.unread) {

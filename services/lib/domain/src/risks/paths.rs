@@ -2,10 +2,11 @@
 
 use std::{collections::BTreeSet, sync::LazyLock};
 
-use globset::{Glob, GlobBuilder, GlobSet};
+use globset::{GlobBuilder, GlobSet};
 use subcrew_proto as pb;
 
 use super::{check_class, of_file};
+use crate::glob;
 
 const BUILT_IN: &[(&str, &str)] = &[
     ("migration", "**/migrations/**"),
@@ -29,8 +30,8 @@ const BUILT_IN: &[(&str, &str)] = &[
     ("external-contract", "**/*.{thrift,avsc,wsdl}"),
     ("external-contract", "**/schema.{graphql,gql}"),
 ];
-const TESTS: &[&str] = &[
-    "**/{test,tests,__tests__,testdata,e2e}/**",
+const TEST_FOLDERS: &[&str] = &["**/{test,tests,__tests__,testdata,e2e}/**"];
+const TEST_NAMES: &[&str] = &[
     "**/{test_*,*_test,tests,conftest}.py",
     "**/*_test.go",
     "**/{test,tests,*_test,*_tests}.rs",
@@ -44,19 +45,25 @@ const LOCK_FILES: &[&str] = &[
     "**/{package-lock.json,npm-shrinkwrap.json,pnpm-lock.yaml,go.sum,go.work.sum}",
 ];
 
-fn glob(pattern: &str) -> Result<Glob, globset::Error> {
-    let mut glob = GlobBuilder::new(pattern);
-    glob.literal_separator(true).case_insensitive(true).build()
-}
-
 fn constant<'a>(patterns: impl IntoIterator<Item = &'a &'a str>) -> GlobSet {
-    let globs: Result<Vec<_>, _> = patterns.into_iter().map(|pattern| glob(pattern)).collect();
+    let build = |pattern| {
+        GlobBuilder::new(pattern)
+            .literal_separator(true)
+            .case_insensitive(true)
+            .build()
+    };
+    let globs: Result<Vec<_>, _> = patterns.into_iter().map(|pattern| build(pattern)).collect();
     let set = globs.and_then(GlobSet::new);
     set.expect("the patterns are constants, and the tests compile them")
 }
 
 pub fn is_test(path: &str) -> bool {
-    static SET: LazyLock<GlobSet> = LazyLock::new(|| constant(TESTS));
+    static SET: LazyLock<GlobSet> = LazyLock::new(|| constant(TEST_FOLDERS));
+    SET.is_match(path) || is_named_as_test(path)
+}
+
+pub fn is_named_as_test(path: &str) -> bool {
+    static SET: LazyLock<GlobSet> = LazyLock::new(|| constant(TEST_NAMES));
     SET.is_match(path)
 }
 
@@ -88,6 +95,7 @@ fn matches_nothing(pattern: &str) -> Option<&'static str> {
 /// A project's own patterns. The built-in ones always hold beside them.
 #[derive(Default)]
 pub struct Patterns {
+    /// One for each glob of the set.
     own: Vec<pb::GatePattern>,
     set: GlobSet,
 }
@@ -96,7 +104,7 @@ impl Patterns {
     /// As in `.gitignore`, a pattern with no folder in it holds at any depth, and one that names a
     /// folder holds for all that is in it.
     pub fn new(own: &[pb::GatePattern]) -> Result<Self, String> {
-        let mut globs = Vec::new();
+        let (mut globs, mut gates) = (Vec::new(), Vec::new());
         for gate in own {
             check_class(&gate.class)?;
             let written = gate.pattern.trim_end_matches('/');
@@ -109,15 +117,13 @@ impl Patterns {
             if let Some(why) = matches_nothing(written) {
                 return Err(fault(why));
             }
-            for pattern in [format!("{path}/**"), path] {
-                globs.push(
-                    glob(&pattern)
-                        .map_err(|error| fault(&format!("is no glob: {}", error.kind())))?,
-                );
-            }
+            let compiled = glob::compile(&path);
+            globs
+                .extend(compiled.map_err(|error| fault(&format!("is no glob: {}", error.kind())))?);
+            gates.resize(globs.len(), gate.clone());
         }
         Ok(Self {
-            own: own.into(),
+            own: gates,
             set: GlobSet::new(globs).map_err(|error| error.to_string())?,
         })
     }
@@ -130,7 +136,7 @@ impl Patterns {
         if is_lock_file(path) || is_new && is_test(path) {
             return Vec::new();
         }
-        let own = self.set.matches(path).into_iter().map(|i| &self.own[i / 2]);
+        let own = self.set.matches(path).into_iter().map(|i| &self.own[i]);
         let mut found: Vec<_> = own.map(|gate| (&*gate.class, &*gate.pattern)).collect();
         if !is_test(path) && !SHOWN.is_match(path) {
             found.extend(SET.matches(path).into_iter().map(|i| BUILT_IN[i]));

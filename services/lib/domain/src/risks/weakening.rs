@@ -30,10 +30,13 @@ static SHELL_ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
 static GO_FAILURE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bt\.(Error|Fatal|Fail)"));
 static RUST_TEST: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^\s*#\[(\w+::)*(test|rstest|test_case|case)\b"));
+/// A function or a class, and the start of its name if runners take it for a test by that.
+static DEFINITION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^\s*(?:(?:async\s+)?def|class|func)\s+([Tt]est)?"));
 static CODE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\.(rs|py|go|[cm]?[jt]sx?|sh)$"));
 static SKIP: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"#\[ignore\b|\bpytest\.(mark\.)?(skip|xfail)\b|@(unittest\.)?(skip|expectedFailure)\b|\b(it|test|describe)\.(skip|only)\b|\bx(it|describe)\(|\bt\.Skip(Now|f)?\(",
+        r"#\[ignore\b|\bpytest\.(mark\.)?(skip|xfail)\b|@(unittest\.)?(skip|expectedFailure)\b|\b(it|test|describe)\.(skip|only)\b|\bx(it|describe)\(|\bt\.Skip(Now|f)?\(|\.skipTest\(|\b__test__\s*=\s*False|@(Disabled|Ignore)\b",
     )
 });
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(//|#[^\[]|/\*)"));
@@ -75,6 +78,7 @@ pub fn risks_of(edits: &[pb::FileEdit], declared: &[String]) -> Vec<pb::Risk> {
         for hunk in edit.hunks.iter().filter(|hunk| !is_reformatted(hunk)) {
             let before = lines.len();
             lines.extend(removed(hunk).filter(|line| fewer_rust_tests && is_rust_test(line)));
+            lines.extend(renamed_away(hunk).filter(|_| in_tests));
             lines.extend(lost_assertions(hunk, assertion, &moved));
             if switches_off(hunk, assertion) || lines.len() > before {
                 lines.extend(added(hunk));
@@ -114,6 +118,22 @@ fn lost_assertions<'a>(
     removed(hunk)
         .filter(|line| asserts(line) && !kept(line) || silenced(line))
         .collect()
+}
+
+/// The first line of a test that keeps its body, under a name that its runner passes over.
+fn renamed_away(hunk: &pb::file_edit::Hunk) -> Option<Line<'_>> {
+    let is_found = |line: &Line| {
+        let name = DEFINITION.captures(line.text)?;
+        // Go finds `TestAdd` and not `testAdd`, and Python `test_add` and not `Test_add`.
+        let start = if line.text.contains("def ") {
+            "test"
+        } else {
+            "Test"
+        };
+        Some(name.get(1).is_some_and(|found| found.as_str() == start))
+    };
+    let (was, now) = (removed(hunk).last()?, added(hunk).last()?);
+    (is_found(&was)? && !is_found(&now)?).then_some(was)
 }
 
 /// A formatter moves line ends, and with them commas.

@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use subcrew_proto as pb;
+
 use super::name;
 use crate::{
     board::{Node, Run},
@@ -12,7 +14,12 @@ use crate::{
 const QUOTED: usize = 8;
 const NAMED: usize = 50;
 
-pub fn gate_before_start(node: &Node, run: &Run, classes: &[String]) -> (String, String) {
+pub fn gate_before_start(
+    node: &Node,
+    run: &Run,
+    classes: &[String],
+    raised: &[pb::Risk],
+) -> (String, String) {
     let title = format!("May {} start?", name(node));
     let progress = node.spec.progress.as_ref();
     let source = if progress.is_some() {
@@ -32,6 +39,9 @@ pub fn gate_before_start(node: &Node, run: &Run, classes: &[String]) -> (String,
             one_line(&node.spec.files.join(", "))
         );
     }
+    for risk in raised.iter().filter(|risk| classes.contains(&risk.class)) {
+        let _ = write!(question, "\n\n[{}] {}", risk.class, risk.why);
+    }
     if let Some(progress) = progress.filter(|progress| !progress.saved.is_empty()) {
         let (head, saved) = (&run.head, &progress.saved);
         let _ = write!(
@@ -49,22 +59,18 @@ pub fn gate_after_review(node: &Node) -> (String, String) {
     };
     let its = one_line(&node.spec.title);
     let mut question = format!("{title} \"{its}\" is checked and approved, but it is risky.\n");
-    for (i, risk) in node.gate.iter().enumerate().take(QUOTED + NAMED) {
-        let place = match risk.path.as_str() {
-            "" => String::new(),
-            path => format!(" {}:", one_line(path)),
-        };
-        let _ = write!(question, "\n[{}]{place} {}\n", risk.class, risk.why);
+    let (said, files): (Vec<_>, Vec<_>) = node.gate.iter().partition(|risk| risk.path.is_empty());
+    for risk in said {
+        let _ = write!(question, "\n[{}] {}\n", risk.class, risk.why);
+    }
+    for (i, risk) in files.iter().enumerate().take(QUOTED + NAMED) {
+        let path = one_line(&risk.path);
+        let _ = write!(question, "\n[{}] {path}: {}\n", risk.class, risk.why);
         if i < QUOTED && !risk.lines.is_empty() {
             let _ = writeln!(question, "{}", risk.lines);
         }
     }
-    if let Some(more) = node
-        .gate
-        .len()
-        .checked_sub(QUOTED + NAMED)
-        .filter(|&more| more > 0)
-    {
+    if let more @ 1.. = files.len().saturating_sub(QUOTED + NAMED) {
         let _ = writeln!(question, "\nAnd {more} more files.");
     }
     let id = node.id;

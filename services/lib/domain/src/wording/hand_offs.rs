@@ -42,7 +42,7 @@ pub fn task_note(node: &Node, run: &Run, task: &Task) -> String {
     note += "\n## Next step\n\nGo on from the work so far, which is the parent of this note's commit once the \
              note is saved. When the task is complete, that work goes to its check and reviews.\n";
     if let Some(fix) = &task.fix {
-        let (cause, review) = (fix.cause().word(), shorten(&fix.review, QUOTE_BYTES));
+        let (cause, review) = (fix.cause().word(), &fix.review);
         let _ = write!(note, "\nThis round is to fix: {cause}.\n\n{review}");
     }
     note.trim_end().to_owned() + "\n"

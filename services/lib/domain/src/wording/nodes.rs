@@ -115,14 +115,10 @@ pub fn join(divided: &Node) -> pb::NodeCreated {
 
 pub fn fix(review: &Node, findings: &str) -> pb::NodeCreated {
     let title = format!("Fix the findings of {}", name(review));
-    let quoted: String = findings
-        .lines()
-        .flat_map(|line| ["> ", line, "\n"])
-        .collect();
     let body = format!(
         "# {title}\n\n\
          Several tasks were implemented one by one and merged. A reviewer then read the change as a \
-         whole, and rejected it:\n\n{quoted}\n\
+         whole, and rejected it:\n\n<review>\n{findings}\n</review>\n\n\
          You may change any file that a finding concerns.\n\n\
          **Acceptance:**\n\
          - Every CRITICAL, HIGH and MEDIUM finding is fixed, with a test where it is about \

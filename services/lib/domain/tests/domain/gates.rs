@@ -105,7 +105,7 @@ fn a_reviewers_flag_raises_a_gate_on_a_task_and_on_the_whole_change() {
     let mut crew = Crew::at_spec_review();
     crew.reviews("1", FLAGGED);
     crew.reviews("1", APPROVE);
-    assert!(crew.ask("1").1.question.contains("it renames add"));
+    assert!(crew.ask("1").1.question.contains("it renames `add`"));
     crew.settle("1", Approve, "").unwrap();
     crew.merges_with("1", |_| {});
 
@@ -117,20 +117,10 @@ fn a_reviewers_flag_raises_a_gate_on_a_task_and_on_the_whole_change() {
         FINAL,
         &format!("RISK: none\nRisk: small, I think\n{APPROVE}"),
     );
+    assert_eq!(crew.ask(FINAL).1.risks, ["unclear"]);
+    crew.settle(FINAL, Approve, "").unwrap();
     crew.publishes();
     assert_eq!(crew.state(), "succeeded");
-}
-
-#[test]
-fn an_approving_reviewers_flag_outlasts_fixes_until_a_person_has_seen_it() {
-    let mut crew = Crew::at_spec_review();
-    crew.reviews("1", FLAGGED);
-    crew.reviews("1", "- HIGH a.py:1 wrong\nRISK: auth\nVERDICT: REJECT");
-    crew.earns_approval("1");
-    assert_eq!(crew.ask("1").1.risks, ["public-api"]);
-    crew.settle("1", Deny, "Keep the name.").unwrap();
-    crew.earns_approval("1");
-    assert_eq!(crew.stage("1"), "merge 2");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use subcrew_proto::{
 
 use crate::kit::*;
 
-fn hand_over() -> Command {
+pub fn hand_over() -> Command {
     Command::RunErrand(pb::RunErrand {
         run: ROOT.into(),
         errand: Errand::HandOver.into(),
@@ -52,7 +52,7 @@ fn pick_up(over: pb::HandOver, inherited: &str) -> Crew {
     pick_up_with(over, inherited, "")
 }
 
-fn pick_up_with(over: pb::HandOver, inherited: &str, gates: &str) -> Crew {
+pub fn pick_up_with(over: pb::HandOver, inherited: &str, gates: &str) -> Crew {
     let mut crew = Crew::default();
     let message = format!("Hand over\n\nSubcrew-Head: {}\n{gates}", over.head);
     crew.send(start(&over, &message)).unwrap();

@@ -40,7 +40,7 @@ fn three_lenses_look_side_by_side_and_one_task_gets_one_reviewer() {
 
 #[test]
 fn findings_are_merged_into_one_fix_and_one_reviewer_looks_again() {
-    let repeats = "It leaks.\n- MEDIUM a.py:1 Wrong.\n- CRITICAL b.py:2 leaks\nVERDICT: REJECT";
+    let repeats = "It leaks.\n- MEDIUM a.py:1 wrong\n- CRITICAL b.py:2 leaks\nVERDICT: REJECT";
     let (mut crew, review) = synthesis([REJECT, "VERDICT: ESCALATE", repeats]);
     assert!(review.merged && review.reply.ends_with("VERDICT: REJECT"));
     assert!(

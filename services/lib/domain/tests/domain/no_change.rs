@@ -11,7 +11,7 @@ use crate::kit::*;
 const NO_CHANGE: &str = "All tests pass.\nSTATUS: NO_CHANGE";
 
 /// A turn that leaves the base's tree as it is.
-fn idles(crew: &mut Crew, name: &str, reply: &str) -> pb::Job {
+pub fn idles(crew: &mut Crew, name: &str, reply: &str) -> pb::Job {
     let work = pb::Work {
         tree: sha(2),
         ..crew.work()

@@ -9,6 +9,7 @@ mod gates;
 mod jobs;
 mod limits;
 mod merges;
+mod risks;
 mod runs;
 mod writers;
 
@@ -71,8 +72,10 @@ pub struct Node {
     needs_no_change: bool,
     /// The classes that were shown to a person before it started, and let through.
     lifted: BTreeSet<String>,
-    /// The same for the migrations in its work, and for what its reviewers flagged.
+    /// The same for the migrations in its work.
     let_through: BTreeSet<String>,
+    /// The lines in which agents raised a risk on it, until a person approves an ask that quotes them.
+    raised: BTreeSet<String>,
     attempt: Attempt,
 }
 
@@ -85,7 +88,6 @@ struct Attempt {
     /// The implementer's last work, if it is sound and was called done, and its approvals in order.
     work: Option<pb::Work>,
     approvals: Vec<pb::ReviewKind>,
-    flagged: bool,
     fixes_a_merge: bool,
     checks: checks::Checks,
     /// The tree that the check last sent back.
@@ -153,6 +155,7 @@ impl Oracle {
                 self.watch_checks(&deed);
                 self.watch_merges(&deed);
                 self.watch_gates(&deed);
+                self.watch_risks(&deed);
                 self.watch_writers(&deed);
                 self.watch_limits(&deed);
             }

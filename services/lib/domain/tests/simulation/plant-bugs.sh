@@ -44,7 +44,9 @@ plant outcome commands/claim.rs 'claim.lease == lease' 'claim.lease >= lease'
 # A task that has waited for a person goes on, whoever has started meanwhile.
 plant writers advance/admission.rs '(is_new || is_parked(node))' 'is_new'
 # Approving one migration lets every other of the task through.
-plant gates gates.rs '*path == risk.path' '!path.is_empty()'
+plant gates gates/standing.rs '*path == risk.path' '!path.is_empty()'
+# The final review answers only for its own risks, and forgets those of its lenses.
+plant risks gates/standing.rs 'if node.is_final_review() || node.is_lens()' 'if node.is_lens()'
 # Each run counts only its own agents.
 plant limits advance/admission.rs 'agents(board, None)' 'agents(board, Some(run.id))'
 # Two copies of a command that wait together are both decided.

@@ -16,9 +16,16 @@ pub const OF_THE_BASE: [u32; 1] = [7];
 pub const FLAGGED: &str = "public-api";
 
 /// The one reply that approves.
-pub fn approval(kind: pb::ReviewKind, commit: &str, flags: bool) -> String {
-    let risk = if flags { "RISK: public-api\n" } else { "" };
-    format!("{kind:?} of {commit}: read a.py:1.\n{risk}VERDICT: APPROVE")
+pub fn approval(kind: pb::ReviewKind, commit: &str) -> String {
+    format!("{kind:?} of {commit}: read a.py:1.\nVERDICT: APPROVE")
+}
+
+/// The risk that any reply may begin with, and the rest of it.
+pub fn split_risk(reply: &str) -> (Option<&str>, &str) {
+    match reply.split_once('\n') {
+        Some((risk, rest)) if risk.starts_with("RISK: ") => (Some(risk), rest),
+        _ => (None, reply),
+    }
 }
 
 fn check(commit: &str, passed: bool) -> pb::CheckResult {
@@ -181,7 +188,7 @@ impl World {
             false => DONE,
         };
         pb::ImplementReport {
-            reply: reply.into(),
+            reply: self.risk(60) + reply,
             work: Some(pb::Work {
                 tree: git::tree(&commit),
                 commit,
@@ -198,8 +205,16 @@ impl World {
         }
     }
 
+    /// Now and then a line that raises a risk, in words that no other has.
+    fn risk(&mut self, odds: u32) -> String {
+        match self.one_in(odds) {
+            true => format!("RISK: {FLAGGED} f{}() is gone\n", self.rng.u64(..)),
+            false => String::new(),
+        }
+    }
+
     fn review(&mut self, job: &pb::ReviewJob) -> pb::ReviewReport {
-        let approves = approval(job.kind(), &job.commit, self.one_in(30));
+        let approves = approval(job.kind(), &job.commit);
         let odd = self.fault(OddReview, 5).then(|| self.rng.u8(..12));
         let reply = match odd {
             Some(0) => DONE.into(),
@@ -211,8 +226,13 @@ impl World {
             Some(9..) => "- HIGH a.py:1 wrong\nVERDICT: REJECT".into(),
             _ => approves,
         };
+        let is_of_merged_work = matches!(job.kind(), pb::ReviewKind::Final | pb::ReviewKind::Join);
         pb::ReviewReport {
-            reply,
+            reply: self.risk(if is_of_merged_work || odd.is_some() {
+                6
+            } else {
+                30
+            }) + &reply,
             tree_changed: odd == Some(5),
             citations: vec![pb::Citation {
                 exists: odd != Some(6),

@@ -32,6 +32,7 @@ counted! {
     FixRound RoundLimitReached VoidReview Expanded Lens AdoptedByHand ScheduleFired
     NoChangeConfirmed Flake RedBaseAsk BaseMended
     PlanAsk QuestionAsk GateBeforeStart GateAfterReview StuckAsk BudgetAsk RiskMerged
+    RiskOfImplementer RiskOfApproval RiskOfObjection RiskOfVoidReview RiskOfLens RetriedWithRisk
     Approved Answered Denied Paused Retried Skipped Errand AgentRefused
     RunSucceeded RunFailed RunCancelled RunReopened WaitedForPerson
 }

@@ -5,7 +5,7 @@ use std::iter;
 use subcrew_proto::{self as pb, AskKind, JobKind, Settlement, event::Kind};
 
 use super::{Deed, Oracle};
-use crate::{results::FLAGGED, tally::Seen::*};
+use crate::tally::Seen::*;
 
 impl Oracle {
     pub(super) fn watch_gates(&mut self, deed: &Deed) {
@@ -59,13 +59,9 @@ impl Oracle {
             (AskKind::Gate, Settlement::Approve, _) if !node.attempt.started => {
                 node.lifted.extend(ask.risks.clone());
             }
-            (AskKind::Gate, Settlement::Approve, Some(work)) => {
-                let risks = [("migration", &*work.diff_blob), (FLAGGED, FLAGGED)];
-                let shown = risks.into_iter().filter(|(class, _)| shows(class));
-                node.let_through.extend(shown.map(|(_, what)| what.into()));
+            (AskKind::Gate, Settlement::Approve, Some(work)) if shows("migration") => {
+                node.let_through.insert(work.diff_blob.clone());
             }
-            // It goes back with the person's words, and fresh reviewers judge what comes of that.
-            (AskKind::Gate, ..) => node.attempt.flagged &= !shows(FLAGGED),
             _ => {}
         }
     }
@@ -95,14 +91,10 @@ impl Oracle {
     fn check_merge(&mut self, id: &str) {
         let node = &self.nodes[id];
         let path = &*node.attempt.work.as_ref().unwrap().diff_blob;
-        let migration = path
-            .starts_with("migrations/")
-            .then_some(("migration", path));
-        let flagged = node.attempt.flagged.then_some((FLAGGED, FLAGGED));
-        for (class, what) in migration.into_iter().chain(flagged) {
+        if path.starts_with("migrations/") {
             assert!(
-                node.let_through.contains(what) || self.is_lifted(id, class),
-                "gates: {id} was merged, and nobody let `{what}` through"
+                node.let_through.contains(path) || self.is_lifted(id, "migration"),
+                "gates: {id} was merged, and nobody let `{path}` through"
             );
             self.tally.count(RiskMerged);
         }

@@ -5,7 +5,7 @@ use subcrew_proto::{self as pb, Outcome, ReviewKind, StuckCause, event::Kind};
 use super::{Deed, Oracle, Run};
 use crate::{
     git,
-    results::{DONE, NO_CHANGE, approval},
+    results::{DONE, NO_CHANGE, approval, split_risk},
     tally::Seen::*,
 };
 
@@ -28,7 +28,7 @@ impl Oracle {
             Kind::ImplementerReplied(replied) => {
                 let (attempt, work) = (&mut self.node(id).attempt, replied.work.clone().unwrap());
                 let is_sound = work.descends_from_base && work.markers.is_empty();
-                let is_finished = match &*replied.reply {
+                let is_finished = match split_risk(&replied.reply).1 {
                     NO_CHANGE => true,
                     DONE if work.tree != work.base_tree || attempt.may_change_nothing => true,
                     // Work that only the check has refused stays finished, whatever is said of it.
@@ -84,15 +84,13 @@ impl Oracle {
             .is_some_and(|work| work.tree == work.base_tree);
         let is_sound =
             |cited: &pb::Citation| cited.exists && (cited.in_change || is_empty) && !cited.unread;
-        let says = |flags| review.reply == approval(kind, commit, flags);
-        let flags = says(true);
-        let approves = (flags || says(false)) && review.citations.iter().any(is_sound);
+        let says_so = split_risk(&review.reply).1 == approval(kind, commit);
+        let approves = says_so && review.citations.iter().any(is_sound);
         if !approves {
             return;
         }
         let attempt = &mut self.node(id).attempt;
         attempt.approvals.push(kind);
-        attempt.flagged |= flags;
         if kind == ReviewKind::Final {
             let approvals = &mut self.run(deed.run).final_approvals;
             approvals.insert((review.lens, review.commit.clone()));

@@ -1,0 +1,60 @@
+//! A review's findings, such as `- HIGH src/a.py:12 text`, in whatever form they are written.
+
+use subcrew_proto::{self as pb, Severity, Word};
+
+use super::{
+    last_line::verdict,
+    lines::{self, Line},
+    nothing,
+    passages::{self, Label, Passage},
+    severity,
+};
+
+fn read(lines: &[Line]) -> Vec<Passage<Severity>> {
+    passages::of(
+        lines,
+        severity::label,
+        |&heading, line| match severity::label(line) {
+            Some(Label::Statement(own)) => Some(own.max(heading)),
+            _ => (!nothing::is_said(line, line.lead)).then_some(heading),
+        },
+    )
+}
+
+pub fn findings(reply: &str) -> Vec<pb::Finding> {
+    let lines = lines::of(reply);
+    let finding = |passage: Passage<Severity>| {
+        let whole = passages::text(reply, &lines[passage.lines]);
+        // This is what `Finding::line` puts back.
+        let label = format!("{} ", passage.value.word().to_uppercase());
+        let rest = whole.strip_prefix(&label);
+        pb::Finding {
+            severity: passage.value.into(),
+            text: rest.unwrap_or(whole).into(),
+            names_severity: rest.is_none() && !passage.is_inherited,
+        }
+    };
+    read(&lines).into_iter().map(finding).collect()
+}
+
+/// What a review says beside its findings and its verdict.
+pub fn prose(reply: &str) -> String {
+    let lines = lines::of(reply);
+    let mut is_prose: Vec<_> = lines
+        .iter()
+        .map(|line| verdict(line.text).is_err())
+        .collect();
+    for passage in read(&lines) {
+        is_prose[passage.lines].fill(false);
+    }
+    let end = |at: usize| {
+        lines
+            .get(at + 1)
+            .map_or(reply.len(), |next| next.span.start)
+    };
+    let kept = (0..lines.len()).filter(|&at| is_prose[at]);
+    let text: String = kept
+        .map(|at| &reply[lines[at].span.start..end(at)])
+        .collect();
+    text.trim().into()
+}
