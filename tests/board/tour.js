@@ -70,7 +70,7 @@ await scenario(async () => {
   await picture(page, "forum");
 
   await visit("Normalise addresses", "Checks");
-  await page.locator("summary", { hasText: "failed (exit 1)" }).click();
+  await page.locator("summary", { hasText: "failed (exit 1)" }).first().click();
   await shows(page, ".output", "test_trailing_slash FAILED");
   await picture(page, "checks");
 

@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use subcrew_tests::world::{World, ask, plan, text};
+use subcrew_tests::world::{World, ask, plan, text, until};
 
 const KIRO: &str = "# Implementation Plan\n\n- [ ] 1. Build the part\n\n\
     - [ ] 2. Checkpoint - Ensure all tests pass\n  - Ensure all tests pass, ask the user if questions arise.\n";
@@ -207,7 +207,7 @@ fn a_task_mends_a_red_base_and_one_that_was_stuck_on_it_goes_on() {
     world.configure("check = 'sh check.sh'");
     world.agent("'implementer 2 0') await stuck; implement ;;");
     world.detach();
-    subcrew_tests::world::until("task 1 is stuck", || !world.events("ask_opened").is_empty());
+    until("task 1 is stuck", || !world.events("ask_opened").is_empty());
     world.signal("stuck");
     let run = world.wait(0);
     assert_eq!(

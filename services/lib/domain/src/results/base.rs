@@ -1,6 +1,9 @@
 //! The check of a run's base, and the tasks that fail as the base does. That failure is not theirs, so
 //! it costs a task one fix at most.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use subcrew_proto::{self as pb, FixCause, StuckCause};
 
 use crate::{
@@ -8,8 +11,19 @@ use crate::{
     check_output::{self, Cause},
     draft::{Decided, Draft},
     ids::NodeId,
+    text::pattern,
     wording,
 };
+
+/// The failure names one of the task's files, or its title speaks of mending the check.
+fn may_be_meant_to_mend(node: &Node, failure: &pb::CheckResult) -> bool {
+    static MENDS: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?i)\b(fix|mend|repair|restore|make|get)\b.*\b(tests?|suite|check|build|ci|base)\b",
+        )
+    });
+    check_output::names_any(failure, &node.spec.files) || MENDS.is_match(&node.spec.title)
+}
 
 impl Draft {
     pub(super) fn take_base_check(&mut self, id: NodeId, result: pb::CheckResult) -> Decided {
@@ -54,8 +68,7 @@ impl Draft {
         let has_tried = |node: &Node| node.task().is_some_and(|task| task.tried_to_mend_base);
         let mut started = run.lists.started.iter();
         let anyone_has_tried = started.any(|&id| has_tried(self.board.node(id)));
-        // A task whose files the failure names may be the one that is meant to mend it.
-        let is_concerned = check_output::names_any(&result, &node.spec.files);
+        let is_concerned = may_be_meant_to_mend(&node, &result);
         let is_granted = node.task().is_some_and(|task| task.fix_granted);
         if is_granted || !anyone_has_tried || is_concerned && !has_tried(&node) {
             return self.fix(id, self.fix_for_check(id, result), None);

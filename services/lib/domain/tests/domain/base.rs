@@ -113,6 +113,31 @@ fn the_task_that_mends_the_base_gets_its_fix_and_the_others_go_on_from_its_merge
 }
 
 #[test]
+fn a_task_whose_title_is_to_mend_the_check_gets_one_fix_of_its_own() {
+    let mender = pb::plan_report::Task {
+        title: "Fix the broken build".into(),
+        ..task("2", &["b"], &[])
+    };
+    let mut crew = Crew::planned(start_run(), &[task("1", &["a"], &[]), mender]);
+    crew.fails_check(RUN, &red("linking failed"));
+    for name in ["1", "1", "2", "2"] {
+        tries(&mut crew, name, "linking failed");
+    }
+    assert_eq!(crew.ask("2").1.cause(), StuckCause::RedBase);
+    assert_eq!(crew.stage("2"), "check 1");
+}
+
+#[test]
+fn a_check_of_the_base_that_hangs_keeps_no_run_from_ending() {
+    let mut crew = unchecked();
+    crew.claim(RUN);
+    crew.fails("1");
+    crew.fails("2");
+    assert_eq!(crew.state(), "failed");
+    assert!(crew.job(RUN).is_none());
+}
+
+#[test]
 fn a_failure_of_its_own_or_an_empty_project_leaves_a_task_its_usual_rounds() {
     let empty = "error: could not find `Cargo.toml` in `/w/1` or any parent directory";
     for (base, own) in [(NO_ENV, "FAILED test_one"), (empty, empty)] {

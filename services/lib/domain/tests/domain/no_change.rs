@@ -141,6 +141,39 @@ fn a_risk_that_its_reviewer_raises_is_a_gate() {
 }
 
 #[test]
+fn work_that_is_given_up_after_a_rejection_needs_a_new_review_and_keeps_its_risks() {
+    let mut crew = one_task();
+    crew.implements("1");
+    crew.reviews("1", &format!("RISK: auth\n{APPROVE}"));
+    crew.reviews("1", REJECT);
+    idles(&mut crew, "1", NO_CHANGE);
+    crew.does("1", Done::Check(check(true)));
+    assert_eq!(crew.reviews("1", APPROVE).earlier.unwrap().reply, REJECT);
+    assert_eq!(crew.ask("1").1.risks, ["auth"]);
+}
+
+#[test]
+fn a_hand_over_does_not_have_it_done_again() {
+    let mut crew = Crew::running(&[task("1", &[], &[]), task("2", &[], &["1"])]);
+    idles(&mut crew, "1", NO_CHANGE);
+    crew.does("1", Done::Check(check(true)));
+    crew.reviews("1", APPROVE);
+    let errand = pb::RunErrand {
+        run: ROOT.into(),
+        errand: pb::Errand::HandOver.into(),
+        ..Default::default()
+    };
+    crew.send(pb::command::Kind::RunErrand(errand)).unwrap();
+    let Some(pb::job::Kind::HandOver(job)) = crew.claim(RUN).kind else {
+        panic!("no hand-over");
+    };
+    let first = job.hand_over.unwrap().tasks.remove(0);
+    let progress = first.progress.unwrap();
+    assert!(first.finished && progress.merge.is_empty());
+    assert_eq!(progress.report, "All tests pass.");
+}
+
+#[test]
 fn a_fix_that_changes_nothing_does_not_get_past_the_final_review() {
     let mut crew = one_task();
     crew.completes("1");

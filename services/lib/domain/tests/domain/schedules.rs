@@ -78,6 +78,25 @@ fn each_due_time_fires_once_across_restarts_and_both_changes_of_the_clocks() {
 }
 
 #[test]
+fn a_scheduled_run_has_the_tip_of_its_branch_checked_beside_the_first_turn() {
+    let mut crew = scheduled("@hourly", "2027-01-01T00:10:00Z");
+    crew.tick(3_600_000, &[]);
+    let tip = pb::LocateReport {
+        commit: sha(9),
+        ..Default::default()
+    };
+    crew.does(RUN, pb::report::Result::Locate(tip));
+    let plan = pb::PlanReport {
+        tasks: vec![task("1", &[], &[])],
+        ..Default::default()
+    };
+    crew.does(RUN, pb::report::Result::Plan(plan));
+    let job = crew.claim(RUN).kind;
+    assert!(matches!(job, Some(pb::job::Kind::Check(check)) if check.commit == sha(9)));
+    assert!(crew.job("1").is_some());
+}
+
+#[test]
 fn a_downtime_brings_one_run_and_a_run_under_way_brings_none() {
     let mut crew = scheduled("@hourly", "2027-01-01T00:10:00Z");
     crew.tick(100 * 3_600_000, &[]);

@@ -39,6 +39,8 @@ plant() {
 plant approvals results/review.rs 'if report.tree_changed {' 'if false {'
 # A merge needs no check once any tree has passed one.
 plant check results/merge.rs 'run.result_of(&last.tree).is_none()' 'run.passed.is_empty()'
+# One pass makes a tree green, however often it has failed.
+plant check results/check.rs 'earlier.len() - failures + 1 >= failures' 'true'
 # A worker whose lease was superseded may still report.
 plant outcome commands/claim.rs 'claim.lease == lease' 'claim.lease >= lease'
 # A task that has waited for a person goes on, whoever has started meanwhile.

@@ -111,7 +111,7 @@ fn role(task: &Task, section: Section, precedes_its_code: bool) -> Role {
     );
     let runs = pattern!(r"(?i)^(?:re-?)?(?:run|verify|confirm|validate)\b");
     let runs_tests = pattern!(
-        r"(?i)^(?:(?:final )?checkpoint|commit\b|(?:re-?)?(?:run|verify|confirm|ensure|validate)\b[^.:]{0,80}\b(?:tests?|suite|fail|pass)\b)"
+        r"(?i)^(?:(?:final )?checkpoint|commit\b|(?:re-?)?(?:run|verify|confirm|ensure|validate)\b[^.:]*\b(?:tests?|suite|fail|pass)\b)"
     );
     let documents = pattern!(
         r"(?i)^(?:document\b|(?:update|add|write) (?:the )?(?:docs|documentation|readme|changelog)\b)"

@@ -36,6 +36,7 @@ impl Oracle {
                 self.tally.count_if(RoundLimitReached, reached);
                 self.node(&ask.about).attempt.crashes = 0;
             }
+            Kind::BaseCheckAbandoned(_) => self.node(id).attempt.crashes = 0,
             Kind::AskSettled(settled) => {
                 let approved = settled.settlement() == Settlement::Approve;
                 if approved && self.asks[id].kind() == AskKind::Budget {
