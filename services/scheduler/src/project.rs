@@ -245,6 +245,7 @@ impl Project {
             let until = until.unwrap_or(now + LOOK_AGAIN_MS);
             self.hosts_alive_until_ms = self.hosts_alive_until_ms.min(until.max(now + 100));
         }
+        let hosts = tick.dead_hosts.join(", ");
         let command = pb::Command {
             project: self.id.clone(),
             id: Uuid::new_v4().to_string(),
@@ -253,7 +254,11 @@ impl Project {
             ..Default::default()
         };
         self.decide(&mut [Waiting::new(command, Span::current())])
-            .await
+            .await?;
+        if !hosts.is_empty() {
+            tracing::debug!(hosts, "only the fixes that its workers hold stay on a host");
+        }
+        Ok(())
     }
 
     /// Names `host` in `tick` if it takes no jobs, with those that it is finishing. Says when to look again.
@@ -273,7 +278,6 @@ impl Project {
             return Ok(now + LOOK_AGAIN_MS);
         }
         held.retain(|(job, until)| job.project == self.id && unix_ms(*until) > now);
-        tracing::debug!(host, "only the fixes that its workers hold stay on a host");
         tick.dead_hosts.push(host);
         tick.held_leases
             .extend(held.iter().map(|(job, _)| job.lease));
