@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
-use subcrew_tests::world::{Started, World, program, text, until};
+use subcrew_tests::world::{Started, World, ask, program, text, until};
 
 /// Task 1 changes `README`, deletes `old`, and adds `new/a.txt` and `z.dat`.
 const CHANGES_FOUR_FILES: &str = "implementer*) echo Changed. >README; rm old; mkdir new
@@ -174,4 +174,41 @@ fn from_a_subfolder_the_merge_honours_attributes_filters_hooks_and_a_sparse_chec
     assert_eq!(read(&world, "new/a.txt").unwrap(), "a\r\nb\r\n");
     assert_eq!(read(&world, "z.dat").unwrap(), "C.UTF-8\nz\n");
     assert_eq!(read(&world, "sub/dos.txt").unwrap(), "a\r\n");
+}
+
+#[test]
+fn a_file_in_git_lfs_is_checked_out_with_its_content_or_not_at_all() {
+    let world = World::new();
+    world.git(&["lfs", "install", "--local"]);
+    let store = "echo Large. | git lfs clean >$SPOOL/pointer";
+    let store = || Started::new(world.command("sh", &["-c", store])).wait();
+    store().exits(0);
+    world.write("plan.md", "# The plan\n\n### Task 1: Part 1\nWords.\n");
+    world.agent("implementer*) cp $SPOOL/pointer z.dat; implement ;;");
+    world.run(0);
+    world.write(".git/info/attributes", "z.dat filter=lfs -text\n");
+
+    fs::remove_dir_all(world.path("repo/.git/lfs/objects")).unwrap();
+    fails_and_changes_nothing(&world, "z.dat");
+    store().exits(0);
+    world.subcrew(&["finish", "--merge"]).exits(0);
+    assert_eq!(read(&world, "z.dat").unwrap(), "Large.\n");
+}
+
+#[test]
+fn a_failed_run_that_is_retried_keeps_its_own_environment() {
+    let mut world = World::new();
+    world.configure("check = 'test $SHELL_NAME = first'\nlimits.crash_retries = 0");
+    world.agent("implementer*) test -e $SPOOL/go; implement ;;");
+    world.set("SHELL_NAME", "first");
+    let stuck = world.run(3);
+    world.subcrew(&["deny", ask(&stuck)]).exits(0);
+    let failed = world.wait(1);
+    world.subcrew(&["down"]).exits(0);
+
+    world.set("SHELL_NAME", "second");
+    world.signal("go");
+    let task = text(&failed["tasks"][0]["id"]);
+    world.subcrew(&["retry", task]).exits(0);
+    world.wait(0);
 }
