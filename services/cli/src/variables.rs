@@ -69,6 +69,7 @@ pub fn deadlines() -> Result<Deadlines> {
     Ok(Deadlines {
         host_wait: deadline("SUBCREW_HOST_WAIT", usual.host_wait)?,
         outage_grace: deadline("SUBCREW_OUTAGE_GRACE", usual.outage_grace)?,
+        ..usual
     })
 }
 

@@ -1,7 +1,5 @@
 //! A call on its way to the schedulers.
 
-use std::time::Duration;
-
 use subcrew_proto::{self as pb, command::Kind};
 
 use super::{Api, check_project};
@@ -10,8 +8,6 @@ use crate::{
     error::{Error, Result, check_length},
     projection::{Found, Snapshot},
 };
-
-const PATIENCE: Duration = Duration::from_secs(30);
 
 /// A write that is valid and has an id.
 pub struct Write<'a> {
@@ -92,12 +88,13 @@ impl<'a> Write<'a> {
             kind: Some(kind),
             ..pb::Command::default()
         };
-        let answer = tokio::time::timeout(PATIENCE, self.api.bus.offer(&command)).await;
+        let patience = self.api.bus.deadlines().scheduler_wait;
+        let answer = tokio::time::timeout(patience, self.api.bus.offer(&command)).await;
         answer.map_err(|_| {
             Error::Unavailable(format!(
                 "no scheduler answers after {} s; check that one is running, and whether the \
                  write took effect after all",
-                PATIENCE.as_secs()
+                patience.as_secs()
             ))
         })
     }

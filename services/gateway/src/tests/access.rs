@@ -76,7 +76,7 @@ fn calls() -> Vec<(String, String)> {
 
 #[tokio::test]
 async fn every_call_refuses_a_missing_wrong_revoked_expired_or_too_weak_token() {
-    let rig = Rig::new(Some(OWN)).await;
+    let rig = Rig::without_scheduler(Some(OWN)).await;
     rig.tell(start(RUN)).await;
     let token = async |role, projects| rig.issue(role, projects, 0).await.0;
     let viewer = token(TokenRole::Viewer, &[]).await;

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use subcrew_bus::Bus;
+use subcrew_bus::{Bus, Deadlines};
 use subcrew_host::Host;
 use subcrew_proto::{self as pb, subcrew_service_client::SubcrewServiceClient};
 use subcrew_tests::lone_nats::LoneNats;
@@ -31,9 +31,27 @@ impl Rig {
     }
 
     pub async fn limited(token: Option<&str>, calls_per_second: Option<NonZeroU32>) -> Self {
+        Self::with(token, calls_per_second, Deadlines::default()).await
+    }
+
+    /// For a test that leaves commands unanswered.
+    pub async fn without_scheduler(token: Option<&str>) -> Self {
+        let deadlines = Deadlines {
+            scheduler_wait: std::time::Duration::ZERO,
+            ..Deadlines::default()
+        };
+        Self::with(token, None, deadlines).await
+    }
+
+    async fn with(
+        token: Option<&str>,
+        calls_per_second: Option<NonZeroU32>,
+        deadlines: Deadlines,
+    ) -> Self {
         let folder = TempDir::new().unwrap();
         let nats = LoneNats::start().await;
         let bus = Bus::connect(&nats.url).await.unwrap();
+        let bus = bus.with_deadlines(deadlines);
         let host = Host::new("test", folder.path().into());
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = format!("http://{}", listener.local_addr().unwrap());

@@ -1,4 +1,4 @@
-//! How long services wait for each other. Operators may change these times, and tests shorten them.
+//! How long services wait for each other. Tests shorten these times.
 
 use std::time::Duration;
 
@@ -10,6 +10,8 @@ pub struct Deadlines {
     pub host_wait: Duration,
     /// How long workers have to be heard again after an outage of NATS.
     pub outage_grace: Duration,
+    /// How long a gateway's caller waits for a scheduler to answer.
+    pub scheduler_wait: Duration,
 }
 
 impl Default for Deadlines {
@@ -17,6 +19,7 @@ impl Default for Deadlines {
         Self {
             host_wait: Duration::from_secs(10),
             outage_grace: Duration::from_secs(20),
+            scheduler_wait: Duration::from_secs(30),
         }
     }
 }
