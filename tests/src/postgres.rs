@@ -1,7 +1,9 @@
 //! A real Postgres server on loopback, with its data in a temporary folder.
 
 use std::{
-    env, fs,
+    env,
+    fs::{self, File},
+    hash::{DefaultHasher, Hash, Hasher},
     net::TcpListener,
     os::unix::{fs::chown, process::CommandExt},
     path::{Path, PathBuf},
@@ -70,18 +72,44 @@ fn output(command: &mut Command) -> String {
     String::from_utf8_lossy(&done.stdout).trim_end().into()
 }
 
+/// Gives `folder` an empty server's `data`. `initdb` takes seconds, so its result is kept beside the test
+/// programs, and later tests copy that.
+fn create_data(folder: &Path) {
+    // Text is sorted as in English, as on most servers, and so not as SQLite sorts it.
+    let options = "-D data -U subcrew --pwfile password --auth password --no-sync --wal-segsize 1 -E UTF8 \
+                   --no-locale --locale-provider icu --icu-locale en";
+    let initdb = programs().join("initdb");
+    let installed = fs::metadata(&initdb).unwrap().modified().unwrap();
+    let user = rustix::process::geteuid().as_raw();
+    let mut hasher = DefaultHasher::new();
+    (&initdb, installed, user, options, PASSWORD).hash(&mut hasher);
+    let name = format!("postgres-{:x}", hasher.finish());
+    let kept = env::current_exe().unwrap().with_file_name(name);
+    let copy = |from: &Path, to: &Path| output(Command::new("cp").arg("-a").args([from, to]));
+    let data = folder.join("data");
+
+    let turn = File::create(kept.with_extension("lock")).unwrap();
+    turn.lock().unwrap();
+    if kept.exists() {
+        drop(turn);
+        copy(&kept, &data);
+        return;
+    }
+    fs::write(folder.join("password"), PASSWORD).unwrap();
+    output(command(folder, initdb).args(options.split_whitespace()));
+    let unfinished = kept.with_extension("new");
+    let _ = fs::remove_dir_all(&unfinished);
+    copy(&data, &unfinished);
+    fs::rename(unfinished, kept).unwrap();
+}
+
 impl Postgres {
     pub fn start() -> Self {
         let folder = TempDir::with_prefix_in("subcrew-postgres-", "/tmp").unwrap();
         if rustix::process::geteuid().is_root() {
             chown(folder.path(), Some(NOBODY), Some(NOBODY)).unwrap();
         }
-        fs::write(folder.path().join("password"), PASSWORD).unwrap();
-        // Text is sorted as in English, as on most servers, and so not as SQLite sorts it.
-        let options = "-D data -U subcrew --pwfile password --auth password --no-sync -E UTF8 \
-                       --no-locale --locale-provider icu --icu-locale en";
-        let mut initdb = command(folder.path(), programs().join("initdb"));
-        output(initdb.args(options.split_whitespace()));
+        create_data(folder.path());
         let mut server = Self {
             folder,
             port: 0,

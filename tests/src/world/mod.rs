@@ -38,9 +38,15 @@ pub struct World {
 #[track_caller]
 pub fn until(what: &str, mut is_so: impl FnMut() -> bool) {
     let began = Instant::now();
-    while !is_so() {
+    loop {
+        let asked = Instant::now();
+        if is_so() {
+            return;
+        }
         assert!(began.elapsed() < PATIENCE, "waited in vain until {what}");
-        thread::sleep(Duration::from_millis(25));
+        // A question that starts a program must leave the CPU to what it waits for.
+        let (least, most) = (Duration::from_millis(25), Duration::from_millis(250));
+        thread::sleep((2 * asked.elapsed()).clamp(least, most));
     }
 }
 
