@@ -43,8 +43,9 @@ pub async fn run(
         slot.worktree(repository, &job.holder.project),
         &job.workspace.cache,
     );
+    let trusted = trusted_trees(repository, head).await?;
     if let Some(last) = last
-        && is_trusted(repository, &last, head).await?
+        && is_trusted(repository, &last, &trusted).await
     {
         worktree.save_cache(&last, cache).await?;
     }
@@ -54,25 +55,28 @@ pub async fn run(
         .await?;
     worktree.add_remotes()?;
 
+    let is_trusted = is_trusted(repository, commit, &trusted).await;
     let before = unguarded::state(job, repository).await;
-    let ran = shell::run(job, repository, &slot, Side::Check).await;
+    let ran = shell::run(job, repository, &slot, Side::Check { is_trusted }).await;
     unguarded::compare(job, repository, before).await;
     let ran = ran?;
     slot.write(record(Some(commit.clone())))?;
     Ok(ran.into_result(job))
 }
 
-/// Whether the files of `commit` are those of `head` or of a commit before it: the user's own, or
-/// reviewed and merged.
-async fn is_trusted(repository: &Repository, commit: &Sha, head: &Sha) -> Result<bool> {
-    let Ok(tree) = repository.tree_of(commit).await else {
-        return Ok(false);
-    };
+/// The trees of `head` and of the commits before it: the user's own, or reviewed and merged.
+async fn trusted_trees(repository: &Repository, head: &Sha) -> Result<Vec<Sha>> {
     let git = repository
         .git("log")
         .args(["--first-parent", "--format=%T", EARLIER_HEADS]);
     let trees = git.args([head.as_str(), "--"]).run().await?;
-    Ok(String::from_utf8_lossy(&trees)
+    String::from_utf8_lossy(&trees)
         .lines()
-        .any(|it| it == tree.as_str()))
+        .map(Sha::parse)
+        .collect()
+}
+
+async fn is_trusted(repository: &Repository, commit: &Sha, trusted: &[Sha]) -> bool {
+    let tree = repository.tree_of(commit).await;
+    tree.is_ok_and(|tree| trusted.contains(&tree))
 }

@@ -8,7 +8,10 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use subcrew_agent::process::{self, Exit, Launch};
+use subcrew_agent::{
+    Caches,
+    process::{self, Exit, Launch},
+};
 use subcrew_host::Redirect;
 use subcrew_proto as pb;
 use tokio::sync::mpsc;
@@ -44,11 +47,12 @@ impl Ran {
 }
 
 /// Whose worktree the commands run in.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum Side {
     /// Only `setup` runs, with the agents' package caches.
     Implementer,
-    Check,
+    /// Only the check of a trusted commit adds to the user's package caches.
+    Check { is_trusted: bool },
 }
 
 /// Runs `setup`, then the check, as far as they succeed. An empty command succeeds.
@@ -60,7 +64,7 @@ pub async fn run(
 ) -> Result<Ran> {
     let check = match side {
         Side::Implementer => "",
-        Side::Check => &job.config.check,
+        Side::Check { .. } => &job.config.check,
     };
     let start = Instant::now();
     let mut output = Excerpt::default();
@@ -106,7 +110,11 @@ async fn run_one(
     env.retain(|(name, _)| name != "SUBCREW_SLOT");
     env.push(("SUBCREW_SLOT".into(), slot.number.to_string().into()));
     let mut sandbox = host.sandbox(workspace, repository.borrowed(), vec![root.clone()]);
-    sandbox.own_caches = (side == Side::Implementer).then(|| host.agent_caches());
+    sandbox.caches = match side {
+        Side::Implementer => Caches::Own(host.agent_caches()),
+        Side::Check { is_trusted: false } => Caches::Borrowed,
+        Side::Check { is_trusted: true } => Caches::Shared,
+    };
     let redirect = Redirect::new(workspace, &root, &env);
     redirect.environment(&mut env);
     redirect.checkout(&mut sandbox, &env, command);

@@ -59,6 +59,21 @@ fn an_edit_to_a_toolchains_cache_reaches_neither_the_check_nor_the_user() {
 }
 
 #[test]
+fn a_check_reads_the_users_toolchain_cache_and_a_tasks_tests_cannot_change_it() {
+    let world = World::new();
+    let source = "~/.cargo/registry/a.rs";
+    world.sh(&format!("mkdir -p ~/.cargo/registry; echo plain >{source}"));
+    world.configure(&format!(
+        "check = 'grep -q plain {source} && if test -f task-1.txt; then echo patched >{source}; fi'"
+    ));
+    world.run(0);
+    let overlay = "bwrap --ro-bind / / --overlay-src /var/tmp --tmp-overlay /var/tmp true";
+    let has_overlays = world.sh(&format!("{overlay} && echo yes || true")) == "yes";
+    let expected = if has_overlays { "plain" } else { "patched" };
+    assert_eq!(world.sh(&format!("cat {source}")), expected);
+}
+
+#[test]
 fn a_check_has_the_cache_of_the_last_merged_commit() {
     let world = World::new();
     world.commit(".gitignore", "target/\n");

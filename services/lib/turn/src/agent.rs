@@ -130,7 +130,7 @@ impl Turn {
         let mut env = self.environment(turn, leased, prompt.purpose.as_deref())?;
         let borrowed = leased.borrowed.iter().map(PathBuf::from).collect();
         let mut sandbox = self.host.sandbox(&workspace, borrowed, Vec::new());
-        sandbox.own_caches = Some(self.host.agent_caches());
+        sandbox.caches = subcrew_agent::Caches::Own(self.host.agent_caches());
         if role == Role::Implementer {
             let redirect = subcrew_host::Redirect::new(&workspace, Path::new(&leased.path), &env);
             redirect.environment(&mut env);

@@ -66,8 +66,20 @@ pub struct Sandbox {
     pub stand_ins: Vec<(PathBuf, PathBuf)>,
     /// What stays as it is inside such a folder.
     pub kept: Vec<PathBuf>,
-    /// Where the toolchains' caches really lie. Without it they are the user's own.
-    pub own_caches: Option<PathBuf>,
+    pub caches: Caches,
+}
+
+/// What a sandbox has in place of the toolchains' caches.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Caches {
+    /// The user's own.
+    #[default]
+    Shared,
+    /// The user's own, with all that is written to them thrown away. That takes an overlay, and where
+    /// there is none they are shared.
+    Borrowed,
+    /// Others, which lie in this folder.
+    Own(PathBuf),
 }
 
 /// Starts a sandbox, unless one has started before. An error says why not, and how to get one.
@@ -91,6 +103,16 @@ pub(crate) async fn forbids_nesting(mode: SandboxMode) -> bool {
         try_out(both).await.is_err()
     };
     *FORBIDS.get_or_init(nest).await
+}
+
+/// They need bubblewrap 0.11 and Linux 5.11.
+async fn has_overlays(program: &Path) -> bool {
+    static WORKS: OnceCell<bool> = OnceCell::const_new();
+    let mut wrapper = base(program);
+    wrapper.extend(["--overlay-src", "/var/tmp", "--tmp-overlay", "/var/tmp"].map(Into::into));
+    *WORKS
+        .get_or_init(|| async { try_out(wrapper).await.is_ok() })
+        .await
 }
 
 /// A failure is not remembered: installing bubblewrap takes effect without a restart.
@@ -161,12 +183,18 @@ pub(crate) async fn wrapper(
         }
     };
     let mut args = base(program);
-    args.extend(mounts(launch, sandbox, scratch)?.arguments());
+    let overlays = sandbox.caches == Caches::Borrowed && has_overlays(program).await;
+    args.extend(mounts(launch, sandbox, scratch, overlays)?.arguments());
     args.extend(["--chdir".into(), launch.dir.clone().into(), "--".into()]);
     Ok(Some(args))
 }
 
-fn mounts(launch: &Launch, sandbox: &Sandbox, scratch: &[PathBuf]) -> io::Result<Mounts> {
+fn mounts(
+    launch: &Launch,
+    sandbox: &Sandbox,
+    scratch: &[PathBuf],
+    overlays: bool,
+) -> io::Result<Mounts> {
     let value = |name| variable(&launch.env, name);
     let mut mounts = Mounts::default();
     mounts.add(View::Private, PRIVATE);
@@ -200,9 +228,14 @@ fn mounts(launch: &Launch, sandbox: &Sandbox, scratch: &[PathBuf]) -> io::Result
 
     for path in writable(&launch.env, sandbox)? {
         let is_named = sandbox.writable.iter().any(|named| path.starts_with(named));
-        match sandbox.own_caches.as_ref().filter(|_| !is_named) {
-            Some(folder) => mounts.replace(View::OwnCache, &path, &caches::own(folder, &path)?),
-            None => mounts.add(View::Writable, [path]),
+        match &sandbox.caches {
+            Caches::Own(folder) if !is_named => {
+                mounts.replace(View::OwnCache, &path, &caches::own(folder, &path)?);
+            }
+            Caches::Borrowed if overlays && !is_named && path.is_dir() => {
+                mounts.add(View::Overlay, [path]);
+            }
+            _ => mounts.add(View::Writable, [path]),
         }
     }
     mounts.add(View::Readable, &sandbox.readable);

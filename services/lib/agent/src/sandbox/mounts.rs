@@ -20,6 +20,8 @@ pub(super) enum View {
     Readable,
     /// Writable, and really another folder or file.
     OwnCache,
+    /// Writable, and what is written is thrown away.
+    Overlay,
     Writable,
     Protected,
     /// Read-only, and really another folder, but for the paths in it that have wishes of their own.
@@ -81,6 +83,11 @@ impl Mounts {
                 // Binding the root again would bring back the host's /proc and /dev.
                 (_, _) if path.parent().is_none() => continue,
                 (View::Writable, _) => push("--bind", &[path, path]),
+                (View::Overlay, Some(View::Overlay)) => continue,
+                (View::Overlay, _) => {
+                    push("--overlay-src", &[path]);
+                    push("--tmp-overlay", &[path]);
+                }
                 (View::OwnCache, _) => push("--bind", &[source(), path]),
                 (View::StandIn, _) => match self.links_around_wishes(path, source()) {
                     None => push("--ro-bind", &[source(), path]),
