@@ -1,5 +1,6 @@
 //! What must hold before a run starts. `run` stops at the first fault; `doctor` reports them all.
 
+mod programs;
 mod python;
 mod worktrees;
 
@@ -13,6 +14,7 @@ use crate::{
     project::Repository,
 };
 
+pub use programs::first_program;
 pub use python::import_path;
 pub use worktrees::{agent_scripts, left_behind, uncommitted, untracked};
 

@@ -109,6 +109,10 @@ async fn run_one(
     let mask = subcrew_host::mask(&env, workspace);
     env.retain(|(name, _)| name != "SUBCREW_SLOT");
     env.push(("SUBCREW_SLOT".into(), slot.number.to_string().into()));
+    // Without it, runners such as Vitest and react-scripts watch for changes, and never end.
+    if command == job.config.check && !env.iter().any(|(name, _)| name == "CI") {
+        env.push(("CI".into(), "true".into()));
+    }
     let mut sandbox = host.sandbox(workspace, repository.borrowed(), vec![root.clone()]);
     sandbox.caches = match side {
         Side::Implementer => Caches::Own(host.agent_caches()),

@@ -32,3 +32,23 @@ fn a_shallow_trunk_with_a_submodule_signing_failing_hooks_and_no_user_name_works
     assert!(subjects.contains("Own") && !subjects.contains("Old"));
     assert_eq!(world.git(&["branch", "--show-current"]), "trunk");
 }
+
+#[test]
+fn a_project_whose_tool_is_not_installed_is_refused_before_any_agent_starts() {
+    let world = World::new();
+    world.configure("setup = 'no-such-tool sync'\ncheck = 'true'");
+    let refused = world.subcrew(&["run", "plan.md", "--yes"]).exits(2);
+    refused.says("`setup` runs no-such-tool, which is not in PATH");
+    world.subcrew(&["doctor"]).exits(1).says("no-such-tool");
+    assert_eq!((world.turns(), world.processes()), (vec![], vec![]));
+}
+
+#[test]
+fn a_test_runner_is_told_not_to_watch_for_changes_unless_the_shell_says_otherwise() {
+    let mut world = World::new();
+    world.configure("setup = 'test ${CI:-unset} != true'\ncheck = 'test $CI = true'");
+    world.run(0);
+    world.set("CI", "false");
+    world.configure("check = 'test $CI = false'");
+    world.run(0);
+}

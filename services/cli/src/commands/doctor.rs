@@ -89,6 +89,9 @@ fn project(report: &mut Report) -> Option<pb::Config> {
         preflight::agent_scripts(&mut settings.config, &root)?;
         let workspace = settings.config.workspace.clone().unwrap_or_default();
         preflight::copied_files(&workspace, &root)?;
+        if is_local {
+            preflight::first_program(&settings.config)?;
+        }
         Ok(settings.config)
     });
     let check = |config: pb::Config| match config.check.as_str() {

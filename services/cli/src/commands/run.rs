@@ -158,6 +158,9 @@ pub async fn prepare(
     warnings.extend(preflight::spend_cap(&config, &order.roles()));
     if local {
         preflight::agent_scripts(&mut config, &root)?;
+        if order.may_write_code() {
+            preflight::first_program(&config)?;
+        }
         warnings.extend(preflight::left_behind(&config, repository, &root));
     }
     let mut workspace = config.workspace.take().unwrap_or_default();

@@ -160,7 +160,11 @@ fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
         }
         Kind::CheckRepeated(repeated) => {
             let result = repeated.result.as_ref()?;
-            let on = if on_root { " on the run's start" } else { "" };
+            let on = if on_root {
+                " on the commit that the run starts from"
+            } else {
+                ""
+            };
             let line = match result.passed {
                 true => "the check passed after two failures, and must pass once more".into(),
                 false => format!("the check failed{on} ({}), and is run again", result.ending),
