@@ -61,7 +61,7 @@ pub async fn for_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resul
                 scope: scope.clone(),
                 changed_by_hand,
             };
-            let role = Role::Implementer(implementer);
+            let role = Role::Implementer(Box::new(implementer));
             begin(job, &repository, &slot, origin, role).await?
         }
     };

@@ -24,6 +24,8 @@ const KEPT: usize = 512 << 10;
 pub struct Ran {
     pub passed: bool,
     pub ending: String,
+    /// It was `setup` that failed.
+    in_setup: bool,
     pub duration_ms: u32,
     pub output: Vec<u8>,
 }
@@ -38,7 +40,7 @@ impl Ran {
             passed: self.passed,
             excerpt: subcrew_domain::check_output::excerpt(&failure),
             fingerprint: subcrew_domain::check_output::fingerprint(&failure),
-            in_setup: self.ending.starts_with("setup"),
+            in_setup: self.in_setup,
             output_blob: job.blobs.add(self.output),
             ending: self.ending,
             duration_ms: self.duration_ms,
@@ -68,7 +70,7 @@ pub async fn run(
     };
     let start = Instant::now();
     let mut output = Excerpt::default();
-    let mut failure = None;
+    let (mut failure, mut in_setup) = (None, false);
     for (command, label) in [(job.workspace.setup.as_str(), "setup: "), (check, "")] {
         if command.trim().is_empty() {
             continue;
@@ -85,10 +87,12 @@ pub async fn run(
             return Err(Fault::DiskFull).context(format!("`{command}` failed"));
         }
         failure = Some(format!("{label}{ending}"));
+        in_setup = !label.is_empty();
         break;
     }
     Ok(Ran {
         passed: failure.is_none(),
+        in_setup,
         ending: failure.unwrap_or_else(|| "exit 0".into()),
         duration_ms: start.elapsed().as_millis().try_into().unwrap_or(u32::MAX),
         output: output.into_bytes(),

@@ -48,7 +48,7 @@ pub enum Phase {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Role {
-    Implementer(Implementer),
+    Implementer(Box<Implementer>),
     /// Any agent that only reads: the planner and researchers too.
     Reviewer {
         tree_changed: bool,
