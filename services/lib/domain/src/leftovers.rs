@@ -1,6 +1,6 @@
 //! Which of the files that a turn leaves behind are work, and how much work may be.
 
-use std::{path::Path, sync::LazyLock};
+use std::{borrow::Cow, path::Path, sync::LazyLock};
 
 use globset::{Glob, GlobSet};
 
@@ -92,30 +92,29 @@ fn has_debris_name(path: &str) -> bool {
     NAMES.is_match(path.rsplit('/').next().unwrap_or(path))
 }
 
-/// What a task says that it writes, from the repository's root or from the project's folder.
-pub struct Declared<'a> {
-    pub files: &'a [String],
-    pub directory: &'a str,
-}
+/// What a task says that it writes, from the repository's root.
+pub struct Declared<'a>(Cow<'a, [String]>);
 
-impl Declared<'_> {
-    fn spellings<'p>(&self, path: &'p str) -> impl Iterator<Item = &'p str> {
-        let inside = Path::new(path).strip_prefix(self.directory).ok();
-        [path].into_iter().chain(inside.and_then(Path::to_str))
+impl<'a> Declared<'a> {
+    /// `directory` is the project's folder.
+    pub fn new(files: &'a [String], directory: &str) -> Self {
+        Self(ownership::from_root(directory, files))
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &Path> {
+        (self.0.iter()).map(|file| Path::new(file.trim_start_matches("./")))
     }
 
     /// The task names the file, a folder above it, or a glob that matches it.
     pub fn covers(&self, path: &str) -> bool {
-        (self.spellings(path)).any(|path| ownership::names(self.files, path))
+        ownership::names(&self.0, path)
     }
 
     /// What is left of `path` below the deepest path that the task names. Empty: it names `path` itself.
     fn below<'p>(&self, path: &'p str) -> &'p str {
-        let named = (self.files.iter()).map(|file| file.trim_start_matches("./"));
-        let rests = named.flat_map(|file| {
-            let spellings = self.spellings(path);
-            spellings.filter_map(move |path| Path::new(path).strip_prefix(file).ok()?.to_str())
-        });
+        let rests = self
+            .paths()
+            .filter_map(|named| Path::new(path).strip_prefix(named).ok()?.to_str());
         rests.min_by_key(|rest| rest.len()).unwrap_or(path)
     }
 
@@ -123,13 +122,7 @@ impl Declared<'_> {
     /// [`CACHE_MARKERS`]. `is_cache`: the configuration lists its name as a cache.
     pub fn is_debris_folder(&self, path: &str, is_marked: bool, is_cache: bool) -> bool {
         let is_cache = is_cache && outside_source(path).count() == path.split('/').count();
-        let leads_to_declared = || {
-            let mut files = self.files.iter();
-            files.any(|file| {
-                self.spellings(path)
-                    .any(|it| Path::new(file).starts_with(it))
-            })
-        };
+        let leads_to_declared = || self.paths().any(|named| named.starts_with(path));
         (is_marked || is_cache || has_debris_name(path))
             && !is_fixture(path)
             && !leads_to_declared()
@@ -170,10 +163,7 @@ mod tests {
     #[test]
     fn an_ignored_file_is_work_unless_a_tool_made_it() {
         let files = ["web/".into(), "build/".into(), "./run.log".into()];
-        let declared = Declared {
-            files: &files,
-            directory: "apps/shop",
-        };
+        let declared = Declared::new(&files, "apps/shop");
         for path in [
             "web/lib/jars.ts",
             "data/cities.json",
@@ -202,10 +192,7 @@ mod tests {
     #[test]
     fn a_folder_is_debris_by_its_name_its_marker_or_as_a_cache_outside_the_source() {
         let files = ["target/list.txt".into()];
-        let declared = Declared {
-            files: &files,
-            directory: "",
-        };
+        let declared = Declared::new(&files, "");
         for (path, is_marked, is_cache, expected) in [
             ("src/__pycache__", false, false, true),
             ("myenv", true, false, true),

@@ -43,10 +43,7 @@ impl Scope {
     }
 
     pub(super) fn declared(&self) -> Declared<'_> {
-        Declared {
-            files: &self.files,
-            directory: &self.directory,
-        }
+        Declared::new(&self.files, &self.directory)
     }
 }
 

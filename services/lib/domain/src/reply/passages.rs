@@ -45,6 +45,21 @@ pub fn of<T: Clone>(
         let is_claimed = open.is_some();
         let block = head.filter(|&head| continues(lines, head, at, was_blank, is_claimed));
         let own = label(line);
+        // A bare label right below a place, with nothing below itself, is that place's.
+        let above =
+            head.filter(|&head| !was_blank && !is_claimed && lines[head].first_place.is_some());
+        let is_last = || {
+            lines[at + 1..]
+                .iter()
+                .find(|it| !it.body.is_empty())
+                .is_none_or(is_apart)
+        };
+        let (own, block) = match own {
+            Some(Label::Heading(value)) if above.is_some() && line.heading == 0 && is_last() => {
+                (Some(Label::Field(value)), above)
+            }
+            own => (own, block),
+        };
         if let (Some(open), Some(_), None) = (open, block, &own) {
             open.lines.end = at + 1;
             continue;

@@ -53,13 +53,14 @@ pub fn of_word(word: &str) -> Option<(Severity, Use)> {
     })
 }
 
-/// Such as "HIGH/MEDIUM" and "high-severity".
+/// Such as "HIGH/MEDIUM", "high-severity" and "HIGH_SEVERITY".
 pub fn is_compound(word: &str) -> bool {
     let is_part = |part: &str| {
         let part = part.to_lowercase();
         of_word(&part).is_some() || matches!(&*part, "severity" | "priority")
     };
-    word.contains(['/', '-']) && word.split(['/', '-']).all(is_part)
+    let is_joined = word.contains(['/', '-']) && !word.contains('_') || word.ends_with("_SEVERITY");
+    is_joined && word.split(['/', '-', '_']).all(is_part)
 }
 
 /// One or more severities in a row, as in "CRITICAL, HIGH or MEDIUM", by their tokens.

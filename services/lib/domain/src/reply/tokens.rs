@@ -110,7 +110,7 @@ pub fn of(line: &str) -> Vec<Token> {
         match text.trim_matches('_') {
             "" => {}
             word if severity::is_compound(word) => {
-                for (i, part) in word.split(['/', '-']).enumerate() {
+                for (i, part) in word.split(['/', '-', '_']).enumerate() {
                     tokens.extend((i > 0).then(|| token(Kind::Mark, "/")));
                     tokens.push(token(Kind::Word, part));
                 }
@@ -151,5 +151,12 @@ fn measure(letters: &[Letter]) -> (usize, Kind) {
     while let Some(last) = number_after(end, marks).filter(|_| !is_count) {
         (end, kind, marks) = (last + 1, Kind::Place, ":-–");
     }
-    (end, kind)
+    // As in `HIGH-a.py:1`.
+    let is_severity = |name: &&str| {
+        !name.contains(char::is_lowercase) && severity::of_word(&name.to_lowercase()).is_some()
+    };
+    match word.split('-').next().filter(is_severity) {
+        Some(name) if kind == Kind::Place => (name.len(), Kind::Word),
+        _ => (end, kind),
+    }
 }

@@ -18,15 +18,7 @@ impl Draft {
             return Ok(false);
         }
         let (node, run) = (self.node(id), self.run_of(id));
-        let workspace = run
-            .started
-            .config
-            .as_ref()
-            .and_then(|it| it.workspace.as_ref());
-        let declared = Declared {
-            files: &node.spec.files,
-            directory: workspace.map_or("", |it| &it.directory),
-        };
+        let declared = Declared::new(&node.spec.files, run.directory());
         let earlier = task.fix.clone().unwrap_or_default();
         let was_told = earlier.cause() == FixCause::Unsaved;
         let fix = pb::Fix {

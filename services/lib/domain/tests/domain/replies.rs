@@ -46,6 +46,8 @@ pub const FINDINGS: &[(Severity, &str)] = &[
     (High, "- a.py:1 (high) the size is fixed at 10"),
     (High, "- a.py:1, high, leaks"),
     (High, "- HIGH/MEDIUM a.py:1 leaks"),
+    (High, "- HIGH-a.py:1 leaks"),
+    (High, "HIGH_SEVERITY: a.py:1 leaks"),
     (High, "- Major: a.py:1 leaks"),
     (High, "**Important:** a.py:1 leaks"),
     (High, "- Must fix: a.py:1 leaks"),
@@ -93,6 +95,7 @@ pub const FINDINGS_IN_PROSE: &[(Severity, &str)] = &[
     (High, "### CRITICAL\nNone.\n### HIGH\n#### The handle leaks"),
     (High, "- a.py:1 leaks\n  Severity: high"),
     (High, "- a.py:1 leaks\n  (high)"),
+    (High, "- a.py:1 leaks\nHIGH"),
     (
         High,
         "```json\n{\n  \"high\": [\n    \"leaks\"\n  ]\n}\n```",
