@@ -5,6 +5,7 @@
 
 mod citations;
 mod findings;
+mod fixes;
 mod last_line;
 mod lines;
 mod nothing;

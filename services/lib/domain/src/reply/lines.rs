@@ -105,6 +105,13 @@ impl<'a> Line<'a> {
         self.body.starts_with('|')
     }
 
+    /// A heading, or a line that serves as one: all of it is bold, or it ends with a colon.
+    pub fn is_title(&self) -> bool {
+        let is_bold = self.body.starts_with("**") && self.body.ends_with("**");
+        !self.is_code
+            && (self.heading > 0 || is_bold || self.body.ends_with(':') && !self.is_item())
+    }
+
     pub fn has_words(&self) -> bool {
         self.lead < self.tokens.len()
     }

@@ -15,7 +15,7 @@ const NONE: &str = "none nothing zero 0 n/a nil null false absent";
 const AFTER_NONE: &str = "found identified detected noted seen observed remaining remain open left \
     to report flag raise raised note of at all this that level in the change changes were was are \
     here significant new other known applicable affected touched changed i could can see find or \
-    and apply applies needed risk risks class classes";
+    and apply applies needed risk risks class classes listed need needs a person's consent";
 const NEGATIONS: &str = "no not none nothing zero 0 without neither nor never cannot below rather";
 const BEFORE_A_COUNT: &str = "found find see saw have has and but so with is are were there's";
 const AFTER_NEGATION: &str = "any a an the other further new more remaining open outstanding real \

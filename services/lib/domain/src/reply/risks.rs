@@ -16,7 +16,8 @@ use crate::risks::RISK_CLASSES;
 const BEFORE: &str = "overall security residual remaining potential possible known main key one \
     open other identified high medium critical";
 /// What may stand after it.
-const AFTER: &str = "level assessment class classes flag flags note notes identified";
+const AFTER: &str = "level assessment class classes flag flags note notes identified analysis summary \
+    to raise consider and / & concerns";
 const SMALL: &str = "low small minimal negligible minor";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -36,12 +37,15 @@ struct Said {
     explained: bool,
     /// Its label is in capitals.
     is_formal: bool,
+    /// It heads other things too, as "Findings and risks" does, so only a class is a risk below it.
+    is_mixed: bool,
 }
 
 pub fn raised_risks(reply: &str, author: Author) -> Vec<pb::Risk> {
     let lines = lines::of(reply);
     let item = |heading: &Said, line: &Line| match label(line, author) {
         Some(Label::Statement(own)) => Some(own),
+        _ if heading.is_mixed && classes(&line.tokens, line.lead).0.is_empty() => None,
         _ => said(line, line.lead, heading.is_formal, author),
     };
     let who = match author {
@@ -85,10 +89,22 @@ fn label(line: &Line, author: Author) -> Option<Label<Said>> {
         }
     }
     match all.classes.is_empty() {
-        true => is_labelled.then_some(Label::Nothing),
+        true if is_labelled => Some(Label::Nothing),
+        true => title(line).map(Label::Heading),
         false if line.body.starts_with('"') => Some(Label::Field(all)),
         false => Some(Label::Statement(all)),
     }
+}
+
+/// A title with more words than a label has, such as "Risks for the release".
+fn title(line: &Line) -> Option<Said> {
+    let words = line.tokens.get(line.lead..).filter(|_| line.is_title())?;
+    let at = words.iter().position(|word| word.is("risk risks"))?;
+    let is_denied = nothing::is_denied(line, line.lead + at) || words[0].is(SMALL);
+    (!is_denied).then(|| Said {
+        is_mixed: !words[..at].iter().all(|word| word.is(BEFORE)),
+        ..Said::default()
+    })
 }
 
 fn is_column(token: &Token) -> bool {
@@ -166,6 +182,7 @@ fn said(line: &Line, start: usize, is_formal: bool, author: Author) -> Option<Sa
         classes,
         explained,
         is_formal,
+        is_mixed: false,
     })
 }
 

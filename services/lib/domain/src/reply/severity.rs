@@ -3,6 +3,7 @@
 use subcrew_proto::Severity::{self, Critical, High, Low, Medium};
 
 use super::{
+    fixes,
     lines::Line,
     nothing::{self, REACH},
     passages::Label,
@@ -12,7 +13,7 @@ use super::{
 /// What a severity is said of.
 pub const NOUNS: &str = "severity priority finding findings issue issues problem problems bug bugs \
     concern concerns defect defects flaw flaws fault faults vulnerability vulnerabilities hole \
-    regression regressions crash leak gap omission";
+    regression regressions crash leak gap omission injection bypass";
 /// What is high or low without being a finding.
 const RATINGS: &str = "confidence certainty quality coverage cohesion complexity readability \
     maintainability effort likelihood risk risks";
@@ -23,6 +24,11 @@ const IN_HEADINGS: &str = "severity priority findings issues problems bugs conce
 /// What follows "high" or "critical" where that is a variable or an adjective.
 const AFTER_A_NAME: &str = "is are was gets holds starts stays becomes moves priority level value \
     bound index test path paths section";
+/// What follows "HIGH" where that is a name in the code.
+const AFTER_A_CONSTANT: &str = "constant enum variant member variable label case branch threshold";
+/// What ends a heading that names a group of findings, as in "High impact issues".
+const GROUPS: &str = "findings issues problems bugs concerns defects vulnerabilities items \
+    suggestions impact risk";
 
 /// How freely a word is taken for a severity.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,6 +49,8 @@ pub fn of_word(word: &str) -> Option<(Severity, Use)> {
         "low" => (Low, Use::Anywhere),
         "blockers" | "blocking" | "crit" | "fatal" | "showstopper" => (Critical, Use::AsLabel),
         "major" | "severe" | "serious" | "important" | "must-fix" => (High, Use::AsLabel),
+        "high-risk" | "high-impact" => (High, Use::AsLabel),
+        "medium-risk" | "medium-impact" => (Medium, Use::AsLabel),
         "moderate" | "med" | "should-fix" => (Medium, Use::AsLabel),
         "minor" | "nit" | "nits" | "nitpick" | "trivial" | "non-blocking" => (Low, Use::AsLabel),
         "p0" | "sev0" | "sev1" => (Critical, Use::First),
@@ -115,19 +123,24 @@ pub fn label(line: &Line) -> Option<Label<Severity>> {
     let Some(first) = mentions.first() else {
         return by_emoji(line).map(Label::Statement);
     };
+    if mentions.len() == 1 && fixes::is_ticked_off(&line.tokens) {
+        return None;
+    }
     let leads = first.start == line.lead;
     let is_ornament = |token: &Token| {
         token.is_mark() && !token.is_among(".!-–—]")
             || token.is(IN_HEADINGS)
             || of_word(&token.text).is_some()
     };
-    if leads && !line.is_code && line.tokens[first.end..].iter().all(is_ornament) {
+    let rest = &line.tokens[first.end..];
+    if leads && !line.is_code && (rest.iter().all(is_ornament) || names_a_group(line, rest)) {
         return (!line.is_row()).then_some(Label::Heading(first.severity));
     }
     let reading = Reading {
         line,
         is_minor: leads && first.severity == Low,
-        tells_of_a_fix: tells_of_a_fix(&line.tokens),
+        is_fixed: fixes::told(&line.tokens),
+        names_a_file: line.tokens.iter().any(Token::names_a_file),
     };
     let counted = mentions.iter().filter(|mention| reading.counts(mention));
     match counted.map(|mention| mention.severity).max() {
@@ -149,29 +162,25 @@ fn by_emoji(line: &Line) -> Option<Severity> {
     }
 }
 
-/// As in "The earlier HIGH finding is now resolved", with no word that casts doubt on it.
-fn tells_of_a_fix(tokens: &[Token]) -> bool {
-    let is_fixed = |two: &[Token]| {
-        two[0].is("is are was were been now fully correctly properly both")
-            && two[1].is("fixed resolved addressed mended gone")
-            || two[0].is("fixes resolves addresses") && two[1].is("the both a")
+/// `rest` is what follows the severity that the line begins with.
+fn names_a_group(line: &Line, rest: &[Token]) -> bool {
+    let words = match rest {
+        [words @ .., colon] if colon.is(":") => words,
+        _ => rest,
     };
-    let doubts = "not never but however although still only partly partially until once if unless \
-        when after before provided new another";
-    let doubts = |token: &Token| token.is(doubts) || token.text.ends_with("n't");
-    let mut words = tokens.iter().rev().filter(|token| !token.is_mark());
-    let ends_so = words
-        .next()
-        .is_some_and(|last| last.is("fixed resolved addressed"));
-    (ends_so && !words.next().is_some_and(|be| be.is("be")) || tokens.windows(2).any(is_fixed))
-        && !tokens.iter().any(doubts)
+    let is_plain = |word: &Token| word.kind == Kind::Word && !word.names_a_file();
+    line.is_title()
+        && matches!(words, [last] | [_, last] if last.is(GROUPS))
+        && words.iter().all(is_plain)
 }
 
 struct Reading<'a> {
     line: &'a Line<'a>,
-    /// It is a LOW finding, whose own text may well speak of other severities.
+    /// It is a LOW finding, whose own text may speak of other severities.
     is_minor: bool,
-    tells_of_a_fix: bool,
+    /// By token.
+    is_fixed: Vec<bool>,
+    names_a_file: bool,
 }
 
 impl Reading<'_> {
@@ -208,6 +217,7 @@ impl Reading<'_> {
             () if self.is_settled(mention) || mention.usage == Use::First => false,
             () => {
                 is_label
+                    || is_first && self.begins_a_finding(mention)
                     || self.stands_beside_the_place(mention)
                     || !word.in_backticks && self.is_claimed_in_prose(mention)
             }
@@ -224,7 +234,20 @@ impl Reading<'_> {
                 .is_some_and(|last| last.is("the both all a two"));
         let is_earlier =
             |word: &Token| word.is("earlier previous previously prior former original");
-        self.tells_of_a_fix && (is_named || before.by_ref().take(4).any(is_earlier))
+        self.is_fixed[mention.start] && (is_named || before.by_ref().take(4).any(is_earlier))
+    }
+
+    /// As in "Critical SQL injection in a.py:1", or the same as a title with no place.
+    fn begins_a_finding(&self, mention: &Mention) -> bool {
+        let (line, word) = (self.line, &self.line.tokens[mention.start]);
+        let goes_on_as_a_name = line.tokens.get(mention.end).is_none_or(|next| {
+            next.is_mark() || next.is(AFTER_A_NAME) || next.is(RATINGS) && !next.is("risk risks")
+        });
+        let stands_out = line.heading > 0 || line.content.starts_with("**");
+        // "Important" mostly begins a remark.
+        let is_plain = !mention.is_list && !word.in_backticks && !word.is("important");
+        let is_about_the_change = self.names_a_file || stands_out;
+        mention.severity > Low && is_plain && is_about_the_change && !goes_on_as_a_name
     }
 
     /// As in "a.py:1 high crashes" and "- high crashes at a.py:1", where it is not the code's own word.
@@ -309,6 +332,10 @@ impl Reading<'_> {
             _ if mention.is_list && (!word.in_capitals || is_last) => false,
             [.., last] if last.kind == Kind::Place => true,
             [.., last] if last.in_backticks || !last.is_mark() => false,
+            // A comparison, as in "low > high".
+            [.., name, sign] if sign.is_among("<>") && !name.is_mark() && !word.is_attached => {
+                name.names_a_file()
+            }
             [.., name, bracket] if bracket.is_among("[(<") => {
                 !bracket.is_attached || name.is_mark() || name.names_a_file()
             }
@@ -351,11 +378,27 @@ impl Reading<'_> {
             .any(|noun| !noun.is("/ security priority risk"));
         let is_counted = last.is_some_and(|last| last.is_number() || last.is("one two three"))
             && next.is_none_or(|next| next.is(", . and"));
-        let is_a_value = last
-            .is_some_and(|last| last.is_among("\"'=") || last.is("priority level"))
+        let before = &tokens[mention.start.saturating_sub(4)..mention.start];
+        let is_a_default = before.iter().any(|word| word.is("default defaults"))
+            && last.is_some_and(|last| last.is("is to of default"));
+        let is_a_value = is_a_default
+            || last.is_some_and(|last| last.is_among("\"'=") || last.is("priority level"))
             || next.is_some_and(|next| next.is("= level priority"));
+        // A LOW finding may name a constant, or say what it would be or was.
+        let is_an_aside = self.is_minor
+            && (next.is_some_and(|next| next.is(AFTER_A_CONSTANT))
+                || last.is_some_and(|last| last.is("be from was")));
+        let is_judged = matches!(before, [.., this, is] if this.is("this which") && is.is("is"))
+            || before.iter().any(|word| word.is("rate rated"))
+                && last.is_some_and(|last| last.is("as it this"));
+        let is_a_verdict =
+            is_judged && mention.usage == Use::Anywhere && next.is_none_or(Token::is_mark);
+        // As in "a critical SQL injection".
+        let describes_a_fault = last.is_some_and(|last| last.is("a one another"))
+            && matches!(&tokens[mention.end..], [kind, noun, ..]
+                if !kind.is_mark() && !kind.is(AFTER_A_NAME) && noun.is(NOUNS) && !noun.is("priority"));
         let stands_out = word.in_capitals && mention.usage == Use::Anywhere || word.is("blocker");
-        names_a_fault
-            || !mention.is_list && !self.is_minor && (is_counted || stands_out && !is_a_value)
+        let is_claimed = is_counted && !self.is_minor || is_a_verdict || stands_out && !is_a_value;
+        names_a_fault || describes_a_fault || !mention.is_list && !is_an_aside && is_claimed
     }
 }
