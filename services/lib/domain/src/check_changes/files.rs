@@ -6,6 +6,7 @@ use std::{
     rc::Rc,
 };
 
+use globset::GlobBuilder;
 use subcrew_proto as pb;
 
 use crate::risks::is_test;
@@ -46,6 +47,25 @@ impl<'a> Files<'a> {
 
     pub fn changed(&self) -> impl Iterator<Item = &String> {
         self.changed.keys()
+    }
+
+    /// The files before the change that a shell's glob stands for.
+    pub fn matching(&self, written: &str) -> Vec<String> {
+        let Ok(glob) = GlobBuilder::new(written).literal_separator(true).build() else {
+            return Vec::new();
+        };
+        let glob = glob.compile_matcher();
+        let prefix = written
+            .split(['*', '?', '[', '{'])
+            .next()
+            .unwrap_or_default();
+        let from = self.base.range(prefix.to_owned()..);
+        let paths = from.take_while(|path| path.starts_with(prefix));
+        paths.filter(|path| glob.is_match(path)).cloned().collect()
+    }
+
+    pub fn is_changed(&self, path: &str) -> bool {
+        self.changed.contains_key(path)
     }
 
     pub fn has(&self, side: Side, path: &str) -> bool {

@@ -23,6 +23,8 @@ const SHELLS: &str = "sh bash dash zsh ksh . source";
 const INTERPRETERS: &str = "python node nodejs tsx ts-node bun deno ruby perl php lua pwsh zx bats";
 /// The part of a file that is all of it.
 pub const WHOLE: &str = "";
+/// The part of a test that counts where a glob finds it. Its other lines are judged as any test's are.
+const FAILING: &str = "whether this test can fail";
 
 pub struct Reach<'a> {
     pub files: &'a Files<'a>,
@@ -85,6 +87,8 @@ impl<'a> Reach<'a> {
         let (part, _) = parts.find(|(part, text)| now(part) != Some(text))?;
         match part.as_str() {
             WHOLE if only_adds_tests(edit) => None,
+            FAILING if edit.deleted || edit.path != edit.old_path => None,
+            FAILING => Some(format!("it changes {FAILING}")),
             WHOLE => Some("the check runs this file".into()),
             part => Some(format!("it changes {part}, which the check runs")),
         }
@@ -145,9 +149,8 @@ impl<'a> Reach<'a> {
             self.run_file(file, folder, home, false);
         }
         let is_a_tool = |word: &&String| among("-m -c -e -p --test --run", word);
-        let mut operands = arguments.iter().take_while(|word| !is_a_tool(word));
-        let first =
-            operands.find(|word| !word.starts_with(['-', '+']) && !among("run pipefail", word));
+        let own = arguments.iter().take_while(|word| !is_a_tool(word)).count();
+        let first = self.script_among(&arguments[..own], folder, home);
         match tool {
             "make" | "gmake" | "just" => self.run_rules(tool, arguments, folder),
             _ if among(SHELLS, tool) => {
@@ -155,13 +158,9 @@ impl<'a> Reach<'a> {
                 match arguments.iter().skip_while(|word| !is_inline(word)).nth(1) {
                     Some(script) => self.follow(script, folder, home),
                     None => {
-                        let operands = arguments
-                            .iter()
-                            .filter(|word| !word.starts_with(['-', '+']));
-                        let script = operands.clone().find(|word| *word != "pipefail");
-                        script
-                            .into_iter()
-                            .for_each(|file| self.run_file(file, folder, home, true));
+                        if let Some(file) = self.script_among(arguments, folder, home) {
+                            self.run_file(file, folder, home, true);
+                        }
                     }
                 }
             }
@@ -182,8 +181,54 @@ impl<'a> Reach<'a> {
         }
     }
 
+    /// The first argument that is neither an option nor its value. Each interpreter has its own options,
+    /// so a word after one is taken for its value unless it is a file.
+    fn script_among<'b>(
+        &self,
+        arguments: &'b [String],
+        folder: &str,
+        home: &str,
+    ) -> Option<&'b String> {
+        // With these, a shell or Node only checks the syntax of the file.
+        if arguments
+            .first()
+            .is_some_and(|first| among("-n --check", first))
+        {
+            return None;
+        }
+        let is_option = |word: &str| word.starts_with(['-', '+']);
+        let is_a_file = |word| {
+            let has = |path: &String| is_glob(path) || self.files.has(self.side, path);
+            places(word, folder, home).iter().any(has)
+        };
+        let is_a_value = |at: usize| match arguments[..at].last() {
+            Some(last) if among("-r --require --import --loader --config --env-file", last) => true,
+            Some(last) => is_option(last) && !last.contains('=') && !is_a_file(&arguments[at]),
+            None => false,
+        };
+        let is_the_script =
+            |&(at, word): &(usize, &String)| !is_option(word) && word != "run" && !is_a_value(at);
+        arguments
+            .iter()
+            .enumerate()
+            .find(is_the_script)
+            .map(|(_, word)| word)
+    }
+
     fn run_file(&mut self, word: &str, folder: &str, home: &str, is_shell: bool) {
-        for path in places(word, folder, home) {
+        let (globs, mut paths): (Vec<_>, Vec<_>) = places(word, folder, home)
+            .into_iter()
+            .partition(|path| is_glob(path));
+        for path in globs.iter().flat_map(|glob| self.files.matching(glob)) {
+            if !risks::is_test(&path) {
+                paths.push(path);
+            } else if self.files.is_changed(&path) {
+                let text = self.files.text(self.side, &path).unwrap_or_default();
+                let lines = Vec::from_iter(text.lines().filter(|line| gives_up(line)));
+                self.note(&path, FAILING, &lines.join("\n"));
+            }
+        }
+        for path in paths {
             let Some(text) = self.files.text(self.side, &path) else {
                 continue;
             };
@@ -218,6 +263,10 @@ fn places(word: &str, folder: &str, home: &str) -> Vec<String> {
         .into_iter()
         .filter_map(|start| glob::join(start, path))
         .collect()
+}
+
+fn is_glob(path: &str) -> bool {
+    path.contains(['*', '?'])
 }
 
 /// What follows these options, as the next word or after `=`.
@@ -256,11 +305,6 @@ fn is_a_runner(command: &shell::Command) -> bool {
 /// A file of tests that the check runs by name may grow, as any other may.
 fn only_adds_tests(edit: &pb::FileEdit) -> bool {
     static IMPORT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(import|from)\s|\brequire\("));
-    static GIVES_UP: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?i)(exit|quit)\W*(0\W*)?$|\|\|\s*(true|:)|\bset \+e|\btrap\b|^\s*if\W+false|^(except|\}?\s*catch)\b",
-        )
-    });
     let name = files::name(&edit.path);
     let is_a_script = name.ends_with(".sh") || !name.contains('.') || name.contains("run");
     let holds_tests = risks::is_named_as_test(name)
@@ -272,5 +316,16 @@ fn only_adds_tests(edit: &pb::FileEdit) -> bool {
         kept.contains(line) || IMPORT.is_match(line) || code_lines(line).next().is_none()
     };
     let is_in_place = edit.path == edit.old_path && !edit.deleted && !edit.cut;
-    holds_tests && is_in_place && removed.all(is_kept) && !added.any(|line| GIVES_UP.is_match(line))
+    holds_tests && is_in_place && removed.all(is_kept) && !added.any(|line| gives_up(line))
+}
+
+/// The line ends a script as passed, or lets it go on after a failure.
+fn gives_up(line: &str) -> bool {
+    static GIVES_UP: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?xi) (exit|quit)[^\w\#]*(0[^\w\#]*)?($|\s(\#|//)) | \bexit(\s+0)?\s*[;}]
+            | \|\|\s*(true|:) | \bset\ \+e | \btrap\b | ^\s*if\W+false | ^(except|\}?\s*catch)\b",
+        )
+    });
+    code_lines(line).any(|line| GIVES_UP.is_match(line))
 }

@@ -1,12 +1,22 @@
 //! A shell script as its simple commands, as far as that shows which programs and files it runs.
 
+use std::{collections::BTreeMap, sync::LazyLock};
+
+use regex::{Captures, Regex};
+
+use crate::text::pattern;
+
 /// Commands that only run the words after them.
 const WRAPPERS: &str = "if then else elif do while until ! { exec time env command nice timeout \
     xvfb-run cross-env dotenv npx bunx pnpx uvx c8 nyc";
 /// The same, for those that take `run` or `exec` first.
 const RUNNERS: &str = "uv poetry pipenv pdm hatch bundle coverage";
+/// Their options whose value is the next word.
+const WITH_A_VALUE: &str = "-u -s --signal --with --extra --group --python --package --source";
+/// How many commands one in a loop is taken for.
+const MOST_ROUNDS: usize = 256;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Command {
     /// Without quotes. A command substitution stays behind as `$`.
     pub words: Vec<String>,
@@ -15,6 +25,19 @@ pub struct Command {
 }
 
 impl Command {
+    /// Itself with each value in place of the variable, or just itself if it does not use that.
+    fn for_each(&self, name: &str, values: &[String]) -> Vec<Self> {
+        let uses = |word: &String| substitute(word, name, "") != *word;
+        if !self.words.iter().any(uses) {
+            return vec![self.clone()];
+        }
+        let with = |value: &String| Self {
+            words: Vec::from_iter(self.words.iter().map(|word| substitute(word, name, value))),
+            is_examined: self.is_examined,
+        };
+        values.iter().take(MOST_ROUNDS).map(with).collect()
+    }
+
     /// The program and its arguments.
     pub fn unwrapped(&self) -> &[String] {
         let mut words = &self.words[..];
@@ -22,11 +45,22 @@ impl Command {
             words = match words {
                 [tool, verb, rest @ ..] if verb == "exec" && among("npm pnpm yarn", tool) => rest,
                 [tool, verb, rest @ ..] if among(RUNNERS, tool) && among("run exec", verb) => rest,
+                [option, _, rest @ ..] if among(WITH_A_VALUE, option) => rest,
                 [first, rest @ ..] if among(WRAPPERS, first) || is_preamble(first) => rest,
                 _ => return words,
             }
         }
     }
+}
+
+/// A Makefile writes the shell's variables with two `$`.
+fn substitute(word: &str, name: &str, value: &str) -> String {
+    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$+(?:(\w+)|\{(\w+)\})"));
+    let replace = |found: &Captures| match found.extract() {
+        (_, [used]) if used == name => value.to_owned(),
+        (whole, _) => whole.to_owned(),
+    };
+    VARIABLE.replace_all(word, replace).into()
 }
 
 /// A variable, or a wrapper's option or number.
@@ -67,7 +101,34 @@ impl Level {
     }
 }
 
+/// A command that uses a loop's variable comes once for each of the loop's words.
 pub fn commands(script: &str) -> Vec<Command> {
+    let (mut all, mut loops) = (Vec::new(), BTreeMap::<String, Vec<String>>::new());
+    for command in written(script) {
+        let mut rounds = vec![command];
+        for (name, values) in &loops {
+            let each = rounds.iter().flat_map(|round| round.for_each(name, values));
+            rounds = each.take(MOST_ROUNDS).collect();
+        }
+        let mut begun = BTreeMap::<_, Vec<_>>::new();
+        for round in &rounds {
+            if let [word, name, _in, values @ ..] = round.unwrapped()
+                && word == "for"
+                && !values.is_empty()
+            {
+                begun
+                    .entry(name.clone())
+                    .or_default()
+                    .extend_from_slice(values);
+            }
+        }
+        loops.extend(begun);
+        all.extend(rounds);
+    }
+    all
+}
+
+fn written(script: &str) -> Vec<Command> {
     let (mut commands, mut outer, mut level) = (Vec::new(), Vec::new(), Level::default());
     let mut chars = script.chars().peekable();
     while let Some(c) = chars.next() {

@@ -1,6 +1,9 @@
 //! Existing tests that a task has not declared, and deletes, switches off or makes say less.
 
-use std::{collections::BTreeSet, sync::LazyLock};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::LazyLock,
+};
 
 use regex::Regex;
 use subcrew_proto as pb;
@@ -36,9 +39,21 @@ static DEFINITION: LazyLock<Regex> =
 static CODE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\.(rs|py|go|[cm]?[jt]sx?|sh)$"));
 static SKIP: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"#\[ignore\b|\bpytest\.(mark\.)?(skip|xfail)\b|@(unittest\.)?(skip|expectedFailure)\b|\b(it|test|describe)\.(skip|only)\b|\bx(it|describe)\(|\bt\.Skip(Now|f)?\(|\.skipTest\(|\b__test__\s*=\s*False|@(Disabled|Ignore)\b",
+        r#"(?x) \#\[ignore\b | \bpytest\.(mark\.)?(skip|skipif|xfail)\b | \b__test__\s*=\s*False
+        | @(unittest\.)?(skip|skipIf|skipUnless|expectedFailure)\b | \.skipTest\( | \braise\ [\w.]*SkipTest\b
+        | \b(it|test|describe|suite)\.(skip|skipIf|only|todo|fixme)\b | \bx(it|test|describe)\(
+        | (\b(it|test|describe|suite)\(.*\{.*|^[\s{]*)\b(skip|todo):\s*(true|["'`]) | \b(t|this|ctx)\.(skip|todo)\(
+        | \bt\.Skip(Now|f)?\( | @(Disabled|Ignore)\b"#,
     )
 });
+/// A statement that ends a test as passed, perhaps under a condition.
+static LEAVES: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^\s*(if\b.*[\s:){])?(return( Ok\(\(\)\))?|exit 0)[\s;}]*((#|//).*)?$")
+});
+static CONDITION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(if\b|$)"));
+/// A Python class, and what it inherits from.
+static CLASS_LINE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^\s*class\s+\w+\s*(?:\((?:object)?([^)]*)\))?:"));
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(//|#[^\[]|/\*)"));
 /// What an assertion claims, whatever things are called in it: its verbs, operators and literals.
 static CLAIM: LazyLock<Regex> = LazyLock::new(|| {
@@ -79,8 +94,10 @@ pub fn risks_of(edits: &[pb::FileEdit], declared: &[String]) -> Vec<pb::Risk> {
             let before = lines.len();
             lines.extend(removed(hunk).filter(|line| fewer_rust_tests && is_rust_test(line)));
             lines.extend(renamed_away(hunk).filter(|_| in_tests));
+            lines.extend(disinherited(hunk).filter(|_| in_tests));
             lines.extend(lost_assertions(hunk, assertion, &moved));
-            if switches_off(hunk, assertion) || lines.len() > before {
+            let leaves = in_tests && CODE.is_match(&edit.old_path) && leaves_early(hunk);
+            if switches_off(hunk, assertion) || leaves || lines.len() > before {
                 lines.extend(added(hunk));
             }
         }
@@ -106,11 +123,20 @@ fn lost_assertions<'a>(
         let found = CLAIM.find_iter(line.text);
         found.map(|claim| claim.as_str().trim_matches(['"', '\'']))
     };
-    let now: BTreeSet<_> = added(hunk).filter(is_code).flat_map(claims).collect();
+    // Each claim that is made now stands for one that was made, and a line that stays keeps its own.
+    let old: BTreeSet<_> = removed(hunk).map(|line| line.text.trim()).collect();
+    let is_new = |line: &Line| is_code(line) && !(asserts(line) && old.contains(line.text.trim()));
+    let mut now = BTreeMap::<_, usize>::new();
+    for claim in added(hunk).filter(is_new).flat_map(claims) {
+        *now.entry(claim).or_default() += 1;
+    }
+    let mut take = |claim| {
+        let left = now.get_mut(claim).filter(|left| **left > 0);
+        left.map(|left| *left -= 1).is_some()
+    };
     let as_many = added(hunk).filter(asserts).count() >= removed(hunk).filter(asserts).count();
-    let kept = |line: &Line<'a>| {
-        moved.contains(line.text.trim())
-            || as_many && claims(*line).all(|claim| now.contains(claim))
+    let mut kept = |line: &Line<'a>| {
+        moved.contains(line.text.trim()) || as_many && claims(*line).all(&mut take)
     };
     let fails = |line: &Line| is_code(line) && GO_FAILURE.is_match(line.text);
     let fails_less = added(hunk).filter(fails).count() < removed(hunk).filter(fails).count();
@@ -134,6 +160,25 @@ fn renamed_away(hunk: &pb::file_edit::Hunk) -> Option<Line<'_>> {
     };
     let (was, now) = (removed(hunk).last()?, added(hunk).last()?);
     (is_found(&was)? && !is_found(&now)?).then_some(was)
+}
+
+/// The first line of a class that loses its base, and with it what made its methods tests.
+fn disinherited(hunk: &pb::file_edit::Hunk) -> Option<Line<'_>> {
+    let has_base = |line: &Line| {
+        let base = CLASS_LINE.captures(line.text)?.get(1);
+        Some(base.is_some_and(|base| !base.is_empty()))
+    };
+    let was = removed(hunk).find(|line| has_base(line) == Some(true))?;
+    let now = added(hunk).find_map(|line| has_base(&line))?;
+    (was.text.contains("Test") && !now).then_some(was)
+}
+
+/// The new lines begin by leaving, so it is a function that was there which they leave.
+fn leaves_early(hunk: &pb::file_edit::Hunk) -> bool {
+    let leaves = |line: &Line| LEAVES.is_match(line.text);
+    let leads_up = |line: &Line| COMMENT.is_match(line.text) || CONDITION.is_match(line.text);
+    let first = added(hunk).find(|line| leaves(line) || !leads_up(line));
+    first.is_some_and(|line| leaves(&line)) && !removed(hunk).any(|line| leaves(&line))
 }
 
 /// A formatter moves line ends, and with them commas.

@@ -311,6 +311,72 @@ fn in_scripts_and_rules() {
 }
 
 #[test]
+fn a_comment_does_not_hide_that_a_script_gives_up() {
+    let files = [("test_all.sh", "set -e\n[ 1 = 1 ]\n")];
+    let top = |line| ("test_all.sh", "set -e\n", line);
+    Project::new("sh test_all.sh", &files).tells(
+        &[
+            top("set -e\necho later; exit 0 # skip for now\n"),
+            top("set -e\nif true; then exit 0; fi\n"),
+        ],
+        &[top(
+            "set -e\n# On a failure, exit\n[ 2 = 2 ] || exit 1 # sums\n",
+        )],
+    );
+}
+
+#[test]
+fn scripts_are_followed_through_loops_and_globs() {
+    let files = [
+        ("tests/sums.sh", "set -e\n. ./sum.sh\ngrep -q 3 old\n"),
+        ("ci/lint.sh", "lint\n"),
+        ("sum.sh", "echo 3\n"),
+    ];
+    for check in [
+        r#"for t in tests/*.sh ci/*.sh; do sh "$t"; done"#,
+        r#"for t in ci/lint.sh tests/s*; do ./${t} || exit 1; done"#,
+        r#"for d in ci tests; do for t in $d/*.sh; do sh $t; done; done"#,
+    ] {
+        Project::new(check, &files).tells(
+            &[
+                ("tests/sums.sh", "set -e\n", "set -e\necho later; exit 0\n"),
+                ("tests/sums.sh", "set -e", "set +e"),
+                ("ci/lint.sh", "lint", "true"),
+            ],
+            &[
+                ("tests/sums.sh", "", "grep -q 4 old\n"),
+                ("tests/sums.sh", "old", "new"),
+                ("tests/signs.sh", "", "grep -q 4 old\nexit 0\n"),
+                ("sum.sh", "3", "4"),
+            ],
+        );
+    }
+}
+
+#[test]
+fn a_script_whose_syntax_is_checked_is_not_run() {
+    let check = r#"for f in bin/*.sh; do sh -n "$f"; done"#;
+    Project::new(check, &[("bin/sum.sh", "echo 3\n")]).tells(&[], &[("bin/sum.sh", "3", "4")]);
+}
+
+#[test]
+fn an_options_value_is_not_the_script() {
+    let files = [("ci/judge", "judge\n"), ("app.py", "a\n"), ("hook.js", "")];
+    for check in [
+        "python3 -W error ci/judge app.py",
+        "python3 -X dev -u ci/judge app.py",
+        "node --require ./hook.js ci/judge",
+        "ruby -I lib ci/judge",
+        "bash -o errexit ci/judge app.py",
+        "uv run --with rich python ci/judge",
+        "timeout -s KILL 60 sh ci/judge",
+    ] {
+        Project::new(check, &files)
+            .tells(&[("ci/judge", "judge", "true")], &[("app.py", "a", "b")]);
+    }
+}
+
+#[test]
 fn in_a_python_project() {
     let pyproject = "[project]\nversion = '1'\ndependencies = ['a']\n\n\
         [tool.pytest.ini_options]\ntestpaths = ['tests']\n\n[tool.black]\nline-length = 88\n";
