@@ -132,6 +132,66 @@ fn the_remedy_fits_the_message() {
             "could not be reached",
         ),
         ("npm test", "FAIL sums", "mend it and commit"),
+        (
+            "sh test.sh",
+            "test.sh: 2: .: cannot open ./config.local: No such file",
+            r#"copy = ["config.local"]"#,
+        ),
+        (
+            "sh test.sh",
+            "test.sh: 2: .: config.local: not found",
+            r#"copy = ["config.local"]"#,
+        ),
+        (
+            "bash test.sh",
+            "test.sh: line 2: ./config.local: No such file or directory",
+            r#"copy = ["config.local"]"#,
+        ),
+        (
+            "./test.sh",
+            "./test.sh: config.local is missing",
+            r#"copy = ["config.local"]"#,
+        ),
+        (
+            "make test",
+            "Makefile:1: local.mk: No such file or directory\nmake: *** No rule to make target 'local.mk'.  Stop.",
+            r#"copy = ["local.mk"]"#,
+        ),
+        (
+            "make test",
+            "make: *** No rule to make target 'keys.h', needed by 'test'.  Stop.",
+            r#"copy = ["keys.h"]"#,
+        ),
+        (
+            "pytest",
+            "FileNotFoundError: [Errno 2] No such file or directory: 'secrets.json'",
+            r#"copy = ["secrets.json"]"#,
+        ),
+        (
+            "pytest",
+            "FileNotFoundError: [Errno 2] No such file or directory: 'shop.json'",
+            r#"copy = ["shop.json"]"#,
+        ),
+        (
+            "node tests/all.js",
+            "Error: Cannot find package 'express' imported from /s/tests/all.js",
+            "setup = ",
+        ),
+        (
+            "pytest",
+            "ModuleNotFoundError: No module named 'django.models'",
+            "setup = ",
+        ),
+        (
+            "pytest",
+            "FAILED test_a - ResponseTimedOut",
+            "mend it and commit",
+        ),
+        (
+            "sh test.sh",
+            "error: the test database cannot start",
+            "mend it and commit",
+        ),
     ] {
         let ask = ask(command, output, output);
         assert_eq!(ask.cause(), StuckCause::RedBase, "{output}");
@@ -165,6 +225,23 @@ fn a_project_that_does_not_exist_yet_is_no_red_base() {
             "ModuleNotFoundError: No module named 'shop'",
         ),
         ("test -f built", ""),
+        (
+            "sh test.sh",
+            "make: *** No rule to make target 'unit'.  Stop.",
+        ),
+        (
+            "make test",
+            "make: *** No rule to make target 'shop.py', needed by 'test'.  Stop.",
+        ),
+        ("bash test.sh", "bash: test.sh: No such file or directory"),
+        (
+            "sh test.sh",
+            "test.sh: 2: .: cannot open ./shop.py: No such file",
+        ),
+        (
+            "cargo test",
+            "error: could not find `Cargo.toml` in `/s` or any parent directory",
+        ),
     ] {
         assert_eq!(
             ask(command, output, output).cause(),
