@@ -11,6 +11,9 @@ use std::{collections::HashMap, mem, sync::Arc};
 use crate::{PlanError, Task, TaskState, draft::Draft, limits, order::WIDEST_JOIN};
 use roles::{Reach, Role};
 
+/// How many files of tests a task with code gains at most.
+const MOST_SHARED_TESTS: usize = 32;
+
 /// Tasks that are written from a failing test up to the last task of its code.
 struct Group {
     /// In their order.
@@ -42,6 +45,7 @@ pub fn move_tests(
     notes::write(draft, &roles, &groups);
     rewire(draft, &groups, graph)?;
     for group in &groups {
+        share_updated_tests(&mut draft.tasks, group);
         let keys = group.code.iter().map(|&at| draft.tasks[at].key.clone());
         let keys: Arc<[String]> = keys.collect();
         // Phases run one after another, so the tests join that of their code.
@@ -58,6 +62,26 @@ pub fn move_tests(
     let listed = with_tests_moved(&Vec::from_iter(0..order.len()), &groups);
     renumber(draft, &listed, graph, order);
     Ok(())
+}
+
+/// The code now comes first and breaks the old assertions, so its tasks declare those tests too. No plan
+/// says which of them will, and tasks that declare one file do not run side by side.
+fn share_updated_tests(tasks: &mut [Task], group: &Group) {
+    let moved = group.moved.iter().map(|&at| &tasks[at]);
+    let files = moved
+        .filter(|task| roles::updates_a_test(task))
+        .flat_map(|task| &task.files);
+    let files = files
+        .filter(|file| roles::is_test_file(file))
+        .take(MOST_SHARED_TESTS);
+    let files: Vec<_> = files.cloned().collect();
+    for &at in &group.code {
+        for file in &files {
+            if !tasks[at].files.contains(file) {
+                tasks[at].files.push(file.clone());
+            }
+        }
+    }
 }
 
 fn groups(tasks: &[Task], roles: &[Role], order: &[usize]) -> Vec<Group> {

@@ -28,9 +28,10 @@ while a test fails, so the tests and this task come after the code. Wherever the
 fail, **it must now pass**.";
 
 const FOR_CODE: &str = "\
-The plan was written for its tests to come first. But no work is merged while a test fails, so the tests \
-below do not exist yet, whatever is said above: later tasks write them, and it is no part of this task to \
-write or run them. They are here so that your code fits what they will demand, as far as they concern it.";
+The plan was written for its tests to come first. But no work is merged while a test fails, so the tasks \
+below come after this one, whatever is said above, and writing their new tests is no part of this task. They \
+are here so that your code fits what they will demand, as far as they concern it. Where one of them changes \
+an existing test that your code would break, update that test as it says, and no further.";
 
 pub fn write(draft: &mut Draft, roles: &[Role], groups: &[Group]) {
     let (for_a_test, for_a_run): (Arc<str>, Arc<str>) =

@@ -197,6 +197,17 @@ fn has_its_own_code(task: &Task) -> bool {
     .is_match(task.text.split_once('\n').map_or("", |(_, below)| below))
 }
 
+/// The task changes a test that is there, which its code will therefore break.
+pub fn updates_a_test(task: &Task) -> bool {
+    let verb = pattern!(
+        r"(?i)^(?:update|change|adjust|adapt|modify|amend|revise|rewrite|replace|edit|extend|correct|remove)\b"
+    );
+    let aside = pattern!(
+        r"(?i)\b(?:existing|old|current) (?:[\w-]+ ){0,2}(?:tests?|assertions?|expectations?)\b|\binstead of\b|\b(?:update|change|adjust) (?:[\w-]+ ){0,3}(?:tests?|assertions?|expectations?)\b"
+    );
+    verb.is_match(bare_title(task)) || aside.is_match(&task.text)
+}
+
 pub fn makes_tests_pass(task: &Task) -> bool {
     pattern!(r"\bGREEN\b|(?i)\bmake\b.{0,40}\bpass\b").is_match(&task.title)
 }
@@ -215,7 +226,7 @@ fn creates(task: &Task) -> bool {
     pattern!(r"(?i)^(?:implement|create|add|write|build)\b").is_match(bare_title(task))
 }
 
-fn is_test_file(path: &str) -> bool {
+pub fn is_test_file(path: &str) -> bool {
     pattern!(r"(?:^|/)(?:__)?(?:[Tt]ests?|spec|e2e)(?:[_-][\w-]*)?/|(?:^|/)test_|(?:[._-](?:test|spec)s?|[a-z]Tests?)\.\w+$")
         .is_match(path)
 }

@@ -46,6 +46,27 @@ fn a_test_follows_its_code_and_both_briefs_say_so() {
 }
 
 #[test]
+fn code_may_update_the_existing_test_that_the_plan_changes() {
+    for (test, updates) in [
+        ("Update tests/test_cart.py to expect 120", true),
+        ("Change the total test in tests/test_cart.py", true),
+        (
+            "Have the existing test in tests/test_cart.py expect 120",
+            true,
+        ),
+        ("In tests/test_cart.py, expect 120 instead of 100", true),
+        ("Write a test of updates in tests/test_cart.py", false),
+    ] {
+        let text = format!("- [ ] T001 {test} (MUST FAIL)\n- [ ] T002 Add tax to src/cart.py\n");
+        assert_eq!(order(&text), "T002 T001<T002", "{test}");
+        let plan = plan(&text);
+        let files = &["src/cart.py", "tests/test_cart.py"][..=usize::from(updates)];
+        assert_eq!(task(&plan, "T002").files, files, "{test}");
+        assert_holds(&brief(&plan, "T002"), &["update that test"], &["not exist"]);
+    }
+}
+
+#[test]
 fn a_phase_of_tests_follows_all_up_to_the_polish() {
     let text = "## Phase 3.1: Setup\n- [ ] T001 Create the package\n\
         ## Phase 3.2: Tests First (TDD) - MUST COMPLETE BEFORE 3.3\n\
