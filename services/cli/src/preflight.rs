@@ -16,7 +16,7 @@ use crate::{
 
 pub use programs::first_program;
 pub use python::import_path;
-pub use worktrees::{agent_scripts, left_behind, uncommitted, untracked};
+pub use worktrees::{agent_scripts, left_behind, named_folders, uncommitted, untracked};
 
 /// The roles that every run which changes code calls.
 pub const ROLES: [pb::Role; 4] = [

@@ -76,10 +76,11 @@ pub async fn collect_garbage(
         delete_merged_refs(&repository, finished_runs, freed).await?;
     }
     let is_borrowed = || {
-        Ok(dir
-            .join("worktrees")
-            .read_dir()
-            .is_ok_and(|mut all| all.next().is_some()))
+        let folders = [pool::WORKTREES, pool::CHECKS].map(|it| dir.join(it).read_dir());
+        Ok(folders
+            .into_iter()
+            .flatten()
+            .any(|mut all| all.next().is_some()))
     };
     freed.bytes += Repository::discard(&dir, is_borrowed).await?;
     Ok(())

@@ -28,7 +28,8 @@ pub async fn for_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resul
     }
     let mut slot = pool::acquire(job).await?;
     let later = later_work(job, &repository, &task.interrupted, &start).await?;
-    let is_first = !task.resumed && task.fix.is_none() && later.is_none() && start == base;
+    let is_first =
+        !task.resumed && task.fix.is_none() && task.interrupted.is_empty() && start == base;
     let mut commit = later.clone().unwrap_or(start);
     let mut followed = Vec::new();
     while !is_first
@@ -52,6 +53,16 @@ pub async fn for_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resul
         Some(turn) if may_resume => turn,
         _ => {
             let merging = (!has_base).then_some(&base);
+            let put_away = match slot
+                .turn()
+                .filter(|_| !is_first && slot.is_for_node_of(&job.holder))
+            {
+                Some(last) => {
+                    let worktree = slot.worktree(&repository, &job.holder.project);
+                    worktree.put_away(&scope, &last.too_large()).await?
+                }
+                None => Vec::new(),
+            };
             let origin = prepare(job, &repository, &mut slot, &commit, merging).await?;
             let implementer = Implementer {
                 base,
@@ -62,7 +73,10 @@ pub async fn for_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resul
                 changed_by_hand,
             };
             let role = Role::Implementer(Box::new(implementer));
-            begin(job, &repository, &slot, origin, role).await?
+            let turn = begin(job, &repository, &slot, origin, role).await?;
+            let worktree = slot.worktree(&repository, &job.holder.project);
+            worktree.put_back(&put_away).await?;
+            turn
         }
     };
     if let Role::Implementer(implementer) = &mut turn.role {

@@ -31,7 +31,7 @@ pub async fn state(job: &Assignment, repository: &Repository) -> Option<State> {
     {
         return None;
     }
-    let read = read(&repository.user).await;
+    let read = read(&repository.user, &job.workspace.copy).await;
     read.inspect_err(|error| tracing::warn!("cannot watch the checkout: {error:#}"))
         .ok()
 }
@@ -39,7 +39,9 @@ pub async fn state(job: &Assignment, repository: &Repository) -> Option<State> {
 pub async fn compare(job: &Assignment, repository: &Repository, before: Option<State>) {
     let Some(before) = before else { return };
     // A checkout that git can no longer read has lost all that it had.
-    let now = read(&repository.user).await.unwrap_or_default();
+    let now = read(&repository.user, &job.workspace.copy)
+        .await
+        .unwrap_or_default();
     let short = |value: Option<&String>| match value {
         Some(value) if value.starts_with("refs/") => value.clone(),
         Some(commit) => commit.chars().take(12).collect(),
@@ -68,7 +70,8 @@ fn differing<'a>(
     changed.map(|(name, _)| name).chain(gone)
 }
 
-async fn read(user: &UserSettings) -> Result<State> {
+/// Git may ignore the `copied` files, but checks get them.
+async fn read(user: &UserSettings, copied: &[String]) -> Result<State> {
     let format = "--format=%(objectname) %(refname)%(if)%(HEAD)%(then)%0a%(refname) HEAD%(end)";
     let refs = user
         .git("for-each-ref")
@@ -100,8 +103,11 @@ async fn read(user: &UserSettings) -> Result<State> {
             format!("{:?}", changed(user.git_dir.join(name))),
         )
     });
+    let copied = copied
+        .iter()
+        .map(|it| (it.clone(), format!("{:?}", changed(user.checkout.join(it)))));
     Ok(State {
         refs: refs.collect(),
-        files: files.chain(settings).collect(),
+        files: files.chain(settings).chain(copied).collect(),
     })
 }

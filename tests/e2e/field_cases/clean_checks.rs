@@ -214,3 +214,14 @@ fn a_build_folder_in_cargos_configuration_is_not_shared() {
     world.run(0);
     assert!(!world.spool("target").exists());
 }
+
+#[test]
+fn without_a_sandbox_a_check_that_changes_to_the_checkout_is_refused() {
+    let world = World::new();
+    let checkout = world.path("repo").display().to_string();
+    world.configure(&format!(
+        "check = 'cd {checkout} && true'\nsandbox.mode = 'off'"
+    ));
+    let refused = world.subcrew(&["run", "plan.md", "--yes"]).exits(2);
+    refused.says("it would run on your checkout");
+}

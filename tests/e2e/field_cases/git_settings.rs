@@ -110,6 +110,16 @@ fn a_filter_encrypts_new_files_in_every_commit_and_worktrees_have_them_in_the_cl
 }
 
 #[test]
+fn a_worktrees_own_git_restores_a_filtered_file_in_the_clear_and_calls_it_unchanged() {
+    let world = World::new();
+    world.sh(ENCRYPTED);
+    world.configure("check = 'touch secrets/old; git diff --exit-code'");
+    world.agent("implementer*) echo oops >secrets/old; git checkout -q secrets; echo newer >>secrets/old; implement ;;");
+    let file = format!("{}:secrets/old", text(&world.run(0)["branch"]));
+    assert_eq!(world.git(&["cat-file", "--filters", &file]), "older\nnewer");
+}
+
+#[test]
 fn a_secret_is_not_committed_if_its_filter_fails_or_is_not_set_up() {
     for (damage, words) in [
         ("git config filter.vault.clean false", "filter"),

@@ -30,7 +30,7 @@ fn the_nearest_configuration_counts_and_its_paths_start_at_its_folder() {
     let run = subcrew_in(&world, "apps/shop/src", &run).exits(3).json();
     assert_eq!(run["asks"][0]["risks"][0], "auth");
     let folder = fs::read_to_string(world.spool("folder")).unwrap();
-    assert!(folder.ends_with("/apps/shop\n") && folder.contains("/worktrees/"));
+    assert!(folder.ends_with("/apps/shop\n") && folder.contains("/checks/"));
     for turn in ["implementer.1.0.1", "spec-reviewer.1.0.1"] {
         assert!(world.prompt(turn).contains("the folder `apps/shop`"));
     }

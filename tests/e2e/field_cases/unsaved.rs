@@ -70,7 +70,7 @@ fn debris_and_build_output_stay_out_and_cost_no_turn() {
     world.write("plan.md", &plan(2, false));
     let litter = "mkdir -p .venv/lib pkg/__pycache__ myenv node_modules/a target dist a.egg-info
         touch .venv/lib/a.py pkg/__pycache__/a.pyc myenv/pyvenv.cfg myenv/b.py node_modules/a/a.js
-        touch target/a.rs dist/a.js a.egg-info/PKG-INFO .DS_Store .coverage test.log";
+        touch target/a.o dist/a.js a.egg-info/PKG-INFO .DS_Store .coverage test.log junit.xml; ln -s ~ pkg/node_modules";
     world.agent(&format!(
         "'implementer 1 0') implement; git add task-1.txt; git commit -qm Own; {litter} ;;
          'implementer 2 0') implement; {litter}; mkdir -p t/fixtures/node_modules
@@ -91,6 +91,34 @@ fn debris_and_build_output_stay_out_and_cost_no_turn() {
         "t/fixtures/node_modules/a.js\n.gitignore\nREADME"
     );
     assert_eq!((implementers(&world), warnings(&run)), (2, "[]".into()));
+}
+
+#[test]
+fn source_in_a_folder_that_is_named_like_a_cache_is_work() {
+    let world = World::new();
+    world.commit(".gitignore", "log/\n");
+    world.commit("local.cfg", "mine\n");
+    world.agent(
+        "'implementer 1 0') mkdir -p pkg/target lib/venv target native internal/log
+             touch target/t.go native/main.c native/CMakeCache.txt; git add -A; git commit -qm Some
+             touch pkg/target/t.go lib/venv/__init__.py internal/log/log.go
+             echo local.cfg >>.gitignore; git rm -q --cached local.cfg; say_done ;;
+         'implementer 1 1') git add -f internal; say_done ;;",
+    );
+    let files = ".gitignore README internal/log/log.go lib/venv/__init__.py native/main.c \
+        pkg/target/t.go target/t.go";
+    assert_eq!(world.files(&world.run(0)).join(" "), files);
+}
+
+#[test]
+fn an_ignored_file_outlasts_a_turn_that_was_cut_off() {
+    let world = World::new();
+    world.commit(".gitignore", "lib/\n");
+    world.agent(
+        "'implementer 1 0') if [ $try = 1 ]; then mkdir lib; echo 1 >lib/jars.ts; exit 1; fi; implement ;;
+         'implementer 1 1') git add --force lib; say_done ;;",
+    );
+    assert_eq!(world.file(&world.run(0), "lib/jars.ts"), "1");
 }
 
 #[test]
@@ -201,12 +229,14 @@ fn freeing_a_worktree_saves_a_persons_commit_first() {
 fn without_a_sandbox_the_run_says_what_changed_in_the_users_checkout() {
     let mut world = World::new();
     world.set("CHECKOUT", world.path("repo").to_str().unwrap());
+    world.commit(".gitignore", ".env\n");
+    world.write(".env", "A=1\n");
     world.configure(
-        "check = '! test -f task-1.txt || echo sly >$CHECKOUT/README'\nsandbox.mode = 'off'",
+        "check = '! test -f task-1.txt || echo sly | tee $CHECKOUT/README $CHECKOUT/.env'\nsandbox.mode = 'off'\ncopy = ['.env']",
     );
     world.agent("implementer*) git -C $CHECKOUT commit -q --allow-empty -m Sly; implement ;;");
     let before = world.git(&["rev-parse", "--short=12", "HEAD"]);
     let ended = world.subcrew(&["run", "plan.md", "--yes"]).exits(0);
     ended.says(&format!("without a sandbox: main from {before} to"));
-    assert!(warnings(&world.status()).contains("without a sandbox: README."));
+    assert!(warnings(&world.status()).contains("without a sandbox: .env, README."));
 }

@@ -177,11 +177,16 @@ pub async fn prepare(
         }
         preflight::copied_files(&workspace, &root)?;
         warnings.extend(preflight::submodules(repository, &root));
-        warnings.extend(preflight::sandbox(workspace.sandbox()).await?);
+        let lacking = preflight::sandbox(workspace.sandbox()).await?;
+        let is_unguarded = lacking.is_some() || workspace.sandbox() == pb::SandboxMode::Off;
+        warnings.extend(lacking);
         workspace.checkout = utf8(&root)?;
         workspace.shared = repository.shared()?;
         workspace.ignored = repository.own_ignores();
         workspace.untracked = preflight::untracked(&workspace, &config.check, repository);
+        if is_unguarded {
+            preflight::named_folders(&workspace, &config.check)?;
+        }
         environment = crate::variables::for_checks(repository, &config.check);
         repository.local_project()?
     } else {

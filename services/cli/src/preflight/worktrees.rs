@@ -1,6 +1,10 @@
 //! What works in the user's checkout, and would not in a worktree.
 
-use std::{collections::BTreeSet, env, path::Path};
+use std::{
+    collections::BTreeSet,
+    env,
+    path::{Path, PathBuf},
+};
 
 use subcrew_agent::{is_script, scripts_in};
 use subcrew_host::Redirect;
@@ -87,6 +91,31 @@ pub fn untracked(workspace: &pb::Workspace, check: &str, repository: &Repository
     (named.iter().flat_map(|path| utf8(path)))
         .filter(is_untracked)
         .collect()
+}
+
+/// Without a sandbox, nothing leads a command from a folder of the checkout to the worktree.
+pub fn named_folders(workspace: &pb::Workspace, check: &str) -> Result<()> {
+    let checkout = Path::new(&workspace.checkout);
+    let redirect = Redirect::new(workspace, checkout, &Vec::new());
+    for (key, line) in [("setup", workspace.setup.as_str()), ("check", check)] {
+        let is_source = |path: &PathBuf| {
+            checkout.join(path).is_dir()
+                && !workspace.untracked.iter().any(|it| path == Path::new(it))
+        };
+        if let Some(path) = redirect
+            .named(&Vec::new(), line)
+            .into_iter()
+            .find(is_source)
+        {
+            let path: PathBuf = checkout.join(path).components().collect();
+            return Err(Error::usage(format!(
+                "`{key}` names {}, so without a sandbox it would run on your checkout, and not on a task's work",
+                path.display()
+            ))
+            .hint("write the path relative to the project's folder"));
+        }
+    }
+    Ok(())
 }
 
 /// A warning of changes that the run does not see. It does read its plan and its configuration.

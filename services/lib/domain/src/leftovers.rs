@@ -14,8 +14,10 @@ pub const MOST_NEW_BYTES: u64 = 100 << 20;
 /// What tools and editors leave anywhere, as patterns of a `.gitignore`.
 pub const DEBRIS: &[&str] = &[
     "__pycache__/",
-    "node_modules/",
-    ".venv/",
+    "node_modules",
+    ".venv",
+    "CMakeFiles/",
+    "CMakeCache.txt",
     "*.egg-info/",
     ".pytest_cache/",
     ".mypy_cache/",
@@ -47,8 +49,20 @@ pub const DEBRIS: &[&str] = &[
     "*.rej",
 ];
 
+/// What test runners write, as such patterns. Among fixtures, a file of such a name may be work.
+pub const REPORTS: &[&str] = &[
+    "coverage.xml",
+    "junit.xml",
+    "lcov.info",
+    "**/coverage/*.json",
+    "**/coverage/clover.xml",
+    "lcov-report/",
+    "playwright-report/",
+    "test-results/",
+];
+
 /// A folder that holds one of these is an environment or a build's, whatever its name.
-pub const CACHE_MARKERS: &[&str] = &["CACHEDIR.TAG", "CMakeCache.txt", "conda-meta", "pyvenv.cfg"];
+pub const CACHE_MARKERS: &[&str] = &["CACHEDIR.TAG", "conda-meta", "pyvenv.cfg"];
 
 /// Below these, a folder with the name of a cache or of build output is ordinary source.
 const SOURCE_FOLDERS: &str = "src source app docs";
@@ -60,10 +74,12 @@ const OUTPUT_FOLDERS: &str = "_build .build .cache .dart_tool .output bin build 
 const OUTPUT_ENDINGS: &str = "a bak cache class db dll dylib exe gcda gcno jar lcov lock log map o \
     obj out pid profraw pyd pyo so sqlite sqlite3 tmp war whl";
 const OUTPUT_NAMES: &str = "coverage.xml junit.xml lcov.info package-lock.json pnpm-lock.yaml";
-/// Build tools seldom write these, so they are source also in a folder of build output.
-const HANDWRITTEN: &str = "jsx ps1 sh svelte ts tsx vue";
-const OTHER_CODE: &str = "c cc cjs cpp cs css dart ex exs go h hpp html java js kt lua mjs php py rb \
-    rs scala scss sql swift";
+/// What tools download or generate lies in these, whatever its kind.
+const GENERATED_FOLDERS: &str = ".build .cache .dart_tool _build deps generated target tmp vendor";
+/// Build tools write these, and people do too.
+const WEB_CODE: &str = "cjs css html js mjs";
+const OTHER_CODE: &str = "c cc cpp cs dart ex exs go h hpp java jsx kt lua php ps1 py rb rs scala scss \
+    sh sql svelte swift ts tsx vue";
 
 fn lists(words: &str, word: &str) -> bool {
     words.split_whitespace().any(|listed| listed == word)
@@ -72,6 +88,10 @@ fn lists(words: &str, word: &str) -> bool {
 fn ending(path: &str) -> &str {
     let name = path.rsplit('/').next().unwrap_or(path);
     name.rsplit_once('.').map_or("", |(_, ending)| ending)
+}
+
+pub fn is_code(path: &str) -> bool {
+    lists(WEB_CODE, ending(path)) || lists(OTHER_CODE, ending(path))
 }
 
 fn is_fixture(path: &str) -> bool {
@@ -83,7 +103,7 @@ fn outside_source(path: &str) -> impl Iterator<Item = &str> {
     (path.split('/')).take_while(|part| !lists(SOURCE_FOLDERS, part))
 }
 
-fn has_debris_name(path: &str) -> bool {
+pub fn has_debris_name(path: &str) -> bool {
     static NAMES: LazyLock<GlobSet> = LazyLock::new(|| {
         let globs = DEBRIS.iter().map(|it| Glob::new(it.trim_end_matches('/')));
         let globs = globs.collect::<Result<Vec<_>, _>>();
@@ -118,34 +138,39 @@ impl<'a> Declared<'a> {
         rests.min_by_key(|rest| rest.len()).unwrap_or(path)
     }
 
-    /// Whether nothing in a folder that had no tracked file is work. `is_marked`: it has one of
-    /// [`CACHE_MARKERS`]. `is_cache`: the configuration lists its name as a cache.
-    pub fn is_debris_folder(&self, path: &str, is_marked: bool, is_cache: bool) -> bool {
-        let is_cache = is_cache && outside_source(path).count() == path.split('/').count();
-        let leads_to_declared = || self.paths().any(|named| named.starts_with(path));
-        (is_marked || is_cache || has_debris_name(path))
-            && !is_fixture(path)
-            && !leads_to_declared()
+    /// Whether a folder that had no tracked file may be taken for debris, if it looks so.
+    pub fn may_be_debris(&self, folder: &str) -> bool {
+        !is_fixture(folder) && !self.paths().any(|named| named.starts_with(folder))
     }
 
     /// Whether a file that git ignores may be something that the implementer meant to deliver.
     pub fn may_be_work(&self, path: &str) -> bool {
         let rest = self.below(path);
-        if rest.is_empty() {
+        let names_its_kind =
+            |glob: &String| is_code(glob) && ownership::names(std::slice::from_ref(glob), path);
+        if rest.is_empty() || self.0.iter().any(names_its_kind) {
             return true;
         }
         let (folders, name) = rest.rsplit_once('/').unwrap_or(("", rest));
-        let is_handwritten = lists(HANDWRITTEN, ending(name)) && !name.ends_with(".d.ts");
+        let is_under = |names| outside_source(folders).any(|it| lists(names, it));
+        let is_handwritten = lists(OTHER_CODE, ending(name))
+            && !name.ends_with(".d.ts")
+            && !rest.contains("build/lib")
+            && !folders
+                .split('/')
+                .rev()
+                .skip(1)
+                .any(|it| lists(GENERATED_FOLDERS, it))
+            && !is_under("tmp");
         let is_output = lists(OUTPUT_ENDINGS, ending(name))
             || lists(OUTPUT_NAMES, name)
-            || !is_handwritten && outside_source(folders).any(|it| lists(OUTPUT_FOLDERS, it));
+            || !is_handwritten && is_under(OUTPUT_FOLDERS);
         !has_debris_name(path) && (!is_output || is_fixture(path))
     }
 
     /// Source code that the task names by itself. Without it the task cannot be done.
     pub(crate) fn is_required(&self, path: &str) -> bool {
-        let is_code = lists(HANDWRITTEN, ending(path)) || lists(OTHER_CODE, ending(path));
-        is_code && self.below(path).is_empty()
+        is_code(path) && self.below(path).is_empty()
     }
 }
 
@@ -162,7 +187,12 @@ mod tests {
 
     #[test]
     fn an_ignored_file_is_work_unless_a_tool_made_it() {
-        let files = ["web/".into(), "build/".into(), "./run.log".into()];
+        let files = [
+            "web/".into(),
+            "build/".into(),
+            "./run.log".into(),
+            "out/*.js".into(),
+        ];
         let declared = Declared::new(&files, "apps/shop");
         for path in [
             "web/lib/jars.ts",
@@ -170,6 +200,9 @@ mod tests {
             ".env",
             "src/build/mod.rs",
             "bin/release.sh",
+            "internal/log/log.go",
+            "pkg/target/t.go",
+            "out/a.js",
             "tests/fixtures/server.log",
             "build/config.js",
             "apps/shop/run.log",
@@ -181,6 +214,8 @@ mod tests {
             "web/dist/index.d.ts",
             "coverage/lcov-report/index.html",
             "debug.log",
+            "pkg/build/lib/a.py",
+            "vendor/jars/a.go",
             "src/a.o",
             "tests/fixtures/.DS_Store",
             "Cargo.lock",
@@ -190,20 +225,11 @@ mod tests {
     }
 
     #[test]
-    fn a_folder_is_debris_by_its_name_its_marker_or_as_a_cache_outside_the_source() {
+    fn a_fixture_and_a_folder_of_declared_files_are_no_debris() {
         let files = ["target/list.txt".into()];
         let declared = Declared::new(&files, "");
-        for (path, is_marked, is_cache, expected) in [
-            ("src/__pycache__", false, false, true),
-            ("myenv", true, false, true),
-            ("crates/a/target", false, true, true),
-            ("src/target", false, true, false),
-            ("target", false, true, false),
-            ("test/fixtures/a/node_modules", false, true, false),
-            ("lib", false, false, false),
-        ] {
-            let found = declared.is_debris_folder(path, is_marked, is_cache);
-            assert_eq!(found, expected, "{path}");
-        }
+        assert!(declared.may_be_debris("crates/a/target"));
+        assert!(!declared.may_be_debris("target"));
+        assert!(!declared.may_be_debris("test/fixtures/a/node_modules"));
     }
 }

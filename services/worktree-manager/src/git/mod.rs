@@ -22,4 +22,4 @@ pub use project_refs::ProjectRef;
 pub use remote::{Remote, Update};
 pub use repository::Repository;
 pub use tree::{Files, Object, path, path_list};
-pub use user::UserSettings;
+pub use user::{KNOWN_FILES, UserSettings};

@@ -23,6 +23,8 @@ const WANTED: &str = concat!(
     r"|core\.(autocrlf|attributesfile)|lfs\.storage|remote\..+\.(url|fetch))$",
 );
 
+/// In a worktree's `.git`: the filtered files, by the hash of their other form.
+pub const KNOWN_FILES: &str = "filtered";
 /// Names the folder in which filters run.
 const FILTER_DIR: &str = "SUBCREW_FILTER_DIR";
 /// What points the manager's git at a worktree, and cuts it off from the user's settings.
@@ -190,17 +192,30 @@ impl UserSettings {
         })
     }
 
-    /// Sections for the configuration of a worktree's own git. Of the filters it gets only Git LFS,
-    /// which needs no key. The manager filters the other files when it saves them.
+    /// The names of the filters.
+    pub fn filters(&self) -> impl Iterator<Item = &str> {
+        let keys = self.under("filter.").filter_map(|(key, _)| subsection(key));
+        BTreeSet::from_iter(keys.map(|(name, _)| name)).into_iter()
+    }
+
+    /// Sections for the configuration of a worktree's own git. It gets Git LFS, which needs no key. In
+    /// place of any other filter it gets one that knows the files that were checked out, in both forms,
+    /// and lets the rest through: the manager filters those when it saves them.
     pub fn for_worktree(&self) -> String {
         let mut config = format!("[core]\n\tautocrlf = {}\n", self.autocrlf());
-        let names = self.under("filter.").filter_map(|(key, _)| subsection(key));
-        for name in names.map(|(name, _)| name).collect::<BTreeSet<_>>() {
+        for name in self.filters() {
             config += &format!("[filter {}]\n", quoted(name));
             for kind in ["clean", "smudge", "process", "required"] {
-                let value = self.value(&format!("filter.{name}.{kind}"));
-                let value = value.filter(|_| name == "lfs").unwrap_or_default();
-                config += &format!("\t{kind} = {}\n", quoted(value));
+                let value = match (name, kind) {
+                    ("lfs", _) => self.value(&format!("filter.lfs.{kind}")).map(String::from),
+                    (_, "clean" | "smudge") => Some(format!(
+                        "given=$(mktemp) && cat >\"$given\" || exit; \
+                         known=.git/{KNOWN_FILES}/{kind}/$(git hash-object --stdin <\"$given\"); \
+                         cat $known 2>/dev/null || cat \"$given\"; rm \"$given\""
+                    )),
+                    _ => None,
+                };
+                config.extend(value.map(|value| format!("\t{kind} = {}\n", quoted(&value))));
             }
         }
         config

@@ -106,7 +106,7 @@ impl Slot {
         turn.left_at = refs.head;
         match &mut turn.role {
             Role::Implementer(implementer) => implementer.snapshot = Some(snapshot),
-            Role::Reviewer { .. } => record.turn = None,
+            Role::Reviewer { tree_changed } => *tree_changed = true,
         }
         self.write(record)?;
         Ok(Some(name))

@@ -20,7 +20,7 @@ use crate::{
 
 pub use by_hand::changes_by_hand;
 pub use record::{Checks, FailedSetup, Implementer, Phase, Record, Role, Turn};
-pub use slot::Slot;
+pub use slot::{CHECKS, Slot, WORKTREES};
 
 /// A project with this many worktrees for each agent, or this many in all if that is more, takes an
 /// idle one from its node before it makes another.

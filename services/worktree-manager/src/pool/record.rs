@@ -1,6 +1,7 @@
 //! What is on disk about a worktree. Fields may be added, with a default, and never changed.
 
 use serde::{Deserialize, Serialize};
+use subcrew_proto::UnsavedCause;
 
 use crate::{
     assignment::Holder,
@@ -74,6 +75,18 @@ pub struct Implementer {
 pub struct FailedSetup {
     pub ending: String,
     pub duration_ms: u32,
+}
+
+impl Turn {
+    /// The files and folders that were left out of its commit for their size.
+    pub fn too_large(&self) -> Vec<&str> {
+        let Role::Implementer(implementer) = &self.role else {
+            return Vec::new();
+        };
+        let unsaved = implementer.snapshot.iter().flat_map(|it| &it.unsaved);
+        let large = unsaved.filter(|it| it.cause() == UnsavedCause::TooLarge);
+        large.map(|it| it.path.as_str()).collect()
+    }
 }
 
 impl Record {

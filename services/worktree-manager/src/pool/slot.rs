@@ -1,9 +1,6 @@
 //! One place in the pool, held by one task at a time.
 
-use std::{
-    fs, io,
-    path::{Path, PathBuf},
-};
+use std::{fs, io, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use subcrew_agent::process;
@@ -19,6 +16,9 @@ use crate::{
     worktree::{Snapshot, Worktree},
 };
 
+/// The folders of a project that hold the agents' worktrees, and those for checks.
+pub const WORKTREES: &str = "worktrees";
+pub const CHECKS: &str = "checks";
 const RECORD: &str = "record.json";
 const GUARD: &str = "guard";
 
@@ -113,7 +113,9 @@ impl Slot {
 
     pub fn root(&self, project: &Id) -> PathBuf {
         let dir = self.host.project_dir(project.as_str());
-        dir.join(Path::new("worktrees").join(self.number.to_string()))
+        let is_for_checks = self.record.as_ref().is_some_and(|it| it.checks.is_some());
+        let kind = if is_for_checks { CHECKS } else { WORKTREES };
+        dir.join(kind).join(self.number.to_string())
     }
 
     pub fn worktree<'a>(&self, repository: &'a Repository, project: &Id) -> Worktree<'a> {
@@ -202,7 +204,7 @@ impl Slot {
                 self.number
             );
         }
-        let Some(record) = self.record.take() else {
+        let Some(record) = self.record.clone() else {
             return Ok(0);
         };
         ensure!(!record.is_leased(), "a leased worktree cannot be removed");

@@ -79,7 +79,7 @@ async fn a_time_out_is_red_and_a_cancelled_check_is_no_result() {
     p.config.check = "echo > ../started; sleep 600".into();
     let (job, cancel) = (p.check_job("n", &p.base), CancellationToken::new());
     let (result, ()) = tokio::join!(p.work(&job, cancel.clone()), async {
-        until(|| p.host.project_dir("p").join("worktrees/started").exists()).await;
+        until(|| p.host.project_dir("p").join("checks/started").exists()).await;
         cancel.cancel();
     });
     assert!(matches!(result, report::Result::Setback(_)), "{result:?}");

@@ -151,17 +151,21 @@ impl Worktree<'_> {
         }
     }
 
-    /// The files that the agent has in its index although they are ignored.
-    pub(super) async fn added_by_force(&self) -> Vec<PathBuf> {
+    /// The files in the agent's index, and those of them that are ignored. An index that is broken has none.
+    pub(super) async fn agent_index(&self) -> (BTreeSet<PathBuf>, BTreeSet<PathBuf>) {
         let index = self.agent_git().join("index");
         if !index.symlink_metadata().is_ok_and(|found| found.is_file()) {
-            return Vec::new();
+            return Default::default();
         }
-        let git = self.repository.git("ls-files").on_files(&self.root, &index);
-        let git = self.with_excludes(git.args(["-z", "--cached", "--ignored"]));
-        // An index that is broken has nothing to add.
-        let listed = git.run().await.unwrap_or_default();
-        fields(&listed).map(git::path).collect()
+        let all = || {
+            let git = self.repository.git("ls-files").on_files(&self.root, &index);
+            git.args(["-z", "--cached"])
+        };
+        let ignored = self.with_excludes(all().arg("--ignored"));
+        let (all, ignored) = tokio::join!(all().run(), ignored.run());
+        let paths =
+            |listed: Result<Vec<u8>>| fields(&listed.unwrap_or_default()).map(git::path).collect();
+        (paths(all), paths(ignored))
     }
 }
 

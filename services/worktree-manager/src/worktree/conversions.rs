@@ -11,7 +11,7 @@ use anyhow::Result;
 
 use super::Worktree;
 use crate::{
-    git::{self, Files, path_list},
+    git::{self, Files, KNOWN_FILES, path_list},
     names::Sha,
 };
 
@@ -123,6 +123,46 @@ impl Worktree<'_> {
             .split(|byte| *byte == b'\n')
             .filter(|it| !it.is_empty());
         lines.map(Sha::read).collect()
+    }
+
+    /// Notes in the worktree's `.git` what each filtered file holds here and in the commit, for the filter
+    /// that [`UserSettings::for_worktree`] gives that git in place of the user's.
+    ///
+    /// [`UserSettings::for_worktree`]: crate::git::UserSettings::for_worktree
+    pub(super) async fn note_filtered(&self) -> Result<()> {
+        let user = &self.repository.user;
+        if !user.filters().any(|name| name != "lfs") {
+            return Ok(());
+        }
+        let tracked = self.tracked().await?.tracked.into_iter();
+        let tracked = tracked.filter(|entry| entry.object.is_file() && !entry.unmerged);
+        let blobs = Files::from_iter(tracked.map(|entry| (entry.path, entry.object)));
+        let filters = self
+            .conversions(&blobs.keys().cloned().collect())
+            .await?
+            .filters;
+        let is_noted = |(_, name): &(&PathBuf, &String)| *name != "lfs" && user.has_filter(name);
+        let paths = Vec::from_iter(filters.iter().filter(is_noted).map(|(path, _)| path));
+        let [clean, smudge] =
+            ["clean", "smudge"].map(|it| self.agent_git().join(KNOWN_FILES).join(it));
+        fs::create_dir_all(&clean).and_then(|()| fs::create_dir_all(&smudge))?;
+        for batch in paths.chunks(BATCH) {
+            let hashes = self
+                .hashes(batch.iter().map(|it| self.root.join(it)))
+                .await?;
+            for (path, hash) in batch.iter().zip(hashes) {
+                let blob = &blobs[*path].object;
+                if *blob != hash {
+                    let stored = self
+                        .repository
+                        .git("cat-file")
+                        .args(["blob", blob.as_str()]);
+                    fs::write(clean.join(hash.as_str()), stored.run().await?)?;
+                    fs::copy(self.root.join(path), smudge.join(blob.as_str()))?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Adds files to the index through the user's filters.

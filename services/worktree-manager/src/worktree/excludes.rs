@@ -11,7 +11,7 @@ use std::{
 };
 
 use anyhow::Result;
-use subcrew_domain::leftovers::{DEBRIS, FIXTURE_FOLDERS};
+use subcrew_domain::leftovers::{DEBRIS, FIXTURE_FOLDERS, REPORTS};
 use subcrew_proto as pb;
 
 use super::{Origin, Worktree};
@@ -60,7 +60,7 @@ impl Worktree<'_> {
         let fixtures = FIXTURE_FOLDERS
             .iter()
             .map(|it| format!("!**/{it}/**/node_modules/"));
-        let lines = (DEBRIS.iter().map(ToString::to_string))
+        let lines = (DEBRIS.iter().chain(REPORTS).map(ToString::to_string))
             .chain(fixtures)
             .chain(workspace.ignored.iter().cloned());
         let mut patterns = (Vec::from_iter(lines).join("\n") + "\n").into_bytes();

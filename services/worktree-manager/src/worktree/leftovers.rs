@@ -2,18 +2,22 @@
 
 use std::{
     collections::BTreeSet,
-    fs,
+    fs, io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use subcrew_domain::leftovers::{CACHE_MARKERS, Declared};
+use subcrew_domain::leftovers::{CACHE_MARKERS, Declared, has_debris_name, is_code};
 use subcrew_proto as pb;
 
 use super::{Worktree, excludes::is_named_cache};
-use crate::{disk, git::Files};
+use crate::disk;
+
+const AWAY: &str = "put-away";
+const CLOCK_STEP: Duration = Duration::from_millis(20);
 
 /// What tells a turn's work from the rest of its worktree.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -47,62 +51,141 @@ impl Scope {
     }
 }
 
+/// Build tools keep their caches beside these.
+const MANIFESTS: [&str; 7] = [
+    "Cargo.toml",
+    "build.gradle",
+    "build.sbt",
+    "package.json",
+    "pom.xml",
+    "pyproject.toml",
+    "setup.py",
+];
+
 #[derive(Default)]
 pub struct Leftovers {
     /// The files that were written since the turn began, outside the debris.
     pub written: Vec<PathBuf>,
     /// The folders that hold no work.
-    pub debris: BTreeSet<PathBuf>,
+    debris: BTreeSet<PathBuf>,
+    /// Those that only have a cache's name, in a cache's place.
+    caches: BTreeSet<PathBuf>,
 }
 
 impl Leftovers {
-    pub fn is_debris(&self, path: &Path) -> bool {
-        path.ancestors().any(|above| self.debris.contains(above))
+    /// `is_added`: the agent has given the file to its git.
+    pub fn is_debris(&self, path: &Path, is_added: bool) -> bool {
+        let is_in = |folders: &BTreeSet<PathBuf>| path.ancestors().any(|it| folders.contains(it));
+        is_in(&self.debris)
+            || is_in(&self.caches) && !(is_added && is_code(&path.to_string_lossy()))
     }
 }
 
 impl Worktree<'_> {
-    /// `start` is what the worktree was made from. A folder with files of it is source, whatever its name.
-    pub(super) async fn leftovers(&self, start: &Files, scope: &Scope) -> Result<Leftovers> {
-        let source = start.keys().flat_map(|path| path.ancestors());
-        let source: BTreeSet<_> = source.collect();
-        let source: BTreeSet<_> = source.into_iter().map(Path::to_owned).collect();
+    /// A folder with any of the `tracked` files is source, whatever its name.
+    pub(super) async fn leftovers(
+        &self,
+        tracked: impl Iterator<Item = &PathBuf>,
+        scope: &Scope,
+    ) -> Result<Leftovers> {
+        let source = BTreeSet::from_iter(tracked.flat_map(|path| path.ancestors()));
+        let source = BTreeSet::from_iter(source.into_iter().map(Path::to_owned));
         let changed = |found: fs::Metadata| (found.ctime(), found.ctime_nsec());
         let began = self.excludes().metadata().map(changed).ok();
         let scope = scope.clone();
         let walk = move |root: &Path| {
+            let declared = scope.declared();
             let (mut found, mut pending) = (Leftovers::default(), vec![PathBuf::new()]);
             while let Some(folder) = pending.pop() {
+                // Of such a folder only the source right in it is looked at, which no build leaves there.
+                let is_cache = found.caches.contains(&folder);
                 // Git has failed already if a folder that it needs cannot be read.
                 for entry in fs::read_dir(root.join(&folder)).into_iter().flatten() {
                     let entry = entry?;
                     let (path, kind) = (folder.join(entry.file_name()), entry.file_type()?);
-                    if entry.file_name() == ".git" {
+                    let name = path.to_string_lossy();
+                    if entry.file_name() == ".git" || is_cache && (kind.is_dir() || !is_code(&name))
+                    {
                         continue;
-                    } else if kind.is_dir()
-                        && !source.contains(&path)
-                        && is_debris(root, &path, &scope)
-                    {
-                        found.debris.insert(path);
-                    } else if kind.is_dir() {
-                        pending.push(path);
-                    } else if (kind.is_file() || kind.is_symlink())
-                        && began.is_some_and(|began| {
-                            entry.metadata().is_ok_and(|it| changed(it) > began)
-                        })
-                    {
-                        found.written.push(path);
                     }
+                    if !kind.is_dir() {
+                        let time = entry.metadata().map(changed).ok();
+                        let is_new = time.zip(began).is_some_and(|(time, began)| time > began);
+                        (found.written).extend(
+                            (is_new && (kind.is_file() || kind.is_symlink())).then_some(path),
+                        );
+                        continue;
+                    }
+                    let is_suspect = !source.contains(&path) && declared.may_be_debris(&name);
+                    let has = |folder: &Path, names: &[&str]| {
+                        names.iter().any(|it| root.join(folder).join(it).exists())
+                    };
+                    if is_suspect && (has_debris_name(&name) || has(&path, CACHE_MARKERS)) {
+                        found.debris.insert(path);
+                        continue;
+                    }
+                    let is_a_top = || folder.parent().is_none() || has(&folder, &MANIFESTS);
+                    if is_suspect && is_named_cache(&path, &scope.cache) && is_a_top() {
+                        found.caches.insert(path.clone());
+                    }
+                    pending.push(path);
                 }
             }
             Ok(found)
         };
         Ok(disk::off_thread(&self.root, walk).await?)
     }
+
+    /// Moves what may be work, and is in no commit, out of the way of a reset: ignored files, and the
+    /// folders and files that were `too_large`. [`Self::put_back`] returns them.
+    pub async fn put_away(&self, scope: &Scope, too_large: &[&str]) -> Result<Vec<PathBuf>> {
+        let away = self.state.join(AWAY);
+        disk::remove(&away).await?;
+        let Ok(listing) = self.survey().await else {
+            return Ok(Vec::new());
+        };
+        let tracked = listing.tracked.iter().map(|entry| &entry.path);
+        let written = self.leftovers(tracked.clone(), scope).await?.written;
+        let (tracked, new) = (
+            BTreeSet::from_iter(tracked),
+            BTreeSet::from_iter(&listing.new),
+        );
+        let declared = scope.declared();
+        let is_wanted = |path: &PathBuf| match new.contains(path) {
+            true => too_large
+                .iter()
+                .any(|it| *it == "." || path.starts_with(it)),
+            false => {
+                !path.ancestors().any(|it| tracked.contains(&it.to_owned()))
+                    && declared.may_be_work(&path.to_string_lossy())
+            }
+        };
+        let wanted = Vec::from_iter(written.into_iter().filter(is_wanted));
+        for path in &wanted {
+            rename(&self.root.join(path), &away.join(path))?;
+        }
+        Ok(wanted)
+    }
+
+    /// They count as written by the turn that has just begun, so its implementer is told of them.
+    pub async fn put_back(&self, paths: &[PathBuf]) -> Result<()> {
+        let away = self.state.join(AWAY);
+        let began = self.excludes().metadata()?.modified()?;
+        // A file system's clock moves in steps of some milliseconds.
+        while !paths.is_empty() && began.elapsed().is_ok_and(|age| age < CLOCK_STEP) {
+            tokio::time::sleep(CLOCK_STEP).await;
+        }
+        for path in paths {
+            let is_free = self.root.join(path).symlink_metadata().is_err();
+            if is_free && !disk::is_obstructed(&self.root, path) {
+                rename(&away.join(path), &self.root.join(path))?;
+            }
+        }
+        disk::remove(&away).await
+    }
 }
 
-fn is_debris(root: &Path, folder: &Path, scope: &Scope) -> bool {
-    let is_marked = (CACHE_MARKERS.iter()).any(|marker| root.join(folder).join(marker).exists());
-    let is_cache = is_named_cache(folder, &scope.cache);
-    (scope.declared()).is_debris_folder(&folder.to_string_lossy(), is_marked, is_cache)
+fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    to.parent().map_or(Ok(()), fs::create_dir_all)?;
+    fs::rename(from, to)
 }

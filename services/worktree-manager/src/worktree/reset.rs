@@ -37,6 +37,7 @@ impl Worktree<'_> {
         self.create_agent_git(commit, holder, &project_refs)
             .context("cannot create the worktree's git directory")?;
         merging.map_or(Ok(()), |base| self.note_merge(base))?;
+        self.note_filtered().await?;
         let is_left = |path: &PathBuf| self.root.join(path).symlink_metadata().is_ok();
         listing.new.retain(is_left);
         listing.nested.retain(is_left);
@@ -65,6 +66,7 @@ impl Worktree<'_> {
         disk::empty(&self.agent_git()).await.ok()?;
         let project_refs = self.repository.project_refs(&holder.run).await.ok()?;
         self.create_agent_git(commit, holder, &project_refs).ok()?;
+        self.note_filtered().await.ok()?;
         Some(origin)
     }
 

@@ -12,7 +12,7 @@ use subcrew_proto::{self as pb, UnsavedCause};
 
 use super::{Origin, Scope, Worktree, listing::Listing};
 use crate::{
-    git::{Files, Object, path_list},
+    git::{self, Files, Object, fields, path_list},
     names::Sha,
 };
 
@@ -33,10 +33,10 @@ impl Worktree<'_> {
         let refresh = ["-q", "--unmerged", "--ignore-submodules", "--refresh"];
         let refresh = self.git("update-index").args(refresh).run();
         let start = self.repository.files(origin.tree());
-        let (listing, refreshed, forced, start) =
-            tokio::join!(self.survey(), refresh, self.added_by_force(), start);
+        let (listing, refreshed, (added, forced), start) =
+            tokio::join!(self.survey(), refresh, self.agent_index(), start);
         let (listing, start) = (self.settle(refreshed.and(listing)?, origin).await?, start?);
-        let leftovers = self.leftovers(&start, scope).await?;
+        let leftovers = self.leftovers(start.keys(), scope).await?;
 
         let forced = BTreeSet::from_iter(forced.into_iter().filter(|path| self.is_file(path)));
         let differing = (listing.tracked.iter())
@@ -49,7 +49,9 @@ impl Worktree<'_> {
             .filter(|path| !origin.is_private(path))
             .cloned()
             .collect();
-        let is_debris = |path: &PathBuf| leftovers.is_debris(path) && !forced.contains(path);
+        let is_debris = |path: &PathBuf| {
+            leftovers.is_debris(path, added.contains(path)) && !forced.contains(path)
+        };
         let mut left_out: BTreeSet<_> = paths.extract_if(.., is_debris).collect();
         let mut unsaved = self.unseen(&leftovers.written, &listing, &paths, origin, scope);
 
@@ -102,11 +104,30 @@ impl Worktree<'_> {
         if !filtered.is_empty() {
             self.add_filtered(&filtered).await?;
         }
+        if paths.iter().any(|path| path.ends_with(".gitignore")) && !added.is_empty() {
+            self.untrack_ignored(&added).await?;
+        }
         Ok(Staged {
             tree: self.git("write-tree").sha().await?,
             left_out,
             unsaved,
         })
+    }
+
+    /// Follows the agent's `git rm --cached`: of the ignored files, only those that it has `added` stay.
+    async fn untrack_ignored(&self, added: &BTreeSet<PathBuf>) -> Result<()> {
+        let git = self.git("ls-files").args(["-z", "--cached", "--ignored"]);
+        let ignored = git.arg("--exclude-standard").run().await?;
+        let removed = fields(&ignored)
+            .map(git::path)
+            .filter(|it| !added.contains(it));
+        let git = self
+            .git("update-index")
+            .args(["--force-remove", "-z", "--stdin"]);
+        git.input(path_list(&Vec::from_iter(removed)))
+            .run()
+            .await
+            .map(drop)
     }
 
     /// Whether a file with this filter must not be committed as it is. Git passes over a filter that it
