@@ -8,7 +8,7 @@ check:
 
 # Run all tests but the cluster and browser tests, or every test whose name contains FILTER
 test filter="":
-    {{ if filter == "" { "tests/test.sh" } else { "BUILD_PROFILE=dev tests/test.sh --profile all " + quote(filter) } }}
+    tests/test.sh {{ if filter == "" { "" } else { "--profile all " + quote(filter) } }}
 
 # Format and lint
 lint:

@@ -1,18 +1,16 @@
 #!/bin/sh
 # Builds and runs the Rust tests, without those whose programs are missing. The arguments go to
 # `cargo nextest run`. With `--profile all`, the cluster and browser tests run too.
-# BUILD_PROFILE=dev compiles sooner, and suits a few tests.
 set -eu
 cd "$(dirname "$0")/.."
 
 tests/tools/nextest.sh
 PATH=$PATH:${SUBCREW_TOOLS:-$PWD/target/tools}/bin
-profile=${BUILD_PROFILE:-suite}
 # The end-to-end tests run the program, which nextest alone would not build.
-cargo build --locked --workspace --bin subcrew --tests --profile "$profile"
+cargo build --locked --workspace --bin subcrew --tests
 set -- "$@" --
 for tests in $(tests/tools/left-out.sh); do set -- "$@" --skip "$tests"; done
 trap 'tests/tools/left-out.sh --why' EXIT
 # Most tests spend much of their time waiting for other processes.
 export NEXTEST_TEST_THREADS="${NEXTEST_TEST_THREADS:-$(($(getconf _NPROCESSORS_ONLN) * 3))}"
-cargo nextest run --locked --workspace --tests --cargo-profile "$profile" "$@"
+cargo nextest run --locked --workspace --tests "$@"
