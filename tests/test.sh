@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 tests/tools/nextest.sh
 PATH=$PATH:${SUBCREW_TOOLS:-$PWD/target/tools}/bin
 # The end-to-end tests run the program, which nextest alone would not build.
-cargo build --locked --workspace --bin subcrew --tests
+cargo build --locked --workspace --bins --example subscriber --tests
 set -- "$@" --
 for tests in $(tests/tools/left-out.sh); do set -- "$@" --skip "$tests"; done
 trap 'tests/tools/left-out.sh --why' EXIT

@@ -140,7 +140,12 @@ fn without_the_sandbox_stubborn_children_end_with_their_turn_a_time_out_or_a_can
 
 /// The files under `dir` that hold `words`.
 fn holding(world: &World, dir: &Path, words: &str) -> String {
-    let search = ["-rlF", "--exclude-dir=worktrees", words];
+    let search = [
+        "-rlF",
+        "--exclude-dir=worktrees",
+        "--exclude-dir=checks",
+        words,
+    ];
     let found = world.command("grep", &search).arg(dir).output().unwrap();
     String::from_utf8_lossy(&found.stdout).into()
 }

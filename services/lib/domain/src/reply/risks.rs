@@ -169,11 +169,13 @@ fn said(line: &Line, start: usize, is_formal: bool, author: Author) -> Option<Sa
     let rest = &line.tokens[end..];
     let explained = !rest.iter().all(Token::is_mark);
     // "auth: none" is an entry of a checklist, but "RISK: auth: no change in the tests" is a risk.
+    let takes_it_back = points_at_a_danger(rest);
     let is_none = nothing::is_said(line, end)
+        && !takes_it_back
         && (classes.is_empty() || explained && !is_formal && is_brief(rest));
     if classes.is_empty() {
         let is_heard = is_formal || author == Author::Reviewer;
-        if !is_heard || is_played_down(line, start, is_formal) {
+        if !is_heard || is_played_down(line, start, is_formal) && !takes_it_back {
             return None;
         }
         classes.insert("unclear");
@@ -184,6 +186,13 @@ fn said(line: &Line, start: usize, is_formal: bool, author: Author) -> Option<Sa
         is_formal,
         is_mixed: false,
     })
+}
+
+/// As in "None. The route at a.py:1 has no auth check", where the reason says more than the "none".
+fn points_at_a_danger(rest: &[Token]) -> bool {
+    let dangers = "auth unauthenticated password secret drop drops delete deletes truncates overwrites \
+        breaks bypass bypasses leaks";
+    rest.iter().any(|token| token.kind == Kind::Place) && rest.iter().any(|token| token.is(dangers))
 }
 
 fn is_brief(rest: &[Token]) -> bool {

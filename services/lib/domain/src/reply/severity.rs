@@ -90,7 +90,17 @@ fn mention(tokens: &[Token], start: usize) -> Option<Mention> {
     let found = two_words.map(|severity| (severity, Use::First));
     let word = &tokens[start];
     let failure = (word.in_capitals && word.is("error fail")).then_some((High, Use::First));
-    let (severity, usage) = found.or(failure).or(of_word(&word.text))?;
+    let initial = match (&tokens[..start], &tokens[start + 1..]) {
+        ([.., open], [close, place, ..])
+            if open.is("[") && close.is("]") && place.kind == Kind::Place =>
+        {
+            let initials = [("c", Critical), ("h", High), ("m", Medium)];
+            initials.into_iter().find(|(letter, _)| word.is(letter))
+        }
+        _ => None,
+    };
+    let initial = initial.map(|(_, severity)| (severity, Use::AsLabel));
+    let (severity, usage) = found.or(failure).or(initial).or(of_word(&word.text))?;
     let mut mention = Mention {
         start,
         end: start + 1 + usize::from(two_words.is_some()),

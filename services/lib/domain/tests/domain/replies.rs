@@ -47,6 +47,7 @@ pub const FINDINGS: &[(Severity, &str)] = &[
     (High, "- a.py:1, high, leaks"),
     (High, "- HIGH/MEDIUM a.py:1 leaks"),
     (High, "- HIGH-a.py:1 leaks"),
+    (High, "- [H] a.py:1 leaks"),
     (High, "HIGH_SEVERITY: a.py:1 leaks"),
     (High, "- Major: a.py:1 leaks"),
     (High, "**Important:** a.py:1 leaks"),
@@ -243,6 +244,10 @@ pub const RISKS: &[(&str, &str)] = &[
     ("unclear", "RISK: low - anyone can reach /admin"),
     ("unclear", "RISK: no, auth is skipped"),
     ("unclear", "RISK: HIGH"),
+    (
+        "unclear",
+        "RISK: None. The route at a.py:1 has no auth check.",
+    ),
     ("auth", "RISK: auth"),
     ("auth", "> RISK: auth"),
     ("auth", "1. **RISK:** `auth` no check on /admin"),
@@ -265,6 +270,10 @@ pub const RISKS_IN_PROSE: &[(&str, &str)] = &[
     ("unclear", "Risk: no auth check on /admin"),
     ("unclear", "**Security risk:** anyone can reach /admin"),
     ("unclear", "Data-loss risk: it drops a column"),
+    (
+        "unclear",
+        "Risk: Low. This does drop the users table at a.py:1.",
+    ),
     ("auth", "There is one risk: auth is skipped"),
     ("auth unclear", "Risks:\n- auth: no check\n- data may go"),
     (
