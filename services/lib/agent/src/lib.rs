@@ -16,7 +16,7 @@ use std::ffi::{OsStr, OsString};
 
 pub use adapter::run;
 pub use agent::{Agent, Capabilities, Program};
-pub use mask::Mask;
+pub use mask::{Mask, Search, Secret, well_known_key};
 pub use sandbox::{Caches, Sandbox, SandboxMode, probe_sandbox};
 pub use script::{is_script, scripts_in};
 pub use turn::{Access, Ended, Ending, Seen, Turn, Usage};

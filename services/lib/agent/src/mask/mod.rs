@@ -1,14 +1,19 @@
-//! Hides the values of secrets in text and in streams.
+//! Finds and hides secrets in text and in streams: known values, and well-known kinds of key.
 
+mod keys;
+mod search;
 mod secrets;
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
 use crate::Environment;
+pub use keys::well_known_key;
+pub use search::{Search, Secret};
 
 const HIDDEN: &[u8] = b"[masked]";
 
@@ -29,7 +34,11 @@ impl Mask {
 
     /// This mask, and the values of the secret-looking ones among `settings`.
     pub(crate) fn and(&self, settings: &Environment) -> Mask {
-        let mut all = secrets::find(settings, &[]);
+        self.with_values(secrets::find(settings, &[]))
+    }
+
+    /// This mask, and these values too.
+    pub fn with_values(&self, mut all: BTreeSet<Vec<u8>>) -> Mask {
         all.extend(self.0.iter().flat_map(|known| known.sorted.clone()));
         Mask::of(all)
     }
@@ -63,6 +72,22 @@ impl Mask {
             held: Vec::new(),
         }
     }
+
+    /// Where a tail of `bytes` starts that more bytes could make into a secret.
+    fn unfinished(&self, bytes: &[u8]) -> usize {
+        let known = self.0.as_ref().map(|known| known.unfinished(bytes));
+        keys::unfinished(bytes).min(known.unwrap_or(bytes.len()))
+    }
+
+    /// The secrets that start before `until`, in order, with the kinds of the keys. They may overlap.
+    fn ranges(&self, bytes: &[u8], until: usize) -> Vec<(Range<usize>, Option<&'static str>)> {
+        let known = self.0.iter().flat_map(|it| it.finder.find_iter(bytes));
+        let keys = keys::find(bytes).map(|(range, kind)| (range, Some(kind)));
+        let all = keys.chain(known.map(|found| (found.range(), None)));
+        let mut all = Vec::from_iter(all.filter(|(range, _)| range.start < until));
+        all.sort_by_key(|(range, _)| range.start);
+        all
+    }
 }
 
 impl fmt::Debug for Mask {
@@ -93,8 +118,7 @@ pub(crate) struct Masking {
 impl Masking {
     pub fn push(&mut self, chunk: &[u8]) -> Vec<u8> {
         self.held.extend_from_slice(chunk);
-        let secrets = self.mask.0.as_ref();
-        self.release(secrets.map_or(self.held.len(), |s| s.unfinished(&self.held)))
+        self.release(self.mask.unfinished(&self.held))
     }
 
     pub fn finish(&mut self) -> Vec<u8> {
@@ -102,16 +126,14 @@ impl Masking {
     }
 
     fn release(&mut self, until: usize) -> Vec<u8> {
-        let Some(secrets) = &self.mask.0 else {
-            return std::mem::take(&mut self.held);
-        };
         let mut masked = Vec::with_capacity(until);
         let mut done = 0;
-        let found = secrets.finder.find_iter(&self.held);
-        for secret in found.take_while(|secret| secret.start() < until) {
-            masked.extend_from_slice(&self.held[done..secret.start()]);
-            masked.extend_from_slice(HIDDEN);
-            done = secret.end();
+        for (secret, _) in self.mask.ranges(&self.held, until) {
+            if secret.start >= done {
+                masked.extend_from_slice(&self.held[done..secret.start]);
+                masked.extend_from_slice(HIDDEN);
+            }
+            done = done.max(secret.end);
         }
         let until = until.max(done);
         masked.extend_from_slice(&self.held[done..until]);
@@ -140,6 +162,20 @@ mod tests {
             assert_eq!(masked, b"a [masked][masked] s3cr3t-o [masked]");
         }
         assert_eq!(mask(&env, "").stream().push(b"live\n"), b"live\n");
+    }
+
+    #[test]
+    fn a_search_names_the_lines_wherever_a_stream_is_cut() {
+        let key = format!("ghp_{}", "q7Rk2Z".repeat(6));
+        let text = format!("a\ns3cr3t-one\0\n\n{key}");
+        for size in 1..=text.len() {
+            let mut search = mask(&[("A_KEY", "s3cr3t-one")], "").search();
+            let chunks = text.as_bytes().chunks(size);
+            let mut found: Vec<_> = chunks.flat_map(|chunk| search.push(chunk)).collect();
+            found.extend(search.finish());
+            let found = Vec::from_iter(found.iter().map(|it| (it.line, it.kind, it.value.len())));
+            assert_eq!(found, [(2, None, 10), (4, Some("a GitHub token"), 40)]);
+        }
     }
 
     #[test]
