@@ -1,36 +1,154 @@
 //! In local mode, how long the stored environments of runs, schedules and errands are kept.
+//!
+//! One goes as soon as the log says that its run or errand has ended. Whatever that misses, as after a
+//! refusal or a crash, goes in a sweep, which compares the stored ones with what is under way.
 
+use std::{
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use subcrew_bus::{Bus, Logged};
 use subcrew_host::{Host, Owner};
-use subcrew_proto::{self as pb, RunState, event::Kind};
+use subcrew_proto::{event::Kind, start_run_request::Variable};
+use tokio::sync::Notify;
 
-/// A failed run is not final: it can be retried.
-pub fn is_final(state: RunState) -> bool {
-    matches!(state, RunState::Succeeded | RunState::Cancelled)
+use crate::{
+    ACCESS,
+    error::{Error, Result},
+    projection::Projection,
+};
+
+const SWEEP_AGAIN: Duration = Duration::from_secs(5);
+
+pub struct Environments {
+    host: Host,
+    bus: Bus,
+    projection: Projection,
+    /// Held by a sweep, and by a write from before it stores until it has its answer.
+    pub changing: tokio::sync::Mutex<()>,
+    following: Mutex<Following>,
+    untidy: Notify,
 }
 
-/// A scheduled run gets an environment of its own, so that it outlasts its schedule.
-pub fn keep_environments(host: &Host, entry: &pb::Entry) {
-    for event in &entry.events {
-        match &event.kind {
-            Some(Kind::RunStarted(started)) if !started.schedule.is_empty() => {
-                let schedule = Owner::schedule(&entry.project, &started.schedule);
-                if let Err(error) = host.share_environment(&schedule, &Owner::run(&event.run)) {
-                    tracing::warn!("cannot store the environment of {}: {error}", event.run);
-                }
-            }
-            Some(Kind::RunStateChanged(changed)) if is_final(changed.state()) => {
-                forget_environment(host, &Owner::run(&event.run));
-            }
-            Some(Kind::ErrandEnded(ended)) if !ended.environment.is_empty() => {
-                forget_environment(host, &Owner::errand(&ended.environment));
-            }
-            _ => {}
-        }
+struct Following {
+    /// An entry up to here is old news, which a projection that is built again reads once more. A run
+    /// that ends in it may have been reopened since.
+    position: u64,
+    /// The run that a write may be about to reopen.
+    spared: Option<Owner>,
+}
+
+/// While it lives, a run keeps its environment even if it ends.
+pub struct Spared<'a>(&'a Environments);
+
+impl Drop for Spared<'_> {
+    fn drop(&mut self) {
+        self.0.following().spared = None;
     }
 }
 
-pub fn forget_environment(host: &Host, owner: &Owner) {
-    if let Err(error) = host.forget_environment(owner) {
-        tracing::warn!("cannot remove the stored environment {owner:?}: {error}");
+impl Environments {
+    pub async fn new(host: Host, bus: &Bus, projection: &Projection) -> anyhow::Result<Self> {
+        let following = Following {
+            position: bus.log_end().await?,
+            spared: None,
+        };
+        Ok(Self {
+            host,
+            bus: bus.clone(),
+            projection: projection.clone(),
+            changing: tokio::sync::Mutex::default(),
+            following: Mutex::new(following),
+            untidy: Notify::new(),
+        })
+    }
+
+    fn following(&self) -> MutexGuard<'_, Following> {
+        (self.following.lock()).unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// For the holder of [`Self::changing`].
+    pub fn spare(&self, run: Owner) -> Spared<'_> {
+        self.following().spared = Some(run);
+        Spared(self)
+    }
+
+    pub async fn store(&self, owner: Owner, variables: Vec<Variable>) -> Result<()> {
+        let host = self.host.clone();
+        let stored = tokio::task::spawn_blocking(move || host.store_environment(&owner, variables));
+        let stored = stored.await.unwrap_or_else(|error| Err(error.into()));
+        stored.map_err(Error::Environment)
+    }
+
+    /// A scheduled run gets an environment of its own, so that it outlasts its schedule.
+    pub fn follow(&self, Logged { position, entry }: &Logged) {
+        let mut following = self.following();
+        let is_news = *position > following.position;
+        following.position = following.position.max(*position);
+        for event in &entry.events {
+            let run = || Owner::run(&event.run);
+            match &event.kind {
+                Some(Kind::RunStarted(started)) if !started.schedule.is_empty() => {
+                    let schedule = Owner::schedule(&entry.project, &started.schedule);
+                    if let Err(error) = self.host.share_environment(&schedule, &run()) {
+                        tracing::warn!("cannot store the environment of {}: {error}", event.run);
+                    }
+                    if !is_news {
+                        self.sweep_soon();
+                    }
+                }
+                _ if !is_news => {}
+                Some(Kind::RunStateChanged(changed))
+                    if changed.state().has_ended() && following.spared != Some(run()) =>
+                {
+                    self.forget(&run());
+                }
+                Some(Kind::ErrandEnded(ended)) if !ended.environment.is_empty() => {
+                    self.forget(&Owner::errand(&ended.environment));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    pub fn sweep_soon(&self) {
+        self.untidy.notify_one();
+    }
+
+    /// Sweeps at once, and then whenever it is asked to. Runs without end.
+    pub async fn keep_tidy(&self) {
+        loop {
+            let alone = self.changing.lock().await;
+            let swept = self.sweep().await;
+            drop(alone);
+            match swept {
+                Ok(()) => self.untidy.notified().await,
+                Err(error) => {
+                    tracing::warn!("cannot remove the environments of ended runs: {error}");
+                    tokio::time::sleep(SWEEP_AGAIN).await;
+                }
+            }
+        }
+    }
+
+    /// For the holder of [`Self::changing`].
+    pub async fn sweep(&self) -> Result<()> {
+        // First, so that the log has the start of each run that is listed.
+        let stored = self.host.stored_environments();
+        let stored = stored.map_err(Error::Environment)?;
+        let end = self.bus.log_end().await.map_err(Error::bus)?;
+        let mut snapshot = self.projection.snapshot_from(ACCESS, end).await?;
+        let needed = snapshot.environments().await?;
+        for owner in stored.iter().filter(|owner| !needed.contains(owner)) {
+            self.forget(owner);
+        }
+        Ok(())
+    }
+
+    fn forget(&self, owner: &Owner) {
+        if let Err(error) = self.host.forget_environment(owner) {
+            tracing::warn!("cannot remove the stored environment {owner:?}: {error}");
+        }
     }
 }

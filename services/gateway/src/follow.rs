@@ -2,10 +2,9 @@
 
 use futures::StreamExt;
 use subcrew_bus::{Bus, Pause};
-use subcrew_host::Host;
 
 use crate::{
-    environments::keep_environments,
+    environments::Environments,
     projection::{BATCH, Projection},
 };
 
@@ -25,7 +24,7 @@ pub async fn clear_if_foreign(bus: &Bus, projection: &Projection) -> anyhow::Res
 }
 
 /// Runs without end.
-pub async fn follow(bus: &Bus, projection: &Projection, local: Option<&Host>) {
+pub async fn follow(bus: &Bus, projection: &Projection, local: Option<&Environments>) {
     loop {
         tokio::select! {
             () = apply_all(bus, projection, local) => {}
@@ -38,14 +37,12 @@ pub async fn follow(bus: &Bus, projection: &Projection, local: Option<&Host>) {
     }
 }
 
-async fn apply_all(bus: &Bus, projection: &Projection, local: Option<&Host>) {
+async fn apply_all(bus: &Bus, projection: &Projection, local: Option<&Environments>) {
     let mut batches = bus.follow_log(projection.position()).ready_chunks(BATCH);
     while let Some(batch) = batches.next().await {
-        // Before the position is stored, so that a crash in between leaves no credentials behind.
-        if let Some(host) = local {
-            for logged in &batch {
-                keep_environments(host, &logged.entry);
-            }
+        // First, so that whoever sees that a run has ended finds its environment gone.
+        if let Some(environments) = local {
+            batch.iter().for_each(|logged| environments.follow(logged));
         }
         let mut pause = Pause::default();
         while let Err(error) = projection.apply(&batch).await {

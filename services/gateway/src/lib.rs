@@ -19,7 +19,7 @@ mod tests;
 mod tests_on_postgres;
 mod tls;
 
-use std::{num::NonZeroU32, time::Duration};
+use std::{num::NonZeroU32, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use subcrew_bus::Bus;
@@ -38,6 +38,7 @@ use tonic::{
 
 use access::{Access, Guard};
 use api::Api;
+use environments::Environments;
 use projection::Projection;
 pub use tls::{Tls, pem};
 
@@ -82,12 +83,16 @@ pub async fn serve(bus: Bus, settings: Settings, shutdown: CancellationToken) ->
     let access = Access::new(settings.token.as_deref(), settings.listener.local_addr()?)?;
     let projection = Projection::open(&settings.database_url).await?;
     follow::clear_if_foreign(&bus, &projection).await?;
+    let local = match settings.local {
+        Some(host) => Some(Arc::new(Environments::new(host, &bus, &projection).await?)),
+        None => None,
+    };
 
     let api = Api {
         access: access.limited_to(settings.calls_per_second),
         bus: bus.clone(),
         projection: projection.clone(),
-        local: settings.local.clone(),
+        local: local.clone(),
         shutdown: shutdown.clone(),
     };
     let admin = AdminServiceServer::new(api.clone())
@@ -135,9 +140,16 @@ pub async fn serve(bus: Bus, settings: Settings, shutdown: CancellationToken) ->
         shutdown.cancelled().await;
         tokio::time::sleep(GRACE).await;
     };
+    let tidy = async {
+        match &local {
+            Some(environments) => environments.keep_tidy().await,
+            None => std::future::pending().await,
+        }
+    };
     let served = tokio::select! {
         served = server => served.context("the gateway cannot serve"),
-        () = follow::follow(&bus, &projection, settings.local.as_ref()) => Ok(()),
+        () = follow::follow(&bus, &projection, local.as_deref()) => Ok(()),
+        () = tidy => Ok(()),
         () = overdue => Ok(()),
     };
     projection.close().await;

@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
-use subcrew_tests::world::{Started, World, ask, program, text, until};
+use subcrew_tests::world::{Started, World, ask, plan, program, text, until};
 
 /// Task 1 changes `README`, deletes `old`, and adds `new/a.txt` and `z.dat`.
 const CHANGES_FOUR_FILES: &str = "implementer*) echo Changed. >README; rm old; mkdir new
@@ -196,19 +196,41 @@ fn a_file_in_git_lfs_is_checked_out_with_its_content_or_not_at_all() {
 }
 
 #[test]
-fn a_failed_run_that_is_retried_keeps_its_own_environment() {
+fn a_failed_run_loses_its_environment_and_goes_on_with_that_of_retry_or_skip() {
     let mut world = World::new();
-    world.configure("check = 'test $SHELL_NAME = first'\nlimits.crash_retries = 0");
-    world.agent("implementer*) test -e $SPOOL/go; implement ;;");
+    world.write("plan.md", &plan(2, false));
+    world.agent("'implementer 1 0') echo STATUS: BLOCKED ;;");
+    let folder = world.path("state/environments");
+    let stored = || fs::read_dir(&folder).unwrap().count();
+    let fail = |world: &World, stuck| {
+        world.subcrew(&["deny", ask(&stuck)]).exits(0);
+        world.wait(1);
+        assert_eq!(stored(), 0);
+    };
     world.set("SHELL_NAME", "first");
-    let stuck = world.run(3);
-    world.subcrew(&["deny", ask(&stuck)]).exits(0);
-    let failed = world.wait(1);
-    world.subcrew(&["down"]).exits(0);
+    fail(&world, world.run(3));
+    world.subcrew(&["retry", "2"]).exits(2);
+    assert_eq!(stored(), 0);
 
     world.set("SHELL_NAME", "second");
-    world.signal("go");
-    let task = text(&failed["tasks"][0]["id"]);
-    world.subcrew(&["retry", task]).exits(0);
+    world.subcrew(&["retry", "1"]).exits(0);
+    let stuck = world.wait(3);
+    let shell_of = |world: &World, turn| world.variable(turn, "SHELL_NAME").unwrap();
+    assert_eq!(shell_of(&world, "implementer.1.0.2"), "second");
+
+    // What a crash has left goes at the next start. Reading the old failure again takes nothing away.
+    world.subcrew(&["down"]).exits(0);
+    world.sh(
+        "cd ../state; rm projection.sqlite*; cd environments; touch sc-0123abcd errand-1 .tmpA",
+    );
+    world.status();
+    until("only the run's environment is left", || stored() == 1);
+    assert!(folder.join(text(&stuck["run"])).exists());
+
+    fail(&world, stuck);
+    world.set("SHELL_NAME", "third");
+    world.subcrew(&["skip", "1"]).exits(0);
     world.wait(0);
+    assert_eq!(shell_of(&world, "implementer.2.0.1"), "third");
+    assert_eq!(stored(), 0);
 }

@@ -2,14 +2,16 @@
 
 use std::time::Duration;
 
-use subcrew_proto::{self as pb, RunState};
+use subcrew_proto::{self as pb, RunState, start_run_request::Variable};
 
 use crate::{
     error::{Error, Exit, Result},
     follow::Watch,
+    git::Git,
+    project::Repository,
     session::Session,
     terminal::{self, Page, Tone},
-    view,
+    variables, view,
 };
 
 /// How long `cancel` waits for what was merged to be published.
@@ -102,6 +104,7 @@ pub async fn retry(args: NodeArgs) -> Result<Exit> {
     let request = pb::RetryNodeRequest {
         write: session.write(),
         node: args.node,
+        environment: environment(&session)?,
     };
     let retried = session
         .call(request, async |c, r| c.retry_node(r).await)
@@ -114,11 +117,23 @@ pub async fn skip(args: NodeArgs) -> Result<Exit> {
     let request = pb::SkipNodeRequest {
         write: session.write(),
         node: args.node,
+        environment: environment(&session)?,
     };
     let skipped = session
         .call(request, async |c, r| c.skip_node(r).await)
         .await?;
     done("Skipped", &skipped.node, &skipped.run)
+}
+
+/// What a failed run goes on with, since it has lost its own. A cluster's hosts have theirs.
+fn environment(session: &Session) -> Result<Vec<Variable>> {
+    if !session.is_local() {
+        return Ok(Vec::new());
+    }
+    let repository = Repository::find(Git::here())?;
+    let check = repository.settings(None).map(|it| it.config.check);
+    let check = check.unwrap_or_default();
+    Ok(variables::for_checks(&repository, &check))
 }
 
 /// Says what was done to a run, a node or an ask, after which the run goes on.

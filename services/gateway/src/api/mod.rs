@@ -2,6 +2,7 @@
 
 mod admin;
 mod command;
+mod environments;
 mod issues;
 mod reads;
 mod schedules;
@@ -9,8 +10,9 @@ mod tokens;
 mod transcript;
 mod writes;
 
+use std::sync::Arc;
+
 use subcrew_bus::Bus;
-use subcrew_host::Host;
 use subcrew_proto::{self as pb, subcrew_service_server::SubcrewService};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
@@ -20,6 +22,7 @@ use tonic::{Request, Response, Status};
 use crate::{
     ACCESS,
     access::{Access, admit},
+    environments::Environments,
     error::{Error, Result, check_length},
     projection::{Projection, Snapshot},
 };
@@ -32,7 +35,7 @@ pub struct Api {
     pub access: Access,
     pub bus: Bus,
     pub projection: Projection,
-    pub local: Option<Host>,
+    pub local: Option<Arc<Environments>>,
     pub shutdown: CancellationToken,
 }
 

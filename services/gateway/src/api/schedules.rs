@@ -6,7 +6,6 @@ use subcrew_proto::{self as pb, command::Kind};
 use super::{Api, command::Write, writes::start_of};
 use crate::{
     access::Caller,
-    environments::forget_environment,
     error::{Result, check_length},
 };
 
@@ -18,16 +17,6 @@ impl Write<'_> {
             .await?
             .pop()
             .filter(|_| !name.is_empty()))
-    }
-
-    /// The schedule, once a write to it is answered. If there is none, its environment goes too. The
-    /// runs that it started have theirs by then, because the projection has caught up.
-    async fn settle_schedule(&self, name: &str) -> Result<Option<pb::ScheduleState>> {
-        let schedule = self.schedule(name).await?;
-        if let (None, Some(host)) = (&schedule, &self.api.local) {
-            forget_environment(host, &Owner::schedule(&self.project, name));
-        }
-        Ok(schedule)
     }
 }
 
@@ -50,15 +39,16 @@ pub async fn add_schedule(
             ..start_of(&write, start).await?
         }),
     };
-    // It may be due before the answer is back. One that has the name already keeps its environment.
-    if write.schedule(&name).await?.is_none() {
-        write
-            .store_environment(Owner::schedule(&write.project, &name), &environment)
-            .await?;
-    }
-    let answer = write.propose(Kind::AddSchedule(add)).await?;
-    let schedule = write.settle_schedule(&name).await?;
-    answer?;
+    let work = async {
+        // One that has the name already keeps its environment.
+        if write.schedule(&name).await?.is_none() {
+            let owner = Owner::schedule(&write.project, &name);
+            write.store_environment(owner, &environment).await?;
+        }
+        write.send(Kind::AddSchedule(add)).await
+    };
+    write.leaving_only_needed(work).await?;
+    let schedule = write.schedule(&name).await?;
     Ok(pb::AddScheduleResponse { schedule })
 }
 
@@ -69,11 +59,8 @@ pub async fn remove_schedule(
 ) -> Result<pb::RemoveScheduleResponse> {
     let write = Write::new(api, caller, request.write)?;
     check_length("the schedule's name", &request.name)?;
-    let name = request.name.clone();
-    write
-        .send(Kind::RemoveSchedule(pb::RemoveSchedule { name }))
-        .await?;
-    write.settle_schedule(&request.name).await?;
+    let remove = Kind::RemoveSchedule(pb::RemoveSchedule { name: request.name });
+    write.leaving_only_needed(write.send(remove)).await?;
     Ok(pb::RemoveScheduleResponse {})
 }
 

@@ -3,12 +3,11 @@
 use prost::Message;
 use sha2::{Digest, Sha256};
 use subcrew_host::Owner;
-use subcrew_proto::{self as pb, RefusalCode, command::Kind, start_run_request::Variable};
+use subcrew_proto::{self as pb, RefusalCode, command::Kind};
 
 use super::{Api, command::Write};
 use crate::{
     access::Caller,
-    environments::{forget_environment, is_final},
     error::{Error, Result},
 };
 
@@ -17,32 +16,6 @@ impl Write<'_> {
     fn run_id(&self) -> String {
         let digest = Sha256::digest(format!("{} {}", self.project, self.id));
         format!("sc-{}", hex::encode(&digest[..4]))
-    }
-
-    /// A client that sends no environment leaves the owner with the one it has, or the service's.
-    pub(super) async fn store_environment(
-        &self,
-        owner: Owner,
-        variables: &[Variable],
-    ) -> Result<()> {
-        let Some(host) = self.api.local.clone().filter(|_| !variables.is_empty()) else {
-            return Ok(());
-        };
-        let variables = variables.to_vec();
-        let stored = tokio::task::spawn_blocking(move || host.store_environment(&owner, variables));
-        let stored = stored.await.unwrap_or_else(|error| Err(error.into()));
-        stored.map_err(Error::Environment)
-    }
-
-    /// Forgets what was stored for a run that was refused, or had ended before it was stored.
-    async fn forget_unless_needed(&self, run: &str) -> Result<()> {
-        if let Some(host) = &self.api.local {
-            let state = self.api.read(&self.project).await?.state(run).await?;
-            if state.is_none_or(is_final) {
-                forget_environment(host, &Owner::run(run));
-            }
-        }
-        Ok(())
     }
 }
 
@@ -111,23 +84,18 @@ pub async fn start_run(
     let environment = std::mem::take(&mut request.environment);
     let start = start_of(&write, request).await?;
     let (run, classes) = (start.run.clone(), start.allow.clone());
-    // A job may start before the answer is back. With no answer, the run may have started too.
-    write
-        .store_environment(Owner::run(&run), &environment)
-        .await?;
-    let refusal = write.propose(Kind::StartRun(start)).await?.err();
-    write.forget_unless_needed(&run).await?;
-    let (run, attached) = match refusal {
-        None => (run, false),
-        Some(refusal) if refusal.code() == RefusalCode::UnfinishedRun => (refusal.run, true),
-        Some(refusal) => return Err(refusal.into()),
+    let begin = async {
+        let store = |run: &str| write.store_environment(Owner::run(run), &environment);
+        store(&run).await?;
+        match write.propose(Kind::StartRun(start)).await? {
+            Ok(_) => Ok((run, false)),
+            Err(refusal) if refusal.code() == RefusalCode::UnfinishedRun => {
+                store(&refusal.run).await.and(Ok((refusal.run, true)))
+            }
+            Err(refusal) => Err(refusal.into()),
+        }
     };
-    if attached {
-        write
-            .store_environment(Owner::run(&run), &environment)
-            .await?;
-        write.forget_unless_needed(&run).await?;
-    }
+    let (run, attached) = write.leaving_only_needed(begin).await?;
     if attached && !classes.is_empty() {
         // Under the same id, a repeat of the whole write would pass for a start.
         write.id.push_str("+allow");
@@ -224,17 +192,11 @@ pub async fn run_errand(
         errand.environment = format!("{run}/{}", write.id);
     }
     let owner = Owner::errand(&errand.environment);
-    // The job may start before the answer is back.
-    write
-        .store_environment(owner.clone(), &request.environment)
-        .await?;
-    let answer = write.propose(Kind::RunErrand(errand)).await?;
-    // No job will use it if the errand was refused, or was under way already.
-    let has_job = answer.as_ref().is_ok_and(|accepted| !accepted.unchanged);
-    if let (false, Some(host)) = (has_job, &api.local) {
-        forget_environment(host, &owner);
-    }
-    let accepted = answer?;
+    let begin = async {
+        (write.store_environment(owner, &request.environment)).await?;
+        write.send(Kind::RunErrand(errand)).await
+    };
+    let accepted = write.leaving_only_needed(begin).await?;
     let (job, seq) = write.after(&accepted).await?.errand(&run).await?;
     Ok(pb::RunErrandResponse { run, job, seq })
 }
@@ -269,8 +231,8 @@ pub async fn retry_node(
     let write = Write::new(api, caller, request.write)?;
     let found = write.resolve_node(&request.node).await?;
     let (run, node) = (found.run, found.id);
-    let retry = pb::RetryNode { node: node.clone() };
-    write.send(Kind::RetryNode(retry)).await?;
+    let retry = Kind::RetryNode(pb::RetryNode { node: node.clone() });
+    (write.send_reopening(&run, &request.environment, retry)).await?;
     Ok(pb::RetryNodeResponse { run, node })
 }
 
@@ -282,7 +244,7 @@ pub async fn skip_node(
     let write = Write::new(api, caller, request.write)?;
     let found = write.resolve_node(&request.node).await?;
     let (run, node) = (found.run, found.id);
-    let skip = pb::SkipNode { node: node.clone() };
-    write.send(Kind::SkipNode(skip)).await?;
+    let skip = Kind::SkipNode(pb::SkipNode { node: node.clone() });
+    (write.send_reopening(&run, &request.environment, skip)).await?;
     Ok(pb::SkipNodeResponse { run, node })
 }

@@ -4,6 +4,7 @@
 //! entry.
 
 mod apply;
+mod environments;
 mod events;
 mod forum;
 mod issues;

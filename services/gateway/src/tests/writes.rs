@@ -88,7 +88,7 @@ async fn start_run(
 }
 
 #[tokio::test]
-async fn a_run_keeps_its_environment_until_it_can_never_go_on() {
+async fn a_run_keeps_its_environment_until_it_ends() {
     let rig = Rig::new(None).await;
     let mut commands = rig.bus.commands().await.unwrap();
     let (response, run) = start_run(&rig, &mut commands, "one", None).await;
@@ -103,13 +103,40 @@ async fn a_run_keeps_its_environment_until_it_can_never_go_on() {
 
     let (_, repeated) = start_run(&rig, &mut commands, "one", Some(RefusalCode::Invalid)).await;
     assert_eq!(repeated, run);
-    for (ending, kept) in [(RunState::Failed, true), (RunState::Succeeded, false)] {
-        rig.tell(in_run(&run, vec![state(ending)])).await;
-        assert_eq!(rig.run().await.unwrap().state(), ending);
-        assert_eq!(stored(&rig, &run).is_some(), kept);
-    }
+    assert!(stored(&rig, &run).is_some());
+    rig.tell(in_run(&run, vec![state(RunState::Failed)])).await;
+    assert_eq!(rig.run().await.unwrap().state(), RunState::Failed);
+    assert_eq!(stored(&rig, &run), None);
     start_run(&rig, &mut commands, "one", None).await.0.unwrap();
     assert_eq!(stored(&rig, &run), None);
+}
+
+#[tokio::test]
+async fn a_run_that_fails_just_before_a_retry_keeps_its_environment_unless_that_is_refused() {
+    let rig = Rig::started().await;
+    let mut commands = rig.bus.commands().await.unwrap();
+    let attach = start_run(&rig, &mut commands, "one", Some(RefusalCode::UnfinishedRun));
+    attach.await.0.unwrap();
+    for refusal in [None, Some(RefusalCode::WrongState)] {
+        let request = pb::RetryNodeRequest {
+            write: write(""),
+            node: TASK.into(),
+            environment: Vec::new(),
+        };
+        let scheduler = async {
+            let command = commands.next().await.unwrap();
+            rig.tell([state(RunState::Failed)]).await;
+            assert_eq!(rig.run().await.unwrap().state(), RunState::Failed);
+            if refusal.is_none() {
+                rig.tell([state(RunState::Running)]).await;
+            }
+            answer(&rig, &command, refusal).await;
+        };
+        let mut client = rig.client();
+        let (response, ()) = tokio::join!(client.retry_node(request), scheduler);
+        assert_eq!(response.is_ok(), refusal.is_none());
+        assert_eq!(stored(&rig, RUN).is_some(), refusal.is_none());
+    }
 }
 
 #[tokio::test]

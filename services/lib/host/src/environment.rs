@@ -1,6 +1,6 @@
 //! The environment of a run's agents and checks.
 //!
-//! In local mode it is that of the shell that started the run, added its schedule, or asked for its
+//! In local mode it is that of the shell that started or reopened the run, added its schedule, or asked for its
 //! merge. It holds credentials, so it stays out of the log, in a file that only the user can read.
 //! Without such a file it is the service's own.
 
@@ -66,8 +66,11 @@ struct Stored {
     variables: Vec<Variable>,
 }
 
-/// The run, schedule or errand that an environment is kept for.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// What the name of a turn's environment begins with.
+const TURN: &str = "turn-";
+
+/// The run, schedule, errand or turn that an environment is kept for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Owner(String);
 
 impl Owner {
@@ -85,6 +88,11 @@ impl Owner {
     pub fn errand(name: &str) -> Self {
         let digest = Sha256::digest(name);
         Self(format!("errand-{}", hex::encode(&digest[..16])))
+    }
+
+    /// The implementer's turn in a worktree, until its work is saved.
+    pub fn turn(worktree: u32) -> Self {
+        Self(format!("{TURN}{worktree}"))
     }
 
     /// In the order in which they are looked up. A run gets its schedule's a moment after it starts.
@@ -140,7 +148,22 @@ impl Host {
         }
     }
 
-    /// For a run that can never go on, a schedule that is gone, or an errand that has ended.
+    /// All that have one, with any file that a crash left half written. Turns are left out: the
+    /// worktree-manager answers for theirs.
+    pub fn stored_environments(&self) -> io::Result<Vec<Owner>> {
+        let entries = match fs::read_dir(self.environments_dir()) {
+            Err(error) if error.kind() == NotFound => return Ok(Vec::new()),
+            entries => entries?,
+        };
+        let mut owners = Vec::new();
+        for entry in entries {
+            let name = entry?.file_name().to_string_lossy().into_owned();
+            owners.extend((!name.starts_with(TURN)).then_some(Owner(name)));
+        }
+        Ok(owners)
+    }
+
+    /// For a run, an errand or a turn that has ended, or a schedule that is gone.
     pub fn forget_environment(&self, owner: &Owner) -> io::Result<()> {
         match fs::remove_file(self.environment_file(owner)) {
             Err(error) if error.kind() != NotFound => Err(error),

@@ -1,0 +1,36 @@
+//! Rows as the owners of stored environments.
+
+use std::collections::HashSet;
+
+use subcrew_host::Owner;
+use subcrew_proto::{RunState, event::Kind};
+
+use super::{Snapshot, events::event};
+use crate::database::Sql;
+
+impl Snapshot {
+    /// Those of all projects that need one: unfinished runs, schedules, and errands under way.
+    pub async fn environments(&mut self) -> sqlx::Result<HashSet<Owner>> {
+        let mut owners = HashSet::new();
+        let runs = Sql::new("SELECT id FROM runs WHERE state NOT IN ($1, $2, $3)");
+        let ended = [RunState::Succeeded, RunState::Failed, RunState::Cancelled];
+        let runs = ended.into_iter().map(i32::from).fold(runs, Sql::bind);
+        for row in self.transaction.all(runs).await? {
+            owners.insert(Owner::run(&row.get::<String>("id")?));
+        }
+        let schedules = Sql::new("SELECT project, name FROM schedules");
+        for row in self.transaction.all(schedules).await? {
+            let (project, name): (String, String) = (row.get("project")?, row.get("name")?);
+            owners.insert(Owner::schedule(&project, &name));
+        }
+        let errands = "SELECT events.* FROM jobs
+                       JOIN runs ON runs.project = jobs.project AND runs.id = jobs.node
+                       JOIN events ON events.project = runs.project AND events.seq = errand_seq";
+        for row in self.transaction.all(Sql::new(errands)).await? {
+            if let Some(Kind::JobRequested(job)) = event(&row)?.event.and_then(|it| it.kind) {
+                owners.insert(Owner::errand(&job.environment));
+            }
+        }
+        Ok(owners)
+    }
+}
