@@ -51,6 +51,15 @@ impl RunState {
     }
 }
 
+impl Unsaved {
+    pub fn is_secret(&self) -> bool {
+        matches!(
+            self.cause(),
+            UnsavedCause::Secret | UnsavedCause::SecretInHistory
+        )
+    }
+}
+
 impl Setback {
     pub fn new(kind: SetbackKind, words: impl Into<String>) -> Self {
         Self {

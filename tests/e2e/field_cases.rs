@@ -20,6 +20,7 @@ mod finishing;
 mod git_settings;
 mod repositories;
 mod reviews;
+mod secrets;
 mod stalls;
 mod subfolders;
 mod unsaved;

@@ -54,6 +54,8 @@ async fn implement(turn: &mut Turn, job: &pb::ImplementJob) -> Result<String> {
             fault => fix.fault,
             fails_on_base => fix.fails_on_base,
             unsaved => subcrew_domain::describe_unsaved(&fix.unsaved),
+            has_secrets => fix.unsaved.iter().any(pb::Unsaved::is_secret),
+            has_other_files => !fix.unsaved.iter().all(pb::Unsaved::is_secret),
         }
     });
     let briefing = turn.briefing(requested).await?;

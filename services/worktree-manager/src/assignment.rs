@@ -14,6 +14,7 @@ use crate::{
     fault::unless_cancelled,
     git::{self, Author, Remote, Repository, UserSettings},
     names::{Id, Sha, transit_prefix, transit_ref},
+    worktree::Secrets,
 };
 
 /// Who uses a worktree: all that is needed to save the work when the runner is gone.
@@ -32,6 +33,9 @@ pub struct Holder {
     /// Whose environment the check and git's filters get.
     #[serde(default)]
     pub owners: Vec<Owner>,
+    /// What is copied from the checkout, and may hold secrets.
+    #[serde(default)]
+    pub copy: Vec<String>,
 }
 
 impl Holder {
@@ -46,6 +50,25 @@ impl Holder {
 
     pub fn is_for_node_of(&self, other: &Holder) -> bool {
         self.project == other.project && self.node == other.node
+    }
+
+    pub fn mask(&self, host: &Host) -> Result<Mask> {
+        let workspace = pb::Workspace {
+            checkout: self.checkout.to_string_lossy().into(),
+            copy: self.copy.clone(),
+            ..pb::Workspace::default()
+        };
+        let environment = host.environment(&self.owners)?;
+        Ok(subcrew_host::mask(&environment, &workspace))
+    }
+
+    /// What must stay out of the work of a task that builds on `base`.
+    pub fn secrets(&self, host: &Host, base: &Sha) -> Result<Secrets> {
+        Ok(Secrets {
+            mask: self.mask(host)?,
+            base: base.clone(),
+            author: self.author.ident(),
+        })
     }
 
     /// The project's clone. `sample` is any of its commits, and tells the object format.
@@ -86,6 +109,7 @@ impl Assignment {
             author: Author::new(&workspace.author_name, &workspace.author_email),
             checkout: workspace.checkout.clone().into(),
             owners: Owner::of(job),
+            copy: workspace.copy.clone(),
         };
         Ok(Self {
             host: host.clone(),
@@ -125,8 +149,7 @@ impl Assignment {
     }
 
     pub fn mask(&self) -> Result<Mask> {
-        let environment = self.host.environment(&self.holder.owners)?;
-        Ok(subcrew_host::mask(&environment, &self.workspace))
+        self.holder.mask(&self.host)
     }
 
     pub async fn edits(

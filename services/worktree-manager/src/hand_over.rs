@@ -57,8 +57,15 @@ pub async fn push(job: &Assignment, request: &pb::HandOverJob) -> Result<pb::Han
         .fetch(&parents.iter().collect::<Vec<_>>())
         .await?;
 
+    // A person's answer may quote a secret.
+    let mask = job.mask()?;
+    let progress = over.tasks.iter_mut().flat_map(|task| &mut task.progress);
+    for ruling in progress.flat_map(|progress| &mut progress.rulings) {
+        ruling.answer = mask.text(&ruling.answer);
+    }
+    let note = mask.text(&request.note);
     let json = serde_json::to_string_pretty(&over)? + "\n";
-    let files = [(HAND_OVER_FILE, &*json), (HAND_OVER_NOTE, &*request.note)];
+    let files = [(HAND_OVER_FILE, &*json), (HAND_OVER_NOTE, &*note)];
     let tree = repository.tree_with(&head, &files).await?;
     let commit = repository
         .commit(&tree, &parents, &request.message, &job.holder.author)

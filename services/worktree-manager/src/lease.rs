@@ -252,7 +252,8 @@ async fn begin(
         .exclude_present(&origin, &job.workspace, is_set_up)
         .await?;
     if let (true, Role::Implementer(implementer)) = (is_set_up, &role) {
-        (worktree.note_prepared(&mut origin, &implementer.scope)).await?;
+        let secrets = job.holder.secrets(&job.host, &implementer.base)?;
+        (worktree.note_prepared(&mut origin, &implementer.scope, &secrets)).await?;
     }
     Ok(Turn {
         phase: Phase::Leased,

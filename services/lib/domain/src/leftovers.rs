@@ -181,6 +181,15 @@ pub fn is_encrypting(filter: &str) -> bool {
     filter == "age" || signs.any(|sign| filter.contains(sign))
 }
 
+/// Whether a filter's name or its command says that what it makes of a file is unreadable. Any other
+/// filter may keep the file somewhere in the clear, as Git LFS does.
+pub fn hides_secrets(filter: &str, command: &str) -> bool {
+    let mut words = [filter, command]
+        .into_iter()
+        .flat_map(|it| it.split([' ', '/']));
+    words.any(|word| is_encrypting(word) || matches!(word, "gpg" | "gpg2" | "openssl"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

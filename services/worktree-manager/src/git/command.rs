@@ -14,7 +14,7 @@ use anyhow::{Context, Result, anyhow};
 use subcrew_agent::Environment;
 use tokio::{
     io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader},
-    process::{Child, Command},
+    process::{Child, ChildStdout, Command},
 };
 
 use crate::{
@@ -222,6 +222,18 @@ impl Git {
         };
         let ((), output) = tokio::try_join!(read, self.finish(child))?;
         output.success().map(drop)
+    }
+
+    /// Has `read` take what this prints, as it comes. It must read to the end.
+    pub async fn stream<T, F>(mut self, read: impl FnOnce(BufReader<ChildStdout>) -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
+        let mut child = self.spawn()?;
+        let stdout = child.stdout.take().context("git has no output")?;
+        let stdout = BufReader::with_capacity(64 << 10, stdout);
+        let (read, output) = tokio::try_join!(read(stdout), self.finish(child))?;
+        output.success().map(|_| read)
     }
 
     /// Feeds what this prints to `next`.

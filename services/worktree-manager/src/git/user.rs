@@ -13,6 +13,7 @@ use std::{
 
 use anyhow::Result;
 use subcrew_agent::{Environment, scripts_in};
+use subcrew_domain::leftovers::hides_secrets;
 
 use super::{Git, directory::quoted, fields};
 use crate::disk;
@@ -105,6 +106,13 @@ impl UserSettings {
             .into_iter()
             .filter_map(command))
         .any(|it| !it.is_empty())
+    }
+
+    /// Whether a file that this filter is given is stored only in encrypted form.
+    pub fn encrypts(&self, name: &str) -> bool {
+        let command = |kind| self.value(&format!("filter.{name}.{kind}"));
+        let command = command("process").or_else(|| command("clean"));
+        name != "lfs" && command.is_some_and(|command| hides_secrets(name, command))
     }
 
     fn attributes_file(&self) -> Option<PathBuf> {

@@ -55,9 +55,9 @@ impl Slot {
         let repository = holder.repository(&self.host, &turn.origin.commit).await?;
         let worktree = self.worktree(&repository, &holder.project);
         let (origin, refs) = (&turn.origin, worktree.agent_refs());
-        let (earlier, scope) = match &turn.role {
-            Role::Implementer(it) => (it.snapshot.clone(), it.scope.clone()),
-            Role::Reviewer { .. } => (None, Scope::by_hand()),
+        let (earlier, scope, base) = match &turn.role {
+            Role::Implementer(it) => (it.snapshot.clone(), it.scope.clone(), &it.base),
+            Role::Reviewer { .. } => (None, Scope::by_hand(), &origin.commit),
         };
         let left = earlier
             .as_ref()
@@ -77,8 +77,17 @@ impl Slot {
             if !may_differ {
                 return Ok(None);
             }
-            let snapshot = worktree.snapshot(origin, &scope, &holder.author, earlier.as_ref());
+            let secrets = holder.secrets(&self.host, base)?;
+            let snapshot =
+                worktree.snapshot(origin, &scope, &secrets, &holder.author, earlier.as_ref());
             let snapshot = snapshot.await?;
+            let known = earlier.as_ref().map_or(&[][..], |it| &it.unsaved);
+            let secret = snapshot.unsaved.iter().filter(|it| it.is_secret());
+            let secret = Vec::from_iter(secret.filter(|it| !known.contains(it)).cloned());
+            if !secret.is_empty() {
+                let (root, files) = (root.display(), subcrew_domain::describe_unsaved(&secret));
+                tracing::warn!("some changes by hand in {root} are not saved: {files}");
+            }
             let was_aside = earlier.as_ref().map_or(&[][..], |it| &it.aside);
             let name = holder.transit_ref(holder.lease) + &suffix(&left);
             let aside = snapshot.aside.iter().filter(|tip| !was_aside.contains(tip));

@@ -134,7 +134,8 @@ fn spare(job: &Assignment) -> Result<Slot> {
 
     let is_usable = |record: &Record| {
         let is_for_agents = record.holder.project == *project && record.checks.is_none();
-        is_for_agents && !record.is_leased() && (is_full || !record.pinned)
+        let is_needed = record.turn.as_ref().is_some_and(Turn::has_withheld_files);
+        is_for_agents && !record.is_leased() && (is_full && !is_needed || !record.pinned)
     };
     let free = ours.iter().filter(|(_, record)| !record.pinned);
     let pinned = ours.iter().rev().filter(|(_, record)| record.pinned);

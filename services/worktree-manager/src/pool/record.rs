@@ -80,12 +80,21 @@ pub struct FailedSetup {
 impl Turn {
     /// The files and folders that were left out of its commit for their size.
     pub fn too_large(&self) -> Vec<&str> {
+        self.left_out(UnsavedCause::TooLarge)
+    }
+
+    /// Some of its work is only in the worktree, in files that hold a secret.
+    pub fn has_withheld_files(&self) -> bool {
+        !self.left_out(UnsavedCause::Secret).is_empty()
+    }
+
+    fn left_out(&self, cause: UnsavedCause) -> Vec<&str> {
         let Role::Implementer(implementer) = &self.role else {
             return Vec::new();
         };
         let unsaved = implementer.snapshot.iter().flat_map(|it| &it.unsaved);
-        let large = unsaved.filter(|it| it.cause() == UnsavedCause::TooLarge);
-        large.map(|it| it.path.as_str()).collect()
+        let files = unsaved.filter(|it| it.cause() == cause);
+        files.map(|it| it.path.as_str()).collect()
     }
 }
 

@@ -4,7 +4,7 @@ use std::{fs, io, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use subcrew_agent::process;
-use subcrew_host::Host;
+use subcrew_host::{Host, Owner};
 
 use super::{Phase, Record, Role, Turn};
 use crate::{
@@ -72,9 +72,25 @@ impl Slot {
     }
 
     pub fn write(&mut self, record: Record) -> Result<()> {
-        let dir = self.dir();
+        let (dir, turn) = (self.dir(), Owner::turn(self.number));
+        // In this order, no crash leaves an environment that no record answers for.
+        if !record.is_leased() {
+            self.host.forget_environment(&turn)?;
+        }
         disk::replace(&dir.join(RECORD), &dir, &serde_json::to_vec(&record)?)?;
-        self.record = Some(record);
+        let record = self.record.insert(record);
+        // A run that is cancelled loses its environment at once, but its work is yet to be searched for
+        // the secrets in that environment, and to pass through the user's filters.
+        if let Some(Turn {
+            phase: Phase::Leased,
+            role: Role::Implementer(_),
+            ..
+        }) = record.turn
+        {
+            for owner in &record.holder.owners {
+                self.host.share_environment(owner, &turn)?;
+            }
+        }
         Ok(())
     }
 
@@ -141,8 +157,12 @@ impl Slot {
         let Some(mut record) = self.record.clone() else {
             return Ok(());
         };
-        let (holder, Some(turn)) = (&record.holder, &mut record.turn) else {
+        let Some(turn) = &mut record.turn else {
             return Ok(());
+        };
+        let holder = &Holder {
+            owners: [&[Owner::turn(self.number)], &record.holder.owners[..]].concat(),
+            ..record.holder.clone()
         };
         let repository = holder.repository(&self.host, &turn.origin.commit).await?;
         let worktree = self.worktree(&repository, &holder.project);
@@ -159,9 +179,11 @@ impl Slot {
                     repository
                         .fetch(&built_on.into_iter().flatten().collect::<Vec<_>>())
                         .await?;
+                    let secrets = holder.secrets(&self.host, &implementer.base)?;
                     let snapshot = worktree.snapshot(
                         &turn.origin,
                         &implementer.scope,
+                        &secrets,
                         &holder.author,
                         earlier,
                     );

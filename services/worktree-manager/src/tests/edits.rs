@@ -28,9 +28,10 @@ fn shown(edit: &FileEdit) -> String {
 }
 
 async fn every_kind_of_change_gets_its_own_lines() {
-    let p = Project::made_by(
-        "git init -qb trunk; seq 20 > moves; seq 50 60 > same; echo x > link; echo y > mode; echo z > nul",
-    );
+    let p = Project::made_by(&format!(
+        "git init -qb trunk; seq 20 > moves; seq 50 60 > same; echo x > link; echo y > mode; echo z > nul
+         echo {SECRET} > fixture",
+    ));
     let script = format!(
         "printf 'one\\n2\\nthree\\n{SECRET}' > a.txt; : > empty; rm link; ln -s a.txt link; chmod +x mode
          mv moves moved; echo 21 >> moved; printf 'z\\0' > nul; mv same same2; rm src/b.txt

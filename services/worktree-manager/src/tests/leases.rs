@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use futures::future::join_all;
 
-use super::kit::{Project, SECRET, agent};
+use super::kit::{Project, agent};
 
 tests![
     commits_and_uncommitted_files_are_saved_under_the_transit_ref,
@@ -33,11 +33,9 @@ async fn commits_and_uncommitted_files_are_saved_under_the_transit_ref() {
         ),
         p.base
     );
-    let script = format!(
-        "echo c > c.txt; git add .; git commit -qm C
-         echo {SECRET} > ./-d.txt; rm src/b.txt; chmod +x a.txt; echo x > x.log; git rev-parse HEAD"
-    );
-    let theirs = agent(&leased, &script);
+    let script = "echo c > c.txt; git add .; git commit -qm C
+         echo d > ./-d.txt; rm src/b.txt; chmod +x a.txt; echo x > x.log; git rev-parse HEAD";
+    let theirs = agent(&leased, script);
     let work = p.release(&job).await.work.unwrap();
 
     assert_eq!(p.user("git rev-parse refs/subcrew/sc-1/n/1"), work.commit);
@@ -55,7 +53,6 @@ async fn commits_and_uncommitted_files_are_saved_under_the_transit_ref() {
         diff.contains("+++ b/c.txt") && diff.contains("new mode 100755"),
         "{diff}"
     );
-    assert!(diff.contains("+[masked]") && !diff.contains(SECRET));
 }
 
 async fn a_turn_that_changes_nothing_gives_the_base() {

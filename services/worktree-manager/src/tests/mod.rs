@@ -25,6 +25,7 @@ mod recovery;
 mod repositories;
 mod reviews;
 mod seals;
+mod secrets;
 mod service;
 
 use std::{
@@ -52,6 +53,7 @@ pub fn main() -> ExitCode {
         repositories::trials,
         reviews::trials,
         seals::trials,
+        secrets::trials,
         service::trials,
     ];
     let trials = trials.iter().flat_map(|list| list()).collect();

@@ -38,6 +38,7 @@ impl Worktree<'_> {
                 cause: UnsavedCause::TooLarge.into(),
                 bytes: paths.iter().map(|path| size(path)).sum(),
                 files: paths.len().try_into().unwrap_or(u32::MAX),
+                ..Default::default()
             },
             paths,
         };

@@ -32,6 +32,8 @@ pub struct Conversions {
     pub converted: BTreeSet<PathBuf>,
     /// The filter that a file's attributes name.
     pub filters: BTreeMap<PathBuf, String>,
+    /// The files that a commit holds in another encoding.
+    pub recoded: BTreeSet<PathBuf>,
 }
 
 impl Worktree<'_> {
@@ -55,6 +57,8 @@ impl Worktree<'_> {
                 found.converted.insert(path.clone());
                 if line[1] == b"filter" {
                     found.filters.insert(path, value.into());
+                } else if line[1] == b"working-tree-encoding" {
+                    found.recoded.insert(path);
                 }
             }
         }

@@ -21,7 +21,7 @@ pub struct History<'a> {
 }
 
 impl History<'_> {
-    fn select(self, git: Git) -> Git {
+    pub(super) fn select(self, git: Git) -> Git {
         let known = self.known.iter().map(|commit| format!("^{commit}"));
         git.arg(self.tip.as_str()).args(known).arg("--")
     }
@@ -65,6 +65,10 @@ impl Worktree<'_> {
         let git = self.repository.git("log");
         let git = git.args(["--reverse", "--no-merges", "--format=%B"]);
         let output = history.select(git).limit(LONGEST_MESSAGE).output().await?;
-        Ok(String::from_utf8_lossy(&output.stdout).trim().into())
+        let text = String::from_utf8_lossy(&output.stdout);
+        // No mask would know a secret that is cut short.
+        let is_cut = output.stdout.len() == LONGEST_MESSAGE;
+        let whole = text.trim_end_matches(|it| is_cut && it != '\n');
+        Ok(whole.trim().into())
     }
 }

@@ -17,6 +17,9 @@ use super::{Worktree, excludes::is_named_cache};
 use crate::disk;
 
 const AWAY: &str = "put-away";
+/// Its folders.
+const WITHHELD: &str = "withheld";
+const OTHERS: &str = "others";
 const CLOCK_STEP: Duration = Duration::from_millis(20);
 
 /// What tells a turn's work from the rest of its worktree.
@@ -136,11 +139,13 @@ impl Worktree<'_> {
         Ok(disk::off_thread(&self.root, walk).await?)
     }
 
-    /// Moves what may be work, and is in no commit, out of the way of a reset: ignored files, and the
-    /// folders and files that were `too_large`. [`Self::put_back`] returns them.
+    /// Moves what may be work, and is in no commit, out of the way of a reset: ignored files, those that hold
+    /// a secret, and the folders and files that were `too_large`. [`Self::put_back`] returns them.
     pub async fn put_away(&self, scope: &Scope, too_large: &[&str]) -> Result<Vec<PathBuf>> {
         let away = self.state.join(AWAY);
         disk::remove(&away).await?;
+        self.put_withheld_away(&away.join(WITHHELD))?;
+        let away = away.join(OTHERS);
         let Ok(listing) = self.survey().await else {
             return Ok(Vec::new());
         };
@@ -178,14 +183,15 @@ impl Worktree<'_> {
         for path in paths {
             let is_free = self.root.join(path).symlink_metadata().is_err();
             if is_free && !disk::is_obstructed(&self.root, path) {
-                rename(&away.join(path), &self.root.join(path))?;
+                rename(&away.join(OTHERS).join(path), &self.root.join(path))?;
             }
         }
+        self.put_withheld_back(&away.join(WITHHELD)).await?;
         disk::remove(&away).await
     }
 }
 
-fn rename(from: &Path, to: &Path) -> io::Result<()> {
+pub(super) fn rename(from: &Path, to: &Path) -> io::Result<()> {
     to.parent().map_or(Ok(()), fs::create_dir_all)?;
     fs::rename(from, to)
 }

@@ -16,9 +16,12 @@ mod listing;
 mod reset;
 mod saved_cache;
 mod seal;
+mod search;
+mod secrets;
 mod snapshot;
 mod stage;
 mod submodules;
+mod withheld;
 
 use std::path::{Path, PathBuf};
 
@@ -32,6 +35,7 @@ use crate::{
 };
 
 pub use leftovers::Scope;
+pub use secrets::Secrets;
 pub use snapshot::Snapshot;
 
 pub struct Worktree<'a> {

@@ -23,6 +23,7 @@ impl Worktree<'_> {
         holder: &Holder,
         workspace: &pb::Workspace,
     ) -> Result<Origin> {
+        self.forget_withheld().await?;
         let project_refs = self.repository.project_refs(&holder.run).await?;
         let merge = match merging {
             Some(base) => Some(self.repository.merge(commit, base).await?),

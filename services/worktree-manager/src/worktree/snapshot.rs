@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use subcrew_proto as pb;
 
-use super::{Origin, Scope, Worktree, history::History};
+use super::{Origin, Scope, Secrets, Worktree, history::History};
 use crate::{
     disk,
     fault::is_disk_full,
@@ -36,6 +36,7 @@ impl Worktree<'_> {
         &self,
         origin: &Origin,
         scope: &Scope,
+        secrets: &Secrets,
         author: &Author,
         earlier: Option<&Snapshot>,
     ) -> Result<Snapshot> {
@@ -56,19 +57,27 @@ impl Worktree<'_> {
             });
         }
         self.unlock_index().await?;
-        match self.try_snapshot(origin, scope, author, earlier).await {
+        let secrets = &self.with_withheld_values(secrets)?;
+        // It is large, and each caller up to the thread would hold a copy on the stack.
+        let attempt = || Box::pin(self.try_snapshot(origin, scope, secrets, author, earlier));
+        match attempt().await {
             Err(error) if !is_disk_full(&error) => {
                 self.mend(origin).await?;
-                self.try_snapshot(origin, scope, author, earlier).await
+                attempt().await
             }
             snapshot => snapshot,
         }
     }
 
     /// Notes what `setup` has changed, so that it cannot pass for a turn's work.
-    pub async fn note_prepared(&self, origin: &mut Origin, scope: &Scope) -> Result<()> {
+    pub async fn note_prepared(
+        &self,
+        origin: &mut Origin,
+        scope: &Scope,
+        secrets: &Secrets,
+    ) -> Result<()> {
         if origin.merging.is_none() {
-            origin.prepared = Some(self.stage(origin, scope).await?.tree);
+            origin.prepared = Some(Box::pin(self.stage(origin, scope, secrets)).await?.tree);
         }
         Ok(())
     }
@@ -130,6 +139,7 @@ impl Worktree<'_> {
         &self,
         origin: &Origin,
         scope: &Scope,
+        secrets: &Secrets,
         author: &Author,
         earlier: Option<&Snapshot>,
     ) -> Result<Snapshot> {
@@ -148,15 +158,19 @@ impl Worktree<'_> {
                 (head, merging, intact) = (None, true, false);
             }
         }
-        let staged = self.stage(origin, scope).await?;
+        let staged = self.stage(origin, scope, secrets).await?;
+        let mut leaks = staged.leaks;
         let may_keep = |tip| self.may_keep(history(tip), origin, scope, &staged.left_out);
 
         let (mut built_on, mut message) = (vec![origin.commit.clone()], String::new());
         if let Some(head) = head {
-            if may_keep(head).await? {
+            let search = self.secrets_in_history(history(head), origin, secrets);
+            let (is_fit, found) = tokio::try_join!(may_keep(head), search)?;
+            if is_fit && found.is_empty() {
                 built_on[0] = head.clone();
             } else {
-                message = self.messages(history(head)).await?;
+                message = secrets.mask.text(&self.messages(history(head)).await?);
+                leaks.extend(found);
                 if let Some(base) = &origin.merging {
                     merging |= self.repository.is_ancestor(base, head).await?;
                 }
@@ -187,12 +201,18 @@ impl Worktree<'_> {
 
         let mut aside = Vec::new();
         for tip in &refs.tips {
-            if self.import(tip, &known).await?
-                && !self.repository.is_ancestor(tip, &commit).await?
-                && may_keep(tip).await?
+            if self.import(tip, &known).await? && !self.repository.is_ancestor(tip, &commit).await?
             {
-                aside.push(tip.clone());
+                let search = self.secrets_in_history(history(tip), origin, secrets);
+                let (is_fit, found) = tokio::try_join!(may_keep(tip), search)?;
+                aside.extend((is_fit && found.is_empty()).then(|| tip.clone()));
+                leaks.extend(found);
             }
+        }
+        self.note_withheld(&leaks).await?;
+        let mut unsaved = [leaks.unsaved(), staged.unsaved].concat();
+        for file in &mut unsaved {
+            file.path = secrets.mask.text(&file.path);
         }
         Ok(Snapshot {
             commit,
@@ -200,7 +220,7 @@ impl Worktree<'_> {
             built_on,
             aside,
             intact,
-            unsaved: staged.unsaved.clone(),
+            unsaved,
         })
     }
 }

@@ -10,25 +10,32 @@ use anyhow::Result;
 use subcrew_domain::leftovers::is_encrypting;
 use subcrew_proto::{self as pb, UnsavedCause};
 
-use super::{Origin, Scope, Worktree, listing::Listing};
+use super::{Origin, Scope, Secrets, Worktree, listing::Listing, search::Findings};
 use crate::{
     git::{self, Files, Object, fields, path_list},
     names::Sha,
 };
 
-/// How many ignored files are named.
-const MOST_NAMED: usize = 100;
+/// How many ignored files, and how many secrets, are named.
+pub(super) const MOST_NAMED: usize = 100;
 
 pub struct Staged {
     pub tree: Sha,
     /// The files that git would have taken, and that stay out.
     pub left_out: BTreeSet<PathBuf>,
     pub unsaved: Vec<pb::Unsaved>,
+    /// The files that stay out for their secrets. They are in neither list above.
+    pub leaks: Findings,
 }
 
 impl Worktree<'_> {
     /// The index holds the agent's last commit, or what the worktree was made from.
-    pub(super) async fn stage(&self, origin: &Origin, scope: &Scope) -> Result<Staged> {
+    pub(super) async fn stage(
+        &self,
+        origin: &Origin,
+        scope: &Scope,
+        secrets: &Secrets,
+    ) -> Result<Staged> {
         // Without the refresh, the next reset would write the agent's committed files again.
         let refresh = ["-q", "--unmerged", "--ignore-submodules", "--refresh"];
         let refresh = self.git("update-index").args(refresh).run();
@@ -67,14 +74,14 @@ impl Worktree<'_> {
         paths.retain(|path| !unedited.contains(path));
 
         let mut filtered = BTreeSet::new();
-        for (path, filter) in conversions.filters {
-            if !self.needs_filter(&filter) || !self.is_file(&path) || !paths.remove(&path) {
+        for (path, filter) in &conversions.filters {
+            if !self.needs_filter(filter) || !self.is_file(path) || !paths.remove(path) {
                 continue;
-            } else if self.repository.user.has_filter(&filter) {
-                filtered.insert((path, filter == "lfs"));
+            } else if self.repository.user.has_filter(filter) {
+                filtered.insert((path.clone(), filter == "lfs"));
             } else {
-                unsaved.push(named(&path, UnsavedCause::NoFilter));
-                left_out.insert(path);
+                unsaved.push(named(path, UnsavedCause::NoFilter));
+                left_out.insert(path.clone());
             }
         }
         if !scope.may_be_large {
@@ -91,10 +98,22 @@ impl Worktree<'_> {
         }
         paths.retain(|path| !left_out.contains(path));
         let filtered = filtered.into_iter().map(|(path, _)| path);
-        let filtered: BTreeSet<_> = filtered.filter(|path| !left_out.contains(path)).collect();
+        let mut filtered: BTreeSet<_> = filtered.filter(|path| !left_out.contains(path)).collect();
+
+        // Before any filter runs, because Git LFS puts what it is given into the user's repository.
+        let submodules = listing.tracked.iter().filter(|it| it.gitlink().is_some());
+        let submodules = submodules.map(|it| &it.path);
+        let present = paths.iter().chain(&filtered).filter(|it| self.is_file(it));
+        let present =
+            Vec::from_iter(present.chain(submodules.filter(|it| !start.contains_key(*it))));
+        let mut leaks = (self.secrets_in_files(present, &conversions, origin, secrets)).await?;
+        let withheld = leaks.files();
+        paths.retain(|path| !withheld.contains(path));
+        filtered.retain(|path| !withheld.contains(path));
 
         // An entry that the agent's git made of a filtered file would pass for up to date.
         let restored = left_out.iter().chain(&unedited).chain(&filtered);
+        let restored = restored.chain(&withheld);
         self.restore(restored, &start, &unedited, origin).await?;
         if !paths.is_empty() {
             let update = ["--add", "--remove", "--replace", "-z", "--stdin"];
@@ -104,6 +123,13 @@ impl Worktree<'_> {
         if !filtered.is_empty() {
             self.add_filtered(&filtered).await?;
         }
+        // A filter that should encrypt may fail, and another encoding may hide a secret on disk.
+        let altered = filtered
+            .iter()
+            .chain(conversions.recoded.intersection(&paths));
+        let found = (self.secrets_in_index(altered.collect(), origin, secrets)).await?;
+        (self.restore(found.files().iter(), &start, &unedited, origin)).await?;
+        leaks.extend(found);
         if paths.iter().any(|path| path.ends_with(".gitignore")) && !added.is_empty() {
             self.untrack_ignored(&added).await?;
         }
@@ -111,6 +137,7 @@ impl Worktree<'_> {
             tree: self.git("write-tree").sha().await?,
             left_out,
             unsaved,
+            leaks,
         })
     }
 

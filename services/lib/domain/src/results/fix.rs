@@ -1,6 +1,6 @@
 //! Sending a task back to its implementer, up to the round limits.
 
-use subcrew_proto::{self as pb, FixCause, StuckCause, event::Kind};
+use subcrew_proto::{self as pb, FixCause, StuckCause, UnsavedCause, event::Kind};
 
 use crate::{
     draft::{Decided, Draft},
@@ -35,6 +35,7 @@ impl Draft {
             wording::red_check(&node, &self.run_of(id), check)
         });
         let unsaved = wording::unsaved(&fix.unsaved);
+        let is_secret = |file: &pb::Unsaved| file.cause() == UnsavedCause::Secret;
         let (fault, words) = match fix.cause() {
             FixCause::RedCheck => ("the check fails", &output),
             FixCause::RedMerge => ("the check fails once it is merged", &output),
@@ -43,6 +44,10 @@ impl Draft {
             FixCause::Conflict => ("it conflicts with the run's head", &files),
             FixCause::MendedBase => ("it needs the run's head to pass the check", &files),
             FixCause::BadExpansion => ("its expansion is refused", &fix.fault),
+            FixCause::Unsaved if fix.unsaved.iter().any(is_secret) => (
+                "its work holds a secret",
+                &wording::secret_stays(&fix.unsaved),
+            ),
             FixCause::Unsaved => ("some of its files cannot be committed", &unsaved),
             FixCause::Markers => ("it still has conflict markers", &files),
             _ => ("its commit does not descend from its base", &String::new()),

@@ -11,6 +11,11 @@ pub fn unsaved(files: &[pb::Unsaved]) -> String {
     let line = |file: &pb::Unsaved| {
         let megabytes = file.bytes.div_ceil(1 << 20);
         let why = match file.cause() {
+            UnsavedCause::Secret if file.line == 0 => format!("its name holds {}", file.kind),
+            UnsavedCause::Secret => format!("it holds {}", file.kind),
+            UnsavedCause::SecretInHistory => {
+                format!("it held {} in a commit, which is not kept", file.kind)
+            }
             UnsavedCause::Ignored | UnsavedCause::Unspecified => "git ignores it".into(),
             UnsavedCause::Submodule => "it lies in a submodule, which is read-only".into(),
             UnsavedCause::Copied => "it is a copy from the user's checkout".into(),
@@ -20,9 +25,24 @@ pub fn unsaved(files: &[pb::Unsaved]) -> String {
             }
             UnsavedCause::TooLarge => format!("a file of {megabytes} MiB"),
         };
-        format!("{}: {why}", file.path)
+        match file.line {
+            0 => format!("{}: {why}", file.path),
+            line => format!("{}:{line}: {why}", file.path),
+        }
     };
     Vec::from_iter(files.iter().map(line)).join("\n")
+}
+
+/// What a person can do about work that still holds a secret.
+pub fn secret_stays(files: &[pb::Unsaved]) -> String {
+    format!(
+        "{}\n\nNo approval lets a secret into a commit; it only gives the implementer another round. \
+         Answer with what to do instead, such as to read the value from the environment, or to have a \
+         test make its key at run time. Or edit the file in the task's worktree, and approve. If the \
+         value is harmless and must be in the repository, commit it yourself and start a new run: \
+         what the base holds does not count.",
+        unsaved(files)
+    )
 }
 
 pub fn left_out(files: &[pb::Unsaved]) -> String {
