@@ -13,6 +13,7 @@ mod settle;
 mod steer;
 mod timers;
 mod tokens;
+mod workers;
 
 use subcrew_proto::{self as pb, command::Kind};
 
@@ -23,6 +24,7 @@ use crate::{
     limits,
 };
 pub(crate) use claim::leased;
+pub use workers::from_worker;
 
 const USUAL_HOST_WAIT_MS: u32 = 10_000;
 

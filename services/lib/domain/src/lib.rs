@@ -40,7 +40,7 @@ pub use apply::{Unfit, apply};
 pub use batch::Batch;
 pub use board::Board;
 pub use check_changes::{Side, mark_check_changes};
-pub use commands::decide;
+pub use commands::{decide, from_worker};
 pub use gates::keep_gates;
 pub use limits::check_size;
 pub use outlook::outlook;

@@ -35,3 +35,4 @@ mod schedules;
 mod sizes;
 mod snapshots;
 mod turns;
+mod workers;
