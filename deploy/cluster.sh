@@ -19,6 +19,10 @@ for needed in "$program" "$nats" curl; do
     command -v "$needed" >/dev/null || { echo "$needed is missing: install it" >&2 && exit 2; }
 done
 
+if [ -d "$dir/nats-1/jetstream/\$G/streams/SUBCREW_LOG" ]; then
+    echo "$dir has its log outside the NATS account subcrew: name a new folder, or see CHANGELOG.md" >&2 && exit 2
+fi
+
 [ -s "$dir/secrets" ] || (umask 077 && "$here/secrets.sh" >"$dir/secrets")
 secret() { sed -n "s/^$1=//p" "$dir/secrets"; }
 

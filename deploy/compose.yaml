@@ -6,6 +6,10 @@ x-nats: &nats
   image: nats:2.15.1-alpine
   command: [--config, /etc/nats/nats.conf]
   restart: unless-stopped
+  healthcheck:
+    test: [CMD, wget, -q, -O, "-", "http://127.0.0.1:8222/healthz"]
+    interval: 10s
+    start_period: 1m
 
 x-nats-environment: &nats-environment
   NATS_LISTEN: 0.0.0.0:4222
@@ -59,7 +63,8 @@ x-gateway: &gateway
     SUBCREW_TLS_KEY: ${SUBCREW_TLS_KEY:-}
 
 # A host is four containers that share a volume and their processes: the worktree-manager ends what
-# a runner has left behind.
+# a runner has left behind. The sandbox needs no privileges, and hides /etc/subcrew and those processes
+# from agents and checks.
 x-worker: &worker
   <<: *service
   image: ${SUBCREW_WORKER_IMAGE:-subcrew:0.1.0}
@@ -138,6 +143,8 @@ services:
     build: { context: .., dockerfile: deploy/Dockerfile }
     command: [serve, scheduler]
     deploy: { replicas: 2 }
+    # A server is not healthy while it has streams that it cannot open. A scheduler would start a new log beside them.
+    depends_on: { nats-1: { condition: service_healthy } }
     environment:
       <<: *environment
       SUBCREW_NATS_URL: nats://scheduler:${NATS_SCHEDULER_PASSWORD}@nats-1:4222,nats://nats-2:4222,nats://nats-3:4222

@@ -11,6 +11,9 @@ env: {}
 nats:
   image: nats:2.15.1-alpine
   storage: 20Gi
+  # An existing Secret with the keys ca.crt, tls.crt and tls.key, for TLS to NATS and between its servers.
+  # The certificate names RELEASE-nats-N.RELEASE-nats for N from 0 to 2, and is for servers and clients.
+  tlsSecret: ""
   resources: {}
 
 scheduler:
@@ -42,10 +45,10 @@ workers:
   drainSeconds: 600
   # An existing Secret whose keys are the agents' variables, such as ANTHROPIC_API_KEY.
   agentSecret: ""
-  # An existing Secret that only the worktree-manager gets, in /etc/subcrew/git. Its key `config`
-  # is git's configuration.
+  # An existing Secret that only the worktree-manager gets, in /etc/subcrew/git, which the sandbox
+  # hides from checks. Its key `config` is git's configuration.
   gitSecret: ""
-  # The sandbox needs user namespaces, which RuntimeDefault usually refuses.
+  # Enough for the sandbox, which in a container uses Landlock, and needs Linux 6.2 or later on the node.
   seccompProfile: { type: RuntimeDefault }
   # For each container.
   resources: {}

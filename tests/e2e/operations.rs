@@ -1,9 +1,10 @@
-//! What an operator relies on: backups, NATS's permissions, notifications and telemetry.
+//! What an operator relies on: backups, NATS's permissions and TLS, notifications and telemetry.
 
 mod backup;
 mod notifications;
 mod permissions;
 mod telemetry;
+mod tls;
 
 use subcrew_tests::deployed::{Collector, Deployment};
 

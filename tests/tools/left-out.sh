@@ -7,7 +7,7 @@ bin=${SUBCREW_TOOLS:-$(cd "$(dirname "$0")/../.." && pwd)/target/tools}/bin
 why=${1:-}
 conda='install micromamba'
 jaeger=operations::telemetry::jaeger
-compose="cluster::compose operations::backup operations::permissions $jaeger"
+compose="cluster::compose operations::backup operations::permissions operations::tls $jaeger"
 
 needs() {
     [ -x "$bin/$1" ] && return

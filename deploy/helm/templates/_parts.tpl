@@ -38,6 +38,19 @@ securityContext:
   capabilities: { drop: [ALL] }
 {{- end }}
 
+{{/* Items of `volumeMounts` and `volumes`, if NATS has TLS. These two take the root. */}}
+{{- define "subcrew.natsMount" -}}
+{{- if .Values.nats.tlsSecret -}}
+- { name: nats-ca, mountPath: /etc/subcrew/nats, readOnly: true }
+{{- end }}
+{{- end }}
+
+{{- define "subcrew.natsVolume" -}}
+{{- with .Values.nats.tlsSecret -}}
+- { name: nats-ca, secret: { secretName: {{ . | quote }}, items: [{ key: ca.crt, path: ca.crt }] } }
+{{- end }}
+{{- end }}
+
 {{/* A service's container, with its probes on `port`. It ends in `env`, for the caller to go on. */}}
 {{- define "subcrew.container" -}}
 {{- $nats := printf "%s-nats" .root.Release.Name -}}
@@ -57,6 +70,9 @@ env:
   - { name: SUBCREW_HOME, value: /var/lib/subcrew/home }
   - { name: SUBCREW_PROBES, value: "0.0.0.0:{{ .port }}" }
   - { name: SUBCREW_LOG_FORMAT, value: json }
+  {{- if .root.Values.nats.tlsSecret }}
+  - { name: SUBCREW_NATS_CA, value: /etc/subcrew/nats/ca.crt }
+  {{- end }}
   {{- range $name, $value := .root.Values.env }}
   - { name: {{ $name | quote }}, value: {{ $value | quote }} }
   {{- end }}

@@ -17,14 +17,20 @@ spec:
             {{- range list "SUBCREW_TOKEN" "SUBCREW_DATABASE_URL" }}
             {{- include "subcrew.secret" (dict "root" $ "name" .) | nindent 12 }}
             {{- end }}
-      {{- with .Values.gateway.tlsSecret }}
+            {{- if .Values.gateway.tlsSecret }}
             - { name: SUBCREW_TLS_CERT, value: /etc/subcrew/tls/tls.crt }
             - { name: SUBCREW_TLS_KEY, value: /etc/subcrew/tls/tls.key }
+            {{- end }}
           volumeMounts:
+            {{- include "subcrew.natsMount" $ | nindent 12 }}
+            {{- if .Values.gateway.tlsSecret }}
             - { name: tls, mountPath: /etc/subcrew/tls, readOnly: true }
+            {{- end }}
       volumes:
+        {{- include "subcrew.natsVolume" $ | nindent 8 }}
+        {{- with .Values.gateway.tlsSecret }}
         - { name: tls, secret: { secretName: {{ . | quote }} } }
-      {{- end }}
+        {{- end }}
 ---
 apiVersion: v1
 kind: Service

@@ -1,11 +1,13 @@
 {{- $it := dict "root" . "name" "nats" -}}
 {{- $name := printf "%s-nats" .Release.Name -}}
 {{- $config := .Files.Get "files/nats.conf" -}}
+{{- $withTls := .Files.Get "files/nats-tls.conf" -}}
 apiVersion: v1
 kind: ConfigMap
 metadata: {{- include "subcrew.metadata" $it | nindent 2 }}
 data:
   nats.conf: | {{- $config | nindent 4 }}
+  nats-tls.conf: | {{- $withTls | nindent 4 }}
 ---
 apiVersion: v1
 kind: Service
@@ -41,7 +43,7 @@ spec:
     metadata:
       labels: {{- include "subcrew.labels" $it | nindent 8 }}
       annotations:
-        checksum/config: {{ sha256sum $config | quote }}
+        checksum/config: {{ print $config $withTls | sha256sum | quote }}
     spec:
       {{- include "subcrew.pod" $it | nindent 6 }}
       topologySpreadConstraints:
@@ -53,7 +55,7 @@ spec:
       containers:
         - name: nats
           image: {{ .Values.nats.image | quote }}
-          args: [--config, /etc/nats/nats.conf]
+          args: [--config, /etc/nats/{{ if .Values.nats.tlsSecret }}nats-tls{{ else }}nats{{ end }}.conf]
           resources: {{ toJson .Values.nats.resources }}
           {{- include "subcrew.confined" . | nindent 10 }}
           livenessProbe:
@@ -77,11 +79,22 @@ spec:
             {{- $routes = append $routes (printf "nats://route:$(NATS_ROUTE_PASSWORD)@%s-%d.%s:6222" $name . $name) }}
             {{- end }}
             - { name: NATS_ROUTES, value: {{ toJson $routes | quote }} }
+            {{- if .Values.nats.tlsSecret }}
+            - { name: NATS_TLS_CA, value: /etc/tls/ca.crt }
+            - { name: NATS_TLS_CERT, value: /etc/tls/tls.crt }
+            - { name: NATS_TLS_KEY, value: /etc/tls/tls.key }
+            {{- end }}
           volumeMounts:
             - { name: config, mountPath: /etc/nats }
             - { name: data, mountPath: /data }
+            {{- if .Values.nats.tlsSecret }}
+            - { name: tls, mountPath: /etc/tls, readOnly: true }
+            {{- end }}
       volumes:
         - { name: config, configMap: { name: {{ $name }} } }
+        {{- with .Values.nats.tlsSecret }}
+        - { name: tls, secret: { secretName: {{ . | quote }} } }
+        {{- end }}
   volumeClaimTemplates:
     - metadata: { name: data }
       spec:

@@ -16,7 +16,9 @@ spec:
         - {{ include "subcrew.container" $it | indent 10 | trim }}
             - { name: SUBCREW_NOTIFY, value: /etc/subcrew/notify/notify.toml }
           volumeMounts:
+            {{- include "subcrew.natsMount" $ | nindent 12 }}
             - { name: notify, mountPath: /etc/subcrew/notify, readOnly: true }
       volumes:
+        {{- include "subcrew.natsVolume" $ | nindent 8 }}
         - { name: notify, secret: { secretName: {{ .Values.notifier.secret | quote }} } }
 {{- end }}

@@ -13,3 +13,7 @@ spec:
       {{- include "subcrew.pod" $it | nindent 6 }}
       containers:
         - {{ include "subcrew.container" $it | indent 10 | trim }}
+          volumeMounts:
+            {{- include "subcrew.natsMount" $ | nindent 12 }}
+      volumes:
+        {{- include "subcrew.natsVolume" $ | nindent 8 }}

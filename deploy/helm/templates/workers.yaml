@@ -28,7 +28,8 @@ spec:
       {{- include "subcrew.pod" $it | nindent 6 }}
       nodeSelector: {{ toJson $workers.nodeSelector }}
       tolerations: {{ toJson $workers.tolerations }}
-      # The worktree-manager ends the processes that a runner has left behind.
+      # The worktree-manager ends the processes that a runner has left behind. The sandbox hides the
+      # pod's other processes from agents and checks.
       shareProcessNamespace: true
       # The drain, and then time to save the work that is cut short.
       terminationGracePeriodSeconds: {{ add $workers.drainSeconds 60 }}
@@ -41,6 +42,7 @@ spec:
             {{- end }}
           restartPolicy: Always
           volumeMounts:
+            {{- include "subcrew.natsMount" $ | nindent 12 }}
             - { name: state, mountPath: /var/lib/subcrew }
             {{- if $workers.gitSecret }}
             - { name: git, mountPath: /etc/subcrew/git, readOnly: true }
@@ -53,9 +55,11 @@ spec:
             - secretRef: { name: {{ . | quote }} }
           {{- end }}
           volumeMounts:
+            {{- include "subcrew.natsMount" $ | nindent 12 }}
             - { name: state, mountPath: /var/lib/subcrew }
         {{- end }}
       volumes:
+        {{- include "subcrew.natsVolume" $ | nindent 8 }}
         # Clones and worktrees. The remote holds whatever a finished turn has written.
         - { name: state, emptyDir: {} }
         {{- with $workers.gitSecret }}
@@ -76,7 +80,7 @@ spec:
     - type: nats-jetstream
       metadata:
         natsServerMonitoringEndpoint: {{ $.Release.Name }}-nats.{{ $.Release.Namespace }}.svc:8222
-        account: $G
+        account: subcrew
         stream: SUBCREW_JOBS
         consumer: {{ . }}_any
         lagThreshold: {{ $workers.slots | quote }}

@@ -1,13 +1,16 @@
 //! Settings from the environment. An empty variable counts as absent.
 
-use std::{env, num::NonZeroU16, os::unix::ffi::OsStringExt, process::Command, time::Duration};
+use std::{
+    env, num::NonZeroU16, os::unix::ffi::OsStringExt, path::PathBuf, process::Command,
+    time::Duration,
+};
 
-use subcrew_bus::Deadlines;
+use subcrew_bus::{Deadlines, Servers, Tls};
 use subcrew_proto::start_run_request::Variable;
 use subcrew_telemetry::LogFormat;
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, Result, causes},
     preflight,
     project::Repository,
 };
@@ -81,11 +84,26 @@ pub fn drain() -> Result<Duration> {
     Ok(drain.unwrap_or(Duration::from_secs(10)))
 }
 
-pub fn nats_url() -> Result<String> {
-    text("SUBCREW_NATS_URL").ok_or_else(|| {
+pub fn nats() -> Result<Servers> {
+    let urls = text("SUBCREW_NATS_URL").ok_or_else(|| {
         Error::usage("SUBCREW_NATS_URL is not set")
             .hint("set it to a NATS server with JetStream, such as nats://127.0.0.1:4222")
-    })
+    })?;
+    let hint = "SUBCREW_NATS_CA, SUBCREW_NATS_CERT and SUBCREW_NATS_KEY are the paths of PEM files";
+    let path = |name| text(name).map(PathBuf::from);
+    let identity = match (path("SUBCREW_NATS_CERT"), path("SUBCREW_NATS_KEY")) {
+        (None, None) => None,
+        (Some(certificate), Some(key)) => Some((certificate, key)),
+        _ => {
+            return Err(Error::usage(
+                "a client's certificate needs its key, and a key its certificate",
+            )
+            .hint(hint));
+        }
+    };
+    let tls = Tls::new(path("SUBCREW_NATS_CA"), identity);
+    let tls = tls.map_err(|error| Error::usage(causes(&error)).hint(hint))?;
+    Ok(Servers { urls, tls })
 }
 
 /// Copies of each new stream.

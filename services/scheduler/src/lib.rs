@@ -10,12 +10,13 @@ mod snapshot;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::HashMap, path::PathBuf};
+use std::{collections::HashMap, mem, path::PathBuf};
 
 use anyhow::{Result, bail};
 use futures::StreamExt;
-use subcrew_bus::Bus;
+use subcrew_bus::{Bus, Request};
 use subcrew_domain::Board;
+use subcrew_proto as pb;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
@@ -27,6 +28,7 @@ pub async fn serve(bus: Bus, snapshot: Option<PathBuf>, shutdown: CancellationTo
     tokio::select! {
         () = shutdown.cancelled() => Ok(()),
         () = bus.relay_jobs() => bail!("the job relay stopped"),
+        failed = bus.make_consumers() => failed.and_then(|()| bail!("consumers are no longer made")),
         () = bus.keep_streams() => bail!("the streams are no longer kept"),
         () = measures::queues(&bus) => bail!("the queues are no longer measured"),
         stopped = dispatch(&bus, snapshot) => stopped,
@@ -50,6 +52,14 @@ impl Projects<'_> {
     fn start(&mut self, id: String, board: Board) {
         let handle = project::start(self.bus.clone(), id.clone(), board, &mut self.tasks);
         self.handles.insert(id, handle);
+    }
+
+    async fn take(&mut self, request: Request<pb::Command>) {
+        let (bus, project) = (self.bus, &request.message.project);
+        match subcrew_bus::check_project(project) {
+            Ok(()) => self.handle(project).inbox.take(bus, request).await,
+            Err(error) => tracing::warn!("dropped a command: {error}"),
+        }
     }
 
     /// Each project gives its board once it has taken in what it was sent so far.
@@ -76,6 +86,7 @@ impl Projects<'_> {
 async fn dispatch(bus: &Bus, path: Option<PathBuf>) -> Result<()> {
     // First, or senders that find no scheduler would still be backing off when it is ready.
     let mut commands = bus.commands().await?;
+    let mut worker_commands = bus.worker_commands().await?;
     let snapshot = match &path {
         Some(path) => Snapshot::load(path, bus).await,
         None => Snapshot::default(),
@@ -107,10 +118,18 @@ async fn dispatch(bus: &Bus, path: Option<PathBuf>) -> Result<()> {
                     saving.spawn(projects.save(position, path.clone()));
                 }
             }
-            Some(request) = commands.next() => {
-                match subcrew_bus::check_project(&request.message.project) {
-                    Ok(()) => projects.handle(&request.message.project).inbox.take(bus, request).await,
-                    Err(error) => tracing::warn!("dropped a command: {error}"),
+            Some(request) = commands.next() => projects.take(request).await,
+            Some(mut request) = worker_commands.next() => {
+                match subcrew_domain::from_worker(mem::take(&mut request.message)) {
+                    Ok(command) => {
+                        request.message = command;
+                        projects.take(request).await;
+                    }
+                    Err(refusal) => {
+                        tracing::warn!("refused a worker's command: {}", refusal.message);
+                        let kind = Some(pb::answer::Kind::Refusal(refusal));
+                        bus.reply(&request, &pb::Answer { kind }).await;
+                    }
                 }
             }
         }

@@ -16,6 +16,7 @@ const WORKER: &str = "crew-worker-0";
 fn the_charts_pods_run_a_plan_and_a_stopped_worker_finishes_its_turn() {
     let database = Postgres::start();
     let values = json!({
+        "nats": {"tlsSecret": "nats"},
         "scheduler": {"replicas": 1},
         "gateway": {"replicas": 1, "tlsSecret": "tls"},
         "notifier": {"secret": "notify"},
@@ -28,8 +29,11 @@ fn the_charts_pods_run_a_plan_and_a_stopped_worker_finishes_its_turn() {
         "agents": {"AGENTS_OWN": "given"},
         "git": {"config": ""},
         "tls": {},
+        "nats": {},
     });
     let (mut cluster, rendered) = Deployment::helm(&values, secrets);
+    assert_secrets_are_kept_apart(&cluster, &rendered);
+    cluster.certify_nats();
     let user = user_over_tls(&cluster);
     cluster.start(|_| true);
     cluster.await_ready();
@@ -65,6 +69,25 @@ fn the_charts_pods_run_a_plan_and_a_stopped_worker_finishes_its_turn() {
     until("the ending is told", || {
         fs::read_to_string(cluster.world.spool("told")).is_ok_and(|all| all.contains("\"ending\""))
     });
+}
+
+/// Only the worktree-manager has git's credentials, and only NATS its key.
+fn assert_secrets_are_kept_apart(cluster: &Deployment, rendered: &[Value]) {
+    let manager = format!("{WORKER}.worktree-manager");
+    assert_eq!(cluster.mounting("/etc/subcrew/git"), [manager]);
+    for workload in rendered
+        .iter()
+        .filter(|it| it["metadata"]["name"] != "crew-nats")
+    {
+        let volumes = workload["spec"]["template"]["spec"]["volumes"].as_array();
+        let secrets = volumes.into_iter().flatten().map(|it| &it["secret"]);
+        for secret in secrets.filter(|it| it["secretName"] == "nats") {
+            assert_eq!(
+                secret["items"],
+                json!([{"key": "ca.crt", "path": "ca.crt"}])
+            );
+        }
+    }
 }
 
 /// Fills the gateway's TLS Secret with a certificate that the user trusts.

@@ -30,7 +30,14 @@ impl Deployment {
         let mut it = Self::empty();
         // A copy, so that the checkout's own `.env` and `agents.env` are never read.
         let mut copy = it.world.command("cp", &["-r"]);
-        copy.args(["deploy/compose.yaml", "deploy/helm"].map(source));
+        copy.args(
+            [
+                "deploy/compose.yaml",
+                "deploy/compose.tls.yaml",
+                "deploy/helm",
+            ]
+            .map(source),
+        );
         copy.arg(".");
         output(copy);
         let secrets = it.secrets.iter().map(|(k, v)| format!("{k}={v}\n"));
@@ -58,7 +65,7 @@ impl Deployment {
         let mount = |volume: &Value| {
             // A bind mount's source is absolute.
             let from = self.world.path("volumes").join(text(&volume["source"]));
-            if !from.exists() {
+            if !from.exists() && from.extension().is_none() {
                 fs::create_dir_all(&from).unwrap();
             }
             (text(&volume["target"]).into(), from)

@@ -4,9 +4,11 @@
 //! environment. Only places change: each container, or pod, has a loopback address of its own in place
 //! of its name and of `0.0.0.0`, and a folder in place of each volume.
 
+mod certificates;
 mod collector;
 mod compose;
 mod helm;
+mod nats_client;
 mod network;
 mod receiver;
 
@@ -23,7 +25,9 @@ use crate::{
     postgres::Postgres,
     world::{Outcome, Started, World, program, signal, until},
 };
+pub use certificates::certify;
 pub use collector::{Collector, Jaeger};
+pub use nats_client::NatsClient;
 pub use network::{Network, get};
 pub use receiver::{Received, Receiver};
 
@@ -125,6 +129,16 @@ impl Deployment {
     /// A variable of a container, in this machine's terms.
     pub fn variable(&self, name: &str, variable: &str) -> String {
         self.place(name, &self.containers[name].env[variable])
+    }
+
+    /// The containers that have a volume at `path`.
+    pub fn mounting(&self, path: &str) -> Vec<String> {
+        self.names(|name| {
+            self.containers[name]
+                .mounts
+                .iter()
+                .any(|(at, _)| at == path)
+        })
     }
 
     fn names(&self, wanted: impl Fn(&str) -> bool) -> Vec<String> {

@@ -58,7 +58,7 @@ pub async fn restore(Args { file }: Args) -> Result<Exit> {
 }
 
 async fn connect(streams: Streams) -> Result<Bus> {
-    let bus = Bus::connect_soon(&variables::nats_url()?, streams).await;
+    let bus = Bus::connect_soon(&variables::nats()?, streams).await;
     bus.map_err(|error| Error::usage(causes(&error)).hint("check SUBCREW_NATS_URL"))
 }
 
@@ -90,8 +90,24 @@ async fn request_open_jobs(bus: &Bus) -> Result<()> {
     Ok(())
 }
 
-fn say(verb: &str, Copied { entries, blobs }: &Copied) -> Result<Exit> {
-    let line = format!("{verb} {entries} entries of the log and {blobs} blobs.");
-    terminal::print(Page::new().line(Tone::Plain, line))?;
+fn say(
+    verb: &str,
+    Copied {
+        entries,
+        blobs,
+        damaged,
+    }: &Copied,
+) -> Result<Exit> {
+    let mut lines = vec![format!(
+        "{verb} {entries} entries of the log and {blobs} blobs."
+    )];
+    let left_out =
+        |name| format!("Left out the blob {name:?}, whose content does not fit its name.");
+    lines.extend(damaged.iter().map(left_out));
+    let mut page = Page::new();
+    for line in lines {
+        page.line(Tone::Plain, line);
+    }
+    terminal::print(&page)?;
     Ok(Exit::Done)
 }

@@ -2,7 +2,7 @@
 
 use std::{io, num::NonZeroU32, time::Duration};
 
-use subcrew_bus::{Bus, Misconfigured, Pause, Pool, Streams, WorkerState};
+use subcrew_bus::{Bus, Misconfigured, Pause, Pool, Servers, Streams, WorkerState};
 use subcrew_gateway::Tls;
 use subcrew_host::Host;
 use tokio::net::TcpListener;
@@ -19,6 +19,9 @@ use crate::{
 pub const HELP: &str = "\
 Environment:
   SUBCREW_NATS_URL      the bus, such as nats://user:password@a:4222,nats://b:4222 (required)
+  SUBCREW_NATS_CA       the authorities to trust for TLS with NATS, a PEM file [default: the system's]
+  SUBCREW_NATS_CERT     a certificate for a NATS that verifies its clients, a PEM file
+  SUBCREW_NATS_KEY      its key, a PEM file
   SUBCREW_REPLICAS      copies of each stream that a scheduler creates [default: 3 on a cluster]
   SUBCREW_PROBES        where to answer /healthz and /readyz, such as 127.0.0.1:7451
   SUBCREW_LOG_FORMAT    text or json [default: text]
@@ -63,7 +66,7 @@ pub async fn serve(Args { service }: Args) -> Result<Exit> {
         on_request.cancel();
     });
     hide_environment()?;
-    let (url, drain) = (variables::nats_url()?, variables::drain()?);
+    let (nats, drain) = (variables::nats()?, variables::drain()?);
     let deadlines = variables::deadlines()?;
     let streams = match (service, variables::replicas()?) {
         (Service::Scheduler, replicas) => Streams::Create { replicas },
@@ -74,7 +77,7 @@ pub async fn serve(Args { service }: Args) -> Result<Exit> {
     let prepared = prepare(service).await?;
     let probes = Probes::start(stopping.clone()).await?;
     let starting = async {
-        let mut bus = connect(&url, streams).await?.with_deadlines(deadlines);
+        let mut bus = connect(&nats, streams).await?.with_deadlines(deadlines);
         if let Some(host) = prepared.host().cloned() {
             bus = bus.with_disk(move || host.is_disk_full());
         }
@@ -208,10 +211,10 @@ fn tls() -> Result<Option<Tls>> {
 }
 
 /// Waits for NATS and its streams, unless waiting cannot help.
-async fn connect(url: &str, streams: Streams) -> Result<Bus> {
+async fn connect(nats: &Servers, streams: Streams) -> Result<Bus> {
     let mut pause = Pause::default();
     loop {
-        match Bus::connect_with(url, streams).await {
+        match Bus::connect_with(nats, streams).await {
             Ok(bus) => return Ok(bus),
             Err(error) if error.is::<Misconfigured>() => {
                 return Err(

@@ -10,19 +10,20 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use async_nats::{HeaderMap, header::NATS_EXPECTED_LAST_SEQUENCE};
 use bytes::Bytes;
-use futures::TryStreamExt;
+use futures::{StreamExt, TryStreamExt, stream};
 use prost::Message;
 use sha2::{Digest, Sha256};
 
 use crate::{
     Bus,
-    follow::Follower,
     streams::{LOG, LOG_PREFIX},
-    wire::{self, BLOB},
+    through_election,
+    wire::BLOB,
 };
 
 const HEADING: &[u8] = b"subcrew backup 1\n";
 const DIGEST_BYTES: u64 = 32;
+const ENTRIES_AT_ONCE: usize = 32;
 
 /// A blob, or a message of the log as it was stored, so that fields of a later version survive.
 #[derive(Message)]
@@ -41,6 +42,8 @@ struct Record {
 pub struct Copied {
     pub entries: u64,
     pub blobs: u64,
+    /// Names under which only other bytes are stored, and which are left out.
+    pub damaged: Vec<String>,
 }
 
 impl Bus {
@@ -57,22 +60,29 @@ impl Bus {
             out.write_all(&framed)
         };
         let mut copied = Copied::default();
-        let blobs = self.blobs.list().await?.map_ok(|blob| blob.name);
-        for name in blobs.try_collect::<Vec<_>>().await? {
+        for name in self.blob_names().await? {
+            let Some(bytes) = through_election(|| self.read_blob(&name)).await? else {
+                copied.damaged.push(name);
+                continue;
+            };
             write(Record {
-                bytes: self.blob(&name).await?.into(),
+                bytes: bytes.into(),
                 ..Record::default()
             })?;
             copied.blobs += 1;
         }
-        let mut log = Follower::new(self, LOG, format!("{LOG_PREFIX}>"), 0);
-        let mut position = 0;
-        while position < end {
-            let message;
-            (position, message) = log.next().await;
+        // A consumer would need a scheduler to make it.
+        let read = |position| through_election(move || self.message_at(LOG, position));
+        let mut log = stream::iter(1..=end).map(read).buffered(ENTRIES_AT_ONCE);
+        while let Some(found) = log.try_next().await? {
+            let Some(message) = found else { continue };
+            let Some(project) = message.subject.strip_prefix(LOG_PREFIX) else {
+                continue;
+            };
+            let blob = message.headers.get(BLOB);
             write(Record {
-                project: message.subject[LOG_PREFIX.len()..].into(),
-                blob: wire::header(&message, BLOB).into(),
+                project: project.into(),
+                blob: blob.map_or("", |name| name.as_str()).into(),
                 bytes: message.payload,
             })?;
             copied.entries += 1;

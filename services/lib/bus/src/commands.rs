@@ -10,8 +10,10 @@ use subcrew_telemetry::TRACEPARENT;
 
 use crate::{Bus, Pause, wire};
 
-const SUBJECT: &str = "subcrew.commands";
-const QUEUE_GROUP: &str = "schedulers";
+const COMMANDS: &str = "subcrew.commands";
+/// Workers' claims and reports. In a cluster they may publish to this subject, and not to the other.
+const REPORTS: &str = "subcrew.reports";
+pub const QUEUE_GROUP: &str = "schedulers";
 const TIMEOUT: Duration = Duration::from_secs(3);
 
 /// A message that waits for its reply.
@@ -19,6 +21,16 @@ pub struct Request<M> {
     pub message: M,
     pub traceparent: String,
     pub(crate) reply: Subject,
+}
+
+fn fresh(project: &str, actor: &str, kind: pb::command::Kind) -> pb::Command {
+    pb::Command {
+        project: project.into(),
+        id: uuid::Uuid::new_v4().to_string(),
+        actor: actor.into(),
+        kind: Some(kind),
+        ..pb::Command::default()
+    }
 }
 
 impl Bus {
@@ -29,34 +41,39 @@ impl Bus {
         actor: &str,
         kind: pb::command::Kind,
     ) -> Result<pb::Accepted, pb::Refusal> {
-        self.send(&pb::Command {
-            project: project.into(),
-            id: uuid::Uuid::new_v4().to_string(),
-            actor: actor.into(),
-            kind: Some(kind),
-            ..pb::Command::default()
-        })
-        .await
+        self.send(&fresh(project, actor, kind)).await
+    }
+
+    /// The same for a worker's claim or report.
+    pub(crate) async fn worker_command(
+        &self,
+        project: &str,
+        actor: &str,
+        kind: pb::command::Kind,
+    ) -> Result<pb::Accepted, pb::Refusal> {
+        let command = fresh(project, actor, kind);
+        self.repeat(REPORTS, &command, false).await
     }
 
     /// Repeats the command until a scheduler decides it. A caller that cannot wait sets its own limit.
     pub async fn send(&self, command: &pb::Command) -> Result<pb::Accepted, pb::Refusal> {
-        self.repeat(command, false).await
+        self.repeat(COMMANDS, command, false).await
     }
 
     /// The same, but a scheduler that is busy refuses it.
     pub async fn offer(&self, command: &pb::Command) -> Result<pb::Accepted, pb::Refusal> {
-        self.repeat(command, true).await
+        self.repeat(COMMANDS, command, true).await
     }
 
     async fn repeat(
         &self,
+        subject: &'static str,
         command: &pb::Command,
         mut gives_way: bool,
     ) -> Result<pb::Accepted, pb::Refusal> {
         let mut pause = Pause::default();
         loop {
-            match self.send_once(command).await {
+            match self.send_once(subject, command).await {
                 Ok(pb::answer::Kind::Accepted(accepted)) => return Ok(accepted),
                 Ok(pb::answer::Kind::Refusal(refusal)) => return Err(refusal),
                 Ok(pb::answer::Kind::Busy(refusal)) if gives_way => return Err(refusal),
@@ -68,20 +85,30 @@ impl Bus {
         }
     }
 
-    async fn send_once(&self, command: &pb::Command) -> Result<pb::answer::Kind> {
+    async fn send_once(
+        &self,
+        subject: &'static str,
+        command: &pb::Command,
+    ) -> Result<pb::answer::Kind> {
         let (headers, payload) = self.pack(command).await?;
         let request = async_nats::Request::new()
             .headers(headers)
             .payload(payload)
             .timeout(Some(TIMEOUT));
-        let reply = self.client.send_request(SUBJECT, request).await?;
+        let reply = self.client.send_request(subject, request).await?;
         let answer: pb::Answer = self.unpack(&reply).await?;
         answer.kind.context("the answer is empty")
     }
 
     /// This scheduler's share of the commands.
     pub async fn commands(&self) -> Result<BoxStream<'static, Request<pb::Command>>> {
-        let subscriber = self.client.queue_subscribe(SUBJECT, QUEUE_GROUP.into());
+        let subscriber = self.client.queue_subscribe(COMMANDS, QUEUE_GROUP.into());
+        Ok(self.requests(subscriber.await?))
+    }
+
+    /// Its share of what workers send, which may be any command.
+    pub async fn worker_commands(&self) -> Result<BoxStream<'static, Request<pb::Command>>> {
+        let subscriber = self.client.queue_subscribe(REPORTS, QUEUE_GROUP.into());
         Ok(self.requests(subscriber.await?))
     }
 

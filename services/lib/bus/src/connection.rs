@@ -10,7 +10,7 @@ use async_nats::{ConnectErrorKind, ConnectOptions, Event, ServerAddr, connection
 use percent_encoding::percent_decode_str;
 use tokio::sync::watch;
 
-use crate::{Bus, Pause, Streams, streams, through_election};
+use crate::{Bus, Pause, Streams, Tls, streams, through_election, tls};
 
 /// Three unanswered pings end a connection, so a server that vanished is left after half a minute.
 const PING: Duration = Duration::from_secs(10);
@@ -27,16 +27,38 @@ impl fmt::Display for Misconfigured {
 
 impl std::error::Error for Misconfigured {}
 
+/// Where NATS is.
+#[derive(Clone)]
+pub struct Servers {
+    /// Separated by commas. Credentials are taken from the first.
+    pub urls: String,
+    /// If it names a file, nothing is sent without TLS, whatever the URLs' scheme.
+    pub tls: Tls,
+}
+
+impl Servers {
+    fn addresses(&self) -> Result<Vec<ServerAddr>, Misconfigured> {
+        let address = |url: &str| match url.strip_prefix("nats://") {
+            Some(rest) if self.tls.is_set() => format!("tls://{rest}").parse(),
+            _ => url.parse(),
+        };
+        let all: Result<_, _> = self.urls.split(',').map(str::trim).map(address).collect();
+        let form = "nats://user:password@host:4222,nats://other:4222";
+        all.map_err(|_| Misconfigured(format!("the NATS URL is not like {form}")))
+    }
+}
+
 impl Bus {
     /// Connects, and creates the streams that are missing. See [`Bus::connect_with`].
     pub async fn connect(urls: &str) -> Result<Self> {
-        Self::connect_with(urls, Streams::Create { replicas: None }).await
+        let (urls, tls) = (urls.into(), Tls::default());
+        Self::connect_with(&Servers { urls, tls }, Streams::Create { replicas: None }).await
     }
 
     /// Allows for servers that have only just started, and are electing their leaders.
-    pub async fn connect_soon(urls: &str, streams: Streams) -> Result<Self> {
+    pub async fn connect_soon(servers: &Servers, streams: Streams) -> Result<Self> {
         through_election(|| async {
-            match Self::connect_with(urls, streams).await {
+            match Self::connect_with(servers, streams).await {
                 Err(error) if error.is::<Misconfigured>() => Ok(Err(error)),
                 tried => tried.map(Ok),
             }
@@ -44,29 +66,28 @@ impl Bus {
         .await?
     }
 
-    /// Connects to one of the comma-separated `urls`. Credentials are taken from the first.
-    pub async fn connect_with(urls: &str, streams: Streams) -> Result<Self> {
-        let servers = urls.split(',').map(|url| url.trim().parse());
-        let Ok(servers) = servers.collect::<Result<Vec<ServerAddr>, _>>() else {
-            let form = "nats://user:password@host:4222,nats://other:4222";
-            bail!(Misconfigured(format!("the NATS URL is not like {form}")));
-        };
+    /// Connects to one of the servers.
+    pub async fn connect_with(servers: &Servers, streams: Streams) -> Result<Self> {
+        let addresses = servers.addresses()?;
         let connected = watch::Sender::new(Instant::now());
-        let client = match options(&servers[0], connected.clone())
-            .connect(servers)
-            .await
-        {
+        let options = servers
+            .tls
+            .add_to(options(&addresses[0], connected.clone()));
+        let client = match options.connect(addresses).await {
+            Ok(client) => client,
             Err(error) if is_denial(error.kind()) => {
                 bail!(Misconfigured(format!("NATS refuses this user: {error}")))
             }
-            client => client.context("cannot connect to NATS")?,
+            Err(error) => match tls::fault(&error) {
+                Some(fault) => bail!(Misconfigured(fault)),
+                None => return Err(error).context("cannot connect to NATS"),
+            },
         };
         let jetstream = async_nats::jetstream::new(client.clone());
-        let blobs = streams::open(&client, &jetstream, streams).await?;
+        streams::open(&client, &jetstream, streams).await?;
         Ok(Self {
             client,
             jetstream,
-            blobs,
             streams,
             connected,
             has_own_server: false,

@@ -44,7 +44,7 @@ pub struct Queue {
     pub taken: usize,
 }
 
-const RELAY: &str = "job-relay";
+pub const RELAY: &str = "job-relay";
 /// How long an entry with a job of an unknown kind is put aside.
 const UNKNOWN_AGAIN: Duration = Duration::from_secs(30);
 

@@ -8,6 +8,7 @@ mod backup;
 mod blobs;
 mod commands;
 mod connection;
+mod consumers;
 mod deadlines;
 mod doubt;
 mod follow;
@@ -21,6 +22,7 @@ mod providers;
 mod recalls;
 mod streams;
 mod subscription;
+mod tls;
 mod wire;
 mod worker;
 mod worktrees;
@@ -33,7 +35,7 @@ use async_nats::jetstream;
 pub use backup::{Backup, Copied};
 pub use blobs::blob_name;
 pub use commands::Request;
-pub use connection::Misconfigured;
+pub use connection::{Misconfigured, Servers};
 pub use deadlines::Deadlines;
 pub use jobs::{Pool, Queue};
 pub use log::Logged;
@@ -41,6 +43,7 @@ pub use pause::Pause;
 use pause::through_election;
 pub use presence::{HeldJob, HostState, WorkerState};
 pub use streams::Streams;
+pub use tls::Tls;
 pub use worker::Worker;
 pub use worktrees::no_worktree_manager;
 
@@ -49,7 +52,6 @@ pub use worktrees::no_worktree_manager;
 pub struct Bus {
     client: async_nats::Client,
     jetstream: jetstream::Context,
-    blobs: jetstream::object_store::ObjectStore,
     streams: Streams,
     /// When the last outage ended. Its receivers are told of each new connection to a server.
     connected: tokio::sync::watch::Sender<Instant>,

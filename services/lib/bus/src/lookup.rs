@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use async_nats::jetstream::stream::LastRawMessageErrorKind;
+use async_nats::jetstream::{
+    message::StreamMessage,
+    stream::{RawMessageError, RawMessageErrorKind},
+};
 use futures::TryStreamExt;
 
 use crate::{Bus, through_election};
@@ -31,12 +34,39 @@ impl Bus {
         &self,
         stream: &str,
         subject: &str,
-    ) -> Result<Option<async_nats::jetstream::message::StreamMessage>> {
+    ) -> Result<Option<StreamMessage>> {
         let stream = self.jetstream.get_stream_no_info(stream).await?;
-        match stream.get_last_raw_message_by_subject(subject).await {
-            Ok(message) => Ok(Some(message)),
-            Err(error) if error.kind() == LastRawMessageErrorKind::NoMessageFound => Ok(None),
-            Err(error) => Err(error.into()),
-        }
+        if_found(stream.get_last_raw_message_by_subject(subject).await)
+    }
+
+    /// The subject's first message past the position `after`.
+    pub(crate) async fn next_message(
+        &self,
+        stream: &str,
+        subject: &str,
+        after: u64,
+    ) -> Result<Option<StreamMessage>> {
+        let stream = self.jetstream.get_stream_no_info(stream).await?;
+        if_found(
+            stream
+                .get_first_raw_message_by_subject(subject, after + 1)
+                .await,
+        )
+    }
+
+    pub(crate) async fn message_at(
+        &self,
+        stream: &str,
+        position: u64,
+    ) -> Result<Option<StreamMessage>> {
+        let stream = self.jetstream.get_stream_no_info(stream).await?;
+        if_found(stream.get_raw_message(position).await)
+    }
+}
+
+fn if_found(message: Result<StreamMessage, RawMessageError>) -> Result<Option<StreamMessage>> {
+    match message {
+        Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
+        message => Ok(Some(message?)),
     }
 }

@@ -7,7 +7,6 @@ use async_nats::{
     Client,
     jetstream::{
         Context,
-        object_store::ObjectStore,
         stream::{Config, DiscardPolicy, RetentionPolicy, StorageType},
     },
 };
@@ -21,7 +20,7 @@ pub const LIVE: &str = "SUBCREW_LIVE";
 pub const HOSTS: &str = "KV_subcrew_hosts";
 pub const DRAINS: &str = "KV_subcrew_drains";
 pub const PROVIDERS: &str = "KV_subcrew_providers";
-pub const BLOBS: &str = "subcrew_blobs";
+pub const BLOBS: &str = "OBJ_subcrew_blobs";
 
 pub const LOG_PREFIX: &str = "subcrew.log.";
 /// A subject of the log that no project can have.
@@ -32,6 +31,8 @@ pub const LIVE_PREFIX: &str = "subcrew.live.";
 pub const HOSTS_PREFIX: &str = "$KV.subcrew_hosts.";
 pub const DRAINS_PREFIX: &str = "$KV.subcrew_drains.";
 pub const PROVIDERS_PREFIX: &str = "$KV.subcrew_providers.";
+pub const CHUNKS_PREFIX: &str = "$O.subcrew_blobs.C.";
+pub const COPIES_PREFIX: &str = "$O.subcrew_blobs.M.";
 
 /// Older clusters store both of two racing appends, or can lose a whole stream.
 const OLDEST_REPLICATING: [u32; 3] = [2, 10, 23];
@@ -90,17 +91,20 @@ fn configs() -> Vec<Config> {
         bucket(PROVIDERS, PROVIDERS_PREFIX),
         // The client's own object store lets a replica that lags say that a new blob is missing.
         Config {
-            name: format!("OBJ_{BLOBS}"),
-            subjects: vec![format!("$O.{BLOBS}.C.>"), format!("$O.{BLOBS}.M.>")],
+            name: BLOBS.into(),
+            subjects: vec![format!("{CHUNKS_PREFIX}>"), format!("{COPIES_PREFIX}>")],
             discard: DiscardPolicy::New,
-            allow_rollup: true,
+            // With roll-ups, which an object store usually allows, any writer could empty it.
+            allow_rollup: false,
+            deny_delete: true,
+            deny_purge: true,
             ..Config::default()
         },
     ]
 }
 
 /// Succeeds once every stream is there.
-pub async fn open(client: &Client, jetstream: &Context, streams: Streams) -> Result<ObjectStore> {
+pub async fn open(client: &Client, jetstream: &Context, streams: Streams) -> Result<()> {
     let server = client.server_info();
     for mut config in configs() {
         let stream = match streams {
@@ -111,7 +115,7 @@ pub async fn open(client: &Client, jetstream: &Context, streams: Streams) -> Res
                 let made = jetstream.get_or_create_stream(config).await;
                 made.context("cannot set up JetStream; is it enabled, and are its servers up?")?
             }
-            Streams::ExpectStored if config.name != LOG && !config.name.ends_with(BLOBS) => {
+            Streams::ExpectStored if config.name != LOG && config.name != BLOBS => {
                 continue;
             }
             Streams::Expect | Streams::ExpectStored => {
@@ -121,7 +125,7 @@ pub async fn open(client: &Client, jetstream: &Context, streams: Streams) -> Res
         };
         check_replicas(stream.cached_info().config.num_replicas, &server.version)?;
     }
-    Ok(jetstream.get_object_store(BLOBS).await?)
+    Ok(())
 }
 
 fn check_replicas(replicas: usize, version: &str) -> Result<()> {

@@ -154,6 +154,10 @@ where
         if matches!(self.pool, Pool::Implementer | Pool::Reviewer) {
             self.bus.await_worktree_manager(&self.worker.host).await;
         }
+        // A cluster cannot tell that a puller of another account has gone, and would send it a ticket
+        // that then waits out its lease. So a worker that is stopping lets its last pull run out.
+        let is_cluster = self.bus.client.server_info().cluster.is_some();
+        let _pulling = is_cluster.then(|| self.bus.duty.jobs.token());
         let Some(message) = self.bus.pull(queue).await? else {
             return Ok(());
         };
@@ -190,7 +194,7 @@ where
         let ticket: pb::Ticket = self.bus.unpack(message).await?;
         let info = message.info().map_err(|error| anyhow!(error))?;
         let actor = format!("{}@{}", self.pool.name(), self.worker.host);
-        let command = |kind| self.bus.command(&ticket.project, &actor, kind);
+        let command = |kind| self.bus.worker_command(&ticket.project, &actor, kind);
         let is_over = |refusal: pb::Refusal| refusal.code() != pb::RefusalCode::Superseded;
 
         let watch = self.leases.watch(&ticket);

@@ -1,6 +1,7 @@
 //! Blobs on a real NATS server.
 
-use subcrew_bus::Bus;
+use base64::{Engine, engine::general_purpose::URL_SAFE};
+use subcrew_bus::{Bus, blob_name};
 use subcrew_tests::lone_nats::LoneNats;
 
 #[tokio::test(flavor = "multi_thread")]
@@ -31,4 +32,29 @@ async fn writers_of_one_blob_never_take_it_from_its_readers() {
     let stream = jetstream.get_stream("OBJ_subcrew_blobs").await.unwrap();
     let state = &stream.cached_info().state;
     assert_eq!(state.messages, state.last_sequence);
+}
+
+#[tokio::test]
+async fn other_bytes_under_a_blobs_name_hide_it_neither_before_nor_after_it_is_stored() {
+    let nats = LoneNats::start().await;
+    let bus = Bus::connect(&nats.url).await.unwrap();
+    let jetstream = async_nats::jetstream::new(async_nats::connect(&nats.url).await.unwrap());
+    let name = blob_name(b"a brief");
+    let copies = format!("$O.subcrew_blobs.M.{}", URL_SAFE.encode(&name));
+    let plant = async || {
+        for (subject, payload) in [
+            ("$O.subcrew_blobs.C.other", "other bytes"),
+            (&copies, r#"{"nuid": "other", "chunks": 5}"#),
+            (&copies, "no JSON"),
+        ] {
+            let sent = jetstream.publish(subject.to_owned(), payload.into());
+            sent.await.unwrap().await.unwrap();
+        }
+    };
+
+    plant().await;
+    assert!(bus.blob(&name).await.is_err());
+    bus.put_blob(b"a brief").await.unwrap();
+    plant().await;
+    assert_eq!(bus.blob(&name).await.unwrap(), b"a brief");
 }
