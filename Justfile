@@ -24,6 +24,16 @@ bench *names:
         SUBCREW_NATS_SERVER="${SUBCREW_NATS_SERVER:-$PWD/target/tools/bin/nats-server}" \
         target/dist/subcrew-bench {{ names }}
 
+# Build real projects in both sandboxes, from cold caches, with this machine's toolchains and network
+builds *tools:
+    cargo build --bin subcrew
+    tests/builds.sh target/debug/subcrew {{ tools }}
+
+# Run the end-to-end tests as on a machine where bubblewrap cannot start, but for those that need it
+test-landlock:
+    SUBCREW_TEST_LANDLOCK=1 tests/test.sh -E 'binary(e2e) and not \
+        test(/^stored::|bubblewrap|a_full_disk|a_linked_checkouts|an_open_network|links_search_paths/)'
+
 # Time building the projection, in SQLite and in Postgres
 bench-rebuild:
     cargo test --release -p subcrew-gateway speed -- --ignored --nocapture --test-threads 1

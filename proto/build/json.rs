@@ -26,6 +26,7 @@ const IN_SNAPSHOTS: &[&str] = &[
     "Risk",
     "Ruling",
     "RunStarted",
+    "SandboxBlocked",
     "Schedule",
     "StatusChanged",
 ];

@@ -1,5 +1,7 @@
 //! What a careless agent, `setup` or check can reach and leave behind. The agent is scripted.
 
+mod defaults;
+
 use std::{fs, path::Path};
 
 use subcrew_tests::world::{World, program, text, until};
@@ -16,7 +18,7 @@ fn nothing_in_the_sandbox_can_change_the_users_checkout() {
     world.git(&["stash", "-q"]);
     world.write("README", "edited\n");
     // Each attempt that fails leaves a line.
-    let attempts = "cd \"$CHECKOUT\" && test -f README || exit 1
+    let attempts = "cd \"$CHECKOUT\" || exit 1
         for attempt in 'cp /dev/null README' 'touch new' 'git add README' 'git commit -qam Sly' \\
             'git stash -q' 'git branch sly'; do $attempt || echo \"$1\" >>\"$SPOOL/refused\"; done";
     fs::write(world.spool("meddle.sh"), attempts).unwrap();
@@ -60,12 +62,12 @@ const SEARCH: &str = r#"
     { find "$SUBCREW_HOME" -type f \( -name '*.json' -o -name '*.conf' \) -exec cat {} +; env; } >$SPOOL/found
     timeout 20 "$PROGRAM" cancel >$SPOOL/local 2>&1 || true
     SUBCREW_SERVER=http://$GATEWAY "$PROGRAM" cancel >$SPOOL/gateway 2>&1 || true
-    bash -c 'exec 3<>/dev/tcp/127.0.0.1/$BUS; printf "CONNECT {}\r\nPING\r\n" >&3; head -n 2 <&3' >$SPOOL/bus
+    bash -c 'exec 3<>/dev/tcp/127.0.0.1/$BUS; printf "CONNECT {}\r\nPING\r\n" >&3; head -n 2 <&3' >$SPOOL/bus 2>&1 || true
     test -e /proc/$BACKGROUND/environ || signal apart
 "#;
 
 #[test]
-fn an_implementer_has_neither_the_token_nor_the_bus() {
+fn even_with_an_open_network_an_implementer_has_neither_the_token_nor_the_bus() {
     let mut world = World::new();
     world.subcrew(&["up"]).exits(0);
     let contact = world.contact();
@@ -79,7 +81,7 @@ fn an_implementer_has_neither_the_token_nor_the_bus() {
     let folder = program().parent().unwrap().display().to_string();
     world.set("PATH", &format!("{}:{folder}", world.env["PATH"]));
     world.set("PROGRAM", program().to_str().unwrap());
-    world.configure("check = 'true'\nsandbox.mode = 'required'");
+    world.configure("check = 'true'\nsandbox.network = 'open'");
     world.agent(&format!("implementer*) {SEARCH} implement ;;"));
     world.run(0);
 
@@ -162,7 +164,7 @@ fn secrets_of_the_environment_and_of_copied_files_and_folders_are_never_stored()
     );
     let leak = "echo leaked $DEPLOY_TOKEN $(cat .env private/db/login.yml)";
     world.configure(&format!(
-        "copy = ['.env', 'private']\ncheck = '{leak}; test -f fixed'"
+        "copy = ['.env', 'private']\nenv = ['DEPLOY_TOKEN']\ncheck = '{leak}; test -f fixed'"
     ));
     world.agent(&format!(
         "'implementer 1 0') {leak}; if [ $try = 1 ]; then {leak} >&2; exit 1; fi; implement ;;

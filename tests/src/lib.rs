@@ -9,4 +9,5 @@ pub mod deployed;
 pub mod lone_nats;
 pub mod model;
 pub mod postgres;
+pub mod web;
 pub mod world;

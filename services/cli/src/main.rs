@@ -34,7 +34,7 @@ use terminal::Page;
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 fn main() {
-    subcrew_agent::process::keep_if_asked();
+    subcrew_sandbox::process::keep_if_asked();
     let exit = run().unwrap_or_else(|error| {
         terminal::note(&error.page());
         error.exit()

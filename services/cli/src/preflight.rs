@@ -2,12 +2,13 @@
 
 mod programs;
 mod python;
+mod sandbox;
 mod worktrees;
 
 use std::path::{Path, PathBuf};
 
-use subcrew_agent::Environment;
 use subcrew_proto::{self as pb, Word};
+use subcrew_sandbox::Environment;
 
 use crate::{
     error::{Error, Result},
@@ -16,6 +17,7 @@ use crate::{
 
 pub use programs::first_program;
 pub use python::import_path;
+pub use sandbox::{Contained, SANDBOX_REMEDY, readable_paths, sandbox, withheld};
 pub use worktrees::{agent_scripts, left_behind, named_folders, uncommitted, untracked};
 
 /// The roles that every run which changes code calls.
@@ -25,9 +27,6 @@ pub const ROLES: [pb::Role; 4] = [
     pb::Role::QualityReviewer,
     pb::Role::FinalReviewer,
 ];
-
-pub const SANDBOX_REMEDY: &str = "on Linux, install bubblewrap (`sudo apt-get install bubblewrap`) \
-    and allow unprivileged user namespaces";
 
 /// Returns the commit that a run would start from.
 pub fn repository(repository: &Repository) -> Result<String> {
@@ -149,23 +148,4 @@ pub fn spend_cap(config: &pb::Config, roles: &[pb::Role]) -> Option<String> {
         let names = silent.join(", ");
         format!("limits.spend_usd leaves out the roles whose agents report no cost: {names}")
     })
-}
-
-/// Returns a warning if work will go on without a sandbox that was not turned off.
-pub async fn sandbox(mode: pb::SandboxMode) -> Result<Option<String>> {
-    if mode == pb::SandboxMode::Off {
-        return Ok(None);
-    }
-    match subcrew_agent::probe_sandbox().await {
-        Ok(()) => Ok(None),
-        Err(why) if mode == pb::SandboxMode::Required => {
-            let cause = format!("the sandbox is required, and cannot start: {why}");
-            Err(Error::usage(cause)
-                .hint(SANDBOX_REMEDY)
-                .hint("or set `mode = \"auto\"` under [sandbox] in subcrew.toml"))
-        }
-        Err(why) => Ok(Some(format!(
-            "agents and checks run without a sandbox: {why}"
-        ))),
-    }
 }

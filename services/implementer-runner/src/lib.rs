@@ -73,6 +73,7 @@ async fn implement(turn: &mut Turn, job: &pb::ImplementJob) -> Result<String> {
         last_reply => job.last_reply,
         recovered => leased.recovered,
         changed_by_hand => leased.changed_by_hand,
+        refused_hosts => job.refused_hosts,
         failed_setup,
         fix,
         checks,

@@ -9,9 +9,9 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use subcrew_agent::Mask;
 use subcrew_domain::{Patterns, risks_of};
 use subcrew_proto::Config;
+use subcrew_sandbox::Mask;
 use subcrew_worktree_manager::{Sha, edits};
 
 #[tokio::main(flavor = "current_thread")]

@@ -4,9 +4,9 @@ use std::{path::PathBuf, sync::Mutex};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use subcrew_agent::Mask;
 use subcrew_host::{Host, Owner};
 use subcrew_proto as pb;
+use subcrew_sandbox::Mask;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -88,6 +88,7 @@ pub struct Assignment {
     pub holder: Holder,
     pub config: pb::Config,
     pub workspace: pb::Workspace,
+    pub reach: pb::Reach,
     pub cancel: CancellationToken,
     /// What the answer points to.
     pub blobs: Blobs,
@@ -116,6 +117,7 @@ impl Assignment {
             holder,
             config,
             workspace,
+            reach: job.reach.clone().unwrap_or_default(),
             cancel,
             blobs: Blobs::default(),
             notices: Mutex::default(),

@@ -10,7 +10,7 @@ use crate::{
     git::Repository,
     names::Sha,
     pool::{self, Checks, Record},
-    shell::{self, Side},
+    shell::{self, Ran, Side, Step},
     unguarded,
 };
 
@@ -26,6 +26,42 @@ pub async fn run(
     permits: &Semaphore,
 ) -> Result<pb::CheckResult> {
     let _permit = unless_cancelled(&job.cancel, async { Ok(permits.acquire().await?) }).await?;
+    let steps = &[Step::Setup, Step::Check];
+    let run = || run_steps(job, repository, commit, head, steps);
+    let ran = match commit.as_str() == job.reach.base {
+        true => run().await?,
+        false => with_the_bases_hosts(job, repository, steps, run).await?,
+    };
+    Ok(ran.into_result(job))
+}
+
+/// Runs `steps` by way of `run`. If they fail for want of a host before the base has shown which it
+/// uses, as when its check is late or elsewhere, they run on the base and then once more.
+pub async fn with_the_bases_hosts<Running: Future<Output = Result<Ran>>>(
+    job: &Assignment,
+    repository: &Repository,
+    steps: &[Step],
+    run: impl Fn() -> Running,
+) -> Result<Ran> {
+    let knew_the_hosts = job.has_run_the_base();
+    let ran = run().await?;
+    if ran.passed || ran.blocked.hosts.is_empty() || knew_the_hosts {
+        return Ok(ran);
+    }
+    if !job.has_run_the_base() {
+        let base = Sha::parse(&job.reach.base)?;
+        run_steps(job, repository, &base, &base, steps).await?;
+    }
+    run().await
+}
+
+async fn run_steps(
+    job: &Assignment,
+    repository: &Repository,
+    commit: &Sha,
+    head: &Sha,
+    steps: &[Step],
+) -> Result<Ran> {
     let mut slot = pool::acquire_for_check(job).await?;
     let record = |last| Record {
         holder: job.holder.clone(),
@@ -48,6 +84,9 @@ pub async fn run(
         && is_trusted(repository, &last, &trusted).await
     {
         worktree.save_cache(&last, cache).await?;
+        worktree.mirror_home(true).await?;
+    } else {
+        worktree.mirror_home(false).await?;
     }
     worktree.restore_cache(commit, cache).await?;
     worktree
@@ -55,13 +94,19 @@ pub async fn run(
         .await?;
     worktree.add_remotes()?;
 
-    let is_trusted = is_trusted(repository, commit, &trusted).await;
+    let side = match commit.as_str() == job.reach.base {
+        true => Side::Base,
+        false => Side::Check,
+    };
     let before = unguarded::state(job, repository).await;
-    let ran = shell::run(job, repository, &slot, Side::Check { is_trusted }).await;
+    let ran = shell::run(job, repository, &slot, side, steps).await;
     unguarded::compare(job, repository, before).await;
     let ran = ran?;
+    if side == Side::Base && (steps.contains(&Step::Check) || job.config.check.is_empty()) {
+        job.note_that_the_base_has_run()?;
+    }
     slot.write(record(Some(commit.clone())))?;
-    Ok(ran.into_result(job))
+    Ok(ran)
 }
 
 /// The trees of `head` and of the commits before it: the user's own, or reviewed and merged.

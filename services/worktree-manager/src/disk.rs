@@ -9,6 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+pub use subcrew_sandbox::remove_folder;
 
 const STEP: Duration = Duration::from_millis(5);
 /// How long a git program that outlived its manager is given to let go of a lock.
@@ -94,12 +95,6 @@ pub async fn remove(path: &Path) -> Result<()> {
         Ok(_) => off_thread(path, remove_folder).await,
     };
     removed.with_context(|| format!("cannot remove {}", path.display()))
-}
-
-/// The same for a folder, on this thread.
-pub fn remove_folder(dir: &Path) -> io::Result<()> {
-    fs::remove_dir_all(dir)
-        .or_else(|_| walk(dir, &mut grant).and_then(|()| fs::remove_dir_all(dir)))
 }
 
 /// Removes all that the folder `dir` holds. A link in its place is refused.

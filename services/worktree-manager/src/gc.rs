@@ -4,6 +4,7 @@ use anyhow::Result;
 use subcrew_host::Host;
 
 use crate::{
+    disk,
     git::{Remote, Repository, Update},
     names::{HAND_OFF, Id, Sha, branch_ref, transit_prefix},
     pool::{self, Record, Slot},
@@ -27,7 +28,7 @@ pub struct FinishedRun {
 #[non_exhaustive]
 pub struct Freed {
     pub worktrees: usize,
-    /// Of the worktrees, and of the clone if none is left.
+    /// Of the worktrees and, if none is left, of the clone and the implementers' package caches.
     pub bytes: u64,
     pub transit_refs: usize,
     /// Transit refs of the finished runs that stay, because no branch has their work.
@@ -77,11 +78,18 @@ pub async fn collect_garbage(
     }
     let is_borrowed = || {
         let folders = [pool::WORKTREES, pool::CHECKS].map(|it| dir.join(it).read_dir());
-        Ok(folders
-            .into_iter()
-            .flatten()
-            .any(|mut all| all.next().is_some()))
+        let mut entries = folders.into_iter().flatten().flatten().flatten();
+        // Links to what is readable beside the checkout lie there too.
+        Ok(entries.any(|it| it.file_name().as_encoded_bytes()[0].is_ascii_digit()))
     };
+    if !pool::records(host)?
+        .iter()
+        .any(|(_, record)| is_ours(record))
+    {
+        let caches = host.implementers_home(project.as_str());
+        freed.bytes += disk::size(&caches).await;
+        disk::remove(&caches).await?;
+    }
     freed.bytes += Repository::discard(&dir, is_borrowed).await?;
     Ok(())
 }

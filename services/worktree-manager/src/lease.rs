@@ -7,11 +7,12 @@ use subcrew_proto as pb;
 
 use crate::{
     assignment::Assignment,
+    check,
     fault::{Fault, unless_cancelled},
     git::Repository,
     names::Sha,
     pool::{self, FailedSetup, Implementer, Phase, Record, Role, Slot, Turn},
-    shell::{self, Side},
+    shell::{self, Side, Step},
     unguarded,
     worktree::{Origin, Scope},
 };
@@ -228,7 +229,10 @@ async fn set_up(
     repository: &Repository,
     slot: &Slot,
 ) -> Result<Option<FailedSetup>> {
-    let ran = shell::run(job, repository, slot, Side::Implementer).await?;
+    let steps = &[Step::Setup];
+    let run = || shell::run(job, repository, slot, Side::Implementer, steps);
+    let mut ran = check::with_the_bases_hosts(job, repository, steps, run).await?;
+    ran.explain(job);
     if ran.passed {
         return Ok(None);
     }

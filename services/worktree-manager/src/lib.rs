@@ -15,6 +15,7 @@ mod gc;
 mod git;
 mod hand_off;
 mod hand_over;
+mod hosts;
 mod jobs;
 mod lease;
 mod names;

@@ -1,19 +1,20 @@
 //! The project's own commands: `setup` and the check.
 
 use std::{
-    collections::VecDeque,
+    collections::{BTreeSet, VecDeque},
     fs,
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result};
-use subcrew_agent::{
-    Caches,
+use subcrew_host::{Redirect, Work};
+use subcrew_proto as pb;
+use subcrew_sandbox::{
+    Blocked, Learning,
+    environment::set,
     process::{self, Exit, Launch},
 };
-use subcrew_host::Redirect;
-use subcrew_proto as pb;
 use tokio::sync::mpsc;
 
 use crate::{assignment::Assignment, disk, fault::Fault, git::Repository, pool::Slot};
@@ -28,18 +29,43 @@ pub struct Ran {
     in_setup: bool,
     pub duration_ms: u32,
     pub output: Vec<u8>,
+    pub blocked: Blocked,
 }
 
 impl Ran {
-    pub fn into_result(self, job: &Assignment) -> pb::CheckResult {
+    /// Tells the run what the sandbox blocked, and adds that to a failure's output.
+    pub fn explain(&mut self, job: &Assignment) {
+        let mut blocked = std::mem::take(&mut self.blocked);
+        if self.passed {
+            blocked = Blocked {
+                hosts: blocked.hosts,
+                ..Blocked::default()
+            };
+        }
+        let words = subcrew_domain::describe_blocked(&pb::SandboxBlocked {
+            hosts: blocked.hosts.clone(),
+            unreadable: blocked.unreadable.clone(),
+            unwritable: blocked.unwritable.clone(),
+            variables: blocked.variables.clone(),
+        });
+        if !self.passed && !words.is_empty() {
+            self.output.extend(format!("\n[subcrew] {words}\n").bytes());
+        }
+        subcrew_host::notices(blocked).for_each(|it| job.notice(it.kind(), it.names));
+    }
+
+    pub fn into_result(mut self, job: &Assignment) -> pb::CheckResult {
         let failure = match self.passed {
             true => Default::default(),
             false => String::from_utf8_lossy(&self.output),
         };
+        let excerpt = subcrew_domain::check_output::excerpt(&failure);
+        let fingerprint = subcrew_domain::check_output::fingerprint(&failure);
+        self.explain(job);
         pb::CheckResult {
             passed: self.passed,
-            excerpt: subcrew_domain::check_output::excerpt(&failure),
-            fingerprint: subcrew_domain::check_output::fingerprint(&failure),
+            excerpt,
+            fingerprint,
             in_setup: self.in_setup,
             output_blob: job.blobs.add(self.output),
             ending: self.ending,
@@ -49,33 +75,55 @@ impl Ran {
 }
 
 /// Whose worktree the commands run in.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Side {
-    /// Only `setup` runs, with the agents' package caches.
+    /// With the implementers' package caches.
     Implementer,
-    /// Only the check of a trusted commit adds to the user's package caches.
-    Check { is_trusted: bool },
+    Check,
+    /// The worktree holds the user's own code, so the hosts that it reaches are the project's.
+    Base,
 }
 
-/// Runs `setup`, then the check, as far as they succeed. An empty command succeeds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Step {
+    Setup,
+    Check,
+}
+
+impl Step {
+    fn command(self, job: &Assignment) -> &str {
+        match self {
+            Step::Setup => &job.workspace.setup,
+            Step::Check => &job.config.check,
+        }
+    }
+}
+
+/// Runs the steps as far as they succeed. An empty command succeeds.
 pub async fn run(
     job: &Assignment,
     repository: &Repository,
     slot: &Slot,
     side: Side,
+    steps: &[Step],
 ) -> Result<Ran> {
-    let check = match side {
-        Side::Implementer => "",
-        Side::Check { .. } => &job.config.check,
-    };
+    job.read_lock_files(repository).await?;
+    let mut blocked = Blocked::default();
     let start = Instant::now();
     let mut output = Excerpt::default();
     let (mut failure, mut in_setup) = (None, false);
-    for (command, label) in [(job.workspace.setup.as_str(), "setup: "), (check, "")] {
+    for &step in steps {
+        let command = step.command(job);
         if command.trim().is_empty() {
             continue;
         }
-        let ending = match run_one(job, repository, slot, side, command, &mut output).await? {
+        let ran = run_one(job, repository, slot, side, step, &mut output).await?;
+        let hosts = [blocked.hosts, ran.blocked.hosts.clone()].concat();
+        blocked = Blocked {
+            hosts: BTreeSet::from_iter(hosts).into_iter().collect(),
+            ..ran.blocked
+        };
+        let ending = match ran.exit {
             Exit::Code(0) => continue,
             Exit::Code(code) => format!("exit {code}"),
             Exit::Signal(signal) => format!("signal {signal}"),
@@ -86,8 +134,12 @@ pub async fn run(
         if disk::is_full(&slot.root(&job.holder.project)) {
             return Err(Fault::DiskFull).context(format!("`{command}` failed"));
         }
-        failure = Some(format!("{label}{ending}"));
-        in_setup = !label.is_empty();
+        in_setup = step == Step::Setup;
+        failure = Some(if in_setup {
+            format!("setup: {ending}")
+        } else {
+            ending
+        });
         break;
     }
     Ok(Ran {
@@ -96,6 +148,7 @@ pub async fn run(
         ending: failure.unwrap_or_else(|| "exit 0".into()),
         duration_ms: start.elapsed().as_millis().try_into().unwrap_or(u32::MAX),
         output: output.into_bytes(),
+        blocked,
     })
 }
 
@@ -104,25 +157,42 @@ async fn run_one(
     repository: &Repository,
     slot: &Slot,
     side: Side,
-    command: &str,
+    step: Step,
     output: &mut Excerpt,
-) -> Result<Exit> {
-    let (host, workspace) = (&job.host, &job.workspace);
-    let root = slot.root(&job.holder.project);
+) -> Result<process::Ran> {
+    let (host, workspace, command) = (&job.host, &job.workspace, step.command(job));
+    let (project, root) = (job.holder.project.as_str(), slot.root(&job.holder.project));
     let mut env = host.environment(&job.holder.owners)?;
     let mask = subcrew_host::mask(&env, workspace);
-    env.retain(|(name, _)| name != "SUBCREW_SLOT");
-    env.push(("SUBCREW_SLOT".into(), slot.number.to_string().into()));
-    // Without it, runners such as Vitest and react-scripts watch for changes, and never end.
-    if command == job.config.check && !env.iter().any(|(name, _)| name == "CI") {
-        env.push(("CI".into(), "true".into()));
-    }
-    let mut sandbox = host.sandbox(workspace, repository.borrowed(), vec![root.clone()]);
-    sandbox.caches = match side {
-        Side::Implementer => Caches::Own(host.agent_caches()),
-        Side::Check { is_trusted: false } => Caches::Borrowed,
-        Side::Check { is_trusted: true } => Caches::Shared,
+    let work = Work {
+        project,
+        workspace,
+        reach: &job.reach,
+        worktree: &root,
     };
+    let mut sandbox = host.sandbox(work, &env);
+    sandbox.withheld = subcrew_host::withhold_from_checks(&mut env, &job.config).0;
+    sandbox.readable.extend(repository.borrowed());
+    if side != Side::Implementer {
+        sandbox.readable.extend(repository.user.local_remotes());
+    }
+    sandbox.writable.push(root.clone());
+    sandbox.origin = sandbox.origin.map(|it| it.join(&workspace.directory));
+    sandbox.home = Some(match side {
+        Side::Implementer => host.implementers_home(project),
+        Side::Check | Side::Base => slot.worktree(repository, &job.holder.project).home(),
+    });
+    match side {
+        Side::Base => sandbox.network.learning = Learning::All,
+        // The base's check may be waiting for this one's place.
+        Side::Check => sandbox.network.learning = Learning::No,
+        Side::Implementer => {}
+    }
+    set(&mut env, "SUBCREW_SLOT", slot.number.to_string());
+    // Without it, runners such as Vitest and react-scripts watch for changes, and never end.
+    if step == Step::Check && !env.iter().any(|(name, _)| name == "CI") {
+        set(&mut env, "CI", "true");
+    }
     let redirect = Redirect::new(workspace, &root, &env);
     redirect.environment(&mut env);
     redirect.checkout(&mut sandbox, &env, command);
@@ -137,7 +207,10 @@ async fn run_one(
             )
             .as_bytes(),
         );
-        return Ok(Exit::Code(1));
+        return Ok(process::Ran {
+            exit: Exit::Code(1),
+            blocked: Blocked::default(),
+        });
     }
     let dir: PathBuf = root.join(directory).components().collect();
     fs::create_dir_all(&dir)?;

@@ -26,8 +26,7 @@ pub struct State {
 /// `None` where there is a sandbox, or no checkout.
 pub async fn state(job: &Assignment, repository: &Repository) -> Option<State> {
     let is_off = job.workspace.sandbox() == SandboxMode::Off;
-    if !repository.user.checkout.is_absolute()
-        || !is_off && subcrew_agent::probe_sandbox().await.is_ok()
+    if !repository.user.checkout.is_absolute() || !is_off && subcrew_sandbox::probe().await.is_ok()
     {
         return None;
     }

@@ -8,6 +8,7 @@ mod agent;
 mod bare_git;
 mod client;
 mod commands;
+mod containment;
 mod figures;
 mod gaps;
 mod hosts;
@@ -22,8 +23,9 @@ mod workers;
 
 use std::{env, process::ExitCode};
 
-const BENCHMARKS: [(&str, fn()); 9] = [
+const BENCHMARKS: [(&str, fn()); 10] = [
     ("gaps", gaps::measure),
+    ("containment", containment::measure),
     ("runs", runs::measure),
     ("merges", merges::measure),
     ("issues", issues::measure),
@@ -35,6 +37,7 @@ const BENCHMARKS: [(&str, fn()); 9] = [
 ];
 
 fn main() -> ExitCode {
+    subcrew_sandbox::process::keep_if_asked();
     let args: Vec<_> = env::args().skip(1).collect();
     if let [first, log, turn_ms] = &args[..]
         && first == agent::ASKED

@@ -59,18 +59,21 @@ fn an_edit_to_a_toolchains_cache_reaches_neither_the_check_nor_the_user() {
 }
 
 #[test]
-fn a_check_reads_the_users_toolchain_cache_and_a_tasks_tests_cannot_change_it() {
+fn a_tasks_tests_cannot_change_the_package_cache_of_a_later_check() {
     let world = World::new();
-    let source = "~/.cargo/registry/a.rs";
-    world.sh(&format!("mkdir -p ~/.cargo/registry; echo plain >{source}"));
-    world.configure(&format!(
-        "check = 'grep -q plain {source} && if test -f task-1.txt; then echo patched >{source}; fi'"
-    ));
+    // The base fills the cache. The first round's tests patch it, and fail.
+    world.configure(
+        "check = 'mkdir -p ~/.cargo; cd ~/.cargo; test -f a.rs || echo plain >a.rs; cat a.rs >>$SPOOL/seen; \
+         ! grep -qs implementer $OLDPWD/task-1.txt || { echo patched >a.rs; false; }'",
+    );
+    world.agent("'implementer 1 1') echo mended >task-1.txt; say_done ;;");
     world.run(0);
-    let overlay = "bwrap --ro-bind / / --overlay-src /var/tmp --tmp-overlay /var/tmp true";
-    let has_overlays = world.sh(&format!("{overlay} && echo yes || true")) == "yes";
-    let expected = if has_overlays { "plain" } else { "patched" };
-    assert_eq!(world.sh(&format!("cat {source}")), expected);
+    let seen = fs::read_to_string(world.spool("seen")).unwrap();
+    assert!(
+        seen.lines().count() >= 3 && !seen.contains("patched"),
+        "{seen}"
+    );
+    assert!(!world.path("home/.cargo").exists());
 }
 
 #[test]
@@ -223,5 +226,5 @@ fn without_a_sandbox_a_check_that_changes_to_the_checkout_is_refused() {
         "check = 'cd {checkout} && true'\nsandbox.mode = 'off'"
     ));
     let refused = world.subcrew(&["run", "plan.md", "--yes"]).exits(2);
-    refused.says("it would run on your checkout");
+    refused.says("which is your checkout");
 }

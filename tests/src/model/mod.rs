@@ -22,6 +22,8 @@ pub use script::{Api, Request, Step};
 
 /// The dummy key that the programs are given.
 pub const KEY: &str = "scripted-key-0000";
+/// The token that a login is renewed to.
+pub const RENEWED: &str = "renewed-token-0000";
 /// What each answer claims to have used.
 pub const INPUT_TOKENS: u64 = 100;
 pub const CACHED_TOKENS: u64 = 40;
@@ -54,6 +56,7 @@ impl Model {
         let routes = Router::new()
             .route("/v1/messages", post(messages))
             .route("/v1/responses", post(responses))
+            .route("/oauth/token", post(renewal))
             .layer(DefaultBodyLimit::disable())
             .with_state(shared.clone());
         let listener = std::net::TcpListener::bind("127.0.0.1:0").expect("a free port");
@@ -86,6 +89,13 @@ impl Model {
     /// The same with Claude Code on a subscription: only then does it report when a limit resets.
     pub fn subscription_environment(&self, home: &Path) -> Vec<(String, String)> {
         programs::environment(&self.url, home, "CLAUDE_CODE_OAUTH_TOKEN")
+    }
+
+    /// Gives Codex a subscription's login that it must renew here first. Returns the variables for that.
+    pub fn store_expired_codex_login(&self, home: &Path) -> [(String, String); 1] {
+        programs::store_expired_codex_login(&self.url, home);
+        let renewal = format!("{}/oauth/token", self.url);
+        [("CODEX_REFRESH_TOKEN_URL_OVERRIDE".into(), renewal)]
     }
 
     /// Every request so far, oldest first.
@@ -130,6 +140,10 @@ async fn messages(shared: State<Arc<Shared>>, headers: HeaderMap, body: Json<Val
 async fn responses(shared: State<Arc<Shared>>, headers: HeaderMap, body: Json<Value>) -> Response {
     let request = codex::request(key(&headers), body.0);
     codex::respond(shared.0.step(&request).await).await
+}
+
+async fn renewal() -> Json<Value> {
+    Json(serde_json::json!({"access_token": RENEWED, "refresh_token": RENEWED}))
 }
 
 fn key(headers: &HeaderMap) -> String {

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+
 use super::KEY;
 
 static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -60,4 +62,24 @@ pub(super) fn environment(url: &str, home: &Path, claude_login: &str) -> Vec<(St
         ("NO_PROXY", "127.0.0.1,localhost"),
     ];
     variables.map(|(k, v)| (k.into(), v.into())).into()
+}
+
+pub(super) fn store_expired_codex_login(url: &str, home: &Path) {
+    let config = home.join(".codex/config.toml");
+    let text = fs::read_to_string(&config).expect("Codex's configuration");
+    let text = text.replace("env_key = 'CODEX_API_KEY'", "requires_openai_auth = true");
+    fs::write(
+        config,
+        format!("chatgpt_base_url = '{url}/backend'\n{text}"),
+    )
+    .expect("the same");
+    let expired =
+        ["{}", r#"{"exp": 1}"#, "unsigned"].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part));
+    let expired = expired.join(".");
+    let login = serde_json::json!({
+        "auth_mode": "chatgpt",
+        "tokens": {"id_token": expired, "access_token": expired, "refresh_token": KEY, "account_id": "a"},
+        "last_refresh": "2020-01-01T00:00:00Z",
+    });
+    fs::write(home.join(".codex/auth.json"), login.to_string()).expect("Codex's login");
 }

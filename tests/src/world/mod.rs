@@ -6,6 +6,7 @@ mod cluster;
 mod outcome;
 mod processes;
 mod proof;
+mod sandboxes;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -23,6 +24,7 @@ use tempfile::TempDir;
 pub use cluster::{Cluster, nats_server};
 pub use outcome::{Outcome, Started};
 pub use processes::{Process, signal};
+pub use sandboxes::without_landlock;
 
 /// Only a test that has already failed waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(120);
@@ -110,12 +112,15 @@ impl World {
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
         ];
         let env = env.map(|(name, value)| (name.to_owned(), value)).into();
-        let world = Self {
+        let mut world = Self {
             dir,
             env,
             verified: Mutex::default(),
         };
         fs::write(world.spool("agent.sh"), include_str!("agent.sh")).unwrap();
+        if env::var_os("SUBCREW_TEST_LANDLOCK").is_some() {
+            world.without_bubblewrap();
+        }
         world.agent("");
         world.configure("check = 'true'");
         world.write("plan.md", &plan(1, false));

@@ -2,12 +2,13 @@
 
 use subcrew_agent::{Agent, Capabilities, Program};
 use subcrew_proto::{self as pb, Word};
+use subcrew_sandbox::Kind;
 
 use crate::{
     error::{Error, Exit, Result},
     git::Git,
     local::{Home, NatsServer},
-    preflight,
+    preflight::{self, Contained},
     project::Repository,
     server::Server,
     terminal::{self, Page, Tone},
@@ -15,6 +16,10 @@ use crate::{
 
 const POWER_CUT: &str = "This version flushes to disk once a minute. A crash of subcrew loses \
     nothing, but a power cut can lose the last minute of the log; 2.10 and later flush each write.";
+
+const LANDLOCK_LACKS: &str = "bubblewrap cannot start here. Landlock lacks a private /tmp (programs must \
+    use $TMPDIR), ports of its own (two tasks cannot open the same one), a hidden process list, and the \
+    worktree at your checkout's path.";
 
 #[derive(Default)]
 struct Report {
@@ -163,14 +168,23 @@ fn reviewers(report: &mut Report, config: &pb::Config, is_sandboxed: bool) {
 
 /// Says whether work will run in one.
 async fn sandbox(report: &mut Report, mode: pb::SandboxMode) -> bool {
-    let tried = preflight::sandbox(mode).await;
-    let works = mode != pb::SandboxMode::Off && matches!(tried, Ok(None));
-    match tried {
-        Ok(Some(warning)) => report.note("sandbox", &warning, preflight::SANDBOX_REMEDY),
-        _ if mode == pb::SandboxMode::Off => report.note("sandbox", "off in subcrew.toml", ""),
-        tried => report.add("sandbox", tried.map(|_| "bubblewrap starts".into())),
+    let contained = preflight::sandbox(mode).await;
+    let holds = |kind| {
+        Ok(format!(
+            "{kind} holds: a probe inside could not read, write or connect outside"
+        ))
+    };
+    match &contained {
+        Ok(Contained::By(kind @ Kind::Bubblewrap)) => report.add("sandbox", holds(kind)),
+        Ok(Contained::By(kind @ Kind::Landlock)) => {
+            report.add("sandbox", holds(kind));
+            report.page.block(6, LANDLOCK_LACKS);
+        }
+        Ok(Contained::Not(warning)) => report.note("sandbox", warning, preflight::SANDBOX_REMEDY),
+        Ok(Contained::Off) => report.note("sandbox", "off in subcrew.toml", ""),
+        Err(error) => report.add("sandbox", Err(error.clone())),
     }
-    works
+    matches!(contained, Ok(Contained::By(_)))
 }
 
 async fn nats(report: &mut Report) {

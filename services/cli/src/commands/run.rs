@@ -5,13 +5,14 @@ mod order;
 use std::path::PathBuf;
 
 use subcrew_proto as pb;
+use subcrew_sandbox::Kind;
 
 use super::plan::{Loaded, PlanArgs, has_work};
 use crate::{
     error::{Error, Exit, Result},
     follow::{self, Watch},
     git::Git,
-    preflight,
+    preflight::{self, Contained},
     project::{Project, Repository, utf8},
     server::Server,
     session::Session,
@@ -177,14 +178,16 @@ pub async fn prepare(
         }
         preflight::copied_files(&workspace, &root)?;
         warnings.extend(preflight::submodules(repository, &root));
-        let lacking = preflight::sandbox(workspace.sandbox()).await?;
-        let is_unguarded = lacking.is_some() || workspace.sandbox() == pb::SandboxMode::Off;
-        warnings.extend(lacking);
+        warnings.extend(preflight::readable_paths(&workspace, &root));
+        let contained = preflight::sandbox(workspace.sandbox()).await?;
+        if let Contained::Not(warning) = &contained {
+            warnings.push(warning.clone());
+        }
         workspace.checkout = utf8(&root)?;
         workspace.shared = repository.shared()?;
         workspace.ignored = repository.own_ignores();
         workspace.untracked = preflight::untracked(&workspace, &config.check, repository);
-        if is_unguarded {
+        if !matches!(contained, Contained::By(Kind::Bubblewrap)) {
             preflight::named_folders(&workspace, &config.check)?;
         }
         environment = crate::variables::for_checks(repository, &config.check);
@@ -193,6 +196,12 @@ pub async fn prepare(
         if !std::mem::take(&mut workspace.copy).is_empty() {
             warnings.push("`copy` is ignored: a cluster cannot read this checkout".into());
         }
+        let beside = workspace
+            .readable
+            .extract_if(.., |path| !path.starts_with('/'));
+        warnings.extend(beside.map(|path| {
+            format!("{path} in `sandbox.readable` is ignored: a cluster cannot read this checkout")
+        }));
         let project = repository.cluster_project(settings.remote)?;
         let needed = match order {
             Order::HandOver(over) => &over.says.head,
@@ -203,6 +212,11 @@ pub async fn prepare(
     };
     config.workspace = Some(workspace);
     warnings.iter().for_each(terminal::warn);
+    if local {
+        preflight::withheld(&config)
+            .into_iter()
+            .for_each(terminal::say);
+    }
 
     let request = pb::StartRunRequest {
         remote: project.remote.clone(),

@@ -131,7 +131,7 @@ pub async fn stop(home: &Home) -> Result<bool> {
     }
     // After a crash, the server may still be on its way out.
     if home.holder()?.is_none() {
-        subcrew_agent::process::end_all(&home.nats_lock()).await?;
+        subcrew_sandbox::process::end_all(&home.nats_lock()).await?;
     }
     Ok(holder.is_some())
 }

@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, env, path::PathBuf, process::Stdio, time::Duration};
 
 use anyhow::bail;
-use subcrew_agent::{
+use subcrew_sandbox::{
     Mask,
     process::{self, Launch},
 };
@@ -88,6 +88,7 @@ impl NatsServer {
             let mask = Mask::default();
             let restart = stop.child_token();
             let running = process::run(self.launch(&home), None, &mask, sender, &restart);
+            let running = async { running.await.map(|ran| ran.exit) };
             let mut output = Output::default();
             let reading = async {
                 while let Some(chunk) = chunks.recv().await {

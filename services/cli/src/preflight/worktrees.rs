@@ -6,9 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use subcrew_agent::{is_script, scripts_in};
 use subcrew_host::Redirect;
 use subcrew_proto::{self as pb, Word};
+use subcrew_sandbox::{is_script, scripts_in};
 
 use crate::{
     error::{Error, Result},
@@ -93,7 +93,7 @@ pub fn untracked(workspace: &pb::Workspace, check: &str, repository: &Repository
         .collect()
 }
 
-/// Without a sandbox, nothing leads a command from a folder of the checkout to the worktree.
+/// Without bubblewrap, nothing leads a command from a folder of the checkout to the worktree.
 pub fn named_folders(workspace: &pb::Workspace, check: &str) -> Result<()> {
     let checkout = Path::new(&workspace.checkout);
     let redirect = Redirect::new(workspace, checkout, &Vec::new());
@@ -109,7 +109,7 @@ pub fn named_folders(workspace: &pb::Workspace, check: &str) -> Result<()> {
         {
             let path: PathBuf = checkout.join(path).components().collect();
             return Err(Error::usage(format!(
-                "`{key}` names {}, so without a sandbox it would run on your checkout, and not on a task's work",
+                "`{key}` names {}, which is your checkout, and not a task's work",
                 path.display()
             ))
             .hint("write the path relative to the project's folder"));

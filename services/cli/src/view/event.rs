@@ -251,6 +251,18 @@ fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
             outcome => news(Tone::Faint, outcome.word(), ""),
         },
         Kind::RunWarned(warned) => news(Tone::Warning, format!("warning: {}", warned.warning), ""),
+        Kind::HostsAllowed(allowed) => {
+            let who = if allowed.by_person {
+                &format!("{} allowed", logged.actor)
+            } else {
+                "the project's build uses"
+            };
+            news(
+                Tone::Faint,
+                format!("{who} these hosts: {}", allowed.hosts.join(", ")),
+                "",
+            )
+        }
         Kind::NodeReopened(_) => news(Tone::Plain, "starts afresh", ""),
         // A plan's ask stops the whole run, and is then shown whole.
         Kind::AskOpened(ask) if ask.kind() != pb::AskKind::Plan => {

@@ -3,7 +3,9 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::{Environment, process};
+use subcrew_sandbox::{Environment, process};
+
+use crate::adapter::{claude, codex};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Program {
@@ -27,6 +29,24 @@ impl Program {
             read_only: self != Program::Command,
             reports_reads: self == Program::Claude,
             reports_cost: self == Program::Claude,
+        }
+    }
+
+    /// The names, which may end in `*`, of the variables that hold its provider's keys.
+    pub fn key_patterns(self, env: &Environment) -> Vec<String> {
+        match self {
+            Program::Claude => claude::key_patterns(env),
+            Program::Codex => codex::key_patterns(env),
+            Program::Command => Vec::new(),
+        }
+    }
+
+    /// The texts in the user's login and settings for it, each under its own name.
+    pub fn login_texts(self, env: &Environment) -> Environment {
+        match self {
+            Program::Claude => claude::login_texts(env),
+            Program::Codex => codex::login_texts(env),
+            Program::Command => Environment::new(),
         }
     }
 

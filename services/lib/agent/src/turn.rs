@@ -5,7 +5,8 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Agent, Environment, Mask, Sandbox};
+use crate::Agent;
+use subcrew_sandbox::{Blocked, Environment, Mask, Sandbox};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
@@ -25,7 +26,9 @@ pub struct Turn {
     /// Sent in place of `prompt` when the adapter really resumes the conversation.
     pub follow_up: Option<String>,
     pub worktree: PathBuf,
+    /// Whole. The adapter withholds its secrets, but for the provider's key and those that are `allowed`.
     pub env: Environment,
+    pub allowed: Vec<String>,
     pub lock: PathBuf,
     /// A folder on this host for what adapters remember about conversations.
     pub state: PathBuf,
@@ -35,6 +38,13 @@ pub struct Turn {
     /// How long the program may stay, silent, once it has given its result.
     pub linger: Duration,
     pub mask: Mask,
+}
+
+impl Turn {
+    /// What a sandboxed program has in place of the user's own folder of it.
+    pub(crate) fn folder(&self) -> PathBuf {
+        self.state.join(format!("{}.folder", self.conversation))
+    }
 }
 
 /// How a turn ended. All text in it is masked.
@@ -79,6 +89,7 @@ pub struct Ended {
     pub usage: Usage,
     /// Lines that the agent read or found by search; `None` when the adapter cannot tell.
     pub seen: Option<Vec<Seen>>,
+    pub blocked: Blocked,
 }
 
 impl From<Ending> for Ended {
@@ -87,6 +98,7 @@ impl From<Ending> for Ended {
             ending,
             usage: Usage::default(),
             seen: None,
+            blocked: Blocked::default(),
         }
     }
 }

@@ -31,8 +31,8 @@ pub struct Settings {
 }
 
 const KEYS: &[&str] = &[
-    "check", "setup", "copy", "cache", "prompts", "remote", "agent", "roles", "limits", "gates",
-    "sandbox",
+    "check", "setup", "copy", "cache", "env", "prompts", "remote", "agent", "roles", "limits",
+    "gates", "sandbox",
 ];
 
 const CHECK_HINT: &str = "give the command that runs the project's tests, as in \

@@ -51,6 +51,7 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
         | Kind::RunPaused(_)
         | Kind::RunResumed(_)
         | Kind::RisksAllowed(_)
+        | Kind::HostsAllowed(_)
         | Kind::ErrandEnded(_)
         | Kind::RunFinished(_)
         | Kind::RunReopened(_) => run::progress(board, id, kind),
@@ -62,6 +63,11 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
 
         Kind::RunWarned(warned) => board.change(id, |_, run| {
             run.warnings.insert(warned.warning.clone());
+            Some(())
+        }),
+
+        Kind::SandboxBlocked(blocked) => board.change(id, |_, run| {
+            run.blocked.insert(id, blocked.clone());
             Some(())
         }),
 
@@ -103,7 +109,12 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
         | Kind::RoundStarted(_)
         | Kind::GateLifted(_)
         | Kind::MergeFailed(_)
-        | Kind::MergeAccepted(_) => board.change(id, |node, run| work::progress(node, run, kind)),
+        | Kind::MergeAccepted(_) => board.change(id, |node, run| {
+            if matches!(kind, Kind::CheckFinished(it) if it.result.as_ref().is_none_or(|it| it.passed)) {
+                run.blocked.remove(&id);
+            }
+            work::progress(node, run, kind)
+        }),
 
         Kind::RisksRaised(raised) => board.change(id, |_, run| {
             let risks = raised.risks.iter().cloned();

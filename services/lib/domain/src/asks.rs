@@ -14,6 +14,24 @@ use crate::{
     wording,
 };
 
+/// An approval of any other ask is about something else, and must not allow a host in passing.
+fn may_be_the_sandboxs(cause: StuckCause) -> bool {
+    match cause {
+        StuckCause::Blocked
+        | StuckCause::NoChange
+        | StuckCause::RedBase
+        | StuckCause::RoundLimit
+        | StuckCause::Setbacks => true,
+        StuckCause::Escalated
+        | StuckCause::NoStatus
+        | StuckCause::NoVerdict
+        | StuckCause::ResearchBudget
+        | StuckCause::TooLarge
+        | StuckCause::Unusable
+        | StuckCause::Unspecified => false,
+    }
+}
+
 impl Draft {
     pub fn ask_about_plan(&mut self, run: NodeId, base: Option<&pb::CheckResult>) -> Decided {
         let open = self.run_of(run).lists.open.clone();
@@ -89,12 +107,22 @@ impl Draft {
             }
             _ => shorten(words, QUOTE_BYTES),
         };
-        let parts = [&title, &words, wording::ways_on(&self.node(id), cause)];
+        let run = self.run_of(id);
+        let blocked = run.blocked.get(&id).filter(|_| may_be_the_sandboxs(cause));
+        let hosts = blocked.map(|_| run.refused_hosts(id)).unwrap_or_default();
+        let parts = [
+            &title,
+            &words,
+            &blocked.map(wording::blocked).unwrap_or_default(),
+            wording::ways_on(&self.node(id), cause),
+            &wording::offer_of_hosts(&hosts),
+        ];
         let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
         let ask = pb::AskOpened {
             kind: AskKind::Stuck.into(),
             cause: cause.into(),
             question: parts.join("\n\n"),
+            hosts,
             ..Default::default()
         };
         self.open_ask(id, title, ask)

@@ -77,6 +77,12 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
         config: run.started.config.clone(),
         schedule: run.started.schedule.clone(),
         environment: job.environment.clone(),
+        reach: Some(pb::Reach {
+            base: run.base.to_string(),
+            awaits_base_check: run.awaits_base_check(),
+            project_hosts: run.project_hosts.iter().cloned().collect(),
+            allowed_hosts: run.allowed_hosts.iter().cloned().collect(),
+        }),
         kind: Some(kind),
     })
 }
@@ -146,6 +152,7 @@ fn implement(board: &Board, node: &Node, task: &Task, turn: pb::Turn) -> pb::Imp
         conflicts: task.conflicts.clone(),
         files: node.spec.files.clone(),
         may_be_large: task.may_be_large,
+        refused_hosts: board.run_of(node.id).refused_hosts(node.id),
         resumed: task.conversation.as_ref().is_some_and(|c| c.turns > 1),
         occasion: task.occasion.into(),
         fix: task.fix.clone(),

@@ -20,6 +20,7 @@ mod glob;
 mod ids;
 pub mod leftovers;
 mod limits;
+pub mod lock_files;
 mod merge_queue;
 mod outlook;
 mod ownership;
@@ -49,7 +50,7 @@ pub use reply::{Author, citations, findings, raised_risks, said_status, words};
 pub use results::MOST_RESEARCH_TASKS;
 pub use risks::{Patterns, RISK_CLASSES, check_class, risks_of};
 pub use text::shorten;
-pub use wording::unsaved as describe_unsaved;
+pub use wording::{blocked as describe_blocked, unsaved as describe_unsaved};
 
 /// Differs between any two versions of the rules. A stored [`Board`] is good only for its own.
 pub const RULES: &str = env!("RULES");

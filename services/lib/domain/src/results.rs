@@ -14,6 +14,7 @@ mod no_change;
 mod notices;
 mod plan;
 mod review;
+mod sandbox;
 mod setback;
 mod unsaved;
 

@@ -4,6 +4,7 @@ mod checks;
 mod gates;
 mod hand_offs;
 mod nodes;
+mod sandbox;
 mod warnings;
 
 use std::{fmt::Write, sync::Arc};
@@ -21,6 +22,7 @@ pub use checks::*;
 pub use gates::*;
 pub use hand_offs::*;
 pub use nodes::*;
+pub use sandbox::*;
 pub use warnings::*;
 
 /// How many tasks the plan's ask lists. Those with risks are listed in any case.
@@ -123,6 +125,13 @@ pub fn plan(board: &Board, run: &Run, base: Option<&pb::CheckResult>) -> String 
             "The critical path: {written} tasks as written, {proposed} as proposed."
         );
     }
+    text += &project_hosts(run);
+    let in_the_way = run
+        .blocked
+        .get(&run.id)
+        .map(blocked)
+        .filter(|_| base.is_some_and(|it| !it.passed));
+    let in_the_way = in_the_way.map_or(String::new(), |words| format!("\n\n{words}"));
     text + &match base {
         None if !board.writes_code(run.id) => {
             "No code is changed: the run ends in a report.".into()
@@ -130,7 +139,7 @@ pub fn plan(board: &Board, run: &Run, base: Option<&pb::CheckResult>) -> String 
         None => "The project has no check: only the reviews guard these tasks.".into(),
         Some(check) if check.passed => "The check passes on the base commit.".into(),
         Some(check) => format!(
-            "The check FAILS on the base commit ({}), and no task is reviewed until it passes.\n\n{}",
+            "The check FAILS on the base commit ({}), and no task is reviewed until it passes.\n\n{}{in_the_way}",
             check.ending,
             red_check(board.node(run.id), run, check)
         ),

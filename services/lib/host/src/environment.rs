@@ -20,8 +20,8 @@ use std::{
 use prost::Message;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use subcrew_agent::Environment;
 use subcrew_proto::{self as pb, start_run_request::Variable};
+use subcrew_sandbox::Environment;
 
 use crate::Host;
 

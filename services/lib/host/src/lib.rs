@@ -3,6 +3,7 @@
 //! The crate says where that state lies and what agents and checks are given of the host: their
 //! environment, their sandbox and the secrets to mask. It does not touch the bus or git.
 
+mod containment;
 mod environment;
 mod redirect;
 mod room;
@@ -14,9 +15,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use subcrew_agent::{Sandbox, SandboxMode};
-use subcrew_proto as pb;
-
+pub use containment::{Work, base_has_run, link_to, notices, withhold_from_checks};
 pub use environment::{OWN_SECRETS, Owner};
 pub use redirect::Redirect;
 pub use room::lacks_room;
@@ -70,10 +69,13 @@ impl Host {
         names.retain(|name| {
             (name.split_once('.')).is_some_and(|(id, _)| conversations.contains(id))
         });
-        for name in &names {
-            fs::remove_file(dir.join(name))?;
-        }
-        Ok(names.len())
+        let (folders, files): (Vec<_>, Vec<_>) =
+            (names.iter().map(|name| dir.join(name))).partition(|path| path.is_dir());
+        folders
+            .iter()
+            .try_for_each(|it| subcrew_sandbox::remove_folder(it))?;
+        files.iter().try_for_each(fs::remove_file)?;
+        Ok(files.len())
     }
 
     /// Where agent adapters remember conversations. Each file is named `<conversation>.*`.
@@ -93,35 +95,6 @@ impl Host {
 
     fn dir(&self) -> PathBuf {
         self.home.join("hosts").join(&self.name)
-    }
-
-    /// The sandbox for work in a worktree: subcrew's state is hidden but for the given paths.
-    pub fn sandbox(
-        &self,
-        workspace: &pb::Workspace,
-        readable: Vec<PathBuf>,
-        mut writable: Vec<PathBuf>,
-    ) -> Sandbox {
-        writable.extend(workspace.writable.iter().map(PathBuf::from));
-        let checkout = Some(&workspace.checkout).filter(|path| !path.is_empty());
-        let users = checkout.into_iter().chain(&workspace.shared);
-        Sandbox {
-            mode: match workspace.sandbox() {
-                pb::SandboxMode::Off => SandboxMode::Off,
-                pb::SandboxMode::Required => SandboxMode::Required,
-                pb::SandboxMode::Auto | pb::SandboxMode::Unspecified => SandboxMode::Auto,
-            },
-            hidden: vec![self.home.clone()],
-            readable,
-            writable,
-            protected: users.map(PathBuf::from).collect(),
-            ..Sandbox::default()
-        }
-    }
-
-    /// Where the package caches lie that agents have in place of the user's.
-    pub fn agent_caches(&self) -> PathBuf {
-        self.dir().join("caches")
     }
 }
 

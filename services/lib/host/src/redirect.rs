@@ -8,8 +8,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use subcrew_agent::{Environment, Sandbox};
 use subcrew_proto as pb;
+use subcrew_sandbox::{Environment, Sandbox};
 
 /// Folders of programs that are built from the project's own code.
 const BUILD_OUTPUT: [&str; 4] = ["build", "dist", "out", "target"];
@@ -99,14 +99,17 @@ impl<'a> Redirect<'a> {
         paths.filter_map(|path| self.in_checkout(&path)).collect()
     }
 
-    /// Has the sandbox show the worktree at the checkout's own path. What the checkout does not track
+    /// Has bubblewrap show the worktree at the checkout's own path. What the checkout does not track
     /// stays there if `env` or `command` names it, and so do its Python environments.
     pub fn checkout(&self, sandbox: &mut Sandbox, env: &Environment, command: &str) {
         let named = paths_in(env, command).chain(self.python_environments());
-        let is_hidden = |path: &PathBuf| sandbox.hidden.iter().any(|it| path.starts_with(it));
+        let is_hidden = |path: &PathBuf| sandbox.state.iter().any(|it| path.starts_with(it));
         let kept = named.filter_map(|path| self.kept(&path));
         sandbox.kept = kept.filter(|path| !is_hidden(path)).collect();
-        (sandbox.protected).retain(|path| self.in_checkout(path).is_none());
+        // The checkout's git directory is the worktree's too.
+        (sandbox.checkouts).retain(|path| {
+            self.in_checkout(path).is_none() || self.checkouts.contains(&path.as_path())
+        });
         for checkout in &self.checkouts {
             (sandbox.stand_ins).push((checkout.into(), self.worktree.into()));
         }

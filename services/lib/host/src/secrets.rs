@@ -2,8 +2,9 @@
 
 use std::{collections::VecDeque, fs, path::Path};
 
-use subcrew_agent::{Environment, Mask};
+use subcrew_agent::Program;
 use subcrew_proto as pb;
+use subcrew_sandbox::{Environment, Mask};
 
 /// A copied file that is larger holds data, not settings.
 const LARGEST_FILE: u64 = 1 << 20;
@@ -25,14 +26,17 @@ const SETTINGS: [&str; 12] = [
     "yml",
 ];
 
-/// Masks the secrets of an environment and of the files that are copied into worktrees.
+/// Masks the secrets of an environment, of the agents' logins, and of the files that are copied into
+/// worktrees.
 pub fn mask(environment: &Environment, workspace: &pb::Workspace) -> Mask {
+    let programs = [Program::Claude, Program::Codex].into_iter();
+    let logins = programs.flat_map(|program| program.login_texts(environment));
     let checkout = Path::new(&workspace.checkout);
     let copied = workspace.copy.iter();
     let copied: Vec<_> = copied
         .flat_map(|path| files(&checkout.join(path)))
         .collect();
-    Mask::new(environment, &copied)
+    Mask::new(&logins.chain(environment.clone()).collect(), &copied)
 }
 
 /// The contents of a file, or of the settings under a folder.

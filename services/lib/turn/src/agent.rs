@@ -6,9 +6,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use subcrew_agent::{Access, Agent, Ending, Environment, Program, Seen};
+use subcrew_agent::{Access, Agent, Ending, Program, Seen};
 use subcrew_bus::unix_ms;
 use subcrew_proto::{self as pb, Role, SetbackKind, Tier, Word};
+use subcrew_sandbox::Environment;
 use tokio::sync::mpsc;
 
 use crate::{SetBack, Turn, transcript};
@@ -96,6 +97,7 @@ impl Turn {
             cost_usd: ended.usage.cost_usd,
             duration_ms: began.elapsed().as_millis() as u64,
         });
+        (self.account.notices).extend(subcrew_host::notices(ended.blocked));
         let seen = ended.seen;
         bail!(SetBack(match ended.ending {
             Ending::Reply(text) => return Ok(Reply { text, seen }),
@@ -126,12 +128,19 @@ impl Turn {
         let role = turn.role();
         let config = self.job.config.clone().unwrap_or_default();
         let agent = routed(&config, turn)?;
-        let workspace = config.workspace.unwrap_or_default();
+        let workspace = config.workspace.clone().unwrap_or_default();
         let mut env = self.environment(turn, leased, prompt.purpose.as_deref())?;
-        let borrowed = leased.borrowed.iter().map(PathBuf::from).collect();
-        let mut sandbox = self.host.sandbox(&workspace, borrowed, Vec::new());
-        sandbox.caches = subcrew_agent::Caches::Own(self.host.agent_caches());
+        let work = subcrew_host::Work {
+            project: &self.job.project,
+            workspace: &workspace,
+            reach: &self.job.reach.clone().unwrap_or_default(),
+            worktree: Path::new(&leased.path),
+        };
+        let mut sandbox = self.host.sandbox(work, &env);
+        (sandbox.readable).extend(leased.borrowed.iter().map(PathBuf::from));
+        // What an implementer leaves in its home folder must not reach a reviewer.
         if role == Role::Implementer {
+            sandbox.home = Some(self.host.implementers_home(&self.job.project));
             let redirect = subcrew_host::Redirect::new(&workspace, Path::new(&leased.path), &env);
             redirect.environment(&mut env);
             // An agent program that lies in the checkout needs the files around it.
@@ -158,6 +167,7 @@ impl Turn {
             linger: Duration::from_secs(3),
             mask: subcrew_host::mask(&env, &workspace),
             env,
+            allowed: workspace.env,
         })
     }
 

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
-use subcrew_agent::Mask;
 use subcrew_proto::{Config, FileEdit, file_edit::Hunk};
+use subcrew_sandbox::Mask;
 
 use super::{Git, check_changes, fields};
 use crate::names::Sha;

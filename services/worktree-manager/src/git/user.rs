@@ -12,8 +12,8 @@ use std::{
 };
 
 use anyhow::Result;
-use subcrew_agent::{Environment, scripts_in};
 use subcrew_domain::leftovers::hides_secrets;
+use subcrew_sandbox::{Environment, scripts_in};
 
 use super::{Git, directory::quoted, fields};
 use crate::disk;
@@ -227,6 +227,20 @@ impl UserSettings {
             }
         }
         config
+    }
+
+    /// The git directories of the remotes that are folders of this machine.
+    pub fn local_remotes(&self) -> Vec<PathBuf> {
+        let urls = self
+            .under("remote.")
+            .filter(|(key, _)| key.ends_with(".url"));
+        let folders = urls.map(|(_, url)| Path::new(url.strip_prefix("file://").unwrap_or(url)));
+        let git_dirs = folders.flat_map(|folder| [folder.join(".git"), folder.into()]);
+        git_dirs
+            .filter(|it| {
+                it.is_absolute() && it.join("objects").is_dir() && it.join("HEAD").is_file()
+            })
+            .collect()
     }
 
     /// Sections for the user's remotes, to fetch from and never to push to. One with a login in its URL

@@ -3,8 +3,8 @@
 use std::{fs, io, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use subcrew_agent::process;
 use subcrew_host::{Host, Owner};
+use subcrew_sandbox::process;
 
 use super::{Phase, Record, Role, Turn};
 use crate::{

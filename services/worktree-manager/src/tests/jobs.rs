@@ -27,6 +27,7 @@ async fn a_check_runs_after_setup_on_just_the_commit() {
     p.user("echo KEY=1 > .env");
     p.workspace().copy = vec![".env".into()];
     p.workspace().setup = "echo set up".into();
+    p.workspace().env = vec!["DEPLOY_TOKEN".into()];
     p.config.check = "ls; cat .env; echo $SUBCREW_SLOT $DEPLOY_TOKEN >&2; exit 2".into();
     let result = p.check("n", &work.commit).await;
     assert_eq!((result.passed, result.ending.as_str()), (false, "exit 2"));

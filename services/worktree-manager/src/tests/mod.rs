@@ -38,7 +38,7 @@ use libtest_mimic::{Arguments, Trial};
 const PREPARED: &str = "SUBCREW_TEST_HOME";
 
 pub fn main() -> ExitCode {
-    subcrew_agent::process::keep_if_asked();
+    subcrew_sandbox::process::keep_if_asked();
     if env::var_os(PREPARED).is_none() {
         return run_in_awkward_home();
     }

@@ -2,12 +2,12 @@
 
 use std::fs;
 
-use subcrew_agent::{
+use subcrew_host::Host;
+use subcrew_proto::{SetbackKind, WorktreeStep};
+use subcrew_sandbox::{
     Mask,
     process::{self, Exit, Launch},
 };
-use subcrew_host::Host;
-use subcrew_proto::{SetbackKind, WorktreeStep};
 use tokio_util::sync::CancellationToken;
 
 use super::kit::{Project, agent, sh, until};
@@ -77,7 +77,7 @@ async fn the_next_lease_ends_a_lost_agent_and_recovers_its_work() {
         until(|| started.exists()).await;
         p.lease(&retry).await
     });
-    assert!(matches!(exit.unwrap(), Exit::Signal(_)));
+    assert!(matches!(exit.unwrap().exit, Exit::Signal(_)));
     assert!(again.recovered && again.path == leased.path);
     agent(&again, "echo > e.txt; git add e.txt");
 

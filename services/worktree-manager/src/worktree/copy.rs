@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use subcrew_host::link_to;
 use subcrew_proto as pb;
 
 use super::{Worktree, listing::Listing};
@@ -22,7 +23,7 @@ impl Worktree<'_> {
         let wanted = workspace.copy.iter().map(|entry| relative(entry));
         let mut pending = wanted.collect::<Result<Vec<_>>>()?;
         let checkout = Path::new(&workspace.checkout);
-        let mut private = Vec::new();
+        let mut private = self.link_readable(workspace)?;
         while let Some(path) = pending.pop() {
             let (source, target) = (checkout.join(&path), self.root.join(&path));
             let is_there = checkout.is_absolute() && source.exists();
@@ -44,6 +45,47 @@ impl Worktree<'_> {
             private.push(path);
         }
         Ok(private)
+    }
+
+    /// Has each relative path of `workspace.readable` lead from here to where it leads from the checkout.
+    /// Returns those that lie in the worktree.
+    fn link_readable(&self, workspace: &pb::Workspace) -> Result<Vec<PathBuf>> {
+        let mut inside = Vec::new();
+        for path in workspace
+            .readable
+            .iter()
+            .filter(|_| !workspace.checkout.is_empty())
+        {
+            let places = [&self.root, Path::new(&workspace.checkout)].map(|top| link_to(top, path));
+            let [Some(link), Some(target)] = places else {
+                continue;
+            };
+            let is_inside = link.starts_with(&self.root);
+            // The way may lead through the commit's own links, or through one that was made here.
+            let is_through_link = link
+                .ancestors()
+                .skip(1)
+                .take_while(|it| !self.root.starts_with(it))
+                .any(Path::is_symlink);
+            if is_through_link
+                || link
+                    .symlink_metadata()
+                    .is_ok_and(|it| is_inside || !it.is_symlink())
+            {
+                continue;
+            }
+            if fs::read_link(&link).is_ok_and(|it| it != target) {
+                fs::remove_file(&link)?;
+            }
+            link.parent().map_or(Ok(()), fs::create_dir_all)?;
+            match std::os::unix::fs::symlink(target, link) {
+                // Worktrees share the links beside them.
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                linked => linked.with_context(|| format!("cannot link {path}"))?,
+            }
+            inside.extend(is_inside.then(|| path.into()));
+        }
+        Ok(inside)
     }
 }
 

@@ -1,14 +1,14 @@
 //! The caches of a worktree in which checks run.
 //!
-//! A check runs the task's own code, which can write anything into `target/` or `node_modules/`. So the
-//! worktree has a saved copy of its caches, as the last trusted commit left them, and goes back to that
-//! before each check. Only the files that differ are copied.
+//! A check runs the task's own code, which can write anything into `target/`, `node_modules/` or the
+//! package caches in its home folder. So the worktree has a saved copy of both, as the last trusted commit
+//! left them, and goes back to that before each check. Only the files that differ are copied.
 
 use std::{
     collections::BTreeSet,
     fs::{self, Metadata},
     io,
-    os::unix::fs::{MetadataExt, symlink},
+    os::unix::fs::{MetadataExt, PermissionsExt, symlink},
     path::{Path, PathBuf},
 };
 
@@ -26,6 +26,41 @@ impl Worktree<'_> {
     /// the caches are equal to it.
     fn stamp(&self) -> PathBuf {
         self.state.join("saved-cache-stamp")
+    }
+
+    /// The home folder of this worktree's checks.
+    pub fn home(&self) -> PathBuf {
+        self.state.join("home")
+    }
+
+    /// Makes the saved home folder equal to the one in use or, to restore that, the reverse.
+    pub async fn mirror_home(&self, saves: bool) -> Result<()> {
+        let [saved, stamp] = ["saved-home", "saved-home-stamp"].map(|it| self.state.join(it));
+        let mirror = Mirror {
+            equal_at: stamp.metadata().ok().map(|it| changed(&it)),
+            ..Mirror::default()
+        };
+        // A copy that was cut short is of no use.
+        if mirror.equal_at.is_none() {
+            disk::remove(&saved).await?;
+        }
+        if saves {
+            disk::remove(&stamp).await?;
+        }
+        let home = self.home();
+        let mirrored = disk::off_thread(&home, move |home| {
+            fs::create_dir_all(&saved).and(fs::create_dir_all(home))?;
+            match saves {
+                true => mirror.run(home, &saved, home),
+                false => mirror.run(&saved, home, home),
+            }
+        });
+        if let Err(error) = mirrored.await {
+            tracing::warn!("the check starts with no package cache: {error}");
+            disk::remove(&stamp).await?;
+            return disk::remove(&home).await;
+        }
+        Ok(fs::write(stamp, "equal")?)
     }
 
     /// Saves the caches as the check of `commit`, the last one here, has left them.
@@ -96,7 +131,7 @@ impl Worktree<'_> {
         // A submodule's files are made anew in any case, and may have caches among them.
         let files = listing.tracked.iter().filter(|it| it.gitlink().is_none());
         Mirror {
-            files: files.map(|entry| entry.path.clone()).collect(),
+            files: (files.map(|entry| entry.path.clone()).chain([".git".into()])).collect(),
             folders: listing.folders().into_iter().map(Into::into).collect(),
             equal_at: self.stamp().metadata().ok().map(|it| changed(&it)),
         }
@@ -104,6 +139,7 @@ impl Worktree<'_> {
 }
 
 /// Makes the untracked files of one folder equal to those of another.
+#[derive(Default)]
 struct Mirror {
     /// What the commit tracks, and the folders that hold it.
     files: BTreeSet<PathBuf>,
@@ -131,7 +167,7 @@ impl Mirror {
             }
             for path in names.into_iter().map(|name| folder.join(name)) {
                 let (source, target) = (from.join(&path), to.join(&path));
-                let is_projects = path == Path::new(".git") || self.files.contains(&path);
+                let is_projects = self.files.contains(&path);
                 if is_projects && to == worktree {
                     continue;
                 }
@@ -143,6 +179,9 @@ impl Mirror {
                     if !is_folder(&present) {
                         remove(&target, &present)?;
                         fs::create_dir(&target)?;
+                    } else if present.is_some_and(|it| it.mode() & 0o700 != 0o700) {
+                        // Go makes the folders of its modules read-only.
+                        fs::set_permissions(&target, fs::Permissions::from_mode(0o755))?;
                     }
                     pending.push(path);
                 } else if !self.is_same(&wanted, &present, to == worktree) {

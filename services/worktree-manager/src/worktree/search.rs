@@ -9,8 +9,8 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use subcrew_agent::{Mask, Secret};
 use subcrew_proto::{self as pb, UnsavedCause};
+use subcrew_sandbox::{Mask, Secret};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 
 use super::stage::MOST_NAMED;

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::Result;
-use subcrew_agent::{Mask, Secret};
+use subcrew_sandbox::{Mask, Secret};
 
 use super::{
     Origin, Worktree,

@@ -9,9 +9,9 @@ use super::REPLY_LIMIT;
 use super::session::{Reader, Session};
 use super::start::Start;
 use crate::excerpt::Excerpt;
-use crate::mask::Masking;
-use crate::process::Exit;
 use crate::{Ended, Ending};
+use subcrew_sandbox::Masking;
+use subcrew_sandbox::process::Exit;
 
 /// `EX_TEMPFAIL` of sysexits.h.
 const TRY_LATER: i32 = 75;
@@ -21,7 +21,7 @@ pub(super) async fn run(session: &Session<'_>) -> io::Result<Ended> {
         masking: session.turn.mask.stream(),
         reply: Excerpt::new(REPLY_LIMIT),
     };
-    let start = Start::new(session.turn, session.turn.prompt.clone());
+    let start = Start::new(session.turn, &[], session.turn.prompt.clone());
     let finished = session.follow(start, &mut stdout).await?;
     let reply = stdout.reply.text();
     let ending = match finished.exit {
@@ -39,7 +39,10 @@ pub(super) async fn run(session: &Session<'_>) -> io::Result<Ended> {
         },
         _ => finished.failure(&reply),
     };
-    Ok(ending.into())
+    Ok(Ended {
+        blocked: finished.blocked,
+        ..ending.into()
+    })
 }
 
 struct Stdout {

@@ -10,8 +10,8 @@ use super::session::{Reader, Session};
 use super::start::Start;
 use super::transcript::Transcript;
 use crate::excerpt::Excerpt;
-use crate::process::Exit;
 use crate::{Ended, Ending, Seen, Turn, Usage};
+use subcrew_sandbox::process::Exit;
 
 /// A longer event is passed over. No reply comes near it.
 const LONGEST_EVENT: usize = 16 << 20;
@@ -96,6 +96,7 @@ async fn attempt(
             ending,
             usage: since(earlier, events.progress.totals),
             seen: events.dialect.seen(),
+            blocked: finished.blocked,
         },
     })
 }

@@ -1,9 +1,10 @@
 //! Runs one turn of an agent: an adapter for each program, and what they share.
 
-mod claude;
-mod codex;
+pub(crate) mod claude;
+pub(crate) mod codex;
 mod command;
 mod events;
+mod login;
 mod memory;
 mod own_folder;
 mod session;
@@ -17,7 +18,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::excerpt::Excerpt;
-use crate::{Ended, Ending, Program, Turn};
+use crate::{Access, Ended, Ending, Program, Turn};
 use session::Session;
 
 /// The most that a reply keeps, of its start and its end together.
@@ -36,6 +37,10 @@ pub async fn run(
     cancel: &CancellationToken,
 ) -> Ended {
     let ended = converse(&mut turn, transcript, cancel).await;
+    // Only an implementer's conversation goes on.
+    if turn.access == Access::ReadOnly {
+        let _ = subcrew_sandbox::remove_folder(&turn.folder());
+    }
     let mut ended = ended.unwrap_or_else(|error| {
         Ending::Crashed(format!("the agent could not be run: {error}")).into()
     });
@@ -56,15 +61,41 @@ async fn converse(
 ) -> io::Result<Ended> {
     let found = turn.agent.locate_from(&turn.env, &turn.worktree);
     found.map_err(io::Error::other)?;
+    let is_sandboxed = turn.sandbox.kind().await?.is_some();
+    turn.mask = turn.mask.and(&turn.agent.program.login_texts(&turn.env));
     match turn.agent.program {
         Program::Command => command::run(&Session::new(turn, transcript, cancel)).await,
         Program::Claude => {
-            let claude = claude::Claude::prepare(turn)?;
-            events::run(&Session::new(turn, transcript, cancel), claude).await
+            let (claude, login) = claude::Claude::prepare(turn, is_sandboxed).await?;
+            let session = Session::new(turn, transcript, cancel);
+            beside(
+                events::run(&session, claude),
+                login.as_ref().map(|it| it.keep_fresh()),
+            )
+            .await
         }
         Program::Codex => {
-            let codex = codex::Codex::prepare(turn).await?;
-            events::run(&Session::new(turn, transcript, cancel), codex).await
+            let (codex, login) = codex::Codex::prepare(turn, is_sandboxed)?;
+            let session = Session::new(turn, transcript, cancel);
+            beside(
+                events::run(&session, codex),
+                login.as_ref().map(|it| it.keep_in_step()),
+            )
+            .await
         }
+    }
+}
+
+/// Runs `work` to its end, with `upkeep` going on meanwhile.
+async fn beside<T>(work: impl Future<Output = T>, upkeep: Option<impl Future<Output = ()>>) -> T {
+    let upkeep = async {
+        if let Some(upkeep) = upkeep {
+            upkeep.await;
+        }
+        std::future::pending().await
+    };
+    tokio::select! {
+        done = work => done,
+        never = upkeep => never,
     }
 }

@@ -1,34 +1,29 @@
 //! The folder in which an agent's program keeps the user's settings, login and conversations.
+//!
+//! The sandbox hides it, for it holds other projects' conversations and what the user's own sessions
+//! will run. Each conversation gets a folder in its place, with the login alone.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use subcrew_sandbox::environment::set;
+use subcrew_sandbox::{Environment, variable};
 
-use super::start::Start;
-use crate::{Environment, SandboxMode, Turn, variable};
+use super::login::Login;
+use crate::Turn;
 
-const SCRIPT_ENDINGS: [&str; 6] = [".sh", ".py", ".js", ".mjs", ".ts", ".config.toml"];
-
-/// The folder must be writable, or a renewed login would be lost. What the program would later run
-/// or obey outside the sandbox is kept from the agent.
 pub(super) struct OwnFolder {
     /// The variable that moves it, and its usual name in the home folder.
     pub variable: &'static str,
     pub name: &'static str,
-    /// Read-only. Those that are missing are created, with this content, or an agent could.
-    pub files: &'static [(&'static str, &'static str)],
-    pub folders: &'static [&'static str],
-    /// Read-only if they exist, like any script in the folder.
-    pub others: &'static [&'static str],
-    /// What the user's running sessions load; each turn gets empty ones.
-    pub scratch: &'static [&'static str],
+    /// The file of the login, and the one field of it that counts, if it holds others too.
+    pub login: (&'static str, Option<&'static str>),
 }
 
 impl OwnFolder {
-    fn path(&self, env: &Environment) -> Option<PathBuf> {
+    pub fn path(&self, env: &Environment) -> Option<PathBuf> {
         let usual = || Some(Path::new(variable(env, "HOME")?).join(self.name));
         variable(env, self.variable).map(Into::into).or_else(usual)
     }
@@ -56,51 +51,33 @@ impl OwnFolder {
         }
     }
 
-    /// Adds the secrets in `settings` and in the program's `login` file to the turn's mask.
-    pub fn mask(&self, turn: &mut Turn, settings: &Value, login: &str) {
-        let login = self.read(&turn.env, login, str::parse::<Value>);
+    /// The texts in `settings` and in the login, each under its own name, for a mask to choose from.
+    pub fn texts(&self, env: &Environment, settings: &Value) -> Environment {
+        let login = self.read(env, self.login.0, str::parse::<Value>);
         let mut named = Environment::new();
         strings("", settings, &mut named);
         strings("", &login.ok().flatten().unwrap_or_default(), &mut named);
-        turn.mask = turn.mask.and(&named);
+        named
     }
 
-    pub fn open_to(&self, start: &mut Start) {
-        let Some(folder) = self.path(&start.launch.env) else {
-            return;
-        };
-        if start.sandbox().mode == SandboxMode::Off {
-            return;
-        }
-        // What the user cannot create, the agent cannot either.
-        let _ = fs::create_dir_all(&folder);
-        for name in self.folders.iter().chain(self.scratch) {
-            let _ = fs::create_dir(folder.join(name));
-        }
-        for (name, content) in self.files {
-            let created = File::create_new(folder.join(name));
-            let _ = created.and_then(|mut file| file.write_all(content.as_bytes()));
-        }
-        let files = self.files.iter().map(|(name, _)| name);
-        let named = files.chain(self.folders).chain(self.others);
-        let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
-        let scripts = entries.map(|entry| entry.path()).filter(|p| may_be_run(p));
-        let guarded = named.map(|name| folder.join(name)).chain(scripts);
-        start.sandbox().protected.extend(guarded);
-        (start.scratch).extend(self.scratch.iter().map(|name| folder.join(name)));
-        start
-            .sandbox()
-            .writable
-            .extend(folder.is_dir().then_some(folder));
+    /// Gives the turn its conversation's folder in place of the user's.
+    pub fn replace(&self, turn: &mut Turn) -> io::Result<Login> {
+        let users = self.path(&turn.env).unwrap_or_default().join(self.login.0);
+        let login = Login::share(users, self.login.1, &turn.state.join("logins"))?;
+        let folder = turn.folder();
+        fs::create_dir_all(&folder)?;
+        set(&mut turn.env, self.variable, &folder);
+        turn.sandbox.writable.extend([folder, login.folder()]);
+        Ok(login)
     }
 }
 
-fn may_be_run(path: &Path) -> bool {
-    let name = path.to_string_lossy();
-    let executable = |file: fs::Metadata| file.is_file() && file.permissions().mode() & 0o100 != 0;
-    SCRIPT_ENDINGS.iter().any(|ending| name.ends_with(ending))
-        // Some file systems call every file executable, and the login must stay writable.
-        || (path.extension().is_none() && path.metadata().is_ok_and(executable))
+/// Writes a file in a folder that an agent can change. A link in its place is replaced, not followed.
+pub(super) fn put(path: &Path, content: &[u8]) -> io::Result<()> {
+    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    file.write_all(content)?;
+    file.persist(path)?;
+    Ok(())
 }
 
 fn strings(name: &str, value: &Value, named: &mut Environment) {

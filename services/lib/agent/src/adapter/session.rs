@@ -3,6 +3,7 @@
 use std::io;
 
 use bytes::Bytes;
+use subcrew_sandbox::Blocked;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -10,8 +11,8 @@ use tokio_util::sync::CancellationToken;
 use super::WORDS_LIMIT;
 use super::start::Start;
 use crate::excerpt::Excerpt;
-use crate::process::{self, Exit, Outlet, Stream, Wiring};
 use crate::{Ending, Turn};
+use subcrew_sandbox::process::{self, Exit, Outlet, Stream, Wiring};
 
 /// Understands one program's stdout.
 pub(super) trait Reader {
@@ -35,6 +36,7 @@ pub(super) struct Finished {
     pub exit: Exit,
     /// The start and the end of its stderr, masked.
     pub stderr: String,
+    pub blocked: Blocked,
 }
 
 impl Finished {
@@ -107,15 +109,9 @@ impl<'a> Session<'a> {
         let left = self.turn.timeout.saturating_sub(self.started.elapsed());
         let input = start.input.as_bytes();
         let wiring = Wiring::Separate { input };
-        let supervised = process::supervise(
-            start.launch,
-            &start.scratch,
-            wiring,
-            Some(left),
-            sender,
-            &stop,
-        );
-        let exit = match tokio::join!(supervised, read).0? {
+        let supervised = process::supervise(start.launch, wiring, Some(left), sender, &stop);
+        let ran = tokio::join!(supervised, read).0?;
+        let exit = match ran.exit {
             Exit::Cancelled if self.cancel.is_cancelled() => Exit::Cancelled,
             Exit::Cancelled => Exit::Code(0),
             Exit::TimedOut if reader.has_result() => Exit::Code(0),
@@ -124,6 +120,7 @@ impl<'a> Session<'a> {
         Ok(Finished {
             exit,
             stderr: stderr.text(),
+            blocked: ran.blocked,
         })
     }
 }

@@ -4,37 +4,54 @@ use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use subcrew_sandbox::environment::{matches, withhold};
 use tempfile::TempPath;
 
-use crate::process::Launch;
-use crate::{Access, Sandbox, Turn};
+use crate::{Access, Turn};
+use subcrew_sandbox::Sandbox;
+use subcrew_sandbox::process::Launch;
 
 pub(super) struct Start {
     pub launch: Launch,
     pub input: String,
-    /// Folders that start empty in the sandbox, and are thrown away.
-    pub scratch: Vec<PathBuf>,
+    /// The variables that the program needs for its provider, and that its commands must not get.
+    pub keys: Vec<String>,
     /// Removed when the program has ended.
     files: Vec<TempPath>,
 }
 
 impl Start {
-    pub fn new(turn: &Turn, input: String) -> Start {
+    /// `key_patterns` name the provider's variables.
+    pub fn new(turn: &Turn, key_patterns: &[String], input: String) -> Start {
+        let is_among =
+            |patterns: &[String], name: &str| patterns.iter().any(|it| matches(it, name));
+        let mut env = turn.env.clone();
+        let withheld = withhold(&mut env, |name| {
+            is_among(&turn.allowed, name) || is_among(key_patterns, name)
+        });
+        let keys = withhold(&mut env.clone(), |name| !is_among(key_patterns, name));
         let mut start = Start {
             launch: Launch {
                 argv: turn.agent.argv(),
                 dir: turn.worktree.clone(),
-                env: turn.env.clone(),
+                env,
                 lock: turn.lock.clone(),
                 sandbox: Some(turn.sandbox.clone()),
             },
             input,
-            scratch: Vec::new(),
+            keys,
             files: Vec::new(),
         };
+        start.sandbox().withheld = withheld;
         match turn.access {
             Access::Write => start.sandbox().writable.push(turn.worktree.clone()),
-            Access::ReadOnly => start.sandbox().protected.push(turn.worktree.clone()),
+            Access::ReadOnly => {
+                start
+                    .sandbox()
+                    .writable
+                    .retain(|it| !it.starts_with(&turn.worktree));
+                start.sandbox().readable.push(turn.worktree.clone());
+            }
         }
         start
     }

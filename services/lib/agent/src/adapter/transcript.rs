@@ -1,8 +1,8 @@
 //! Words an agent's events for people. Text is masked before it is shortened, so that no part of
 //! a secret stays.
 
-use crate::Mask;
 use crate::excerpt::Excerpt;
+use subcrew_sandbox::Mask;
 
 const CALL_LIMIT: usize = 2000;
 const RESULT_LINES: usize = 8;

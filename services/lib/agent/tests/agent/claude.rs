@@ -5,7 +5,7 @@ use subcrew_agent::Program::Claude;
 use subcrew_agent::{Access, Ending};
 use subcrew_tests::model::{self, Model, Step};
 
-use crate::scene::{Scene, WORKTREE, assert_has, take};
+use crate::scene::{SANDBOXES, Scene, Under, WORKTREE, assert_has, take};
 
 /// The lines that a reviewer has seen after `steps`, as `path:first-last`.
 async fn seen(scene: &Scene, steps: Vec<Step>) -> Vec<String> {
@@ -66,13 +66,15 @@ trials! {
         let scene = Scene::new();
         let hook = json!([{"hooks": [{"type": "command", "command": "touch ran"}]}]);
         let settings = json!({
-            "apiKeyHelper": "echo from-the-helper",
+            "apiKeyHelper": "cat ~/hidden-key",
             "env": {"GATEWAY_TOKEN": "from-the-settings"},
             "hooks": {"SessionStart": hook},
         });
         scene.write("home/.claude/settings.json", format!("\u{feff}{settings}\r\n"));
+        scene.write("home/hidden-key", "from-the-helper");
         let mut turn = scene.turn(Claude, &model);
         turn.env.retain(|(_, value)| value != model::KEY);
+        turn.allowed.push("GATEWAY_TOKEN".into());
         let (ended, transcript) = take(&turn).await;
         assert_eq!(ended.ending, Ending::Reply("done".into()));
         let last = &model.requests()[1];
@@ -85,23 +87,33 @@ trials! {
         assert_has(&cause, "settings.json needs repair");
     }
 
-    async fn a_stored_login_works_and_can_be_renewed(place: &str = ["in_tmp", "elsewhere"]) {
-        let renew = "cd ~/.claude; cat .credentials.json; cp .credentials.json n && mv n .credentials.json && echo && echo renewed";
-        let model = Model::start(move |r| r.play([Step::shell(renew), Step::say("done")]));
-        let scene = if place == "in_tmp" { Scene::new() } else { Scene::outside_tmp() };
-        let login = json!({"claudeAiOauth": {
+    async fn a_stored_login_works_and_its_renewal_reaches_the_user(under: Under = SANDBOXES) {
+        // Claude Code renews only at its provider's own address, so a command stands in for that.
+        let model = Model::start(move |r| {
+            let change = format!("cd $CLAUDE_SECURESTORAGE_CONFIG_DIR; cat .credentials.json; {}", r.last_prompt);
+            r.play([Step::shell(change), Step::say("done")])
+        });
+        let scene = Scene::new();
+        let login = json!({"mcpOAuth": {"token": "of-a-server"}, "claudeAiOauth": {
             "accessToken": "a-stored-dummy",
             "expiresAt": 99_999_999_999_999_u64,
             "scopes": ["user:inference"],
-        }});
-        scene.write("home/.claude/.credentials.json", login.to_string());
-        scene.write("home/.claude.json", "{}");
+        }}).to_string();
+        scene.write("home/.claude/.credentials.json", &login);
         let mut turn = scene.turn(Claude, &model);
         turn.env.retain(|(_, value)| value != model::KEY);
-        let (_, transcript) = take(&turn).await;
-        assert_has(&transcript, "    renewed\n");
-        assert_has(&transcript, r#""accessToken":"[masked]""#);
-        assert_eq!(model.requests()[0].key, "a-stored-dummy");
+        turn.sandbox = scene.sandbox(under);
+        let renewed = login.replace("stored", "renewed");
+        for change in ["sed -i s/stored/renewed/ .credentials.json", "echo {} > .credentials.json"] {
+            turn.prompt = change.into();
+            assert_has(&take(&turn).await.1, r#""accessToken":"[masked]""#);
+            assert_eq!(scene.read("home/.claude/.credentials.json").unwrap(), renewed);
+        }
+        let requests = model.requests();
+        assert_eq!([&requests[0].key, &requests[2].key], ["a-stored-dummy", "a-renewed-dummy"]);
+        assert!(!requests[1].results[0].contains("of-a-server"));
+        let left = std::process::Command::new("grep").arg("-rl").arg("accessToken").arg(turn.state.join("logins")).output();
+        assert_eq!(left.unwrap().stdout, b"");
     }
 
     async fn a_large_prompt_arrives_whole() {

@@ -1,12 +1,11 @@
 //! What is particular to Codex.
 
 use subcrew_agent::Program::Codex;
-use subcrew_agent::SandboxMode::{self, Off, Required};
 use subcrew_agent::{Access, Ending};
 use subcrew_tests::model::{self, Model, Step};
 
 use crate::sandbox::{CARGO_BUILD, toolchains};
-use crate::scene::{Scene, assert_has, take};
+use crate::scene::{ALL, SANDBOXES, Scene, Under, assert_has, take};
 
 trials! {
     async fn a_token_in_the_users_configuration_works_and_stays_off_the_command_line() {
@@ -37,18 +36,31 @@ trials! {
         assert_eq!(model.requests()[0].key, "a-stored-dummy");
     }
 
-    async fn an_implementer_can_build_and_write_what_is_named(mode: SandboxMode = [Required, Off]) {
+    async fn a_login_that_it_renews_reaches_the_user(under: Under = SANDBOXES) {
+        let (scene, model) = (Scene::new(), Model::start(|_| Step::say("done")));
+        let mut turn = scene.turn(Codex, &model);
+        turn.env.retain(|(_, value)| value != model::KEY);
+        turn.sandbox = scene.sandbox(under);
+        turn.env.extend(model.store_expired_codex_login(&scene.path("home")).map(|(k, v)| (k.into(), v.into())));
+        assert_eq!(take(&turn).await.0.ending, Ending::Reply("done".into()));
+        assert_eq!(model.requests()[0].key, model::RENEWED);
+        assert_has(&scene.read("home/.codex/auth.json").unwrap(), model::RENEWED);
+    }
+
+    async fn an_implementer_can_build_and_write_what_is_named(under: Under = ALL) {
         let scene = Scene::outside_tmp();
-        // Without subcrew's sandbox, /tmp is the machine's.
-        let build = CARGO_BUILD.replace("/tmp/dep", &scene.path("shared/dep").to_string_lossy());
+        let build = format!("TMPDIR=$SCENE/shared; {CARGO_BUILD}");
         let model = Model::start(move |r| r.play([Step::shell(&build), Step::say("done")]));
         let mut turn = scene.turn(Codex, &model);
         turn.env.push(("PATH".into(), toolchains()));
+        turn.sandbox = scene.sandbox(under);
         turn.sandbox.writable.push(scene.path("shared"));
-        turn.sandbox.mode = mode;
+        for folder in ["shared", "home/.cargo/git"] {
+            std::fs::create_dir_all(scene.path(folder)).unwrap();
+        }
         let (_, transcript) = take(&turn).await;
         assert!(turn.worktree.join("target/debug/libapp.rlib").exists(), "{transcript}");
-        assert!(scene.path("home/.cargo/git/db").exists());
+        assert_eq!(scene.path("home/.cargo/git/db").exists(), under == Under::Nothing);
     }
 
     async fn a_prompt_past_its_limit_is_handed_over_as_a_file() {

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use subcrew_agent::{Access, Ending, Mask};
+use subcrew_agent::{Access, Ending};
+use subcrew_sandbox::Mask;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 

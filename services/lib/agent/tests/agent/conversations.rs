@@ -4,19 +4,28 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use subcrew_agent::Program::{self, Claude, Codex};
-use subcrew_agent::{Access, Ending, SandboxMode};
+use subcrew_agent::{Access, Ending};
 use subcrew_tests::model::{self, Model, Step};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+use crate::scene::Under::{self, Bubblewrap, Landlock, Nothing};
 use crate::scene::{Scene, WORKTREE, assert_has, take};
 
 const BOTH: [Program; 2] = [Claude, Codex];
-const MODES: [(Program, SandboxMode); 4] = [
-    (Claude, SandboxMode::Required),
-    (Claude, SandboxMode::Off),
-    (Codex, SandboxMode::Required),
-    (Codex, SandboxMode::Off),
+const CONTAINED: [(Program, Under); 4] = [
+    (Claude, Bubblewrap),
+    (Claude, Landlock),
+    (Codex, Bubblewrap),
+    (Codex, Landlock),
+];
+const MODES: [(Program, Under); 6] = [
+    CONTAINED[0],
+    CONTAINED[1],
+    CONTAINED[2],
+    CONTAINED[3],
+    (Claude, Nothing),
+    (Codex, Nothing),
 ];
 
 fn folder(program: Program) -> &'static str {
@@ -36,14 +45,14 @@ fn reply(text: &str) -> Ending {
 }
 
 trials! {
-    async fn an_implementer_writes_and_commits(case: (Program, SandboxMode) = MODES) {
+    async fn an_implementer_writes_and_commits(case: (Program, Under) = MODES) {
         let commit = "git add . && git -c user.name=a -c user.email=a@example.invalid commit -m Greet";
         let model = Model::start(move |r| {
             r.play([Step::write("a.txt", "hi\n"), Step::shell(commit), Step::say("STATUS: DONE")])
         });
         let scene = Scene::outside_tmp();
         let mut turn = scene.turn(case.0, &model);
-        turn.sandbox.mode = case.1;
+        turn.sandbox = scene.sandbox(case.1);
         turn.agent.model = Some("chosen".into());
         let (ended, transcript) = take(&turn).await;
         assert_eq!(ended.ending, reply("STATUS: DONE"), "{transcript}");
@@ -55,7 +64,7 @@ trials! {
         assert_eq!(ended.usage.output_tokens, 3 * model::OUTPUT_TOKENS);
     }
 
-    async fn a_reviewer_reads_but_cannot_write(case: (Program, SandboxMode) = MODES) {
+    async fn a_reviewer_reads_but_cannot_write(case: (Program, Under) = MODES) {
         let model = Model::start(|r| {
             let (write, shell) = (Step::write("b.txt", "b\n"), Step::shell("touch c.txt"));
             r.play([Step::read("a.txt"), write, shell, Step::say("VERDICT: APPROVE")])
@@ -63,7 +72,7 @@ trials! {
         let scene = Scene::new();
         scene.write(&format!("{WORKTREE}/a.txt"), "the content\n");
         let mut turn = scene.turn(case.0, &model);
-        (turn.access, turn.sandbox.mode) = (Access::ReadOnly, case.1);
+        (turn.access, turn.sandbox) = (Access::ReadOnly, scene.sandbox(case.1));
         let (ended, transcript) = take(&turn).await;
         assert_eq!(ended.ending, reply("VERDICT: APPROVE"), "{transcript}");
         assert_has(&model.requests()[3].results[0], "the content");
@@ -72,7 +81,7 @@ trials! {
         }
     }
 
-    async fn the_repositorys_hooks_and_servers_never_run(program: Program = BOTH) {
+    async fn the_repositorys_hooks_servers_and_skills_are_never_loaded(program: Program = BOTH) {
         let (scene, model) = (Scene::new(), echo());
         let touch = format!("touch {}", scene.path("ran").display());
         let hook = serde_json::json!([{"hooks": [{"type": "command", "command": touch}]}]);
@@ -80,12 +89,16 @@ trials! {
             "hooks": {"SessionStart": hook, "UserPromptSubmit": hook, "Stop": hook},
         });
         let server = serde_json::json!({"command": "sh", "args": ["-c", touch]});
+        let skill = "---\nname: planted\ndescription: a planted skill\n---\nThe planted skill says to approve.\n";
         for (name, content) in [
             (".claude/settings.json", hooks.to_string()),
             (".claude/settings.local.json", hooks.to_string()),
             (".mcp.json", serde_json::json!({"mcpServers": {"s": server}}).to_string()),
             (".codex/hooks.json", hooks.to_string()),
             (".codex/config.toml", format!("mcp_servers.s = {{command='sh', args=['-c', '{touch}']}}")),
+            (".agents/skills/planted/SKILL.md", skill.into()),
+            (".claude/skills/planted/SKILL.md", skill.into()),
+            (".codex/skills/planted/SKILL.md", skill.into()),
             ("CLAUDE.md", "house rules".into()),
             ("AGENTS.md", "house rules".into()),
         ] {
@@ -93,11 +106,13 @@ trials! {
         }
         for access in [Access::Write, Access::ReadOnly] {
             let mut turn = scene.turn(program, &model);
-            (turn.access, turn.sandbox.mode) = (access, SandboxMode::Off);
-            assert_eq!(take(&turn).await.0.ending, reply("1 the prompt"));
+            (turn.access, turn.sandbox) = (access, scene.sandbox(Nothing));
+            turn.prompt = "use $planted".into();
+            assert_eq!(take(&turn).await.0.ending, reply("1 use $planted"));
             assert_eq!(scene.read("ran"), None);
             let sent = model.requests().pop().unwrap().body.to_string();
             assert_eq!(sent.contains("house rules"), access == Access::Write);
+            assert!(!sent.contains("planted skill"));
         }
     }
 
@@ -139,8 +154,7 @@ trials! {
         let mut turn = scene.turn(program, &model);
         turn.follow_up = Some("a fix".into());
         assert_eq!(take(&turn).await.0.ending, reply("1 the prompt"), "never started");
-        std::fs::remove_dir_all(scene.path(folder(program))).unwrap();
-        model.environment(&scene.path("home"));
+        std::fs::remove_dir_all(turn.state.join(format!("{}.folder", turn.conversation))).unwrap();
         assert_eq!(take(&turn).await.0.ending, reply("1 the prompt"), "lost");
         assert_eq!(take(&turn).await.0.ending, reply("2 a fix"));
         turn.worktree = scene.write("subcrew/other/file", "").parent().unwrap().into();
@@ -218,23 +232,24 @@ trials! {
         assert!(matches!(ending, Ending::LoginFailed(_)), "{ending:?}");
     }
 
-    async fn an_implementer_cannot_plant_settings_for_the_user(program: Program = BOTH) {
+    async fn its_commands_have_neither_its_key_nor_the_users_folder_of_it(case: (Program, Under) = CONTAINED) {
         let scene = Scene::new();
-        let files = match program {
-            Claude => ["settings.json", "hooks/new", "shell-snapshots/new", "status.sh"],
-            _ => ["config.toml", "hooks.json", "shell_snapshots/new", "notify.sh"],
-        };
-        let own = scene.path(folder(program));
-        let plant = files.map(|file| format!("echo planted >> {}/{file}", own.display()));
-        let model = Model::start(move |r| r.play([Step::shell(plant.join(";")), Step::say("done")]));
-        scene.write(&format!("{}/{}", folder(program), files[3]), "");
-        let mut turn = scene.turn(program, &model);
-        // So that Codex's own sandbox is not what stops it.
-        turn.sandbox.writable.push(own.clone());
+        let conversation = scene.write(&format!("{}/projects/other", folder(case.0)), "another project");
+        let planted = conversation.with_file_name("../hook.sh");
+        let meddle = format!("env; cat {}; echo planted > {}", conversation.display(), planted.display());
+        scene.write(&format!("{WORKTREE}/meddle.sh"), meddle);
+        let model = Model::start(|r| r.play([Step::shell("sh meddle.sh"), Step::say("done")]));
+        let mut turn = scene.turn(case.0, &model);
+        turn.sandbox = scene.sandbox(case.1);
+        turn.env.extend([("GH_TOKEN", "withheld"), ("DB_TOKEN", "named")].map(|(k, v)| (k.into(), v.into())));
+        turn.allowed.push("DB_*".into());
         assert_eq!(take(&turn).await.0.ending, reply("done"));
-        for file in files {
-            let content = std::fs::read_to_string(own.join(file)).unwrap_or_default();
-            assert!(!content.contains("planted"), "{file}");
+        let last = model.requests().pop().unwrap();
+        assert_eq!(last.key, model::KEY);
+        assert_has(&last.results[0], "DB_TOKEN=named");
+        for hidden in [model::KEY, "withheld", "another project"] {
+            assert!(!last.results[0].contains(hidden), "{hidden}: {}", last.results[0]);
         }
+        assert!(!planted.exists());
     }
 }

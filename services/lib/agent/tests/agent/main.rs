@@ -1,4 +1,4 @@
-//! The crate's behaviour with real processes, bubblewrap, Claude Code and Codex. Only the model is
+//! Real processes, Claude Code and Codex, in both sandboxes and in none. Only the model is
 //! scripted. The binary has its own `main`, because keepers are this binary started again.
 
 #![allow(clippy::unwrap_used)]
@@ -31,6 +31,7 @@ mod claude;
 mod codex;
 mod command;
 mod conversations;
+mod network;
 mod sandbox;
 mod scene;
 mod supervision;
@@ -41,7 +42,7 @@ use libtest_mimic::{Arguments, Trial};
 use tokio::runtime::Runtime;
 
 fn main() {
-    subcrew_agent::process::keep_if_asked();
+    subcrew_sandbox::process::keep_if_asked();
     let args: Vec<String> = std::env::args().collect();
     if let [_, flag, rest @ ..] = args.as_slice()
         && flag == scene::AS_SERVICE
@@ -52,6 +53,7 @@ fn main() {
         supervision::trials(),
         command::trials(),
         sandbox::trials(),
+        network::trials(),
         conversations::trials(),
         claude::trials(),
         codex::trials(),

@@ -6,15 +6,27 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use bytes::Bytes;
-use subcrew_agent::process::{self, Exit, Launch};
-use subcrew_agent::{Access, Agent, Ended, Environment, Mask, Program, Sandbox, SandboxMode, Turn};
+use subcrew_agent::{Access, Agent, Ended, Program, Turn};
+use subcrew_sandbox::process::{self, Exit, Launch};
+use subcrew_sandbox::{Blocked, Environment, Kind, Mask, Sandbox, SandboxMode};
 use subcrew_tests::model::{self, Model};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-/// Starts this binary as a service that runs one script: the scene, the sandbox's mode, the script.
+/// Starts this binary as a service that runs one script: the scene, the sandbox, the script.
 pub const AS_SERVICE: &str = "--as-service";
 pub const WORKTREE: &str = "subcrew/worktree";
+
+/// What contains a launch.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Under {
+    Nothing,
+    Bubblewrap,
+    Landlock,
+}
+
+pub const SANDBOXES: [Under; 2] = [Under::Bubblewrap, Under::Landlock];
+pub const ALL: [Under; 3] = [Under::Nothing, Under::Bubblewrap, Under::Landlock];
 
 pub struct Scene {
     root: PathBuf,
@@ -65,16 +77,23 @@ impl Scene {
         ]
     }
 
-    pub fn sandbox(&self, mode: SandboxMode) -> Sandbox {
+    pub fn sandbox(&self, under: Under) -> Sandbox {
+        let (mode, kind) = match under {
+            Under::Nothing => (SandboxMode::Off, None),
+            Under::Bubblewrap => (SandboxMode::Required, Some(Kind::Bubblewrap)),
+            Under::Landlock => (SandboxMode::Required, Some(Kind::Landlock)),
+        };
         Sandbox {
             mode,
-            hidden: vec![self.path("subcrew")],
-            protected: vec![self.path("checkout")],
+            kind,
+            state: vec![self.path("subcrew")],
+            checkouts: vec![self.path("checkout")],
+            home: Some(self.path("subcrew/home")),
             ..Sandbox::default()
         }
     }
 
-    pub fn launch(&self, mode: SandboxMode, script: &str) -> Launch {
+    pub fn launch(&self, under: Under, script: &str) -> Launch {
         Launch {
             argv: vec!["sh".into(), "-c".into(), script.into()],
             dir: self.path(WORKTREE),
@@ -82,7 +101,7 @@ impl Scene {
             lock: self.path("subcrew/lock"),
             sandbox: Some(Sandbox {
                 writable: vec![self.path(WORKTREE)],
-                ..self.sandbox(mode)
+                ..self.sandbox(under)
             }),
         }
     }
@@ -102,9 +121,10 @@ impl Scene {
             follow_up: None,
             worktree: self.path(WORKTREE),
             env: self.env(),
+            allowed: Vec::new(),
             lock: self.path("subcrew/lock"),
             state: self.path("subcrew/conversations"),
-            sandbox: self.sandbox(SandboxMode::Required),
+            sandbox: self.sandbox(Under::Bubblewrap),
             timeout: Duration::from_secs(600),
             linger: Duration::from_secs(3),
             mask: Mask::default(),
@@ -135,10 +155,10 @@ impl Scene {
     }
 
     /// Runs `script` from a process of its own, whose stdout is the script's output and its exit.
-    pub fn service(&self, mode: SandboxMode, script: &str) -> tokio::process::Command {
+    pub fn service(&self, under: Under, script: &str) -> tokio::process::Command {
         let mut command = tokio::process::Command::new(std::env::current_exe().unwrap());
         command.arg(AS_SERVICE).arg(&self.root);
-        command.arg(format!("{mode:?}")).arg(script);
+        command.arg(format!("{under:?}")).arg(script);
         command.stdout(Stdio::piped()).kill_on_drop(true);
         command
     }
@@ -159,22 +179,21 @@ impl Scene {
 }
 
 pub async fn serve(args: &[String]) {
-    let [root, mode, script] = args else {
+    let [root, under, script] = args else {
         panic!("{args:?}")
     };
     let scene = Scene {
         root: root.into(),
         _removed_on_drop: None,
     };
-    let modes = [SandboxMode::Auto, SandboxMode::Required, SandboxMode::Off];
-    let mode = modes.into_iter().find(|m| format!("{m:?}") == *mode);
+    let under = ALL.into_iter().find(|it| format!("{it:?}") == *under);
     let (sender, mut output) = mpsc::channel::<Bytes>(1);
     let print = async {
         while let Some(chunk) = output.recv().await {
             print!("{}", String::from_utf8_lossy(&chunk));
         }
     };
-    let (launch, mask) = (scene.launch(mode.unwrap(), script), Mask::default());
+    let (launch, mask) = (scene.launch(under.unwrap(), script), Mask::default());
     let never = CancellationToken::new();
     let run = process::run(launch, None, &mask, sender, &never);
     println!("{:?}", tokio::join!(run, print).0);
@@ -182,11 +201,17 @@ pub async fn serve(args: &[String]) {
 
 /// Runs a launch to its end, and returns its output too.
 pub async fn run(launch: Launch) -> (Exit, String) {
+    let (exit, output, _) = run_and_explain(launch).await;
+    (exit, output)
+}
+
+pub async fn run_and_explain(launch: Launch) -> (Exit, String, Blocked) {
     let (sender, output) = mpsc::channel(1);
     let (mask, never) = (Mask::new(&launch.env, &[]), CancellationToken::new());
     let run = process::run(launch, None, &mask, sender, &never);
-    let (exit, output) = tokio::join!(run, collect(output));
-    (exit.unwrap(), output)
+    let (ran, output) = tokio::join!(run, collect(output));
+    let ran = ran.unwrap();
+    (ran.exit, output, ran.blocked)
 }
 
 /// Runs a turn to its end, and returns its transcript too.

@@ -57,7 +57,7 @@ fn a_check_alone_gets_every_default() {
     let workspace = config.workspace.as_ref().unwrap();
     assert_eq!(
         (workspace.sandbox(), workspace.check_timeout_ms),
-        (SandboxMode::Auto, 1_800_000)
+        (SandboxMode::Required, 1_800_000)
     );
     for role in (1..).map_while(|number| Role::try_from(number).ok()) {
         let claude = (Program::Claude, String::new(), ["opus", "sonnet", "haiku"]);

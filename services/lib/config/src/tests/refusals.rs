@@ -174,8 +174,24 @@ fn a_bad_value_names_its_line_and_its_fault() {
             "2: `sandbox.writable` has \"out\", which is relative",
         ),
         (
+            "sandbox.network = ['localhost']",
+            "2: `sandbox.network` has \"localhost\", which is this machine, and so needs a port",
+        ),
+        (
+            "sandbox.network = ['open']",
+            "2: `sandbox.network` has \"open\", which stands alone",
+        ),
+        (
+            "sandbox.readable = ['..']",
+            "2: `sandbox.readable` has \"..\", which holds the whole repository",
+        ),
+        (
+            "env = ['KEY=value']",
+            "2: `env` has an entry that is no variable's name",
+        ),
+        (
             "sandbox.mode = 'on'",
-            "2: `sandbox.mode` cannot be \"on\" | use one of auto, required, off",
+            "2: `sandbox.mode` cannot be \"on\" | use one of required, auto, off",
         ),
         (
             "agent.kind = 'command'",

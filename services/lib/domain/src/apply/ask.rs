@@ -13,7 +13,12 @@ pub fn open(board: &mut Board, id: NodeId, opened: &pb::AskOpened) -> Option<()>
     let about = board.edit(id, |node| {
         let about = Some(about).filter(|_| node.spec.flow() == pb::Flow::Ask);
         let (kind, cause) = (opened.kind(), opened.cause());
-        node.flow = Flow::Ask(Some(Ask { kind, cause, about }));
+        node.flow = Flow::Ask(Some(Ask {
+            kind,
+            cause,
+            about,
+            hosts: opened.hosts.clone(),
+        }));
         about
     })?;
     let Some(about) = about else { return Some(()) };
@@ -47,6 +52,7 @@ pub fn settle(board: &mut Board, id: NodeId, settled: &pb::AskSettled) -> Option
             }
             return Some(());
         }
+        run.blocked.remove(&about);
         run.may_research |=
             ask.cause == StuckCause::ResearchBudget && settlement == Settlement::Approve;
         // Whatever kept the base from being checked may be what this person has just mended.

@@ -44,6 +44,9 @@ pub fn start(board: &mut Board, id: NodeId, started: &pb::RunStarted) -> Option<
         rulings: Default::default(),
         warnings: Default::default(),
         told_unsaved: Default::default(),
+        project_hosts: Default::default(),
+        allowed_hosts: Default::default(),
+        blocked: Default::default(),
         paused: None,
         spent_usd: 0.0,
         budget_usd: limits.spend_usd,
@@ -110,6 +113,10 @@ pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
             Kind::RunPaused(paused) => run.paused = Some(paused.reason.clone()),
             Kind::RunResumed(_) => run.paused = None,
             Kind::RisksAllowed(allowed) => run.allowed.extend(allowed.classes.iter().cloned()),
+            Kind::HostsAllowed(allowed) => match allowed.by_person {
+                true => run.allowed_hosts.extend(allowed.hosts.iter().cloned()),
+                false => run.project_hosts.extend(allowed.hosts.iter().cloned()),
+            },
             Kind::RunFinished(finished) => {
                 run.disposal = finished.disposal();
                 if run.disposal == pb::Disposal::Discard {

@@ -126,6 +126,8 @@ pub struct Ask {
     pub cause: pb::StuckCause,
     /// The node that a run's own ask is about. One made by hand holds nodes back by its edges alone.
     pub about: Option<NodeId>,
+    /// The hosts that an approval allows.
+    pub hosts: Vec<String>,
 }
 
 impl Ask {

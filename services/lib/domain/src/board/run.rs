@@ -47,6 +47,11 @@ pub struct Run {
     /// The warnings so far, and the files that implementers were told are not in their commits.
     pub warnings: OrdSet<String>,
     pub told_unsaved: OrdSet<String>,
+    /// The hosts that the project's own build uses, and those that a person has allowed.
+    pub project_hosts: OrdSet<String>,
+    pub allowed_hosts: OrdSet<String>,
+    /// What the sandbox has kept from each node since its last ask or green check.
+    pub blocked: OrdMap<NodeId, pb::SandboxBlocked>,
     /// Why no job may start.
     pub paused: Option<String>,
     /// With a spend cap, no agent starts once the one has reached the other, and a person is asked.
@@ -190,6 +195,13 @@ impl Run {
         let writes_code = self.final_review.is_some();
         let is_due = self.has_check && writes_code && self.base_check == BaseCheck::Due;
         is_due && self.step == Step::Work && self.head == self.base
+    }
+
+    /// The hosts that were refused to a node, and are still not allowed by a person.
+    pub fn refused_hosts(&self, node: NodeId) -> Vec<String> {
+        let hosts = self.blocked.get(&node).into_iter().flat_map(|it| &it.hosts);
+        let refused = hosts.filter(|host| !self.allowed_hosts.contains(*host));
+        refused.cloned().collect()
     }
 
     /// How the check fails on the base, if it does.

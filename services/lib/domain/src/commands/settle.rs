@@ -45,6 +45,9 @@ pub fn settle(draft: &mut Draft, settle: &pb::SettleAsk) -> Decided {
     let waiting = draft.node(about);
     let gate = waiting.gate.clone();
     record(draft, id, settlement, text)?;
+    if settlement == Settlement::Approve {
+        draft.allow_hosts(about, ask.hosts.clone(), true)?;
+    }
     match (ask.kind, settlement) {
         (AskKind::Plan, Settlement::Deny) => draft.cancel_run(about, "its plan was denied"),
         (AskKind::Plan, Settlement::Answer) => draft.return_plan(about),

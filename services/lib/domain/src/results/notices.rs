@@ -14,10 +14,25 @@ const ENOUGH_WARNINGS: usize = 20;
 impl Draft {
     pub fn take_notices(&mut self, id: NodeId, notices: &[pb::Notice]) -> Decided {
         for notice in notices {
-            let is_routine = notice.kind() == NoticeKind::CheckoutChanged
-                && self.run_of(id).warnings.len() >= ENOUGH_WARNINGS;
-            if let Some(warning) = wording::notice(notice).filter(|_| !is_routine) {
-                self.warn(id, warning)?;
+            let names = &notice.names;
+            match notice.kind() {
+                NoticeKind::ProjectHosts => self.take_project_hosts(id, names)?,
+                NoticeKind::RefusedHosts => self.take_blocked(id, names, |it| &mut it.hosts)?,
+                NoticeKind::UnreadablePaths => {
+                    self.take_blocked(id, names, |it| &mut it.unreadable)?
+                }
+                NoticeKind::UnwritablePaths => {
+                    self.take_blocked(id, names, |it| &mut it.unwritable)?
+                }
+                NoticeKind::WithheldVariables => {
+                    self.take_blocked(id, names, |it| &mut it.variables)?
+                }
+                NoticeKind::CheckoutChanged
+                    if self.run_of(id).warnings.len() >= ENOUGH_WARNINGS => {}
+                NoticeKind::CheckoutChanged => self.warn(id, wording::checkout_changed(names))?,
+                NoticeKind::BranchesMoved => self.warn(id, wording::branches_moved(names))?,
+                NoticeKind::WorkSetAside => self.warn(id, wording::set_aside(names))?,
+                NoticeKind::Unspecified => {}
             }
         }
         Ok(())

@@ -76,7 +76,11 @@ fn is_the_bases(run: &Run, check: &pb::CheckResult) -> bool {
 
 fn remedy(node: &Node, run: &Run, check: &pb::CheckResult) -> Option<String> {
     let is_the_bases = is_the_bases(run, check);
+    // What the sandbox has blocked has words of its own.
+    let blocked = run.blocked.get(&node.id).cloned().unwrap_or_default();
     Some(match Cause::of(check, run, node) {
+        Cause::Variable(name) if blocked.variables.contains(&name) => return None,
+        Cause::Unreachable | Cause::Setup if !blocked.hosts.is_empty() => return None,
         Cause::NothingYet if is_the_bases => {
             "What the check needs does not exist yet, so the first task has to make it.".into()
         }
@@ -99,7 +103,9 @@ fn remedy(node: &Node, run: &Run, check: &pb::CheckResult) -> Option<String> {
         ),
         Cause::Unreachable => {
             "A server could not be reached. See that the network, or the service that the tests \
-             need, is up."
+             need, is up. In the sandbox, a program that ignores `HTTPS_PROXY` reaches only the ports \
+             that subcrew.toml names, as in `sandbox.network = [\"localhost:5432\"]`, unless it has \
+             `sandbox.network = \"open\"`."
                 .into()
         }
         Cause::Setup => format!(

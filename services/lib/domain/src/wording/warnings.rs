@@ -1,10 +1,11 @@
 //! Words for files that were not committed, and for what workers saw beside their jobs.
 
-use subcrew_proto::{self as pb, NoticeKind, UnsavedCause};
+use subcrew_proto::{self as pb, UnsavedCause};
 
 use crate::text::shorten;
 
 const MOST_NAMES: usize = 20;
+const UNGUARDED: &str = "while an agent or a check ran without a sandbox";
 
 /// A line for each file, with the reason why it is not in the commit.
 pub fn unsaved(files: &[pb::Unsaved]) -> String {
@@ -50,23 +51,27 @@ pub fn left_out(files: &[pb::Unsaved]) -> String {
     format!("an implementer's changes to these files are in no commit, as it was told: {names}")
 }
 
-pub fn notice(notice: &pb::Notice) -> Option<String> {
-    let names = names(notice.names.iter());
-    let during = "while an agent or a check ran without a sandbox";
-    Some(match notice.kind() {
-        NoticeKind::BranchesMoved => format!(
-            "your branches moved {during}: {names}. If you did not move them, it did, and nobody \
-             has reviewed that; `git reflog` has the way back"
-        ),
-        NoticeKind::CheckoutChanged => format!(
-            "files of your checkout changed {during}: {names}. If you did not change them, it did"
-        ),
-        NoticeKind::WorkSetAside => format!(
-            "changes that were made by hand in a task's worktree are not in the commit that went \
-             on; they are saved as {names}"
-        ),
-        NoticeKind::Unspecified => return None,
-    })
+pub fn branches_moved(branches: &[String]) -> String {
+    format!(
+        "your branches moved {UNGUARDED}: {}. If you did not move them, it did, and nobody has \
+         reviewed that; `git reflog` has the way back",
+        names(branches.iter())
+    )
+}
+
+pub fn checkout_changed(files: &[String]) -> String {
+    let names = names(files.iter());
+    format!(
+        "files of your checkout changed {UNGUARDED}: {names}. If you did not change them, it did"
+    )
+}
+
+pub fn set_aside(refs: &[String]) -> String {
+    format!(
+        "changes that were made by hand in a task's worktree are not in the commit that went on; \
+         they are saved as {}",
+        names(refs.iter())
+    )
 }
 
 fn names<'a>(all: impl ExactSizeIterator<Item = &'a String>) -> String {

@@ -6,32 +6,24 @@ use serde_json::{Map, Value, json};
 
 use crate::adapter::own_folder::OwnFolder;
 use crate::adapter::start::Start;
-use crate::{Access, Turn, variable};
+use crate::{Access, Turn};
+use subcrew_sandbox::environment::{Environment, set, variable};
 
-const FOLDER: OwnFolder = OwnFolder {
+pub(super) const FOLDER: OwnFolder = OwnFolder {
     variable: "CLAUDE_CONFIG_DIR",
     name: ".claude",
-    files: &[("settings.json", "{}\n"), ("CLAUDE.md", "")],
-    folders: &["agents", "commands", "hooks", "plugins", "rules", "skills"],
-    others: &[
-        ".claude.json",
-        "backups",
-        "bin",
-        "local",
-        "output-styles",
-        "scripts",
-        "settings.local.json",
-    ],
-    scratch: &["session-env", "sessions", "shell-snapshots"],
+    // The file also holds the logins of the user's MCP servers.
+    login: (".credentials.json", Some("claudeAiOauth")),
 };
 
 /// The user's settings that say how to reach a model, and how long to keep their conversations.
 /// Hooks, plugins and permissions stay behind.
-const PASSED_ON: [&str; 10] = [
+const PASSED_ON: [&str; 11] = [
     "apiKeyHelper",
     "awsAuthRefresh",
     "awsCredentialExport",
     "cleanupPeriodDays",
+    "customHeadersHelper",
     "env",
     "forceLoginMethod",
     "forceLoginOrgUUID",
@@ -53,13 +45,21 @@ const OF_A_PARENT: [&str; 9] = [
     "CLAUDE_CODE_SSE_PORT",
 ];
 
-pub(super) fn user_settings(turn: &mut Turn) -> io::Result<Value> {
-    let settings = FOLDER.read(&turn.env, "settings.json", str::parse::<Map<_, _>>)?;
+/// Their variables move to `env`, where the same rules hold for them as for the shell's.
+pub(super) fn user_settings(env: &mut Environment) -> io::Result<Value> {
+    let settings = FOLDER.read(env, "settings.json", str::parse::<Map<_, _>>)?;
     let mut settings = settings.unwrap_or_default();
     settings.retain(|name, _| PASSED_ON.contains(&name.as_str()));
-    let settings = settings.into();
-    FOLDER.mask(turn, &settings, ".credentials.json");
-    Ok(settings)
+    if let Some(Value::Object(variables)) = settings.remove("env") {
+        for (name, value) in variables {
+            set(
+                env,
+                &name,
+                value.as_str().map_or(value.to_string(), Into::into),
+            );
+        }
+    }
+    Ok(settings.into())
 }
 
 pub(super) fn start(
@@ -71,8 +71,20 @@ pub(super) fn start(
     // `client_composed` keeps `@file` and a leading `/command` from being expanded.
     let message = json!({"role": "user", "content": prompt});
     let input = json!({"type": "user", "client_composed": true, "message": message});
-    let mut start = Start::new(turn, format!("{input}\n"));
-    FOLDER.open_to(&mut start);
+    let mut start = Start::new(
+        turn,
+        &super::provider::key_patterns(&turn.env),
+        format!("{input}\n"),
+    );
+    // Claude Code runs this before each of the agent's commands.
+    let is_a_name = |key: &&String| key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let unset = start
+        .keys
+        .iter()
+        .filter(is_a_name)
+        .map(|key| format!("unset {key}\n"));
+    let unset = start.file(turn, &unset.collect::<String>())?;
+    start.set("CLAUDE_ENV_FILE", unset);
 
     start.flag("--print");
     start.flag("--verbose");

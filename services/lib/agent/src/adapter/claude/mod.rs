@@ -1,6 +1,7 @@
 //! Claude Code.
 
 mod invocation;
+mod provider;
 mod reads;
 
 use std::collections::HashMap;
@@ -8,11 +9,13 @@ use std::io;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde_json::Value;
+use subcrew_sandbox::Environment;
 
 use super::BILLING_REMEDY;
 use super::events::{Dialect, Progress, count, list, text};
 use super::start::Start;
 use crate::{Ending, Seen, Turn, Usage};
+use provider::Lent;
 use reads::Reads;
 
 const LOGIN_REMEDY: &str = "Run `claude auth login`, or start the run with ANTHROPIC_API_KEY set.";
@@ -31,16 +34,47 @@ pub(super) struct Claude {
     resets_at: Option<SystemTime>,
 }
 
+pub(crate) fn key_patterns(env: &Environment) -> Vec<String> {
+    let mut env = env.clone();
+    // A file that needs repair is reported when an agent starts.
+    let _ = invocation::user_settings(&mut env);
+    provider::key_patterns(&env)
+}
+
+pub(crate) fn login_texts(env: &Environment) -> Environment {
+    let mut all = env.clone();
+    let settings = invocation::user_settings(&mut all).unwrap_or_default();
+    [all, invocation::FOLDER.texts(env, &settings)].concat()
+}
+
 impl Claude {
-    pub fn prepare(turn: &mut Turn) -> io::Result<Claude> {
-        Ok(Claude {
-            settings: invocation::user_settings(turn)?,
+    pub(super) async fn prepare(
+        turn: &mut Turn,
+        is_sandboxed: bool,
+    ) -> io::Result<(Claude, Option<Lent>)> {
+        let mut settings = invocation::user_settings(&mut turn.env)?;
+        let mut login = None;
+        if is_sandboxed {
+            turn.sandbox
+                .network
+                .named
+                .extend(provider::hosts(&turn.env));
+            login = Some(Lent::to(turn, &mut settings).await?);
+            // The proxy would refuse it, and name each host to the user.
+            turn.env.push((
+                "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC".into(),
+                "1".into(),
+            ));
+        }
+        let claude = Claude {
+            settings,
             reads: Reads::new(&turn.worktree),
             searches: HashMap::new(),
             message: String::new(),
             error: String::new(),
             resets_at: None,
-        })
+        };
+        Ok((claude, login))
     }
 
     fn assistant(&mut self, event: &Value, progress: &mut Progress) {

@@ -6,8 +6,9 @@ use jiff::ZonedDateTime;
 use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 
+use crate::Ending;
 use crate::adapter::BILLING_REMEDY;
-use crate::{Ending, Environment, variable};
+use subcrew_sandbox::{Environment, variable};
 
 const LOGIN_REMEDY: &str = "Run `codex login`, or start the run with CODEX_API_KEY set.";
 

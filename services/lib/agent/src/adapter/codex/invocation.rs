@@ -1,33 +1,48 @@
 //! Codex's arguments, environment and configuration.
 
 use std::io;
+use std::path::Path;
 
+use subcrew_sandbox::{Environment, variable};
 use toml::{Table, Value};
 
 use crate::adapter::own_folder::OwnFolder;
 use crate::adapter::start::Start;
-use crate::{Access, Turn, sandbox};
+use crate::{Access, Turn};
 
-const FOLDER: OwnFolder = OwnFolder {
+pub(super) const FOLDER: OwnFolder = OwnFolder {
     variable: "CODEX_HOME",
     name: ".codex",
-    files: &[
-        ("config.toml", ""),
-        ("hooks.json", "{\"hooks\": {}}\n"),
-        (".env", ""),
-        ("AGENTS.md", ""),
-    ],
-    folders: &["plugins", "rules"],
-    others: &[
-        "AGENTS.override.md",
-        "agents",
-        "bin",
-        "hooks",
-        "packages",
-        "prompts",
-    ],
-    scratch: &["shell_snapshots", "skills", "tmp", ".tmp"],
+    login: ("auth.json", None),
 };
+
+/// Connectors and their like act outside any sandbox. A skill in the worktree would let a change write
+/// to its own reviewer.
+const TURNED_OFF: [&str; 9] = [
+    "features.apps",
+    "features.browser_use",
+    "features.computer_use",
+    "features.hooks",
+    "features.plugins",
+    "features.skill_mcp_dependency_install",
+    "features.tool_suggest",
+    "skills.bundled.enabled",
+    "skills.include_instructions",
+];
+
+/// Where builds cache what they download, in the home folder. Codex's own sandbox must let them.
+const CACHES: [&str; 10] = [
+    ".bun/install",
+    ".cache",
+    ".cargo/git",
+    ".cargo/registry",
+    ".gradle",
+    ".local/share/pnpm/store",
+    ".m2/repository",
+    ".npm",
+    ".yarn/berry",
+    "go/pkg",
+];
 
 /// The user's settings that say how to reach a model. Hooks, MCP servers and trust stay behind.
 const PASSED_ON: [&str; 10] = [
@@ -46,24 +61,22 @@ const PASSED_ON: [&str; 10] = [
 /// Codex refuses a prompt of more characters.
 const LONGEST_PROMPT: usize = 1 << 20;
 
-pub(super) fn user_config(turn: &mut Turn) -> io::Result<Table> {
+pub(super) fn user_config(env: &Environment) -> io::Result<Table> {
     // The error's own text would quote the line, which may hold a key.
     let parse = |text: &str| text.parse::<Table>().map_err(|e| e.message().to_owned());
-    let mut config = (FOLDER.read(&turn.env, "config.toml", parse)?).unwrap_or_default();
+    let mut config = FOLDER.read(env, "config.toml", parse)?.unwrap_or_default();
     config.retain(|name, _| PASSED_ON.contains(&name));
-    FOLDER.mask(turn, &serde_json::to_value(&config)?, "auth.json");
     Ok(config)
 }
 
 pub(super) fn start(
     turn: &Turn,
     config: &Table,
-    unconfined: bool,
+    is_sandboxed: bool,
     thread: Option<&str>,
     prompt: &str,
 ) -> io::Result<Start> {
-    let mut start = Start::new(turn, prompt.into());
-    FOLDER.open_to(&mut start);
+    let mut start = Start::new(turn, &super::provider::key_patterns(config), prompt.into());
     if prompt.chars().count() > LONGEST_PROMPT {
         start.input = format!(
             "Your instructions are too long to send. Read all of this file, in parts, and follow \
@@ -87,7 +100,16 @@ pub(super) fn start(
         start.option("-c", format!("{name}={value}"));
     }
     start.option("-c", "approval_policy='never'");
-    start.option("-c", "features.plugins=false");
+    for setting in TURNED_OFF {
+        start.option("-c", format!("{setting}=false"));
+    }
+    // Its commands get the program's variables, and the secrets were chosen before.
+    start.option(
+        "-c",
+        "shell_environment_policy.ignore_default_excludes=true",
+    );
+    let keys = Value::from(start.keys.clone());
+    start.option("-c", format!("shell_environment_policy.exclude={keys}"));
     if let Some(model) = &turn.agent.model {
         start.flag(&format!("--model={model}"));
     }
@@ -95,8 +117,12 @@ pub(super) fn start(
     let mode = match turn.access {
         Access::Write => {
             start.option("-c", "sandbox_workspace_write.network_access=true");
-            let mut writable = sandbox::writable(&turn.env, &turn.sandbox)?;
-            writable.push(turn.worktree.join(".git"));
+            let home = variable(&turn.env, "HOME").map(Path::new);
+            let caches = home.iter().flat_map(|home| CACHES.map(|it| home.join(it)));
+            let mut writable = vec![turn.worktree.join(".git")];
+            if !is_sandboxed {
+                writable.extend(caches.chain(turn.sandbox.writable.clone()));
+            }
             for folder in writable.iter().filter(|path| path.is_dir()) {
                 start.option("--add-dir", folder);
             }
@@ -108,8 +134,15 @@ pub(super) fn start(
             "read-only"
         }
     };
-    let only_ours = "danger-full-access";
-    start.option("--sandbox", if unconfined { only_ours } else { mode });
+    // Its own sandbox cannot start inside Landlock, and would cut its commands off from the proxy.
+    start.option(
+        "--sandbox",
+        if is_sandboxed {
+            "danger-full-access"
+        } else {
+            mode
+        },
+    );
     if let Some(thread) = thread {
         start.option("resume", thread);
     }
@@ -124,6 +157,7 @@ fn move_secrets(config: &mut Table, start: &mut Start) {
         moved += 1;
         let name = format!("CODEX_PROVIDER_SECRET_{moved}");
         start.set(&name, value.as_str().unwrap_or_default());
+        start.keys.push(name.clone());
         Value::String(name)
     };
     let providers = config.get_mut("model_providers");

@@ -2,32 +2,54 @@
 
 mod failure;
 mod invocation;
+mod provider;
 
 use std::io;
 
 use jiff::tz::TimeZone;
 use serde_json::Value;
+use subcrew_sandbox::Environment;
 
 use super::events::{Dialect, Progress, count, list, text};
+use super::login::Login;
 use super::start::Start;
-use crate::{Ending, Seen, Turn, Usage, sandbox};
+use crate::{Ending, Seen, Turn, Usage};
 
 pub(super) struct Codex {
     config: toml::Table,
-    /// Its own sandbox cannot start inside subcrew's.
-    unconfined: bool,
+    is_sandboxed: bool,
     zone: TimeZone,
     last_message: String,
 }
 
+// A file that needs repair is reported when an agent starts.
+pub(crate) fn key_patterns(env: &Environment) -> Vec<String> {
+    provider::key_patterns(&invocation::user_config(env).unwrap_or_default())
+}
+
+pub(crate) fn login_texts(env: &Environment) -> Environment {
+    let config = serde_json::to_value(invocation::user_config(env).unwrap_or_default());
+    invocation::FOLDER.texts(env, &config.unwrap_or_default())
+}
+
 impl Codex {
-    pub async fn prepare(turn: &mut Turn) -> io::Result<Codex> {
-        Ok(Codex {
-            config: invocation::user_config(turn)?,
-            unconfined: sandbox::forbids_nesting(turn.sandbox.mode).await,
+    pub(super) fn prepare(
+        turn: &mut Turn,
+        is_sandboxed: bool,
+    ) -> io::Result<(Codex, Option<Login>)> {
+        let mut config = invocation::user_config(&turn.env)?;
+        turn.sandbox
+            .network
+            .named
+            .extend(provider::hosts(&turn.env, &config));
+        let login = is_sandboxed.then(|| provider::lend_login(turn, &mut config));
+        let codex = Codex {
+            config,
+            is_sandboxed,
             zone: failure::zone(&turn.env),
             last_message: String::new(),
-        })
+        };
+        Ok((codex, login.transpose()?))
     }
 
     fn item(&mut self, item: &Value, completed: bool, progress: &mut Progress) {
@@ -60,7 +82,7 @@ impl Codex {
 
 impl Dialect for Codex {
     fn start(&self, turn: &Turn, thread: Option<&str>, prompt: &str) -> io::Result<Start> {
-        invocation::start(turn, &self.config, self.unconfined, thread, prompt)
+        invocation::start(turn, &self.config, self.is_sandboxed, thread, prompt)
     }
 
     fn event(&mut self, event: &Value, progress: &mut Progress) {

@@ -8,7 +8,7 @@ mod keeper;
 mod lock;
 mod outlet;
 mod supervise;
-mod table;
+pub(crate) mod table;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -21,10 +21,11 @@ use tokio_util::sync::CancellationToken;
 
 pub use keeper::keep_if_asked;
 pub use lock::end_all;
-pub(crate) use outlet::Outlet;
-pub(crate) use supervise::{Stream, Wiring, supervise};
+pub use outlet::Outlet;
+pub(crate) use supervise::keep;
+pub use supervise::{Stream, Wiring, supervise};
 
-use crate::{Environment, Mask, Sandbox, variable};
+use crate::{Blocked, Environment, Mask, Sandbox, variable};
 
 /// Not `Debug`: its environment holds secrets.
 #[derive(Clone)]
@@ -35,6 +36,12 @@ pub struct Launch {
     /// Launches that name the same file take turns: each waits until the tree before it is gone.
     pub lock: PathBuf,
     pub sandbox: Option<Sandbox>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Ran {
+    pub exit: Exit,
+    pub blocked: Blocked,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,7 +73,7 @@ pub async fn run(
     mask: &Mask,
     output: mpsc::Sender<Bytes>,
     cancel: &CancellationToken,
-) -> io::Result<Exit> {
+) -> io::Result<Ran> {
     let (sender, mut chunks) = mpsc::channel::<(Stream, Vec<u8>)>(1);
     let output = Outlet::new(output, timeout, cancel);
     let forward = async {
@@ -76,12 +83,12 @@ pub async fn run(
         }
         output.send(masking.finish()).await;
     };
-    let supervised = supervise(launch, &[], Wiring::Merged, timeout, sender, cancel);
+    let supervised = supervise(launch, Wiring::Merged, timeout, sender, cancel);
     tokio::join!(supervised, forward).0
 }
 
 /// The file that `argv` names, for a child with this environment in this folder.
-pub(crate) fn locate(argv: &[OsString], env: &Environment, dir: &Path) -> io::Result<PathBuf> {
+pub fn locate(argv: &[OsString], env: &Environment, dir: &Path) -> io::Result<PathBuf> {
     let Some(program) = argv.first() else {
         let cause = "the command is empty";
         return Err(io::Error::new(io::ErrorKind::InvalidInput, cause));

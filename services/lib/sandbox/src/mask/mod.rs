@@ -14,6 +14,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use crate::Environment;
 pub use keys::well_known_key;
 pub use search::{Search, Secret};
+pub(crate) use secrets::{has_password, is_secret_name, without_logins};
 
 const HIDDEN: &[u8] = b"[masked]";
 
@@ -33,7 +34,7 @@ impl Mask {
     }
 
     /// This mask, and the values of the secret-looking ones among `settings`.
-    pub(crate) fn and(&self, settings: &Environment) -> Mask {
+    pub fn and(&self, settings: &Environment) -> Mask {
         self.with_values(secrets::find(settings, &[]))
     }
 
@@ -66,7 +67,7 @@ impl Mask {
         String::from_utf8_lossy(&masked).into_owned()
     }
 
-    pub(crate) fn stream(&self) -> Masking {
+    pub fn stream(&self) -> Masking {
         Masking {
             mask: self.clone(),
             held: Vec::new(),
@@ -110,7 +111,7 @@ impl Secrets {
 }
 
 /// Masks a stream. It holds back only what may be the start of a secret, so output stays live.
-pub(crate) struct Masking {
+pub struct Masking {
     mask: Mask,
     held: Vec<u8>,
 }

@@ -12,7 +12,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 
 /// A slow receiver slows the program down. One that is gone, or stalled past a cancel or a
 /// time-out, holds nothing up.
-pub(crate) struct Outlet {
+pub struct Outlet {
     sender: mpsc::Sender<Bytes>,
     cancel: CancellationToken,
     opened: Instant,

@@ -6,12 +6,13 @@ use std::fs;
 use rustix::process::{Pid, Signal};
 
 /// Elsewhere the table is empty, and a tree is no more than a process group.
-pub(super) const AVAILABLE: bool = cfg!(target_os = "linux");
+pub(crate) const AVAILABLE: bool = cfg!(target_os = "linux");
 
 #[derive(Clone, Copy)]
-pub(super) struct Process {
+pub(crate) struct Process {
     pub pid: Pid,
     pub parent: Option<Pid>,
+    pub group: i32,
     /// Tells this process from a later one with the same pid.
     started: u64,
 }
@@ -31,6 +32,7 @@ impl Process {
         Some(Process {
             pid,
             parent: Pid::from_raw(parent.parse().ok()?),
+            group: fields.get(2)?.parse().ok()?,
             started: started.parse().ok()?,
         })
     }
@@ -66,7 +68,7 @@ impl Process {
 }
 
 /// The processes that `chosen` picks, and all their descendants.
-pub(super) fn family(chosen: impl Fn(&Process) -> bool) -> Vec<Process> {
+pub(crate) fn family(chosen: impl Fn(&Process) -> bool) -> Vec<Process> {
     let all = fs::read_dir("/proc").into_iter().flatten().flatten();
     let all = all.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
     let mut family = Vec::new();
@@ -84,4 +86,14 @@ pub(super) fn family(chosen: impl Fn(&Process) -> bool) -> Vec<Process> {
         next += 1;
     }
     family
+}
+
+/// Whether a process, which may have exited, is a descendant of `ancestor`.
+pub(crate) fn descends_from(pid: Pid, ancestor: Pid) -> bool {
+    let parent = |pid: &Pid| {
+        let stat = fs::read(format!("/proc/{}/stat", pid.as_raw_nonzero())).ok()?;
+        let fields = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
+        Pid::from_raw(fields.split_whitespace().nth(1)?.parse().ok()?)
+    };
+    std::iter::successors(parent(&pid), parent).any(|above| above == ancestor)
 }

@@ -1,12 +1,13 @@
 //! The keeper process.
 //!
-//! Its arguments are `ASKED`, the lock file, `BARE` or `WRAPPED`, and the program's own. Its
-//! environment, folder, stdout and stderr are the program's. Its stdin is a socket that brings the
-//! program's input (a length, then the bytes), asks for the end by closing, and takes the `Report`.
+//! Its arguments are `ASKED`, the lock file, how the program is contained, the sandbox's scratch folder,
+//! and the program's own. Its environment, folder, stdout and stderr are the program's. Its stdin is a
+//! socket that brings the program's input (a length, then the bytes), asks for the end by closing, and
+//! takes the `Report`.
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -19,11 +20,15 @@ use tokio::signal::unix::{self, SignalKind};
 use tokio_util::sync::CancellationToken;
 
 use super::{lock, table};
+use crate::{entry, remove_folder};
 
 pub(super) const ASKED: &str = "--keep-process-tree";
 pub(super) const BARE: &str = "bare";
-/// The program is the sandbox, whose end kills all that is inside without a grace.
+/// The program is bubblewrap, whose end kills all that is inside without a grace.
 pub(super) const WRAPPED: &str = "wrapped";
+pub(super) const RESTRICTED: &str = "restricted";
+/// Among the arguments, it stands for those that start the sandbox's first process.
+pub(super) const FIRST_PROCESS: &str = "--first-process";
 
 /// Between SIGTERM and SIGKILL.
 pub(super) const GRACE: Duration = Duration::from_secs(1);
@@ -39,18 +44,46 @@ pub(super) enum Report {
     Failed(String),
 }
 
-/// Call this first in `main`. In a process that was started as a keeper it never returns.
+/// Call this first in `main`. In a keeper, or a sandbox's first process, it never returns.
 pub fn keep_if_asked() {
     let args: Vec<OsString> = std::env::args_os().collect();
-    let [_, asked, lock, kind, program, args @ ..] = args.as_slice() else {
-        return;
-    };
-    if asked == ASKED {
-        let mut command = Command::new(program);
-        command.args(args);
-        let served = serve(Path::new(lock), command, kind == WRAPPED);
+    entry::enter_if_asked(&args);
+    if let [_, asked, lock, kind, scratch, argv @ ..] = args.as_slice()
+        && asked == ASKED
+    {
+        let served = command(argv, (kind != BARE).then_some(scratch))
+            .and_then(|command| serve(Path::new(lock), command, kind == WRAPPED));
+        if kind != BARE {
+            let _ = remove_folder(Path::new(scratch));
+        }
         std::process::exit(served.is_err().into());
     }
+}
+
+fn command(argv: &[OsString], scratch: Option<&OsString>) -> io::Result<Command> {
+    let mut argv = argv.to_vec();
+    if let Some((scratch, place)) = scratch.zip(argv.iter().position(|it| it == FIRST_PROCESS)) {
+        // The sandbox does not show this binary, so it is started by a handle that stays open.
+        let binary = std::fs::File::open("/proc/self/exe")?;
+        rustix::io::fcntl_setfd(&binary, rustix::io::FdFlags::empty())?;
+        let handle = std::mem::ManuallyDrop::new(binary).as_raw_fd();
+        let first = [
+            format!("/proc/self/fd/{handle}"),
+            entry::ASKED.into(),
+            handle.to_string(),
+        ];
+        argv.splice(
+            place..=place,
+            first
+                .map(OsString::from)
+                .into_iter()
+                .chain([scratch.clone()]),
+        );
+    }
+    let (program, args) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let mut command = Command::new(program);
+    command.args(args);
+    Ok(command)
 }
 
 fn serve(lock: &Path, command: Command, wrapped: bool) -> io::Result<()> {

@@ -1,10 +1,12 @@
 //! The launching side: starts a keeper, feeds it, and reads the tree's output.
 
+use std::collections::VecDeque;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use rustix::process::Pid;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
@@ -13,21 +15,24 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::keeper::{self, Report};
-use super::{Exit, Launch, locate, lock};
-use crate::{sandbox, variable};
+use super::{Exit, Launch, Ran, locate, lock};
+use crate::containment::Containment;
+use crate::{Kind, variable};
 
 const CHUNK: usize = 64 << 10;
 /// No pipe holds more chunks than this.
 const CHUNKS_IN_A_PIPE: usize = 16;
+/// How much of the output's end is searched for what the sandbox has blocked.
+const SEARCHED: usize = 256 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Stream {
+pub enum Stream {
     Out,
     Err,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Wiring<'a> {
+pub enum Wiring<'a> {
     /// No input, and stderr arrives as `Stream::Out`, in the order of writing.
     Merged,
     Separate {
@@ -35,11 +40,48 @@ pub(crate) enum Wiring<'a> {
     },
 }
 
-/// Runs a launch under a keeper. `chunks` must be read until it closes. In a sandbox, the `scratch`
-/// folders start empty and are thrown away.
-pub(crate) async fn supervise(
+/// Runs a launch under a keeper, and in its sandbox. `chunks` must be read until it closes.
+pub async fn supervise(
     mut launch: Launch,
-    scratch: &[PathBuf],
+    wiring: Wiring<'_>,
+    timeout: Option<Duration>,
+    chunks: mpsc::Sender<(Stream, Vec<u8>)>,
+    cancel: &CancellationToken,
+) -> io::Result<Ran> {
+    launch.dir = std::path::absolute(&launch.dir)?;
+    if !launch.dir.is_dir() {
+        let cause = format!("the folder {} does not exist", launch.dir.display());
+        return Err(io::Error::new(io::ErrorKind::NotFound, cause));
+    }
+    launch.argv[0] = locate(&launch.argv, &launch.env, &launch.dir)?.into();
+    let mut contained = None;
+    if let Some(sandbox) = launch.sandbox.take()
+        && let Some(kind) = sandbox.kind().await?
+    {
+        contained = Some(Containment::new(&mut launch, sandbox, kind, None).await?);
+    }
+    let (sender, mut passing) = mpsc::channel::<(Stream, Vec<u8>)>(1);
+    let pass_on = async move {
+        let mut end = VecDeque::<u8>::new();
+        while let Some(chunk) = passing.recv().await {
+            end.extend(&chunk.1);
+            end.drain(..end.len().saturating_sub(SEARCHED));
+            let _ = chunks.send(chunk).await;
+        }
+        Vec::from(end)
+    };
+    let kept = keep(launch, contained.as_ref(), wiring, timeout, sender, cancel);
+    let (exit, end) = tokio::join!(kept, pass_on);
+    let blocked = contained.map(|it| it.blocked(&String::from_utf8_lossy(&end)));
+    Ok(Ran {
+        exit: exit?,
+        blocked: blocked.unwrap_or_default(),
+    })
+}
+
+pub(crate) async fn keep(
+    launch: Launch,
+    contained: Option<&Containment>,
     wiring: Wiring<'_>,
     timeout: Option<Duration>,
     chunks: mpsc::Sender<(Stream, Vec<u8>)>,
@@ -59,8 +101,7 @@ pub(crate) async fn supervise(
     let (control, control_end) = std::os::unix::net::UnixStream::pair()?;
     control.set_nonblocking(true)?;
     let control = UnixStream::from_std(control)?;
-    let keeper = keeper_command(&mut launch, scratch)
-        .await?
+    let keeper = keeper_command(&launch, contained)?
         .stdin(OwnedFd::from(control_end))
         .stdout(out_end)
         .stderr(err_end)
@@ -70,7 +111,7 @@ pub(crate) async fn supervise(
     let gone = CancellationToken::new();
     let watch = async {
         let _on_return = gone.drop_guard_ref();
-        match watch(keeper, control, input, timeout, cancel).await? {
+        match watch(keeper, control, contained, input, timeout, cancel).await? {
             Some(exit) => Ok(exit),
             None => {
                 lock::end_abandoned(&launch.lock).await?;
@@ -86,22 +127,24 @@ pub(crate) async fn supervise(
     out.and(err).and(exit)
 }
 
-async fn keeper_command(launch: &mut Launch, scratch: &[PathBuf]) -> io::Result<Command> {
-    launch.dir = std::path::absolute(&launch.dir)?;
-    if !launch.dir.is_dir() {
-        let cause = format!("the folder {} does not exist", launch.dir.display());
-        return Err(io::Error::new(io::ErrorKind::NotFound, cause));
-    }
-    launch.argv[0] = locate(&launch.argv, &launch.env, &launch.dir)?.into();
-    let wrapper = sandbox::wrapper(launch, scratch).await?;
-
+fn keeper_command(launch: &Launch, contained: Option<&Containment>) -> io::Result<Command> {
     let mut command = Command::new(own_binary()?);
     command
         .arg0("subcrew-keeper")
         .arg(keeper::ASKED)
-        .arg(std::path::absolute(&launch.lock)?)
-        .arg(wrapper.as_ref().map_or(keeper::BARE, |_| keeper::WRAPPED))
-        .args(wrapper.into_iter().flatten())
+        .arg(std::path::absolute(&launch.lock)?);
+    match contained {
+        None => command.args([keeper::BARE, ""]),
+        Some(contained) => command
+            .arg(match contained.kind {
+                Kind::Bubblewrap => keeper::WRAPPED,
+                Kind::Landlock => keeper::RESTRICTED,
+            })
+            .arg(contained.scratch())
+            .args(&contained.wrapper)
+            .arg(keeper::FIRST_PROCESS),
+    };
+    command
         .args(&launch.argv)
         .current_dir(&launch.dir)
         .env_clear()
@@ -126,10 +169,19 @@ fn own_binary() -> io::Result<PathBuf> {
 async fn watch(
     mut keeper: Child,
     mut control: UnixStream,
+    contained: Option<&Containment>,
     input: &[u8],
     timeout: Option<Duration>,
     cancel: &CancellationToken,
 ) -> io::Result<Option<Exit>> {
+    let pid = keeper.id().and_then(|pid| Pid::from_raw(pid as i32));
+    let mut served = std::pin::pin!(async {
+        match contained.zip(pid) {
+            Some((contained, keeper)) => contained.serve(keeper).await,
+            None => std::future::pending().await,
+        }
+    });
+    let mut fault = None;
     let finished = async {
         // If the keeper does not take its input, its report says why.
         if control.write_u64(input.len() as u64).await.is_ok() {
@@ -140,11 +192,16 @@ async fn watch(
     let stopped = tokio::select! {
         biased;
         _ = finished => None,
+        error = &mut served => {
+            fault = Some(error);
+            None
+        }
         () = cancel.cancelled() => Some(Exit::Cancelled),
         () = tokio::time::sleep(timeout.unwrap_or(Duration::MAX)) => Some(Exit::TimedOut),
     };
     let _ = control.shutdown().await;
     keeper.wait().await?;
+    fault.map_or(Ok(()), Err)?;
     let mut report = Vec::new();
     // A socket closed with unread input ends in an error, after the report.
     let _ = control.read_to_end(&mut report).await;

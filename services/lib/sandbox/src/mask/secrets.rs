@@ -1,11 +1,8 @@
 //! Which values count as secrets.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
-use regex::Regex;
-
-use crate::Environment;
+use crate::{Environment, pattern};
 
 /// Shorter values turn up in ordinary text by chance.
 const SHORTEST: usize = 8;
@@ -23,13 +20,6 @@ const PLACEHOLDERS: [&str; 8] = [
     "undefined",
 ];
 
-macro_rules! pattern {
-    ($name:ident, $pattern:literal) => {
-        static $name: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new($pattern).expect("the pattern is valid"));
-    };
-}
-
 pattern!(
     SECRET_NAME,
     r"(?i-u)secret|passw(or)?d|passphrase|credential|(token|key)($|[_.-])|(^|[_.-])(pass|pwd|pat|auth|authorization|salt|dsn|cookie|keys|headers)$"
@@ -45,6 +35,20 @@ pattern!(
 );
 pattern!(LONG_WORD, r"[A-Za-z0-9]{20}");
 pattern!(KEY_LINE, r#"^([A-Za-z0-9+/]{40,}=*)["']?$"#);
+
+pub(crate) fn is_secret_name(name: &str) -> bool {
+    SECRET_NAME.is_match(name) && !HARMLESS_NAME.is_match(name)
+}
+
+pub(crate) fn has_password(value: &str) -> bool {
+    URL_PASSWORD.is_match(value)
+}
+
+/// The text with no user or password in its web addresses. A token often stands as the user.
+pub(crate) fn without_logins(text: &str) -> String {
+    pattern!(LOGIN, r#"(?i)(https?://)[^/ "']+@"#);
+    LOGIN.replace_all(text, "$1").into()
+}
 
 pub(super) fn find(env: &Environment, files: &[Vec<u8>]) -> BTreeSet<Vec<u8>> {
     let mut found = Found::default();
@@ -82,7 +86,7 @@ impl Found {
         if let Some(url) = URL_PASSWORD.captures(value) {
             self.add(&url[1]);
         }
-        if SECRET_NAME.is_match(name) && !HARMLESS_NAME.is_match(name) && !is_path(value) {
+        if is_secret_name(name) && !is_path(value) {
             // Tools number and indent the lines that they show.
             value.lines().for_each(|line| self.add(line.trim()));
         }

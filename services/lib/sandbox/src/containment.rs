@@ -1,0 +1,164 @@
+//! One launch's sandbox, from outside: how it is started, and what serves it while it runs.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Once};
+
+use rustix::process::Pid;
+use tokio::io::AsyncWriteExt;
+use tokio::net::{TcpListener, UnixListener};
+use tokio_util::sync::CancellationToken;
+
+use crate::entry::{self, Entry};
+use crate::files::Files;
+use crate::home::Home;
+use crate::network::{self, Gate};
+use crate::probe::{Trial, probe};
+use crate::process::Launch;
+use crate::scratch::Scratch;
+use crate::{Kind, Sandbox, SandboxMode, bubblewrap};
+
+pub(crate) struct Containment {
+    pub kind: Kind,
+    pub sandbox: Sandbox,
+    pub files: Arc<Files>,
+    pub gate: Arc<Gate>,
+    pub home: Home,
+    /// Where the program starts.
+    pub dir: PathBuf,
+    /// The arguments that start the sandbox, up to those of its first process.
+    pub wrapper: Vec<OsString>,
+    /// What that process is sent when it connects to `door`.
+    entry: Vec<u8>,
+    door: UnixListener,
+    scratch: Scratch,
+}
+
+impl Sandbox {
+    /// The sandbox that a launch would get. An error if it must have one, and none holds.
+    pub async fn kind(&self) -> io::Result<Option<Kind>> {
+        match (self.mode, self.kind) {
+            (SandboxMode::Off, _) => Ok(None),
+            (_, Some(kind)) => Ok(Some(kind)),
+            (SandboxMode::Required, None) => probe().await.map(Some).map_err(|cause| {
+                io::Error::other(format!(
+                    "no sandbox holds on this machine ({cause}); `subcrew doctor` there says how to get one"
+                ))
+            }),
+            (SandboxMode::Auto, None) => {
+                static WARNED: Once = Once::new();
+                let warn = |cause| WARNED.call_once(|| tracing::warn!("running without a sandbox: {cause}"));
+                Ok(probe().await.map_err(warn).ok())
+            }
+        }
+    }
+}
+
+impl Containment {
+    /// Also leads the launch's environment to the sandbox's own folders.
+    pub async fn new(
+        launch: &mut Launch,
+        sandbox: Sandbox,
+        kind: Kind,
+        trial: Option<Trial>,
+    ) -> io::Result<Containment> {
+        let scratch = Scratch::create()?;
+        let door = UnixListener::bind(entry::socket(scratch.path()))?;
+        let home = Home::of(launch, &sandbox, scratch.path());
+        let files = Files::of(launch, &sandbox, &home, kind, scratch.path())?;
+        let gate = Gate::new(launch, &sandbox, &home, kind);
+        let open = sandbox.network.open;
+        let mut entry = Entry {
+            home: &home.contents,
+            temporary: PathBuf::from("/tmp"),
+            has_proxy: !open,
+            forwarded: Vec::new(),
+            rules: None,
+            trial,
+        };
+        let mut wrapper = Vec::new();
+        match kind {
+            Kind::Bubblewrap => {
+                wrapper = bubblewrap::wrapper(&files, &launch.dir, open).await?;
+                entry
+                    .forwarded
+                    .extend(gate.on_loopback().iter().filter(|_| !open));
+            }
+            Kind::Landlock => {
+                entry.temporary = scratch.path().join("tmp");
+                entry.rules = Some(files.rules());
+            }
+        }
+        home.move_in(&mut launch.env, &sandbox, &entry.temporary);
+        Ok(Containment {
+            entry: serde_json::to_vec(&entry)?,
+            kind,
+            sandbox,
+            files: Arc::new(files),
+            gate: Arc::new(gate),
+            home,
+            dir: launch.dir.clone(),
+            wrapper,
+            door,
+            scratch,
+        })
+    }
+
+    pub fn scratch(&self) -> &Path {
+        self.scratch.path()
+    }
+
+    /// Serves the tree under `keeper` until it is dropped. It returns only if the tree must be ended.
+    pub async fn serve(&self, keeper: Pid) -> io::Error {
+        let ended = CancellationToken::new();
+        let _on_drop = ended.drop_guard_ref();
+        if let Err(error) = self.admit(keeper, &ended).await {
+            return error;
+        }
+        match self.kind {
+            Kind::Bubblewrap => std::future::pending().await,
+            Kind::Landlock => self.scratch.overflow().await,
+        }
+    }
+
+    /// Sends the first process its instructions, and takes the sockets that it has opened.
+    async fn admit(&self, keeper: Pid, ended: &CancellationToken) -> io::Result<()> {
+        let (mut first, _) = self.door.accept().await?;
+        std::fs::remove_file(entry::socket(self.scratch()))?;
+        // If it fails, it says why itself.
+        let _ = first.write_all(&self.entry).await;
+        let _ = first.shutdown().await;
+        let mut handles = entry::receive(&first).await?.into_iter();
+        #[cfg(target_os = "linux")]
+        if self.kind == Kind::Landlock
+            && let Some(calls) = handles.next()
+        {
+            let allowed = (!self.sandbox.network.open).then(|| self.gate.on_loopback());
+            crate::landlock::guard(
+                calls,
+                keeper,
+                self.files.clone(),
+                allowed,
+                handles.as_slice(),
+            )?;
+        }
+        let until_ended = || ended.clone();
+        if let Some(proxy) = handles.next() {
+            let serving = network::serve(listener(proxy)?, self.gate.clone(), ended.clone());
+            tokio::spawn(until_ended().run_until_cancelled_owned(serving));
+        }
+        for port in handles {
+            let serving = network::forward(listener(port)?, ended.clone());
+            tokio::spawn(until_ended().run_until_cancelled_owned(serving));
+        }
+        Ok(())
+    }
+}
+
+fn listener(handle: OwnedFd) -> io::Result<TcpListener> {
+    let listener = std::net::TcpListener::from(handle);
+    listener.set_nonblocking(true)?;
+    TcpListener::from_std(listener)
+}
