@@ -8,9 +8,12 @@ use std::{
 };
 
 fn main() -> io::Result<()> {
-    println!("cargo:rerun-if-changed=src");
     let mut hasher = DefaultHasher::new();
-    hash(Path::new("src"), &mut hasher)?;
+    // `apply` also calls on these two crates, so a snapshot depends on them too.
+    for source in ["src", "../analysis/src", "../../../proto/src"] {
+        println!("cargo:rerun-if-changed={source}");
+        hash(Path::new(source), &mut hasher)?;
+    }
     println!("cargo:rustc-env=RULES={:016x}", hasher.finish());
     Ok(())
 }

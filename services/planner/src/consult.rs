@@ -3,7 +3,11 @@
 use anyhow::{Result, anyhow, bail};
 use minijinja::{Value, context};
 use prost::Message;
-use subcrew_domain::{MOST_RESEARCH_TASKS, said_status, shorten, waves, words};
+use subcrew_analysis::{
+    reply::{said_status, words},
+    text::shorten,
+};
+use subcrew_domain::{MOST_RESEARCH_TASKS, waves};
 use subcrew_plan::TaskState;
 use subcrew_proto::{self as pb, JobKind};
 use subcrew_turn::Turn;

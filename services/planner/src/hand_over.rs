@@ -1,8 +1,9 @@
 //! A hand-over's file, read as a plan whose tasks have made progress.
 
 use anyhow::Result;
+use subcrew_analysis::text::shorten;
 use subcrew_bus::Bus;
-use subcrew_domain::{check_runnable, shorten};
+use subcrew_domain::check_runnable;
 use subcrew_proto::{self as pb, MAX_HAND_OVER_BYTES, plan_report::Task};
 
 /// The format of a `PlanSource` whose one document is such a file.

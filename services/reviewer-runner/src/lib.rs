@@ -4,8 +4,8 @@
 
 use anyhow::{Context, Result, bail};
 use minijinja::context;
+use subcrew_analysis::text::shorten;
 use subcrew_bus::{Bus, Pool, Worker};
-use subcrew_domain::shorten;
 use subcrew_host::Host;
 use subcrew_proto::{self as pb, Word};
 use subcrew_turn::{Prompt, Turn};

@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use subcrew_domain::{Patterns, risks_of};
+use subcrew_analysis::risks::{Patterns, risks_of};
 use subcrew_proto::Config;
 use subcrew_sandbox::Mask;
 use subcrew_worktree_manager::{Sha, edits};

@@ -1,7 +1,7 @@
 //! The hosts that a project's own build uses, from the run's base.
 
 use anyhow::Result;
-use subcrew_domain::lock_files;
+use subcrew_analysis::lock_files;
 use subcrew_proto::NoticeKind;
 use subcrew_sandbox::{Endpoint, KnownHosts};
 

@@ -59,8 +59,8 @@ impl Ran {
             true => Default::default(),
             false => String::from_utf8_lossy(&self.output),
         };
-        let excerpt = subcrew_domain::check_output::excerpt(&failure);
-        let fingerprint = subcrew_domain::check_output::fingerprint(&failure);
+        let excerpt = subcrew_analysis::check_output::excerpt(&failure);
+        let fingerprint = subcrew_analysis::check_output::fingerprint(&failure);
         self.explain(job);
         pb::CheckResult {
             passed: self.passed,

@@ -283,7 +283,7 @@ fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
 }
 
 fn tell_consultation(consulted: &pb::Consulted) -> Option<News> {
-    let words = subcrew_domain::words(&consulted.reply);
+    let words = subcrew_analysis::reply::words(&consulted.reply);
     match consulted.advice() {
         Advice::Unusable => news(Tone::Warning, "a reply could not be used", &consulted.fault),
         Advice::Planned => news(Tone::Good, "the planner has a plan", ""),

@@ -1,6 +1,6 @@
 //! `[gates]`: a project's own path patterns, by risk class.
 
-use subcrew_domain::{Patterns, RISK_CLASSES};
+use subcrew_analysis::risks::{Patterns, RISK_CLASSES};
 use subcrew_proto as pb;
 
 use crate::{ConfigError, document::Table};

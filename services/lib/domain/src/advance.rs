@@ -1,10 +1,5 @@
 //! What follows every command: nodes become ready, work is admitted, and runs end or come to wait.
 
-mod admission;
-mod adoption;
-mod budget;
-mod ending;
-
 use std::collections::BTreeSet;
 
 use subcrew_proto::{self as pb, Outcome, event::Kind};
@@ -12,9 +7,9 @@ use subcrew_proto::{self as pb, Outcome, event::Kind};
 use crate::{
     board::{Activity, Flow, Step},
     draft::{Decided, Draft},
-    gates,
+    gate,
+    graph::protocol,
     ids::NodeId,
-    protocol,
 };
 
 impl Draft {
@@ -73,7 +68,7 @@ impl Draft {
             _ => {}
         }
         self.emit(id, Kind::NodeReady(pb::NodeReady {}))?;
-        match gates::open_classes(&self.board, &node).is_empty() {
+        match gate::open_classes(&self.board, &node).is_empty() {
             true if node.is_final_review() => self.look_through_lenses(id),
             true => Ok(()),
             false => self.ask_at_gate(id),

@@ -2,18 +2,12 @@
 //!
 //! An event is a fact that was decided earlier, perhaps by other rules, so nothing here decides.
 
-mod ask;
-mod consult;
-mod graph;
-mod job;
-mod node;
-mod run;
-mod schedule;
-mod work;
-
 use subcrew_proto::{self as pb, Status, event::Kind};
 
-use crate::{Board, ids::NodeId};
+use crate::{
+    Board, ask::apply as ask, board::Receipt, graph::apply as graph, ids::NodeId,
+    job::apply as job, run::apply as run, schedule::apply as schedule, task::apply as task,
+};
 
 /// An event that the board cannot take in. The board is then of no more use.
 #[derive(Debug, thiserror::Error)]
@@ -26,7 +20,7 @@ pub enum Unfit {
 
 pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
     let kind = event.kind.as_ref().ok_or(Unfit::Unknown)?;
-    let unfit = || Unfit::OutOfPlace(crate::text::shorten(&format!("{event:?}"), 400));
+    let unfit = || Unfit::OutOfPlace(subcrew_analysis::text::shorten(&format!("{event:?}"), 400));
     if event.node.is_empty() {
         return match kind {
             Kind::MessagePosted(_) | Kind::TokenIssued(_) | Kind::TokenRevoked(_) => Ok(()),
@@ -71,28 +65,28 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
             Some(())
         }),
 
-        Kind::NodeCreated(created) => graph::create(board, id, run, created),
-        Kind::NodeAdopted(adopted) => graph::adopt(board, id, run?, adopted),
-        Kind::EdgeAdded(edge) => graph::block(board, id, NodeId::parse(&edge.blocker)?),
-        Kind::EdgeRemoved(edge) => graph::unblock(board, id, NodeId::parse(&edge.blocker)?),
+        Kind::NodeCreated(created) => graph::edges::create(board, id, run, created),
+        Kind::NodeAdopted(adopted) => graph::edges::adopt(board, id, run?, adopted),
+        Kind::EdgeAdded(edge) => graph::edges::block(board, id, NodeId::parse(&edge.blocker)?),
+        Kind::EdgeRemoved(edge) => graph::edges::unblock(board, id, NodeId::parse(&edge.blocker)?),
         Kind::ParentChanged(changed) => {
-            graph::set_parent(board, id, NodeId::parse(&changed.parent))
+            graph::edges::set_parent(board, id, NodeId::parse(&changed.parent))
         }
 
-        Kind::NodeEdited(edited) => node::edit(board, id, edited),
+        Kind::NodeEdited(edited) => graph::edit(board, id, edited),
         Kind::NodeClaimed(_) => board.edit(id, |node| node.status = Status::InProgress),
         Kind::StatusChanged(changed) => board.edit(id, |node| node.announced = *changed),
-        Kind::MessagePosted(message) => node::post(board, id, message),
+        Kind::MessagePosted(message) => graph::post(board, id, message),
         Kind::StageEntered(_)
         | Kind::CheckFlaked(_)
         | Kind::TokenIssued(_)
         | Kind::TokenRevoked(_) => Some(()),
-        Kind::NodeReady(_) | Kind::RetryDue(_) => node::free(board, id),
+        Kind::NodeReady(_) | Kind::RetryDue(_) => graph::free(board, id),
         Kind::NodeHeldUp(held) => board.edit(id, |node| node.held_up.clone_from(&held.reason)),
-        Kind::NodeStarted(started) => node::start(board, id, started),
-        Kind::JoinStarted(started) => node::start_join(board, id, started),
-        Kind::NodeClosed(closed) => node::close(board, id, closed),
-        Kind::NodeReopened(_) => node::reopen(board, id),
+        Kind::NodeStarted(started) => graph::start(board, id, started),
+        Kind::JoinStarted(started) => graph::start_join(board, id, started),
+        Kind::NodeClosed(closed) => graph::close(board, id, closed),
+        Kind::NodeReopened(_) => graph::reopen(board, id),
 
         Kind::JobRequested(request) => job::request(board, id, request),
         Kind::JobClaimed(claim) => job::claim(board, id, claim),
@@ -113,7 +107,7 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
             if matches!(kind, Kind::CheckFinished(it) if it.result.as_ref().is_none_or(|it| it.passed)) {
                 run.blocked.remove(&id);
             }
-            work::progress(node, run, kind)
+            task::progress(node, run, kind)
         }),
 
         Kind::RisksRaised(raised) => board.change(id, |_, run| {
@@ -123,7 +117,7 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
         }),
 
         Kind::Consulted(reply) => {
-            board.change(id, |node, run| consult::consulted(node, run, reply))
+            board.change(id, |node, run| job::consult::consulted(node, run, reply))
         }
 
         Kind::AskOpened(opened) => ask::open(board, id, opened),
@@ -132,4 +126,29 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
         Kind::ScheduleAdded(_) | Kind::ScheduleRemoved(_) | Kind::ScheduleFired(_) => None,
     });
     applied.ok_or_else(unfit)
+}
+
+impl Board {
+    /// Takes in the project's next entry. One that the board holds already changes nothing.
+    pub fn absorb(&mut self, position: u64, entry: &pb::Entry) -> Result<(), Unfit> {
+        if position <= self.position() {
+            return Ok(());
+        }
+        for act in entry.acts() {
+            for event in act.events {
+                apply(self, event)?;
+            }
+            let receipt = Receipt {
+                position,
+                lease: self.last_lease,
+                node: act
+                    .events
+                    .first()
+                    .and_then(|event| NodeId::parse(&event.node)),
+            };
+            self.recent.remember(act.command_id, receipt);
+        }
+        self.recent.position = position;
+        Ok(())
+    }
 }

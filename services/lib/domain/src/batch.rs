@@ -2,7 +2,7 @@
 
 use subcrew_proto as pb;
 
-use crate::{Board, commands};
+use crate::{Board, decide};
 
 /// Past this an entry takes no further command, so that it stays one message as a rule.
 const ENOUGH_EVENTS: usize = 512;
@@ -37,7 +37,7 @@ impl Batch {
         if !entry.events.is_empty() && entry.acts().any(|act| act.command_id == command.id) {
             return None;
         }
-        let draft = match commands::draft(&self.board, command) {
+        let draft = match decide::draft(&self.board, command) {
             Err(refusal) => return Some(Err(refusal)),
             Ok(draft) if draft.events.is_empty() => {
                 return Some(Ok(self.board.answer_unchanged(command)));

@@ -2,26 +2,20 @@
 //!
 //! The collections are persistent, so a copy of the board to try a command on costs nothing.
 
-mod answers;
-mod job;
-mod node;
-mod run;
-mod schedule;
-mod stage;
-mod task;
-
 use std::{collections::BTreeSet, sync::Arc};
 
-use imbl::{OrdMap, OrdSet};
+use imbl::{OrdMap, OrdSet, Vector};
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{JobId, Lease, NodeId, Sha};
-pub use job::{Claim, Job, needs_agent};
-pub use node::{Activity, Ask, Flow, Node, Void};
-pub use run::{BaseCheck, Rank, Run, Step};
-pub use schedule::Schedule;
-pub use stage::Stage;
-pub use task::{Conversation, Task};
+pub use crate::{
+    ask::state::Ask,
+    graph::state::{Activity, Flow, Node, Void},
+    job::state::{Claim, Job, needs_agent},
+    run::state::{BaseCheck, Rank, Run, Step},
+    schedule::state::Schedule,
+    task::state::{Conversation, Stage, Task},
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Board {
@@ -35,10 +29,47 @@ pub struct Board {
     pub(crate) last_lease: Lease,
     /// By name.
     pub(crate) schedules: OrdMap<String, Schedule>,
-    recent: answers::Recent,
+    pub(crate) recent: Recent,
+}
+
+/// Far more than can come between a command and its sender's next try.
+const REMEMBERED: usize = 8192;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Recent {
+    pub position: u64,
+    /// By command id.
+    pub receipts: OrdMap<String, Receipt>,
+    oldest_first: Vector<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Receipt {
+    pub position: u64,
+    /// The newest lease after the command, which for a claim is its own.
+    pub lease: Lease,
+    /// The node of the command's first event, which for a creation is the new one.
+    pub node: Option<NodeId>,
+}
+
+impl Recent {
+    pub fn remember(&mut self, command: &str, receipt: Receipt) {
+        self.receipts.insert(command.into(), receipt);
+        self.oldest_first.push_back(command.into());
+        if self.oldest_first.len() > REMEMBERED
+            && let Some(oldest) = self.oldest_first.pop_front()
+        {
+            self.receipts.remove(&oldest);
+        }
+    }
 }
 
 impl Board {
+    /// The position of the last entry that the board holds.
+    pub fn position(&self) -> u64 {
+        self.recent.position
+    }
+
     /// For an id that came from the board.
     pub(crate) fn node(&self, id: NodeId) -> &Arc<Node> {
         &self.nodes[&id]

@@ -8,8 +8,9 @@ use subcrew_proto::{self as pb, RefusalCode, event::Kind};
 use crate::{
     Board, apply,
     board::{Activity, Job, Node, Run},
+    graph::protocol,
     ids::{Fresh, NodeId, Time},
-    packets, progress, protocol,
+    packets, progress,
 };
 
 pub const USUAL_PRIORITY: u32 = 3;

@@ -3,8 +3,8 @@
 use subcrew_proto::plan_report::Task;
 
 use crate::{
-    plan::{Graph, phases, waves},
-    results::LENSES,
+    graph::plan::{Graph, phases, waves},
+    run::lenses::LENSES,
 };
 
 const LISTED_WAVES: usize = 40;

@@ -1,14 +1,11 @@
 //! The packet that each step of a run leaves in its node's forum topic: enough to resume from.
 
+use subcrew_analysis::{reply, text::shorten};
 use subcrew_proto::{
     self as pb, Advice, AskKind, ImplementerStatus, Role, Settlement, Word, event::Kind,
 };
 
-use crate::{
-    board::{Flow, Node},
-    reply,
-    text::shorten,
-};
+use crate::board::{Flow, Node};
 
 pub const START: &str = "START";
 pub const RESULT: &str = "RESULT";

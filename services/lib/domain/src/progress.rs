@@ -1,12 +1,12 @@
 //! The note that each milestone leaves on a run's root. It is for people: a title, and one paragraph
 //! with the context, what moved, its effect, the overall progress and the next step.
 
+use subcrew_analysis::text::one_line;
 use subcrew_proto::{AskKind, Outcome, RunState, event::Kind};
 
 use crate::{
     Board,
     board::{Flow, Node, Run},
-    text::one_line,
     wording::{capital, name},
 };
 

@@ -9,13 +9,13 @@ mod warnings;
 
 use std::{fmt::Write, sync::Arc};
 
+use subcrew_analysis::text::one_line;
 use subcrew_proto::{self as pb, StuckCause, Word};
 
 use crate::{
     Board,
     board::{Flow, Node, Run},
     ids::Sha,
-    text::one_line,
 };
 
 pub use checks::*;
@@ -212,7 +212,7 @@ pub fn merge_message(node: &Node, reviewed: &Sha) -> String {
 /// Why a run waits although it has no ask open.
 pub fn hindrance(board: &Board, run: &Run) -> String {
     if let Some(&id) = run.lists.held.get_min() {
-        let faults = crate::protocol::faults_of(board.node(id), false).join("; ");
+        let faults = crate::graph::protocol::faults_of(board.node(id), false).join("; ");
         return format!("{id} was added by hand and cannot be run ({faults}); mend it, or skip it");
     }
     let open = run.lists.open.iter().map(|&(_, id)| board.node(id));

@@ -46,7 +46,7 @@ fn verify(
 ) -> Vec<pb::Citation> {
     let reply = reply.replace(&format!("{}/", worktree.display()), "");
     let changed: Vec<_> = change.files.iter().map(|file| file.path.as_str()).collect();
-    let mut citations = subcrew_domain::citations(&reply, &changed);
+    let mut citations = subcrew_analysis::reply::citations(&reply, &changed);
     let mut contents = HashMap::new();
     for cited in &mut citations {
         let content = contents.entry(cited.path.clone()).or_insert_with(|| {

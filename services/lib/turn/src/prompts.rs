@@ -116,7 +116,7 @@ impl Turn {
     /// A check's result as templates see it: `ending` and `output`.
     pub async fn quote(&self, check: &pb::CheckResult) -> Result<Value> {
         let output = self.bus.blob_text(&check.output_blob).await?;
-        let output = subcrew_domain::shorten(&output, OUTPUT_BYTES);
+        let output = subcrew_analysis::text::shorten(&output, OUTPUT_BYTES);
         Ok(context! { ending => check.ending, output })
     }
 }

@@ -3,7 +3,7 @@
 use std::{cell::OnceCell, path::Path};
 
 use anyhow::Result;
-use subcrew_domain::{Side, mark_check_changes};
+use subcrew_analysis::check_changes::{Side, mark_check_changes};
 use subcrew_proto::{Config, FileEdit};
 use tokio::runtime::Handle;
 

@@ -12,7 +12,7 @@ use std::{
 };
 
 use anyhow::Result;
-use subcrew_domain::leftovers::hides_secrets;
+use subcrew_analysis::leftovers::hides_secrets;
 use subcrew_sandbox::{Environment, scripts_in};
 
 use super::{Git, directory::quoted, fields};

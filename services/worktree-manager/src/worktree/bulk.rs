@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::Result;
-use subcrew_domain::leftovers::{LARGEST_FILE, MOST_NEW_BYTES, MOST_NEW_FILES};
+use subcrew_analysis::leftovers::{LARGEST_FILE, MOST_NEW_BYTES, MOST_NEW_FILES};
 use subcrew_proto::{self as pb, UnsavedCause};
 
 use super::Worktree;

@@ -11,7 +11,7 @@ use std::{
 };
 
 use anyhow::Result;
-use subcrew_domain::leftovers::{DEBRIS, FIXTURE_FOLDERS, REPORTS};
+use subcrew_analysis::leftovers::{DEBRIS, FIXTURE_FOLDERS, REPORTS};
 use subcrew_proto as pb;
 
 use super::{Origin, Worktree};

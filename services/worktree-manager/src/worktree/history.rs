@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, path::PathBuf};
 
 use anyhow::Result;
-use subcrew_domain::leftovers::{LARGEST_FILE, MOST_NEW_FILES};
+use subcrew_analysis::leftovers::{LARGEST_FILE, MOST_NEW_FILES};
 
 use super::{Origin, Scope, Worktree};
 use crate::{

@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use subcrew_domain::leftovers::{CACHE_MARKERS, Declared, has_debris_name, is_code};
+use subcrew_analysis::leftovers::{CACHE_MARKERS, Declared, has_debris_name, is_code};
 use subcrew_proto as pb;
 
 use super::{Worktree, excludes::is_named_cache};

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::Result;
-use subcrew_domain::leftovers::is_encrypting;
+use subcrew_analysis::leftovers::is_encrypting;
 use subcrew_proto::{self as pb, UnsavedCause};
 
 use super::{Origin, Scope, Secrets, Worktree, listing::Listing, search::Findings};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use subcrew_domain::{check_output, shorten};
+use subcrew_analysis::{check_output, text::shorten};
 use subcrew_proto::{self as pb, AskKind, Outcome, Settlement, Verdict, Word, event::Kind};
 
 use super::plain;

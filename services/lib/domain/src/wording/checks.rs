@@ -1,13 +1,15 @@
 //! What an ask says about a red check: its output, and the likely remedy.
 
+use subcrew_analysis::{
+    check_output::{Cause, fails_alike},
+    reply,
+    text::shorten,
+};
 use subcrew_proto as pb;
 
 use crate::{
     board::{Node, Run},
-    check_output::{Cause, fails_alike},
     packets::QUOTE_BYTES,
-    reply,
-    text::shorten,
 };
 
 /// Leaves room for the output and the remedy in an ask.
@@ -78,7 +80,7 @@ fn remedy(node: &Node, run: &Run, check: &pb::CheckResult) -> Option<String> {
     let is_the_bases = is_the_bases(run, check);
     // What the sandbox has blocked has words of its own.
     let blocked = run.blocked.get(&node.id).cloned().unwrap_or_default();
-    Some(match Cause::of(check, run, node) {
+    Some(match Cause::of(check, run.check_command(), &node.spec.files) {
         Cause::Variable(name) if blocked.variables.contains(&name) => return None,
         Cause::Unreachable | Cause::Setup if !blocked.hosts.is_empty() => return None,
         Cause::NothingYet if is_the_bases => {

@@ -2,13 +2,11 @@
 
 use std::fmt::Write;
 
+use subcrew_analysis::text::one_line;
 use subcrew_proto as pb;
 
 use super::name;
-use crate::{
-    board::{Node, Run},
-    text::one_line,
-};
+use crate::board::{Node, Run};
 
 /// Of how many files the lines are quoted, and how many more are named.
 const QUOTED: usize = 8;

@@ -3,14 +3,16 @@
 
 use std::fmt::Write;
 
+use subcrew_analysis::{
+    reply,
+    text::{one_line, shorten},
+};
 use subcrew_proto::{self as pb, Word};
 
 use super::{capital, name};
 use crate::{
     board::{Node, Run, Task},
     packets::QUOTE_BYTES,
-    reply,
-    text::{one_line, shorten},
 };
 
 const TEXT_BYTES: usize = 32_000;

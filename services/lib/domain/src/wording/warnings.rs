@@ -1,8 +1,7 @@
 //! Words for files that were not committed, and for what workers saw beside their jobs.
 
+use subcrew_analysis::text::shorten;
 use subcrew_proto::{self as pb, UnsavedCause};
-
-use crate::text::shorten;
 
 const MOST_NAMES: usize = 20;
 const UNGUARDED: &str = "while an agent or a check ran without a sandbox";

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use subcrew_domain::{Patterns, Side, mark_check_changes, risks_of};
+use subcrew_analysis::{
+    check_changes::{Side, mark_check_changes},
+    risks::{Patterns, risks_of},
+};
 use subcrew_proto as pb;
 
 use crate::kit::*;

@@ -1,6 +1,6 @@
 //! What the output of common tools is taken to mean.
 
-use subcrew_domain::check_output::excerpt;
+use subcrew_analysis::check_output::excerpt;
 use subcrew_proto::StuckCause;
 
 use crate::kit::*;

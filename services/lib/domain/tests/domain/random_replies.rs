@@ -6,7 +6,7 @@ use std::{
 };
 
 use fastrand::Rng;
-use subcrew_domain::{Author, citations, findings, raised_risks, said_status, words};
+use subcrew_analysis::reply::{Author, citations, findings, raised_risks, said_status, words};
 
 use crate::replies::{FINDINGS, FINDINGS_IN_PROSE, HARMLESS, RISKS, RISKS_IN_PROSE};
 

@@ -1,6 +1,6 @@
 //! What the classifier makes of a diff.
 
-use subcrew_domain::{Patterns, risks_of};
+use subcrew_analysis::risks::{Patterns, risks_of};
 use subcrew_proto as pb;
 
 use crate::kit::*;

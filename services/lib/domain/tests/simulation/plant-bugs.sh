@@ -36,25 +36,25 @@ plant() {
 }
 
 # An approval counts although its reviewer changed the worktree.
-plant approvals results/review.rs 'if report.tree_changed {' 'if false {'
+plant approvals task/review.rs 'if report.tree_changed {' 'if false {'
 # A merge needs no check once any tree has passed one.
-plant check results/merge.rs 'run.result_of(&last.tree).is_none()' 'run.passed.is_empty()'
+plant check task/merge.rs 'run.result_of(&last.tree).is_none()' 'run.passed.is_empty()'
 # One pass makes a tree green, however often it has failed.
-plant check results/check.rs 'earlier.len() - failures + 1 >= failures' 'true'
+plant check task/check.rs 'earlier.len() - failures + 1 >= failures' 'true'
 # A worker whose lease was superseded may still report.
-plant outcome commands/claim.rs 'claim.lease == lease' 'claim.lease >= lease'
+plant outcome job/claim.rs 'claim.lease == lease' 'claim.lease >= lease'
 # A task that has waited for a person goes on, whoever has started meanwhile.
-plant writers advance/admission.rs '(is_new || is_parked(node))' 'is_new'
+plant writers job/admission.rs '(is_new || is_parked(node))' 'is_new'
 # Approving one migration lets every other of the task through.
-plant gates gates/standing.rs '*path == risk.path' '!path.is_empty()'
+plant gates gate/hold.rs '*path == risk.path' '!path.is_empty()'
 # The final review answers only for its own risks, and forgets those of its lenses.
-plant risks gates/standing.rs 'if node.is_final_review() || node.is_lens()' 'if node.is_lens()'
+plant risks gate/hold.rs 'if node.is_final_review() || node.is_lens()' 'if node.is_lens()'
 # Each run counts only its own agents.
-plant limits advance/admission.rs 'agents(board, None)' 'agents(board, Some(run.id))'
+plant limits job/admission.rs 'agents(board, None)' 'agents(board, Some(run.id))'
 # Two copies of a command that wait together are both decided.
 plant once batch.rs 'act.command_id == command.id' 'act.command_id.is_empty()'
 # A job that waits for a dead host is never taken from it.
-plant liveness commands/timers.rs 'dead == host' 'dead != host'
+plant liveness job/timers.rs 'dead == host' 'dead != host'
 
 ((planted > 0)) || fail "no bug breaks any of:$wanted"
 echo "all $planted bugs were caught"

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use subcrew_domain::RISK_CLASSES;
+use subcrew_analysis::risks::RISK_CLASSES;
 
 use crate::{
     PlanError, Task, TaskState,

@@ -1,6 +1,6 @@
 //! Tasks, edits and results, as a scenario usually wants them.
 
-use subcrew_domain::check_output;
+use subcrew_analysis::check_output;
 use subcrew_proto as pb;
 
 use super::ROOT;

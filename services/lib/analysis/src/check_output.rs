@@ -1,0 +1,140 @@
+//! Reading the output of a check that failed: what to quote of it, and whether two failures are one.
+//!
+//! Two runs of a check never print the same: paths, times and the tests that pass all differ. So only
+//! the error messages are compared, with what is accidental taken out.
+
+mod cause;
+
+use std::{collections::BTreeSet, sync::LazyLock};
+
+use regex::Regex;
+use subcrew_proto as pb;
+
+use crate::text::{pattern, shorten};
+pub use cause::Cause;
+
+const FINGERPRINT_HASHES: usize = 256;
+/// An excerpt has the first error messages and the last lines.
+const FIRST_ERRORS: usize = 6;
+const LAST_LINES: usize = 20;
+const LINE_BYTES: usize = 300;
+const EXCERPT_BYTES: usize = 2500;
+
+/// The lines that say something, without colours or control characters.
+fn lines(output: &str) -> Vec<String> {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;?]*[A-Za-z]"));
+    let plain = |line| {
+        let line = ESCAPE.replace_all(line, "").replace(char::is_control, " ");
+        line.trim_end().to_owned()
+    };
+    let lines = output.split(['\n', '\r']).map(plain);
+    lines.filter(|line| !line.is_empty()).collect()
+}
+
+/// A test that passed, a count of tests, or a runner's word that what it ran has failed.
+fn is_filler(line: &str) -> bool {
+    static FILLER: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?xi) ^\s* (ok|pass|passed|✓|✔|√|warning|warn) (\s|:|$) | \.\.\.\ ok$ | \s PASSED (\s|$)
+            | \[\s*\d+%\]$ | \b\d+\ (tests?\ )?(failed|passed|failing|passing|errors?|failures?)\b
+            | \b(failures|errors)[=:]\ ?\d | ^\W*(ran|running)\ \d+\ test | ^\W*(fail|pass)\ \d+$
+            | ^\W*(fail|failed|failures|errors)\W*$ | ^\W*$ | ^traceback
+            | ^make(\[\d+\])?:\ \*\*\*\ \[ | elifecycle | command\ failed | ^error:\ test\ failed,
+            | ^error:\ recipe | ^npm\ (err!|error)\ (a\ complete\ log|lifecycle|code\ \d|command|path)",
+        )
+    });
+    FILLER.is_match(line)
+}
+
+fn is_error(line: &str) -> bool {
+    static ERROR: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?xi) error\b | exception\b | \bfail(ed|s|ure)?\b | \bpanic | \bfatal\b | \bnot\ ok\b | [✗✕✖●]
+            | \b(not\ found|no\ such|not\ set|cannot|can't|could\ not|unable\ to|missing|refused|denied)\b",
+        )
+    });
+    ERROR.is_match(line) && !is_filler(line)
+}
+
+/// A line without its folders, times, addresses and line numbers.
+fn essence(line: &str) -> String {
+    static ACCIDENT: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r#"(?xi) (^|[\s"'`(\[=:]) /[^\s"'`:]* / | \btmp[\w.]+ | \b(0x)?[0-9a-f-]{8,}\b | [:.]\d+
+            | \d+([:.]\d+)+ | \d+\ ?(ms|s|m)\b | \d{3,} | \b(line|not\ ok)\ \d+ | ^\s*\d+[).]"#,
+        )
+    });
+    let line = ACCIDENT.replace_all(line, " ");
+    let words = line.split(|c: char| !c.is_alphanumeric());
+    Vec::from_iter(words.filter(|word| !word.is_empty())).join(" ")
+}
+
+/// FNV-1a. The log keeps these hashes, so the function must be the same in every version.
+fn hash(text: &str) -> u32 {
+    let step = |hash: u32, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193);
+    text.bytes().fold(0x811c_9dc5, step)
+}
+
+/// The error messages or, where no line looks like one, the last line.
+pub fn errors(output: &str) -> Vec<String> {
+    let (mut errors, others): (Vec<_>, _) =
+        lines(output).into_iter().partition(|line| is_error(line));
+    if errors.is_empty() {
+        errors.extend(others.into_iter().rfind(|line| !is_filler(line)));
+    }
+    errors
+}
+
+pub fn fingerprint(output: &str) -> Vec<u32> {
+    let errors = errors(output);
+    let hashes: BTreeSet<_> = errors.iter().map(|line| hash(&essence(line))).collect();
+    hashes.into_iter().take(FINGERPRINT_HASHES).collect()
+}
+
+/// What a person needs to see of the output.
+pub fn excerpt(output: &str) -> String {
+    let lines = lines(output);
+    let (before, last) = lines.split_at(lines.len().saturating_sub(LAST_LINES));
+    let errors = before
+        .iter()
+        .filter(|line| is_error(line))
+        .take(FIRST_ERRORS);
+    let gap = (!before.is_empty()).then(|| "[…]".to_owned());
+    let cut = |line: &String| match line.len() > LINE_BYTES {
+        true => shorten(line, LINE_BYTES),
+        false => line.clone(),
+    };
+    let quoted: Vec<_> = errors.chain(&gap).chain(last).map(cut).collect();
+    shorten(&quoted.join("\n"), EXCERPT_BYTES)
+}
+
+/// Every error of `base` is in `other` too, which may have more of its own.
+pub fn fails_alike(base: &pb::CheckResult, other: &pb::CheckResult) -> bool {
+    let (ours, theirs) = (&base.fingerprint, &other.fingerprint);
+    // A full fingerprint has only the smallest hashes, and says nothing of those above them.
+    let largest = theirs.get(FINGERPRINT_HASHES - 1).unwrap_or(&u32::MAX);
+    let mut comparable = ours.iter().filter(|&hash| hash <= largest);
+    base.ending == other.ending
+        && ours.is_empty() == theirs.is_empty()
+        && comparable.all(|hash| theirs.contains(hash))
+}
+
+/// The excerpt names one of `files`, or a test of it.
+pub fn names_any(check: &pb::CheckResult, files: &[String]) -> bool {
+    let errors = check.excerpt.lines().filter(|line| !is_filler(line));
+    let words: BTreeSet<_> = errors.flat_map(names_in).collect();
+    files.iter().any(|file| words.contains(stem(file)))
+}
+
+/// The stems of all that could be a file's name in a line.
+fn names_in(line: &str) -> impl Iterator<Item = &str> {
+    let words = line.split(|c: char| !c.is_alphanumeric() && !"_-./".contains(c));
+    words.map(stem).filter(|stem| !stem.is_empty())
+}
+
+/// `cart` for `src/cart.py`, `tests/test_cart.py`, `cart_test.go` and `cart.test.ts`.
+fn stem(path: &str) -> &str {
+    let name = path.rsplit('/').find(|part| !part.is_empty());
+    let stem = name.and_then(|name| name.split('.').next()).unwrap_or("");
+    stem.trim_start_matches("test_").trim_end_matches("_test")
+}

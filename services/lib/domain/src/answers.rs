@@ -1,0 +1,53 @@
+//! Answers to commands. A command that is sent again gets its first answer.
+
+use subcrew_proto::{self as pb, command::Kind};
+
+use crate::{
+    board::Board,
+    graph::protocol,
+    ids::{JobId, NodeId},
+    job::{assignment, claim::leased},
+};
+
+impl Board {
+    /// Whether this very entry is the last that the board took in.
+    pub fn ends_with(&self, position: u64, entry: &pb::Entry) -> bool {
+        let receipt = self.recent.receipts.get(&entry.command_id);
+        position == self.position() && receipt.is_some_and(|receipt| receipt.position == position)
+    }
+
+    /// The answer to a command whose entry the board holds.
+    pub fn answer(&self, command: &pb::Command) -> Option<Result<pb::Accepted, pb::Refusal>> {
+        let receipt = self.recent.receipts.get(&command.id)?;
+        let mut accepted = pb::Accepted {
+            position: receipt.position,
+            ..Default::default()
+        };
+        match &command.kind {
+            // A claim that was repeated after its lease was lost must not start work.
+            Some(Kind::ClaimJob(claim)) => match leased(self, JobId(claim.job), receipt.lease) {
+                Ok(job) => accepted.job = assignment::of(self, &command.project, job),
+                Err(refusal) => return Some(Err(refusal)),
+            },
+            Some(Kind::CreateNode(_)) => accepted.node = receipt.node?.to_string(),
+            _ => {}
+        }
+        Some(Ok(accepted))
+    }
+
+    /// The answer to a command for which [`crate::decide`] gave no events.
+    pub fn answer_unchanged(&self, command: &pb::Command) -> pb::Accepted {
+        let validation = match &command.kind {
+            Some(Kind::ValidateNode(of)) => NodeId::parse(&of.node)
+                .filter(|id| self.nodes.contains_key(id))
+                .map(|id| protocol::validate(self, id, of.strict)),
+            _ => None,
+        };
+        pb::Accepted {
+            position: self.position(),
+            unchanged: true,
+            validation,
+            ..Default::default()
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Opening asks. The node that is asked about holds no job and no slot while it waits.
+
+use std::collections::BTreeSet;
+
+use subcrew_analysis::text::shorten;
+use subcrew_proto::{self as pb, AskKind, StuckCause, event::Kind};
+
+use crate::{
+    draft::{Decided, Draft},
+    gate,
+    graph::protocol,
+    ids::NodeId,
+    packets::QUOTE_BYTES,
+    wording,
+};
+
+/// An approval of any other ask is about something else, and must not allow a host in passing.
+fn may_be_the_sandboxs(cause: StuckCause) -> bool {
+    match cause {
+        StuckCause::Blocked
+        | StuckCause::NoChange
+        | StuckCause::RedBase
+        | StuckCause::RoundLimit
+        | StuckCause::Setbacks => true,
+        StuckCause::Escalated
+        | StuckCause::NoStatus
+        | StuckCause::NoVerdict
+        | StuckCause::ResearchBudget
+        | StuckCause::TooLarge
+        | StuckCause::Unusable
+        | StuckCause::Unspecified => false,
+    }
+}
+
+impl Draft {
+    pub fn ask_about_plan(&mut self, run: NodeId, base: Option<&pb::CheckResult>) -> Decided {
+        let open = self.run_of(run).lists.open.clone();
+        let nodes = open.iter().map(|&(_, id)| self.board.node(id));
+        let risks: BTreeSet<_> = nodes.flat_map(|node| node.spec.risks.clone()).collect();
+        let ask = pb::AskOpened {
+            kind: AskKind::Plan.into(),
+            question: wording::plan(&self.board, &self.run_of(run), base),
+            risks: risks.into_iter().collect(),
+            ..Default::default()
+        };
+        self.open_ask(run, "Run this plan?".into(), ask)
+    }
+
+    pub fn ask_question(&mut self, id: NodeId, question: &str) -> Decided {
+        let question = match question.trim() {
+            "" => "Its agent needs more context, and did not say what it wants to know.",
+            question => question,
+        };
+        let ask = pb::AskOpened {
+            kind: AskKind::Question.into(),
+            question: shorten(question, QUOTE_BYTES),
+            ..Default::default()
+        };
+        let title = format!("A question from {}", wording::name(&self.node(id)));
+        self.open_ask(id, title, ask)
+    }
+
+    /// Asks about the risks of the node's approved commit or, before it starts, those of its plan.
+    pub fn ask_at_gate(&mut self, id: NodeId) -> Decided {
+        let node = self.node(id);
+        let risks = gate::open_classes(&self.board, &node);
+        let (title, question) = match node.gate.is_empty() {
+            true => {
+                let raised = gate::unlifted(&self.board, &node, &[]);
+                wording::gate_before_start(&node, &self.run_of(id), &risks, &raised)
+            }
+            false => wording::gate_after_review(&node),
+        };
+        let ask = pb::AskOpened {
+            kind: AskKind::Gate.into(),
+            question,
+            risks,
+            ..Default::default()
+        };
+        self.open_ask(id, title, ask)
+    }
+
+    pub fn ask_for_budget(&mut self, id: NodeId) -> Decided {
+        let run = self.run_of(id);
+        let (spent, more) = (run.spent_usd, run.limits.spend_usd);
+        let title = format!("May the run spend another ${more:.2}?");
+        let ask = pb::AskOpened {
+            kind: AskKind::Budget.into(),
+            question: format!(
+                "{title} It has spent ${spent:.2}, and its cap is ${:.2}. No more agents start until \
+                 you approve. Denying cancels the run, and keeps what is merged.",
+                run.budget_usd
+            ),
+            ..Default::default()
+        };
+        self.open_ask(id, title, ask)
+    }
+
+    /// `why` ends the sentence "Task 2 is stuck: …". `words` are quoted below it.
+    pub fn ask_stuck(&mut self, id: NodeId, cause: StuckCause, why: &str, words: &str) -> Decided {
+        let name = wording::name(&self.node(id));
+        let title = format!("{} is stuck: {why}.", wording::capital(&name));
+        // A reviewer's words are quoted whole.
+        let words = match cause {
+            StuckCause::Escalated | StuckCause::NoVerdict | StuckCause::RoundLimit => {
+                words.trim().into()
+            }
+            _ => shorten(words, QUOTE_BYTES),
+        };
+        let run = self.run_of(id);
+        let blocked = run.blocked.get(&id).filter(|_| may_be_the_sandboxs(cause));
+        let hosts = blocked.map(|_| run.refused_hosts(id)).unwrap_or_default();
+        let parts = [
+            &title,
+            &words,
+            &blocked.map(wording::blocked).unwrap_or_default(),
+            wording::ways_on(&self.node(id), cause),
+            &wording::offer_of_hosts(&hosts),
+        ];
+        let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+        let ask = pb::AskOpened {
+            kind: AskKind::Stuck.into(),
+            cause: cause.into(),
+            question: parts.join("\n\n"),
+            hosts,
+            ..Default::default()
+        };
+        self.open_ask(id, title, ask)
+    }
+
+    /// Puts an ask that was made by hand to a person. It holds back what it blocks, and no more.
+    pub fn open_hand_made_ask(&mut self, id: NodeId) -> Decided {
+        let node = self.node(id);
+        let blocked = node.edges.dependents.iter().map(|&id| self.board.node(id));
+        let first = blocked.min_by_key(|node| node.number).map(|node| node.id);
+        let ask = pb::AskOpened {
+            kind: AskKind::Question.into(),
+            about: first
+                .or(node.edges.parent)
+                .unwrap_or(self.run_of(id).id)
+                .to_string(),
+            question: wording::hand_made_question(&node),
+            ..Default::default()
+        };
+        self.emit(id, Kind::AskOpened(ask))
+    }
+
+    fn open_ask(&mut self, about: NodeId, title: String, mut ask: pb::AskOpened) -> Decided {
+        let run = self.run_of(about).id;
+        let node = pb::NodeCreated {
+            title,
+            body: ask.question.clone(),
+            ..Default::default()
+        };
+        let id = self.create(run, protocol::Kind::Ask, node)?;
+        if about != run {
+            self.block(about, id)?;
+        }
+        ask.about = about.to_string();
+        self.emit(id, Kind::AskOpened(ask))
+    }
+}

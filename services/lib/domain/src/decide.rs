@@ -1,0 +1,80 @@
+//! From a command to events: which rule takes which command.
+
+use subcrew_proto::{self as pb, command::Kind};
+
+use crate::{
+    Board,
+    access::{scope, tokens},
+    ask::settle,
+    draft::{Draft, invalid},
+    graph::issues,
+    ids::{Fresh, Time},
+    job::{admin, claim, report, timers},
+    limits,
+    run::{finish, pause, start},
+    schedule::rules as schedule,
+    task::steer,
+};
+
+const USUAL_HOST_WAIT_MS: u32 = 10_000;
+
+/// The events that `command` brings about, with all that follows from them. There may be none.
+///
+/// A command that may be a repeat goes to [`Board::answer`] first.
+pub fn decide(board: &Board, command: &pb::Command) -> Result<Vec<pb::Event>, pb::Refusal> {
+    Ok(draft(board, command)?.events)
+}
+
+pub(crate) fn draft(board: &Board, command: &pb::Command) -> Result<Draft, pb::Refusal> {
+    let mut draft = Draft {
+        board: board.clone(),
+        now: Time(command.time_ms),
+        host_wait_ms: match command.host_wait_ms {
+            0 => USUAL_HOST_WAIT_MS,
+            given => given,
+        },
+        fresh: Fresh(command.seed),
+        events: Vec::new(),
+        touched: Default::default(),
+    };
+    let Some(kind) = &command.kind else {
+        return invalid("this scheduler does not know the command; upgrade it");
+    };
+    limits::check_size(kind)?;
+    let scoped = command.by_agent || !command.scope.is_empty();
+    if scoped {
+        scope::check(&draft, &command.scope, kind)?;
+    }
+    match kind {
+        Kind::StartRun(start) => start::start(&mut draft, start),
+        Kind::CancelRun(cancel) => start::cancel(&mut draft, cancel),
+        Kind::SettleAsk(settle) => settle::settle(&mut draft, settle),
+        Kind::RetryNode(retry) => steer::retry(&mut draft, retry),
+        Kind::SkipNode(skip) => steer::skip(&mut draft, skip),
+        Kind::PauseRun(pause) => pause::pause(&mut draft, pause),
+        Kind::ResumeRun(resume) => pause::resume(&mut draft, resume),
+        Kind::AllowRisks(allow) => settle::allow(&mut draft, allow),
+        Kind::FinishRun(finish) => finish::finish(&mut draft, finish),
+        Kind::RunErrand(errand) => finish::run_errand(&mut draft, errand),
+        Kind::AddSchedule(add) => schedule::add(&mut draft, add),
+        Kind::RemoveSchedule(remove) => schedule::remove(&mut draft, remove),
+        Kind::ClaimJob(claim) => claim::claim(&mut draft, claim),
+        Kind::ReportJob(report) => report::report(&mut draft, report),
+        Kind::ReleaseHost(release) => timers::release_host(&mut draft, release),
+        Kind::Tick(tick) => timers::tick(&mut draft, tick),
+        Kind::CreateNode(create) => issues::create(&mut draft, create),
+        Kind::EditNode(edit) => issues::edit(&mut draft, edit),
+        Kind::ClaimNode(claim) => issues::claim(&mut draft, claim),
+        Kind::OpenNode(open) => issues::open(&mut draft, open),
+        Kind::CloseNode(close) => issues::close(&mut draft, close),
+        Kind::LinkNodes(link) => issues::link(&mut draft, link),
+        Kind::PostMessage(post) => issues::post(&mut draft, post, scoped),
+        Kind::ValidateNode(validate) => draft.find(&validate.node).map(drop),
+        Kind::IssueToken(issue) => tokens::issue(&mut draft, issue),
+        Kind::RevokeToken(revoke) => tokens::revoke(&mut draft, revoke),
+        Kind::RetryJob(retry) => admin::retry(&mut draft, retry),
+        Kind::CancelJob(cancel) => admin::cancel(&mut draft, cancel),
+    }?;
+    draft.advance()?;
+    Ok(draft)
+}

@@ -1,0 +1,109 @@
+//! Finding the risks in a task's diff.
+
+use std::collections::BTreeSet;
+
+use subcrew_analysis::{
+    ownership,
+    risks::{self, Patterns},
+};
+use subcrew_proto::{self as pb, Outcome};
+
+use crate::{
+    Board,
+    board::{Flow, Node, Run},
+    ids::NodeId,
+    wording,
+};
+
+pub fn patterns(run: &Run) -> Patterns {
+    let own = run.started.config.as_ref().map(|config| &config.gates[..]);
+    // They were checked when the run started.
+    Patterns::new(own.unwrap_or_default()).unwrap_or_default()
+}
+
+/// The risks of a task's work.
+pub fn of_work(board: &Board, node: &Node, edits: &[pb::FileEdit]) -> Vec<pb::Risk> {
+    let run = board.run_of(node.id);
+    // An implementer wrote the files of its parts, and so could declare a test that it wants to weaken.
+    let wholes = board
+        .lineage(node.id)
+        .filter(|above| above.outcome == Some(Outcome::Expanded));
+    let whole = &wholes.last().unwrap_or(node).spec;
+    // So could a hand-over's file, for the work that came with it.
+    let declared = match whole
+        .progress
+        .as_ref()
+        .filter(|done| !done.saved.is_empty())
+    {
+        Some(_) => &[][..],
+        None => &whole.files,
+    };
+    let declared = ownership::from_root(run.directory(), declared);
+    let mut found = risks::risks_of(edits, &declared, &patterns(run));
+    found.extend(overlaps(board, node, edits));
+    found
+}
+
+/// Files beyond its own that a task owns which no edge orders against it.
+fn overlaps(board: &Board, node: &Node, edits: &[pb::FileEdit]) -> Vec<pb::Risk> {
+    let directory = board.run_of(node.id).directory();
+    let own = &ownership::from_root(directory, &node.spec.files);
+    let beyond = |path: &&String| {
+        !path.is_empty() && !ownership::names(own, path) && !risks::is_lock_file(path)
+    };
+    let strays = edits.iter().flat_map(|edit| {
+        let paths = BTreeSet::from([&edit.path, &edit.old_path]);
+        paths
+            .into_iter()
+            .filter(beyond)
+            .map(move |path| (edit, path))
+    });
+    let strays: Vec<_> = strays.collect();
+    // A task that declares no files runs alone, and owns them all.
+    if own.is_empty() || strays.is_empty() {
+        return Vec::new();
+    }
+    let mut owners = board.subtree(board.run_of(node.id).id);
+    owners.retain(|other| {
+        let gave_up = matches!(other.outcome, Some(Outcome::Skipped | Outcome::Expanded));
+        matches!(other.flow, Flow::Code(_)) && !gave_up
+    });
+    let risk = |(edit, path): (&pb::FileEdit, &String)| {
+        let mut owners = owners.iter().filter(|other| {
+            ownership::names(&ownership::from_root(directory, &other.spec.files), path)
+        });
+        let owner = owners.find(|other| !are_ordered(board, node.id, other.id))?;
+        let why = format!(
+            "{} owns it, and neither task waits for the other",
+            wording::name(owner)
+        );
+        Some(risks::of_file("overlap", edit, why))
+    };
+    strays.into_iter().filter_map(risk).collect()
+}
+
+/// A part comes after all that its whole comes after.
+fn are_ordered(board: &Board, one: NodeId, other: NodeId) -> bool {
+    let precedes = |first, then| {
+        let apart = |above: &&Node| board.lineage(first).all(|shared| shared.id != above.id);
+        let mut wholes = board.lineage(then).take_while(apart);
+        board.comes_before(first, then) || wholes.any(|whole| board.comes_before(first, whole.id))
+    };
+    precedes(one, other) || precedes(other, one)
+}
+
+/// The classes that a node waits on: those of its approved commit, or those that the plan shows.
+pub fn open_classes(board: &Board, node: &Node) -> Vec<String> {
+    let classes = node
+        .gate
+        .iter()
+        .map(|risk| &risk.class)
+        .chain(&node.spec.risks);
+    let open = classes.filter(|class| !is_class_lifted(board, node, class));
+    open.cloned().collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+pub fn is_class_lifted(board: &Board, node: &Node, class: &str) -> bool {
+    let shown = |above: &Node| above.lifted && above.spec.risks.iter().any(|shown| shown == class);
+    board.run_of(node.id).allowed.contains(class) || board.lineage(node.id).any(shown)
+}

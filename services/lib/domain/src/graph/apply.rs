@@ -1,0 +1,143 @@
+//! Events of one node's life: it is edited, readied, started, closed and reopened.
+
+pub mod edges;
+
+use std::sync::Arc;
+
+use subcrew_analysis::text::shorten;
+use subcrew_proto::{self as pb, Outcome, Status};
+
+use crate::{
+    Board,
+    board::{Activity, Flow, Step, Task},
+    graph::apply::edges::tell_others,
+    ids::{NodeId, Sha},
+    packets, wording,
+};
+
+pub fn edit(board: &mut Board, id: NodeId, edited: &pb::NodeEdited) -> Option<()> {
+    board.edit(id, |node| {
+        let spec = Arc::make_mut(&mut node.spec);
+        spec.title.clone_from(&edited.title);
+        spec.body.clone_from(&edited.body);
+        spec.tags.clone_from(&edited.tags);
+        spec.priority = edited.priority;
+        node.status = edited.status();
+        node.outcome = Some(edited.outcome()).filter(|&outcome| outcome != Outcome::Unspecified);
+    })?;
+    tell_others(board, id)
+}
+
+pub fn free(board: &mut Board, id: NodeId) -> Option<()> {
+    board.edit(id, |node| node.activity = Activity::Free)
+}
+
+pub fn start(board: &mut Board, id: NodeId, started: &pb::NodeStarted) -> Option<()> {
+    let base = Sha::parse(&started.base)?;
+    board.change(id, |node, _| {
+        node.is_unstarted().then_some(())?;
+        node.status = Status::InProgress;
+        node.base = Some(base.clone());
+        if let Flow::Code(task) = &mut node.flow {
+            *task = Some(Box::new(Task::new(base)));
+        }
+        Some(())
+    })
+}
+
+pub fn start_join(board: &mut Board, id: NodeId, started: &pb::JoinStarted) -> Option<()> {
+    let base = Sha::parse(&started.base)?;
+    board.edit(id, |node| {
+        node.flow = Flow::new(pb::Flow::Join);
+        node.base = Some(base);
+    })
+}
+
+pub fn close(board: &mut Board, id: NodeId, closed: &pb::NodeClosed) -> Option<()> {
+    if board.nodes.get(&id)?.is_executable() {
+        board.change(id, |node, run| {
+            run.tasks -= usize::from(closed.withdrawn);
+            node.withdrawn = closed.withdrawn;
+            // Tasks that the plan itself leaves out close while it is read.
+            let by_a_person = matches!(run.step, Step::ShowPlan | Step::Work) && !closed.withdrawn;
+            match (&node.flow, closed.outcome()) {
+                (Flow::Code(_), Outcome::Skipped) if by_a_person => {
+                    run.rulings.push_back(wording::skipped(node))
+                }
+                (Flow::Code(Some(task)), _) if task.stage.is_no_change() => {}
+                (Flow::Code(_), Outcome::Success) => run.merges += 1,
+                _ => {}
+            }
+            if node.spec.progress.is_some() && node.is_unstarted() {
+                run.rulings.extend(node.rulings.iter().cloned());
+            }
+            Some(())
+        })?;
+    }
+    board.edit(id, |node| {
+        node.status = Status::Closed;
+        node.outcome = Some(closed.outcome());
+        node.held_up.clear();
+        node.activity = Activity::Idle;
+        if let Flow::Code(task) = &mut node.flow {
+            *task = None;
+        }
+    })?;
+    tell_others(board, id)?;
+    let Some(about) = board.node(id).ask().and_then(|ask| ask.about) else {
+        return Some(());
+    };
+    board.change(about, |node, run| {
+        if run.budget_ask.take_if(|ask| *ask == id).is_some() {
+            return Some(());
+        }
+        node.gate.clear();
+        if let Some(task) = node.task_mut() {
+            task.check_results.clear();
+        }
+        let held = !node.edges.waits_for.is_empty() || !node.edges.undone_children.is_empty();
+        node.activity = match held && node.is_unstarted() {
+            true => Activity::Idle,
+            false => Activity::Free,
+        };
+        Some(())
+    })
+}
+
+pub fn reopen(board: &mut Board, id: NodeId) -> Option<()> {
+    board.edit(id, |node| {
+        (node.status, node.outcome) = (Status::Open, None);
+        node.activity = Activity::Idle;
+        node.round = 0;
+        node.risks.clear();
+        node.setbacks = Default::default();
+        node.void = Default::default();
+        if node.spec.progress.is_some() {
+            Arc::make_mut(&mut node.spec).progress = None;
+        }
+        match &mut node.flow {
+            Flow::Code(task) => *task = None,
+            Flow::Review(review) => (review.rejections, review.earlier) = (0, None),
+            Flow::Ask(ask) => *ask = None,
+            Flow::Root => (node.status, node.activity) = (Status::InProgress, Activity::Free),
+            Flow::Manual | Flow::Consult(_) => {}
+        }
+    })?;
+    tell_others(board, id)
+}
+
+/// Of the forum, the board keeps what others build on: an ask's answer, and what was posted by hand.
+pub fn post(board: &mut Board, id: NodeId, message: &pb::MessagePosted) -> Option<()> {
+    let (node, body) = (board.nodes.get(&id)?, message.body.trim());
+    let after = |earlier: &str| shorten(&format!("{earlier}\n\n{body}"), packets::QUOTE_BYTES);
+    let (is_ask, by_hand) = (node.is_ask(), node.flow == Flow::Manual);
+    match () {
+        () if is_ask && packets::may_be_an_answer(body) => match message.scoped {
+            true => Some(()),
+            false => board.edit(id, |node| node.result = after(&node.result)),
+        },
+        () if !by_hand || packets::is(packets::START, body) => Some(()),
+        () if body.starts_with(packets::RESULT) => board.edit(id, |node| node.result = after("")),
+        () => board.edit(id, |node| node.posted = after(&node.posted)),
+    }
+}

@@ -1,0 +1,265 @@
+//! A node of the graph, made by a run or by hand.
+
+use std::sync::Arc;
+
+use imbl::OrdSet;
+use serde::{Deserialize, Serialize};
+use subcrew_proto::{self as pb, JobKind, Outcome, ReviewKind, Status, review_job::Earlier};
+
+use crate::{
+    board::{Ask, Task},
+    ids::{JobId, NodeId, Sha, Time},
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Node {
+    pub id: NodeId,
+    pub run: Option<NodeId>,
+    /// Its place in the order of creation.
+    pub number: usize,
+    /// As it was created, with the edits since.
+    pub spec: Arc<pb::NodeCreated>,
+    pub status: Status,
+    /// Under a run it has one exactly when it is closed. By hand, the two can be set apart.
+    pub outcome: Option<Outcome>,
+    pub announced: pb::StatusChanged,
+    pub edges: Edges,
+    /// A digest of what it reported, for the nodes that build on it. For an ask, its answer.
+    pub result: String,
+    /// What was posted to it before a run took it on: more of its brief or, for an ask, of its question.
+    pub posted: String,
+
+    pub flow: Flow,
+    pub activity: Activity,
+    /// The commit that it started from.
+    pub base: Option<Sha>,
+    /// The merge that closed it.
+    pub merge: Option<Sha>,
+    /// It was part of a plan that was returned.
+    pub withdrawn: bool,
+    pub round: u32,
+    pub setbacks: Setbacks,
+    pub rulings: Vec<pb::Ruling>,
+    /// A person has lifted the gate on its declared risks.
+    pub lifted: bool,
+    /// The classes and paths that a person has let through in its commits.
+    pub lifted_paths: OrdSet<(String, String)>,
+    /// The risks of the commit that is on its way, and those of them that it now waits on.
+    pub risks: Vec<pb::Risk>,
+    pub gate: Vec<pb::Risk>,
+    /// Why it gets no job, as last announced.
+    pub held_up: String,
+    pub void: Void,
+}
+
+/// A node's edges, each with the subset that still holds it back.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Edges {
+    pub parent: Option<NodeId>,
+    pub children: OrdSet<NodeId>,
+    pub unclosed_children: OrdSet<NodeId>,
+    pub undone_children: OrdSet<NodeId>,
+    pub blockers: OrdSet<NodeId>,
+    /// The blockers that are not done.
+    pub waits_for: OrdSet<NodeId>,
+    pub dependents: OrdSet<NodeId>,
+    /// [`Node::is_done`], as its parent and dependents were last told.
+    pub done: bool,
+}
+
+/// What kind of way a run takes the node, and how far it has come.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Flow {
+    /// No run has taken it on: people and outside agents work on it.
+    Manual,
+    /// Its progress is its run's.
+    Root,
+    /// Before it starts and after it closes, it has no task.
+    Code(Option<Box<Task>>),
+    Review(Review),
+    /// One turn of a read-only agent.
+    Consult(JobKind),
+    /// Empty until it is put to a person.
+    Ask(Option<Ask>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Activity {
+    /// It is not ready, or closed.
+    Idle,
+    /// Its next job may be requested.
+    Free,
+    Job(JobId),
+    BackingOff(Time),
+    Asking(NodeId),
+}
+
+/// Jobs in a row that came to no result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Setbacks {
+    pub crashes: u32,
+    pub rate_limits: u32,
+    pub interruptions: u32,
+}
+
+/// The replies in a row, of reviewers or consulted agents, that did not count. With the last one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Void {
+    pub count: u32,
+    pub reason: String,
+    pub reply: String,
+}
+
+/// A review of what several tasks have merged.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    pub kind: ReviewKind,
+    /// The head when its reviewer began. Other tasks may be merged meanwhile.
+    pub commit: Option<Sha>,
+    pub rejections: u32,
+    pub earlier: Option<Earlier>,
+    /// The last review that counted.
+    pub last: Option<Arc<pb::ReviewFinished>>,
+}
+
+impl Flow {
+    /// Before any work.
+    pub fn new(flow: pb::Flow) -> Self {
+        let review = |kind| {
+            Self::Review(Review {
+                kind,
+                commit: None,
+                rejections: 0,
+                earlier: None,
+                last: None,
+            })
+        };
+        match flow {
+            pb::Flow::Unspecified => Self::Manual,
+            pb::Flow::Root => Self::Root,
+            pb::Flow::Ask => Self::Ask(None),
+            pb::Flow::Code => Self::Code(None),
+            pb::Flow::Research => Self::Consult(JobKind::Research),
+            pb::Flow::Synthesis => Self::Consult(JobKind::Synthesize),
+            pb::Flow::Summary => Self::Consult(JobKind::Summarize),
+            pb::Flow::Join => review(ReviewKind::Join),
+            pb::Flow::FinalReview => review(ReviewKind::Final),
+        }
+    }
+}
+
+impl Node {
+    pub fn task(&self) -> Option<&Task> {
+        match &self.flow {
+            Flow::Code(task) => task.as_deref(),
+            _ => None,
+        }
+    }
+
+    pub fn task_mut(&mut self) -> Option<&mut Task> {
+        match &mut self.flow {
+            Flow::Code(task) => task.as_deref_mut(),
+            _ => None,
+        }
+    }
+
+    pub fn ask(&self) -> Option<&Ask> {
+        match &self.flow {
+            Flow::Ask(ask) => ask.as_ref(),
+            _ => None,
+        }
+    }
+
+    pub fn has_tag(&self, tag: &str) -> bool {
+        self.spec.tags.iter().any(|has| has == tag)
+    }
+
+    /// What follows `prefix` in the tags that begin with it.
+    pub fn tag_values(&self, prefix: &str) -> impl Iterator<Item = &str> {
+        let tags = self.spec.tags.iter();
+        tags.filter_map(move |tag| tag.strip_prefix(prefix))
+    }
+
+    /// By its tag, so also one that no run has taken on, and that [`Node::ask`] does not know.
+    pub fn is_ask(&self) -> bool {
+        self.has_tag("kind:ask")
+    }
+
+    /// A person or an outside agent made it, whether or not a run has taken it on since.
+    pub fn is_hand_made(&self) -> bool {
+        self.spec.flow() == pb::Flow::Unspecified
+    }
+
+    /// A run executes it.
+    pub fn is_executable(&self) -> bool {
+        matches!(
+            self.flow,
+            Flow::Code(_) | Flow::Review(_) | Flow::Consult(_)
+        )
+    }
+
+    pub fn is_unstarted(&self) -> bool {
+        self.is_executable() && self.status == Status::Open
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.status == Status::Closed
+    }
+
+    pub fn is_final_review(&self) -> bool {
+        self.review_kind() == Some(ReviewKind::Final) && !self.is_lens()
+    }
+
+    /// One of several final reviewers.
+    pub fn is_lens(&self) -> bool {
+        self.spec.lens() != pb::Lens::Unspecified
+    }
+
+    /// It is a task whose commit on its way changes nothing.
+    pub fn claims_no_change(&self) -> bool {
+        self.task().is_some_and(|task| task.stage.is_no_change())
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.is_closed() && matches!(self.outcome, Some(Outcome::Failure | Outcome::NeedsWork))
+    }
+
+    /// It and everything under it has succeeded or been skipped. Under a run, nothing less releases
+    /// what depends on it.
+    pub fn is_done(&self) -> bool {
+        let well = match self.outcome {
+            Some(Outcome::Success | Outcome::Skipped) => true,
+            Some(Outcome::Expanded) => !self.edges.children.is_empty(),
+            _ => false,
+        };
+        well && self.is_closed() && self.edges.undone_children.is_empty()
+    }
+
+    pub fn stage(&self) -> pb::Stage {
+        match (&self.flow, self.activity) {
+            _ if self.is_closed() => pb::Stage::Closed,
+            (Flow::Code(Some(task)), _) => task.stage.name(),
+            (_, Activity::Asking(_)) if self.is_unstarted() || !self.gate.is_empty() => {
+                pb::Stage::Gate
+            }
+            (_, Activity::Idle) => pb::Stage::Pending,
+            _ if self.is_unstarted() => pb::Stage::Pending,
+            (Flow::Review(review), _) if review.kind == ReviewKind::Final => pb::Stage::FinalReview,
+            (Flow::Review(_), _) => pb::Stage::JoinReview,
+            (Flow::Consult(JobKind::Research), _) => pb::Stage::Research,
+            (Flow::Consult(JobKind::Synthesize), _) => pb::Stage::Synthesis,
+            (Flow::Consult(_), _) => pb::Stage::Summary,
+            _ => pb::Stage::Pending,
+        }
+    }
+
+    /// The review that its stage calls for.
+    pub fn review_kind(&self) -> Option<ReviewKind> {
+        match (&self.flow, self.stage()) {
+            (Flow::Review(review), _) => Some(review.kind),
+            (_, pb::Stage::SpecReview) => Some(ReviewKind::Spec),
+            (_, pb::Stage::QualityReview) => Some(ReviewKind::Quality),
+            _ => None,
+        }
+    }
+}

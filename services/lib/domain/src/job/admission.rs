@@ -1,0 +1,267 @@
+//! Which jobs are requested: by the limit on agents, file ownership, and one merge a run at a time.
+
+use std::{borrow::Cow, cmp::Reverse};
+
+use subcrew_analysis::ownership;
+use subcrew_proto::{self as pb, JobKind, event::Kind};
+
+use crate::{
+    Board,
+    board::{Flow, Job, Node, Rank, Run, Step, needs_agent},
+    draft::{Decided, Draft},
+    ids::NodeId,
+    wording,
+};
+
+/// Tasks under way for each agent slot. More would only queue for checks and merges, each with a
+/// worktree of its own and a base that grows stale.
+const TASKS_PER_AGENT: usize = 2;
+/// Of how many ready tasks it is said why they wait. The others wait behind these.
+const EXPLAINED: usize = 24;
+
+impl Draft {
+    pub fn admit(&mut self) -> Decided {
+        loop {
+            // Runs share the slots: the one with the fewest agents goes first, and equals take turns.
+            let runs = self.board.active.iter().map(|id| &self.board.runs[id]);
+            let mut runs: Vec<_> = runs.collect();
+            runs.sort_by_key(|run| (agents(&self.board, Some(run.id)), run.last_turn));
+            let Some((id, kind)) = runs
+                .iter()
+                .find_map(|run| Room::of(&self.board, run).next())
+            else {
+                return Ok(());
+            };
+            self.request(id, kind)?;
+        }
+    }
+
+    pub fn announce_holds(&mut self, run: NodeId) -> Decided {
+        let (board, run) = (self.board.clone(), self.run_of(run));
+        let room = Room::of(&board, &run);
+        for rank in run
+            .lists
+            .free
+            .iter()
+            .chain(run.lists.ready.iter().take(EXPLAINED))
+        {
+            let node = board.node(rank.3);
+            let hold = wanted(node, &run).and_then(|kind| room.hold(node, kind));
+            let reason = hold.map(|hold| hold.words(node, &run));
+            if let Some(reason) = reason.filter(|reason| *reason != node.held_up) {
+                self.emit(node.id, Kind::NodeHeldUp(pb::NodeHeldUp { reason }))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn request(&mut self, id: NodeId, kind: JobKind) -> Decided {
+        let (node, run) = (self.node(id), self.run_of(id));
+        if node.is_unstarted() {
+            let base = match node.flow {
+                Flow::Review(_) => self.board.review_base(&node).to_string(),
+                _ => run.head.to_string(),
+            };
+            self.emit(id, Kind::NodeStarted(pb::NodeStarted { base }))?;
+        }
+        let mut request = pb::JobRequested {
+            job: self.board.last_job.0 + 1,
+            kind: kind.into(),
+            ..Default::default()
+        };
+        if kind == JobKind::Implement
+            && node.setbacks.interruptions == 0
+            && let Some(conversation) = node.task().and_then(|task| task.conversation.as_ref())
+        {
+            request.host.clone_from(&conversation.host);
+            request.deadline_ms = self.now.plus(self.host_wait_ms.into()).0;
+        }
+        self.emit(id, Kind::JobRequested(request))
+    }
+}
+
+/// Why a node that wants a job gets none.
+#[derive(Clone, Copy)]
+enum Hold<'a> {
+    Paused,
+    Budget,
+    Agents,
+    Merge,
+    /// Its check has failed, and what follows depends on whether the base's does too.
+    BaseCheck,
+    /// It cannot run beside this task.
+    Files(&'a Node),
+}
+
+impl Hold<'_> {
+    fn words(self, node: &Node, run: &Run) -> String {
+        match self {
+            Self::Paused => "the run is paused".into(),
+            Self::Budget => "the run has reached its spend cap".into(),
+            Self::Agents => format!(
+                "it waits for an agent (limits.agents is {})",
+                run.limits.agents
+            ),
+            Self::BaseCheck => "its check has failed, and the base is still being checked".into(),
+            Self::Merge => "another merge is ahead of it".into(),
+            Self::Files(_) if node.spec.files.is_empty() => {
+                "it declares no files, so it waits to run alone".into()
+            }
+            Self::Files(other) if other.spec.files.is_empty() => {
+                format!(
+                    "{} declares no files, so it runs alone",
+                    wording::name(other)
+                )
+            }
+            Self::Files(other) => format!("it shares files with {}", wording::name(other)),
+        }
+    }
+}
+
+/// What a run has room for.
+struct Room<'a> {
+    board: &'a Board,
+    run: &'a Run,
+    agent_free: bool,
+    merging: bool,
+    /// The tasks under way, less those that have waited for a person.
+    running: Vec<&'a Node>,
+}
+
+fn is_parked(node: &Node) -> bool {
+    node.task().is_some_and(|task| task.parked)
+}
+
+impl<'a> Room<'a> {
+    fn of(board: &'a Board, run: &'a Run) -> Self {
+        let merges =
+            |job: &Job| job.kind == JobKind::Merge && board.node(job.node).run == Some(run.id);
+        let started = run.lists.started.iter().map(|&id| &**board.node(id));
+        Self {
+            board,
+            run,
+            agent_free: agents(board, None) < run.limits.agents as usize,
+            merging: board.jobs.values().any(merges),
+            running: started.filter(|node| !is_parked(node)).collect(),
+        }
+    }
+
+    /// The run's next job. Until its last wave, tasks under way come before new ones.
+    fn next(&self) -> Option<(NodeId, JobKind)> {
+        let alone = self.running.iter().any(|node| node.spec.files.is_empty());
+        let open = self.takes_a_task()
+            && !alone
+            && self.run.paused.is_none()
+            && !self.run.is_over_budget();
+        let ready = self.run.lists.ready.iter().take_while(|_| open);
+        let mut wanting = self.run.lists.free.iter().chain(ready).filter_map(|rank| {
+            let node = &**self.board.node(rank.3);
+            Some((rank, node, wanted(node, self.run)?))
+        });
+        let may_start =
+            |&(_, node, kind): &(&Rank, &Node, JobKind)| self.hold(node, kind).is_none();
+        let (_, node, kind) = match self.is_last_wave() {
+            false => wanting.find(may_start),
+            true => wanting.filter(may_start).min_by_key(|&(rank, node, kind)| {
+                (needs_agent(kind), rank.0, rank.1, Reverse(turns_left(node)))
+            }),
+        }?;
+        Some((node.id, kind))
+    }
+
+    /// All ready tasks fit beside those under way. Were they to start last, they would take their
+    /// turns one after the other while the other agents had nothing to do.
+    fn is_last_wave(&self) -> bool {
+        let agents = self.run.limits.agents as usize;
+        let tasks = self.running.len() + self.run.lists.ready.len();
+        self.agent_free && agents > 1 && tasks <= agents * TASKS_PER_AGENT
+    }
+
+    fn takes_a_task(&self) -> bool {
+        self.agent_free && self.running.len() < self.run.limits.agents as usize * TASKS_PER_AGENT
+    }
+
+    fn hold(&self, node: &Node, kind: JobKind) -> Option<Hold<'a>> {
+        let is_new = node.flow == Flow::Code(None);
+        let has_failed = node
+            .task()
+            .is_some_and(|task| !task.check_results.is_empty());
+        let in_the_way = || {
+            let own = files(self.run, node);
+            let beside = |other: &&Node| !ownership::disjoint(&own, &files(self.run, other));
+            let running = self.running.iter().copied().find(beside);
+            running.or_else(|| holder(self.board, self.run, node).filter(|_| is_new))
+        };
+        Some(match () {
+            () if self.run.paused.is_some() => Hold::Paused,
+            () if needs_agent(kind) && self.run.is_over_budget() => Hold::Budget,
+            () if (is_new || is_parked(node))
+                && let Some(other) = in_the_way() =>
+            {
+                Hold::Files(other)
+            }
+            () if needs_agent(kind) && !self.agent_free || is_new && !self.takes_a_task() => {
+                Hold::Agents
+            }
+            () if kind == JobKind::Check && has_failed && self.run.awaits_base_check() => {
+                Hold::BaseCheck
+            }
+            () if kind == JobKind::Merge && self.merging => Hold::Merge,
+            () => return None,
+        })
+    }
+}
+
+/// The agents' turns that a task needs at least. Other nodes count as new tasks.
+fn turns_left(node: &Node) -> u8 {
+    match node.stage() {
+        pb::Stage::QualityReview => 1,
+        pb::Stage::SpecReview => 2,
+        _ => 3,
+    }
+}
+
+/// A task under way that has declared one of the node's files. That is all that a task holds back
+/// while it waits for a person.
+pub fn holder<'a>(board: &'a Board, run: &Run, node: &Node) -> Option<&'a Node> {
+    let mut started = run.lists.started.iter().map(|&id| &**board.node(id));
+    let own = files(run, node);
+    started.find(|other| ownership::overlap(&own, &files(run, other)))
+}
+
+fn files<'a>(run: &Run, node: &'a Node) -> Cow<'a, [String]> {
+    ownership::from_root(run.directory(), &node.spec.files)
+}
+
+/// The job that a node's progress calls for.
+pub fn wanted(node: &Node, run: &Run) -> Option<JobKind> {
+    match (&node.flow, run.step) {
+        (Flow::Root, Step::Locate) => Some(JobKind::Locate),
+        (Flow::Root, Step::ReadPlan) => Some(JobKind::ReadPlan),
+        (Flow::Root, Step::Planning) => Some(JobKind::Plan),
+        (Flow::Consult(kind), Step::Planning | Step::Work) => Some(*kind),
+        (Flow::Code(Some(task)), Step::Work) if task.question.is_some() => Some(JobKind::Answer),
+        (Flow::Code(Some(task)), Step::Work) if task.expanding => Some(JobKind::ReadPlan),
+        (Flow::Root, Step::ShowPlan) => Some(JobKind::Check),
+        (Flow::Root, Step::Work) if run.awaits_base_check() => Some(JobKind::Check),
+        (Flow::Root, Step::Ending(_)) if run.is_unpublished() => Some(JobKind::Publish),
+        (Flow::Review(_), Step::Work) => Some(JobKind::Review),
+        (Flow::Code(_), Step::Work) => Some(match node.stage() {
+            pb::Stage::Check => JobKind::Check,
+            pb::Stage::SpecReview | pb::Stage::QualityReview => JobKind::Review,
+            pb::Stage::Merge => JobKind::Merge,
+            pb::Stage::Gate => return None,
+            _ => JobKind::Implement,
+        }),
+        _ => None,
+    }
+}
+
+/// The agents' turns that are requested or under way, in one run or on the whole board.
+fn agents(board: &Board, run: Option<NodeId>) -> usize {
+    let turns = board
+        .jobs
+        .values()
+        .filter(|job| needs_agent(job.kind) && (run.is_none() || board.node(job.node).run == run));
+    turns.count()
+}

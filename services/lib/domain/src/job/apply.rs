@@ -1,0 +1,118 @@
+//! Events of jobs and their leases.
+
+pub mod consult;
+
+use subcrew_proto::{self as pb, JobKind, SetbackKind};
+
+use crate::{
+    Board,
+    board::{Activity, Claim, Conversation, Flow, Job, needs_agent},
+    ids::{JobId, Lease, NodeId, Time},
+};
+
+pub fn request(board: &mut Board, node: NodeId, request: &pb::JobRequested) -> Option<()> {
+    let id = JobId(request.job);
+    let bound = (request.host.clone(), Time(request.deadline_ms));
+    let job = Job {
+        id,
+        node,
+        kind: request.kind(),
+        bound: Some(bound).filter(|(host, _)| !host.is_empty()),
+        claim: None,
+        errand: request.errand(),
+        onto: request.onto.clone(),
+        environment: request.environment.clone(),
+        repeats: (request.failed_check.clone()).map(|check| (JobId(request.first_job), check)),
+    };
+    let is_errand = job.is_errand();
+    board.jobs.insert(id, job);
+    board.last_job = id;
+    if is_errand {
+        return Some(());
+    }
+    board.change(node, |node, run| {
+        if needs_agent(request.kind()) {
+            run.last_turn = id;
+        }
+        node.held_up.clear();
+        (node.activity == Activity::Free).then_some(())?;
+        node.activity = Activity::Job(id);
+        if let Some(task) = node.task_mut() {
+            task.parked = false;
+        }
+        Some(())
+    })
+}
+
+pub fn claim(board: &mut Board, node: NodeId, claimed: &pb::JobClaimed) -> Option<()> {
+    let lease = Lease(claimed.lease);
+    let job = board.jobs.get_mut(&JobId(claimed.job))?;
+    let superseded = job.claim.replace(Claim {
+        lease,
+        host: claimed.host.clone(),
+        message: claimed.message,
+        delivery: claimed.delivery,
+        conversation: claimed.conversation.clone(),
+    });
+    let implements = job.kind == JobKind::Implement;
+    board.last_lease = lease;
+    if job.is_errand() {
+        return Some(());
+    }
+    board.change(node, |node, run| {
+        node.setbacks.interruptions += u32::from(superseded.is_some());
+        if let Flow::Review(review) = &mut node.flow {
+            review.commit = Some(run.head.clone());
+        }
+        if implements {
+            let task = node.task_mut()?;
+            // Until the turn has its reply, it counts as one that may have saved work without one.
+            task.interrupted.push(lease);
+            let same = task.conversation.take();
+            let same = same.filter(|known| known.id == claimed.conversation);
+            task.conversation = Some(Conversation {
+                id: claimed.conversation.clone(),
+                host: claimed.host.clone(),
+                turns: same.map_or(0, |known| known.turns) + 1,
+            });
+        }
+        Some(())
+    })
+}
+
+pub fn end(board: &mut Board, node: NodeId, ended: &pb::JobEnded) -> Option<()> {
+    let job = board.jobs.remove(&JobId(ended.job))?;
+    if job.is_errand() {
+        return Some(());
+    }
+    board.change(node, |node, run| {
+        let cost = ended.usage.and_then(|usage| usage.cost_usd);
+        run.spent_usd += cost.filter(|&cost| cost > 0.0).unwrap_or(0.0);
+        node.activity = Activity::Free;
+        let setbacks = &mut node.setbacks;
+        match ended.setback.as_ref().map(pb::Setback::kind) {
+            None => *setbacks = Default::default(),
+            Some(SetbackKind::RateLimit) => setbacks.rate_limits += 1,
+            Some(SetbackKind::Interrupted) => setbacks.interruptions += 1,
+            // No agent started, so the claim was no turn.
+            Some(SetbackKind::Throttled) if job.kind == JobKind::Implement => {
+                let task = node.task_mut()?;
+                task.interrupted.retain(|lease| lease.0 != ended.lease);
+                task.conversation = task.conversation.take().and_then(|held| {
+                    let turns = held.turns.checked_sub(1).filter(|&turns| turns > 0)?;
+                    Some(Conversation { turns, ..held })
+                });
+            }
+            Some(SetbackKind::Throttled) => {}
+            Some(_) => setbacks.crashes += 1,
+        }
+        Some(())
+    })
+}
+
+pub fn back_off(board: &mut Board, node: NodeId, retry: &pb::RetryScheduled) -> Option<()> {
+    board.change(node, |node, _| {
+        node.activity = Activity::BackingOff(Time(retry.due_ms));
+        Some(())
+    })
+}

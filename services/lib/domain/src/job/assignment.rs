@@ -1,0 +1,230 @@
+//! What a worker is told when its claim is accepted.
+
+pub mod turn;
+
+use subcrew_analysis::reply;
+use subcrew_proto::{self as pb, Errand, ImplementerStatus, JobKind, ReviewKind, job::Kind};
+
+use crate::{
+    Board,
+    board::{Flow, Job, Node, Run, Task},
+    gate,
+    ids::Sha,
+    run::hand_over,
+    task::{expansion, merge_queue},
+    wording,
+};
+pub use turn::role;
+
+/// How many LOW findings, and how many known risks, a prompt can use.
+const MOST_NOTES: usize = 200;
+const MOST_KNOWN_RISKS: usize = 50;
+
+pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
+    let (node, run) = (board.node(job.node), board.run_of(job.node));
+    let claim = job.claim.as_ref()?;
+    let commit = commit(node, run);
+    let turn = || turn::of(board, node, job.kind, &claim.conversation);
+    let kind = match job.kind {
+        JobKind::ReadPlan => Kind::ReadPlan(read_plan(node, run)),
+        JobKind::Implement => Kind::Implement(implement(board, node, node.task()?, turn())),
+        JobKind::Check => Kind::Check(pb::CheckJob {
+            commit: commit.to_string(),
+            head: run.head.to_string(),
+        }),
+        JobKind::Review => Kind::Review(review(board, node, run, turn())?),
+        JobKind::Merge if job.is_errand() => Kind::Merge(pb::MergeJob {
+            head: job.onto.clone(),
+            commit: run.head.to_string(),
+            message: wording::finish_message(run),
+            passed_trees: passed(run, None),
+            followers: Vec::new(),
+        }),
+        JobKind::Merge => Kind::Merge(pb::MergeJob {
+            head: run.head.to_string(),
+            commit: commit.to_string(),
+            message: wording::merge_message(node, commit),
+            passed_trees: passed(run, node.task()?.work()),
+            followers: merge_queue::followers(board, node)
+                .map(|node| follower(node, run))
+                .collect(),
+        }),
+        JobKind::Locate => Kind::Locate(pb::LocateJob {
+            branch: run.started.base_branch.clone(),
+            base: run.started.base.clone(),
+            head: run.started.inherited_head.clone(),
+        }),
+        JobKind::HandOver => Kind::HandOver(hand_over::of(board, run)),
+        JobKind::Publish => Kind::Publish(pb::PublishJob {
+            branch: run.branch(),
+            head: match job.errand {
+                Errand::Discard => String::new(),
+                _ => run.head.to_string(),
+            },
+            expected: run.published.iter().map(Sha::to_string).collect(),
+        }),
+        JobKind::Unspecified => return None,
+        kind => Kind::Consult(consult(node, run, kind, turn())),
+    };
+    Some(pb::Job {
+        project: project.into(),
+        run: run.id.to_string(),
+        node: node.id.to_string(),
+        key: node.spec.key.clone(),
+        title: node.spec.title.clone(),
+        id: job.id.0,
+        lease: claim.lease.0,
+        round: node.round,
+        remote: run.started.remote.clone(),
+        config: run.started.config.clone(),
+        schedule: run.started.schedule.clone(),
+        environment: job.environment.clone(),
+        reach: Some(pb::Reach {
+            base: run.base.to_string(),
+            awaits_base_check: run.awaits_base_check(),
+            project_hosts: run.project_hosts.iter().cloned().collect(),
+            allowed_hosts: run.allowed_hosts.iter().cloned().collect(),
+        }),
+        kind: Some(kind),
+    })
+}
+
+/// The commit that the node's check, review or merge is about.
+pub fn commit<'a>(node: &'a Node, run: &'a Run) -> &'a Sha {
+    let own = match &node.flow {
+        Flow::Code(Some(task)) => task.stage.commit(),
+        Flow::Review(review) => review.commit.as_ref(),
+        Flow::Root => Some(&run.base),
+        _ => None,
+    };
+    own.unwrap_or(&run.head)
+}
+
+fn read_plan(node: &Node, run: &Run) -> pb::ReadPlanJob {
+    match node.task().and_then(|task| task.reply.as_ref()) {
+        Some(replied) => pb::ReadPlanJob {
+            expansion: reply::words(&replied.reply).into(),
+            parent_text: node.spec.body.clone(),
+            parent_brief_blob: node.spec.brief_blob.clone(),
+            parent_files: node.spec.files.clone(),
+            source_blob: String::new(),
+        },
+        None => pb::ReadPlanJob {
+            source_blob: run.started.plan_blob.clone(),
+            ..Default::default()
+        },
+    }
+}
+
+fn consult(node: &Node, run: &Run, kind: JobKind, turn: pb::Turn) -> pb::ConsultJob {
+    let task = node.task();
+    pb::ConsultJob {
+        turn: Some(turn),
+        kind: kind.into(),
+        commit: task.map_or(&run.head, |task| &task.base).to_string(),
+        goal: run.started.goal.clone(),
+        // Only the planner ever sees the plan.
+        source_blob: match kind {
+            JobKind::Plan if run.started.parallelize => run.started.plan_blob.clone(),
+            JobKind::Plan | JobKind::Answer => run.plan.source_blob.clone(),
+            _ => String::new(),
+        },
+        question: task
+            .and_then(|task| task.question.clone())
+            .unwrap_or_default(),
+        may_research: kind == JobKind::Plan && run.may_research,
+        last_reply: node.void.reply.clone(),
+        fault: node.void.reason.clone(),
+    }
+}
+
+fn implement(board: &Board, node: &Node, task: &Task, turn: pb::Turn) -> pb::ImplementJob {
+    let reminded = task.reply.as_ref();
+    let reminded = reminded.filter(|_| task.occasion == pb::Occasion::Reminder);
+    let saved = node.spec.progress.as_ref().map(|progress| &progress.saved);
+    let saved = saved.filter(|saved| !saved.is_empty() && task.work().is_none());
+    let start = task.work().map(|work| &work.commit).or(saved);
+    pb::ImplementJob {
+        turn: Some(turn),
+        start: start.cloned().unwrap_or(task.base.to_string()),
+        inherited: saved.is_some(),
+        hand_off: wording::task_note(node, board.run_of(node.id), task),
+        // The newest is this turn's own lease.
+        interrupted: task.interrupted.iter().rev().skip(1).map(|l| l.0).collect(),
+        conflicts: task.conflicts.clone(),
+        files: node.spec.files.clone(),
+        may_be_large: task.may_be_large,
+        refused_hosts: board.run_of(node.id).refused_hosts(node.id),
+        resumed: task.conversation.as_ref().is_some_and(|c| c.turns > 1),
+        occasion: task.occasion.into(),
+        fix: task.fix.clone(),
+        last_reply: reminded.map(|last| last.reply.clone()).unwrap_or_default(),
+        most_parts: expansion::most_parts(board, node) as u32,
+    }
+}
+
+fn follower(node: &Node, run: &Run) -> pb::merge_job::Follower {
+    let commit = commit(node, run);
+    pb::merge_job::Follower {
+        node: node.id.to_string(),
+        commit: commit.to_string(),
+        message: wording::merge_message(node, commit),
+    }
+}
+
+/// Of the trees that a merge may come to, those that need no check.
+fn passed(run: &Run, work: Option<&pb::Work>) -> Vec<String> {
+    let own = work.map(|work| work.tree.clone()).into_iter();
+    let trees = own.chain(run.head_tree.iter().map(Sha::to_string));
+    trees.filter(|tree| run.result_of(tree).is_some()).collect()
+}
+
+/// A reviewer who repeats a risk in its own words has a person asked about it once more.
+fn known_risks(board: &Board, node: &Node, run: &Run) -> Vec<pb::Risk> {
+    let is_of_merged_work = matches!(node.flow, Flow::Review(_));
+    let lifted = run.lifted.iter().filter(|_| is_of_merged_work);
+    let lifted = lifted.map(|class| pb::Risk {
+        class: class.clone(),
+        why: "a person has let a change of this class through in one of the tasks".into(),
+        ..Default::default()
+    });
+    let raised = gate::raised(board, node).into_iter().cloned();
+    lifted.chain(raised).take(MOST_KNOWN_RISKS).collect()
+}
+
+fn review(board: &Board, node: &Node, run: &Run, turn: pb::Turn) -> Option<pb::ReviewJob> {
+    let kind = node.review_kind()?;
+    let mut job = pb::ReviewJob {
+        turn: Some(turn),
+        kind: kind.into(),
+        commit: commit(node, run).to_string(),
+        void_reason: node.void.reason.clone(),
+        lens: node.spec.lens,
+        known_risks: known_risks(board, node, run),
+        ..Default::default()
+    };
+    if let Flow::Review(review) = &node.flow {
+        job.check = run.passed.get(run.head_tree.as_ref()?).cloned();
+        job.earlier = review.earlier.clone();
+        if kind == ReviewKind::Final {
+            job.notes = run.notes.iter().take(MOST_NOTES).cloned().collect();
+            if let more @ 1.. = run.notes.len().saturating_sub(MOST_NOTES) {
+                job.notes.push(format!("({more} more notes are left out.)"));
+            }
+        }
+        return Some(job);
+    }
+    let task = node.task()?;
+    job.check = run.result_of(&task.work()?.tree).cloned();
+    // A quality reviewer that is pointed at the spec review's findings would narrow its first look.
+    job.earlier = match kind {
+        ReviewKind::Quality => task.last_quality_rejection.clone(),
+        _ => task.last_rejection.clone(),
+    };
+    let replied = task.reply.as_ref()?;
+    job.no_change = node.claims_no_change();
+    if job.no_change || replied.status() == ImplementerStatus::DoneWithConcerns {
+        job.concerns = reply::words(&replied.reply).into();
+    }
+    Some(job)
+}

@@ -1,0 +1,136 @@
+//! Who takes a turn, and what that agent may know beyond its brief.
+
+use std::collections::BTreeSet;
+
+use subcrew_analysis::text::one_line;
+use subcrew_proto::{self as pb, JobKind, Outcome, ReviewKind, Role};
+
+use crate::{
+    Board,
+    board::{Flow, Node},
+    ids::NodeId,
+    job::routes,
+    wording,
+};
+
+/// How many reports a prompt can use.
+const MOST_UPSTREAM: usize = 40;
+
+pub fn of(board: &Board, node: &Node, job: JobKind, conversation: &str) -> pb::Turn {
+    let (run, role) = (board.run_of(node.id), role(node, job));
+    let (tier, route) = routes::for_turn(board, node, role);
+    let base = node.task().map(|task| &task.base).or(node.base.as_ref());
+    pb::Turn {
+        role: role.into(),
+        tier: tier.into(),
+        conversation: conversation.into(),
+        brief_blob: node.spec.brief_blob.clone(),
+        body: match node.spec.flow() {
+            pb::Flow::Unspecified => wording::hand_made_brief(board, node),
+            _ => node.spec.body.clone(),
+        },
+        rulings: rulings(board, node),
+        base: base.unwrap_or(&run.base).to_string(),
+        upstream: upstream(board, node),
+        summary: run.summary.clone(),
+        program: route.program.into(),
+        model: route.model,
+        thinking: route.thinking,
+    }
+}
+
+/// Unspecified for a job that needs no agent.
+pub fn role(node: &Node, job: JobKind) -> Role {
+    match (job, node.review_kind()) {
+        (JobKind::Implement, _) => Role::Implementer,
+        (JobKind::Review, Some(ReviewKind::Final)) => Role::FinalReviewer,
+        (JobKind::Review, Some(ReviewKind::Quality)) => Role::QualityReviewer,
+        (JobKind::Review, _) => Role::SpecReviewer,
+        (JobKind::Plan | JobKind::Answer, _) => Role::Planner,
+        (JobKind::Research, _) => Role::Researcher,
+        (JobKind::Synthesize, _) => Role::Synthesizer,
+        (JobKind::Summarize, _) => Role::Ops,
+        _ => Role::Unspecified,
+    }
+}
+
+/// A node's own, after those on what it is part of, and the answers to the asks that blocked it. The
+/// final review hears what was ruled on any task, a join what was ruled on its parts, and a review's
+/// fix what was ruled on that review.
+pub fn rulings(board: &Board, node: &Node) -> Vec<pb::Ruling> {
+    let run = board.run_of(node.id);
+    let mut rulings = Vec::new();
+    if node.is_final_review() || node.is_lens() {
+        rulings.extend(run.rulings.iter().cloned());
+    }
+    if node.review_kind() == Some(ReviewKind::Join) {
+        for part in node.edges.blockers.iter().flat_map(|&id| board.subtree(id)) {
+            match (&part.flow, part.outcome) {
+                (Flow::Code(_), Some(Outcome::Skipped)) => rulings.push(wording::skipped(part)),
+                _ => rulings.extend(part.rulings.iter().cloned()),
+            }
+        }
+    }
+    let dependents = node.edges.dependents.iter().map(|&id| board.node(id));
+    let reviews = dependents.filter(|other| matches!(other.flow, Flow::Review(_)));
+    rulings.extend(reviews.flat_map(|review| review.rulings.clone()));
+
+    let mut lineage: Vec<_> = board.lineage(node.id).collect();
+    // What was ruled on the root went into the plan.
+    lineage.retain(|above| above.id == node.id || above.id != run.id);
+    let mut heard = BTreeSet::new();
+    for above in lineage.into_iter().rev() {
+        // A node waits for its children too. One that blocks others concerns those, and not their siblings.
+        let mut awaited = above.edges.blockers.clone();
+        let concerns =
+            |id: &NodeId| above.id == node.id || board.node(*id).edges.dependents.is_empty();
+        awaited.extend(above.edges.children.iter().copied().filter(concerns));
+        let answered = awaited.iter().map(|&id| board.node(id)).filter(|ask| {
+            ask.is_ask() && ask.is_hand_made() && !ask.result.is_empty() && heard.insert(ask.id)
+        });
+        rulings.extend(answered.map(|ask| pb::Ruling {
+            question: wording::hand_made_question(ask),
+            answer: ask.result.clone(),
+            by_planner: false,
+        }));
+        rulings.extend(above.rulings.iter().cloned());
+    }
+    rulings
+}
+
+/// What the node's blockers and children reported. One that was divided speaks through its parts.
+/// Of earlier phases a task gets only their summary, and a reviewer gets nobody's word at all.
+fn upstream(board: &Board, node: &Node) -> Vec<pb::Upstream> {
+    let edges = &node.edges;
+    let direct = match node.flow {
+        Flow::Root => edges.blockers.clone(),
+        Flow::Code(_) | Flow::Consult(_) if node.has_tag("ctx:inherit") => {
+            edges.blockers.clone() + edges.children.clone()
+        }
+        _ => return Vec::new(),
+    };
+    let after_a_phase = direct
+        .iter()
+        .any(|&id| board.node(id).has_tag("flow:summary"));
+    let mut sources = Vec::new();
+    for source in direct.iter().map(|&id| &**board.node(id)) {
+        match source.outcome {
+            _ if after_a_phase
+                && matches!(node.flow, Flow::Code(_))
+                && source.spec.phase != node.spec.phase => {}
+            Some(Outcome::Expanded) => sources.extend(board.subtree(source.id)),
+            _ => sources.push(source),
+        }
+    }
+    sources.retain(|source| !source.result.is_empty() && !source.is_ask());
+    sources.sort_by_key(|source| source.number);
+    let latest = sources.split_off(sources.len().saturating_sub(MOST_UPSTREAM));
+    let report = |source: &Node| pb::Upstream {
+        name: match source.spec.key.is_empty() {
+            true => one_line(&source.spec.title),
+            false => wording::name(source),
+        },
+        report: source.result.clone(),
+    };
+    latest.into_iter().map(report).collect()
+}

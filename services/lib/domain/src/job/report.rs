@@ -1,0 +1,71 @@
+//! Reporting on a job: its one outcome, and then whatever follows from its result.
+
+use subcrew_proto::{self as pb, JobKind, SetbackKind, report};
+
+use crate::{
+    draft::{Decided, Draft, refusal},
+    ids::{JobId, Lease},
+    job::claim::leased,
+};
+
+pub fn report(draft: &mut Draft, command: &pb::ReportJob) -> Decided {
+    let job = leased(&draft.board, JobId(command.job), Lease(command.lease))?.clone();
+    let report = command.report.clone().unwrap_or_default();
+    draft.take_notices(job.node, &report.notices)?;
+    if job.is_errand() {
+        return draft.take_errand(&job, report.result);
+    }
+    let ended = pb::JobEnded {
+        usage: report.usage,
+        transcript_blob: report.transcript_blob,
+        ..Default::default()
+    };
+    if let Some(report::Result::Setback(setback)) = report.result {
+        return draft.set_back(job.node, setback, ended);
+    }
+    let (before, emitted) = (draft.board.clone(), draft.events.len());
+    draft.end_job(job.node, ended.clone())?;
+    let taken = match (job.kind, report.result) {
+        (JobKind::ReadPlan, Some(report::Result::Plan(plan))) => {
+            match draft.node(job.node).task() {
+                Some(_) => draft.take_expansion(job.node, plan),
+                None => draft.take_plan(job.node, plan),
+            }
+        }
+        (
+            JobKind::Plan
+            | JobKind::Answer
+            | JobKind::Research
+            | JobKind::Synthesize
+            | JobKind::Summarize,
+            Some(report::Result::Consult(reply)),
+        ) => draft.take_consultation(job.node, job.kind, reply),
+        (JobKind::Implement, Some(report::Result::Implement(turn))) => {
+            draft.take_turn(job.node, turn)
+        }
+        (JobKind::Check, Some(report::Result::Check(check))) => draft.take_check(job.node, check),
+        (JobKind::Review, Some(report::Result::Review(review))) => {
+            draft.take_review(job.node, review)
+        }
+        (JobKind::Merge, Some(report::Result::Merge(merge))) => draft.take_merge(job.node, merge),
+        (JobKind::Publish, Some(report::Result::Publish(_))) => draft.take_publication(job.node),
+        (JobKind::Locate, Some(report::Result::Locate(found))) => {
+            draft.take_location(job.node, found)
+        }
+        _ => Err(unusable("it is not of the job's kind")),
+    };
+    // Refusing a senseless report would leave its job open for ever, so it counts as a crash.
+    taken.or_else(|refusal| {
+        draft.board = before;
+        draft.events.truncate(emitted);
+        draft.touched.clear();
+        let words = format!("the worker's report cannot be used: {}", refusal.message);
+        let crash = pb::Setback::new(SetbackKind::Crash, words);
+        draft.set_back(job.node, crash, ended)
+    })
+}
+
+/// Refuses a report that no working worker would send.
+pub fn unusable(why: &str) -> pb::Refusal {
+    refusal(pb::RefusalCode::Invalid, why)
+}

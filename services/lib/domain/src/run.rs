@@ -1,0 +1,17 @@
+//! A run from its start to its end: its plan, budget, sandbox, final review and branch.
+
+pub mod apply;
+pub mod budget;
+pub mod ending;
+pub mod errand;
+pub mod finish;
+pub mod hand_over;
+pub mod lenses;
+pub mod locate;
+pub mod notices;
+pub mod pause;
+pub mod planning;
+pub mod proof;
+pub mod sandbox;
+pub mod start;
+pub mod state;

@@ -1,0 +1,158 @@
+//! Events of a whole run.
+
+use std::sync::Arc;
+
+use subcrew_proto::{self as pb, RunState, Status, event::Kind};
+
+use crate::{
+    Board,
+    board::{Activity, BaseCheck, Flow, Run, Step},
+    ids::{NodeId, Sha},
+};
+
+pub fn start(board: &mut Board, id: NodeId, started: &pb::RunStarted) -> Option<()> {
+    let config = started.config.as_ref()?;
+    let base = Sha::parse(&started.base)?;
+    let limits = config.limits?;
+    let run = Run {
+        id,
+        started: Arc::new(started.clone()),
+        has_check: !config.check.is_empty(),
+        limits,
+        head: base.clone(),
+        base,
+        head_tree: None,
+        published: None,
+        step: match started.base_branch.is_empty() && started.inherited_head.is_empty() {
+            true => first_step(started),
+            false => Step::Locate,
+        },
+        waits_on: String::new(),
+        state: RunState::Unspecified,
+        plan: Arc::default(),
+        accepted: false,
+        may_research: !started.goal.is_empty(),
+        tasks: 0,
+        keys: Default::default(),
+        final_review: None,
+        summary: String::new(),
+        report: Arc::default(),
+        passed: Default::default(),
+        base_check: BaseCheck::Due,
+        first_failure: None,
+        notes: Default::default(),
+        rulings: Default::default(),
+        warnings: Default::default(),
+        told_unsaved: Default::default(),
+        project_hosts: Default::default(),
+        allowed_hosts: Default::default(),
+        blocked: Default::default(),
+        paused: None,
+        spent_usd: 0.0,
+        budget_usd: limits.spend_usd,
+        budget_ask: None,
+        last_turn: Default::default(),
+        allowed: Default::default(),
+        lifted: Default::default(),
+        raised: Default::default(),
+        let_through: Default::default(),
+        inherited_risks: Arc::default(),
+        merges: 0,
+        disposal: Default::default(),
+        lists: Default::default(),
+    };
+    board.runs.insert(id, Arc::new(run));
+    board.active.insert(id);
+    board.edit(id, |root| {
+        (root.flow, root.activity) = (Flow::Root, Activity::Free);
+        (root.status, root.outcome) = (Status::InProgress, None);
+    })?;
+    crate::graph::apply::edges::join_run(board, id, id)
+}
+
+fn first_step(started: &pb::RunStarted) -> Step {
+    match started.parallelize || !started.goal.is_empty() {
+        true => Step::Planning,
+        false => Step::ReadPlan,
+    }
+}
+
+pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
+    let step = board.change(id, |root, run| {
+        match event {
+            Kind::PlanRead(plan) => {
+                run.plan = Arc::new(plan.clone());
+                run.step = Step::ShowPlan;
+            }
+            Kind::PlanReturned(_) => (run.step, run.final_review) = (Step::Planning, None),
+            Kind::ReportDelivered(_) | Kind::ErrandEnded(_) => {}
+            Kind::CheckRepeated(repeated) => run.first_failure.clone_from(&repeated.result),
+            Kind::CheckFinished(finished) => {
+                run.first_failure = None;
+                // Before the run is located, it is the check of a head that was handed over.
+                if run.step != Step::Locate {
+                    run.base_check = match finished.result.clone().filter(|check| !check.passed) {
+                        Some(red) => BaseCheck::Red(Arc::new(red)),
+                        None => BaseCheck::Green,
+                    };
+                }
+            }
+            Kind::BaseCheckAbandoned(_) => {
+                run.base_check = BaseCheck::Abandoned;
+                root.setbacks = Default::default();
+            }
+            Kind::RunLocated(located) => {
+                run.first_failure = None;
+                (run.base, run.head) = (Sha::parse(&located.base)?, Sha::parse(&located.head)?);
+                run.head_tree = Sha::parse(&located.tree);
+                run.passed
+                    .extend(run.head_tree.clone().zip(located.check.clone()));
+                run.inherited_risks = located.risks.clone().into();
+                run.step = first_step(&run.started);
+            }
+            Kind::RunPaused(paused) => run.paused = Some(paused.reason.clone()),
+            Kind::RunResumed(_) => run.paused = None,
+            Kind::RisksAllowed(allowed) => run.allowed.extend(allowed.classes.iter().cloned()),
+            Kind::HostsAllowed(allowed) => match allowed.by_person {
+                true => run.allowed_hosts.extend(allowed.hosts.iter().cloned()),
+                false => run.project_hosts.extend(allowed.hosts.iter().cloned()),
+            },
+            Kind::RunFinished(finished) => {
+                run.disposal = finished.disposal();
+                if run.disposal == pb::Disposal::Discard {
+                    run.published = None;
+                }
+            }
+            Kind::PlanAccepted(_) => {
+                run.accepted = true;
+                run.step = Step::Work;
+            }
+            Kind::RunEnding(ending) => {
+                run.step = Step::Ending(ending.state());
+                run.paused = None;
+                root.activity = Activity::Free;
+            }
+            Kind::BranchPublished(published) => run.published = Some(Sha::parse(&published.head)?),
+            Kind::RunStateChanged(changed) => {
+                run.state = changed.state();
+                run.waits_on.clone_from(&changed.reason);
+                if run.state.has_ended() {
+                    run.step = Step::Ended;
+                }
+            }
+            Kind::RunReopened(_) => (run.step, run.disposal) = (Step::Work, Default::default()),
+            _ => return None,
+        }
+        Some(run.step)
+    })?;
+    if let Kind::PlanAccepted(pb::PlanAccepted { seen: true }) = event {
+        for &(_, shown) in &board.run_of(id).lists.open.clone() {
+            board.edit(shown, |node| node.lifted = true)?;
+        }
+    }
+    match step {
+        Step::Ended => board.active.remove(&id),
+        _ => board.active.insert(id),
+    };
+    Some(())
+}

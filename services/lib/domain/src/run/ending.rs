@@ -1,0 +1,136 @@
+//! When a run waits, fails, succeeds or is cancelled. Whatever was merged is published first.
+
+use subcrew_proto::{self as pb, Outcome, RunState, event::Kind};
+
+use crate::{
+    board::Step,
+    draft::{Decided, Draft},
+    ids::NodeId,
+    job::admission::{holder, wanted},
+    wording,
+};
+
+impl Draft {
+    /// Fails a node. What depends on it stays pending, for a retry or a skip.
+    pub fn fail(&mut self, id: NodeId, reason: &str) -> Decided {
+        let run = self.run_of(id);
+        if id != run.id {
+            return self.close(id, Outcome::Failure, reason);
+        }
+        match run.step {
+            Step::Ending(state) => {
+                let state = match state {
+                    RunState::Cancelled => state,
+                    _ => RunState::Failed,
+                };
+                self.begin_ending(id, state, "its branch could not be published")?;
+                self.end(id, state)
+            }
+            _ => self.abandon(id, RunState::Failed, reason),
+        }
+    }
+
+    pub fn cancel_run(&mut self, run: NodeId, reason: &str) -> Decided {
+        self.abandon(run, RunState::Cancelled, reason)
+    }
+
+    fn abandon(&mut self, run: NodeId, state: RunState, reason: &str) -> Decided {
+        self.call_off(run, "its run ended")?;
+        let lists = self.run_of(run).lists.clone();
+        let open = lists.open.iter().map(|(_, id)| id);
+        for &id in open.chain(&lists.held).chain(&lists.asks) {
+            if !self.node(id).is_closed() {
+                self.close(id, Outcome::Skipped, "its run ended")?;
+            }
+        }
+        self.begin_ending(run, state, reason)
+    }
+
+    pub fn begin_ending(&mut self, run: NodeId, state: RunState, reason: &str) -> Decided {
+        let ending = pb::RunEnding {
+            state: state.into(),
+            reason: reason.into(),
+        };
+        self.emit(run, Kind::RunEnding(ending))
+    }
+
+    pub fn end_if_spent(&mut self, id: NodeId) -> Decided {
+        let run = self.run_of(id);
+        if matches!(run.step, Step::Planning | Step::Work)
+            // The check of the base is only there for the tasks, so it keeps no run from ending.
+            && !self.can_move_without(id, Some(id).filter(|_| run.step == Step::Work))
+            && run.lists.asks.is_empty()
+        {
+            let failed = run.lists.failed.iter();
+            let failed: Vec<_> = failed.map(|&id| wording::name(&self.node(id))).collect();
+            if !failed.is_empty() {
+                let reason = format!("{} failed", failed.join(", "));
+                self.call_off_base_check(id)?;
+                self.begin_ending(id, RunState::Failed, &reason)?;
+            } else if run.step == Step::Work && self.node(id).edges.undone_children.is_empty() {
+                if run.head == run.base && !run.report.is_empty() {
+                    let report = run.report.to_string();
+                    self.emit(id, Kind::ReportDelivered(pb::ReportDelivered { report }))?;
+                }
+                self.call_off_base_check(id)?;
+                self.begin_ending(id, RunState::Succeeded, "")?;
+            }
+        }
+        let run = self.run_of(id);
+        match run.step {
+            Step::Ending(state) if !run.is_unpublished() => self.end(id, state),
+            _ => Ok(()),
+        }
+    }
+
+    fn end(&mut self, run: NodeId, state: RunState) -> Decided {
+        let outcome = match state {
+            RunState::Succeeded => Outcome::Success,
+            _ => Outcome::Failure,
+        };
+        self.close(run, outcome, "")?;
+        self.change_state(run, state, String::new())
+    }
+
+    pub fn announce_state(&mut self, id: NodeId) -> Decided {
+        let run = self.run_of(id);
+        let (state, reason) = match run.step {
+            Step::Ended => return Ok(()),
+            _ if let Some(reason) = &run.paused => (RunState::Paused, reason.clone()),
+            _ if run.budget_ask.is_some() && run.lists.busy.is_empty() => {
+                (RunState::Waiting, String::new())
+            }
+            _ if self.can_move(id) => (RunState::Running, String::new()),
+            _ if run.lists.asks.is_empty() => {
+                (RunState::Waiting, wording::hindrance(&self.board, &run))
+            }
+            _ => (RunState::Waiting, String::new()),
+        };
+        match (state, &reason) == (run.state, &run.waits_on) {
+            true => Ok(()),
+            false => self.change_state(id, state, reason),
+        }
+    }
+
+    fn change_state(&mut self, run: NodeId, state: RunState, reason: String) -> Decided {
+        let state = state.into();
+        self.emit(
+            run,
+            Kind::RunStateChanged(pb::RunStateChanged { state, reason }),
+        )
+    }
+
+    /// Something in the run has a job, or will get one without a person.
+    pub fn can_move(&self, id: NodeId) -> bool {
+        self.can_move_without(id, None)
+    }
+
+    fn can_move_without(&self, id: NodeId, ignored: Option<NodeId>) -> bool {
+        let (board, run) = (&self.board, self.board.run_of(id));
+        let mut free = run.lists.free.iter().map(|rank| board.node(rank.3));
+        let mut ready = run.lists.ready.iter().map(|rank| board.node(rank.3));
+        run.lists.busy.iter().any(|&id| Some(id) != ignored)
+            || free.any(|node| Some(node.id) != ignored && wanted(node, run).is_some())
+            || ready.any(|node| holder(board, run, node).is_none())
+    }
+}

@@ -1,0 +1,98 @@
+//! The end of an errand. Only a red check is tried a second time: a person waits, and can ask again.
+
+use subcrew_analysis::text::shorten;
+use subcrew_proto::{self as pb, Disposal, Errand, event::Kind, report::Result as Done};
+
+use crate::{
+    board::{Job, Run},
+    draft::{Decided, Draft},
+};
+
+impl Draft {
+    pub fn take_errand(&mut self, job: &Job, result: Option<Done>) -> Decided {
+        let setback = match &result {
+            Some(Done::Setback(setback)) => Some(pb::Setback {
+                words: shorten(&setback.words, 4000),
+                ..*setback
+            }),
+            _ => None,
+        };
+        let run = self.run_of(job.node);
+        let mut ended = pb::ErrandEnded {
+            job: job.repeats.as_ref().map_or(job.id, |(first, _)| *first).0,
+            errand: job.errand.into(),
+            environment: job.environment.clone(),
+            ..Default::default()
+        };
+        match (job.errand, result) {
+            (_, Some(Done::Setback(setback))) => {
+                ended.fault = format!("it failed: {}", setback.words)
+            }
+            (Errand::Merge, Some(Done::Merge(merge))) => {
+                match fault_of(&run, job, &merge) {
+                    Some(fault) => ended.fault = fault,
+                    None => ended.commit = merge.commit,
+                }
+                ended.check = merge.check;
+            }
+            (Errand::HandOver, Some(Done::HandOver(over))) => {
+                (ended.commit, ended.branch) = (over.commit, run.hand_over_branch());
+            }
+            (Errand::Discard, Some(Done::Publish(_))) => {
+                (ended.commit, ended.branch) = (run.head.to_string(), run.branch());
+            }
+            _ => ended.fault = "the worker's report is not of the job's kind".into(),
+        }
+        ended.fault = shorten(&ended.fault, 4000);
+        let outcome = pb::JobEnded {
+            job: job.id.0,
+            lease: job.claim.as_ref().map_or(0, |claim| claim.lease.0),
+            setback,
+            ..Default::default()
+        };
+        self.emit(run.id, Kind::JobEnded(outcome))?;
+        match (&job.repeats, ended.check.clone()) {
+            (None, Some(red)) if !red.passed => {
+                let again = pb::JobRequested {
+                    job: self.board.last_job.0 + 1,
+                    kind: job.kind.into(),
+                    errand: job.errand.into(),
+                    onto: job.onto.clone(),
+                    environment: job.environment.clone(),
+                    first_job: job.id.0,
+                    failed_check: Some(red),
+                    ..Default::default()
+                };
+                return self.emit(run.id, Kind::JobRequested(again));
+            }
+            (Some((_, red)), _) if ended.fault.is_empty() => {
+                self.name_flake(run.id, &ended.commit, vec![red.clone()])?;
+            }
+            _ => {}
+        }
+        if job.errand == Errand::Discard && ended.fault.is_empty() {
+            let finished = pb::RunFinished {
+                disposal: Disposal::Discard.into(),
+                target: String::new(),
+            };
+            self.emit(run.id, Kind::RunFinished(finished))?;
+        }
+        self.emit(run.id, Kind::ErrandEnded(ended))
+    }
+}
+
+fn fault_of(run: &Run, job: &Job, merge: &pb::MergeReport) -> Option<String> {
+    Some(match &merge.check {
+        _ if merge.head != job.onto => "the merge is built on another commit".into(),
+        _ if !merge.conflicts.is_empty() => {
+            format!("it conflicts in {}", merge.conflicts.join(", "))
+        }
+        Some(check) if !check.passed => {
+            format!("the check fails once it is merged ({})", check.ending)
+        }
+        None if run.has_check && run.result_of(&merge.tree).is_none() => {
+            "the merge was never checked".into()
+        }
+        _ => return None,
+    })
+}

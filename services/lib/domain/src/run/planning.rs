@@ -1,0 +1,203 @@
+//! A plan that has been read or written becomes the run's graph.
+
+use subcrew_analysis::ownership;
+use subcrew_proto::{self as pb, Outcome, RunState, event::Kind};
+
+use crate::{
+    board::Flow,
+    draft::{Decided, Draft},
+    gate,
+    graph::{
+        plan::{self, Graph},
+        protocol::Kind::{Fork, Spawn, Synth},
+    },
+    ids::NodeId,
+    wording,
+};
+
+impl Draft {
+    pub fn take_plan(&mut self, run: NodeId, mut report: pb::PlanReport) -> Decided {
+        let started = self.run_of(run).started.clone();
+        let graph = plan::of_report(&report).and_then(|graph| {
+            gate::keep_gates(&mut report.tasks, &started.hand_over_message)?;
+            Ok((graph, gate::carried(&started.hand_over_message)?))
+        });
+        let (graph, carried) = match graph {
+            Ok(read) => read,
+            Err(fault) => return self.fail(run, &format!("its plan cannot be run: {fault}")),
+        };
+        if started.inherited_head.is_empty()
+            && report.tasks.iter().any(|task| task.progress.is_some())
+        {
+            return self.fail(
+                run,
+                "its plan is a hand-over, which only `subcrew pickup` takes",
+            );
+        }
+        let read = pb::PlanRead {
+            title: report.title,
+            warnings: report.warnings,
+            source_blob: match report.source_blob.as_str() {
+                "" => started.plan_blob.clone(),
+                written => written.into(),
+            },
+            written_depth: report.written_depth,
+            depth: plan::waves(&report.tasks).len() as u32,
+        };
+        if started.plan_only {
+            self.emit(run, Kind::PlanRead(read))?;
+            return self.begin_ending(run, RunState::Succeeded, "its plan is written");
+        }
+        let ids = self.create_tasks(run, &report.tasks, &graph)?;
+        for gate::Carried { task, class, why } in carried {
+            let mut tasks = report.tasks.iter().zip(&ids);
+            let owner = tasks.find(|(open, _)| open.key == task && !open.finished);
+            let risk = pb::Risk {
+                class,
+                why,
+                explained: true,
+                ..Default::default()
+            };
+            self.raise(owner.map_or(run, |(_, &id)| id), vec![risk])?;
+        }
+        let phases = plan::phases(&report.tasks, &graph);
+        for pair in phases.windows(2) {
+            let phase = &report.tasks[pair[0][0]].phase;
+            let end = self.create(run, Synth(pb::Flow::Summary), wording::phase_end(phase))?;
+            pair[0]
+                .iter()
+                .try_for_each(|&task| self.block(end, ids[task]))?;
+            pair[1]
+                .iter()
+                .try_for_each(|&task| self.block(ids[task], end))?;
+        }
+        self.create_last_step(run, wording::final_review(""), report.overview_blob)?;
+        self.propose(run, read)
+    }
+
+    /// Creates a node for each task, with its edges, and returns their ids in the tasks' order.
+    pub fn create_tasks(
+        &mut self,
+        parent: NodeId,
+        tasks: &[pb::plan_report::Task],
+        graph: &Graph,
+    ) -> Decided<Vec<NodeId>> {
+        let beyond = self.node(parent).spec.path_length;
+        let run = self.run_of(parent);
+        let patterns = gate::patterns(&run);
+        let mut ids = Vec::new();
+        for (task, path_length) in tasks.iter().cloned().zip(graph.path_lengths()) {
+            let flow = if task.research {
+                pb::Flow::Research
+            } else {
+                pb::Flow::Code
+            };
+            let kind = if task.blocked_by.is_empty() {
+                Spawn(flow)
+            } else {
+                Fork(flow)
+            };
+            let written = if task.research { &[][..] } else { &task.files };
+            let risks =
+                patterns.shown(&task.risks, &ownership::from_root(run.directory(), written));
+            let merged = task
+                .progress
+                .as_ref()
+                .is_some_and(|progress| !progress.merge.is_empty());
+            let node = pb::NodeCreated {
+                title: task.title,
+                body: task.text,
+                key: task.key,
+                phase: task.phase,
+                files: task.files,
+                risks,
+                progress: task.progress,
+                brief_blob: task.brief_blob,
+                path_length: path_length + beyond,
+                ..Default::default()
+            };
+            let id = self.create(parent, kind, node)?;
+            match (task.finished, merged) {
+                (true, true) => {
+                    self.close(id, Outcome::Success, "it was merged before the hand-over")?
+                }
+                (true, false) => self.close(
+                    id,
+                    Outcome::Skipped,
+                    "it is finished or left out in the plan",
+                )?,
+                (false, _) => {}
+            }
+            ids.push(id);
+        }
+        for (&id, blockers) in ids.iter().zip(&graph.blockers) {
+            blockers
+                .iter()
+                .try_for_each(|&blocker| self.block(id, ids[blocker]))?;
+        }
+        Ok(ids)
+    }
+
+    /// Joins all that is open: code in the final review, and several pieces of research in a synthesis.
+    pub fn create_last_step(
+        &mut self,
+        run: NodeId,
+        review: pb::NodeCreated,
+        brief_blob: String,
+    ) -> Decided {
+        let open = self.run_of(run).lists.open.clone();
+        let mut open: Vec<_> = open.iter().map(|&(_, id)| self.node(id)).collect();
+        open.retain(|node| node.is_executable());
+        let loose_ends: Vec<_> = open
+            .iter()
+            .filter(|node| node.edges.dependents.is_empty())
+            .collect();
+        let joined =
+            open.len() < 2 || matches!(loose_ends[..], [last] if last.has_tag("kind:synth"));
+        let inherited = self.run_of(run).is_unpublished();
+        let (flow, node) = match self.board.writes_code(run) || inherited {
+            true => (pb::Flow::FinalReview, review),
+            false if !joined => (
+                pb::Flow::Synthesis,
+                wording::synthesis(&self.node(run).spec.title),
+            ),
+            false => return Ok(()),
+        };
+        let last = self.create(run, Synth(flow), pb::NodeCreated { brief_blob, ..node })?;
+        open.iter().try_for_each(|node| self.block(last, node.id))
+    }
+
+    /// The graph stands. It is accepted unseen, or shown to a person.
+    pub fn propose(&mut self, id: NodeId, read: pb::PlanRead) -> Decided {
+        self.emit(id, Kind::PlanRead(read))?;
+        let run = self.run_of(id);
+        match (
+            run.started.accept_plan,
+            run.has_check && self.board.writes_code(id),
+        ) {
+            (true, _) => self.accept_plan(id, false),
+            (false, false) => self.ask_about_plan(id, None),
+            // The ask follows the check of the base.
+            (false, true) => Ok(()),
+        }
+    }
+
+    pub fn accept_plan(&mut self, run: NodeId, seen: bool) -> Decided {
+        self.emit(run, Kind::PlanAccepted(pb::PlanAccepted { seen }))?;
+        self.touched.extend(self.run_of(run).lists.open.iter());
+        Ok(())
+    }
+
+    /// Withdraws the proposed tasks, so that the planner plans again with a person's feedback.
+    pub fn return_plan(&mut self, run: NodeId) -> Decided {
+        for &(_, id) in &self.run_of(run).lists.open {
+            let withdrawn = pb::NodeClosed {
+                outcome: Outcome::Skipped.into(),
+                reason: "its plan was returned".into(),
+                withdrawn: !matches!(self.node(id).flow, Flow::Ask(_)),
+            };
+            self.emit(id, Kind::NodeClosed(withdrawn))?;
+        }
+        self.emit(run, Kind::PlanReturned(pb::PlanReturned {}))
+    }
+}

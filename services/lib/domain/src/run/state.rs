@@ -1,0 +1,225 @@
+//! A run: its head, its progress, and lists of its nodes by what they are doing.
+
+use std::{cmp::Reverse, sync::Arc};
+
+use imbl::{OrdMap, OrdSet, Vector};
+use serde::{Deserialize, Serialize};
+use subcrew_proto as pb;
+
+use crate::{
+    board::{Activity, Flow, Node},
+    ids::{JobId, NodeId, Sha},
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub id: NodeId,
+    pub started: Arc<pb::RunStarted>,
+    pub has_check: bool,
+    pub limits: pb::Limits,
+    pub base: Sha,
+    pub head: Sha,
+    /// Once something is merged.
+    pub head_tree: Option<Sha>,
+    pub published: Option<Sha>,
+    pub step: Step,
+    /// As last announced.
+    pub state: pb::RunState,
+    pub waits_on: String,
+    pub plan: Arc<pb::PlanRead>,
+    pub accepted: bool,
+    /// The planner may order a research split without a person's word.
+    pub may_research: bool,
+    /// How many executable nodes it has, and the keys that they have taken.
+    pub tasks: usize,
+    pub keys: OrdSet<String>,
+    pub final_review: Option<NodeId>,
+    /// The state of the work at the end of the last phase.
+    pub summary: String,
+    /// The latest research report, which the last synthesis replaces.
+    pub report: Arc<str>,
+    /// The trees that have passed the check.
+    pub passed: OrdMap<Sha, pb::CheckResult>,
+    pub base_check: BaseCheck,
+    /// How the check failed on the base, or on a head that was handed over, while it is run again.
+    pub first_failure: Option<pb::CheckResult>,
+    /// For the final review: the LOW findings on merged tasks, and what people ruled.
+    pub notes: Vector<String>,
+    pub rulings: Vector<pb::Ruling>,
+    /// The warnings so far, and the files that implementers were told are not in their commits.
+    pub warnings: OrdSet<String>,
+    pub told_unsaved: OrdSet<String>,
+    /// The hosts that the project's own build uses, and those that a person has allowed.
+    pub project_hosts: OrdSet<String>,
+    pub allowed_hosts: OrdSet<String>,
+    /// What the sandbox has kept from each node since its last ask or green check.
+    pub blocked: OrdMap<NodeId, pb::SandboxBlocked>,
+    /// Why no job may start.
+    pub paused: Option<String>,
+    /// With a spend cap, no agent starts once the one has reached the other, and a person is asked.
+    pub spent_usd: f64,
+    pub budget_usd: f64,
+    pub budget_ask: Option<NodeId>,
+    /// Its latest job for an agent, so that runs take turns.
+    pub last_turn: JobId,
+    /// The risk classes that are lifted for the whole run, and those lifted for some merged task.
+    pub allowed: OrdSet<String>,
+    pub lifted: OrdSet<String>,
+    /// The risks that agents have raised on each node, and the class and words of those that a person
+    /// has lifted at a gate.
+    pub raised: OrdMap<NodeId, Vector<pb::Risk>>,
+    pub let_through: OrdSet<(NodeId, String, String)>,
+    /// The risks of what another installation had merged. They are lifted after the final review.
+    pub inherited_risks: Arc<[pb::Risk]>,
+    /// How many tasks are merged.
+    pub merges: usize,
+    pub disposal: pb::Disposal,
+    pub lists: Lists,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Step {
+    /// Its base is looked up, or the head that it was handed is checked.
+    Locate,
+    ReadPlan,
+    /// The planner, and its researchers, are at work.
+    Planning,
+    /// The base is checked, and a person is asked.
+    ShowPlan,
+    Work,
+    /// The head is published, and then the run takes this state.
+    Ending(pb::RunState),
+    Ended,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum BaseCheck {
+    Due,
+    Green,
+    Red(Arc<pb::CheckResult>),
+    /// Its job kept meeting setbacks.
+    Abandoned,
+}
+
+/// The order in which nodes get their turn: by priority, then the longest path ahead, then age.
+pub type Rank = (u32, Reverse<u32>, usize, NodeId);
+
+/// Each list is a function of the nodes alone, so that no rule has to walk a whole run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Lists {
+    /// Code tasks that could start.
+    pub ready: OrdSet<Rank>,
+    /// Other nodes that want a job.
+    pub free: OrdSet<Rank>,
+    /// With a job, or backing off.
+    pub busy: OrdSet<NodeId>,
+    /// Tasks that have started and are open: they own their files.
+    pub started: OrdSet<NodeId>,
+    /// Open and executable, or asks whose time has not come, in the order of creation.
+    pub open: OrdSet<(usize, NodeId)>,
+    pub failed: OrdSet<NodeId>,
+    pub asks: OrdSet<NodeId>,
+    /// Open, added by hand, and not yet taken over.
+    pub held: OrdSet<NodeId>,
+}
+
+impl Lists {
+    pub fn insert(&mut self, node: &Node) {
+        self.list(node, true);
+    }
+
+    pub fn remove(&mut self, node: &Node) {
+        self.list(node, false);
+    }
+
+    fn list(&mut self, node: &Node, present: bool) {
+        fn set<T: Ord + Clone>(list: &mut OrdSet<T>, item: T, present: bool) {
+            match present {
+                true => drop(list.insert(item)),
+                false => drop(list.remove(&item)),
+            }
+        }
+        let (id, created) = (node.id, &node.spec);
+        let rank = (
+            created.priority,
+            Reverse(created.path_length),
+            node.number,
+            id,
+        );
+        match node.activity {
+            Activity::Free if node.flow == Flow::Code(None) => set(&mut self.ready, rank, present),
+            Activity::Free => set(&mut self.free, rank, present),
+            Activity::Job(_) | Activity::BackingOff(_) => set(&mut self.busy, id, present),
+            Activity::Idle | Activity::Asking(_) => {}
+        }
+        if node.task().is_some() {
+            set(&mut self.started, id, present);
+        }
+        match &node.flow {
+            Flow::Root => {}
+            _ if node.has_failed() => set(&mut self.failed, id, present),
+            _ if node.is_closed() => {}
+            Flow::Ask(Some(_)) => set(&mut self.asks, id, present),
+            Flow::Manual => set(&mut self.held, id, present),
+            _ => set(&mut self.open, (node.number, id), present),
+        }
+    }
+}
+
+impl Run {
+    pub fn branch(&self) -> String {
+        format!("subcrew/{}", self.id)
+    }
+
+    pub fn hand_over_branch(&self) -> String {
+        format!("subcrew/handoff/{}", self.id)
+    }
+
+    pub fn check_command(&self) -> &str {
+        let config = self.started.config.as_ref();
+        config.map_or("", |config| &config.check)
+    }
+
+    /// The project's folder, from the repository's root. Empty: the root.
+    pub fn directory(&self) -> &str {
+        let config = self.started.config.as_ref();
+        let workspace = config.and_then(|config| config.workspace.as_ref());
+        workspace.map_or("", |workspace| &workspace.directory)
+    }
+
+    pub fn is_over_budget(&self) -> bool {
+        self.limits.spend_usd > 0.0 && self.spent_usd >= self.budget_usd
+    }
+
+    /// The head holds something that the user's repository has no branch for.
+    pub fn is_unpublished(&self) -> bool {
+        self.head != *self.published.as_ref().unwrap_or(&self.base)
+    }
+
+    /// Its tasks are at work on a base whose check has no result yet. Once something is merged, a
+    /// head has passed the check, and the base no longer matters.
+    pub fn awaits_base_check(&self) -> bool {
+        let writes_code = self.final_review.is_some();
+        let is_due = self.has_check && writes_code && self.base_check == BaseCheck::Due;
+        is_due && self.step == Step::Work && self.head == self.base
+    }
+
+    /// The hosts that were refused to a node, and are still not allowed by a person.
+    pub fn refused_hosts(&self, node: NodeId) -> Vec<String> {
+        let hosts = self.blocked.get(&node).into_iter().flat_map(|it| &it.hosts);
+        let refused = hosts.filter(|host| !self.allowed_hosts.contains(*host));
+        refused.cloned().collect()
+    }
+
+    /// How the check fails on the base, if it does.
+    pub fn red_base(&self) -> Option<&pb::CheckResult> {
+        match &self.base_check {
+            BaseCheck::Red(result) => Some(result),
+            _ => None,
+        }
+    }
+
+    pub fn result_of(&self, tree: &str) -> Option<&pb::CheckResult> {
+        self.passed.get(&Sha::parse(tree)?)
+    }
+}

@@ -1,0 +1,209 @@
+//! Events of the work itself: replies, checks, reviews, fixes and merges.
+
+use subcrew_analysis::{reply, text::shorten};
+use subcrew_proto::{
+    self as pb, FixCause, ImplementerStatus, Occasion, ReviewKind, Verdict, event::Kind,
+    review_job::Earlier,
+};
+
+use crate::{
+    board::{Flow, Node, Run, Task, Void},
+    ids::{NodeId, Sha},
+    task::state::LARGEST_BATCH,
+};
+
+/// How much of an implementer's report the tasks that build on it get.
+const DIGEST_BYTES: usize = 2000;
+
+pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
+    match event {
+        Kind::RoundStarted(started) => node.round = started.round,
+        Kind::ImplementerReplied(_) => node.void = Void::default(),
+        Kind::WorkSubmitted(submitted) => {
+            node.risks.retain(is_a_reviewers);
+            node.risks.splice(..0, submitted.risks.iter().cloned());
+        }
+        // The diff is read afresh, but a fresh reviewer may overlook what an earlier one flagged.
+        Kind::FixNeeded(needed) => {
+            let was_shown = needed.fix.as_ref()?.cause() == FixCause::Gate;
+            node.risks.retain(|risk| is_a_reviewers(risk) && !was_shown);
+        }
+        Kind::GateLifted(lifted) => {
+            let pairs = lifted
+                .risks
+                .iter()
+                .map(|risk| (risk.class.clone(), risk.path.clone()));
+            node.lifted_paths.extend(pairs);
+            run.let_through
+                .extend(lifted.risks.iter().filter_map(|risk| {
+                    let owner = NodeId::parse(&risk.node)?;
+                    Some((owner, risk.class.clone(), risk.why.clone()))
+                }));
+        }
+        Kind::ReviewFinished(review) if review.void_reason.is_empty() => {
+            node.void = Void::default();
+            node.gate.clone_from(&review.gate);
+            if node.task().is_some() && review.verdict() == Verdict::Approve {
+                node.risks.extend(review.risks.iter().cloned());
+            }
+        }
+        Kind::ReviewFinished(review) => {
+            node.void.count += 1;
+            node.void.reason.clone_from(&review.void_reason);
+        }
+        _ => {}
+    }
+    match (&mut node.flow, event) {
+        (Flow::Code(Some(task)), _) => {
+            task.stage = task.stage.clone().after(event)?;
+            advance_task(task, run, event)?;
+            if let Kind::MergeAccepted(_) | Kind::NoChangeConfirmed(_) = event {
+                node.merge = (!task.stage.is_no_change()).then(|| run.head.clone());
+                node.result = shorten(reply::words(&task.reply.as_ref()?.reply), DIGEST_BYTES);
+                run.rulings.extend(node.rulings.iter().cloned());
+                let classes = node.risks.iter().map(|risk| &risk.class);
+                run.lifted.extend(classes.chain(&node.spec.risks).cloned());
+            }
+        }
+        (Flow::Review(review), Kind::ReviewFinished(finished)) => {
+            if finished.void_reason.is_empty() {
+                review.commit = Sha::parse(&finished.commit);
+                review.last = Some(finished.clone().into());
+            }
+            if let Some(earlier) = objection(finished) {
+                review.rejections += u32::from(finished.verdict() == Verdict::Reject);
+                review.earlier = Some(earlier);
+            }
+        }
+        (Flow::Review(_), Kind::RoundStarted(_) | Kind::GateLifted(_)) => {}
+        _ => return None,
+    }
+    Some(())
+}
+
+/// Only the risks that are read from a diff have a path.
+fn is_a_reviewers(risk: &pb::Risk) -> bool {
+    risk.path.is_empty()
+}
+
+fn advance_task(task: &mut Task, run: &mut Run, event: &Kind) -> Option<()> {
+    match event {
+        Kind::ImplementerReplied(replied) => {
+            task.interrupted.clear();
+            task.reply = Some(replied.clone());
+            match replied.status() {
+                ImplementerStatus::Unspecified => task.occasion = Occasion::Reminder,
+                ImplementerStatus::NeedsContext => {
+                    task.question = Some(reply::words(&replied.reply).into())
+                }
+                ImplementerStatus::Expand => task.expanding = true,
+                _ => {}
+            }
+        }
+        Kind::WorkSubmitted(_) => {
+            task.conflicts.clear();
+            if !task.is_unchanged() {
+                task.check_results.clear();
+            }
+        }
+        Kind::CheckRepeated(check) => task.check_results.extend(check.result.clone()),
+        Kind::CheckFinished(check) => {
+            match check.result.clone().filter(|result| !result.passed) {
+                Some(red) => task.check_results.push(red),
+                None => task.check_results.clear(),
+            }
+            remember_pass(run, &task.work()?.tree, &check.result)?;
+        }
+        Kind::NoChangeConfirmed(_) => run.notes.extend(task.notes.drain(..)),
+        Kind::ReviewFinished(review) => match objection(review) {
+            Some(earlier) => {
+                if review.kind() == ReviewKind::Quality {
+                    task.last_quality_rejection = Some(earlier.clone());
+                }
+                task.last_rejection = Some(earlier);
+            }
+            None if review.verdict() == Verdict::Approve => {
+                let low = review.findings.iter().map(|finding| finding.text.clone());
+                task.notes.extend(low);
+            }
+            None => {}
+        },
+        Kind::FixNeeded(needed) => {
+            send_back(task, needed)?;
+            let told = needed.fix.iter().flat_map(|fix| &fix.unsaved);
+            run.told_unsaved.extend(told.map(|file| file.path.clone()));
+        }
+        Kind::RoundStarted(_) if task.fixes_a_merge() => task.merge_rounds += 1,
+        Kind::RoundStarted(_) => task.fix_rounds += 1,
+        Kind::MergeFailed(failed) if failed.conflicts.is_empty() => {
+            task.last_red_merge = Some(failed.clone());
+            task.largest_batch = failed.others.div_ceil(2).max(1);
+            task.red_merges
+                .extend((failed.others == 0).then(|| failed.clone()));
+        }
+        Kind::MergeAccepted(merge) => {
+            (run.head == merge.previous_head).then_some(())?;
+            run.head = Sha::parse(&merge.commit)?;
+            run.head_tree = Sha::parse(&merge.tree);
+            run.notes.extend(task.notes.drain(..));
+            remember_pass(run, &merge.tree, &merge.check)?;
+        }
+        _ => {}
+    }
+    Some(())
+}
+
+fn send_back(task: &mut Task, needed: &pb::FixNeeded) -> Option<()> {
+    let fix = needed.fix.clone()?;
+    match fix.cause() {
+        FixCause::RedCheck
+        | FixCause::SpecReview
+        | FixCause::QualityReview
+        | FixCause::Markers
+        | FixCause::Gate => {
+            task.refused_tree = Some(task.work()?.tree.clone());
+            task.refused_by_check = fix.cause() == FixCause::RedCheck;
+        }
+        FixCause::RedMerge => {
+            let tree = &task.red_merges.last()?.tree;
+            let alike = task.red_merges.iter().filter(|merge| merge.tree == *tree);
+            task.check_results = alike.filter_map(|merge| merge.check.clone()).collect();
+            (task.refused_tree, task.refused_by_check) = (Some(tree.clone()), true);
+        }
+        FixCause::MendedBase => task.refused_tree = None,
+        FixCause::LargeAllowed => task.may_be_large = true,
+        FixCause::Conflict => {
+            task.refused_tree = None;
+            task.conflicts.clone_from(&fix.files);
+        }
+        _ => {}
+    }
+    if !needed.base.is_empty() {
+        task.base = Sha::parse(&needed.base)?;
+    }
+    task.tried_to_mend_base |= fix.fails_on_base;
+    task.fix_granted = false;
+    task.fix = Some(fix);
+    task.question = None;
+    task.occasion = Occasion::Fix;
+    task.expanding = false;
+    task.red_merges.clear();
+    task.largest_batch = LARGEST_BATCH;
+    task.notes.clear();
+    Some(())
+}
+
+/// The review, if it counts and does not approve.
+fn objection(review: &pb::ReviewFinished) -> Option<Earlier> {
+    (review.verdict() != Verdict::Approve && review.void_reason.is_empty()).then(|| Earlier {
+        commit: review.commit.clone(),
+        reply: review.reply.clone(),
+    })
+}
+
+fn remember_pass(run: &mut Run, tree: &str, result: &Option<pb::CheckResult>) -> Option<()> {
+    if let Some(result) = result.as_ref().filter(|result| result.passed) {
+        run.passed.insert(Sha::parse(tree)?, result.clone());
+    }
+    Some(())
+}

@@ -1,0 +1,59 @@
+//! Sending a task back to its implementer, up to the round limits.
+
+use subcrew_proto::{self as pb, FixCause, StuckCause, UnsavedCause, event::Kind};
+
+use crate::{
+    draft::{Decided, Draft},
+    ids::NodeId,
+    job::routes,
+    wording,
+};
+
+impl Draft {
+    /// Voids the task's check and approvals, and moves its base if `base` is given.
+    pub fn send_back(&mut self, id: NodeId, fix: pb::Fix, base: Option<String>) -> Decided {
+        let needed = pb::FixNeeded {
+            fix: Some(fix),
+            base: base.unwrap_or_default(),
+        };
+        self.emit(id, Kind::FixNeeded(needed))
+    }
+
+    /// Sends the task back for another round or, past its limit, asks a person.
+    pub fn fix(&mut self, id: NodeId, fix: pb::Fix, base: Option<String>) -> Decided {
+        self.send_back(id, fix.clone(), base)?;
+        let (node, limits) = (self.node(id), self.run_of(id).limits);
+        let rounds = routes::in_force(&self.board, &node).rounds;
+        let within = node.task().is_some_and(|task| match task.fixes_a_merge() {
+            true => task.merge_rounds < limits.merge_rounds,
+            false => task.fix_rounds < rounds.unwrap_or(limits.fix_rounds),
+        });
+        if within {
+            return self.next_round(id);
+        }
+        let files = fix.files.join("\n");
+        let output = fix.checks.last().map_or(String::new(), |check| {
+            wording::red_check(&node, &self.run_of(id), check)
+        });
+        let unsaved = wording::unsaved(&fix.unsaved);
+        let is_secret = |file: &pb::Unsaved| file.cause() == UnsavedCause::Secret;
+        let (fault, words) = match fix.cause() {
+            FixCause::RedCheck => ("the check fails", &output),
+            FixCause::RedMerge => ("the check fails once it is merged", &output),
+            FixCause::SpecReview => ("the spec review rejects it", &fix.review),
+            FixCause::QualityReview => ("the quality review rejects it", &fix.review),
+            FixCause::Conflict => ("it conflicts with the run's head", &files),
+            FixCause::MendedBase => ("it needs the run's head to pass the check", &files),
+            FixCause::BadExpansion => ("its expansion is refused", &fix.fault),
+            FixCause::Unsaved if fix.unsaved.iter().any(is_secret) => (
+                "its work holds a secret",
+                &wording::secret_stays(&fix.unsaved),
+            ),
+            FixCause::Unsaved => ("some of its files cannot be committed", &unsaved),
+            FixCause::Markers => ("it still has conflict markers", &files),
+            _ => ("its commit does not descend from its base", &String::new()),
+        };
+        let why = format!("{fault}, and the round limit is reached");
+        self.ask_stuck(id, StuckCause::RoundLimit, &why, words)
+    }
+}

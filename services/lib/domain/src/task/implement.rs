@@ -1,0 +1,154 @@
+//! An implementer's reply. What it says is a claim; what git shows of its work is a fact.
+
+use subcrew_analysis::reply::{self, Author};
+use subcrew_proto::{
+    self as pb, FixCause, ImplementerStatus as Status, Occasion, StuckCause, event::Kind,
+};
+
+use crate::{
+    draft::{Decided, Draft},
+    gate,
+    ids::{NodeId, Sha},
+    job::report::unusable,
+    task::no_change::invites_questions,
+    wording,
+};
+
+/// Questions of one task that the planner may answer.
+const PLANNER_ANSWERS: u32 = 3;
+
+impl Draft {
+    pub fn take_turn(&mut self, id: NodeId, report: pb::ImplementReport) -> Decided {
+        let node = self.node(id);
+        let task = node.task().ok_or(unusable("the task has not started"))?;
+        let work = report.work.ok_or(unusable("it names no work"))?;
+        if Sha::parse(&work.commit)
+            .and(Sha::parse(&work.tree))
+            .is_none()
+        {
+            return Err(unusable("it names no commit"));
+        }
+        let status = reply::status(&report.reply);
+        let words = reply::words(&report.reply);
+        let replied = pb::ImplementerReplied {
+            status: status.into(),
+            reply: report.reply.clone(),
+            work: Some(work.clone()),
+        };
+        self.emit(id, Kind::ImplementerReplied(replied))?;
+        // A plan that divides the task may state a risk for one of its parts, and is read first.
+        if status != Status::Expand {
+            self.raise(id, reply::raised_risks(words, Author::Implementer))?;
+        }
+
+        let is_finished = matches!(
+            status,
+            Status::Done | Status::DoneWithConcerns | Status::NoChange
+        );
+        if is_finished && self.hold_for_unsaved(id, task, &work)? {
+            return Ok(());
+        }
+
+        // What this round was to fix still stands when the turn falls short.
+        let still = |cause: FixCause| pb::Fix {
+            cause: cause.into(),
+            ..task.fix.clone().unwrap_or_default()
+        };
+        let is_empty = work.tree == work.base_tree;
+        let is_refused = task.refused_tree.as_ref() == Some(&work.tree);
+        // An implementer that finds nothing to fix may have met a flake, so the check has another go.
+        let disputes_the_check = is_refused && task.refused_by_check && work.descends_from_base;
+        // An implementer that has changed nothing is told of NO_CHANGE once, before a person is asked.
+        let is_reminded = task.fix.as_ref().map(pb::Fix::cause) == Some(FixCause::NoChange);
+        let may_be_reminded = is_empty && !is_refused && !is_reminded;
+        let claims_no_change = status == Status::NoChange || task.no_change_granted;
+        // A node that joins others' work may rightly find nothing to change. A reviewer then confirms it.
+        let joins = self.board.joins(&node);
+        let run = self.run_of(id);
+        let (fix, cause, why) = match status {
+            Status::NeedsContext
+                if may_be_reminded && task.fix.is_none() && invites_questions(&node) =>
+            {
+                return self.send_back(id, still(FixCause::NoChange), None);
+            }
+            // The planner is asked next, unless its answers only breed new questions.
+            Status::NeedsContext if task.planner_answers < PLANNER_ANSWERS => return Ok(()),
+            Status::NeedsContext => return self.pass_question_on(id),
+            Status::Expand => return self.take_wish_to_expand(id),
+            Status::Unspecified if task.occasion != Occasion::Reminder => return Ok(()),
+            Status::Unspecified => (
+                FixCause::NoStatus,
+                StuckCause::NoStatus,
+                "its implementer gave no status, also after a reminder",
+            ),
+            _ if disputes_the_check => return self.submit(id, work, &report.edits),
+            Status::Blocked => (
+                FixCause::Blocked,
+                StuckCause::Blocked,
+                "its implementer is blocked",
+            ),
+            _ if !work.descends_from_base => return self.fix(id, still(FixCause::OffBase), None),
+            _ if is_empty && joins && run.head != run.base => {
+                let base = run.base.to_string();
+                return self.emit(id, Kind::JoinStarted(pb::JoinStarted { base }));
+            }
+            _ if is_empty && !is_refused && claims_no_change => {
+                return self.submit(id, work, &report.edits);
+            }
+            _ if may_be_reminded => return self.send_back(id, still(FixCause::NoChange), None),
+            _ if is_empty || is_refused => (
+                FixCause::NoChange,
+                StuckCause::NoChange,
+                "its implementer says that it is done, but changed nothing",
+            ),
+            _ if !work.markers.is_empty() => {
+                let files = work.markers;
+                let fix = pb::Fix {
+                    files,
+                    ..still(FixCause::Markers)
+                };
+                return self.fix(id, fix, None);
+            }
+            // Whatever it says, a change takes the whole way.
+            Status::Done | Status::DoneWithConcerns | Status::NoChange => {
+                return self.submit(id, work, &report.edits);
+            }
+        };
+        self.send_back(id, still(fix), None)?;
+        match run
+            .red_base()
+            .filter(|_| cause == StuckCause::Blocked && run.head == run.base)
+        {
+            Some(base) => {
+                let words = wording::blocked_on_a_red_base(&node, &run, base, words);
+                self.ask_stuck(id, cause, why, &words)
+            }
+            None => self.ask_stuck(id, cause, why, words),
+        }
+    }
+
+    fn submit(&mut self, id: NodeId, work: pb::Work, edits: &[pb::FileEdit]) -> Decided {
+        let no_change = work.tree == work.base_tree;
+        // Where its tree differs from its base's, a report with no edits would hide them from the gates.
+        if edits.is_empty() && !no_change {
+            return Err(unusable("it lists no changed file"));
+        }
+        let submitted = pb::WorkSubmitted {
+            commit: work.commit.clone(),
+            risks: gate::of_work(&self.board, &self.node(id), edits),
+            no_change,
+        };
+        self.emit(id, Kind::WorkSubmitted(submitted))?;
+        let run = self.run_of(id);
+        let result = run.result_of(&work.tree).cloned();
+        if run.has_check && result.is_none() {
+            return Ok(());
+        }
+        let finished = pb::CheckFinished {
+            commit: work.commit,
+            reused: result.is_some(),
+            result,
+        };
+        self.emit(id, Kind::CheckFinished(finished))
+    }
+}

@@ -1,0 +1,112 @@
+//! Retrying and skipping a node of a run.
+
+use std::sync::Arc;
+
+use subcrew_proto::{self as pb, AskKind, Outcome, RunState, Settlement, Word, event::Kind};
+
+use crate::{
+    ask::settle,
+    board::{Activity, Flow, Node, Step},
+    draft::{Decided, Draft, invalid, wrong_state},
+    wording::name,
+};
+
+fn find(draft: &Draft, id: &str) -> Decided<Arc<Node>> {
+    let node = draft.find(id)?;
+    match node.run {
+        Some(_) => Ok(node),
+        None => invalid(format!(
+            "{id} belongs to no run; `subcrew issues` changes it"
+        )),
+    }
+}
+
+/// A node that is held up by setbacks tries its job again now. One that has failed, or waits for a
+/// person for another cause, starts afresh from the run's head.
+pub fn retry(draft: &mut Draft, retry: &pb::RetryNode) -> Decided {
+    let node = find(draft, &retry.node)?;
+    let name = name(&node);
+    let asking = match node.activity {
+        Activity::BackingOff(_) => return draft.emit(node.id, Kind::RetryDue(pb::RetryDue {})),
+        Activity::Asking(id) => draft.node(id).ask().cloned().map(|ask| (id, ask)),
+        _ => None,
+    };
+    match asking {
+        Some((id, ask)) if ask.repeats_the_job() => {
+            return settle::record(draft, id, Settlement::Approve, "");
+        }
+        Some((id, ask)) if ask.kind == AskKind::Gate || node.flow == Flow::Root => {
+            return wrong_state(format!("{name} waits for a decision: settle its ask {id}"));
+        }
+        None if !node.has_failed() => {
+            return wrong_state(format!("{name} has neither failed nor is it held up"));
+        }
+        _ => {}
+    }
+    let run = draft.run_of(node.id);
+    if node.flow == Flow::Root && !run.lists.failed.is_empty() {
+        let failed: Vec<_> = run.lists.failed.iter().map(ToString::to_string).collect();
+        return wrong_state(format!(
+            "retry or skip the nodes that failed: {}",
+            failed.join(", ")
+        ));
+    }
+    reopen_run(draft, &node)?;
+    if node.flow == Flow::Root {
+        return Ok(());
+    }
+    draft.call_off(node.id, "its node was retried")?;
+    draft.emit(node.id, Kind::NodeReopened(pb::NodeReopened {}))
+}
+
+pub fn skip(draft: &mut Draft, skip: &pb::SkipNode) -> Decided {
+    let node = find(draft, &skip.node)?;
+    let name = name(&node);
+    let is_the_runs_ask = node.ask().is_some_and(|ask| ask.about.is_some());
+    if is_the_runs_ask || matches!(node.flow, Flow::Root | Flow::Review(_)) {
+        return invalid(format!("{name} cannot be skipped: only a task can"));
+    }
+    if let Some(outcome) = node.outcome.filter(|_| !node.has_failed()) {
+        return wrong_state(format!("{name} is already closed: {}", outcome.word()));
+    }
+    reopen_run(draft, &node)?;
+    // What came after this task still comes after the tasks before it.
+    let before = node
+        .edges
+        .waits_for
+        .iter()
+        .filter(|&&id| node.activity != Activity::Asking(id));
+    for &blocker in before {
+        for &dependent in &node.edges.dependents {
+            if !draft.node(dependent).is_closed() {
+                draft.block(dependent, blocker)?;
+            }
+        }
+    }
+    draft.close(node.id, Outcome::Skipped, "a person skipped it")
+}
+
+/// Lets a run that has failed go on. Any other end is final.
+fn reopen_run(draft: &mut Draft, node: &Node) -> Decided {
+    let run = draft.run_of(node.id);
+    let id = run.id;
+    match (run.step, run.state) {
+        (Step::Ending(_), _) => wrong_state(format!(
+            "run {id} is ending; `subcrew wait` returns when it has"
+        )),
+        (Step::Ended, _) if draft.board.errand(id).is_some() => {
+            wrong_state(crate::run::finish::busy(&run))
+        }
+        (Step::Ended, RunState::Failed) if run.accepted => {
+            draft.emit(id, Kind::RunReopened(pb::RunReopened {}))?;
+            draft.emit(id, Kind::NodeReopened(pb::NodeReopened {}))
+        }
+        (Step::Ended, state) => {
+            let state = state.word();
+            wrong_state(format!(
+                "run {id} has ended ({state}); start a new one with `subcrew run`"
+            ))
+        }
+        _ => Ok(()),
+    }
+}
