@@ -1,9 +1,12 @@
 //! The messages of subcrew's log, queues and gRPC API, generated from `subcrew/v1/*.proto`.
 //!
-//! The crate holds no rule. It has no I/O unless the `grpc` feature adds the client and server.
+//! Its only rules are two tables that every side reads: job kinds, and what an ask offers.
+//! It has no I/O unless the `grpc` feature adds the client and server.
 
 mod acts;
+mod jobs;
 mod names;
+mod offers;
 
 #[allow(clippy::all, clippy::unwrap_used)]
 mod generated {
@@ -13,7 +16,9 @@ mod generated {
 
 pub use acts::Act;
 pub use generated::*;
+pub use jobs::Pool;
 pub use names::Word;
+pub use offers::{Effect, Offers};
 
 /// The encoded file descriptors, for gRPC reflection.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
@@ -41,6 +46,18 @@ impl Finding {
         match self.names_severity {
             true => self.text.clone(),
             false => format!("{} {}", self.severity().word().to_uppercase(), self.text),
+        }
+    }
+}
+
+impl RunStarted {
+    /// The stages of the run's tasks, also for a run that did not record them.
+    pub fn task_stages(&self) -> Vec<Stage> {
+        use Stage::{Check, Gate, Implement, Merge, QualityReview, SpecReview};
+        match self.stages.is_empty() {
+            // Old logs mean this list, so a new stage never goes here.
+            true => vec![Implement, Check, SpecReview, QualityReview, Gate, Merge],
+            false => self.stages().collect(),
         }
     }
 }

@@ -125,7 +125,7 @@ impl Measures {
         match event.kind.as_ref()? {
             Kind::JobRequested(requested) => {
                 let job = Job {
-                    pool: Pool::of(requested.kind()),
+                    pool: requested.kind().pool(),
                     waiting_since_ms: Some(entry.time_ms),
                     role: Role::Unspecified,
                 };

@@ -169,7 +169,7 @@ impl<'a> Declared<'a> {
     }
 
     /// Source code that the task names by itself. Without it the task cannot be done.
-    pub(crate) fn is_required(&self, path: &str) -> bool {
+    pub fn is_required(&self, path: &str) -> bool {
         is_code(path) && self.below(path).is_empty()
     }
 }

@@ -16,7 +16,7 @@ use async_nats::{
 };
 use futures::StreamExt;
 use prost::Message;
-use subcrew_proto as pb;
+use subcrew_proto::{self as pb, Pool};
 use subcrew_telemetry::{NodeTrace, TRACEPARENT};
 
 use crate::{
@@ -24,15 +24,6 @@ use crate::{
     recalls::Recall,
     streams::{JOBS, JOBS_PREFIX, LOG},
 };
-
-/// The workers that take one family of jobs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pool {
-    Planner,
-    Implementer,
-    Reviewer,
-    Worktree,
-}
 
 /// The jobs that the rules have admitted to one queue, and that are not over.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,52 +39,16 @@ pub const RELAY: &str = "job-relay";
 /// How long an entry with a job of an unknown kind is put aside.
 const UNKNOWN_AGAIN: Duration = Duration::from_secs(30);
 
-impl Pool {
-    pub const ALL: [Self; 4] = [
-        Self::Planner,
-        Self::Implementer,
-        Self::Reviewer,
-        Self::Worktree,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Planner => "planner",
-            Self::Implementer => "implementer-runner",
-            Self::Reviewer => "reviewer-runner",
-            Self::Worktree => "worktree-manager",
-        }
+/// An empty `host` is any host.
+fn queue_name(pool: Pool, host: &str) -> String {
+    match host {
+        "" => format!("{}.any", pool.name()),
+        _ => format!("{}.host.{host}", pool.name()),
     }
+}
 
-    pub fn of(kind: pb::JobKind) -> Option<Self> {
-        match kind {
-            pb::JobKind::ReadPlan
-            | pb::JobKind::Plan
-            | pb::JobKind::Answer
-            | pb::JobKind::Synthesize
-            | pb::JobKind::Summarize => Some(Self::Planner),
-            pb::JobKind::Implement => Some(Self::Implementer),
-            pb::JobKind::Review | pb::JobKind::Research => Some(Self::Reviewer),
-            pb::JobKind::Check
-            | pb::JobKind::Merge
-            | pb::JobKind::Publish
-            | pb::JobKind::Locate
-            | pb::JobKind::HandOver => Some(Self::Worktree),
-            pb::JobKind::Unspecified => None,
-        }
-    }
-
-    /// An empty `host` is any host.
-    fn queue(self, host: &str) -> String {
-        match host {
-            "" => format!("{}.any", self.name()),
-            _ => format!("{}.host.{host}", self.name()),
-        }
-    }
-
-    fn consumer(self, host: &str) -> String {
-        self.queue(host).replace('.', "_")
-    }
+fn consumer_name(pool: Pool, host: &str) -> String {
+    queue_name(pool, host).replace('.', "_")
 }
 
 fn relay() -> pull::Config {
@@ -112,9 +67,9 @@ impl Bus {
         host: &str,
         lease: Duration,
     ) -> Result<PullConsumer> {
-        let queue = pool.queue(host);
+        let queue = queue_name(pool, host);
         let config = pull::Config {
-            durable_name: Some(pool.consumer(host)),
+            durable_name: Some(consumer_name(pool, host)),
             filter_subject: format!("{JOBS_PREFIX}{queue}"),
             ack_wait: lease,
             max_ack_pending: -1,
@@ -133,7 +88,7 @@ impl Bus {
         for own in [None].into_iter().chain(hosts.iter().map(Some)) {
             let host = own.map_or("", |host| &host.name);
             for pool in Pool::ALL {
-                let size = match sizes.get(&pool.queue(host)) {
+                let size = match sizes.get(&queue_name(pool, host)) {
                     None if own.is_some() => continue,
                     size => size.copied().unwrap_or(0),
                 };
@@ -215,7 +170,7 @@ impl Bus {
             let Some(pb::event::Kind::JobRequested(request)) = &event.kind else {
                 continue;
             };
-            let Some(pool) = Pool::of(request.kind()) else {
+            let Some(pool) = request.kind().pool() else {
                 let (project, job) = (&entry.project, request.job);
                 tracing::warn!(project, job, "a job is of an unknown kind; upgrade subcrew");
                 is_done = false;
@@ -231,7 +186,7 @@ impl Bus {
                 project: entry.project.clone(),
                 job: request.job,
             };
-            let subject = format!("{JOBS_PREFIX}{}", pool.queue(&request.host));
+            let subject = format!("{JOBS_PREFIX}{}", queue_name(pool, &request.host));
             self.jetstream
                 .publish_with_headers(subject, headers, ticket.encode_to_vec().into())
                 .await?

@@ -11,7 +11,7 @@ use crate::ids::{JobId, Lease, NodeId, Sha};
 pub use crate::{
     ask::state::Ask,
     graph::state::{Activity, Flow, Node, Void},
-    job::state::{Claim, Job, needs_agent},
+    job::state::{Claim, Job},
     run::state::{BaseCheck, Rank, Run, Step},
     schedule::state::Schedule,
     task::state::{Conversation, Stage, Task},

@@ -4,13 +4,6 @@ use subcrew_proto::{self as pb, RefusalCode, command::Kind};
 
 use crate::draft::{Decided, refusal};
 
-const SERVICES: [&str; 4] = [
-    "planner",
-    "implementer-runner",
-    "reviewer-runner",
-    "worktree-manager",
-];
-
 /// The command to decide for one that a worker has sent.
 pub fn from_worker(command: pb::Command) -> Decided<pb::Command> {
     let refuse = |why: &str| Err(refusal(RefusalCode::OutOfScope, why));
@@ -63,5 +56,5 @@ fn host_of(actor: &str) -> Option<&str> {
     let (service, host) = actor.split_once('@')?;
     let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '-' || c == '_';
     let is_name = !host.is_empty() && host.chars().all(is_plain);
-    (SERVICES.contains(&service) && is_name).then_some(host)
+    (pb::Pool::ALL.iter().any(|pool| pool.name() == service) && is_name).then_some(host)
 }

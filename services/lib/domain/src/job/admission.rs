@@ -7,7 +7,7 @@ use subcrew_proto::{self as pb, JobKind, event::Kind};
 
 use crate::{
     Board,
-    board::{Flow, Job, Node, Rank, Run, Step, needs_agent},
+    board::{Flow, Job, Node, Rank, Run, Step},
     draft::{Decided, Draft},
     ids::NodeId,
     wording,
@@ -163,7 +163,12 @@ impl<'a> Room<'a> {
         let (_, node, kind) = match self.is_last_wave() {
             false => wanting.find(may_start),
             true => wanting.filter(may_start).min_by_key(|&(rank, node, kind)| {
-                (needs_agent(kind), rank.0, rank.1, Reverse(turns_left(node)))
+                (
+                    kind.needs_agent(),
+                    rank.0,
+                    rank.1,
+                    Reverse(turns_left(node)),
+                )
             }),
         }?;
         Some((node.id, kind))
@@ -194,13 +199,13 @@ impl<'a> Room<'a> {
         };
         Some(match () {
             () if self.run.paused.is_some() => Hold::Paused,
-            () if needs_agent(kind) && self.run.is_over_budget() => Hold::Budget,
+            () if kind.needs_agent() && self.run.is_over_budget() => Hold::Budget,
             () if (is_new || is_parked(node))
                 && let Some(other) = in_the_way() =>
             {
                 Hold::Files(other)
             }
-            () if needs_agent(kind) && !self.agent_free || is_new && !self.takes_a_task() => {
+            () if kind.needs_agent() && !self.agent_free || is_new && !self.takes_a_task() => {
                 Hold::Agents
             }
             () if kind == JobKind::Check && has_failed && self.run.awaits_base_check() => {
@@ -262,6 +267,6 @@ fn agents(board: &Board, run: Option<NodeId>) -> usize {
     let turns = board
         .jobs
         .values()
-        .filter(|job| needs_agent(job.kind) && (run.is_none() || board.node(job.node).run == run));
+        .filter(|job| job.kind.needs_agent() && (run.is_none() || board.node(job.node).run == run));
     turns.count()
 }

@@ -6,7 +6,7 @@ use subcrew_proto::{self as pb, JobKind, SetbackKind};
 
 use crate::{
     Board,
-    board::{Activity, Claim, Conversation, Flow, Job, needs_agent},
+    board::{Activity, Claim, Conversation, Flow, Job},
     ids::{JobId, Lease, NodeId, Time},
 };
 
@@ -31,7 +31,7 @@ pub fn request(board: &mut Board, node: NodeId, request: &pb::JobRequested) -> O
         return Some(());
     }
     board.change(node, |node, run| {
-        if needs_agent(request.kind()) {
+        if request.kind().needs_agent() {
             run.last_turn = id;
         }
         node.held_up.clear();

@@ -14,7 +14,6 @@ use crate::{
     task::{expansion, merge_queue},
     wording,
 };
-pub use turn::role;
 
 /// How many LOW findings, and how many known risks, a prompt can use.
 const MOST_NOTES: usize = 200;
@@ -24,15 +23,22 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
     let (node, run) = (board.node(job.node), board.run_of(job.node));
     let claim = job.claim.as_ref()?;
     let commit = commit(node, run);
-    let turn = || turn::of(board, node, job.kind, &claim.conversation);
+    let turn = || {
+        Some(turn::of(
+            board,
+            node,
+            job.kind.role(node.review_kind())?,
+            &claim.conversation,
+        ))
+    };
     let kind = match job.kind {
         JobKind::ReadPlan => Kind::ReadPlan(read_plan(node, run)),
-        JobKind::Implement => Kind::Implement(implement(board, node, node.task()?, turn())),
+        JobKind::Implement => Kind::Implement(implement(board, node, node.task()?, turn()?)),
         JobKind::Check => Kind::Check(pb::CheckJob {
             commit: commit.to_string(),
             head: run.head.to_string(),
         }),
-        JobKind::Review => Kind::Review(review(board, node, run, turn())?),
+        JobKind::Review => Kind::Review(review(board, node, run, turn()?)?),
         JobKind::Merge if job.is_errand() => Kind::Merge(pb::MergeJob {
             head: job.onto.clone(),
             commit: run.head.to_string(),
@@ -64,7 +70,11 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
             expected: run.published.iter().map(Sha::to_string).collect(),
         }),
         JobKind::Unspecified => return None,
-        kind => Kind::Consult(consult(node, run, kind, turn())),
+        JobKind::Plan
+        | JobKind::Answer
+        | JobKind::Research
+        | JobKind::Synthesize
+        | JobKind::Summarize => Kind::Consult(consult(node, run, job.kind, turn()?)),
     };
     Some(pb::Job {
         project: project.into(),

@@ -7,7 +7,7 @@ use crate::{
     board::Job,
     draft::{Decided, Draft, refusal},
     ids::{JobId, Lease},
-    job::{assignment, setback::MOST_INTERRUPTIONS},
+    job::setback::MOST_INTERRUPTIONS,
 };
 
 fn open(board: &Board, id: JobId) -> Decided<&Job> {
@@ -45,11 +45,13 @@ pub fn claim(draft: &mut Draft, claim: &pb::ClaimJob) -> Decided {
         }
         _ => {}
     }
-    let role = assignment::role(&node, job.kind);
+    let role = job.kind.role(node.review_kind());
     let ongoing = node.task().and_then(|task| task.conversation.as_ref());
     let conversation = match (role, ongoing) {
-        (Role::Unspecified, _) => String::new(),
-        (Role::Implementer, Some(ongoing)) if ongoing.host == claim.host => ongoing.id.clone(),
+        (None, _) => String::new(),
+        (Some(Role::Implementer), Some(ongoing)) if ongoing.host == claim.host => {
+            ongoing.id.clone()
+        }
         // Every reviewer is fresh, and so is an implementer on a host that lacks the conversation.
         _ => draft.fresh.conversation(),
     };
@@ -59,7 +61,7 @@ pub fn claim(draft: &mut Draft, claim: &pb::ClaimJob) -> Decided {
         host: claim.host.clone(),
         message: claim.message,
         delivery: claim.delivery,
-        role: role.into(),
+        role: role.unwrap_or_default().into(),
         conversation,
         supersedes: job.claim.map_or(0, |held| held.lease.0),
     };

@@ -41,8 +41,3 @@ impl Job {
         (deadline.0 <= now_ms).then_some(host)
     }
 }
-
-pub fn needs_agent(kind: JobKind) -> bool {
-    use JobKind::{Check, HandOver, Locate, Merge, Publish, ReadPlan};
-    !matches!(kind, ReadPlan | Check | Merge | Publish | Locate | HandOver)
-}

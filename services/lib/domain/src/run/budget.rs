@@ -1,9 +1,9 @@
 //! The spend cap. Turns under way are finished, no other starts, and a person is asked.
 
-use subcrew_proto::Outcome;
+use subcrew_proto::{JobKind, Outcome};
 
 use crate::{
-    board::{Step, needs_agent},
+    board::Step,
     draft::{Decided, Draft},
     ids::NodeId,
     job::admission::wanted,
@@ -16,10 +16,11 @@ impl Draft {
         if !run.is_over_budget() || !matches!(run.step, Step::Planning | Step::Work) {
             return Ok(());
         }
-        self.call_off_jobs(id, |job| job.claim.is_none() && needs_agent(job.kind))?;
+        self.call_off_jobs(id, |job| job.claim.is_none() && job.kind.needs_agent())?;
         let run = self.run_of(id);
         let mut free = run.lists.free.iter().chain(&run.lists.ready);
-        let wants = free.any(|rank| wanted(self.board.node(rank.3), &run).is_some_and(needs_agent));
+        let wants = free
+            .any(|rank| wanted(self.board.node(rank.3), &run).is_some_and(JobKind::needs_agent));
         match run.budget_ask {
             None if wants => self.ask_for_budget(id),
             Some(ask) if !wants => self.close(ask, Outcome::Skipped, "no agent is needed now"),

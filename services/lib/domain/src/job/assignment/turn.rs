@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use subcrew_analysis::text::one_line;
-use subcrew_proto::{self as pb, JobKind, Outcome, ReviewKind, Role};
+use subcrew_proto::{self as pb, Outcome, ReviewKind, Role};
 
 use crate::{
     Board,
@@ -16,8 +16,8 @@ use crate::{
 /// How many reports a prompt can use.
 const MOST_UPSTREAM: usize = 40;
 
-pub fn of(board: &Board, node: &Node, job: JobKind, conversation: &str) -> pb::Turn {
-    let (run, role) = (board.run_of(node.id), role(node, job));
+pub fn of(board: &Board, node: &Node, role: Role, conversation: &str) -> pb::Turn {
+    let run = board.run_of(node.id);
     let (tier, route) = routes::for_turn(board, node, role);
     let base = node.task().map(|task| &task.base).or(node.base.as_ref());
     pb::Turn {
@@ -36,21 +36,6 @@ pub fn of(board: &Board, node: &Node, job: JobKind, conversation: &str) -> pb::T
         program: route.program.into(),
         model: route.model,
         thinking: route.thinking,
-    }
-}
-
-/// Unspecified for a job that needs no agent.
-pub fn role(node: &Node, job: JobKind) -> Role {
-    match (job, node.review_kind()) {
-        (JobKind::Implement, _) => Role::Implementer,
-        (JobKind::Review, Some(ReviewKind::Final)) => Role::FinalReviewer,
-        (JobKind::Review, Some(ReviewKind::Quality)) => Role::QualityReviewer,
-        (JobKind::Review, _) => Role::SpecReviewer,
-        (JobKind::Plan | JobKind::Answer, _) => Role::Planner,
-        (JobKind::Research, _) => Role::Researcher,
-        (JobKind::Synthesize, _) => Role::Synthesizer,
-        (JobKind::Summarize, _) => Role::Ops,
-        _ => Role::Unspecified,
     }
 }
 
