@@ -69,7 +69,7 @@ pub struct Allow {
 
 fn risk_class(typed: &str) -> Result<String, String> {
     let class = typed.trim().to_lowercase().replace('_', "-");
-    subcrew_analysis::risks::check_class(&class).and(Ok(class))
+    subcrew_analysis::risks::RiskClass::parse(&class).and(Ok(class))
 }
 
 pub async fn run(args: Args) -> Result<Exit> {

@@ -1,5 +1,6 @@
 //! The risks that a change shows by itself: by the paths that it touches, and by its lines.
 
+mod class;
 mod destruction;
 mod paths;
 mod weakening;
@@ -8,32 +9,11 @@ use std::collections::BTreeSet;
 
 use subcrew_proto as pb;
 
-use crate::text::shorten;
+pub use class::RiskClass;
 pub use paths::{Patterns, is_lock_file, is_named_as_test, is_test};
 
-pub const RISK_CLASSES: [&str; 8] = [
-    "auth",
-    "public-api",
-    "migration",
-    "destructive",
-    "external-contract",
-    "overlap",
-    "shared",
-    "unclear",
-];
 /// How many lines of a file a risk quotes.
 const QUOTED_LINES: usize = 12;
-
-pub fn check_class(class: &str) -> Result<(), String> {
-    match RISK_CLASSES.contains(&class) {
-        true => Ok(()),
-        false => Err(format!(
-            "{:?} is no risk class; they are {}",
-            shorten(class, 100),
-            RISK_CLASSES.join(", ")
-        )),
-    }
-}
 
 /// The risks of a change by a task that declares these files.
 pub fn risks_of(edits: &[pb::FileEdit], declared: &[String], patterns: &Patterns) -> Vec<pb::Risk> {
@@ -48,7 +28,7 @@ pub fn risks_of(edits: &[pb::FileEdit], declared: &[String], patterns: &Patterns
     };
     let risk = |edit: &pb::FileEdit| {
         let why = format!("{}, and the task does not declare it", edit.check_change);
-        of_file("shared", edit, why)
+        of_file(RiskClass::Shared, edit, why)
     };
     risks.extend(edits.iter().filter(bends_the_check).map(risk));
     risks
@@ -76,14 +56,14 @@ fn numbered(sign: char, first: u32, texts: &[String]) -> impl Iterator<Item = Li
 }
 
 /// A risk of a file's whole change.
-pub fn of_file(class: &str, edit: &pb::FileEdit, why: String) -> pb::Risk {
+pub fn of_file(class: RiskClass, edit: &pb::FileEdit, why: String) -> pb::Risk {
     let hunks = edit.hunks.iter();
     let lines = hunks.flat_map(|hunk| removed(hunk).chain(added(hunk)));
     of_lines(class, edit, why, lines)
 }
 
 fn of_lines<'a>(
-    class: &str,
+    class: RiskClass,
     edit: &pb::FileEdit,
     why: String,
     mut lines: impl Iterator<Item = Line<'a>>,

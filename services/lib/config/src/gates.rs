@@ -1,6 +1,6 @@
 //! `[gates]`: a project's own path patterns, by risk class.
 
-use subcrew_analysis::risks::{Patterns, RISK_CLASSES};
+use subcrew_analysis::risks::{Patterns, RiskClass};
 use subcrew_proto as pb;
 
 use crate::{ConfigError, document::Table};
@@ -10,9 +10,9 @@ const HINT: &str =
 
 pub fn read(top: &Table, directory: &str) -> Result<Vec<pb::GatePattern>, ConfigError> {
     let table = top.table("gates")?;
-    table.allow(&RISK_CLASSES)?;
+    table.allow(&RiskClass::names())?;
     let mut gates = Vec::new();
-    for class in RISK_CLASSES {
+    for class in RiskClass::names() {
         for value in table.list(class)? {
             let gate = pb::GatePattern {
                 class: class.into(),

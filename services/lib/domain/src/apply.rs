@@ -2,11 +2,20 @@
 //!
 //! An event is a fact that was decided earlier, perhaps by other rules, so nothing here decides.
 
+use subcrew_analysis::text::shorten;
 use subcrew_proto::{self as pb, Status, event::Kind};
 
 use crate::{
-    Board, ask::apply as ask, board::Receipt, graph::apply as graph, ids::NodeId,
-    job::apply as job, run::apply as run, schedule::apply as schedule, task::apply as task,
+    Board,
+    ask::apply as ask,
+    board::{Receipt, Stage},
+    gate::apply as gate,
+    graph::apply as graph,
+    ids::NodeId,
+    job::apply as job,
+    run::apply as run,
+    schedule::apply as schedule,
+    task::apply as task,
 };
 
 /// An event that the board cannot take in. The board is then of no more use.
@@ -14,21 +23,49 @@ use crate::{
 pub enum Unfit {
     #[error("the log has an event that this version of subcrew does not know; upgrade it")]
     Unknown,
-    #[error("the log has an event that does not fit the board: {0}")]
-    OutOfPlace(String),
+    #[error("the event {event} cannot happen while {state}")]
+    WrongTransition { state: String, event: String },
 }
 
 pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
     let kind = event.kind.as_ref().ok_or(Unfit::Unknown)?;
-    let unfit = || Unfit::OutOfPlace(subcrew_analysis::text::shorten(&format!("{event:?}"), 400));
-    if event.node.is_empty() {
-        return match kind {
-            Kind::MessagePosted(_) | Kind::TokenIssued(_) | Kind::TokenRevoked(_) => Ok(()),
-            _ => schedule::change(board, kind).ok_or_else(unfit),
-        };
+    if let Kind::RunStarted(started) = kind
+        && !started
+            .stages
+            .iter()
+            .all(|&stage| Stage::ALL.map(i32::from).contains(&stage))
+    {
+        return Err(Unfit::Unknown);
     }
-    let run = NodeId::parse(&event.run);
-    let applied = NodeId::parse(&event.node).and_then(|id| match kind {
+    let applied = match (NodeId::parse(&event.node), kind) {
+        (Some(id), _) => to_node(board, NodeId::parse(&event.run), id, kind)
+            .and_then(|()| gate::apply(board, id, kind)),
+        (None, Kind::MessagePosted(_) | Kind::TokenIssued(_) | Kind::TokenRevoked(_)) => Some(()),
+        (None, _) => schedule::change(board, kind),
+    };
+    applied.ok_or_else(|| Unfit::WrongTransition {
+        state: state_of(board, &event.node),
+        event: shorten(&format!("{kind:?}"), 400),
+    })
+}
+
+fn state_of(board: &Board, node: &str) -> String {
+    match NodeId::parse(node).and_then(|id| board.nodes.get(&id)) {
+        Some(it) if let Some(run) = board.runs.get(&it.id) => {
+            format!("run {node} is at {:?}", run.step)
+        }
+        Some(it) => format!("{node} is at {:?} ({:?})", it.stage(), it.activity),
+        None if node.is_empty() => format!(
+            "the schedules are {:?}",
+            Vec::from_iter(board.schedules.keys())
+        ),
+        None => format!("there is no node {node}"),
+    }
+}
+
+/// None if the event cannot happen in the node's state.
+fn to_node(board: &mut Board, run: Option<NodeId>, id: NodeId, kind: &Kind) -> Option<()> {
+    match kind {
         Kind::RunStarted(started) => run::start(board, id, started),
         Kind::CheckFinished(_) | Kind::CheckRepeated(_) if run == Some(id) => {
             run::progress(board, id, kind)
@@ -44,7 +81,6 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
         | Kind::RunLocated(_)
         | Kind::RunPaused(_)
         | Kind::RunResumed(_)
-        | Kind::RisksAllowed(_)
         | Kind::HostsAllowed(_)
         | Kind::ErrandEnded(_)
         | Kind::RunFinished(_)
@@ -77,6 +113,7 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
         Kind::NodeClaimed(_) => board.edit(id, |node| node.status = Status::InProgress),
         Kind::StatusChanged(changed) => board.edit(id, |node| node.announced = *changed),
         Kind::MessagePosted(message) => graph::post(board, id, message),
+        Kind::RisksRaised(_) | Kind::RisksAllowed(_) => board.nodes.get(&id)?.run.map(drop),
         Kind::StageEntered(_)
         | Kind::CheckFlaked(_)
         | Kind::TokenIssued(_)
@@ -110,12 +147,6 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
             task::progress(node, run, kind)
         }),
 
-        Kind::RisksRaised(raised) => board.change(id, |_, run| {
-            let risks = raised.risks.iter().cloned();
-            run.raised.entry(id).or_default().extend(risks);
-            Some(())
-        }),
-
         Kind::Consulted(reply) => {
             board.change(id, |node, run| job::consult::consulted(node, run, reply))
         }
@@ -124,8 +155,7 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
         Kind::AskSettled(settled) => ask::settle(board, id, settled),
 
         Kind::ScheduleAdded(_) | Kind::ScheduleRemoved(_) | Kind::ScheduleFired(_) => None,
-    });
-    applied.ok_or_else(unfit)
+    }
 }
 
 impl Board {

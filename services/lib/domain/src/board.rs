@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::ids::{JobId, Lease, NodeId, Sha};
 pub use crate::{
     ask::state::Ask,
+    gate::state::{Gates, Lift, Risk},
     graph::state::{Activity, Flow, Node, Void},
     job::state::{Claim, Job},
     run::state::{BaseCheck, Rank, Run, Step},
@@ -78,6 +79,10 @@ impl Board {
     /// For a node that is known to be under a run.
     pub(crate) fn run_of(&self, id: NodeId) -> &Arc<Run> {
         &self.runs[&self.node(id).run.unwrap_or(id)]
+    }
+
+    pub(crate) fn root_of(&self, id: NodeId) -> &Node {
+        self.node(self.run_of(id).id)
     }
 
     /// Changes any node, and keeps its run's lists of nodes true.

@@ -10,7 +10,7 @@ use super::{
     passages::{self, Label},
     tokens::{Kind, Token},
 };
-use crate::risks::RISK_CLASSES;
+use crate::risks::RiskClass;
 
 /// What may stand before "risk" in a label.
 const BEFORE: &str = "overall security residual remaining potential possible known main key one \
@@ -32,7 +32,7 @@ pub enum Author {
 /// What a line says of risk.
 #[derive(Clone, Default)]
 struct Said {
-    classes: BTreeSet<&'static str>,
+    classes: BTreeSet<RiskClass>,
     /// It has more words than the classes.
     explained: bool,
     /// Its label is in capitals.
@@ -62,7 +62,7 @@ pub fn raised_risks(reply: &str, author: Author) -> Vec<pb::Risk> {
         risks.extend(new.map(|class| pb::Risk {
             class: class.into(),
             why: format!("{who} wrote \"{words}\""),
-            explained: explained || class == "unclear",
+            explained: explained || class == RiskClass::Unclear,
             ..Default::default()
         }));
     }
@@ -139,16 +139,15 @@ fn after_label(line: &Line, at: usize) -> Option<usize> {
 }
 
 /// The class that is named at `at`, and where its name ends.
-fn class(tokens: &[Token], at: usize) -> Option<(&'static str, usize)> {
-    let named = |name: &str| RISK_CLASSES.into_iter().find(|class| *class == name);
+fn class(tokens: &[Token], at: usize) -> Option<(RiskClass, usize)> {
     let word = tokens.get(at)?.text.replace('_', "-");
-    let two = || named(&format!("{word}-{}", tokens.get(at + 1)?.text));
-    let one = named(&word).map(|class| (class, at + 1));
+    let two = || RiskClass::named(&format!("{word}-{}", tokens.get(at + 1)?.text));
+    let one = RiskClass::named(&word).map(|class| (class, at + 1));
     one.or_else(|| Some((two()?, at + 2)))
 }
 
 /// The classes that a text begins with, and where the last of them ends.
-fn classes(tokens: &[Token], start: usize) -> (BTreeSet<&'static str>, usize) {
+fn classes(tokens: &[Token], start: usize) -> (BTreeSet<RiskClass>, usize) {
     let (mut classes, mut end, mut at) = (BTreeSet::new(), start, start);
     while at < tokens.len().min(start + 2 * REACH) {
         match class(tokens, at) {
@@ -178,7 +177,7 @@ fn said(line: &Line, start: usize, is_formal: bool, author: Author) -> Option<Sa
         if !is_heard || is_played_down(line, start, is_formal) && !takes_it_back {
             return None;
         }
-        classes.insert("unclear");
+        classes.insert(RiskClass::Unclear);
     }
     (!is_none).then_some(Said {
         classes,

@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 use regex::Regex;
 use subcrew_proto as pb;
 
-use super::{added, is_declared, of_lines, paths::is_test};
+use super::{RiskClass, added, is_declared, of_lines, paths::is_test};
 use crate::text::pattern;
 
 /// Undeclared files that a task may delete with no gate.
 const MOST_DELETIONS: usize = 10;
-const CLASS: &str = "destructive";
+const CLASS: RiskClass = RiskClass::Destructive;
 
 pub fn risks_of(edits: &[pb::FileEdit], declared: &[String]) -> Vec<pb::Risk> {
     let mut risks: Vec<_> = edits.iter().filter_map(drops_data).collect();

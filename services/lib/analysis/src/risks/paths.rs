@@ -5,30 +5,33 @@ use std::{collections::BTreeSet, sync::LazyLock};
 use globset::{GlobBuilder, GlobSet};
 use subcrew_proto as pb;
 
-use super::{check_class, of_file};
+use super::{
+    RiskClass::{self, Auth, ExternalContract, Migration},
+    of_file,
+};
 use crate::glob;
 
-const BUILT_IN: &[(&str, &str)] = &[
-    ("migration", "**/migrations/**"),
-    ("migration", "**/db/{migrate,migration}/**"),
-    ("migration", "**/migration/src/**"),
-    ("migration", "**/migrations.{rs,py,go,js,ts,sql}"),
-    ("migration", "**/alembic/versions/**"),
-    ("migration", "**/schema.{sql,prisma}"),
-    ("auth", "**/auth/**"),
+const BUILT_IN: &[(RiskClass, &str)] = &[
+    (Migration, "**/migrations/**"),
+    (Migration, "**/db/{migrate,migration}/**"),
+    (Migration, "**/migration/src/**"),
+    (Migration, "**/migrations.{rs,py,go,js,ts,sql}"),
+    (Migration, "**/alembic/versions/**"),
+    (Migration, "**/schema.{sql,prisma}"),
+    (Auth, "**/auth/**"),
     (
-        "auth",
+        Auth,
         "**/{authn,authz,authentication,authorization,oauth,oauth2}/**",
     ),
     (
-        "auth",
+        Auth,
         "**/{auth,authn,authz,oauth,oauth2,jwt}.{rs,py,go,js,jsx,ts,tsx}",
     ),
-    ("external-contract", "**/*.proto"),
-    ("external-contract", "**/openapi.*"),
-    ("external-contract", "**/{swagger,asyncapi}.{json,yaml,yml}"),
-    ("external-contract", "**/*.{thrift,avsc,wsdl}"),
-    ("external-contract", "**/schema.{graphql,gql}"),
+    (ExternalContract, "**/*.proto"),
+    (ExternalContract, "**/openapi.*"),
+    (ExternalContract, "**/{swagger,asyncapi}.{json,yaml,yml}"),
+    (ExternalContract, "**/*.{thrift,avsc,wsdl}"),
+    (ExternalContract, "**/schema.{graphql,gql}"),
 ];
 const TEST_FOLDERS: &[&str] = &["**/{test,tests,__tests__,testdata,e2e}/**"];
 const TEST_NAMES: &[&str] = &[
@@ -96,7 +99,7 @@ fn matches_nothing(pattern: &str) -> Option<&'static str> {
 #[derive(Default)]
 pub struct Patterns {
     /// One for each glob of the set.
-    own: Vec<pb::GatePattern>,
+    own: Vec<(RiskClass, String)>,
     set: GlobSet,
 }
 
@@ -106,7 +109,7 @@ impl Patterns {
     pub fn new(own: &[pb::GatePattern]) -> Result<Self, String> {
         let (mut globs, mut gates) = (Vec::new(), Vec::new());
         for gate in own {
-            check_class(&gate.class)?;
+            let class = RiskClass::parse(&gate.class)?;
             let written = gate.pattern.trim_end_matches('/');
             let path = match written.strip_prefix("./").or(written.strip_prefix('/')) {
                 Some(rooted) => rooted.into(),
@@ -120,7 +123,7 @@ impl Patterns {
             let compiled = glob::compile(&path);
             globs
                 .extend(compiled.map_err(|error| fault(&format!("is no glob: {}", error.kind())))?);
-            gates.resize(globs.len(), gate.clone());
+            gates.resize(globs.len(), (class, gate.pattern.clone()));
         }
         Ok(Self {
             own: gates,
@@ -129,7 +132,7 @@ impl Patterns {
     }
 
     /// Each class that the path is of, with a pattern that says so.
-    fn matches(&self, path: &str, is_new: bool) -> Vec<(&str, &str)> {
+    fn matches(&self, path: &str, is_new: bool) -> Vec<(RiskClass, &str)> {
         static SET: LazyLock<GlobSet> =
             LazyLock::new(|| constant(BUILT_IN.iter().map(|(_, pattern)| pattern)));
         static SHOWN: LazyLock<GlobSet> = LazyLock::new(|| constant(ILLUSTRATIONS));
@@ -137,7 +140,7 @@ impl Patterns {
             return Vec::new();
         }
         let own = self.set.matches(path).into_iter().map(|i| &self.own[i]);
-        let mut found: Vec<_> = own.map(|gate| (&*gate.class, &*gate.pattern)).collect();
+        let mut found: Vec<_> = own.map(|(class, pattern)| (*class, &**pattern)).collect();
         if !is_test(path) && !SHOWN.is_match(path) {
             found.extend(SET.matches(path).into_iter().map(|i| BUILT_IN[i]));
         }
@@ -163,7 +166,7 @@ impl Patterns {
             // A folder stands for a file in it.
             let inside = if path.ends_with('/') { "_" } else { "" };
             for (class, _) in self.matches(&format!("{path}{inside}"), true) {
-                if !classes.iter().any(|known| known == class) {
+                if !classes.iter().any(|known| known == class.name()) {
                     classes.push(class.into());
                 }
             }

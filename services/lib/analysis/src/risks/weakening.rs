@@ -8,10 +8,10 @@ use std::{
 use regex::Regex;
 use subcrew_proto as pb;
 
-use super::{Line, added, is_declared, of_file, of_lines, paths::is_test, removed};
+use super::{Line, RiskClass, added, is_declared, of_file, of_lines, paths::is_test, removed};
 use crate::text::pattern;
 
-const CLASS: &str = "shared";
+const CLASS: RiskClass = RiskClass::Shared;
 
 static ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(

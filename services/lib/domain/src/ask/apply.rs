@@ -1,6 +1,6 @@
 //! Events of asks, and what they do to the node that waits.
 
-use subcrew_proto::{self as pb, AskKind, Settlement, StuckCause};
+use subcrew_proto::{self as pb, AskKind, Effect, Settlement, StuckCause};
 
 use crate::{
     Board,
@@ -10,16 +10,17 @@ use crate::{
 
 pub fn open(board: &mut Board, id: NodeId, opened: &pb::AskOpened) -> Option<()> {
     let about = NodeId::parse(&opened.about)?;
-    let about = board.edit(id, |node| {
+    let about = board.change(id, |node, run| {
         let about = Some(about).filter(|_| node.spec.flow() == pb::Flow::Ask);
         let (kind, cause) = (opened.kind(), opened.cause());
         node.flow = Flow::Ask(Some(Ask {
             kind,
             cause,
             about,
+            has_goal: !run.started.goal.is_empty(),
             hosts: opened.hosts.clone(),
         }));
-        about
+        Some(about)
     })?;
     let Some(about) = about else { return Some(()) };
     board.change(about, |node, run| {
@@ -45,28 +46,38 @@ pub fn settle(board: &mut Board, id: NodeId, settled: &pb::AskSettled) -> Option
     let Some(about) = ask.about else {
         return Some(());
     };
+    let effect = ask.offers().effect(settlement)?;
     board.change(about, |node, run| {
-        if ask.kind == AskKind::Budget {
-            if settlement == Settlement::Approve {
+        match effect {
+            // Neither changes the root, which may be waiting on another ask.
+            Effect::RaiseBudget => {
                 run.budget_usd = run.spent_usd + run.limits.spend_usd;
+                return Some(());
             }
-            return Some(());
+            Effect::CancelRun => return Some(()),
+            Effect::AllowResearch => run.may_research = true,
+            Effect::AnswerAgent if let Some(task) = node.task_mut() => {
+                task.occasion = pb::Occasion::Answer
+            }
+            Effect::AnotherRound | Effect::AllowLargeFiles if let Some(task) = node.task_mut() => {
+                task.fix_granted = task.stage.name() == pb::Stage::Check;
+                task.no_change_granted |= ask.cause == StuckCause::NoChange;
+            }
+            _ => {}
         }
         run.blocked.remove(&about);
-        run.may_research |=
-            ask.cause == StuckCause::ResearchBudget && settlement == Settlement::Approve;
         // Whatever kept the base from being checked may be what this person has just mended.
         if ask.cause == StuckCause::Setbacks && run.base_check == BaseCheck::Abandoned {
             run.base_check = BaseCheck::Due;
         }
         node.setbacks = Default::default();
         node.void.count = 0;
-        node.lifted |=
-            node.is_unstarted() && ask.kind == AskKind::Gate && settlement == Settlement::Approve;
         if !settled.text.is_empty() {
             let question = match ask.kind {
                 AskKind::Question | AskKind::Gate => &asked.spec.body,
-                _ => &asked.spec.title,
+                AskKind::Plan | AskKind::Stuck | AskKind::Budget | AskKind::Unspecified => {
+                    &asked.spec.title
+                }
             };
             node.rulings.push(pb::Ruling {
                 question: question.clone(),
@@ -74,19 +85,13 @@ pub fn settle(board: &mut Board, id: NodeId, settled: &pb::AskSettled) -> Option
                 by_planner: false,
             });
         }
-        if let Some(task) = node.task_mut() {
-            if ask.kind == AskKind::Question {
-                task.occasion = pb::Occasion::Answer;
-            }
-            // A ruling may be that the work is right as it stands, so it may be reviewed again.
-            let ruled = ask.kind == AskKind::Stuck && settlement == Settlement::Answer;
-            if ruled || ask.cause == StuckCause::Escalated {
-                task.refused_tree = None;
-            }
-            if ask.kind == AskKind::Stuck && !ask.repeats_the_job() {
-                task.fix_granted = task.stage.name() == pb::Stage::Check;
-                task.no_change_granted |= ask.cause == StuckCause::NoChange;
-            }
+        // A ruling may be that the work is right as it stands, so it may be reviewed again.
+        let ruled = ask.kind == AskKind::Stuck && settlement == Settlement::Answer;
+        if let Some(task) = node
+            .task_mut()
+            .filter(|_| ruled || ask.cause == StuckCause::Escalated)
+        {
+            task.refused_tree = None;
         }
         Some(())
     })

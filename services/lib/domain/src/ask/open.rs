@@ -36,11 +36,11 @@ impl Draft {
     pub fn ask_about_plan(&mut self, run: NodeId, base: Option<&pb::CheckResult>) -> Decided {
         let open = self.run_of(run).lists.open.clone();
         let nodes = open.iter().map(|&(_, id)| self.board.node(id));
-        let risks: BTreeSet<_> = nodes.flat_map(|node| node.spec.risks.clone()).collect();
+        let risks: BTreeSet<_> = nodes.flat_map(|node| &node.gates.planned).collect();
         let ask = pb::AskOpened {
             kind: AskKind::Plan.into(),
             question: wording::plan(&self.board, &self.run_of(run), base),
-            risks: risks.into_iter().collect(),
+            risks: risks.into_iter().map(|&class| class.into()).collect(),
             ..Default::default()
         };
         self.open_ask(run, "Run this plan?".into(), ask)
@@ -63,10 +63,15 @@ impl Draft {
     /// Asks about the risks of the node's approved commit or, before it starts, those of its plan.
     pub fn ask_at_gate(&mut self, id: NodeId) -> Decided {
         let node = self.node(id);
-        let risks = gate::open_classes(&self.board, &node);
-        let (title, question) = match node.gate.is_empty() {
+        let risks = Vec::from_iter(
+            gate::open_classes(&self.board, &node)
+                .into_iter()
+                .map(String::from),
+        );
+        let (title, question) = match node.gates.open.is_empty() {
             true => {
                 let raised = gate::unlifted(&self.board, &node, &[]);
+                let raised = Vec::from_iter(raised.into_iter().map(Into::into));
                 wording::gate_before_start(&node, &self.run_of(id), &risks, &raised)
             }
             false => wording::gate_after_review(&node),

@@ -11,14 +11,19 @@ pub struct Ask {
     pub cause: pb::StuckCause,
     /// The node that a run's own ask is about. One made by hand holds nodes back by its edges alone.
     pub about: Option<NodeId>,
+    /// Its run began with a goal.
+    pub has_goal: bool,
     /// The hosts that an approval allows.
     pub hosts: Vec<String>,
 }
 
 impl Ask {
-    /// No agent has judged the work, so one more round is simply the same job again.
-    pub fn repeats_the_job(&self) -> bool {
-        use pb::StuckCause::{NoVerdict, ResearchBudget, Setbacks, Unusable};
-        matches!(self.cause, Setbacks | NoVerdict | Unusable | ResearchBudget)
+    pub fn offers(&self) -> pb::Offers {
+        pb::Offers {
+            kind: self.kind,
+            cause: self.cause,
+            hand_made: self.about.is_none(),
+            has_goal: self.has_goal,
+        }
     }
 }

@@ -77,7 +77,7 @@ fn overlaps(board: &Board, node: &Node, edits: &[pb::FileEdit]) -> Vec<pb::Risk>
             "{} owns it, and neither task waits for the other",
             wording::name(owner)
         );
-        Some(risks::of_file("overlap", edit, why))
+        Some(risks::of_file(risks::RiskClass::Overlap, edit, why))
     };
     strays.into_iter().filter_map(risk).collect()
 }
@@ -90,20 +90,4 @@ fn are_ordered(board: &Board, one: NodeId, other: NodeId) -> bool {
         board.comes_before(first, then) || wholes.any(|whole| board.comes_before(first, whole.id))
     };
     precedes(one, other) || precedes(other, one)
-}
-
-/// The classes that a node waits on: those of its approved commit, or those that the plan shows.
-pub fn open_classes(board: &Board, node: &Node) -> Vec<String> {
-    let classes = node
-        .gate
-        .iter()
-        .map(|risk| &risk.class)
-        .chain(&node.spec.risks);
-    let open = classes.filter(|class| !is_class_lifted(board, node, class));
-    open.cloned().collect::<BTreeSet<_>>().into_iter().collect()
-}
-
-pub fn is_class_lifted(board: &Board, node: &Node, class: &str) -> bool {
-    let shown = |above: &Node| above.lifted && above.spec.risks.iter().any(|shown| shown == class);
-    board.run_of(node.id).allowed.contains(class) || board.lineage(node.id).any(shown)
 }

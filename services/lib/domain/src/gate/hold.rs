@@ -1,26 +1,28 @@
-//! The risks that agents have raised. Each stands until a person lifts it, whatever becomes of the
-//! review or the turn that raised it.
+//! Which risks hold a node back. One that an agent has raised holds until a person lifts it, whatever
+//! becomes of the review or the turn that raised it.
 
 use std::collections::BTreeSet;
 
+use subcrew_analysis::risks::RiskClass;
 use subcrew_proto::{self as pb, Outcome, event::Kind};
 
+use super::state::{Lift, Origin, Risk};
 use crate::{
     Board,
     board::{Flow, Node},
     draft::{Decided, Draft},
-    gate::detect::is_class_lifted,
     ids::NodeId,
 };
 
 impl Draft {
-    /// Records those of `risks` that the node does not have yet, and returns all as the node's.
+    /// Records those of `risks` that the node does not have yet. Returns all, marked as the node's.
     pub fn raise(&mut self, id: NodeId, mut risks: Vec<pb::Risk>) -> Decided<Vec<pb::Risk>> {
         risks.iter_mut().for_each(|risk| risk.node = id.to_string());
-        let run = self.run_of(id);
-        let known = run.raised.get(&id).into_iter().flatten();
-        let mut known: BTreeSet<_> = known.map(words).collect();
-        let new = risks.iter().filter(|risk| known.insert(words(risk)));
+        let node = self.node(id);
+        let mut known: BTreeSet<_> = node.gates.raised.iter().map(Risk::words).collect();
+        let new = risks
+            .iter()
+            .filter(|risk| known.insert((RiskClass::or_unclear(&risk.class), &risk.why)));
         let new: Vec<_> = new.cloned().collect();
         if !new.is_empty() {
             self.emit(id, Kind::RisksRaised(pb::RisksRaised { risks: new }))?;
@@ -29,58 +31,99 @@ impl Draft {
     }
 }
 
-fn words(risk: &pb::Risk) -> (&str, &str) {
-    (&risk.class, &risk.why)
+/// The classes that a node waits on: those of its approved commit, or those that the plan shows.
+pub fn open_classes(board: &Board, node: &Node) -> BTreeSet<RiskClass> {
+    let classes = node.gates.open.iter().map(|risk| risk.class);
+    let classes = classes.chain(node.gates.planned.iter().copied());
+    classes
+        .filter(|&class| !is_class_lifted(board, node, class))
+        .collect()
 }
 
-/// Those that a node answers for, lifted or not: its own and those of the tasks that it is a part of.
-/// The final review answers for the whole run's, but for tasks whose work a person has thrown away.
-pub fn raised<'a>(board: &'a Board, node: &Node) -> Vec<&'a pb::Risk> {
-    let run = board.run_of(node.id);
-    let is_dropped = |id: NodeId| {
-        let owner = board.node(id);
+fn is_class_lifted(board: &Board, node: &Node, class: RiskClass) -> bool {
+    let mut lineage = board.lineage(node.id);
+    lineage.any(|above| above.gates.lifted.contains(&Lift::Class(class)))
+}
+
+fn nodes_with_raised_risks(board: &Board, of: NodeId) -> impl Iterator<Item = &Node> {
+    let ids = board.run_of(of).lists.with_raised_risks.iter();
+    ids.map(|&id| &**board.node(id))
+}
+
+/// The raised risks that apply to a node, lifted or not: its own, and those of the tasks that it is
+/// a part of. To the final review all of the run's apply, except those of tasks that were skipped.
+pub fn raised<'a>(board: &'a Board, node: &Node) -> Vec<&'a Risk> {
+    let is_skipped = |owner: &Node| {
         matches!(owner.flow, Flow::Code(_)) && owner.outcome == Some(Outcome::Skipped)
     };
     if node.is_final_review() || node.is_lens() || node.flow == Flow::Root {
-        let kept = run.raised.iter().filter(|(id, _)| !is_dropped(**id));
-        return kept.flat_map(|(_, risks)| risks).collect();
+        let owners = nodes_with_raised_risks(board, node.id).filter(|owner| !is_skipped(owner));
+        return owners.flat_map(|owner| &owner.gates.raised).collect();
     }
-    let owners = board.lineage(node.id).filter(|above| above.id != run.id);
-    let risks = owners.filter_map(|owner| run.raised.get(&owner.id));
-    risks.flatten().collect()
+    let owners = board
+        .lineage(node.id)
+        .filter(|above| above.flow != Flow::Root);
+    owners.flat_map(|owner| &owner.gates.raised).collect()
 }
 
-/// Those of the risks that a node answers for, and of `more`, that keep its commit from going on.
-pub fn unlifted(board: &Board, node: &Node, more: &[pb::Risk]) -> Vec<pb::Risk> {
-    let run = board.run_of(node.id);
-    let owner = |risk: &pb::Risk| NodeId::parse(&risk.node).map_or(node, |id| board.node(id));
-    let is_lifted = |risk: &pb::Risk| {
-        let owner = owner(risk);
-        let mut lifted = owner.lifted_paths.iter();
-        let said = (owner.id, risk.class.clone(), risk.why.clone());
-        // A class alone says nothing that a person who has let that class through does not know.
-        let is_covered = |(class, path): &(String, String)| {
-            *class == risk.class && !risk.explained && (risk.path.is_empty() || *path == risk.path)
-        };
-        is_class_lifted(board, owner, &risk.class)
-            || run.let_through.contains(&said)
-            || lifted.any(is_covered)
-    };
-    let mut seen = BTreeSet::new();
-    let all = raised(board, node).into_iter().chain(more);
-    let all = all.filter(|risk| seen.insert((words(risk), &risk.path, &risk.node)));
-    let mut open: Vec<_> = all.filter(|risk| !is_lifted(risk)).collect();
-
-    // A review of merged work may well repeat what a person has let through in one of the tasks.
-    let is_of_merged_work =
-        |risk: &pb::Risk| risk.path.is_empty() && matches!(owner(risk).flow, Flow::Review(_));
-    if open.iter().any(|risk| is_of_merged_work(risk)) {
-        let lifted = run.raised.values().flatten().filter(|risk| is_lifted(risk));
-        let lifted: BTreeSet<_> = lifted.map(words).collect();
-        let repeats = |risk: &pb::Risk| {
-            lifted.contains(&words(risk)) || !risk.explained && run.lifted.contains(&risk.class)
-        };
-        open.retain(|risk| !is_of_merged_work(risk) || !repeats(risk));
+/// The risks that a person must lift before the commit that `review` approves may go on.
+pub fn after_approval(board: &Board, node: &Node, review: &pb::ReviewFinished) -> Vec<pb::Risk> {
+    let mut risks = node.gates.of_commit.clone();
+    risks.extend(review.risks.iter().map(|risk| Risk::read(risk, node.id)));
+    if node.is_final_review() {
+        risks.extend_from_slice(&board.root_of(node.id).gates.inherited);
     }
-    open.into_iter().cloned().collect()
+    unlifted(board, node, &risks)
+        .into_iter()
+        .map(Into::into)
+        .collect()
+}
+
+/// Of the raised risks that apply to the node, and of `more`, those that nobody has lifted.
+pub fn unlifted<'a>(board: &'a Board, node: &Node, more: &'a [Risk]) -> Vec<&'a Risk> {
+    let mut seen = BTreeSet::new();
+    let mut open = raised(board, node);
+    open.extend(more);
+    open.retain(|&risk| {
+        let place = match &risk.origin {
+            Origin::Diff { path, .. } => (Some(path), None),
+            Origin::Agent { node, .. } => (None, Some(node)),
+        };
+        seen.insert((risk.words(), place))
+            && !is_lifted(board, node, risk)
+            && !repeats_a_lifted_risk(board, risk)
+    });
+    open
+}
+
+fn is_lifted(board: &Board, node: &Node, risk: &Risk) -> bool {
+    let class = risk.class;
+    match &risk.origin {
+        Origin::Diff { path, .. } => {
+            let lift = Lift::Path(class, path.clone());
+            is_class_lifted(board, node, class) || node.gates.lifted.contains(&lift)
+        }
+        Origin::Agent { node, explained } => {
+            let owner = board.node(*node);
+            let has = |lift| owner.gates.lifted.contains(&lift);
+            is_class_lifted(board, owner, class)
+                || has(Lift::Words(class, risk.why.clone()))
+                || !explained && has(Lift::BareMention(class))
+        }
+    }
+}
+
+/// A review of merged work may well repeat what a person has let through in one of the tasks.
+fn repeats_a_lifted_risk(board: &Board, risk: &Risk) -> bool {
+    let Origin::Agent { node, explained } = risk.origin else {
+        return false;
+    };
+    let has_it_lifted = |owner: &Node| {
+        let mut raised = owner.gates.raised.iter();
+        raised.any(|other| other.words() == risk.words() && is_lifted(board, owner, other))
+    };
+    let lifted_in_run = &board.root_of(node).gates.lifted;
+    matches!(board.node(node).flow, Flow::Review(_))
+        && (!explained && lifted_in_run.contains(&Lift::InMergedTask(risk.class))
+            || nodes_with_raised_risks(board, node).any(has_it_lifted))
 }

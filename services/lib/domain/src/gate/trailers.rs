@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use subcrew_analysis::{risks, text::one_line};
+use subcrew_analysis::{risks::RiskClass, text::one_line};
 use subcrew_proto as pb;
 
 const RISK: &str = "Subcrew-Risk: ";
@@ -14,22 +14,21 @@ pub struct Carried {
     /// The key of the open task that it holds. Empty: it concerns the whole change.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub task: String,
-    pub class: String,
+    pub class: RiskClass,
     pub why: String,
 }
 
 impl Carried {
     pub fn trailer(&self) -> String {
-        let json = serde_json::to_string(self).expect("three strings always make JSON");
+        let json = serde_json::to_string(self).expect("strings always make JSON");
         format!("{RISK}{json}\n")
     }
 }
 
 pub fn carried(message: &str) -> Result<Vec<Carried>, String> {
     let read = |json| {
-        let risk: Carried = serde_json::from_str(json)
-            .map_err(|error| format!("a risk that was handed over cannot be read: {error}"))?;
-        risks::check_class(&risk.class).and(Ok(risk))
+        serde_json::from_str(json)
+            .map_err(|error| format!("a risk that was handed over cannot be read: {error}"))
     };
     trailers(message, RISK).map(read).collect()
 }
@@ -45,7 +44,7 @@ pub fn keep_gates(tasks: &mut [pb::plan_report::Task], message: &str) -> Result<
     }
     for (class, key) in trailers(message, "Subcrew-Gate: ").filter_map(|gate| gate.split_once(' '))
     {
-        risks::check_class(class)?;
+        RiskClass::parse(class)?;
         let Some(named) = by_key.get_mut(key) else {
             return Err(format!(
                 "task {key} was handed over with a gate on {class}, but the file has no such open task"

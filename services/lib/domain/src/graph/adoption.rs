@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use subcrew_analysis::ownership;
+use subcrew_analysis::{ownership, risks::RiskClass};
 use subcrew_proto::{self as pb, Status, event::Kind};
 
 use crate::{
@@ -26,9 +26,9 @@ impl Draft {
         let files: Vec<_> = node.tag_values("file:").map(String::from).collect();
         // Otherwise anyone who may divide a node could get round its gate.
         let stated = self.board.lineage(id).flat_map(|above| {
-            let tagged = above.tag_values("risk:").map(String::from);
-            let planned = above.spec.risks.iter().filter(|_| !above.is_hand_made());
-            tagged.chain(planned.cloned())
+            let tagged = above.tag_values("risk:").map(RiskClass::or_unclear);
+            let planned = above.gates.planned.iter().filter(|_| !above.is_hand_made());
+            tagged.chain(planned.copied()).map(String::from)
         });
         let stated = Vec::from_iter(BTreeSet::from_iter(
             stated.filter(|_| flow != pb::Flow::Ask),

@@ -91,7 +91,6 @@ pub fn close(board: &mut Board, id: NodeId, closed: &pb::NodeClosed) -> Option<(
         if run.budget_ask.take_if(|ask| *ask == id).is_some() {
             return Some(());
         }
-        node.gate.clear();
         if let Some(task) = node.task_mut() {
             task.check_results.clear();
         }
@@ -109,7 +108,6 @@ pub fn reopen(board: &mut Board, id: NodeId) -> Option<()> {
         (node.status, node.outcome) = (Status::Open, None);
         node.activity = Activity::Idle;
         node.round = 0;
-        node.risks.clear();
         node.setbacks = Default::default();
         node.void = Default::default();
         if node.spec.progress.is_some() {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use subcrew_analysis::{ownership, risks};
+use subcrew_analysis::{ownership, risks::RiskClass};
 use subcrew_proto::{PlanReport, plan_report::Task};
 
 use crate::ids::Sha;
@@ -75,7 +75,7 @@ fn runnable(tasks: &[Task]) -> Result<Graph, String> {
         let fault = |fault| format!("task {}: {fault}", task.key);
         task.risks
             .iter()
-            .try_for_each(|class| risks::check_class(class))
+            .try_for_each(|class| RiskClass::parse(class).map(drop))
             .map_err(fault)?;
         let mut commits = task
             .progress

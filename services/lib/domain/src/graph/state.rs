@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use subcrew_proto::{self as pb, JobKind, Outcome, ReviewKind, Status, review_job::Earlier};
 
 use crate::{
-    board::{Ask, Task},
+    board::{Ask, Gates, Task},
     ids::{JobId, NodeId, Sha, Time},
 };
 
@@ -40,13 +40,7 @@ pub struct Node {
     pub round: u32,
     pub setbacks: Setbacks,
     pub rulings: Vec<pb::Ruling>,
-    /// A person has lifted the gate on its declared risks.
-    pub lifted: bool,
-    /// The classes and paths that a person has let through in its commits.
-    pub lifted_paths: OrdSet<(String, String)>,
-    /// The risks of the commit that is on its way, and those of them that it now waits on.
-    pub risks: Vec<pb::Risk>,
-    pub gate: Vec<pb::Risk>,
+    pub gates: Gates,
     /// Why it gets no job, as last announced.
     pub held_up: String,
     pub void: Void,
@@ -239,7 +233,7 @@ impl Node {
         match (&self.flow, self.activity) {
             _ if self.is_closed() => pb::Stage::Closed,
             (Flow::Code(Some(task)), _) => task.stage.name(),
-            (_, Activity::Asking(_)) if self.is_unstarted() || !self.gate.is_empty() => {
+            (_, Activity::Asking(_)) if self.is_unstarted() || !self.gates.open.is_empty() => {
                 pb::Stage::Gate
             }
             (_, Activity::Idle) => pb::Stage::Pending,

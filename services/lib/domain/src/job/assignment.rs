@@ -7,7 +7,7 @@ use subcrew_proto::{self as pb, Errand, ImplementerStatus, JobKind, ReviewKind, 
 
 use crate::{
     Board,
-    board::{Flow, Job, Node, Run, Task},
+    board::{Flow, Job, Lift, Node, Run, Task},
     gate,
     ids::Sha,
     run::hand_over,
@@ -192,13 +192,17 @@ fn passed(run: &Run, work: Option<&pb::Work>) -> Vec<String> {
 /// A reviewer who repeats a risk in its own words has a person asked about it once more.
 fn known_risks(board: &Board, node: &Node, run: &Run) -> Vec<pb::Risk> {
     let is_of_merged_work = matches!(node.flow, Flow::Review(_));
-    let lifted = run.lifted.iter().filter(|_| is_of_merged_work);
+    let lifted = &board.node(run.id).gates.lifted;
+    let lifted = lifted.iter().filter_map(|lift| match lift {
+        Lift::InMergedTask(class) if is_of_merged_work => Some(*class),
+        _ => None,
+    });
     let lifted = lifted.map(|class| pb::Risk {
-        class: class.clone(),
+        class: class.into(),
         why: "a person has let a change of this class through in one of the tasks".into(),
         ..Default::default()
     });
-    let raised = gate::raised(board, node).into_iter().cloned();
+    let raised = gate::raised(board, node).into_iter().map(Into::into);
     lifted.chain(raised).take(MOST_KNOWN_RISKS).collect()
 }
 

@@ -52,11 +52,6 @@ pub fn start(board: &mut Board, id: NodeId, started: &pb::RunStarted) -> Option<
         budget_usd: limits.spend_usd,
         budget_ask: None,
         last_turn: Default::default(),
-        allowed: Default::default(),
-        lifted: Default::default(),
-        raised: Default::default(),
-        let_through: Default::default(),
-        inherited_risks: Arc::default(),
         merges: 0,
         disposal: Default::default(),
         lists: Default::default(),
@@ -107,12 +102,10 @@ pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
                 run.head_tree = Sha::parse(&located.tree);
                 run.passed
                     .extend(run.head_tree.clone().zip(located.check.clone()));
-                run.inherited_risks = located.risks.clone().into();
                 run.step = first_step(&run.started);
             }
             Kind::RunPaused(paused) => run.paused = Some(paused.reason.clone()),
             Kind::RunResumed(_) => run.paused = None,
-            Kind::RisksAllowed(allowed) => run.allowed.extend(allowed.classes.iter().cloned()),
             Kind::HostsAllowed(allowed) => match allowed.by_person {
                 true => run.allowed_hosts.extend(allowed.hosts.iter().cloned()),
                 false => run.project_hosts.extend(allowed.hosts.iter().cloned()),
@@ -145,11 +138,6 @@ pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
         }
         Some(run.step)
     })?;
-    if let Kind::PlanAccepted(pb::PlanAccepted { seen: true }) = event {
-        for &(_, shown) in &board.run_of(id).lists.open.clone() {
-            board.edit(shown, |node| node.lifted = true)?;
-        }
-    }
     match step {
         Step::Ended => board.active.remove(&id),
         _ => board.active.insert(id),

@@ -89,7 +89,8 @@ fn stop_for_hand_over(draft: &mut Draft, run: &Run) -> Decided {
     let holds_a_review = |&ask| {
         let about = draft.board.node(ask).ask().and_then(|ask| ask.about);
         let about = about.map(|id| draft.board.node(id));
-        about.is_some_and(|node| matches!(node.flow, Flow::Review(_)) && !node.gate.is_empty())
+        about
+            .is_some_and(|node| matches!(node.flow, Flow::Review(_)) && !node.gates.open.is_empty())
     };
     let why = match (run.step, run.state) {
         _ if !run.accepted => "its plan is not approved",

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use subcrew_analysis::risks::RiskClass;
 use subcrew_proto::{self as pb, JobKind, Outcome};
 
 use crate::{
     Board,
-    board::{Flow, Node, Run},
+    board::{Flow, Node, Risk, Run},
     gate, wording,
 };
 
@@ -48,15 +49,10 @@ fn risk_trailers(board: &Board, run: &Run, tasks: &[&Node]) -> String {
     let open = tasks.iter().copied().filter(|node| holds_risks(node));
     for node in open.chain([&**board.node(run.id)]) {
         let is_task = node.id != run.id;
-        for pb::Risk {
-            class,
-            why,
-            node: owner,
-            ..
-        } in gate::unlifted(board, node, &[])
-        {
-            if carried.insert((owner, class.clone(), why.clone())) || is_task {
+        for Risk { class, why, origin } in gate::unlifted(board, node, &[]) {
+            if carried.insert((origin, class, why)) || is_task {
                 let task = if is_task { key(node) } else { String::new() };
+                let (class, why) = (*class, why.clone());
                 trailers += &gate::Carried { task, class, why }.trailer();
             }
         }
@@ -110,11 +106,11 @@ fn task(board: &Board, run: &Run, node: &Node) -> pb::hand_over::Task {
     }
     let wholes = board
         .lineage(node.id)
-        .flat_map(|whole| whole.spec.risks.clone());
+        .flat_map(|whole| whole.gates.planned.clone());
     let mut risks: BTreeSet<_> = wholes.chain(gate::open_classes(board, node)).collect();
     if holds_risks(node) {
-        let standing = gate::unlifted(board, node, &[]);
-        risks.extend(standing.into_iter().map(|risk| risk.class));
+        let raised = gate::unlifted(board, node, &[]);
+        risks.extend(raised.into_iter().map(|risk| risk.class));
     }
     let mut text = match spec.flow() {
         pb::Flow::Unspecified => wording::hand_made_brief(board, node),
@@ -124,7 +120,7 @@ fn task(board: &Board, run: &Run, node: &Node) -> pb::hand_over::Task {
     for ask in node.edges.waits_for.iter().map(|&id| board.node(id)) {
         if ask.is_ask() && ask.is_hand_made() {
             text += &format!("\n## Still open\n\n{}\n", wording::hand_made_question(ask));
-            risks.insert("unclear".into());
+            risks.insert(RiskClass::Unclear);
         }
     }
     pb::hand_over::Task {
@@ -135,7 +131,7 @@ fn task(board: &Board, run: &Run, node: &Node) -> pb::hand_over::Task {
         phase: spec.phase.clone(),
         files: spec.files.clone(),
         blocked_by: blockers(board, run, node),
-        risks: risks.into_iter().collect(),
+        risks: risks.into_iter().map(Into::into).collect(),
         finished: node.is_done(),
         research: !matches!(node.flow, Flow::Code(_)),
         progress: Some(progress),

@@ -53,7 +53,7 @@ impl Draft {
             let mut tasks = report.tasks.iter().zip(&ids);
             let owner = tasks.find(|(open, _)| open.key == task && !open.finished);
             let risk = pb::Risk {
-                class,
+                class: class.into(),
                 why,
                 explained: true,
                 ..Default::default()

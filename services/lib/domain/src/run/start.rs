@@ -1,10 +1,10 @@
 //! Starting and cancelling a run.
 
-use subcrew_analysis::risks::{self, Patterns};
+use subcrew_analysis::risks::{Patterns, RiskClass};
 use subcrew_proto::{self as pb, RefusalCode, RunState, Status, Word, event::Kind};
 
 use crate::{
-    board::{Run, Step},
+    board::{Run, Stage, Step},
     draft::{Decided, Draft, USUAL_PRIORITY, invalid, refusal, wrong_state},
     gate,
     graph::protocol,
@@ -55,7 +55,7 @@ pub fn start(draft: &mut Draft, start: &pb::StartRun) -> Decided {
         }
         false => create(draft, id, &start.title, started)?,
     }
-    draft.allow(id, &start.allow)
+    draft.allow_classes(id, &start.allow)
 }
 
 pub fn create(draft: &mut Draft, id: NodeId, title: &str, started: pb::RunStarted) -> Decided {
@@ -68,6 +68,11 @@ pub fn create(draft: &mut Draft, id: NodeId, title: &str, started: pb::RunStarte
         ..Default::default()
     };
     draft.record(Some(id), Some(id), Kind::NodeCreated(root))?;
+    record_start(draft, id, started)
+}
+
+fn record_start(draft: &mut Draft, id: NodeId, mut started: pb::RunStarted) -> Decided {
+    started.stages = Stage::ALL.map(Into::into).into();
     draft.record(Some(id), Some(id), Kind::RunStarted(started))
 }
 
@@ -77,7 +82,7 @@ pub fn checked(start: &pb::StartRun) -> Decided<pb::RunStarted> {
     start
         .allow
         .iter()
-        .try_for_each(|class| risks::check_class(class))
+        .try_for_each(|class| RiskClass::parse(class).map(drop))
         .or_else(invalid)?;
     let inherits = !start.inherited_head.is_empty();
     let limits = start.config.as_ref().and_then(|config| config.limits);
@@ -172,7 +177,7 @@ fn start_by_hand(draft: &mut Draft, root: &str, started: pb::RunStarted) -> Deci
         ));
     }
 
-    draft.record(Some(id), Some(id), Kind::RunStarted(started))?;
+    record_start(draft, id, started)?;
     nodes.iter().try_for_each(|node| draft.adopt(id, node.id))?;
     let overview = wording::overview(&root, nodes);
     draft.create_last_step(id, wording::final_review(&overview), String::new())?;

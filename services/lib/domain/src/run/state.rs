@@ -62,15 +62,6 @@ pub struct Run {
     pub budget_ask: Option<NodeId>,
     /// Its latest job for an agent, so that runs take turns.
     pub last_turn: JobId,
-    /// The risk classes that are lifted for the whole run, and those lifted for some merged task.
-    pub allowed: OrdSet<String>,
-    pub lifted: OrdSet<String>,
-    /// The risks that agents have raised on each node, and the class and words of those that a person
-    /// has lifted at a gate.
-    pub raised: OrdMap<NodeId, Vector<pb::Risk>>,
-    pub let_through: OrdSet<(NodeId, String, String)>,
-    /// The risks of what another installation had merged. They are lifted after the final review.
-    pub inherited_risks: Arc<[pb::Risk]>,
     /// How many tasks are merged.
     pub merges: usize,
     pub disposal: pb::Disposal,
@@ -121,6 +112,7 @@ pub struct Lists {
     pub asks: OrdSet<NodeId>,
     /// Open, added by hand, and not yet taken over.
     pub held: OrdSet<NodeId>,
+    pub with_raised_risks: OrdSet<NodeId>,
 }
 
 impl Lists {
@@ -151,6 +143,9 @@ impl Lists {
             Activity::Free => set(&mut self.free, rank, present),
             Activity::Job(_) | Activity::BackingOff(_) => set(&mut self.busy, id, present),
             Activity::Idle | Activity::Asking(_) => {}
+        }
+        if !node.gates.raised.is_empty() {
+            set(&mut self.with_raised_risks, id, present);
         }
         if node.task().is_some() {
             set(&mut self.started, id, present);

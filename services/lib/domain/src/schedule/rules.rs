@@ -90,7 +90,7 @@ pub fn fire_due(draft: &mut Draft) -> Decided {
         let run = (!overlaps).then(|| draft.fresh_node());
         if let Some(id) = run {
             start::create(draft, id, &spec.title, spec.run.clone().unwrap_or_default())?;
-            draft.allow(id, &spec.allow)?;
+            draft.allow_classes(id, &spec.allow)?;
         }
         let next = cron::next(&spec.cron, &spec.time_zone, draft.now);
         let fired = pb::ScheduleFired {

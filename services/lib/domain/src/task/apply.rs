@@ -8,7 +8,7 @@ use subcrew_proto::{
 
 use crate::{
     board::{Flow, Node, Run, Task, Void},
-    ids::{NodeId, Sha},
+    ids::Sha,
     task::state::LARGEST_BATCH,
 };
 
@@ -19,33 +19,8 @@ pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
     match event {
         Kind::RoundStarted(started) => node.round = started.round,
         Kind::ImplementerReplied(_) => node.void = Void::default(),
-        Kind::WorkSubmitted(submitted) => {
-            node.risks.retain(is_a_reviewers);
-            node.risks.splice(..0, submitted.risks.iter().cloned());
-        }
-        // The diff is read afresh, but a fresh reviewer may overlook what an earlier one flagged.
-        Kind::FixNeeded(needed) => {
-            let was_shown = needed.fix.as_ref()?.cause() == FixCause::Gate;
-            node.risks.retain(|risk| is_a_reviewers(risk) && !was_shown);
-        }
-        Kind::GateLifted(lifted) => {
-            let pairs = lifted
-                .risks
-                .iter()
-                .map(|risk| (risk.class.clone(), risk.path.clone()));
-            node.lifted_paths.extend(pairs);
-            run.let_through
-                .extend(lifted.risks.iter().filter_map(|risk| {
-                    let owner = NodeId::parse(&risk.node)?;
-                    Some((owner, risk.class.clone(), risk.why.clone()))
-                }));
-        }
         Kind::ReviewFinished(review) if review.void_reason.is_empty() => {
-            node.void = Void::default();
-            node.gate.clone_from(&review.gate);
-            if node.task().is_some() && review.verdict() == Verdict::Approve {
-                node.risks.extend(review.risks.iter().cloned());
-            }
+            node.void = Void::default()
         }
         Kind::ReviewFinished(review) => {
             node.void.count += 1;
@@ -55,14 +30,15 @@ pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
     }
     match (&mut node.flow, event) {
         (Flow::Code(Some(task)), _) => {
-            task.stage = task.stage.clone().after(event)?;
+            task.stage = task
+                .stage
+                .clone()
+                .after(event, &run.started.task_stages())?;
             advance_task(task, run, event)?;
             if let Kind::MergeAccepted(_) | Kind::NoChangeConfirmed(_) = event {
                 node.merge = (!task.stage.is_no_change()).then(|| run.head.clone());
                 node.result = shorten(reply::words(&task.reply.as_ref()?.reply), DIGEST_BYTES);
                 run.rulings.extend(node.rulings.iter().cloned());
-                let classes = node.risks.iter().map(|risk| &risk.class);
-                run.lifted.extend(classes.chain(&node.spec.risks).cloned());
             }
         }
         (Flow::Review(review), Kind::ReviewFinished(finished)) => {
@@ -79,11 +55,6 @@ pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
         _ => return None,
     }
     Some(())
-}
-
-/// Only the risks that are read from a diff have a path.
-fn is_a_reviewers(risk: &pb::Risk) -> bool {
-    risk.path.is_empty()
 }
 
 fn advance_task(task: &mut Task, run: &mut Run, event: &Kind) -> Option<()> {

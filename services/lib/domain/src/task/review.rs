@@ -47,11 +47,7 @@ impl Draft {
         let (node, kind) = (self.node(id), review.kind());
         let is_last = kind != ReviewKind::Spec || node.claims_no_change();
         if review.verdict() == Verdict::Approve && is_last && !node.is_lens() {
-            let mut risks = [&node.risks[..], &review.risks].concat();
-            if node.is_final_review() {
-                risks.extend_from_slice(&self.run_of(id).inherited_risks);
-            }
-            review.gate = gate::unlifted(&self.board, &node, &risks);
+            review.gate = gate::after_approval(&self.board, &node, &review);
         }
         self.emit(id, Kind::ReviewFinished(review.clone()))?;
 

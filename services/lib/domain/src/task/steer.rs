@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use subcrew_proto::{self as pb, AskKind, Outcome, RunState, Settlement, Word, event::Kind};
+use subcrew_proto::{self as pb, Effect, Outcome, RunState, Settlement, Word, event::Kind};
 
 use crate::{
     ask::settle,
@@ -31,11 +31,11 @@ pub fn retry(draft: &mut Draft, retry: &pb::RetryNode) -> Decided {
         Activity::Asking(id) => draft.node(id).ask().cloned().map(|ask| (id, ask)),
         _ => None,
     };
-    match asking {
-        Some((id, ask)) if ask.repeats_the_job() => {
+    match asking.map(|(id, ask)| (id, ask.offers().effect(Settlement::Approve))) {
+        Some((id, Some(Effect::RepeatJob | Effect::AllowResearch))) => {
             return settle::record(draft, id, Settlement::Approve, "");
         }
-        Some((id, ask)) if ask.kind == AskKind::Gate || node.flow == Flow::Root => {
+        Some((id, effect)) if effect == Some(Effect::LiftGate) || node.flow == Flow::Root => {
             return wrong_state(format!("{name} waits for a decision: settle its ask {id}"));
         }
         None if !node.has_failed() => {

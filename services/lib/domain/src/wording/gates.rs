@@ -57,7 +57,8 @@ pub fn gate_after_review(node: &Node) -> (String, String) {
     };
     let its = one_line(&node.spec.title);
     let mut question = format!("{title} \"{its}\" is checked and approved, but it is risky.\n");
-    let (said, files): (Vec<_>, Vec<_>) = node.gate.iter().partition(|risk| risk.path.is_empty());
+    let risks = node.gates.open.iter().map(pb::Risk::from);
+    let (said, files): (Vec<_>, Vec<_>) = risks.partition(|risk| risk.path.is_empty());
     for risk in said {
         let _ = write!(question, "\n[{}] {}\n", risk.class, risk.why);
     }

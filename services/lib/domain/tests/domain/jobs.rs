@@ -141,6 +141,50 @@ fn a_restarted_host_has_its_jobs_requested_anew_at_once() {
 }
 
 #[test]
+fn a_wrong_transition_names_the_state_and_the_event() {
+    let mut crew = Crew::at_spec_review();
+    let merge = pb::Event {
+        run: ROOT.into(),
+        node: crew.id("1"),
+        kind: Some(pb::event::Kind::MergeAccepted(Default::default())),
+    };
+    let error = apply(&mut crew.board, &merge).unwrap_err().to_string();
+    assert!(error.starts_with("the event MergeAccepted"), "{error}");
+    assert!(
+        error.contains(&format!("while {} is at SpecReview", merge.node)),
+        "{error}"
+    );
+}
+
+#[test]
+fn a_run_keeps_to_the_stages_that_it_recorded() {
+    use pb::Stage::{Check, Gate, Implement, Merge, QualityReview, SpecReview};
+    let log = Crew::at_spec_review().log;
+    let replay = |stages: &[i32]| {
+        let mut board = Default::default();
+        let mut events = log.iter().flat_map(|entry| entry.events.clone());
+        events.try_for_each(|mut event| {
+            if let Some(pb::event::Kind::RunStarted(started)) = &mut event.kind {
+                let recorded = Vec::from_iter(started.stages());
+                assert_eq!(
+                    recorded,
+                    [Implement, Check, SpecReview, QualityReview, Gate, Merge]
+                );
+                started.stages = stages.into();
+            }
+            apply(&mut board, &event)
+        })
+    };
+    replay(&[]).unwrap();
+    let no_review = replay(&[Implement.into(), Check.into()]);
+    assert!(matches!(no_review, Err(Unfit::WrongTransition { .. })));
+    assert!(matches!(
+        replay(&[Implement.into(), 99]),
+        Err(Unfit::Unknown)
+    ));
+}
+
+#[test]
 fn an_unknown_event_stops_the_board() {
     let unknown = pb::Event {
         run: ROOT.into(),

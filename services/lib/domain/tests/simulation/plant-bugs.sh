@@ -46,7 +46,7 @@ plant outcome job/claim.rs 'claim.lease == lease' 'claim.lease >= lease'
 # A task that has waited for a person goes on, whoever has started meanwhile.
 plant writers job/admission.rs '(is_new || is_parked(node))' 'is_new'
 # Approving one migration lets every other of the task through.
-plant gates gate/hold.rs '*path == risk.path' '!path.is_empty()'
+plant gates gate/hold.rs 'Lift::Path(class, path.clone())' 'Lift::BareMention(class)'
 # The final review answers only for its own risks, and forgets those of its lenses.
 plant risks gate/hold.rs 'if node.is_final_review() || node.is_lens()' 'if node.is_lens()'
 # Each run counts only its own agents.

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use subcrew_analysis::risks::RISK_CLASSES;
+use subcrew_analysis::risks::RiskClass;
 
 use crate::{
     PlanError, Task, TaskState,
@@ -286,7 +286,7 @@ fn risks(
             .filter(|word| !word.is_empty())
             .map(|word| word.replace([' ', '_', '–', '—'], "-"));
         let (known, unknown): (Vec<_>, Vec<_>) =
-            classes.partition(|class| RISK_CLASSES.contains(&class.as_str()));
+            classes.partition(|class| RiskClass::names().contains(&class.as_str()));
         draft.tasks[at].risks.extend(known);
         let Some(word) = unknown.first() else {
             continue;
@@ -296,7 +296,7 @@ fn risks(
             return Err(page
                 .place(line)
                 .error(cause)
-                .with_hint(format!("use {} or none", RISK_CLASSES.join(", "))));
+                .with_hint(format!("use {} or none", RiskClass::names().join(", "))));
         }
         if line == field.line {
             draft.warn(page.place(line), format!("{cause}, so it raises no gate"));

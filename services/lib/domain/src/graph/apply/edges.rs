@@ -39,10 +39,7 @@ pub fn create(
         round: 0,
         setbacks: Default::default(),
         rulings: progress.rulings,
-        lifted: false,
-        lifted_paths: Default::default(),
-        risks: Vec::new(),
-        gate: Vec::new(),
+        gates: Default::default(),
         held_up: String::new(),
         void: Default::default(),
     };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use subcrew_analysis::risks;
+use subcrew_analysis::risks::RiskClass;
 use subcrew_proto::{Outcome, validation::Fault};
 
 use super::{EXECUTABLE, PROTOCOL, named_flows};
@@ -69,7 +69,7 @@ pub fn faults_of(node: &Node, is_root: bool) -> Vec<String> {
     // These hold for the nodes under it too, so a root may have them.
     faults.extend(
         node.tag_values("risk:")
-            .filter_map(|class| risks::check_class(class).err()),
+            .filter_map(|class| RiskClass::parse(class).err()),
     );
     faults.extend(routes::of(node).err());
     if !executable {

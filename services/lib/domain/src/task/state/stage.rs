@@ -36,14 +36,23 @@ pub struct SpecApproved(Checked);
 pub struct Approved(SpecApproved);
 
 impl Stage {
+    /// What a run that starts now records as its stages.
+    pub const ALL: [pb::Stage; 6] = {
+        use pb::Stage::*;
+        [Implement, Check, SpecReview, QualityReview, Gate, Merge]
+    };
+
     /// The stage after `event`, or none if the event cannot happen in this one.
-    pub fn after(self, event: &Kind) -> Option<Self> {
+    ///
+    /// `stages` are those that the run recorded. A task never enters another, so the arm that leads
+    /// to a newly added stage has to ask for it there, and runs that started earlier pass it by.
+    pub fn after(self, event: &Kind, stages: &[pb::Stage]) -> Option<Self> {
         let names = |commit: &String| self.commit().is_some_and(|ours| ours == commit);
         let review = |kind, review: &pb::ReviewFinished| {
             (review.kind() == kind && names(&review.commit))
                 .then_some(review.verdict() == Verdict::Approve)
         };
-        Some(match (self.clone(), event) {
+        let next = match (self.clone(), event) {
             (_, Kind::FixNeeded(_)) => Self::Implement,
             (Self::Implement, Kind::ImplementerReplied(_) | Kind::RoundStarted(_)) => self,
             (Self::Implement, Kind::WorkSubmitted(work)) => Self::Check(Submitted {
@@ -82,7 +91,8 @@ impl Stage {
             (Self::Merge(_), Kind::MergeFailed(_)) => self,
             (Self::Merge(_), Kind::MergeAccepted(merge)) if names(&merge.reviewed) => self,
             _ => return None,
-        })
+        };
+        stages.contains(&next.name()).then_some(next)
     }
 
     /// The commit that is on its way.
