@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { locate, readDiff } from "../../services/gateway/board/diff.js";
+import { locate, readDiff } from "../../services/web/page/diff.js";
 
 const files = readDiff(String.raw`diff --git a/a b.py b/a b.py
 --- a/a b.py

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { HEIGHT, WIDTH, layOut, longestChain, reduce } from "../../services/gateway/board/layout.js";
+import { HEIGHT, WIDTH, layOut, longestChain, reduce } from "../../services/web/page/layout.js";
 
 test("an edge that others imply is left out", () => {
   assert.deepEqual(reduce([[1, 2, 3], [], [1], [2]]), [[3], [], [1], [2]]);

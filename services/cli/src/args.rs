@@ -4,14 +4,15 @@
 mod reference;
 
 use clap::{Parser, Subcommand};
+use subcrew_daemon::serve;
 
 use crate::{
     commands::{
         admin, backup, board, completions, demo, doctor, events, finish, gc, hand_over, init, logs,
-        plan, report, run, schedule, serve, settle, show, status, steer, up, verify,
+        plan, report, run, schedule, settle, show, status, steer, up, verify,
     },
     error::{Exit, Result},
-    issues, mcp,
+    issues,
 };
 
 /// Runs a development plan with coding agents. Each task is implemented in its own worktree,
@@ -191,7 +192,7 @@ impl Args {
             Command::Handoff(args) => hand_over::handoff(args).await,
             Command::Pickup(args) => hand_over::pickup(args).await,
             Command::Board(args) => board::board(args).await,
-            Command::Mcp => mcp::mcp().await,
+            Command::Mcp => subcrew_mcp::serve().await,
             Command::Issues(args) => Ok(issues::issues(args).await),
             Command::Forum(args) => Ok(issues::forum(args).await),
             Command::Gc(args) => gc::gc(args).await,

@@ -4,8 +4,8 @@ mod in_place;
 
 use std::{collections::BTreeSet, time::Duration};
 
+pub use subcrew_client::watch::Watch;
 use subcrew_proto::{self as pb, RunState, Settlement};
-use tonic::Streaming;
 
 use crate::{
     error::{Error, Exit, Result},
@@ -13,85 +13,6 @@ use crate::{
     signals, terminal,
     view::{self, Progress},
 };
-
-/// A run and its events, each once, across lost connections.
-pub struct Watch {
-    run: String,
-    after_seq: Option<u64>,
-    stream: Option<Streaming<pb::WatchRunResponse>>,
-}
-
-impl Watch {
-    /// Brings the events from now on.
-    pub fn new(run: &str) -> Self {
-        Self {
-            run: run.into(),
-            after_seq: None,
-            stream: None,
-        }
-    }
-
-    pub fn from_start(run: &str) -> Self {
-        Self::after(run, 0)
-    }
-
-    pub fn after(run: &str, seq: u64) -> Self {
-        Self {
-            after_seq: Some(seq),
-            ..Self::new(run)
-        }
-    }
-
-    /// All of a new run, and what is still to come of one that was attached to.
-    pub fn of(started: &pb::StartRunResponse) -> Self {
-        match started.attached {
-            true => Self::new(&started.run),
-            false => Self::from_start(&started.run),
-        }
-    }
-
-    pub async fn next(&mut self, session: &mut Session) -> Result<(pb::Run, Vec<pb::LoggedEvent>)> {
-        let mut all = Vec::new();
-        loop {
-            let mut stream = match self.stream.take() {
-                Some(stream) => stream,
-                None => {
-                    let request = pb::WatchRunRequest {
-                        project: session.project(),
-                        run: self.run.clone(),
-                        after_seq: self.after_seq,
-                    };
-                    session
-                        .call(request, async |c, r| c.watch_run(r).await)
-                        .await?
-                }
-            };
-            match stream.message().await {
-                Ok(Some(pb::WatchRunResponse { run, events })) => {
-                    let run = run.unwrap_or_default();
-                    if !events.is_empty() {
-                        session.progressed();
-                    }
-                    self.run.clone_from(&run.id);
-                    let seq = events.last().map_or(run.seq, |last| last.seq);
-                    self.after_seq = Some(seq);
-                    self.stream = Some(stream);
-                    all.extend(events);
-                    // A long backlog comes in pages.
-                    if seq >= run.seq {
-                        return Ok((run, all));
-                    }
-                }
-                lost => session.recover(lost.err()).await?,
-            }
-        }
-    }
-
-    /// Drops what was sent before a write of this command, so that the next run shows the write.
-    fn refresh(&mut self) {
-        self.stream = None;
-    }
-}
 
 /// Shows the run's progress, then its result.
 pub async fn follow(session: &mut Session, watch: Watch, yes: bool, json: bool) -> Result<Exit> {

@@ -1,42 +1,31 @@
-//! The `subcrew` program: the commands, local mode, and `serve`.
+//! The `subcrew` program: its arguments and the terminal. It starts the daemon and the MCP server.
 //!
 //! A command talks to the gateway over gRPC and holds no rule of the process. Only `finish` moves
-//! the user's checkout. Only `local`, `service`, `serve`, `probes` and `backup` touch the bus.
+//! the user's checkout, and only `backup` and `restore` touch the bus.
 
 mod args;
 mod clock;
 mod commands;
 mod errand;
-mod error;
 mod follow;
-mod git;
 mod issues;
-mod local;
-mod mcp;
-mod preflight;
-mod probes;
-mod project;
 mod remote;
-mod server;
-mod service;
-mod session;
-mod signals;
 mod terminal;
-mod variables;
 mod view;
 
 use clap::Parser;
+use subcrew_client::{error, git, preflight, project, server, session, variables};
+use subcrew_daemon::signals;
 
 use args::Args;
 use error::{Exit, Result};
 use terminal::Page;
 
-const VERSION: &str = env!("CARGO_PKG_VERSION");
-
 fn main() {
     subcrew_sandbox::process::keep_if_asked();
+    subcrew_client::notice::show_with(terminal::show_notice);
     let exit = run().unwrap_or_else(|error| {
-        terminal::note(&error.page());
+        terminal::note(&terminal::error_page(&error));
         error.exit()
     });
     std::process::exit(exit as i32);
@@ -56,7 +45,7 @@ fn run() -> Result<Exit> {
         Err(help) => help.exit(),
     };
     if args.is_background() {
-        local::detach()?;
+        subcrew_daemon::detach()?;
     }
     let runtime = tokio::runtime::Runtime::new()?;
     let exit = runtime.block_on(args.execute());

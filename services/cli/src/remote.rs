@@ -5,7 +5,6 @@ use crate::{
     git::Git,
     project::{Repository, without_credentials},
     session::Session,
-    view,
 };
 
 pub struct Remote {
@@ -56,27 +55,5 @@ impl Remote {
                 "the repository no longer has the commit {commit}"
             ))),
         }
-    }
-}
-
-/// Refuses a base that the remote is known to lack. If this machine cannot ask the remote, the first
-/// host that needs the commit finds out, and a person is asked.
-pub fn check_base(git: &Git, remote: &str, base: &str) -> Result<()> {
-    let tip = format!("--negotiation-tip={base}");
-    // It lists the commits that both sides have, and changes nothing. No password is asked for.
-    let ask = [
-        "-c",
-        "core.askPass=false",
-        "-c",
-        "credential.interactive=false",
-    ];
-    let fetch = ["fetch", "--negotiate-only", &tip, "--", remote];
-    match git.text(&[&ask[..], &fetch].concat()) {
-        Ok(common) if !common.lines().any(|commit| commit == base) => Err(Error::usage(format!(
-            "{remote} lacks the base commit {}, so the cluster's hosts cannot fetch it",
-            view::short(base)
-        ))
-        .hint("push it, as with `git push origin HEAD`, and run this again")),
-        _ => Ok(()),
     }
 }

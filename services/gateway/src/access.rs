@@ -15,15 +15,14 @@ use anyhow::ensure;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use sha2::{Digest, Sha256};
 use subcrew_bus::unix_ms;
+use subcrew_projection::{ACCESS, Issued, token_id};
 use subcrew_proto as pb;
 use subtle::ConstantTimeEq;
 use tonic::Request;
 
 use crate::{
-    ACCESS,
     api::Api,
     error::{Error, Result},
-    projection::{Issued, token_id},
 };
 pub use caller::Caller;
 pub use guard::Guard;

@@ -10,14 +10,11 @@ use std::{
 
 use subcrew_bus::{Bus, Logged};
 use subcrew_host::{Host, Owner};
+use subcrew_projection::{ACCESS, Projection};
 use subcrew_proto::{event::Kind, start_run_request::Variable};
 use tokio::sync::Notify;
 
-use crate::{
-    ACCESS,
-    error::{Error, Result},
-    projection::Projection,
-};
+use crate::error::{Error, Result};
 
 const SWEEP_AGAIN: Duration = Duration::from_secs(5);
 

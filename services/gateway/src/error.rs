@@ -1,9 +1,12 @@
 //! Why a call fails, and the gRPC status that says so.
 
+use subcrew_projection::{self as projection, database::is_outage};
 use subcrew_proto::{Refusal, RefusalCode};
 use tonic::{Code, Status};
 
-use crate::database::is_outage;
+pub fn check_length(what: &str, text: &str) -> Result<()> {
+    Ok(projection::check_length(what, text)?)
+}
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -32,6 +35,18 @@ pub enum Error {
 impl Error {
     pub fn bus(error: anyhow::Error) -> Self {
         Self::Unavailable(format!("{error:#}; check that NATS is running"))
+    }
+}
+
+impl From<projection::Error> for Error {
+    fn from(error: projection::Error) -> Self {
+        match error {
+            projection::Error::Invalid(message) => Self::Invalid(message),
+            projection::Error::NotFound(message) => Self::NotFound(message),
+            projection::Error::WrongState(message) => Self::WrongState(message),
+            projection::Error::Unavailable(message) => Self::Unavailable(message),
+            projection::Error::Database(error) => Self::Database(error),
+        }
     }
 }
 
@@ -71,16 +86,5 @@ impl From<Error> for Status {
             }
         };
         Self::new(code, error.to_string())
-    }
-}
-
-/// Refuses a name that is too long to quote in a status, which travels as a header.
-pub fn check_length(what: &str, text: &str) -> Result<()> {
-    const MOST: usize = 512;
-    match text.len() {
-        ..=MOST => Ok(()),
-        length => Err(Error::Invalid(format!(
-            "{what} has {length} bytes, and may have {MOST}"
-        ))),
     }
 }

@@ -2,11 +2,9 @@
 
 use futures::StreamExt;
 use subcrew_bus::{Bus, Pause};
+use subcrew_projection::{BATCH, Projection};
 
-use crate::{
-    environments::Environments,
-    projection::{BATCH, Projection},
-};
+use crate::environments::Environments;
 
 /// Clears a projection whose last entry the log does not have, as when the log was replaced.
 pub async fn clear_if_foreign(bus: &Bus, projection: &Projection) -> anyhow::Result<()> {

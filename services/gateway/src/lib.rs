@@ -1,16 +1,13 @@
-//! The gateway: the gRPC API, the SQL projection of the log that it reads, and the web board.
+//! The gateway: the gRPC API, and who may call it. It keeps the projection up to date, and mounts the web board.
 //!
 //! It holds no rule. A write becomes a command to the schedulers, and a read shows what events say.
 //! It never appends to the log, and runs neither git nor an agent.
 
 mod access;
 mod api;
-mod board;
-mod database;
 mod environments;
 mod error;
 mod follow;
-mod projection;
 #[cfg(test)]
 mod tests;
 #[cfg(test)]
@@ -24,6 +21,7 @@ use std::{num::NonZeroU32, sync::Arc, time::Duration};
 use anyhow::{Context, Result};
 use subcrew_bus::Bus;
 use subcrew_host::Host;
+use subcrew_projection::{Projection, database::Database};
 use subcrew_proto::{
     DESCRIPTORS, MAX_MESSAGE_BYTES, admin_service_server::AdminServiceServer,
     issue_service_server::IssueServiceServer, subcrew_service_server::SubcrewServiceServer,
@@ -39,11 +37,8 @@ use tonic::{
 use access::{Access, Guard};
 use api::Api;
 use environments::Environments;
-use projection::Projection;
-pub use tls::{Tls, pem};
+pub use tls::Tls;
 
-/// The project whose log holds the tokens. No call can name it.
-const ACCESS: &str = "_access";
 /// The largest request that carries no plan: twice an issue's largest body.
 const MAX_SMALL_REQUEST_BYTES: usize = 8 << 20;
 
@@ -72,7 +67,7 @@ pub struct Settings {
 impl Settings {
     /// Waits for a database that is not up yet. Any other fault is left for [`serve`] to report.
     pub async fn await_database(&self) {
-        if let Ok(database) = database::Database::open(&self.database_url).await {
+        if let Ok(database) = Database::open(&self.database_url).await {
             database.close().await;
         }
     }
@@ -134,7 +129,12 @@ pub async fn serve(bus: Bus, settings: Settings, shutdown: CancellationToken) ->
             continue_trace(span, parent.unwrap_or_default())
         })
         .accept_http1(true)
-        .add_routes(board::beside(grpc, &settings.board_hosts, seal))
+        .add_routes(subcrew_web::mount(
+            grpc,
+            &settings.board_hosts,
+            seal,
+            MAX_SMALL_REQUEST_BYTES,
+        ))
         .serve_with_incoming_shutdown(incoming, shutdown.cancelled());
     let overdue = async {
         shutdown.cancelled().await;

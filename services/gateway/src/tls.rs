@@ -25,7 +25,7 @@ impl Tls {
 }
 
 /// A PEM file, without the byte-order mark that would hide its first block.
-pub fn pem(path: &Path) -> Result<String> {
+fn pem(path: &Path) -> Result<String> {
     let text = fs::read_to_string(path);
     let text = text.with_context(|| format!("cannot read {} as PEM text", path.display()))?;
     Ok(text.trim_start_matches('\u{feff}').into())

@@ -8,6 +8,7 @@ use std::{
 
 use futures::StreamExt;
 use subcrew_bus::{Backup, Bus, Copied, Streams};
+use subcrew_daemon::variables;
 use subcrew_proto::{self as pb, event::Kind};
 use tokio_util::sync::CancellationToken;
 
@@ -15,7 +16,6 @@ use crate::{
     error::{Error, Exit, Result, causes},
     signals,
     terminal::{self, Page, Tone},
-    variables,
 };
 
 #[derive(clap::Args)]

@@ -2,6 +2,8 @@
 
 use std::{fs, path::Path};
 
+use subcrew_client::{home::Home, order::Order, start};
+use subcrew_daemon::{NatsServer, Stack};
 use subcrew_proto as pb;
 
 use super::{plan::PlanArgs, run};
@@ -9,7 +11,6 @@ use crate::{
     error::{Error, Exit, Result},
     follow::{self, Watch},
     git::Git,
-    local::{Home, NatsServer, Stack},
     project::Repository,
     session::Session,
     signals,
@@ -82,11 +83,11 @@ async fn run_plan(
         yes: true,
         ..run::Args::default()
     };
-    let order = run::Order::plan(&plan, false)?;
-    let (project, request) = run::prepare(&args, &order, repository, true).await?;
+    let order = Order::plan(plan.load()?, false)?;
+    let (project, request) = start::prepare(&args.options(), &order, repository, true).await?;
     let mut session = Session::with(stack.start(home).await?.server(), project)?;
     let work = async {
-        let started = run::start(&mut session, request, repository).await?;
+        let started = start::start(&mut session, request, repository).await?;
         follow::until_still(&mut session, Watch::from_start(&started.run), true).await
     };
     stack.unless_failure(work).await?

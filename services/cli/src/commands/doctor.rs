@@ -1,13 +1,14 @@
 //! `doctor`. It starts no agent and no background process.
 
 use subcrew_agent::{Agent, Capabilities, Program};
+use subcrew_client::home::Home;
+use subcrew_daemon::NatsServer;
 use subcrew_proto::{self as pb, Word};
 use subcrew_sandbox::Kind;
 
 use crate::{
     error::{Error, Exit, Result},
     git::Git,
-    local::{Home, NatsServer},
     preflight::{self, Contained},
     project::Repository,
     server::Server,

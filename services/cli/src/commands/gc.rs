@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashSet};
 
 use serde_json::json;
+use subcrew_client::home::Home;
 use subcrew_host::Host;
 use subcrew_proto::{self as pb, event::Kind};
 use subcrew_worktree_manager::{FinishedRun, Freed, collect_garbage};
 
 use crate::{
     error::{Error, Exit, Result},
-    local::Home,
     server::Client,
     session::Session,
     terminal::{self, Page},

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use subcrew_client::order::{HandedOver, Order};
 use subcrew_proto::{Errand, HAND_OVER_FILE, MAX_HAND_OVER_BYTES};
 
-use super::run::{self, Allow, HandedOver, Order};
+use super::run::{self, Allow};
 use crate::{
     errand,
     error::{Error, Exit, Result},

@@ -16,7 +16,6 @@ pub mod plan;
 pub mod report;
 pub mod run;
 pub mod schedule;
-pub mod serve;
 pub mod settle;
 pub mod show;
 pub mod status;

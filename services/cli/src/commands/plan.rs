@@ -4,7 +4,8 @@ mod write;
 
 use std::path::PathBuf;
 
-use subcrew_plan::{Format, Options, Plan, Source, TaskState};
+use subcrew_client::order::{Loaded, has_work};
+use subcrew_plan::{Format, Options, Plan};
 
 use crate::{
     error::{Exit, Result},
@@ -48,31 +49,15 @@ pub struct PlanArgs {
     pub only: Vec<String>,
 }
 
-/// A plan, and what it was read from.
-pub struct Loaded {
-    pub source: Source,
-    pub options: Options,
-    pub plan: Plan,
-}
-
 impl PlanArgs {
     pub fn load(&self) -> Result<Loaded> {
         let options = Options {
             format: self.format,
             tag: self.tag.clone(),
-            only: self.only.iter().map(|key| key.trim().into()).collect(),
+            only: self.only.clone(),
         };
-        let source = subcrew_plan::load(&self.path)?;
-        Ok(Loaded {
-            plan: subcrew_plan::read(&source, &options)?,
-            source,
-            options,
-        })
+        Loaded::from_file(&self.path, options)
     }
-}
-
-pub fn has_work(plan: &Plan) -> bool {
-    plan.tasks.iter().any(|task| task.state == TaskState::Open)
 }
 
 pub async fn plan(command: Command) -> Result<Exit> {

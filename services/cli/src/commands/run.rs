@@ -1,29 +1,25 @@
 //! `run`: check everything that can be checked here, start the run, and follow it.
 
-mod order;
-
 use std::path::PathBuf;
 
+use subcrew_client::{
+    order::{Loaded, NOTHING_LEFT, Order, has_work},
+    start,
+};
 use subcrew_proto as pb;
-use subcrew_sandbox::Kind;
 
-use super::plan::{Loaded, PlanArgs, has_work};
+use super::plan::PlanArgs;
 use crate::{
     error::{Error, Exit, Result},
     follow::{self, Watch},
     git::Git,
-    preflight::{self, Contained},
-    project::{Project, Repository, utf8},
-    server::Server,
+    project::Repository,
     session::Session,
     signals,
     terminal::{self, Page, Tone},
     view,
 };
-pub use order::{HandedOver, Order};
 
-pub const NOTHING_LEFT: &str =
-    "Nothing is left to run: every task of the plan is finished or skipped.";
 const OF_A_PLAN: [&str; 5] = ["path", "format", "tag", "only", "parallelize"];
 
 #[derive(clap::Args, Default)]
@@ -67,6 +63,16 @@ pub struct Allow {
     pub classes: Vec<String>,
 }
 
+impl Args {
+    pub fn options(&self) -> start::Options {
+        start::Options {
+            config: self.config.clone(),
+            allow: self.allow.classes.clone(),
+            accept_plan: self.yes,
+        }
+    }
+}
+
 fn risk_class(typed: &str) -> Result<String, String> {
     let class = typed.trim().to_lowercase().replace('_', "-");
     subcrew_analysis::risks::RiskClass::parse(&class).and(Ok(class))
@@ -74,7 +80,7 @@ fn risk_class(typed: &str) -> Result<String, String> {
 
 pub async fn run(args: Args) -> Result<Exit> {
     let order = match (&args.plan, &args.root) {
-        (Some(plan), _) => Order::plan(plan, args.parallelize)?,
+        (Some(plan), _) => Order::plan(plan.load()?, args.parallelize)?,
         (_, Some(root)) => Order::root(root)?,
         _ => Order::goal(args.goal.as_deref().unwrap_or_default(), false)?,
     };
@@ -113,155 +119,13 @@ pub async fn launch(
     repository: &Repository,
 ) -> Result<(Session, pb::StartRunResponse)> {
     let start = async {
-        let (mut session, request) = connect(args, order, repository).await?;
-        let started = start(&mut session, request, repository).await?;
+        let (mut session, request) = start::connect(&args.options(), order, repository).await?;
+        let started = start::start(&mut session, request, repository).await?;
         Ok((session, started))
     };
     let interrupted = Error::interrupted("Interrupted.")
         .hint("`subcrew status` shows whether the run had started");
     signals::interruptible(start, interrupted).await
-}
-
-/// The request, and a session to send it in.
-pub async fn connect(
-    args: &Args,
-    order: &Order,
-    repository: &Repository,
-) -> Result<(Session, pb::StartRunRequest)> {
-    let server = Server::configured()?;
-    let (project, request) = prepare(args, order, repository, server.is_none()).await?;
-    let session = match server {
-        Some(server) => Session::with(server, project)?,
-        None => Session::local(project).await?,
-    };
-    Ok((session, request))
-}
-
-/// Makes the request, or finds why the run could not work. `local`: it would run on this machine.
-pub async fn prepare(
-    args: &Args,
-    order: &Order,
-    repository: &Repository,
-    local: bool,
-) -> Result<(Project, pb::StartRunRequest)> {
-    repository.git.version()?;
-    let root = repository.root()?;
-    let base = preflight::repository(repository)?;
-    preflight::filters(repository, local)?;
-    let settings = match order.may_write_code() {
-        true => repository.settings(args.config.as_deref())?,
-        false => repository.settings_for_reading(args.config.as_deref())?,
-    };
-    let mut config = settings.config;
-    preflight::prompts(&config)?;
-
-    let mut warnings = order.warnings();
-    warnings.extend(preflight::spend_cap(&config, &order.roles()));
-    if local {
-        preflight::agent_scripts(&mut config, &root)?;
-        if order.may_write_code() {
-            preflight::first_program(&config)?;
-        }
-        warnings.extend(preflight::left_behind(&config, repository, &root));
-    }
-    let mut workspace = config.workspace.take().unwrap_or_default();
-    let configured = |key, default: &str| {
-        let value = repository.git.find(&["config", "--get", key]);
-        value.unwrap_or_else(|| default.into())
-    };
-    workspace.author_name = configured("user.name", "subcrew");
-    workspace.author_email = configured("user.email", "subcrew@localhost");
-    let mut environment = Vec::new();
-    let project = if local {
-        for role in order.roles() {
-            preflight::agent(&config, role)?;
-        }
-        preflight::copied_files(&workspace, &root)?;
-        warnings.extend(preflight::submodules(repository, &root));
-        warnings.extend(preflight::readable_paths(&workspace, &root));
-        let contained = preflight::sandbox(workspace.sandbox()).await?;
-        if let Contained::Not(warning) = &contained {
-            warnings.push(warning.clone());
-        }
-        workspace.checkout = utf8(&root)?;
-        workspace.shared = repository.shared()?;
-        workspace.ignored = repository.own_ignores();
-        workspace.untracked = preflight::untracked(&workspace, &config.check, repository);
-        if !matches!(contained, Contained::By(Kind::Bubblewrap)) {
-            preflight::named_folders(&workspace, &config.check)?;
-        }
-        environment = crate::variables::for_checks(repository, &config.check);
-        repository.local_project()?
-    } else {
-        if !std::mem::take(&mut workspace.copy).is_empty() {
-            warnings.push("`copy` is ignored: a cluster cannot read this checkout".into());
-        }
-        let beside = workspace
-            .readable
-            .extract_if(.., |path| !path.starts_with('/'));
-        warnings.extend(beside.map(|path| {
-            format!("{path} in `sandbox.readable` is ignored: a cluster cannot read this checkout")
-        }));
-        let project = repository.cluster_project(settings.remote)?;
-        let needed = match order {
-            Order::HandOver(over) => &over.says.head,
-            _ => &base,
-        };
-        crate::remote::check_base(&repository.git, &project.remote, needed)?;
-        project
-    };
-    config.workspace = Some(workspace);
-    warnings.iter().for_each(terminal::warn);
-    if local {
-        preflight::withheld(&config)
-            .into_iter()
-            .for_each(terminal::say);
-    }
-
-    let request = pb::StartRunRequest {
-        remote: project.remote.clone(),
-        base: match order {
-            Order::HandOver(over) => over.base.clone(),
-            _ => base,
-        },
-        allow: args.allow.classes.clone(),
-        config: Some(config),
-        accept_plan: args.yes,
-        environment,
-        ..order.request()
-    };
-    Ok((project, request))
-}
-
-pub async fn start(
-    session: &mut Session,
-    mut request: pb::StartRunRequest,
-    repository: &Repository,
-) -> Result<pb::StartRunResponse> {
-    request.write = session.write();
-    let unseen = preflight::uncommitted(&request, repository);
-    let (title, base) = (request.title.clone(), request.base.clone());
-    let ordered = match &request.plan {
-        Some(_) if !request.inherited_head.is_empty() => "hand-over",
-        Some(_) => "plan",
-        None if request.root.is_empty() => "goal",
-        None => "graph",
-    };
-    let started = session
-        .call(request, async |c, r| c.start_run(r).await)
-        .await?;
-    let (run, base) = (&started.run, view::short(&base));
-    if started.attached {
-        terminal::say(format!(
-            "Attached to {run}, this {ordered}'s unfinished run. It keeps the base and the \
-             configuration that it started with; to start afresh, `subcrew cancel {run}` first."
-        ));
-        return Ok(started);
-    }
-    let line = format!("Started run {run} from {base}: {title}");
-    terminal::note(Page::new().line(Tone::Strong, line.trim_end_matches([':', ' '])));
-    unseen.iter().for_each(terminal::warn);
-    Ok(started)
 }
 
 async fn detach(

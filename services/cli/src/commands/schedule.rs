@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
+use subcrew_client::order::{Order, has_work};
 use subcrew_proto as pb;
 
 use super::{
-    plan::{PlanArgs, has_work},
-    run::{self, Allow, Order},
+    plan::PlanArgs,
+    run::{self, Allow},
 };
 use crate::{
     error::{Error, Exit, Result},
@@ -93,7 +94,7 @@ pub async fn schedule(command: Command) -> Result<Exit> {
 
 async fn add(args: Add) -> Result<()> {
     let order = match &args.plan {
-        Some(plan) => Order::plan(plan, false)?,
+        Some(plan) => Order::plan(plan.load()?, false)?,
         None => Order::goal(args.goal.as_deref().unwrap_or_default(), false)?,
     };
     if matches!(&order, Order::Plan { loaded, .. } if !has_work(&loaded.plan)) {
@@ -116,7 +117,8 @@ async fn add(args: Add) -> Result<()> {
         config: args.config,
         ..run::Args::default()
     };
-    let (mut session, start) = run::connect(&options, &order, &repository).await?;
+    let (mut session, start) =
+        subcrew_client::start::connect(&options.options(), &order, &repository).await?;
     if Remote::of(&repository, &session)?.tip(&branch)?.is_none() {
         return Err(
             Error::usage(format!("{} has no branch {branch}", session.remote()))

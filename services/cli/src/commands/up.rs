@@ -1,8 +1,9 @@
 //! `up` and `down`.
 
+use subcrew_client::{home::Home, local};
+
 use crate::{
     error::{Exit, Result},
-    local::{self, Home},
     terminal::{self, Page, Tone},
 };
 
@@ -18,7 +19,7 @@ pub struct Args {
 
 pub async fn up(args: Args) -> Result<Exit> {
     if args.foreground {
-        local::serve(args.background).await?;
+        subcrew_daemon::serve_all(args.background).await?;
     } else {
         let home = Home::locate()?;
         let (pid, home) = (local::ensure(&home).await?.pid, home.path().display());

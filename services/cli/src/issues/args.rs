@@ -1,11 +1,10 @@
 //! The arguments. A flag's value may begin with a dash, and the last of a repeated flag wins.
 
 use clap::{Args, Subcommand, ValueEnum};
-use subcrew_proto::{Link, Outcome, Status, Word};
+use subcrew_client::issues::{USUAL_LIMIT, limit, link, outcome, parent, priority, status};
+use subcrew_proto::{Link, Outcome, Status};
 
 use super::output::Output;
-
-const USUAL_LIMIT: &str = "20";
 
 #[derive(Args)]
 #[command(
@@ -206,7 +205,7 @@ pub struct Ready {
 #[derive(Args)]
 pub struct Limit<const MOST: u32> {
     /// At most this many
-    #[arg(long, value_parser = limit::<MOST>, default_value = USUAL_LIMIT, allow_hyphen_values = true)]
+    #[arg(long, value_parser = limit::<MOST>, default_value_t = USUAL_LIMIT, allow_hyphen_values = true)]
     limit: u32,
     /// With no limit
     #[arg(long, conflicts_with = "limit")]
@@ -214,11 +213,6 @@ pub struct Limit<const MOST: u32> {
 }
 
 impl<const MOST: u32> Limit<MOST> {
-    pub fn new(given: Option<u32>) -> Result<Self, String> {
-        let limit = limit::<MOST>(&given.map_or(USUAL_LIMIT.into(), |n| n.to_string()))?;
-        Ok(Self { limit, all: false })
-    }
-
     /// As the gateway takes it.
     pub fn number(&self) -> u32 {
         if self.all { 0 } else { self.limit }
@@ -270,7 +264,7 @@ pub struct Read {
     /// Any text; an issue's topic is issue:ID
     pub topic: String,
     /// At most this many
-    #[arg(long, value_parser = limit::<200>, default_value = USUAL_LIMIT, allow_hyphen_values = true)]
+    #[arg(long, value_parser = limit::<200>, default_value_t = USUAL_LIMIT, allow_hyphen_values = true)]
     pub limit: u32,
 }
 
@@ -281,51 +275,4 @@ pub struct Topics {
     pub prefix: Option<String>,
     #[command(flatten)]
     pub limit: Limit<200>,
-}
-
-fn one_of<T: Word>(what: &str, choices: &[T], text: &str) -> Result<T, String> {
-    let found = choices.iter().find(|choice| choice.word() == text.trim());
-    found.copied().ok_or_else(|| {
-        let words: Vec<_> = choices.iter().map(|choice| choice.word()).collect();
-        format!("invalid {what}: {text} (give one of {})", words.join(", "))
-    })
-}
-
-pub fn status(text: &str) -> Result<Status, String> {
-    use Status::{Closed, InProgress, Open};
-    one_of("status", &[Open, InProgress, Closed], text)
-}
-
-pub fn outcome(text: &str) -> Result<Outcome, String> {
-    use Outcome::{Expanded, Failure, NeedsWork, Skipped, Success};
-    one_of(
-        "outcome",
-        &[Success, Failure, NeedsWork, Expanded, Skipped],
-        text,
-    )
-}
-
-pub fn link(text: &str) -> Result<Link, String> {
-    one_of("dep type", &[Link::Blocks, Link::Parent], text)
-}
-
-/// An empty one is a script's unset variable, and would make an issue outside its graph.
-pub fn parent(text: &str) -> Result<String, &'static str> {
-    match text.is_empty() {
-        true => Err("missing issue id after --parent"),
-        false => Ok(text.into()),
-    }
-}
-
-fn up_to(what: &str, most: u32, text: &str) -> Result<u32, String> {
-    let number = text.trim().parse().ok().filter(|n| (1..=most).contains(n));
-    number.ok_or_else(|| format!("{what} must be 1-{most}"))
-}
-
-fn priority(text: &str) -> Result<u32, String> {
-    up_to("priority", 5, text)
-}
-
-fn limit<const MOST: u32>(text: &str) -> Result<u32, String> {
-    up_to("limit", MOST, text)
 }

@@ -16,12 +16,7 @@ pub async fn post(session: &mut Session, output: Output, args: Post) -> Result<R
         body: args.message,
         author: args.author,
     };
-    let request = pb::CreateMessageRequest {
-        write: session.write(),
-        post: Some(post),
-    };
-    let posted = session.call_issues(request, async |c, r| c.create_message(r).await);
-    let message = posted.await?.message.unwrap_or_default();
+    let message = session.post_message(post).await?;
     let (topic, author, at) = (&message.topic, &message.author, minute(message.created_ms));
     let line = format!(
         "posted: {topic} by {author} at {at} \"{}\"",
@@ -31,16 +26,8 @@ pub async fn post(session: &mut Session, output: Output, args: Post) -> Result<R
 }
 
 pub async fn read(session: &mut Session, output: Output, args: Read) -> Result<Reply> {
-    let request = pb::ListMessagesRequest {
-        project: session.project(),
-        topic: args.topic,
-        limit: args.limit,
-        page_token: String::new(),
-    };
-    let found = session.call_issues(request, async |c, r| c.list_messages(r).await);
-    let pb::ListMessagesResponse {
-        topic, messages, ..
-    } = found.await?;
+    let found = session.list_messages(args.topic, args.limit).await?;
+    let (topic, messages) = (found.topic, found.messages);
     // Messages are shown whole and indented, so that none can pass for another's heading.
     let page = || {
         let mut page = text::line(format!(
@@ -64,14 +51,8 @@ pub async fn read(session: &mut Session, output: Output, args: Read) -> Result<R
 }
 
 pub async fn topics(session: &mut Session, output: Output, args: Topics) -> Result<Reply> {
-    let request = pb::ListTopicsRequest {
-        project: session.project(),
-        prefix: args.prefix.unwrap_or_default(),
-        limit: args.limit.number(),
-        page_token: String::new(),
-    };
-    let found = session.call_issues(request, async |c, r| c.list_topics(r).await);
-    let topics = found.await?.topics;
+    let prefix = args.prefix.unwrap_or_default();
+    let topics = session.list_topics(prefix, args.limit.number()).await?;
     let row = |topic: &pb::Topic| {
         let (name, last) = (topic.topic.clone(), topic.last_ms);
         [name, topic.messages.to_string(), minute(last), age(last)]

@@ -4,11 +4,12 @@
 pub mod args;
 mod forum;
 mod graph;
-mod json;
 mod output;
 mod reads;
 mod text;
 mod writes;
+
+use subcrew_client::view::records as json;
 
 use crate::{
     error::{Exit, Result},
@@ -16,8 +17,8 @@ use crate::{
 };
 pub use args::{Forum, Issues};
 use args::{ForumCommand, IssueCommand};
-use output::Reply;
-pub use output::{Output, refuse_arguments};
+pub use output::refuse_arguments;
+use output::{Output, Reply};
 
 pub async fn issues(Issues { command, output }: Issues) -> Exit {
     let reply = async {
@@ -38,7 +39,7 @@ pub async fn forum(Forum { command, output }: Forum) -> Exit {
 }
 
 impl IssueCommand {
-    pub async fn execute(self, session: &mut Session, out: Output) -> Result<Reply> {
+    async fn execute(self, session: &mut Session, out: Output) -> Result<Reply> {
         match self {
             Self::Create(args) => writes::create(session, out, args).await,
             Self::Update(args) => writes::update(session, out, args).await,
@@ -59,7 +60,7 @@ impl IssueCommand {
 }
 
 impl ForumCommand {
-    pub async fn execute(self, session: &mut Session, out: Output) -> Result<Reply> {
+    async fn execute(self, session: &mut Session, out: Output) -> Result<Reply> {
         match self {
             Self::Post(args) => forum::post(session, out, args).await,
             Self::Read(args) => forum::read(session, out, args).await,

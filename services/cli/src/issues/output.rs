@@ -37,23 +37,7 @@ pub enum Reply {
     Faults(Value),
 }
 
-impl Reply {
-    pub fn into_json(self) -> Value {
-        match self {
-            Self::Text(page) => page.render(false).into(),
-            Self::Json(value) | Self::Faults(value) => value,
-        }
-    }
-}
-
 impl Output {
-    pub const JSON: Self = Self {
-        json: true,
-        pretty: false,
-        compact: false,
-        _heartbeat: false,
-    };
-
     pub fn is_json(self) -> bool {
         self.json && !self.compact
     }

@@ -1,6 +1,5 @@
 //! The commands that only look at issues.
 
-use serde_json::{Value, json};
 use subcrew_proto::{self as pb, IssueOrder};
 
 use super::{
@@ -12,12 +11,7 @@ use super::{
 use crate::{error::Result, session::Session, terminal::Page};
 
 pub async fn get(session: &mut Session, output: Output, issue: String) -> Result<Reply> {
-    let request = pb::GetIssueRequest {
-        project: session.project(),
-        issue,
-    };
-    let found = session.call_issues(request, async |c, r| c.get_issue(r).await);
-    let issue = found.await?.issue.unwrap_or_default();
+    let issue = session.get_issue(issue).await?;
     output.show(|| json::issue(&issue), || text::issue(&issue))
 }
 
@@ -28,12 +22,10 @@ async fn show(
     page: fn(&[pb::Issue]) -> Page,
 ) -> Result<Reply> {
     let request = pb::ListIssuesRequest {
-        project: session.project(),
         omit_bodies: !output.is_json(),
         ..filter
     };
-    let found = session.call_issues(request, async |c, r| c.list_issues(r).await);
-    let issues = found.await?.issues;
+    let issues = session.list_issues(request).await?;
     output.show(|| json::issues(&issues), || page(&issues))
 }
 
@@ -89,23 +81,12 @@ pub async fn tree(
 }
 
 pub async fn validate(session: &mut Session, issue: String, strict: bool) -> Result<Reply> {
-    let request = pb::ValidateIssueRequest {
-        project: session.project(),
-        issue,
-        strict,
-    };
-    let answer = session.call_issues(request, async |c, r| c.validate_issue(r).await);
-    let answer = answer.await?;
-    let found = answer.validation.unwrap_or_default();
-    let mut record =
-        json!({ "root_id": answer.issue, "is_final": found.is_final, "reason": found.reason });
-    if strict {
-        let faults = found.faults.iter();
-        record["faults"] =
-            Value::from_iter(faults.map(|f| json!({ "node": f.node, "fault": f.fault })));
-    }
-    Ok(match found.faults.is_empty() {
-        true => Reply::Json(record),
-        false => Reply::Faults(record),
-    })
+    let answer = session.validate_issue(issue, strict).await?;
+    let record = json::validation(&answer, strict);
+    Ok(
+        match answer.validation.unwrap_or_default().faults.is_empty() {
+            true => Reply::Json(record),
+            false => Reply::Faults(record),
+        },
+    )
 }

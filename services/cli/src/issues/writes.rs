@@ -11,8 +11,7 @@ use super::{
 };
 use crate::{error::Result, session::Session};
 
-fn show(output: Output, verb: &str, issue: Option<pb::Issue>, fields: &[&str]) -> Result<Reply> {
-    let issue = issue.unwrap_or_default();
+fn show(output: Output, verb: &str, issue: pb::Issue, fields: &[&str]) -> Result<Reply> {
     output.show(
         || json::issue(&issue),
         || text::written(verb, &issue, fields),
@@ -35,12 +34,7 @@ pub async fn create(session: &mut Session, output: Output, args: Create) -> Resu
         .concat(),
         priority: args.priority.unwrap_or_default(),
     };
-    let request = pb::CreateIssueRequest {
-        write: session.write(),
-        create: Some(create),
-    };
-    let created = session.call_issues(request, async |c, r| c.create_issue(r).await);
-    show(output, "created", created.await?.issue, &[])
+    show(output, "created", session.create_issue(create).await?, &[])
 }
 
 pub async fn update(session: &mut Session, output: Output, args: Update) -> Result<Reply> {
@@ -66,46 +60,35 @@ pub async fn update(session: &mut Session, output: Output, args: Update) -> Resu
         add_tags: args.add_tag,
         remove_tags: args.remove_tag,
     };
-    let request = pb::UpdateIssueRequest {
-        write: session.write(),
-        edit: Some(edit),
-    };
-    let updated = session.call_issues(request, async |c, r| c.update_issue(r).await);
     let fields: Vec<_> = fields.into_iter().flatten().collect();
-    show(output, "updated", updated.await?.issue, &fields)
+    show(
+        output,
+        "updated",
+        session.update_issue(edit).await?,
+        &fields,
+    )
 }
 
 pub async fn claim(session: &mut Session, output: Output, issue: String) -> Result<Reply> {
-    let request = pb::ClaimIssueRequest {
-        write: session.write(),
-        issue,
-    };
-    let claimed = session.call_issues(request, async |c, r| c.claim_issue(r).await);
-    show(output, "claimed", claimed.await?.issue, &[])
+    show(output, "claimed", session.claim_issue(issue).await?, &[])
 }
 
 pub async fn open(session: &mut Session, output: Output, issue: String) -> Result<Reply> {
-    let request = pb::OpenIssueRequest {
-        write: session.write(),
-        issue,
-    };
-    let opened = session.call_issues(request, async |c, r| c.open_issue(r).await);
-    show(output, "opened", opened.await?.issue, &[])
+    show(output, "opened", session.open_issue(issue).await?, &[])
 }
 
 pub async fn close(
     session: &mut Session,
     output: Output,
-    issue: String,
+    id: String,
     outcome: Outcome,
 ) -> Result<Reply> {
-    let request = pb::CloseIssueRequest {
-        write: session.write(),
-        issue,
-        outcome: outcome.into(),
-    };
-    let closed = session.call_issues(request, async |c, r| c.close_issue(r).await);
-    show(output, "closed", closed.await?.issue, &[])
+    show(
+        output,
+        "closed",
+        session.close_issue(id, outcome).await?,
+        &[],
+    )
 }
 
 pub async fn link(
@@ -120,22 +103,12 @@ pub async fn link(
         target: edge.dst,
         remove,
     };
-    let request = pb::LinkIssuesRequest {
-        write: session.write(),
-        link: Some(link),
-    };
-    let linked = session.call_issues(request, async |c, r| c.link_issues(r).await);
-    let pb::LinkIssuesResponse {
-        source,
-        target,
-        unchanged,
-    } = linked.await?;
-    let (ok, link) = (!(remove && unchanged), edge.link.word());
+    let linked = session.link_issues(link.clone()).await?;
+    let record = json::edge(&link, &linked);
     let verb = if remove { "removed" } else { "added" };
-    output.show(
-        || json!({ "ok": ok, "src": source, "type": link, "dst": target }),
-        || text::line(format!("dep {verb}: {source} {link} {target} ok={ok}")),
-    )
+    let (source, link, target) = (linked.source, edge.link.word(), linked.target);
+    let line = format!("dep {verb}: {source} {link} {target} ok={}", record["ok"]);
+    output.show(|| record, || text::line(line))
 }
 
 pub async fn token(session: &mut Session, output: Output, issue: String) -> Result<Reply> {

@@ -9,8 +9,9 @@ mod page;
 use std::io::{self, IsTerminal, Write};
 
 use console::Term;
+use subcrew_client::notice::Notice;
 
-use crate::error::{Error, Exit, Result};
+use crate::error::{Error, Exit, Kind, Result};
 pub use input::{ask, ask_text, forget_typed, is_attended};
 pub use page::{Cell, Page, Tone};
 
@@ -55,6 +56,27 @@ pub fn warn(text: impl AsRef<str>) {
     note(Page::new().labelled(Tone::Warning, "warning: ", text.as_ref()));
 }
 
+pub fn show_notice(notice: Notice, text: &str) {
+    match notice {
+        Notice::Heading => note(Page::new().line(Tone::Strong, text)),
+        Notice::Info => say(text),
+        Notice::Warning => warn(text),
+    }
+}
+
+pub fn error_page(error: &Error) -> Page {
+    let mut page = Page::new();
+    match error.kind {
+        Kind::ClosedPipe => &mut page,
+        Kind::Interrupted => page.blank().block(0, &error.cause),
+        Kind::Usage | Kind::Failed => page.labelled(Tone::Bad, "error: ", &error.cause),
+    };
+    for hint in &error.hints {
+        page.labelled(Tone::Command, "hint: ", hint);
+    }
+    page
+}
+
 /// The columns that a result's line may take.
 pub fn width() -> usize {
     let size = Term::stdout().size_checked();
@@ -95,6 +117,16 @@ fn escaped(json: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn an_error_shows_its_whole_chain_and_its_hints() {
+        let error = anyhow::anyhow!("really").context("disk full\nreally");
+        let error = super::Error::from(error.context("cannot save"));
+        assert_eq!(
+            super::error_page(&error.hint("make room")).plain(),
+            "error: cannot save: disk full\n       really\nhint: make room\n"
+        );
+    }
+
     #[test]
     fn json_keeps_its_value_and_shows_no_control_character() {
         let value = serde_json::json!("a\u{1b}[2J\u{9b}\u{7f}\u{202e}é");

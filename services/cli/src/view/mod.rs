@@ -3,16 +3,14 @@
 mod ask;
 mod ending;
 mod event;
-pub mod json;
 mod node;
 mod plan;
 mod progress;
 mod proof;
 mod report;
 pub mod schedules;
+mod standing;
 mod status;
-mod waits;
-mod words;
 
 pub use ask::question;
 pub use ending::ending;
@@ -22,7 +20,10 @@ pub use plan::plan;
 pub use progress::Progress;
 pub use proof::Verified;
 pub use report::{has_only_planned, report};
+use standing::standing;
 pub use status::status;
+pub use subcrew_client::view::json;
+use subcrew_client::view::{waits, words};
 pub use words::{counted, duration, short, time};
 
 #[cfg(test)]

@@ -4,7 +4,10 @@ use std::collections::HashMap;
 
 use subcrew_proto::{self as pb, Verdict, Word, event::Kind};
 
-use super::words::{counted, duration, short, spending, standing};
+use super::{
+    standing,
+    words::{counted, duration, short, spending},
+};
 use crate::terminal::{Page, Tone};
 
 /// The end of a red check's output.

@@ -4,7 +4,10 @@ mod evidence;
 
 use subcrew_proto::{self as pb, RunState, Word};
 
-use super::words::{cost, duration, short, standing, tokens, totals};
+use super::{
+    standing,
+    words::{cost, duration, short, tokens, totals},
+};
 use evidence::Evidence;
 
 /// The run was `plan write`'s, so its plan is all that it has to show.

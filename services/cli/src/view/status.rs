@@ -6,8 +6,9 @@ use subcrew_proto::{self as pb, Activity, Outcome, Stage};
 
 use super::{
     ending::{headline, next_steps},
+    standing,
     waits::Waits,
-    words::{cost, duration, handle, standing, tokens, totals},
+    words::{cost, duration, handle, tokens, totals},
 };
 use crate::terminal::{Cell, Page, Tone};
 

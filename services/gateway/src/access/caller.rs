@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
+use subcrew_projection::Issued;
 use subcrew_proto::{self as pb, TokenRole, Word};
 
 use super::needs::Need;
-use crate::{
-    error::{Error, Result},
-    projection::Issued,
-};
+use crate::error::{Error, Result};
 
 #[derive(Clone, Debug)]
 pub enum Caller {

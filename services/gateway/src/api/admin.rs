@@ -1,6 +1,7 @@
 //! `AdminService`.
 
 use subcrew_bus::{HeldJob, HostState, WorkerState};
+use subcrew_projection::{BATCH, Page};
 use subcrew_proto::{self as pb, admin_service_server::AdminService, command::Kind};
 use tonic::Request;
 
@@ -8,7 +9,6 @@ use super::{Api, Reply, Responses, Sink, command::Write, tokens};
 use crate::{
     access::admit,
     error::{Error, Result, check_length},
-    projection::{BATCH, Page},
 };
 
 #[tonic::async_trait]

@@ -1,12 +1,12 @@
 //! A call on its way to the schedulers.
 
+use subcrew_projection::{Found, Snapshot};
 use subcrew_proto::{self as pb, command::Kind};
 
 use super::{Api, check_project};
 use crate::{
     access::Caller,
     error::{Error, Result, check_length},
-    projection::{Found, Snapshot},
 };
 
 /// A write that is valid and has an id.
@@ -58,20 +58,20 @@ impl<'a> Write<'a> {
         })
     }
 
+    pub async fn read(&self) -> Result<Snapshot> {
+        self.api.read(&self.project).await
+    }
+
     pub async fn resolve_run(&self, run: &str) -> Result<String> {
-        self.api.read(&self.project).await?.resolve_run(run).await
+        Ok(self.read().await?.resolve_run(run).await?)
     }
 
     pub async fn resolve_node(&self, node: &str) -> Result<Found> {
-        self.api.read(&self.project).await?.resolve_node(node).await
+        Ok(self.read().await?.resolve_node(node).await?)
     }
 
     pub async fn resolve_issue(&self, issue: &str) -> Result<String> {
-        self.api
-            .read(&self.project)
-            .await?
-            .resolve_issue(issue)
-            .await
+        Ok(self.read().await?.resolve_issue(issue).await?)
     }
 
     /// A scheduler's answer.
@@ -105,9 +105,10 @@ impl<'a> Write<'a> {
 
     /// The project, with the accepted command in it.
     pub async fn after(&self, accepted: &pb::Accepted) -> Result<Snapshot> {
-        let projection = &self.api.projection;
-        projection
-            .snapshot_from(&self.project, accepted.position)
-            .await
+        let snapshot = self
+            .api
+            .projection
+            .snapshot_from(&self.project, accepted.position);
+        Ok(snapshot.await?)
     }
 }

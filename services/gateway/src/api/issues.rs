@@ -1,5 +1,6 @@
 //! `IssueService`.
 
+use subcrew_projection::Page;
 use subcrew_proto::{self as pb, command::Kind, issue_service_server::IssueService};
 use tonic::Request;
 
@@ -7,7 +8,6 @@ use super::{Api, Reply, command::Write};
 use crate::{
     access::{admit, mint},
     error::{Error, Result},
-    projection::Page,
 };
 
 /// Each tag of a filter is a query.
@@ -28,7 +28,7 @@ impl Write<'_> {
     async fn issue_after(&self, accepted: &pb::Accepted, id: &str) -> Result<Option<pb::Issue>> {
         let projection = &self.api.projection;
         let issue = projection.issue_after(&self.project, id, accepted.position);
-        issue.await.map(Some)
+        Ok(Some(issue.await?))
     }
 }
 
@@ -139,11 +139,7 @@ impl IssueService for Api {
         self.reply(async {
             let write = Write::new(self, caller, request.write)?;
             let post = request.post.unwrap_or_default();
-            let topic = self
-                .read(&write.project)
-                .await?
-                .resolve_topic(&post.topic)
-                .await?;
+            let topic = write.read().await?.resolve_topic(&post.topic).await?;
             let post = pb::PostMessage {
                 topic: topic.clone(),
                 ..post
@@ -256,7 +252,7 @@ impl IssueService for Api {
         self.reply(async {
             let mut snapshot = self.read(&request.project).await?;
             let topic = match snapshot.resolve_topic(&request.topic).await {
-                Err(Error::NotFound(_)) => request.topic.trim().into(),
+                Err(subcrew_projection::Error::NotFound(_)) => request.topic.trim().into(),
                 resolved => resolved?,
             };
             let page = Page::new(request.limit, &request.page_token)?;

@@ -13,6 +13,7 @@ mod writes;
 use std::sync::Arc;
 
 use subcrew_bus::Bus;
+use subcrew_projection::{ACCESS, Projection, Snapshot};
 use subcrew_proto::{self as pb, subcrew_service_server::SubcrewService};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
@@ -20,11 +21,9 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
 use crate::{
-    ACCESS,
     access::{Access, admit},
     environments::Environments,
     error::{Error, Result, check_length},
-    projection::{Projection, Snapshot},
 };
 
 /// The most bytes of a blob or a transcript in one response.
@@ -66,13 +65,13 @@ impl Api {
     async fn read(&self, project: &str) -> Result<Snapshot> {
         check_project(project)?;
         let position = self.bus.last_position(project).await.map_err(Error::bus)?;
-        self.projection.snapshot_from(project, position).await
+        Ok(self.projection.snapshot_from(project, position).await?)
     }
 
     /// The same for what spans projects.
     async fn read_all(&self) -> Result<Snapshot> {
         let position = self.bus.log_end().await.map_err(Error::bus)?;
-        self.projection.snapshot_from(ACCESS, position).await
+        Ok(self.projection.snapshot_from(ACCESS, position).await?)
     }
 
     async fn until_shutdown<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
@@ -258,10 +257,8 @@ impl SubcrewService for Api {
     ) -> Reply<Self::ReadTranscriptStream> {
         let mut request = admit(call)?.1;
         let node = async {
-            self.read(&request.project)
-                .await?
-                .resolve_node(&request.node)
-                .await
+            let mut snapshot = self.read(&request.project).await?;
+            Ok(snapshot.resolve_node(&request.node).await?)
         };
         request.node = self.until_shutdown(node).await?.id;
         Ok(self.stream(|api, sink| transcript::send(api, request, sink)))

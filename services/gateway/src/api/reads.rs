@@ -2,13 +2,11 @@
 
 use std::time::Duration;
 
+use subcrew_projection::Page;
 use subcrew_proto as pb;
 
 use super::{Api, CHUNK, Sink};
-use crate::{
-    error::{Error, Result},
-    projection::Page,
-};
+use crate::error::{Error, Result};
 
 /// The least time between two pictures of a watched run. What happens in it is sent as one.
 const COALESCE: Duration = Duration::from_millis(20);

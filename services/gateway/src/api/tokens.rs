@@ -1,13 +1,12 @@
 //! Calls that issue, list and revoke tokens.
 
+use subcrew_projection::{ACCESS, Issued, Page, Snapshot, token_id};
 use subcrew_proto::{self as pb, command::Kind};
 
 use super::{Api, check_project, command::Write};
 use crate::{
-    ACCESS,
     access::{Caller, mint},
     error::{Error, Result, check_length},
-    projection::{Issued, Page, Snapshot, token_id},
 };
 
 async fn find(mut snapshot: Snapshot, id: &str) -> Result<Issued> {

@@ -1,13 +1,11 @@
 //! A node's transcripts, turn by turn: from their blobs, or live where there is none.
 
 use futures::StreamExt;
+use subcrew_projection::Turn;
 use subcrew_proto::{self as pb, Outcome, RunState};
 
 use super::{Api, CHUNK, Sink};
-use crate::{
-    error::{Error, Result},
-    projection::Turn,
-};
+use crate::error::{Error, Result};
 
 struct Reader {
     api: Api,

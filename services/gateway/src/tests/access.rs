@@ -4,6 +4,7 @@ use std::{
 };
 
 use prost::Message;
+use subcrew_projection::ACCESS;
 use subcrew_proto::{
     self as pb, TokenRole, admin_service_client::AdminServiceClient, event::Kind,
     issue_service_client::IssueServiceClient,
@@ -11,7 +12,7 @@ use subcrew_proto::{
 use tonic::{Code, Request, client::Grpc};
 
 use super::{rig::Rig, story::*};
-use crate::{ACCESS, access::mint};
+use crate::access::mint;
 
 const OWN: &str = "the gateway's own";
 

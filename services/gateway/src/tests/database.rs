@@ -2,13 +2,11 @@
 
 use futures::{StreamExt, stream};
 use subcrew_bus::Logged;
+use subcrew_projection::{Page, Projection};
 use subcrew_proto::{self as pb, Outcome, Role, Stage, event::Kind};
 
 use super::{rig::Rig, story::*};
-use crate::{
-    follow::clear_if_foreign,
-    projection::{Page, Projection},
-};
+use crate::follow::clear_if_foreign;
 
 fn posted(topic: &str, body: &str) -> pb::Event {
     let message = pb::MessagePosted {

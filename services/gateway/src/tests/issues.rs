@@ -1,7 +1,7 @@
+use subcrew_projection::Page;
 use subcrew_proto::{self as pb, IssueOrder, event::Kind};
 
 use super::story::*;
-use crate::projection::Page;
 
 fn by_hand(id: &str, parent: &str, tags: &[&str]) -> pb::Event {
     let created = pb::NodeCreated {

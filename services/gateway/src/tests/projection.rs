@@ -1,10 +1,10 @@
 use std::fs;
 
 use subcrew_bus::Logged;
+use subcrew_projection::Projection;
 use subcrew_proto::{self as pb, Activity, Outcome, Role, RunState, Stage, event::Kind};
 
 use super::story::*;
-use crate::projection::Projection;
 
 fn used(node: &str, input_tokens: u64, cost_usd: Option<f64>) -> pb::Event {
     let usage = Some(pb::Usage {

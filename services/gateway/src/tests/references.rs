@@ -1,7 +1,7 @@
+use subcrew_projection::{Error, Result};
 use subcrew_proto::Outcome;
 
 use super::story::*;
-use crate::error::{Error, Result};
 
 const LATER: &str = "sc-00000000";
 

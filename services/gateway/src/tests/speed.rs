@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use futures::{StreamExt, stream};
 use subcrew_bus::Logged;
+use subcrew_projection::BATCH;
 use subcrew_proto::{self as pb, Outcome, Role, Stage, event::Kind};
 
 use super::story::*;
-use crate::projection::BATCH;
 
 /// A run whose tasks each take four jobs, with an entry for each claim and each report.
 fn log(tasks: u32) -> Vec<Logged> {

@@ -1,13 +1,12 @@
 //! Events in the order in which schedulers write them, and a projection to apply them to.
 
 use subcrew_bus::Logged;
+use subcrew_projection::{
+    Projection, Snapshot,
+    database::{Database, Sql},
+};
 use subcrew_proto::{self as pb, event::Kind};
 use tempfile::TempDir;
-
-use crate::{
-    database::{Database, Sql},
-    projection::{Projection, Snapshot},
-};
 
 pub const PROJECT: &str = "demo";
 pub const RUN: &str = "sc-00000001";

@@ -6,7 +6,6 @@ use super::{Finishing, checkout::Checkout};
 use crate::{
     errand,
     error::{Error, Result},
-    remote,
     terminal::{self, Page},
     view::short,
 };
@@ -32,7 +31,7 @@ impl Finishing {
         }
 
         if self.remote.is_elsewhere() {
-            remote::check_base(&git, self.session.remote(), onto)?;
+            subcrew_client::start::check_base(&git, self.session.remote(), onto)?;
         }
         terminal::say(format!(
             "Merging {branch} into {target}, and checking the result."

@@ -6,13 +6,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use subcrew_client::order::Order;
 use subcrew_proto::RunState;
 
 use crate::{
-    commands::{
-        report,
-        run::{self, Order},
-    },
+    commands::{report, run},
     error::{Error, Exit, Result},
     follow::{self, Watch},
     git::Git,

@@ -1,0 +1,118 @@
+//! The one error type, and the exit codes.
+
+use std::{fmt::Display, io, path::Path};
+
+use serde::{Deserialize, Serialize};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    Failed = 1,
+    Usage = 2,
+    Waiting = 3,
+    Interrupted = 130,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Kind {
+    Usage,
+    Failed,
+    Interrupted,
+    ClosedPipe,
+}
+
+/// It is serialised to carry the background process's failure to the command that started it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Error {
+    pub kind: Kind,
+    pub cause: String,
+    pub hints: Vec<String>,
+}
+
+impl Error {
+    fn new(kind: Kind, cause: impl Display) -> Self {
+        Self {
+            kind,
+            cause: format!("{cause:#}"),
+            hints: Vec::new(),
+        }
+    }
+
+    /// A bad argument, id, plan or configuration. Nothing was started.
+    pub fn usage(cause: impl Display) -> Self {
+        Self::new(Kind::Usage, cause)
+    }
+
+    pub fn failed(cause: impl Display) -> Self {
+        Self::new(Kind::Failed, cause)
+    }
+
+    pub fn interrupted(cause: impl Display) -> Self {
+        Self::new(Kind::Interrupted, cause)
+    }
+
+    /// Nobody reads the output any more, which is no fault.
+    pub fn closed_pipe() -> Self {
+        Self::new(Kind::ClosedPipe, "")
+    }
+
+    /// For `map_err`: "cannot `verb` `path`: why".
+    pub fn file(verb: &str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |error| Self::failed(format!("cannot {verb} {}: {error}", path.display()))
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        self.hints([hint])
+    }
+
+    pub fn hints(mut self, hints: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.hints.extend(hints.into_iter().map(Into::into));
+        self
+    }
+
+    pub fn exit(&self) -> Exit {
+        match self.kind {
+            Kind::Usage => Exit::Usage,
+            Kind::Failed => Exit::Failed,
+            Kind::Interrupted => Exit::Interrupted,
+            Kind::ClosedPipe => Exit::Done,
+        }
+    }
+
+    /// For a program to read.
+    pub fn with_hints(&self) -> String {
+        let hints = self.hints.iter().map(|hint| format!("\nTry: {hint}"));
+        self.cause.clone() + &hints.collect::<String>()
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::failed(error)
+    }
+}
+
+impl From<anyhow::Error> for Error {
+    fn from(error: anyhow::Error) -> Self {
+        Self::failed(causes(&error))
+    }
+}
+
+/// The chain of causes, each once: some errors quote their source as well as naming it.
+pub fn causes(error: &anyhow::Error) -> String {
+    let mut text = error.to_string();
+    for cause in error.chain().skip(1).map(ToString::to_string) {
+        if !text.ends_with(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
+}
+
+impl From<subcrew_plan::PlanError> for Error {
+    fn from(error: subcrew_plan::PlanError) -> Self {
+        Self::usage(&error).hints(error.hint())
+    }
+}

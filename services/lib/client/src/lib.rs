@@ -1,0 +1,23 @@
+//! A session with a gateway, for the command line and the MCP server: which project this is, how its
+//! gateway is reached or started, and what must hold before a run starts.
+//!
+//! It holds no rule of the process, never touches the bus, and prints nothing by itself.
+
+pub mod error;
+pub mod git;
+pub mod home;
+pub mod issues;
+pub mod local;
+pub mod notice;
+pub mod order;
+pub mod preflight;
+pub mod project;
+pub mod room;
+pub mod server;
+pub mod session;
+pub mod start;
+pub mod variables;
+pub mod view;
+pub mod watch;
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,0 +1,181 @@
+//! What a run is to do, and what that needs.
+
+use std::path::{Path, PathBuf};
+
+use subcrew_plan::{Options, Plan, Source, TaskState};
+use subcrew_proto::{self as pb, Role};
+
+use crate::{
+    error::{Error, Result},
+    preflight,
+};
+
+pub const NOTHING_LEFT: &str =
+    "Nothing is left to run: every task of the plan is finished or skipped.";
+const TITLE_CHARS: usize = 80;
+
+pub enum Order {
+    Plan {
+        loaded: Box<Loaded>,
+        parallelize: bool,
+    },
+    Goal {
+        goal: String,
+        plan_only: bool,
+    },
+    /// A graph that was built by hand.
+    Root(String),
+    HandOver(Box<HandedOver>),
+}
+
+/// Another installation's run.
+pub struct HandedOver {
+    /// The hand-over's file, and what it says.
+    pub text: String,
+    pub says: pb::HandOver,
+    /// That of the hand-over's commit, which names the gates.
+    pub message: String,
+    /// The last commit that is trusted here. All that follows it is checked and reviewed.
+    pub base: String,
+}
+
+/// A plan, and what it was read from.
+pub struct Loaded {
+    path: PathBuf,
+    source: Source,
+    options: Options,
+    pub plan: Plan,
+}
+
+impl Loaded {
+    pub fn from_file(path: &Path, mut options: Options) -> Result<Self> {
+        options.only = options.only.iter().map(|key| key.trim().into()).collect();
+        let source = subcrew_plan::load(path)?;
+        Ok(Self {
+            plan: subcrew_plan::read(&source, &options)?,
+            path: path.into(),
+            source,
+            options,
+        })
+    }
+}
+
+pub fn has_work(plan: &Plan) -> bool {
+    plan.tasks.iter().any(|task| task.state == TaskState::Open)
+}
+
+impl Order {
+    pub fn plan(loaded: Loaded, parallelize: bool) -> Result<Self> {
+        let loaded = Box::new(loaded);
+        subcrew_domain::check_runnable(&subcrew_planner::tasks(&loaded.plan)).map_err(|why| {
+            Error::usage(format!("{}: {why}", loaded.path.display()))
+                .hint("change the plan, or pick other tasks with --only")
+        })?;
+        Ok(Self::Plan {
+            loaded,
+            parallelize,
+        })
+    }
+
+    pub fn goal(goal: &str, plan_only: bool) -> Result<Self> {
+        match goal.trim() {
+            "" => Err(Error::usage("the goal is empty").hint(
+                "say what should be true at the end, as in --goal \"Add a --json flag to list\"",
+            )),
+            goal => Ok(Self::Goal {
+                goal: goal.into(),
+                plan_only,
+            }),
+        }
+    }
+
+    pub fn root(id: &str) -> Result<Self> {
+        match id.trim() {
+            "" => {
+                Err(Error::usage("--root names no node")
+                    .hint("`subcrew issues list` shows the ids"))
+            }
+            id => Ok(Self::Root(id.into())),
+        }
+    }
+
+    /// The roles that the run is sure, or as a goal's likely, to call.
+    pub fn roles(&self) -> Vec<Role> {
+        let research = [Role::Researcher, Role::Synthesizer];
+        let mut roles = Vec::new();
+        match self {
+            Self::Plan {
+                loaded,
+                parallelize,
+            } => {
+                let tasks = loaded.plan.tasks.iter();
+                let open: Vec<_> = tasks.filter(|t| t.state == TaskState::Open).collect();
+                if open.iter().any(|task| !task.research) {
+                    roles.extend(preflight::ROLES);
+                }
+                if open.iter().any(|task| task.research) {
+                    roles.extend(research);
+                }
+                if open.iter().any(|task| task.phase != open[0].phase) {
+                    roles.push(Role::Ops);
+                }
+                roles.extend(parallelize.then_some(Role::Planner));
+            }
+            Self::Goal { plan_only, .. } => {
+                roles.push(Role::Planner);
+                roles.extend(research);
+                roles.extend(preflight::ROLES.iter().filter(|_| !plan_only));
+            }
+            Self::Root(_) | Self::HandOver(_) => roles.extend(preflight::ROLES),
+        }
+        roles
+    }
+
+    pub fn may_write_code(&self) -> bool {
+        self.roles().contains(&Role::Implementer)
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        match self {
+            Self::Plan { loaded, .. } => loaded.plan.warnings.clone(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Its part of the request.
+    pub fn request(&self) -> pb::StartRunRequest {
+        let mut request = pb::StartRunRequest::default();
+        match self {
+            Self::Plan {
+                loaded,
+                parallelize,
+            } => {
+                request.plan = Some(subcrew_planner::encode(&loaded.source, &loaded.options));
+                request.title.clone_from(&loaded.plan.title);
+                request.parallelize = *parallelize;
+            }
+            Self::Goal { goal, plan_only } => {
+                let line = goal.lines().next().unwrap_or_default();
+                request.title = console::truncate_str(line, TITLE_CHARS, "…").into();
+                request.goal.clone_from(goal);
+                request.plan_only = *plan_only;
+            }
+            Self::Root(id) => request.root.clone_from(id),
+            Self::HandOver(over) => {
+                let file = pb::plan_source::Document {
+                    path: pb::HAND_OVER_FILE.into(),
+                    text: over.text.clone(),
+                };
+                request.plan = Some(pb::PlanSource {
+                    documents: vec![file],
+                    format: subcrew_planner::hand_over::FORMAT.into(),
+                    ..Default::default()
+                });
+                request.title.clone_from(&over.says.title);
+                request.inherited_head.clone_from(&over.says.head);
+                request.hand_over_message.clone_from(&over.message);
+            }
+        }
+        request
+    }
+}

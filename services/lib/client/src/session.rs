@@ -1,0 +1,327 @@
+//! A command's connection to the gateway, which outlives the gateway's restarts.
+
+use std::{env, error::Error as _, time::Duration};
+
+use subcrew_proto::{
+    self as pb, admin_service_client::AdminServiceClient, issue_service_client::IssueServiceClient,
+};
+use tokio::time::Instant;
+use tonic::{Code, Response, Status};
+
+use crate::{
+    error::{Error, Result},
+    git::Git,
+    home::Home,
+    local, notice,
+    project::{Project, Repository, utf8},
+    room::RoomWatch,
+    server::{Client, Connection, Server, client, root_cause},
+    variables,
+};
+
+/// With the pauses between them, about half a minute.
+const TRIES: u32 = 20;
+/// A connection that has lasted this long was a good one.
+const STEADY: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(120);
+
+type IssueClient = IssueServiceClient<Connection>;
+type AdminClient = AdminServiceClient<Connection>;
+
+pub struct Session {
+    project: Project,
+    server: Server,
+    connection: Connection,
+    /// In local mode, where the gateway is started when it is needed.
+    home: Option<Home>,
+    /// Its writes are held to an agent's limits.
+    pub by_agent: bool,
+    answered: bool,
+    losses: u32,
+    last_loss: Instant,
+}
+
+impl Session {
+    /// For the project around the current folder.
+    pub async fn open() -> Result<Self> {
+        Self::of(Repository::find(Git::here())?).await
+    }
+
+    /// The same, but a folder outside any repository is the project that it would be after `git init`.
+    pub async fn anywhere() -> Result<Self> {
+        match Repository::find(Git::here()) {
+            Err(outside)
+                if outside.cause.contains("not in a git repository")
+                    && Server::configured()?.is_none() =>
+            {
+                Self::local(Project::at(utf8(&env::current_dir()?.join(".git"))?)).await
+            }
+            found => Self::of(found?).await,
+        }
+    }
+
+    /// For calls that concern no one project.
+    pub async fn without_project() -> Result<Self> {
+        let none = Project::at(String::new());
+        match Server::configured()? {
+            Some(server) => Self::with(server, none),
+            None => Self::local(none).await,
+        }
+    }
+
+    pub fn in_project(mut self, id: String) -> Self {
+        self.project.id = id;
+        self
+    }
+
+    async fn of(repository: Repository) -> Result<Self> {
+        match Server::configured()? {
+            Some(server) => {
+                let remote = repository.own_settings()?.and_then(|own| own.remote);
+                Self::with(server, repository.cluster_project(remote)?)
+            }
+            None => Self::local(repository.local_project()?).await,
+        }
+    }
+
+    pub async fn local(project: Project) -> Result<Self> {
+        let home = Home::locate()?;
+        let server = local::ensure(&home).await?.server();
+        Ok(Self {
+            home: Some(home),
+            connection: server.local_connection()?,
+            ..Self::with(server, project)?
+        })
+    }
+
+    pub fn with(server: Server, project: Project) -> Result<Self> {
+        Ok(Self {
+            connection: server.connection()?,
+            project,
+            server,
+            home: None,
+            by_agent: false,
+            answered: false,
+            losses: 0,
+            last_loss: Instant::now(),
+        })
+    }
+
+    pub fn project(&self) -> String {
+        self.project.id.clone()
+    }
+
+    pub fn remote(&self) -> &str {
+        &self.project.remote
+    }
+
+    pub fn server(&self) -> &Server {
+        &self.server
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.home.is_some()
+    }
+
+    pub fn room_watch(&self) -> RoomWatch {
+        RoomWatch::new(self.home.clone())
+    }
+
+    /// Whom the log names for this session's writes.
+    pub fn actor(&self) -> String {
+        let who = if self.by_agent { "agent" } else { "user" };
+        format!("{who}:{}", variables::login_name())
+    }
+
+    pub fn write(&self) -> Option<pb::Write> {
+        Some(pb::Write {
+            project: self.project(),
+            id: uuid::Uuid::new_v4().to_string(),
+            actor: self.actor(),
+            by_agent: self.by_agent,
+        })
+    }
+
+    /// Sends `request` with `method`, and again unchanged if the connection is lost.
+    pub async fn call<R: Clone, T>(
+        &mut self,
+        request: R,
+        method: impl AsyncFn(&mut Client, R) -> Result<Response<T>, Status>,
+    ) -> Result<T> {
+        self.call_with(client, request, method).await
+    }
+
+    /// The same for the protocol's service.
+    pub async fn call_issues<R: Clone, T>(
+        &mut self,
+        request: R,
+        method: impl AsyncFn(&mut IssueClient, R) -> Result<Response<T>, Status>,
+    ) -> Result<T> {
+        let client = |connection| {
+            IssueClient::new(connection).max_decoding_message_size(pb::MAX_MESSAGE_BYTES)
+        };
+        self.call_with(client, request, method).await
+    }
+
+    /// The same for the admins' service.
+    pub async fn call_admin<R: Clone, T>(
+        &mut self,
+        request: R,
+        method: impl AsyncFn(&mut AdminClient, R) -> Result<Response<T>, Status>,
+    ) -> Result<T> {
+        let client = |connection| {
+            AdminClient::new(connection).max_decoding_message_size(pb::MAX_MESSAGE_BYTES)
+        };
+        self.call_with(client, request, method).await
+    }
+
+    async fn call_with<C, R: Clone, T>(
+        &mut self,
+        client: fn(Connection) -> C,
+        request: R,
+        method: impl AsyncFn(&mut C, R) -> Result<Response<T>, Status>,
+    ) -> Result<T> {
+        loop {
+            let mut client = client(self.connection.clone());
+            let answer = method(&mut client, request.clone());
+            let answer = tokio::time::timeout(PATIENCE, answer).await;
+            match answer.unwrap_or_else(|_| Err(Status::deadline_exceeded("no answer in time"))) {
+                Ok(response) => {
+                    self.answered = true;
+                    return Ok(response.into_inner());
+                }
+                Err(status) => self.recover(Some(status)).await?,
+            }
+        }
+    }
+
+    pub async fn run(&mut self, run: &str) -> Result<pb::Run> {
+        let request = pb::GetRunRequest {
+            project: self.project(),
+            run: run.into(),
+        };
+        let response = self.call(request, async |c, r| c.get_run(r).await).await?;
+        Ok(response.run.unwrap_or_default())
+    }
+
+    /// The last `keep` bytes of a blob.
+    pub async fn blob(&mut self, name: &str, keep: usize) -> Result<Vec<u8>> {
+        let request = pb::ReadBlobRequest { blob: name.into() };
+        let mut chunks = self
+            .call(request, async |c, r| c.read_blob(r).await)
+            .await?;
+        let mut bytes = Vec::new();
+        while let Some(chunk) = chunks.message().await.map_err(|s| self.explain(&s))? {
+            bytes.extend(chunk.data);
+            bytes.drain(..bytes.len().saturating_sub(keep));
+        }
+        Ok(bytes)
+    }
+
+    /// Returns the ids of the run and of the ask.
+    pub async fn settle(
+        &mut self,
+        ask: &str,
+        settlement: pb::Settlement,
+        text: String,
+        unseen: bool,
+    ) -> Result<pb::SettleAskResponse> {
+        let request = pb::SettleAskRequest {
+            write: self.write(),
+            ask: ask.into(),
+            settlement: settlement.into(),
+            text,
+            unseen,
+        };
+        self.call(request, async |c, r| c.settle_ask(r).await).await
+    }
+
+    /// News has arrived, so earlier losses no longer count towards giving up.
+    pub fn progressed(&mut self) {
+        self.losses = 0;
+    }
+
+    /// After a call failed, or a stream ended early (`None`): returns once it is worth another try.
+    pub async fn recover(&mut self, status: Option<Status>) -> Result<()> {
+        let status = status.unwrap_or_else(|| Status::unavailable("it closed the connection"));
+        if self.last_loss.elapsed() > STEADY {
+            self.losses = 0;
+        }
+        self.losses += 1;
+        self.last_loss = Instant::now();
+        // A server that was never reached is more likely misspelt than restarting.
+        let expected = self.answered || self.is_local() || status.source().is_none();
+        let was_too_fast = status.code() == Code::ResourceExhausted;
+        if !(is_loss(&status) || was_too_fast) || !expected || self.losses > TRIES {
+            return Err(self.explain(&status));
+        }
+        // By now it has lasted more than two seconds.
+        if was_too_fast && self.losses == 8 {
+            notice::warn(format!(
+                "trying again, after this refusal: {}",
+                status.message()
+            ));
+        }
+        let pause = Duration::from_millis(10 << self.losses.min(8));
+        tokio::time::sleep(pause).await;
+        match &self.home {
+            Some(home) if self.answered && home.was_stopped() => return Err(self.explain(&status)),
+            Some(home) => {
+                let server = local::ensure(home).await?.server();
+                if server.token != self.server.token {
+                    notice::say("The background process had died, and was started again.");
+                    self.connection = server.local_connection()?;
+                    self.server = server;
+                }
+            }
+            None if self.losses == 3 && !was_too_fast => {
+                notice::warn("the gateway is away; trying again")
+            }
+            None => {}
+        }
+        Ok(())
+    }
+
+    pub fn explain(&self, status: &Status) -> Error {
+        if is_loss(status) {
+            return self.explain_loss(status);
+        }
+        let message = status.message();
+        match (status.code(), &self.home) {
+            (Code::Unauthenticated, Some(_)) => Error::usage(message).hint(
+                "local mode needs no token: unset it, or set it to one from `subcrew issues token`",
+            ),
+            (Code::Unauthenticated, None) => {
+                Error::usage(format!("{} refused: {message}", self.server.url))
+            }
+            (
+                Code::InvalidArgument
+                | Code::NotFound
+                | Code::PermissionDenied
+                | Code::FailedPrecondition
+                | Code::AlreadyExists
+                | Code::OutOfRange,
+                _,
+            ) => Error::usage(message),
+            (Code::ResourceExhausted, _) => Error::failed(message),
+            (_, home) => Error::failed(format!("the gateway failed: {message}"))
+                .hints(home.as_ref().map(Home::log_hint)),
+        }
+    }
+
+    fn explain_loss(&self, status: &Status) -> Error {
+        let why = root_cause(status);
+        match &self.home {
+            Some(home) if home.was_stopped() => Error::failed("the background process was stopped")
+                .hint("`subcrew wait` starts it again, and unfinished runs go on"),
+            Some(home) => Error::failed(format!("the background process does not answer: {why}"))
+                .hint(home.log_hint()),
+            None => self.server.unreachable(status),
+        }
+    }
+}
+
+/// A status that the transport made has its error as source; one that the gateway sent has none.
+fn is_loss(status: &Status) -> bool {
+    status.code() == Code::Unavailable || status.source().is_some()
+}

@@ -1,0 +1,192 @@
+//! Starts a run, once everything that can be checked on this machine has been.
+
+use std::path::PathBuf;
+
+use subcrew_proto as pb;
+use subcrew_sandbox::Kind;
+
+use crate::{
+    error::{Error, Result},
+    git::Git,
+    notice::{self, Notice},
+    order::Order,
+    preflight::{self, Contained},
+    project::{Project, Repository, utf8},
+    server::Server,
+    session::Session,
+    variables,
+    view::words::short,
+};
+
+#[derive(Default)]
+pub struct Options {
+    /// The configuration, in place of the project's own.
+    pub config: Option<PathBuf>,
+    /// The risk classes whose gates are lifted beforehand.
+    pub allow: Vec<String>,
+    pub accept_plan: bool,
+}
+
+/// The request, and a session to send it in.
+pub async fn connect(
+    options: &Options,
+    order: &Order,
+    repository: &Repository,
+) -> Result<(Session, pb::StartRunRequest)> {
+    let server = Server::configured()?;
+    let (project, request) = prepare(options, order, repository, server.is_none()).await?;
+    let session = match server {
+        Some(server) => Session::with(server, project)?,
+        None => Session::local(project).await?,
+    };
+    Ok((session, request))
+}
+
+/// Makes the request, or finds why the run could not work. `local`: it would run on this machine.
+pub async fn prepare(
+    options: &Options,
+    order: &Order,
+    repository: &Repository,
+    local: bool,
+) -> Result<(Project, pb::StartRunRequest)> {
+    repository.git.version()?;
+    let root = repository.root()?;
+    let base = preflight::repository(repository)?;
+    preflight::filters(repository, local)?;
+    let settings = match order.may_write_code() {
+        true => repository.settings(options.config.as_deref())?,
+        false => repository.settings_for_reading(options.config.as_deref())?,
+    };
+    let mut config = settings.config;
+    preflight::prompts(&config)?;
+
+    let mut warnings = order.warnings();
+    warnings.extend(preflight::spend_cap(&config, &order.roles()));
+    if local {
+        preflight::agent_scripts(&mut config, &root)?;
+        if order.may_write_code() {
+            preflight::first_program(&config)?;
+        }
+        warnings.extend(preflight::left_behind(&config, repository, &root));
+    }
+    let mut workspace = config.workspace.take().unwrap_or_default();
+    let configured = |key, default: &str| {
+        let value = repository.git.find(&["config", "--get", key]);
+        value.unwrap_or_else(|| default.into())
+    };
+    workspace.author_name = configured("user.name", "subcrew");
+    workspace.author_email = configured("user.email", "subcrew@localhost");
+    let mut environment = Vec::new();
+    let project = if local {
+        for role in order.roles() {
+            preflight::agent(&config, role)?;
+        }
+        preflight::copied_files(&workspace, &root)?;
+        warnings.extend(preflight::submodules(repository, &root));
+        warnings.extend(preflight::readable_paths(&workspace, &root));
+        let contained = preflight::sandbox(workspace.sandbox()).await?;
+        if let Contained::Not(warning) = &contained {
+            warnings.push(warning.clone());
+        }
+        workspace.checkout = utf8(&root)?;
+        workspace.shared = repository.shared()?;
+        workspace.ignored = repository.own_ignores();
+        workspace.untracked = preflight::untracked(&workspace, &config.check, repository);
+        if !matches!(contained, Contained::By(Kind::Bubblewrap)) {
+            preflight::named_folders(&workspace, &config.check)?;
+        }
+        environment = variables::for_checks(repository, &config.check);
+        repository.local_project()?
+    } else {
+        if !std::mem::take(&mut workspace.copy).is_empty() {
+            warnings.push("`copy` is ignored: a cluster cannot read this checkout".into());
+        }
+        let beside = workspace
+            .readable
+            .extract_if(.., |path| !path.starts_with('/'));
+        warnings.extend(beside.map(|path| {
+            format!("{path} in `sandbox.readable` is ignored: a cluster cannot read this checkout")
+        }));
+        let project = repository.cluster_project(settings.remote)?;
+        let needed = match order {
+            Order::HandOver(over) => &over.says.head,
+            _ => &base,
+        };
+        check_base(&repository.git, &project.remote, needed)?;
+        project
+    };
+    config.workspace = Some(workspace);
+    warnings.iter().for_each(notice::warn);
+    if local {
+        preflight::withheld(&config)
+            .into_iter()
+            .for_each(notice::say);
+    }
+
+    let request = pb::StartRunRequest {
+        remote: project.remote.clone(),
+        base: match order {
+            Order::HandOver(over) => over.base.clone(),
+            _ => base,
+        },
+        allow: options.allow.clone(),
+        config: Some(config),
+        accept_plan: options.accept_plan,
+        environment,
+        ..order.request()
+    };
+    Ok((project, request))
+}
+
+pub async fn start(
+    session: &mut Session,
+    mut request: pb::StartRunRequest,
+    repository: &Repository,
+) -> Result<pb::StartRunResponse> {
+    request.write = session.write();
+    let unseen = preflight::uncommitted(&request, repository);
+    let (title, base) = (request.title.clone(), request.base.clone());
+    let ordered = match &request.plan {
+        Some(_) if !request.inherited_head.is_empty() => "hand-over",
+        Some(_) => "plan",
+        None if request.root.is_empty() => "goal",
+        None => "graph",
+    };
+    let started = session
+        .call(request, async |c, r| c.start_run(r).await)
+        .await?;
+    let (run, base) = (&started.run, short(&base));
+    if started.attached {
+        notice::say(format!(
+            "Attached to {run}, this {ordered}'s unfinished run. It keeps the base and the \
+             configuration that it started with; to start afresh, `subcrew cancel {run}` first."
+        ));
+        return Ok(started);
+    }
+    let line = format!("Started run {run} from {base}: {title}");
+    notice::give(Notice::Heading, line.trim_end_matches([':', ' ']));
+    unseen.iter().for_each(notice::warn);
+    Ok(started)
+}
+
+/// Refuses a base that the remote is known to lack. If this machine cannot ask the remote, the first
+/// host that needs the commit finds out, and a person is asked.
+pub fn check_base(git: &Git, remote: &str, base: &str) -> Result<()> {
+    let tip = format!("--negotiation-tip={base}");
+    // It lists the commits that both sides have, and changes nothing. No password is asked for.
+    let ask = [
+        "-c",
+        "core.askPass=false",
+        "-c",
+        "credential.interactive=false",
+    ];
+    let fetch = ["fetch", "--negotiate-only", &tip, "--", remote];
+    match git.text(&[&ask[..], &fetch].concat()) {
+        Ok(common) if !common.lines().any(|commit| commit == base) => Err(Error::usage(format!(
+            "{remote} lacks the base commit {}, so the cluster's hosts cannot fetch it",
+            short(base)
+        ))
+        .hint("push it, as with `git push origin HEAD`, and run this again")),
+        _ => Ok(()),
+    }
+}

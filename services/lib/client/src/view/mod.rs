@@ -1,0 +1,6 @@
+//! What the command line and the MCP server both show.
+
+pub mod json;
+pub mod records;
+pub mod waits;
+pub mod words;
