@@ -139,7 +139,7 @@ fn data(world: &World, kind: &str) -> Vec<Value> {
 }
 
 /// Plays the story to its end, and returns each review's reason for being void.
-fn play(implementer: Api, reviewer: Api) -> Vec<String> {
+fn play(implementer: Api, reviewer: Api, has_bubblewrap: bool) -> Vec<String> {
     let story = Arc::new(Story::default());
     let script = story.clone();
     let model = Model::start(move |request| script.step(request));
@@ -149,7 +149,10 @@ fn play(implementer: Api, reviewer: Api) -> Vec<String> {
         ("quality-reviewer", reviewer),
     ];
     let limits = "copy = ['.env']\nlimits.crash_retries = 0\nlimits.fix_rounds = 1";
-    let world = world_with(&model, &roles, limits);
+    let mut world = world_with(&model, &roles, limits);
+    if !has_bubblewrap {
+        world.without_bubblewrap();
+    }
     world.write(".env", &format!("DEPLOY_TOKEN={SECRET}\n"));
     commit_hooks(&world);
 
@@ -221,13 +224,13 @@ fn counts_each_answer_once(world: &World, run: &Value, answers: u64) {
 
 #[test]
 fn claude_code_implements_and_codex_reviews() {
-    let void = play(Api::Claude, Api::Codex);
+    let void = play(Api::Claude, Api::Codex, true);
     assert!(void.iter().all(String::is_empty), "{void:?}");
 }
 
 #[test]
-fn codex_implements_and_claude_code_reviews_but_not_without_reading() {
-    let void = play(Api::Codex, Api::Claude);
+fn under_landlock_codex_implements_and_claude_code_reviews_but_not_without_reading() {
+    let void = play(Api::Codex, Api::Claude, false);
     assert!(void[0].contains("task-1.txt:1"), "{void:?}");
     assert!(void[1..].iter().all(String::is_empty), "{void:?}");
 }

@@ -36,6 +36,8 @@ pub struct Holder {
     /// What is copied from the checkout, and may hold secrets.
     #[serde(default)]
     pub copy: Vec<String>,
+    #[serde(default)]
+    pub readable: Vec<String>,
 }
 
 impl Holder {
@@ -56,6 +58,7 @@ impl Holder {
         let workspace = pb::Workspace {
             checkout: self.checkout.to_string_lossy().into(),
             copy: self.copy.clone(),
+            readable: self.readable.clone(),
             ..pb::Workspace::default()
         };
         let environment = host.environment(&self.owners)?;
@@ -111,6 +114,7 @@ impl Assignment {
             checkout: workspace.checkout.clone().into(),
             owners: Owner::of(job),
             copy: workspace.copy.clone(),
+            readable: workspace.readable.clone(),
         };
         Ok(Self {
             host: host.clone(),

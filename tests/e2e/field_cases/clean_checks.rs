@@ -177,17 +177,17 @@ fn links_search_paths_and_absolute_paths_into_the_checkout_lead_to_the_tasks_cod
 }
 
 #[test]
-fn untracked_tools_and_files_that_the_environment_names_stay_in_the_checkout() {
+fn untracked_tools_in_the_path_stay_in_the_checkout_and_files_that_variables_name_do_not() {
     let mut world = World::new();
     world.sh(
-        "mkdir -p node_modules/.bin; printf '#!/bin/sh\\ncat $LICENCE\\n' >node_modules/tool
-         chmod +x node_modules/tool; ln -s ../tool node_modules/.bin/tool; echo valid >licence",
+        "mkdir -p node_modules/.bin; printf '#!/bin/sh\\necho valid; cat $DIRENV_FILE\\n' >node_modules/tool
+         chmod +x node_modules/tool; ln -s ../tool node_modules/.bin/tool; echo secret >.envrc",
     );
     let checkout = world.path("repo").display().to_string();
     let path = format!("{checkout}/node_modules/.bin:{}", world.env["PATH"]);
     world.set("PATH", &path);
-    world.set("LICENCE", &format!("{checkout}/licence"));
-    world.configure("check = 'tool | grep valid'");
+    world.set("DIRENV_FILE", &format!("{checkout}/.envrc"));
+    world.configure("check = 'test \"$(tool)\" = valid'");
     world.run(0);
 }
 

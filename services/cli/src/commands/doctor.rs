@@ -19,7 +19,7 @@ const POWER_CUT: &str = "This version flushes to disk once a minute. A crash of 
     nothing, but a power cut can lose the last minute of the log; 2.10 and later flush each write.";
 
 const LANDLOCK_LACKS: &str = "bubblewrap cannot start here. Landlock lacks a private /tmp (programs must \
-    use $TMPDIR), ports of its own (two tasks cannot open the same one), a hidden process list, and the \
+    use $TMPDIR), ports of its own (two tasks cannot open the same one), hidden command lines of other processes, and the \
     worktree at your checkout's path.";
 
 #[derive(Default)]

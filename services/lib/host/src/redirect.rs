@@ -84,7 +84,7 @@ impl<'a> Redirect<'a> {
             let name = name.to_string_lossy();
             // The programs that start the sandbox would load a worktree's libraries, outside it.
             let is_safe = is_off || !name.starts_with("LD_");
-            if is_safe && (name.ends_with("PATH") || name.ends_with("LIB")) {
+            if is_safe && is_search_path(&name) {
                 let folders = env::split_paths(value).flat_map(|folder| self.searched(folder));
                 if let Ok(redirected) = env::join_paths(folders) {
                     *value = redirected;
@@ -100,7 +100,7 @@ impl<'a> Redirect<'a> {
     }
 
     /// Has bubblewrap show the worktree at the checkout's own path. What the checkout does not track
-    /// stays there if `env` or `command` names it, and so do its Python environments.
+    /// stays there if a search path or `command` names it, and so do its Python environments.
     pub fn checkout(&self, sandbox: &mut Sandbox, env: &Environment, command: &str) {
         let named = paths_in(env, command).chain(self.python_environments());
         let is_hidden = |path: &PathBuf| sandbox.state.iter().any(|it| path.starts_with(it));
@@ -180,11 +180,28 @@ impl<'a> Redirect<'a> {
     }
 }
 
+fn is_search_path(name: &str) -> bool {
+    name.ends_with("PATH") || name.ends_with("LIB")
+}
+
+/// The folders of the search paths, and the paths in a command but for `.env` files, which `copy` is for.
 fn paths_in<'a>(env: &'a Environment, command: &'a str) -> impl Iterator<Item = PathBuf> {
     let words = command.split(|c: char| c.is_whitespace() || "\"'`;&|()=:".contains(c));
     let quoted = command.split(['"', '\'']);
-    let values = env.iter().flat_map(|(_, value)| env::split_paths(value));
-    values.chain(words.chain(quoted).map(PathBuf::from))
+    // Any other variable, such as direnv's, may name a file of secrets.
+    let searched = env
+        .iter()
+        .filter(|(name, _)| is_search_path(&name.to_string_lossy()));
+    let folders = searched.flat_map(|(_, value)| env::split_paths(value));
+    let is_settings = |path: &PathBuf| {
+        path.iter()
+            .any(|it| it.as_encoded_bytes().starts_with(b".env"))
+    };
+    let named = words
+        .chain(quoted)
+        .map(PathBuf::from)
+        .filter(move |it| !is_settings(it));
+    folders.filter(|it| it.is_dir()).chain(named)
 }
 
 fn is_python_environment(folder: &Path) -> bool {

@@ -27,13 +27,16 @@ const SETTINGS: [&str; 12] = [
 ];
 
 /// Masks the secrets of an environment, of the agents' logins, and of the files that are copied into
-/// worktrees.
+/// worktrees or named as readable.
 pub fn mask(environment: &Environment, workspace: &pb::Workspace) -> Mask {
     let programs = [Program::Claude, Program::Codex].into_iter();
     let logins = programs.flat_map(|program| program.login_texts(environment));
     let checkout = Path::new(&workspace.checkout);
-    let copied = workspace.copy.iter();
-    let copied: Vec<_> = copied
+    let readable = workspace
+        .readable
+        .iter()
+        .filter(|it| checkout.join(it).is_file());
+    let copied: Vec<_> = (workspace.copy.iter().chain(readable))
         .flat_map(|path| files(&checkout.join(path)))
         .collect();
     Mask::new(&logins.chain(environment.clone()).collect(), &copied)

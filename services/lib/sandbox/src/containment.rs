@@ -66,7 +66,10 @@ impl Containment {
     ) -> io::Result<Containment> {
         let scratch = Scratch::create()?;
         let door = UnixListener::bind(entry::socket(scratch.path()))?;
-        let home = Home::of(launch, &sandbox, scratch.path());
+        let mut home = Home::of(launch, &sandbox, scratch.path());
+        if kind == Kind::Landlock {
+            home.show_settings_above(&launch.dir, &launch.env);
+        }
         let files = Files::of(launch, &sandbox, &home, kind, scratch.path())?;
         let gate = Gate::new(launch, &sandbox, &home, kind);
         let open = sandbox.network.open;

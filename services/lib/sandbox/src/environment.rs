@@ -10,10 +10,11 @@ use crate::pattern;
 /// A child's whole environment. Nothing is inherited, and programs are looked up in its `PATH`.
 pub type Environment = Vec<(OsString, OsString)>;
 
-// Whoever has such an address can use what is behind it, even if no password shows.
+// Whoever has such an address can use what is behind it, even if no password shows. direnv and mise keep
+// an encoded copy of every variable that they have set.
 pattern!(
     SECRET_ADDRESS,
-    r"(?i-u)(^|_)(database|db|redis|mongo(db)?|amqp|broker|postgres(ql)?|mysql|smtp)_(\w+_)?ur[il]$|connection_?string|webhook|(^|_)jwt$"
+    r"(?i-u)(^|_)(database|db|redis|mongo(db)?|amqp|broker|postgres(ql)?|mysql|smtp)_(\w+_)?ur[il]$|connection_?string|webhook|(^|_)jwt$|^(direnv|__mise)_(diff|session)$"
 );
 pattern!(
     MIRROR,
@@ -143,6 +144,10 @@ mod tests {
             "PGPASSWORD=pw",
             "DATABASE_URL=postgres://db/app",
             "SLACK_WEBHOOK=https://chat.example/a",
+            "DIRENV_DIFF=eJy",
+            "BW_SESSION=abcd",
+            "DBPASS=abcd",
+            "MAVEN_OPTS=-Drepo.password=word",
             "UPSTREAM=https://user:word@example.com/",
         ] {
             let name = secret.split('=').next().unwrap();

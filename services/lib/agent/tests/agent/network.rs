@@ -53,7 +53,7 @@ trials! {
             UnixListener::bind(scene.path("home/socket")).unwrap(),
         ];
         scene.write(&format!("{WORKTREE}/sockets.py"), format!(r#"
-import multiprocessing, os, socket as s
+import os, socket as s
 def reaches(family, address):
     return s.socket(family).connect_ex(address) == 0
 for family, address in [(s.AF_INET, ("0.0.0.0", 0)), (s.AF_UNIX, "own"), (s.AF_UNIX, "\0own{name}")]:
@@ -65,7 +65,6 @@ own.bind(("127.0.0.1", 0)); sender.sendto(b"a", own.getsockname()); assert own.r
 for send in [lambda to: sender.sendto(b"a", to), lambda to: sender.sendmsg([b"a"], [], 0, to)]:
     try: send(("127.0.0.1", {}))
     except OSError: pass
-multiprocessing.Lock(); os.openpty()
 "#, udp.local_addr().unwrap().port()));
         assert_eq!(run(scene.launch(under, "python3 sockets.py")).await, (Exit::Code(0), String::new()));
         assert!(udp.recv(&mut [0]).is_err());

@@ -1,6 +1,7 @@
 //! What a launch can see and change in the sandbox.
 
 use std::ffi::OsString;
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 
@@ -87,10 +88,11 @@ trials! {
     async fn of_the_home_folder_only_toolchains_and_what_is_named_are_readable(case: (Under, &str) = PLACES) {
         let scene = scene(case.1);
         let shown = "subcrew/objects/pack home/.rustup/settings.toml home/.nvm/nvm.sh home/.local/lib/a \
-                     home/notes/a tools/node/lib/a tools/linked/lib/a";
+                     home/notes/a home/lib/a.py tools/node/lib/a tools/linked/lib/a";
         let hidden = "subcrew/token checkout/.env other/.env home/.ssh/id home/.aws/credentials home/.netrc \
                       home/.cargo/credentials.toml home/.cargo/registry/a home/.nvm/.npmrc home/.local/share/keys \
-                      tools/node/credentials.json tools/node/config.yml tools/node/bin/.env tools/token";
+                      tools/node/credentials.json tools/node/config.yml tools/node/bin/.env tools/token \
+                      home/lib/.env.local home/lib/config/.env home/lib/.git/config home/Downloads/a home/.local/bin/a";
         for name in shown.split(' ').chain(hidden.split(' ')) {
             scene.write(name, "text");
         }
@@ -98,12 +100,13 @@ trials! {
         program(&scene, "home/.local/bin/other", "");
         symlink("../../../tools/linked/bin/tool", scene.path("home/.local/bin/tool")).unwrap();
         let mut launch = scene.launch(case.0, "");
-        let folders = ["home/.cargo/bin", "home/.local/bin", "tools/node/bin", "home", "checkout", ""];
+        let folders = ["home/.cargo/bin", "home/.local/bin", "tools/node/bin", "home/Downloads", "home", "checkout", ""];
         let path = folders.map(|it| scene.path(it)).into_iter().chain(["/usr/bin".into()]);
+        launch.env.push(("PYTHONPATH".into(), scene.path("home/lib").into()));
         launch.env.push(("PATH".into(), std::env::join_paths(path).unwrap()));
         launch.sandbox.as_mut().unwrap().readable.extend(["subcrew/objects", "home/notes"].map(|it| scene.path(it)));
         assert_eq!(those(launch.clone(), "grep text", &format!("{shown} {hidden}")).await, shown);
-        launch.argv[2] = "tool && cat ~/notes/a ~/.rustup/settings.toml && ! cat ~/.ssh/id".into();
+        launch.argv[2] = "bash -lc tool && cat ~/notes/a ~/.rustup/settings.toml && ! cat ~/.ssh/id".into();
         succeeds(launch).await;
     }
 
@@ -122,6 +125,40 @@ trials! {
         launch.argv[0] = "bash".into();
         succeeds(launch).await;
         assert_eq!(other.try_wait().unwrap(), None);
+    }
+
+    async fn terminals_and_shared_memory_are_the_programs_own(under: Under = SANDBOXES) {
+        let scene = Scene::new();
+        let users = tempfile::NamedTempFile::new_in("/dev/shm").unwrap();
+        let terminal = std::fs::File::options().read(true).write(true).open("/dev/ptmx").unwrap();
+        let info = std::fs::read_to_string(format!("/proc/self/fdinfo/{}", terminal.as_raw_fd())).unwrap();
+        let number = info.lines().find_map(|line| line.strip_prefix("tty-index:")).unwrap().trim();
+        let toolchain = scene.write("home/.rustup/a", "");
+        scene.write(&format!("{WORKTREE}/devices.py"), format!(r#"
+import multiprocessing, os
+from multiprocessing.shared_memory import SharedMemory
+def fails(act):
+    try: act()
+    except OSError as error: return error.errno != 5
+assert fails(lambda: os.open("/dev/pts/{number}", os.O_RDWR)) and fails(lambda: os.open("/dev/pts/{number}", os.O_RDONLY))
+assert fails(lambda: open({users:?})) and fails(lambda: open({users:?}, "r+")) and fails(lambda: os.unlink({users:?}))
+assert fails(lambda: os.fchmod(os.open({toolchain:?}, os.O_RDONLY), 0o777))
+control, own = os.openpty()
+os.write(os.open(os.ttyname(own), os.O_RDWR | os.O_NOCTTY), b"a"); assert os.read(control, 1) == b"a"
+first = SharedMemory(create=True, size=1); first.buf[0] = 7
+second = SharedMemory(first.name); assert second.buf[0] == 7
+first.unlink(); multiprocessing.Lock()
+"#, users = users.path()));
+        succeeds(scene.launch(under, "python3 devices.py")).await;
+    }
+
+    async fn a_manifest_above_the_worktree_does_not_stop_a_build(under: Under = SANDBOXES) {
+        let scene = Scene::new();
+        scene.write("Cargo.toml", "[package]\nname = 'stray'\n[lib]\npath = 'a.rs'\n");
+        scene.write(".cargo/config.toml", "[registry]\nglobal-credential-providers = ['cargo:token']\n");
+        let mut launch = scene.launch(under, "cargo init -q --lib --name app && cargo check -q");
+        launch.env.push(("PATH".into(), toolchains()));
+        succeeds(launch).await;
     }
 
     async fn the_temporary_folder_is_private_and_thrown_away(under: Under = SANDBOXES) {

@@ -23,7 +23,7 @@ pub fn blocked(blocked: &pb::SandboxBlocked) -> String {
         ("withholds the variable", "env", &blocked.variables),
     ];
     let kinds = kinds.into_iter().filter(|(.., names)| !names.is_empty());
-    let (facts, lines): (Vec<_>, Vec<_>) = kinds
+    let (mut facts, lines): (Vec<_>, Vec<_>) = kinds
         .map(|(deed, key, names)| {
             let fact = format!("The sandbox {deed} {}.", names.join(", "));
             (fact, format!("    {key} = {names:?}"))
@@ -31,6 +31,10 @@ pub fn blocked(blocked: &pb::SandboxBlocked) -> String {
         .unzip();
     if facts.is_empty() {
         return String::new();
+    }
+    if blocked.unwritable.iter().any(|path| path == "/tmp") {
+        facts
+            .push("Better than sharing your whole /tmp is to have the program use $TMPDIR.".into());
     }
     format!(
         "{} If the work needs that, set this in subcrew.toml for the next run:\n\n{}",

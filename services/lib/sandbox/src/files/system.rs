@@ -30,12 +30,11 @@ pub(super) const FOLDERS: &[&str] = &[
     "/var/lib/dpkg",
 ];
 
-/// What bubblewrap has in a `/dev` of its own.
+/// For Landlock: the devices that hold nothing of the user's.
 pub(super) const DEVICES: &[&str] = &[
     "/dev/full",
     "/dev/null",
     "/dev/ptmx",
-    "/dev/pts",
     "/dev/random",
     "/dev/tty",
     "/dev/urandom",

@@ -5,21 +5,27 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use walkdir::WalkDir;
+
 use super::system;
 use crate::home::Home;
 use crate::process::Launch;
 use crate::script::has_script_ending;
 use crate::{Sandbox, is_script, variable};
 
-/// Variables that name a toolchain, libraries or certificates. Each may hold a list.
+/// Variables that name a toolchain or certificates.
 const VARIABLES: &str = "ANDROID_HOME ANDROID_NDK_HOME ANDROID_SDK_ROOT ASDF_DATA_DIR ASDF_DIR \
-    AWS_CA_BUNDLE CARGO_HTTP_CAINFO CLASSPATH CODEX_CA_CERTIFICATE CONDA_PREFIX CPATH CUDA_HOME \
-    CURL_CA_BUNDLE DOTNET_ROOT FNM_DIR GEM_HOME GEM_PATH GIT_EXEC_PATH GIT_SSL_CAINFO GOROOT \
-    GRADLE_HOME JAVA_HOME LD_LIBRARY_PATH LD_PRELOAD LIBRARY_PATH M2_HOME MAVEN_HOME MISE_DATA_DIR \
-    NIX_SSL_CERT_FILE NODE_EXTRA_CA_CERTS NODE_PATH NVM_DIR PERL5LIB PIP_CERT PIP_CONSTRAINT \
-    PIP_FIND_LINKS PKG_CONFIG_PATH PLAYWRIGHT_BROWSERS_PATH PYENV_ROOT PYTHONHOME PYTHONPATH \
-    RBENV_ROOT REQUESTS_CA_BUNDLE RUSTUP_HOME SDKMAN_DIR SSL_CERT_DIR SSL_CERT_FILE \
-    UV_PYTHON_INSTALL_DIR VIRTUAL_ENV VOLTA_HOME";
+    AWS_CA_BUNDLE CARGO_HTTP_CAINFO CODEX_CA_CERTIFICATE CONDA_PREFIX CUDA_HOME CURL_CA_BUNDLE \
+    DOTNET_ROOT FNM_DIR GEM_HOME GEM_PATH GIT_EXEC_PATH GIT_SSL_CAINFO GOROOT GRADLE_HOME JAVA_HOME \
+    LD_PRELOAD M2_HOME MAVEN_HOME MISE_DATA_DIR NIX_SSL_CERT_FILE NODE_EXTRA_CA_CERTS NVM_DIR PIP_CERT \
+    PIP_CONSTRAINT PLAYWRIGHT_BROWSERS_PATH PYENV_ROOT PYTHONHOME RBENV_ROOT REQUESTS_CA_BUNDLE \
+    RUSTUP_HOME SDKMAN_DIR SSL_CERT_DIR SSL_CERT_FILE UV_PYTHON_INSTALL_DIR VIRTUAL_ENV VOLTA_HOME";
+
+/// Variables that list folders of libraries, which may be other projects of the user's.
+const LIBRARIES: &str = "CLASSPATH CPATH LD_LIBRARY_PATH LIBRARY_PATH NODE_PATH PERL5LIB PIP_FIND_LINKS PKG_CONFIG_PATH PYTHONPATH";
+/// How far such a folder is searched for credentials.
+const DEEPEST: usize = 4;
+const MOST_ENTRIES: usize = 5000;
 
 /// A folder that has `bin` and one of these is an installation, and is shown whole.
 const MARKS: [&str; 9] = [
@@ -36,7 +42,9 @@ const MARKS: [&str; 9] = [
 /// Of any other, programs find their parts in these.
 const BESIDE_BIN: [&str; 3] = ["lib", "lib64", "libexec"];
 
-const CREDENTIALS: [&str; 11] = [
+/// How the names of credentials start.
+const CREDENTIALS: [&str; 9] = [
+    ".condarc",
     ".env",
     ".netrc",
     ".npmrc",
@@ -44,12 +52,10 @@ const CREDENTIALS: [&str; 11] = [
     "auth.json",
     "auth.toml",
     "credentials",
-    "credentials.json",
-    "credentials.toml",
-    "etc/npmrc",
-    // pnpm keeps every project's packages beside its programs.
-    "store",
+    "secrets.",
 ];
+/// More that an installation keeps for its owner: npm's settings, and other projects' packages.
+const NOT_THE_TOOLCHAINS: [&str; 3] = ["etc/npmrc", "envs", "store"];
 
 /// Folders that hold far more than one program's files.
 const TOO_WIDE: [&str; 9] = [
@@ -85,6 +91,9 @@ impl Toolchains {
         };
         for path in VARIABLES.split_whitespace().flat_map(paths) {
             found.show(&path);
+        }
+        for folder in LIBRARIES.split_whitespace().flat_map(paths) {
+            found.libraries(&folder);
         }
         for folder in &home.toolchains {
             found.show(folder);
@@ -137,34 +146,75 @@ impl Toolchains {
             || wide.any(|it| it.starts_with(&real))
     }
 
-    fn show(&mut self, path: &Path) {
-        if path.is_absolute() && !self.is_too_wide(path) && self.needed.insert(path.into()) {
-            let beside = CREDENTIALS.iter().map(|name| path.join(name));
-            // A program may have such a name too.
-            let is_private = |it: &PathBuf| it.exists() && !is_executable(it);
-            self.credentials.extend(beside.filter(is_private));
+    /// Says whether it is new, and the user's own.
+    fn show(&mut self, path: &Path) -> bool {
+        if !path.is_absolute()
+            || self.is_too_wide(path)
+            || !self.needed.insert(path.into())
+            || is_the_systems(path)
+        {
+            return false;
         }
+        let entries = fs::read_dir(path).into_iter().flatten().flatten();
+        self.credentials.extend(
+            entries
+                .map(|it| it.path())
+                .filter(|it| holds_credentials(it)),
+        );
+        let others = NOT_THE_TOOLCHAINS.iter().map(|name| path.join(name));
+        self.credentials
+            .extend(others.filter(|it| it.exists() && !is_executable(it)));
+        true
+    }
+
+    fn libraries(&mut self, folder: &Path) {
+        if !self.show(folder) {
+            return;
+        }
+        self.credentials.retain(|it| it.parent() != Some(folder));
+        let entries = WalkDir::new(folder).max_depth(DEEPEST).into_iter();
+        let entries =
+            entries.filter_entry(|it| !it.path().parent().is_some_and(|it| it.ends_with(".git")));
+        let paths = entries
+            .flatten()
+            .take(MOST_ENTRIES)
+            .map(|it| it.into_path());
+        self.credentials
+            .extend(paths.filter(|it| it.ends_with(".git") || holds_credentials(it)));
     }
 
     fn folder_of_programs(&mut self, folder: &Path) {
-        if self.needed.contains(folder) || !folder.is_absolute() || self.is_too_wide(folder) {
-            return;
-        }
-        self.show(folder);
-        let Ok(real) = folder.canonicalize() else {
+        let real = folder.canonicalize().ok().filter(|_| folder.is_absolute());
+        let Some(real) = real.filter(|it| !self.needed.contains(folder) && !self.is_too_wide(it))
+        else {
             return;
         };
-        self.installation(&real);
-        // Thousands of links lie there, and lead to the system's own files.
-        if real.starts_with("/usr/bin") || real.starts_with("/usr/sbin") || real.starts_with("/nix")
+        // Thousands of links lie in the system's own, and lead to its own files.
+        if ["/usr/bin", "/usr/sbin", "/nix"]
+            .iter()
+            .any(|it| real.starts_with(it))
         {
+            self.show(folder);
             return;
         }
-        let entries = fs::read_dir(&real).into_iter().flatten().flatten();
-        for link in entries.filter(|it| it.file_type().is_ok_and(|kind| kind.is_symlink())) {
-            if is_executable(&link.path()) {
-                self.program(&link.path());
-            }
+        self.installation(&real);
+        let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+        let (programs, others): (Vec<_>, Vec<_>) = (entries.map(|it| it.path()))
+            .partition(|it| is_executable(it) || has_script_ending(it));
+        // Any folder can be in `PATH`, and only its programs are shown, by the fewest rules.
+        let is_installed =
+            is_the_systems(&real) || self.needed.iter().any(|it| real.starts_with(it));
+        if is_installed || others.len() <= programs.len() {
+            self.show(folder);
+            let others = others
+                .into_iter()
+                .filter(|it| !is_installed && !it.is_symlink());
+            self.credentials.extend(others);
+        } else {
+            self.needed.extend(programs.iter().cloned());
+        }
+        for link in programs.iter().filter(|it| it.is_symlink()) {
+            self.program(link);
         }
     }
 
@@ -182,13 +232,13 @@ impl Toolchains {
 
     /// Shows what the programs in the real `folder` load.
     fn installation(&mut self, folder: &Path) {
-        let is_the_systems = system::FOLDERS.iter().any(|it| folder.starts_with(it));
-        if is_the_systems && !folder.starts_with("/opt") {
+        if is_the_systems(folder) {
             return;
         }
         let packages = folder.ancestors().filter(|it| it.ends_with("node_modules"));
         if let Some(packages) = packages.last() {
-            return self.show(packages);
+            self.show(packages);
+            return;
         }
         let holds_programs = ["bin", "sbin", "shims"]
             .iter()
@@ -204,9 +254,9 @@ impl Toolchains {
             // A Python environment borrows its interpreter.
             self.program(&top.join("bin/python"));
         } else if !top.join(".git").exists() {
-            BESIDE_BIN
-                .iter()
-                .for_each(|name| self.show(&top.join(name)));
+            for name in BESIDE_BIN {
+                self.show(&top.join(name));
+            }
         }
     }
 
@@ -245,6 +295,24 @@ pub(crate) fn named_in(launch: &Launch) -> Vec<PathBuf> {
     paths
         .filter(|path| path.is_file() && (is_script(path) || is_executable(path)))
         .collect()
+}
+
+/// Users install things of their own in `/opt` and `/usr/local`.
+fn is_the_systems(path: &Path) -> bool {
+    let is_users = path.starts_with("/opt")
+        || path.starts_with("/usr/local") && !path.starts_with("/usr/local/bin");
+    !is_users && system::FOLDERS.iter().any(|it| path.starts_with(it))
+}
+
+/// A program, or a module, may have such a name too.
+fn holds_credentials(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_code = || {
+        has_script_ending(path)
+            || name.ends_with(".pyc")
+            || is_executable(path) && !name.starts_with('.')
+    };
+    CREDENTIALS.iter().any(|start| name.starts_with(start)) && path.is_file() && !is_code()
 }
 
 fn is_executable(path: &Path) -> bool {

@@ -41,6 +41,9 @@ const LEADING_OUT: &str = "BUN_INSTALL BUN_INSTALL_CACHE_DIR CCACHE_DIR COREPACK
 const CACHES: &str = ".cache .cargo/git .cargo/registry .gradle/caches .gradle/daemon .gradle/native \
     .gradle/wrapper .local/share/pnpm .local/state .m2/repository .npm go/pkg";
 
+/// The system's profile resets `PATH` in a login shell, and the user's own is not there to mend that.
+const PROFILE: &str = "export PATH=\"${SUBCREW_PATH:-$PATH}\"\n";
+
 #[derive(Default)]
 pub(crate) struct Home {
     /// The user's real home folder.
@@ -74,6 +77,7 @@ impl Home {
             home.link_toolchain(env, name);
         }
         home.copy_settings(env);
+        (home.contents.items).insert(".profile".into(), Item::File(PROFILE.into()));
         for path in sandbox.readable.iter().chain(&files::named_in(launch)) {
             home.link_named(env, sandbox, path, false);
         }
@@ -96,6 +100,8 @@ impl Home {
             let leads_out = names.iter().any(|it| name == it) && Path::new(value).is_absolute();
             !(leads_out && !is_granted || settings::is_moved_by(name))
         });
+        let path = variable(env, "PATH").unwrap_or_default().to_owned();
+        set(env, "SUBCREW_PATH", path);
         set(env, "HOME", &self.contents.folder);
         set(env, "TMPDIR", temporary);
         // Its usual port may be that of the user's own server.

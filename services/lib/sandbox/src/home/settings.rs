@@ -75,12 +75,22 @@ pattern!(
 );
 pattern!(
     XML_SECRETS,
-    r"(?s)<servers>.*?</servers>|<proxies>.*?</proxies>|<properties>.*?</properties>"
+    r"(?s)<servers>.*?</servers>|<proxies>.*?</proxies>|(?i)<[\w.-]*(password|token|secret|key)[\w.-]*>[^<]*</[\w.-]+>"
 );
 pattern!(
     XML_OTHERS,
     r"(?s)<!--.*?-->|<localRepository>.*?</localRepository>"
 );
+
+pattern!(
+    GRADLE_SECRETS,
+    r"(?i)credentials\s*(\([^)]*\))?\s*\{[^}]*\}"
+);
+
+/// Tools look for these in every folder above a project, and fail on one that they cannot open.
+const SOUGHT_ABOVE: &str = ".cargo/config .cargo/config.toml .editorconfig .nvmrc .prettierrc .python-version \
+    .tool-versions Cargo.toml go.mod go.work package.json pnpm-workspace.yaml pyproject.toml pytest.ini \
+    rust-toolchain rust-toolchain.toml rustfmt.toml setup.cfg settings.gradle tox.ini tsconfig.json uv.toml";
 
 pub(super) fn is_moved_by(name: &OsStr) -> bool {
     let mut variables = FILES.iter().flat_map(|(_, variables, _)| *variables);
@@ -113,18 +123,28 @@ impl Home {
                 if item == Item::Absent && (had_secret || users.as_ref() == Some(&source)) {
                     item = Item::File(copy);
                 }
-                match had_secret {
-                    true => self.credentials.push(source),
-                    // Cargo also finds it in the folders above a worktree, and fails if it cannot read it.
-                    false if name.starts_with(".cargo") => self.harmless.push(source),
-                    false => {}
-                }
+                self.credentials.extend(had_secret.then_some(source));
             }
             self.contents.items.insert(name.into(), item);
         }
         let credentials = CREDENTIALS.iter().filter_map(|name| self.source(env, name));
         let credentials = Vec::from_iter(credentials.filter(|path| path.exists()));
         self.credentials.extend(credentials);
+    }
+
+    /// Landlock cannot make a file seem absent, so those above `folder` that hold no secret are shown.
+    pub fn show_settings_above(&mut self, folder: &Path, env: &Environment) {
+        let names = || SOUGHT_ABOVE.split_whitespace();
+        for path in folder
+            .ancestors()
+            .skip(1)
+            .flat_map(|it| names().map(|name| it.join(name)))
+        {
+            if fs::read_to_string(&path).is_ok_and(|text| !Home::default().clean("", &text, env).1)
+            {
+                self.harmless.push(path);
+            }
+        }
     }
 
     /// The text that the sandbox gets, and whether credentials were left out of it.
@@ -135,7 +155,9 @@ impl Home {
             let had_secret = copy != text;
             return (copy, had_secret);
         }
-        let (mut copy, mut had_secret, mut section) = (String::new(), false, "");
+        let whole = text;
+        let text = GRADLE_SECRETS.replace_all(whole, "");
+        let (mut copy, mut had_secret, mut section) = (String::new(), text != whole, "");
         for line in text.lines() {
             if line.trim_start().starts_with(['#', ';']) {
                 continue;
@@ -151,10 +173,12 @@ impl Home {
             });
             let is_passed =
                 (REFERENCE.captures(value)).is_some_and(|it| variable(env, &it[1]).is_some());
+            let is_in_secrets = !key.is_empty() && section.contains("token");
             let opens_a_list = value.ends_with(['[', '{']);
-            let is_secret = (is_secret(key, &without_logins(value)) || key == "npmAuthIdent")
-                && !is_passed
-                && !opens_a_list;
+            let is_secret =
+                (is_secret(key, &without_logins(value)) || key == "npmAuthIdent" || is_in_secrets)
+                    && !is_passed
+                    && !opens_a_list;
             had_secret |= is_secret || bare != line;
             if PROXY_KEY.is_match(key) && value.contains("://") {
                 self.proxy.get_or_insert(value.into());
@@ -212,6 +236,26 @@ mod tests {
                 "[user]\n\tname = A\n\tsigningkey = secret\n[http]\n\textraHeader = Authorization: secret\n\
                  [url \"https://secret@g.example/\"]\n\tinsteadOf = g:\n[url \"git@g.example:\"]\n\tinsteadOf = https://g.example/",
                 "[user]\n\tname = A\n[http]\n[url \"https://g.example/\"]\n\tinsteadOf = g:\n[url \"git@g.example:\"]\n",
+            ),
+            (
+                ".condarc",
+                "- https://c.example/t/secret/team",
+                "- https://c.example/withheld/team\n",
+            ),
+            (
+                ".gradle/init.gradle",
+                "maven { credentials(Header) {\n value = 'secret' } }",
+                "maven {  }\n",
+            ),
+            (
+                ".config/pypoetry/config.toml",
+                "[pypi-token]\nm = 'secret'",
+                "[pypi-token]\n",
+            ),
+            (
+                ".m2/settings.xml",
+                "<release>17</release><m.token>secret</m.token>",
+                "<release>17</release>",
             ),
             (
                 ".gradle/gradle.properties",

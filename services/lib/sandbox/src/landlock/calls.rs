@@ -27,6 +27,8 @@ pub(super) enum Answer {
     /// The kernel carries the call out.
     Proceed,
     Fail(i32),
+    /// The guard has done what was asked.
+    Done,
     /// The call returns a handle of this file. True: it is closed on `exec`.
     Handle(OwnedFd, bool),
 }
@@ -93,6 +95,7 @@ impl Call {
         let (error, flags) = match answer {
             Answer::Proceed => (0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
             Answer::Fail(error) => (error, 0),
+            Answer::Done => (0, 0),
             Answer::Handle(file, closes) => {
                 let request = libc::seccomp_notif_addfd {
                     id: self.id,

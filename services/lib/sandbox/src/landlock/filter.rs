@@ -11,11 +11,12 @@ use seccompiler::{BpfProgram, SeccompAction, SeccompCondition, SeccompFilter, Se
 
 use super::calls;
 
-/// A system call that acts on a path without opening it, and the places of its arguments.
+/// A system call that changes or asks about a file without opening it, and the places of its arguments.
 pub(super) struct PathCall {
     pub number: c_long,
     pub folder: Option<usize>,
-    pub path: usize,
+    /// `None`: the handle in `folder` is the file.
+    pub path: Option<usize>,
     pub follows: Follows,
     /// For a call that only asks what is permitted: where its question stands.
     pub question: Option<usize>,
@@ -39,7 +40,7 @@ const fn plain(number: c_long, follows: Follows, question: Option<usize>) -> Pat
     PathCall {
         number,
         folder: None,
-        path: 0,
+        path: Some(0),
         follows,
         question,
     }
@@ -49,11 +50,31 @@ const fn at(number: c_long, follows: Follows, question: Option<usize>) -> PathCa
     PathCall {
         number,
         folder: Some(0),
-        path: 1,
+        path: Some(1),
         follows,
         question,
     }
 }
+
+const fn by_handle(number: c_long) -> PathCall {
+    PathCall {
+        path: None,
+        ..at(number, Follows::Yes, None)
+    }
+}
+
+/// Calls that may concern a terminal or shared memory, each with the place of its path. An `open` has
+/// its flags in the next place, and a `link` has its new path as many places on again.
+pub(super) const OPENS: &[(c_long, usize)] = &[
+    #[cfg(target_arch = "x86_64")]
+    (libc::SYS_open, 0),
+    (libc::SYS_openat, 1),
+];
+#[cfg(target_arch = "x86_64")]
+pub(super) const LINK_AND_UNLINK: ([c_long; 2], usize) = ([libc::SYS_link, libc::SYS_unlink], 0);
+#[cfg(not(target_arch = "x86_64"))]
+pub(super) const LINK_AND_UNLINK: ([c_long; 2], usize) =
+    ([libc::SYS_linkat, libc::SYS_unlinkat], 1);
 
 pub(super) const PATH_CALLS: &[PathCall] = &[
     #[cfg(target_arch = "x86_64")]
@@ -77,6 +98,10 @@ pub(super) const PATH_CALLS: &[PathCall] = &[
     at(libc::SYS_fchmodat, Follows::Yes, None),
     at(libc::SYS_fchownat, Follows::ByFlags(4), None),
     at(libc::SYS_utimensat, Follows::ByFlags(3), None),
+    by_handle(libc::SYS_fchmod),
+    by_handle(libc::SYS_fchown),
+    by_handle(libc::SYS_fsetxattr),
+    by_handle(libc::SYS_fremovexattr),
     at(FCHMODAT2, Follows::ByFlags(3), None),
     at(SETXATTRAT, Follows::ByFlags(2), None),
     at(REMOVEXATTRAT, Follows::ByFlags(2), None),
@@ -138,12 +163,26 @@ pub(super) fn pass_to_guard() -> io::Result<OwnedFd> {
     ];
     passed.extend(PATH_CALLS.iter().map(|call| {
         let writing = libc::W_OK as u64;
-        let condition = match call.question {
-            Some(place) => (place, Dword, MaskedEq(writing), writing),
-            None => (call.path, Qword, Ne, 0),
-        };
-        (call.number, vec![condition])
+        let asks = call
+            .question
+            .map(|place| (place, Dword, MaskedEq(writing), writing));
+        (call.number, Vec::from_iter(asks))
     }));
+    passed.push((libc::SYS_ioctl, vec![(1, Dword, Eq, libc::TIOCGPTPEER)]));
+    passed.extend(LINK_AND_UNLINK.0.map(|number| (number, vec![])));
+    // No other kind of `open` is used for either, and most files are opened without these flags.
+    for (number, path) in OPENS {
+        let cases = [
+            (libc::O_ACCMODE, libc::O_RDWR),
+            (libc::O_NOFOLLOW | libc::O_DIRECTORY, libc::O_NOFOLLOW),
+        ];
+        passed.extend(cases.map(|(mask, flags)| {
+            (
+                *number,
+                vec![(path + 1, Dword, MaskedEq(mask as u64), flags as u64)],
+            )
+        }));
+    }
     // The compiler has no action for a listener, so another one is replaced.
     let mut program = compile(passed, SeccompAction::Trace(0))?;
     let returns = (libc::BPF_RET | libc::BPF_K) as u16;
@@ -162,7 +201,7 @@ fn answer(matches: Vec<Match>, error: i32) -> io::Result<()> {
 
 fn compile(matches: Vec<Match>, action: SeccompAction) -> io::Result<BpfProgram> {
     let build = || {
-        let mut rules = BTreeMap::new();
+        let mut rules = BTreeMap::<_, Vec<_>>::new();
         for (number, conditions) in matches {
             let conditions = conditions.into_iter();
             let conditions = conditions.map(|(place, size, test, value)| {
@@ -170,7 +209,7 @@ fn compile(matches: Vec<Match>, action: SeccompAction) -> io::Result<BpfProgram>
             });
             let conditions = conditions.collect::<Result<Vec<_>, _>>()?;
             let rule = (!conditions.is_empty()).then(|| SeccompRule::new(conditions));
-            rules.insert(number, Vec::from_iter(rule.transpose()?));
+            rules.entry(number).or_default().extend(rule.transpose()?);
         }
         let architecture = std::env::consts::ARCH.try_into()?;
         SeccompFilter::new(rules, SeccompAction::Allow, action, architecture)?.try_into()

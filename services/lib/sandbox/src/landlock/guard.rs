@@ -13,11 +13,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
+use rustix::fs::OFlags;
 use rustix::process::Pid;
 use socket2::Socket;
 
 use super::calls::{self, Answer, Call};
-use super::filter::{Follows, PATH_CALLS, PathCall};
+use super::devices::{self, SharedMemory};
+use super::filter::{Follows, LINK_AND_UNLINK, OPENS, PATH_CALLS, PathCall};
 use super::sockets::{self, Protocol};
 use crate::files::{Files, View};
 use crate::process::table;
@@ -32,6 +34,7 @@ struct Guard {
     allowed: Option<BTreeSet<SocketAddr>>,
     /// The tree's sockets and its proxy's, by inode.
     own: HashMap<u64, Protocol>,
+    shared: SharedMemory,
 }
 
 /// Answers the calls on `stream`, on a thread that ends with the tree.
@@ -47,6 +50,7 @@ pub(crate) fn guard(
         keeper,
         files,
         allowed,
+        shared: SharedMemory::default(),
         own: proxy.map(|socket| (socket.st_ino, Protocol::Tcp)).collect(),
     };
     let serve = move || {
@@ -75,11 +79,60 @@ impl Guard {
             libc::SYS_sendmsg => self.judge_messages(call, 1),
             libc::SYS_sendmmsg => self.judge_messages(call, third as u32 as usize),
             libc::SYS_kill => Ok(allow_if(self.may_signal(first as i32), libc::ESRCH)),
+            libc::SYS_ioctl => {
+                let info = format!("/proc/{}/fdinfo/{}", call.thread, first as i32);
+                let number = devices::terminal_of(info.as_ref());
+                let flags = OFlags::from_bits_retain(third as u32);
+                Ok(number.map_or(Answer::Proceed, |it| devices::open_terminal(it, flags)))
+            }
+            // What the guard cannot read is left to Landlock.
+            number if let Some((_, place)) = OPENS.iter().find(|it| it.0 == number) => {
+                Ok(self.open_device(call, *place).unwrap_or(Answer::Proceed))
+            }
+            number if LINK_AND_UNLINK.0.contains(&number) => {
+                Ok(self.rename_shared(call).unwrap_or(Answer::Proceed))
+            }
             number => match PATH_CALLS.iter().find(|it| it.number == number) {
                 Some(shape) => self.judge_path(call, shape),
                 None => Ok(Answer::Fail(libc::ENOSYS)),
             },
         }
+    }
+
+    fn open_device(&mut self, call: &Call, place: usize) -> Option<Answer> {
+        let path = call.read_path(call.args[place]).ok()?;
+        let flags = OFlags::from_bits_retain(call.args[place + 1] as u32);
+        if let Some(name) = SharedMemory::name(&path) {
+            return Some(self.shared.open(name, flags));
+        }
+        let number = str::from_utf8(path.strip_prefix(b"/dev/pts/")?)
+            .ok()?
+            .parse()
+            .ok()?;
+        let mut own = self
+            .handles("fdinfo")
+            .into_iter()
+            .filter_map(|it| devices::terminal_of(&it));
+        own.any(|it| it == number)
+            .then(|| devices::open_terminal(number, flags))
+    }
+
+    fn rename_shared(&mut self, call: &Call) -> Option<Answer> {
+        let ([link, _], place) = LINK_AND_UNLINK;
+        let old = call.read_path(call.args[place]).ok()?;
+        let old = SharedMemory::name(&old)?;
+        if call.number != link {
+            return Some(self.shared.unlink(old));
+        }
+        let new = call.read_path(call.args[2 * place + 1]).ok()?;
+        Some(self.shared.link(old, SharedMemory::name(&new)?))
+    }
+
+    /// The entries of `/proc/PID/fd` or `fdinfo`, for the whole tree.
+    fn handles(&self, folder: &str) -> Vec<PathBuf> {
+        let tree = table::family(|process| process.pid == self.keeper).into_iter();
+        let folders = tree.flat_map(|it| fs::read_dir(format!("/proc/{}/{folder}", it.pid)));
+        folders.flatten().flatten().map(|it| it.path()).collect()
     }
 
     fn open_socket(&mut self, family: i32, kind: i32, protocol: i32) -> io::Result<Answer> {
@@ -161,14 +214,7 @@ impl Guard {
 
     fn judge_local_socket(&self, call: &Call, name: &[u8]) -> Answer {
         if let [0, name @ ..] = name {
-            let tree = table::family(|process| process.pid == self.keeper);
-            let handles = tree
-                .iter()
-                .flat_map(|it| fs::read_dir(format!("/proc/{}/fd", it.pid)));
-            let handles = handles
-                .flatten()
-                .flatten()
-                .flat_map(|it| fs::read_link(it.path()));
+            let handles = self.handles("fd").into_iter().flat_map(fs::read_link);
             let servers = sockets::abstract_servers(name);
             let mut own = handles.filter_map(|handle| sockets::inode(&handle));
             return allow_if(
@@ -196,10 +242,15 @@ impl Guard {
             Follows::No => false,
             Follows::ByFlags(place) => call.args[place] as i32 & libc::AT_SYMLINK_NOFOLLOW == 0,
         };
-        let path = call.read_path(call.args[shape.path])?;
+        let address = shape
+            .path
+            .map(|place| call.args[place])
+            .filter(|it| *it != 0);
+        let path = address.map_or(Ok(Vec::new()), |it| call.read_path(it))?;
         // The kernel has the right error for a path that leads nowhere.
         let is_writable = real_path(call, folder, &path, follows).is_none_or(|real| {
-            self.files.view(&real) == Some(View::Writable) || real.starts_with("/dev/shm")
+            self.files.view(&real) == Some(View::Writable)
+                || shape.question.is_some() && real == Path::new("/dev/shm")
         });
         Ok(allow_if(is_writable, libc::EACCES))
     }

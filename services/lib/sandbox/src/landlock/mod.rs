@@ -4,6 +4,7 @@
 //! signals, so a seccomp filter passes those system calls to a guard in the launching process.
 
 mod calls;
+mod devices;
 mod filter;
 mod guard;
 mod sockets;
@@ -12,8 +13,8 @@ use std::io;
 use std::os::fd::OwnedFd;
 
 use landlock::{
-    ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, Ruleset, RulesetAttr,
-    RulesetCreatedAttr, RulesetError, Scope, make_bitflags, path_beneath_rules,
+    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
+    RulesetError, Scope, path_beneath_rules,
 };
 use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 
@@ -65,9 +66,6 @@ fn restrict_files(rules: &[Rule]) -> Result<(), RulesetError> {
             .filter(move |it| it.1 == wanted)
             .map(|it| &it.0)
     };
-    // Semaphores and shared memory, whose names nobody can list.
-    let shared: BitFlags<AccessFs> =
-        make_bitflags!(AccessFs::{MakeReg | ReadFile | WriteFile | Truncate | RemoveFile});
     Ruleset::default()
         .set_compatibility(CompatLevel::HardRequirement)
         .handle_access(all)?
@@ -80,7 +78,6 @@ fn restrict_files(rules: &[Rule]) -> Result<(), RulesetError> {
             AccessFs::from_read(NEEDED),
         ))?
         .add_rules(path_beneath_rules(paths(Right::Write), all))?
-        .add_rules(path_beneath_rules(["/dev/shm"], shared))?
         .restrict_self()
         .map(drop)
 }

@@ -22,13 +22,16 @@ const PLACEHOLDERS: [&str; 8] = [
 
 pattern!(
     SECRET_NAME,
-    r"(?i-u)secret|passw(or)?d|passphrase|credential|(token|key)($|[_.-])|(^|[_.-])(pass|pwd|pat|auth|authorization|salt|dsn|cookie|keys|headers)$"
+    r"(?i-u)secret|passw(or)?d|passphrase|credential|(token|key)($|[_.-])|(^|[_.-])(pass|pw|pwd|pat|auth|authorization|salt|dsn|cookie|keys|headers)$|(db|pg|admin|root|user|mail|smtp)pass$|^(bw|op)_session|auth_config$|^bundle_\w+__(com|org|net|io|dev)$"
 );
 pattern!(
     HARMLESS_NAME,
-    r"(?i-u)^git_config_key_|^pwd$|_(file|path|dir|helper|name|type)$"
+    r"(?i-u)^git_config_key_|^pwd$|_(file|path|dir|helper|name|type)$|credential-providers?$"
 );
-pattern!(URL_PASSWORD, r"://[^/@: ]*:([^/ ]+)@");
+pattern!(
+    PASSWORD,
+    r#"://[^/@: ]*:([^/ ]+)@|(?i-u:password|passwd|\bpwd|token|secret|api_?key)=["']?([^\s"'&;$][^\s"'&;]*)"#
+);
 pattern!(
     SETTING,
     r#"^(?:export +)?["']?([!#-&(-<>-~]+?)["']?[ \t]*(=|: )[ \t]*(?:"(.*?)",?|'(.*?)',?|["']?(.*?))(?:[ \t]+#.*)?$"#
@@ -41,13 +44,19 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
 }
 
 pub(crate) fn has_password(value: &str) -> bool {
-    URL_PASSWORD.is_match(value)
+    PASSWORD.is_match(value)
 }
 
-/// The text with no user or password in its web addresses. A token often stands as the user.
+/// The text with no user or password in its web addresses. A token often stands as the user, or at
+/// the start of the path.
 pub(crate) fn without_logins(text: &str) -> String {
     pattern!(LOGIN, r#"(?i)(https?://)[^/ "']+@"#);
-    LOGIN.replace_all(text, "$1").into()
+    pattern!(
+        IN_PATH,
+        r#"(?i)(https?://[^/ "']+/)(t/[^/ "']+|[a-z0-9]{16,})/"#
+    );
+    let text = LOGIN.replace_all(text, "$1");
+    IN_PATH.replace_all(&text, "${1}withheld/").into()
 }
 
 pub(super) fn find(env: &Environment, files: &[Vec<u8>]) -> BTreeSet<Vec<u8>> {
@@ -83,8 +92,8 @@ impl Found {
     }
 
     fn setting(&mut self, name: &str, value: &str) {
-        if let Some(url) = URL_PASSWORD.captures(value) {
-            self.add(&url[1]);
+        for found in PASSWORD.captures_iter(value) {
+            self.add(found.extract::<1>().1[0]);
         }
         if is_secret_name(name) && !is_path(value) {
             // Tools number and indent the lines that they show.

@@ -50,7 +50,11 @@ pub(crate) fn use_proxy(env: &mut Environment, proxy: SocketAddr) {
         let name = name.to_string_lossy().to_lowercase();
         !(name.ends_with("_proxy") || name.ends_with("_noproxy"))
     });
-    let own = "localhost,127.0.0.1,::1,0.0.0.0";
+    let machine = rustix::system::uname();
+    let own = &format!(
+        "localhost,127.0.0.1,::1,0.0.0.0,127.0.0.0/8,{}",
+        machine.nodename().to_string_lossy()
+    );
     for name in ["http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"] {
         set(env, name, format!("http://{proxy}"));
     }
