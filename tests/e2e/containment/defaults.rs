@@ -187,14 +187,20 @@ fn a_check_that_the_sandbox_fails_says_what_to_add() {
         "check = 'cat ~/data.csv; curl -sS {}; echo ${{DB_PASSWORD:?}}'",
         web.url()
     ));
-    let run = world.subcrew(&["run", "plan.md", "--json"]).exits(3).json();
-    let question = text(&run["asks"][0]["question"]);
+    // What the agent has tried has no bearing on that failure.
+    fs::write(world.path("home/private"), "").unwrap();
+    world.agent("implementer*) cat ~/private || curl -s http://other.test >&2; implement ;;");
+    let plan = world.subcrew(&["run", "plan.md", "--json"]).exits(3).json();
+    world.subcrew(&["approve", ask(&plan)]).exits(0);
     let network = format!("sandbox.network = [\"localhost:{}\"]", web.port);
-    for line in [
-        &network,
-        "sandbox.readable = [\"~/data.csv\"]",
-        "env = [\"DB_PASSWORD\"]",
-    ] {
-        assert!(question.contains(line), "{question}");
+    for run in [plan, world.wait(3)] {
+        let question = text(&run["asks"][0]["question"]);
+        for line in [
+            &network,
+            "sandbox.readable = [\"~/data.csv\"]",
+            "env = [\"DB_PASSWORD\"]",
+        ] {
+            assert!(question.contains(line), "{question}");
+        }
     }
 }

@@ -65,7 +65,10 @@ pub fn settle(board: &mut Board, id: NodeId, settled: &pb::AskSettled) -> Option
             }
             _ => {}
         }
-        run.blocked.remove(&about);
+        // The base is not checked again, so what it lacked still holds.
+        if about != run.id {
+            run.blocked.remove(&about);
+        }
         // Whatever kept the base from being checked may be what this person has just mended.
         if ask.cause == StuckCause::Setbacks && run.base_check == BaseCheck::Abandoned {
             run.base_check = BaseCheck::Due;

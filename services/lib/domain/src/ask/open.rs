@@ -113,8 +113,19 @@ impl Draft {
             _ => shorten(words, QUOTE_BYTES),
         };
         let run = self.run_of(id);
-        let blocked = run.blocked.get(&id).filter(|_| may_be_the_sandboxs(cause));
-        let hosts = blocked.map(|_| run.refused_hosts(id)).unwrap_or_default();
+        // What the task itself has tried is not why the base fails.
+        let failed = if cause == StuckCause::RedBase {
+            run.id
+        } else {
+            id
+        };
+        let blocked = run
+            .blocked
+            .get(&failed)
+            .filter(|_| may_be_the_sandboxs(cause));
+        let hosts = blocked
+            .map(|_| run.refused_hosts(failed))
+            .unwrap_or_default();
         let parts = [
             &title,
             &words,

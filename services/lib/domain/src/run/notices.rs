@@ -17,25 +17,19 @@ impl Draft {
             let names = &notice.names;
             match notice.kind() {
                 NoticeKind::ProjectHosts => self.take_project_hosts(id, names)?,
-                NoticeKind::RefusedHosts => self.take_blocked(id, names, |it| &mut it.hosts)?,
-                NoticeKind::UnreadablePaths => {
-                    self.take_blocked(id, names, |it| &mut it.unreadable)?
-                }
-                NoticeKind::UnwritablePaths => {
-                    self.take_blocked(id, names, |it| &mut it.unwritable)?
-                }
-                NoticeKind::WithheldVariables => {
-                    self.take_blocked(id, names, |it| &mut it.variables)?
-                }
                 NoticeKind::CheckoutChanged
                     if self.run_of(id).warnings.len() >= ENOUGH_WARNINGS => {}
                 NoticeKind::CheckoutChanged => self.warn(id, wording::checkout_changed(names))?,
                 NoticeKind::BranchesMoved => self.warn(id, wording::branches_moved(names))?,
                 NoticeKind::WorkSetAside => self.warn(id, wording::set_aside(names))?,
-                NoticeKind::Unspecified => {}
+                NoticeKind::RefusedHosts
+                | NoticeKind::UnreadablePaths
+                | NoticeKind::UnwritablePaths
+                | NoticeKind::WithheldVariables
+                | NoticeKind::Unspecified => {}
             }
         }
-        Ok(())
+        self.take_blocked(id, notices)
     }
 
     /// Says it once in a run.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use subcrew_analysis::text::{one_line, shorten};
-use subcrew_proto::{self as pb, event::Kind};
+use subcrew_proto::{self as pb, NoticeKind, event::Kind};
 
 use crate::{
     draft::{Decided, Draft},
@@ -41,22 +41,27 @@ impl Draft {
         }
     }
 
-    /// Adds `names` to one list of what the node has lacked.
-    pub fn take_blocked(
-        &mut self,
-        id: NodeId,
-        names: &[String],
-        list: fn(&mut pb::SandboxBlocked) -> &mut Vec<String>,
-    ) -> Decided {
+    /// Paths and variables count from the latest job alone, whose failure an ask would be about. A turn
+    /// that lacked a host may fail only later, in the check.
+    pub fn take_blocked(&mut self, id: NodeId, notices: &[pb::Notice]) -> Decided {
         let before = self
             .run_of(id)
             .blocked
             .get(&id)
             .cloned()
             .unwrap_or_default();
-        let mut blocked = before.clone();
-        let all = BTreeSet::from_iter(list(&mut blocked).drain(..).chain(tidy(names)));
-        list(&mut blocked).extend(all.into_iter().take(MOST_BLOCKED));
+        let names = |kind: NoticeKind, earlier: &[String]| {
+            let new = notices.iter().filter(|notice| notice.kind() == kind);
+            let new = new.flat_map(|notice| tidy(&notice.names));
+            let all = BTreeSet::from_iter(new.chain(earlier.iter().cloned()));
+            all.into_iter().take(MOST_BLOCKED).collect()
+        };
+        let blocked = pb::SandboxBlocked {
+            hosts: names(NoticeKind::RefusedHosts, &before.hosts),
+            unreadable: names(NoticeKind::UnreadablePaths, &[]),
+            unwritable: names(NoticeKind::UnwritablePaths, &[]),
+            variables: names(NoticeKind::WithheldVariables, &[]),
+        };
         if blocked == before {
             return Ok(());
         }

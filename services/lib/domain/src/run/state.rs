@@ -52,7 +52,7 @@ pub struct Run {
     /// The hosts that the project's own build uses, and those that a person has allowed.
     pub project_hosts: OrdSet<String>,
     pub allowed_hosts: OrdSet<String>,
-    /// What the sandbox has kept from each node since its last ask or green check.
+    /// What the sandbox has lately kept from each node.
     pub blocked: OrdMap<NodeId, pb::SandboxBlocked>,
     /// Why no job may start.
     pub paused: Option<String>,
