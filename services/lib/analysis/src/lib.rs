@@ -8,6 +8,7 @@ pub mod glob;
 pub mod leftovers;
 pub mod lock_files;
 pub mod ownership;
+pub mod packet;
 pub mod reply;
 pub mod risks;
 pub mod text;

@@ -17,13 +17,13 @@ impl Draft {
         let (runs, mut moved) = (self.board.active.clone(), BTreeSet::new());
         self.ready_touched(&mut moved)?;
         for &run in &runs {
-            self.adopt_latecomers(run)?;
+            self.adopt_added_nodes(run)?;
             if let Some(review) = self.run_of(run).final_review {
                 self.touch(review);
             }
             self.ready_touched(&mut moved)?;
-            self.mind_budget(run)?;
-            self.end_if_spent(run)?;
+            self.enforce_budget(run)?;
+            self.end_if_no_work_is_left(run)?;
         }
         self.admit()?;
         for &run in &runs {
@@ -57,7 +57,7 @@ impl Draft {
         }
         // What was added by hand has no edge to the final review until the run takes it on, which may
         // be only after a failure and a retry. The final review has to see it too.
-        let more_may_come = !run.lists.held.is_empty() || !run.lists.failed.is_empty();
+        let more_may_come = !run.lists.unadopted.is_empty() || !run.lists.failed.is_empty();
         match &node.flow {
             Flow::Manual | Flow::Ask(Some(_)) => return Ok(()),
             Flow::Ask(None) => return self.open_hand_made_ask(id),
@@ -69,7 +69,7 @@ impl Draft {
         }
         self.emit(id, Kind::NodeReady(pb::NodeReady {}))?;
         match gate::open_classes(&self.board, &node).is_empty() {
-            true if node.is_final_review() => self.look_through_lenses(id),
+            true if node.is_final_review() => self.start_or_merge_lenses(id),
             true => Ok(()),
             false => self.ask_at_gate(id),
         }

@@ -20,22 +20,22 @@ use crate::{
 
 /// An event that the board cannot take in. The board is then of no more use.
 #[derive(Debug, thiserror::Error)]
-pub enum Unfit {
+pub enum ApplyError {
     #[error("the log has an event that this version of subcrew does not know; upgrade it")]
     Unknown,
     #[error("the event {event} cannot happen while {state}")]
     WrongTransition { state: String, event: String },
 }
 
-pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
-    let kind = event.kind.as_ref().ok_or(Unfit::Unknown)?;
+pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), ApplyError> {
+    let kind = event.kind.as_ref().ok_or(ApplyError::Unknown)?;
     if let Kind::RunStarted(started) = kind
         && !started
             .stages
             .iter()
             .all(|&stage| Stage::ALL.map(i32::from).contains(&stage))
     {
-        return Err(Unfit::Unknown);
+        return Err(ApplyError::Unknown);
     }
     let applied = match (NodeId::parse(&event.node), kind) {
         (Some(id), _) => to_node(board, NodeId::parse(&event.run), id, kind)
@@ -43,7 +43,7 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), Unfit> {
         (None, Kind::MessagePosted(_) | Kind::TokenIssued(_) | Kind::TokenRevoked(_)) => Some(()),
         (None, _) => schedule::change(board, kind),
     };
-    applied.ok_or_else(|| Unfit::WrongTransition {
+    applied.ok_or_else(|| ApplyError::WrongTransition {
         state: state_of(board, &event.node),
         event: shorten(&format!("{kind:?}"), 400),
     })
@@ -160,7 +160,7 @@ fn to_node(board: &mut Board, run: Option<NodeId>, id: NodeId, kind: &Kind) -> O
 
 impl Board {
     /// Takes in the project's next entry. One that the board holds already changes nothing.
-    pub fn absorb(&mut self, position: u64, entry: &pb::Entry) -> Result<(), Unfit> {
+    pub fn absorb(&mut self, position: u64, entry: &pb::Entry) -> Result<(), ApplyError> {
         if position <= self.position() {
             return Ok(());
         }

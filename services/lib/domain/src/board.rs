@@ -11,9 +11,9 @@ use crate::ids::{JobId, Lease, NodeId, Sha};
 pub use crate::{
     ask::state::Ask,
     gate::state::{Gates, Lift, Risk},
-    graph::state::{Activity, Flow, Node, Void},
+    graph::state::{Activity, Flow, Node, UnusableReplies},
     job::state::{Claim, Job},
-    run::state::{BaseCheck, Rank, Run, Step},
+    run::state::{BaseCheck, Rank, Run, RunRuling, Step},
     schedule::state::Schedule,
     task::state::{Conversation, Stage, Task},
 };
@@ -85,7 +85,7 @@ impl Board {
         self.node(self.run_of(id).id)
     }
 
-    /// Changes any node, and keeps its run's lists of nodes true.
+    /// Changes any node, and updates its run's `lists`.
     pub(crate) fn edit<T>(&mut self, id: NodeId, edit: impl FnOnce(&mut Node) -> T) -> Option<T> {
         let node = self.nodes.get_mut(&id)?;
         match node.run {
@@ -94,7 +94,7 @@ impl Board {
         }
     }
 
-    /// The same for a node that is under a run, and for that run.
+    /// Changes a node and its run together. None if it is under no run.
     pub(crate) fn change<T>(
         &mut self,
         id: NodeId,
@@ -140,17 +140,17 @@ impl Board {
         false
     }
 
-    /// Whether a node's work is to join that of others.
+    /// Whether the node's job is to combine the work of other nodes.
     pub(crate) fn joins(&self, node: &Node) -> bool {
         let mut children = node.edges.children.iter();
         node.has_tag("kind:synth") || children.any(|&id| !self.node(id).is_ask())
     }
 
-    /// The errand that a run has under way.
-    pub(crate) fn errand(&self, run: NodeId) -> Option<&Job> {
+    /// The merge, discard or hand-over of a run's branch that is under way.
+    pub(crate) fn branch_action(&self, run: NodeId) -> Option<&Job> {
         self.jobs
             .values()
-            .find(|job| job.node == run && job.is_errand())
+            .find(|job| job.node == run && job.is_branch_action())
     }
 
     /// Whether a run has an open task that changes code.

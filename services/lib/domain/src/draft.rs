@@ -9,7 +9,7 @@ use crate::{
     Board, apply,
     board::{Activity, Job, Node, Run},
     graph::protocol,
-    ids::{Fresh, NodeId, Time},
+    ids::{IdSource, NodeId, Time},
     packets, progress,
 };
 
@@ -39,7 +39,7 @@ pub struct Draft {
     pub now: Time,
     /// How long a fix waits for the host that holds its conversation, even if that host seems dead.
     pub host_wait_ms: u32,
-    pub fresh: Fresh,
+    pub ids: IdSource,
     pub events: Vec<pb::Event>,
     /// The nodes whose readiness may have changed, in the order of creation.
     pub touched: BTreeSet<(usize, NodeId)>,
@@ -122,7 +122,7 @@ impl Draft {
             kind: Some(kind),
         };
         // An event that does not fit would stop every scheduler, so it never reaches the log.
-        apply(&mut self.board, &event).or_else(|unfit| invalid(unfit.to_string()))?;
+        apply(&mut self.board, &event).or_else(|error| invalid(error.to_string()))?;
         self.events.push(event);
         match node {
             Some(id) if spreads => self.touch_around(id),
@@ -146,9 +146,9 @@ impl Draft {
         }
     }
 
-    pub fn fresh_node(&mut self) -> NodeId {
+    pub fn new_node_id(&mut self) -> NodeId {
         loop {
-            let id = self.fresh.node();
+            let id = self.ids.node();
             if !self.board.nodes.contains_key(&id) {
                 return id;
             }
@@ -162,7 +162,7 @@ impl Draft {
         kind: protocol::Kind,
         node: pb::NodeCreated,
     ) -> Decided<NodeId> {
-        let (id, above) = (self.fresh_node(), self.node(parent));
+        let (id, above) = (self.new_node_id(), self.node(parent));
         let created = pb::NodeCreated {
             parent: parent.to_string(),
             tags: kind.tags(),
@@ -184,7 +184,7 @@ impl Draft {
 
     /// Closes a node, with its job or ask if it has one.
     pub fn close(&mut self, id: NodeId, outcome: pb::Outcome, reason: &str) -> Decided {
-        self.call_off(id, reason)?;
+        self.cancel_activity(id, reason)?;
         let closed = pb::NodeClosed {
             outcome: outcome.into(),
             reason: reason.into(),
@@ -194,7 +194,7 @@ impl Draft {
     }
 
     /// Ends the job that a node has, or withdraws its ask.
-    pub fn call_off(&mut self, id: NodeId, reason: &str) -> Decided {
+    pub fn cancel_activity(&mut self, id: NodeId, reason: &str) -> Decided {
         match self.board.node(id).activity {
             Activity::Job(_) => {
                 let ended = pb::JobEnded {
@@ -209,10 +209,10 @@ impl Draft {
     }
 
     /// Calls off those of a run's own jobs that `is_unwanted` picks. Their nodes will ask for them again.
-    pub fn call_off_jobs(&mut self, run: NodeId, is_unwanted: impl Fn(&Job) -> bool) -> Decided {
+    pub fn cancel_jobs(&mut self, run: NodeId, is_unwanted: impl Fn(&Job) -> bool) -> Decided {
         for job in self.board.jobs.clone().values() {
-            if self.node(job.node).run == Some(run) && !job.is_errand() && is_unwanted(job) {
-                self.call_off(job.node, "")?;
+            if self.node(job.node).run == Some(run) && !job.is_branch_action() && is_unwanted(job) {
+                self.cancel_activity(job.node, "")?;
             }
         }
         Ok(())

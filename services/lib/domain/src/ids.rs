@@ -64,10 +64,10 @@ impl Time {
     }
 }
 
-/// Fresh ids, spun out of a command's seed (SplitMix64).
-pub struct Fresh(pub u64);
+/// IdSource ids, spun out of a command's seed (SplitMix64).
+pub struct IdSource(pub u64);
 
-impl Fresh {
+impl IdSource {
     fn next(&mut self) -> u64 {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);

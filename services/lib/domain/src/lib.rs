@@ -3,6 +3,9 @@
 //! [`decide`] turns a command into events and [`apply`] turns events into the board. Both are pure:
 //! the crate has no I/O, clock, randomness or async. Time and a seed for fresh ids arrive inside the
 //! command. A scheduler decides through a [`Batch`], and applies through [`Board::absorb`].
+//!
+//! Each concept has a folder, with its `state`, its `apply`, and its rules in the other files. State
+//! imports only state, and `apply` only state and `apply`; `tests/domain/imports.rs` holds them to that.
 
 mod access;
 mod advance;
@@ -27,7 +30,7 @@ mod task;
 mod wording;
 
 pub use access::workers::from_worker;
-pub use apply::{Unfit, apply};
+pub use apply::{ApplyError, apply};
 pub use batch::Batch;
 pub use board::Board;
 pub use decide::decide;

@@ -1,29 +1,15 @@
 //! The packet that each step of a run leaves in its node's forum topic: enough to resume from.
 
-use subcrew_analysis::{reply, text::shorten};
+use subcrew_analysis::{
+    packet::{ANSWER, QUESTION, QUOTE_BYTES, RESULT, START},
+    reply,
+    text::shorten,
+};
 use subcrew_proto::{
     self as pb, Advice, AskKind, ImplementerStatus, Role, Settlement, Word, event::Kind,
 };
 
 use crate::board::{Flow, Node};
-
-pub const START: &str = "START";
-pub const RESULT: &str = "RESULT";
-pub const QUESTION: &str = "QUESTION";
-const ANSWER: &str = "ANSWER";
-/// How much of an agent's words a packet or an ask quotes. `show` has them whole. A reviewer's are
-/// never cut.
-pub const QUOTE_BYTES: usize = 6000;
-
-/// Whether the message is a packet with this label, and not just a sentence that begins with the word.
-pub fn is(label: &str, message: &str) -> bool {
-    let rest = message.strip_prefix(label);
-    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with([':', '\n', '\r']))
-}
-
-pub fn may_be_an_answer(message: &str) -> bool {
-    !is(QUESTION, message) && !is(START, message)
-}
 
 /// The packet for an event that `node` has just taken in.
 pub fn of(node: &Node, event: &Kind) -> Option<String> {

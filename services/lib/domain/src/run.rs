@@ -1,9 +1,9 @@
 //! A run from its start to its end: its plan, budget, sandbox, final review and branch.
 
 pub mod apply;
+pub mod branch_action;
 pub mod budget;
 pub mod ending;
-pub mod errand;
 pub mod finish;
 pub mod hand_over;
 pub mod lenses;

@@ -64,7 +64,8 @@ pub fn plan(board: &Board, run: &Run, base: Option<&pb::CheckResult>) -> String 
     let (mut unlisted, mut phase) = (0, "");
     for (i, task) in tasks.iter().enumerate() {
         let created = &task.spec;
-        if i >= LISTED_TASKS && created.risks.is_empty() {
+        let risks = Vec::from_iter(task.gates.planned.iter().map(|class| class.name()));
+        if i >= LISTED_TASKS && risks.is_empty() {
             unlisted += 1;
             continue;
         }
@@ -85,8 +86,8 @@ pub fn plan(board: &Board, run: &Run, base: Option<&pb::CheckResult>) -> String 
         if !after.is_empty() {
             let _ = write!(text, " (after {})", one_line(&after.join(", ")));
         }
-        if !created.risks.is_empty() {
-            let _ = write!(text, " [risk: {}]", created.risks.join(", "));
+        if !risks.is_empty() {
+            let _ = write!(text, " [risk: {}]", risks.join(", "));
         }
         text.push('\n');
         // Nobody has seen these yet, and they decide what runs side by side.
@@ -211,7 +212,7 @@ pub fn merge_message(node: &Node, reviewed: &Sha) -> String {
 
 /// Why a run waits although it has no ask open.
 pub fn hindrance(board: &Board, run: &Run) -> String {
-    if let Some(&id) = run.lists.held.get_min() {
+    if let Some(&id) = run.lists.unadopted.get_min() {
         let faults = crate::graph::protocol::faults_of(board.node(id), false).join("; ");
         return format!("{id} was added by hand and cannot be run ({faults}); mend it, or skip it");
     }

@@ -74,7 +74,7 @@ pub fn settle(board: &mut Board, id: NodeId, settled: &pb::AskSettled) -> Option
             run.base_check = BaseCheck::Due;
         }
         node.setbacks = Default::default();
-        node.void.count = 0;
+        node.unusable_replies.count = 0;
         if !settled.text.is_empty() {
             let question = match ask.kind {
                 AskKind::Question | AskKind::Gate => &asked.spec.body,

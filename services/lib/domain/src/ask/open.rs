@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use subcrew_analysis::text::shorten;
+use subcrew_analysis::{packet::QUOTE_BYTES, text::shorten};
 use subcrew_proto::{self as pb, AskKind, StuckCause, event::Kind};
 
 use crate::{
@@ -10,12 +10,11 @@ use crate::{
     gate,
     graph::protocol,
     ids::NodeId,
-    packets::QUOTE_BYTES,
     wording,
 };
 
 /// An approval of any other ask is about something else, and must not allow a host in passing.
-fn may_be_the_sandboxs(cause: StuckCause) -> bool {
+fn may_be_caused_by_sandbox(cause: StuckCause) -> bool {
     match cause {
         StuckCause::Blocked
         | StuckCause::NoChange
@@ -122,7 +121,7 @@ impl Draft {
         let blocked = run
             .blocked
             .get(&failed)
-            .filter(|_| may_be_the_sandboxs(cause));
+            .filter(|_| may_be_caused_by_sandbox(cause));
         let hosts = blocked
             .map(|_| run.refused_hosts(failed))
             .unwrap_or_default();

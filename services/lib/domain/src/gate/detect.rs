@@ -24,12 +24,13 @@ pub fn patterns(run: &Run) -> Patterns {
 /// The risks of a task's work.
 pub fn of_work(board: &Board, node: &Node, edits: &[pb::FileEdit]) -> Vec<pb::Risk> {
     let run = board.run_of(node.id);
-    // An implementer wrote the files of its parts, and so could declare a test that it wants to weaken.
-    let wholes = board
+    // A subtask's files were declared by an implementer, which could name a test that it wants to
+    // weaken. So only the files of the task that was first divided count as declared.
+    let ancestors = board
         .lineage(node.id)
         .filter(|above| above.outcome == Some(Outcome::Expanded));
-    let whole = &wholes.last().unwrap_or(node).spec;
-    // So could a hand-over's file, for the work that came with it.
+    let whole = &ancestors.last().unwrap_or(node).spec;
+    // A hand-over's file is no more trusted, so nothing is declared for work that came with one.
     let declared = match whole
         .progress
         .as_ref()
@@ -44,7 +45,7 @@ pub fn of_work(board: &Board, node: &Node, edits: &[pb::FileEdit]) -> Vec<pb::Ri
     found
 }
 
-/// Files beyond its own that a task owns which no edge orders against it.
+/// Changed files that the task did not declare, and that belong to a task which may run beside it.
 fn overlaps(board: &Board, node: &Node, edits: &[pb::FileEdit]) -> Vec<pb::Risk> {
     let directory = board.run_of(node.id).directory();
     let own = &ownership::from_root(directory, &node.spec.files);
@@ -82,12 +83,13 @@ fn overlaps(board: &Board, node: &Node, edits: &[pb::FileEdit]) -> Vec<pb::Risk>
     strays.into_iter().filter_map(risk).collect()
 }
 
-/// A part comes after all that its whole comes after.
+/// Whether one waits for the other. A subtask also waits for all that its ancestors wait for.
 fn are_ordered(board: &Board, one: NodeId, other: NodeId) -> bool {
     let precedes = |first, then| {
         let apart = |above: &&Node| board.lineage(first).all(|shared| shared.id != above.id);
-        let mut wholes = board.lineage(then).take_while(apart);
-        board.comes_before(first, then) || wholes.any(|whole| board.comes_before(first, whole.id))
+        let mut ancestors = board.lineage(then).take_while(apart);
+        board.comes_before(first, then)
+            || ancestors.any(|whole| board.comes_before(first, whole.id))
     };
     precedes(one, other) || precedes(other, one)
 }

@@ -13,13 +13,13 @@ use crate::{
     draft::{Decided, Draft, invalid},
     ids::NodeId,
     job::assignment,
-    run::pause::check_goes_on,
+    run::pause::check_not_ended,
 };
 
 /// Allows classes for a whole run, and approves the open gates that have no other class.
 pub fn allow(draft: &mut Draft, allow: &pb::AllowRisks) -> Decided {
     let run = draft.find_run(&allow.run)?;
-    check_goes_on(&run)?;
+    check_not_ended(&run)?;
     draft.allow_classes(run.id, &allow.classes)?;
     for &id in &run.lists.asks {
         let gate = draft

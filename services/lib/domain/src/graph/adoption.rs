@@ -45,12 +45,12 @@ impl Draft {
             files,
         };
         self.record(Some(run), Some(id), Kind::NodeAdopted(adopted))?;
-        self.wait_with_wholes(id)
+        self.inherit_blockers(id)
     }
 
     /// By hand, a node's blockers do not hold back its children. In a run the children would start
     /// without the code that they need, so they get those edges too, unless the graph orders them already.
-    fn wait_with_wholes(&mut self, id: NodeId) -> Decided {
+    fn inherit_blockers(&mut self, id: NodeId) -> Decided {
         let board = self.board.clone();
         if !board.node(id).is_executable() {
             return Ok(());
@@ -69,15 +69,15 @@ impl Draft {
 
     /// Nodes that were added under a run wait until nothing else can move: their maker needs several
     /// commands to tag and link one. An ask is put to a person as soon as it is one.
-    pub fn adopt_latecomers(&mut self, id: NodeId) -> Decided {
+    pub fn adopt_added_nodes(&mut self, id: NodeId) -> Decided {
         let run = self.run_of(id);
-        if run.step != Step::Work || run.lists.held.is_empty() {
+        if run.step != Step::Work || run.lists.unadopted.is_empty() {
             return Ok(());
         }
         // The ask for more money holds no node, and is withdrawn once none wants an agent.
         let mut asks = run.lists.asks.iter();
         let idle = asks.all(|&ask| run.budget_ask == Some(ask)) && !self.can_move(id);
-        for &late in &run.lists.held {
+        for &late in &run.lists.unadopted {
             let node = self.node(late);
             let is_ask = node.is_ask();
             let sound =

@@ -4,15 +4,14 @@ pub mod edges;
 
 use std::sync::Arc;
 
-use subcrew_analysis::text::shorten;
+use subcrew_analysis::{packet, text::shorten};
 use subcrew_proto::{self as pb, Outcome, Status};
 
 use crate::{
     Board,
-    board::{Activity, Flow, Step, Task},
-    graph::apply::edges::tell_others,
+    board::{Activity, Flow, RunRuling, Step, Task},
+    graph::apply::edges::propagate_done,
     ids::{NodeId, Sha},
-    packets, wording,
 };
 
 pub fn edit(board: &mut Board, id: NodeId, edited: &pb::NodeEdited) -> Option<()> {
@@ -25,7 +24,7 @@ pub fn edit(board: &mut Board, id: NodeId, edited: &pb::NodeEdited) -> Option<()
         node.status = edited.status();
         node.outcome = Some(edited.outcome()).filter(|&outcome| outcome != Outcome::Unspecified);
     })?;
-    tell_others(board, id)
+    propagate_done(board, id)
 }
 
 pub fn free(board: &mut Board, id: NodeId) -> Option<()> {
@@ -62,14 +61,15 @@ pub fn close(board: &mut Board, id: NodeId, closed: &pb::NodeClosed) -> Option<(
             let by_a_person = matches!(run.step, Step::ShowPlan | Step::Work) && !closed.withdrawn;
             match (&node.flow, closed.outcome()) {
                 (Flow::Code(_), Outcome::Skipped) if by_a_person => {
-                    run.rulings.push_back(wording::skipped(node))
+                    run.rulings.push_back(RunRuling::Skipped(id))
                 }
                 (Flow::Code(Some(task)), _) if task.stage.is_no_change() => {}
                 (Flow::Code(_), Outcome::Success) => run.merges += 1,
                 _ => {}
             }
             if node.spec.progress.is_some() && node.is_unstarted() {
-                run.rulings.extend(node.rulings.iter().cloned());
+                run.rulings
+                    .extend(node.rulings.iter().cloned().map(RunRuling::Given));
             }
             Some(())
         })?;
@@ -83,7 +83,7 @@ pub fn close(board: &mut Board, id: NodeId, closed: &pb::NodeClosed) -> Option<(
             *task = None;
         }
     })?;
-    tell_others(board, id)?;
+    propagate_done(board, id)?;
     let Some(about) = board.node(id).ask().and_then(|ask| ask.about) else {
         return Some(());
     };
@@ -109,7 +109,7 @@ pub fn reopen(board: &mut Board, id: NodeId) -> Option<()> {
         node.activity = Activity::Idle;
         node.round = 0;
         node.setbacks = Default::default();
-        node.void = Default::default();
+        node.unusable_replies = Default::default();
         if node.spec.progress.is_some() {
             Arc::make_mut(&mut node.spec).progress = None;
         }
@@ -121,21 +121,21 @@ pub fn reopen(board: &mut Board, id: NodeId) -> Option<()> {
             Flow::Manual | Flow::Consult(_) => {}
         }
     })?;
-    tell_others(board, id)
+    propagate_done(board, id)
 }
 
 /// Of the forum, the board keeps what others build on: an ask's answer, and what was posted by hand.
 pub fn post(board: &mut Board, id: NodeId, message: &pb::MessagePosted) -> Option<()> {
     let (node, body) = (board.nodes.get(&id)?, message.body.trim());
-    let after = |earlier: &str| shorten(&format!("{earlier}\n\n{body}"), packets::QUOTE_BYTES);
+    let after = |earlier: &str| shorten(&format!("{earlier}\n\n{body}"), packet::QUOTE_BYTES);
     let (is_ask, by_hand) = (node.is_ask(), node.flow == Flow::Manual);
     match () {
-        () if is_ask && packets::may_be_an_answer(body) => match message.scoped {
+        () if is_ask && packet::may_be_an_answer(body) => match message.scoped {
             true => Some(()),
             false => board.edit(id, |node| node.result = after(&node.result)),
         },
-        () if !by_hand || packets::is(packets::START, body) => Some(()),
-        () if body.starts_with(packets::RESULT) => board.edit(id, |node| node.result = after("")),
+        () if !by_hand || packet::is(packet::START, body) => Some(()),
+        () if body.starts_with(packet::RESULT) => board.edit(id, |node| node.result = after("")),
         () => board.edit(id, |node| node.posted = after(&node.posted)),
     }
 }

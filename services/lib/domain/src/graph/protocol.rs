@@ -61,7 +61,8 @@ fn flow_tag(flow: pb::Flow) -> &'static str {
         pb::Flow::Synthesis => "flow:synthesis",
         pb::Flow::Join | pb::Flow::FinalReview => "flow:review",
         pb::Flow::Summary => "flow:summary",
-        _ => "flow:code",
+        // Roots and asks get no such tag.
+        pb::Flow::Code | pb::Flow::Root | pb::Flow::Ask | pb::Flow::Unspecified => "flow:code",
     }
 }
 
@@ -72,7 +73,7 @@ fn named_flows(node: &Node) -> impl Iterator<Item = pb::Flow> {
     flows.filter(|&flow| node.has_tag(flow_tag(flow)))
 }
 
-/// The way that a run takes a hand-made node: the one that it names, or else code. A synth of nothing
+/// The flow of a hand-made node: the one that it names, or else code. A synth of nothing
 /// but research writes a synthesis.
 pub fn flow_of(board: &Board, node: &Node) -> pb::Flow {
     let mut blockers = node.edges.blockers.iter().map(|&id| board.node(id));
@@ -95,7 +96,8 @@ pub fn is_binding(tag: &str) -> bool {
     prefixes.iter().any(|prefix| tag.starts_with(prefix))
 }
 
-/// By hand, any close releases a node's dependents, but an expansion only once it is done.
+/// Outside a run, a closed blocker releases its dependents whatever its outcome, except that an
+/// expanded one must also be done.
 pub fn is_ready(board: &Board, node: &Node) -> bool {
     if node.flow != Flow::Manual {
         return node.is_unstarted() && node.activity == Activity::Free;

@@ -17,11 +17,12 @@ pub struct Node {
     pub run: Option<NodeId>,
     /// Its place in the order of creation.
     pub number: usize,
-    /// As it was created, with the edits since.
+    /// As it was created, with the edits since. For its risks, see `gates`.
     pub spec: Arc<pb::NodeCreated>,
     pub status: Status,
     /// Under a run it has one exactly when it is closed. By hand, the two can be set apart.
     pub outcome: Option<Outcome>,
+    /// Its last `StatusChanged`, so that only a change is announced.
     pub announced: pb::StatusChanged,
     pub edges: Edges,
     /// A digest of what it reported, for the nodes that build on it. For an ask, its answer.
@@ -39,11 +40,12 @@ pub struct Node {
     pub withdrawn: bool,
     pub round: u32,
     pub setbacks: Setbacks,
+    /// The answers that people or the planner have given on it.
     pub rulings: Vec<pb::Ruling>,
     pub gates: Gates,
     /// Why it gets no job, as last announced.
     pub held_up: String,
-    pub void: Void,
+    pub unusable_replies: UnusableReplies,
 }
 
 /// A node's edges, each with the subset that still holds it back.
@@ -61,12 +63,12 @@ pub struct Edges {
     pub done: bool,
 }
 
-/// What kind of way a run takes the node, and how far it has come.
+/// What kind of work a run does for the node, and how far that has come.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Flow {
     /// No run has taken it on: people and outside agents work on it.
     Manual,
-    /// Its progress is its run's.
+    /// The root of a run. How far it has come is in [`Run::step`](crate::board::Run).
     Root,
     /// Before it starts and after it closes, it has no task.
     Code(Option<Box<Task>>),
@@ -96,9 +98,10 @@ pub struct Setbacks {
     pub interruptions: u32,
 }
 
-/// The replies in a row, of reviewers or consulted agents, that did not count. With the last one.
+/// How many replies in a row, of reviewers or consulted agents, could not be used; and the last
+/// one, with the reason.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Void {
+pub struct UnusableReplies {
     pub count: u32,
     pub reason: String,
     pub reply: String,
@@ -174,7 +177,7 @@ impl Node {
         tags.filter_map(move |tag| tag.strip_prefix(prefix))
     }
 
-    /// By its tag, so also one that no run has taken on, and that [`Node::ask`] does not know.
+    /// Unlike [`Node::ask`], this is also true of an ask that has not been put to a person yet.
     pub fn is_ask(&self) -> bool {
         self.has_tag("kind:ask")
     }
@@ -204,12 +207,12 @@ impl Node {
         self.review_kind() == Some(ReviewKind::Final) && !self.is_lens()
     }
 
-    /// One of several final reviewers.
+    /// One of the reviewers that share the final review, each looking for one kind of fault.
     pub fn is_lens(&self) -> bool {
         self.spec.lens() != pb::Lens::Unspecified
     }
 
-    /// It is a task whose commit on its way changes nothing.
+    /// It is a task whose submitted commit changes nothing.
     pub fn claims_no_change(&self) -> bool {
         self.task().is_some_and(|task| task.stage.is_no_change())
     }
@@ -249,11 +252,9 @@ impl Node {
 
     /// The review that its stage calls for.
     pub fn review_kind(&self) -> Option<ReviewKind> {
-        match (&self.flow, self.stage()) {
-            (Flow::Review(review), _) => Some(review.kind),
-            (_, pb::Stage::SpecReview) => Some(ReviewKind::Spec),
-            (_, pb::Stage::QualityReview) => Some(ReviewKind::Quality),
-            _ => None,
+        match &self.flow {
+            Flow::Review(review) => Some(review.kind),
+            _ => self.task()?.stage.review(),
         }
     }
 }

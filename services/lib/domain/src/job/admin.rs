@@ -24,18 +24,18 @@ fn find(draft: &Draft, number: u32) -> Decided<Job> {
 
 pub fn retry(draft: &mut Draft, retry: &pb::RetryJob) -> Decided {
     let job = find(draft, retry.job)?;
-    if job.is_errand() {
+    if job.is_branch_action() {
         return wrong_state(format!(
             "job {} finishes or hands over a run, which is tried once; cancel it, and ask again",
             retry.job
         ));
     }
     let setback = pb::Setback::new(SetbackKind::Interrupted, "an admin had it retried");
-    draft.cut_short(&job, setback)
+    draft.abort_job(&job, setback)
 }
 
 pub fn cancel(draft: &mut Draft, cancel: &pb::CancelJob) -> Decided {
     let job = find(draft, cancel.job)?;
     let setback = pb::Setback::new(SetbackKind::NeedsPerson, "an admin cancelled it");
-    draft.cut_short(&job, setback)
+    draft.abort_job(&job, setback)
 }

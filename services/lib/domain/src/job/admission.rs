@@ -16,7 +16,7 @@ use crate::{
 /// Tasks under way for each agent slot. More would only queue for checks and merges, each with a
 /// worktree of its own and a base that grows stale.
 const TASKS_PER_AGENT: usize = 2;
-/// Of how many ready tasks it is said why they wait. The others wait behind these.
+/// Only this many ready tasks are told why they wait. The others queue behind them.
 const EXPLAINED: usize = 24;
 
 impl Draft {
@@ -45,7 +45,7 @@ impl Draft {
             .iter()
             .chain(run.lists.ready.iter().take(EXPLAINED))
         {
-            let node = board.node(rank.3);
+            let node = board.node(rank.id);
             let hold = wanted(node, &run).and_then(|kind| room.hold(node, kind));
             let reason = hold.map(|hold| hold.words(node, &run));
             if let Some(reason) = reason.filter(|reason| *reason != node.held_up) {
@@ -155,7 +155,7 @@ impl<'a> Room<'a> {
             && !self.run.is_over_budget();
         let ready = self.run.lists.ready.iter().take_while(|_| open);
         let mut wanting = self.run.lists.free.iter().chain(ready).filter_map(|rank| {
-            let node = &**self.board.node(rank.3);
+            let node = &**self.board.node(rank.id);
             Some((rank, node, wanted(node, self.run)?))
         });
         let may_start =
@@ -165,8 +165,8 @@ impl<'a> Room<'a> {
             true => wanting.filter(may_start).min_by_key(|&(rank, node, kind)| {
                 (
                     kind.needs_agent(),
-                    rank.0,
-                    rank.1,
+                    rank.priority,
+                    rank.path_length,
                     Reverse(turns_left(node)),
                 )
             }),
@@ -195,7 +195,7 @@ impl<'a> Room<'a> {
             let own = files(self.run, node);
             let beside = |other: &&Node| !ownership::disjoint(&own, &files(self.run, other));
             let running = self.running.iter().copied().find(beside);
-            running.or_else(|| holder(self.board, self.run, node).filter(|_| is_new))
+            running.or_else(|| file_owner(self.board, self.run, node).filter(|_| is_new))
         };
         Some(match () {
             () if self.run.paused.is_some() => Hold::Paused,
@@ -228,7 +228,7 @@ fn turns_left(node: &Node) -> u8 {
 
 /// A task under way that has declared one of the node's files. That is all that a task holds back
 /// while it waits for a person.
-pub fn holder<'a>(board: &'a Board, run: &Run, node: &Node) -> Option<&'a Node> {
+pub fn file_owner<'a>(board: &'a Board, run: &Run, node: &Node) -> Option<&'a Node> {
     let mut started = run.lists.started.iter().map(|&id| &**board.node(id));
     let own = files(run, node);
     started.find(|other| ownership::overlap(&own, &files(run, other)))
@@ -251,13 +251,8 @@ pub fn wanted(node: &Node, run: &Run) -> Option<JobKind> {
         (Flow::Root, Step::Work) if run.awaits_base_check() => Some(JobKind::Check),
         (Flow::Root, Step::Ending(_)) if run.is_unpublished() => Some(JobKind::Publish),
         (Flow::Review(_), Step::Work) => Some(JobKind::Review),
-        (Flow::Code(_), Step::Work) => Some(match node.stage() {
-            pb::Stage::Check => JobKind::Check,
-            pb::Stage::SpecReview | pb::Stage::QualityReview => JobKind::Review,
-            pb::Stage::Merge => JobKind::Merge,
-            pb::Stage::Gate => return None,
-            _ => JobKind::Implement,
-        }),
+        (Flow::Code(None), Step::Work) => Some(JobKind::Implement),
+        (Flow::Code(Some(task)), Step::Work) => task.stage.job(),
         _ => None,
     }
 }

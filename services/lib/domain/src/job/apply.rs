@@ -19,15 +19,15 @@ pub fn request(board: &mut Board, node: NodeId, request: &pb::JobRequested) -> O
         kind: request.kind(),
         bound: Some(bound).filter(|(host, _)| !host.is_empty()),
         claim: None,
-        errand: request.errand(),
+        action: Some(request.errand()).filter(|&action| action != pb::Errand::Unspecified),
         onto: request.onto.clone(),
         environment: request.environment.clone(),
         repeats: (request.failed_check.clone()).map(|check| (JobId(request.first_job), check)),
     };
-    let is_errand = job.is_errand();
+    let is_branch_action = job.is_branch_action();
     board.jobs.insert(id, job);
     board.last_job = id;
-    if is_errand {
+    if is_branch_action {
         return Some(());
     }
     board.change(node, |node, run| {
@@ -56,7 +56,7 @@ pub fn claim(board: &mut Board, node: NodeId, claimed: &pb::JobClaimed) -> Optio
     });
     let implements = job.kind == JobKind::Implement;
     board.last_lease = lease;
-    if job.is_errand() {
+    if job.is_branch_action() {
         return Some(());
     }
     board.change(node, |node, run| {
@@ -82,7 +82,7 @@ pub fn claim(board: &mut Board, node: NodeId, claimed: &pb::JobClaimed) -> Optio
 
 pub fn end(board: &mut Board, node: NodeId, ended: &pb::JobEnded) -> Option<()> {
     let job = board.jobs.remove(&JobId(ended.job))?;
-    if job.is_errand() {
+    if job.is_branch_action() {
         return Some(());
     }
     board.change(node, |node, run| {

@@ -39,7 +39,7 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
             head: run.head.to_string(),
         }),
         JobKind::Review => Kind::Review(review(board, node, run, turn()?)?),
-        JobKind::Merge if job.is_errand() => Kind::Merge(pb::MergeJob {
+        JobKind::Merge if job.is_branch_action() => Kind::Merge(pb::MergeJob {
             head: job.onto.clone(),
             commit: run.head.to_string(),
             message: wording::finish_message(run),
@@ -63,8 +63,8 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
         JobKind::HandOver => Kind::HandOver(hand_over::of(board, run)),
         JobKind::Publish => Kind::Publish(pb::PublishJob {
             branch: run.branch(),
-            head: match job.errand {
-                Errand::Discard => String::new(),
+            head: match job.action {
+                Some(Errand::Discard) => String::new(),
                 _ => run.head.to_string(),
             },
             expected: run.published.iter().map(Sha::to_string).collect(),
@@ -143,8 +143,8 @@ fn consult(node: &Node, run: &Run, kind: JobKind, turn: pb::Turn) -> pb::Consult
             .and_then(|task| task.question.clone())
             .unwrap_or_default(),
         may_research: kind == JobKind::Plan && run.may_research,
-        last_reply: node.void.reply.clone(),
-        fault: node.void.reason.clone(),
+        last_reply: node.unusable_replies.reply.clone(),
+        fault: node.unusable_replies.reason.clone(),
     }
 }
 
@@ -212,7 +212,7 @@ fn review(board: &Board, node: &Node, run: &Run, turn: pb::Turn) -> Option<pb::R
         turn: Some(turn),
         kind: kind.into(),
         commit: commit(node, run).to_string(),
-        void_reason: node.void.reason.clone(),
+        void_reason: node.unusable_replies.reason.clone(),
         lens: node.spec.lens,
         known_risks: known_risks(board, node, run),
         ..Default::default()

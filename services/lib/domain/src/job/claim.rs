@@ -39,9 +39,9 @@ pub fn claim(draft: &mut Draft, claim: &pb::ClaimJob) -> Decided {
         }
         // The same delivery can come again: a server that crashes may forget that it made it.
         Some(held) if claim.delivery < held.delivery => return Err(superseded(job.id)),
-        Some(_) if !job.is_errand() && node.setbacks.interruptions >= MOST_INTERRUPTIONS => {
+        Some(_) if !job.is_branch_action() && node.setbacks.interruptions >= MOST_INTERRUPTIONS => {
             let lost = pb::Setback::new(SetbackKind::Interrupted, "its worker fell silent");
-            return draft.set_back(node.id, lost, Default::default());
+            return draft.end_with_setback(node.id, lost, Default::default());
         }
         _ => {}
     }
@@ -53,7 +53,7 @@ pub fn claim(draft: &mut Draft, claim: &pb::ClaimJob) -> Decided {
             ongoing.id.clone()
         }
         // Every reviewer is fresh, and so is an implementer on a host that lacks the conversation.
-        _ => draft.fresh.conversation(),
+        _ => draft.ids.conversation(),
     };
     let claimed = pb::JobClaimed {
         job: claim.job,

@@ -14,12 +14,12 @@ use crate::{
 };
 
 pub const MOST_RESEARCH_TASKS: usize = 4;
-/// A reply that cannot be used goes back once, with its fault.
+/// An agent whose reply cannot be used is told why, and tries once more.
 const TRIES: u32 = 2;
 const SUMMARY_BYTES: usize = 4000;
 
 impl Draft {
-    pub fn take_consultation(
+    pub fn on_consult_report(
         &mut self,
         id: NodeId,
         kind: JobKind,
@@ -43,14 +43,14 @@ impl Draft {
         let (node, words) = (self.node(id), reply::words(&report.reply));
         let plan = report.plan.unwrap_or_default();
         match judged {
-            Err(_) if node.void.count < TRIES => Ok(()),
+            Err(_) if node.unusable_replies.count < TRIES => Ok(()),
             Ok(Advice::Answered) => Ok(()),
-            _ if kind == JobKind::Answer => self.pass_question_on(id),
+            _ if kind == JobKind::Answer => self.escalate_question(id),
             Err(fault) => {
                 let why = format!("its agent's reply could not be used twice, as {fault}");
                 self.ask_stuck(id, StuckCause::Unusable, &why, words)
             }
-            Ok(Advice::Planned) => self.take_plan(id, plan),
+            Ok(Advice::Planned) => self.on_plan_read(id, plan),
             Ok(Advice::NeedsContext) => self.ask_question(id, words),
             Ok(Advice::Research) if run.may_research => self.split_research(id, plan),
             Ok(Advice::Research) => {
@@ -72,7 +72,7 @@ impl Draft {
     }
 
     /// Puts to a person the implementer's question that the planner has not settled.
-    pub fn pass_question_on(&mut self, id: NodeId) -> Decided {
+    pub fn escalate_question(&mut self, id: NodeId) -> Decided {
         let question = self.node(id).task().and_then(|task| task.question.clone());
         self.ask_question(id, &question.unwrap_or_default())
     }

@@ -11,9 +11,9 @@ use crate::{
 pub fn report(draft: &mut Draft, command: &pb::ReportJob) -> Decided {
     let job = leased(&draft.board, JobId(command.job), Lease(command.lease))?.clone();
     let report = command.report.clone().unwrap_or_default();
-    draft.take_notices(job.node, &report.notices)?;
-    if job.is_errand() {
-        return draft.take_errand(&job, report.result);
+    draft.record_notices(job.node, &report.notices)?;
+    if job.is_branch_action() {
+        return draft.on_action_report(&job, report.result);
     }
     let ended = pb::JobEnded {
         usage: report.usage,
@@ -21,15 +21,15 @@ pub fn report(draft: &mut Draft, command: &pb::ReportJob) -> Decided {
         ..Default::default()
     };
     if let Some(report::Result::Setback(setback)) = report.result {
-        return draft.set_back(job.node, setback, ended);
+        return draft.end_with_setback(job.node, setback, ended);
     }
     let (before, emitted) = (draft.board.clone(), draft.events.len());
     draft.end_job(job.node, ended.clone())?;
     let taken = match (job.kind, report.result) {
         (JobKind::ReadPlan, Some(report::Result::Plan(plan))) => {
             match draft.node(job.node).task() {
-                Some(_) => draft.take_expansion(job.node, plan),
-                None => draft.take_plan(job.node, plan),
+                Some(_) => draft.on_expansion_read(job.node, plan),
+                None => draft.on_plan_read(job.node, plan),
             }
         }
         (
@@ -39,29 +39,33 @@ pub fn report(draft: &mut Draft, command: &pb::ReportJob) -> Decided {
             | JobKind::Synthesize
             | JobKind::Summarize,
             Some(report::Result::Consult(reply)),
-        ) => draft.take_consultation(job.node, job.kind, reply),
+        ) => draft.on_consult_report(job.node, job.kind, reply),
         (JobKind::Implement, Some(report::Result::Implement(turn))) => {
-            draft.take_turn(job.node, turn)
+            draft.on_implement_report(job.node, turn)
         }
-        (JobKind::Check, Some(report::Result::Check(check))) => draft.take_check(job.node, check),
+        (JobKind::Check, Some(report::Result::Check(check))) => {
+            draft.on_check_report(job.node, check)
+        }
         (JobKind::Review, Some(report::Result::Review(review))) => {
-            draft.take_review(job.node, review)
+            draft.on_review_report(job.node, review)
         }
-        (JobKind::Merge, Some(report::Result::Merge(merge))) => draft.take_merge(job.node, merge),
-        (JobKind::Publish, Some(report::Result::Publish(_))) => draft.take_publication(job.node),
+        (JobKind::Merge, Some(report::Result::Merge(merge))) => {
+            draft.on_merge_report(job.node, merge)
+        }
+        (JobKind::Publish, Some(report::Result::Publish(_))) => draft.on_publish_report(job.node),
         (JobKind::Locate, Some(report::Result::Locate(found))) => {
-            draft.take_location(job.node, found)
+            draft.on_locate_report(job.node, found)
         }
         _ => Err(unusable("it is not of the job's kind")),
     };
-    // Refusing a senseless report would leave its job open for ever, so it counts as a crash.
+    // Refusing an unusable report would leave its job open for ever, so it counts as a crash.
     taken.or_else(|refusal| {
         draft.board = before;
         draft.events.truncate(emitted);
         draft.touched.clear();
         let words = format!("the worker's report cannot be used: {}", refusal.message);
         let crash = pb::Setback::new(SetbackKind::Crash, words);
-        draft.set_back(job.node, crash, ended)
+        draft.end_with_setback(job.node, crash, ended)
     })
 }
 

@@ -100,7 +100,12 @@ pub fn for_turn(board: &Board, node: &Node, role: Role) -> (Tier, Route) {
     let usual = match role {
         Role::Implementer | Role::Researcher => Tier::Standard,
         Role::Ops => Tier::Small,
-        _ => Tier::Strong,
+        Role::Planner
+        | Role::Synthesizer
+        | Role::SpecReviewer
+        | Role::QualityReviewer
+        | Role::FinalReviewer
+        | Role::Unspecified => Tier::Strong,
     };
     (route.tier.unwrap_or(usual), route)
 }

@@ -20,15 +20,15 @@ const SHORTEST_THROTTLE_MS: i64 = 250;
 
 impl Draft {
     /// Ends a job with a setback that no worker has reported.
-    pub fn cut_short(&mut self, job: &Job, setback: pb::Setback) -> Decided {
-        match job.is_errand() {
-            true => self.take_errand(job, Some(pb::report::Result::Setback(setback))),
-            false => self.set_back(job.node, setback, Default::default()),
+    pub fn abort_job(&mut self, job: &Job, setback: pb::Setback) -> Decided {
+        match job.is_branch_action() {
+            true => self.on_action_report(job, Some(pb::report::Result::Setback(setback))),
+            false => self.end_with_setback(job.node, setback, Default::default()),
         }
     }
 
     /// Ends the node's job with a setback. `ended` brings what the job used.
-    pub fn set_back(
+    pub fn end_with_setback(
         &mut self,
         id: NodeId,
         mut setback: pb::Setback,
@@ -51,7 +51,7 @@ impl Draft {
             SetbackKind::Crash | SetbackKind::NeedsPerson
         );
         if kind == pb::JobKind::Answer && failed {
-            return self.pass_question_on(id);
+            return self.escalate_question(id);
         }
         if setback.kind() == SetbackKind::Throttled {
             let due_ms = setback
@@ -68,7 +68,9 @@ impl Draft {
             }
             SetbackKind::RateLimit => (so_far.rate_limits, MOST_RATE_LIMITS, "met a rate limit"),
             SetbackKind::NeedsPerson => (1, 0, "cannot go on"),
-            _ => (so_far.crashes, limits.crash_retries, "crashed"),
+            SetbackKind::Crash | SetbackKind::Throttled | SetbackKind::Unspecified => {
+                (so_far.crashes, limits.crash_retries, "crashed")
+            }
         };
         if count > bound {
             let why = match count {
@@ -76,7 +78,7 @@ impl Draft {
                 _ => format!("its {job} job {what} {count} times"),
             };
             return match kind {
-                pb::JobKind::Answer => self.pass_question_on(id),
+                pb::JobKind::Answer => self.escalate_question(id),
                 // The tasks' own checks will meet the same, and a person is asked about those.
                 pb::JobKind::Check if id == run.id && run.accepted => {
                     self.emit(id, Kind::BaseCheckAbandoned(pb::BaseCheckAbandoned {}))

@@ -10,15 +10,17 @@ pub struct Job {
     pub id: JobId,
     pub node: NodeId,
     pub kind: JobKind,
-    /// The host that it waits for, and from when on only while that host is alive.
+    /// The only host that may take it, and the time after which it moves if that host is dead.
     pub bound: Option<(String, Time)>,
     pub claim: Option<Claim>,
-    /// An errand leaves its root as it is. A merge errand has the commit to merge into.
-    pub errand: Errand,
+    /// What a person has asked to be done with the run's branch: to merge it, discard it or hand it
+    /// over. Such a job does not change the state of its node, which is the run's root.
+    pub action: Option<Errand>,
+    /// For a merge action: the commit to merge into.
     pub onto: String,
-    /// For an errand: the name of its caller's stored environment.
+    /// For an action: the name of its caller's stored environment.
     pub environment: String,
-    /// For a merge errand whose check is run a second time: its first job, and how the check failed.
+    /// For a merge action whose check is run a second time: its first job, and how the check failed.
     pub repeats: Option<(JobId, CheckResult)>,
 }
 
@@ -32,8 +34,8 @@ pub struct Claim {
 }
 
 impl Job {
-    pub fn is_errand(&self) -> bool {
-        self.errand != Errand::Unspecified
+    pub fn is_branch_action(&self) -> bool {
+        self.action.is_some()
     }
 
     pub fn overdue_on(&self, now_ms: i64) -> Option<&str> {

@@ -33,7 +33,7 @@ pub fn release_host(draft: &mut Draft, release: &pb::ReleaseHost) -> Decided {
 fn interrupt(draft: &mut Draft, words: &str, lost: impl Fn(&Job) -> bool) -> Decided {
     for job in draft.board.jobs.clone().values().filter(|job| lost(job)) {
         let setback = pb::Setback::new(SetbackKind::Interrupted, words);
-        draft.cut_short(job, setback)?;
+        draft.abort_job(job, setback)?;
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use crate::{
     board::Step,
     draft::{Decided, Draft},
     ids::NodeId,
-    job::admission::{holder, wanted},
+    job::admission::{file_owner, wanted},
     wording,
 };
 
@@ -35,10 +35,10 @@ impl Draft {
     }
 
     fn abandon(&mut self, run: NodeId, state: RunState, reason: &str) -> Decided {
-        self.call_off(run, "its run ended")?;
+        self.cancel_activity(run, "its run ended")?;
         let lists = self.run_of(run).lists.clone();
         let open = lists.open.iter().map(|(_, id)| id);
-        for &id in open.chain(&lists.held).chain(&lists.asks) {
+        for &id in open.chain(&lists.unadopted).chain(&lists.asks) {
             if !self.node(id).is_closed() {
                 self.close(id, Outcome::Skipped, "its run ended")?;
             }
@@ -54,7 +54,7 @@ impl Draft {
         self.emit(run, Kind::RunEnding(ending))
     }
 
-    pub fn end_if_spent(&mut self, id: NodeId) -> Decided {
+    pub fn end_if_no_work_is_left(&mut self, id: NodeId) -> Decided {
         let run = self.run_of(id);
         if matches!(run.step, Step::Planning | Step::Work)
             // The check of the base is only there for the tasks, so it keeps no run from ending.
@@ -65,14 +65,14 @@ impl Draft {
             let failed: Vec<_> = failed.map(|&id| wording::name(&self.node(id))).collect();
             if !failed.is_empty() {
                 let reason = format!("{} failed", failed.join(", "));
-                self.call_off_base_check(id)?;
+                self.cancel_base_check(id)?;
                 self.begin_ending(id, RunState::Failed, &reason)?;
             } else if run.step == Step::Work && self.node(id).edges.undone_children.is_empty() {
                 if run.head == run.base && !run.report.is_empty() {
                     let report = run.report.to_string();
                     self.emit(id, Kind::ReportDelivered(pb::ReportDelivered { report }))?;
                 }
-                self.call_off_base_check(id)?;
+                self.cancel_base_check(id)?;
                 self.begin_ending(id, RunState::Succeeded, "")?;
             }
         }
@@ -127,10 +127,10 @@ impl Draft {
 
     fn can_move_without(&self, id: NodeId, ignored: Option<NodeId>) -> bool {
         let (board, run) = (&self.board, self.board.run_of(id));
-        let mut free = run.lists.free.iter().map(|rank| board.node(rank.3));
-        let mut ready = run.lists.ready.iter().map(|rank| board.node(rank.3));
+        let mut free = run.lists.free.iter().map(|rank| board.node(rank.id));
+        let mut ready = run.lists.ready.iter().map(|rank| board.node(rank.id));
         run.lists.busy.iter().any(|&id| Some(id) != ignored)
             || free.any(|node| Some(node.id) != ignored && wanted(node, run).is_some())
-            || ready.any(|node| holder(board, run, node).is_none())
+            || ready.any(|node| file_owner(board, run, node).is_none())
     }
 }

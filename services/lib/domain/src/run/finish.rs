@@ -49,28 +49,30 @@ fn check(run: &Run, disposal: Disposal) -> Decided {
     wrong_state(format!("run {id} cannot be finished so: {why}"))
 }
 
-pub fn run_errand(draft: &mut Draft, errand: &pb::RunErrand) -> Decided {
-    let run = draft.find_run(&errand.run)?;
-    match draft.board.errand(run.id) {
-        Some(job) if (job.errand, &job.onto) == (errand.errand(), &errand.onto) => return Ok(()),
+pub fn request_action(draft: &mut Draft, asked: &pb::RunErrand) -> Decided {
+    let run = draft.find_run(&asked.run)?;
+    match draft.board.branch_action(run.id) {
+        Some(job) if (job.action, &job.onto) == (Some(asked.errand()), &asked.onto) => {
+            return Ok(());
+        }
         Some(_) => return wrong_state(busy(&run)),
         None => {}
     }
-    let kind = match errand.errand() {
-        Errand::Merge if Sha::parse(&errand.onto).is_none() => {
+    let kind = match asked.errand() {
+        Errand::Merge if Sha::parse(&asked.onto).is_none() => {
             invalid("a merge needs a commit's whole SHA")
         }
         Errand::Merge => check(&run, Disposal::Merge).and(Ok(JobKind::Merge)),
         Errand::Discard => check(&run, Disposal::Discard).and(Ok(JobKind::Publish)),
         Errand::HandOver => stop_for_hand_over(draft, &run).and(Ok(JobKind::HandOver)),
-        Errand::Unspecified => invalid("this scheduler does not know the errand"),
+        Errand::Unspecified => invalid("this scheduler does not know the action"),
     }?;
     let request = pb::JobRequested {
         job: draft.board.last_job.0 + 1,
         kind: kind.into(),
-        errand: errand.errand,
-        onto: errand.onto.clone(),
-        environment: errand.environment.clone(),
+        errand: asked.errand,
+        onto: asked.onto.clone(),
+        environment: asked.environment.clone(),
         ..Default::default()
     };
     draft.emit(run.id, Kind::JobRequested(request))
@@ -100,7 +102,7 @@ fn stop_for_hand_over(draft: &mut Draft, run: &Run) -> Decided {
         (Step::Work, _) => {
             let reason = format!("it is handed over as {}", run.hand_over_branch());
             draft.emit(run.id, Kind::RunPaused(pb::RunPaused { reason }))?;
-            return draft.call_off_jobs(run.id, |_| true);
+            return draft.cancel_jobs(run.id, |_| true);
         }
         (Step::Ended, RunState::Failed) => return Ok(()),
         _ => "it has no work left",

@@ -104,10 +104,10 @@ fn task(board: &Board, run: &Run, node: &Node) -> pb::hand_over::Task {
     if node.outcome == Some(Outcome::Skipped) && matches!(node.flow, Flow::Code(_)) {
         progress.rulings = vec![wording::skipped(node)];
     }
-    let wholes = board
+    let ancestors = board
         .lineage(node.id)
         .flat_map(|whole| whole.gates.planned.clone());
-    let mut risks: BTreeSet<_> = wholes.chain(gate::open_classes(board, node)).collect();
+    let mut risks: BTreeSet<_> = ancestors.chain(gate::open_classes(board, node)).collect();
     if holds_risks(node) {
         let raised = gate::unlifted(board, node, &[]);
         risks.extend(raised.into_iter().map(|risk| risk.class));

@@ -1,4 +1,4 @@
-//! The final review of several tasks: three reviewers side by side, whose reviews code merges.
+//! The final review of several tasks: three reviewers side by side, whose reviews are merged without an agent.
 
 use std::{cmp::Reverse, collections::BTreeSet, fmt::Write};
 
@@ -18,7 +18,7 @@ pub const LENSES: [Lens; 3] = [Lens::Spec, Lens::OverEngineering, Lens::Security
 impl Draft {
     /// The final review has become ready. Its first look fans out, once; every later one is a single
     /// reviewer's job.
-    pub fn look_through_lenses(&mut self, id: NodeId) -> Decided {
+    pub fn start_or_merge_lenses(&mut self, id: NodeId) -> Decided {
         let (node, run) = (self.node(id), self.run_of(id));
         if !matches!(&node.flow, Flow::Review(review) if review.last.is_none()) || run.merges < 2 {
             return Ok(());

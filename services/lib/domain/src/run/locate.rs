@@ -1,4 +1,4 @@
-//! Where a scheduled or handed-over run starts. A hand-over's word is taken for nothing: its head is
+//! Where a scheduled or handed-over run starts. A hand-over is not trusted: its head is
 //! checked, and the risks in it are read from git.
 
 use subcrew_analysis::risks;
@@ -13,7 +13,7 @@ use crate::{
 };
 
 impl Draft {
-    pub fn take_location(&mut self, id: NodeId, report: pb::LocateReport) -> Decided {
+    pub fn on_locate_report(&mut self, id: NodeId, report: pb::LocateReport) -> Decided {
         let run = self.run_of(id);
         let mut located = pb::RunLocated {
             base: report.commit.clone(),

@@ -12,11 +12,11 @@ use crate::{
 const ENOUGH_WARNINGS: usize = 20;
 
 impl Draft {
-    pub fn take_notices(&mut self, id: NodeId, notices: &[pb::Notice]) -> Decided {
+    pub fn record_notices(&mut self, id: NodeId, notices: &[pb::Notice]) -> Decided {
         for notice in notices {
             let names = &notice.names;
             match notice.kind() {
-                NoticeKind::ProjectHosts => self.take_project_hosts(id, names)?,
+                NoticeKind::ProjectHosts => self.record_project_hosts(id, names)?,
                 NoticeKind::CheckoutChanged
                     if self.run_of(id).warnings.len() >= ENOUGH_WARNINGS => {}
                 NoticeKind::CheckoutChanged => self.warn(id, wording::checkout_changed(names))?,
@@ -29,7 +29,7 @@ impl Draft {
                 | NoticeKind::Unspecified => {}
             }
         }
-        self.take_blocked(id, notices)
+        self.record_blocked(id, notices)
     }
 
     /// Says it once in a run.

@@ -16,7 +16,7 @@ use crate::{
 };
 
 impl Draft {
-    pub fn take_plan(&mut self, run: NodeId, mut report: pb::PlanReport) -> Decided {
+    pub fn on_plan_read(&mut self, run: NodeId, mut report: pb::PlanReport) -> Decided {
         let started = self.run_of(run).started.clone();
         let graph = plan::of_report(&report).and_then(|graph| {
             gate::keep_gates(&mut report.tasks, &started.hand_over_message)?;

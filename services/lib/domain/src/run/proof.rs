@@ -1,4 +1,4 @@
-//! Proof, from a run's events and git's own account of a branch, that each commit took the whole way.
+//! Proof, from a run's events and git's own account of a branch, that each commit passed every stage.
 //!
 //! It reads the events afresh and shares no state with the board, so it also checks the rules.
 

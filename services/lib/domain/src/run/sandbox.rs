@@ -23,7 +23,7 @@ fn tidy(names: &[String]) -> impl Iterator<Item = String> {
 }
 
 impl Draft {
-    pub fn take_project_hosts(&mut self, id: NodeId, hosts: &[String]) -> Decided {
+    pub fn record_project_hosts(&mut self, id: NodeId, hosts: &[String]) -> Decided {
         let run = self.run_of(id);
         let room = MOST_PROJECT_HOSTS.saturating_sub(run.project_hosts.len());
         let new = tidy(hosts).filter(|host| !run.project_hosts.contains(host));
@@ -43,7 +43,7 @@ impl Draft {
 
     /// Paths and variables count from the latest job alone, whose failure an ask would be about. A turn
     /// that lacked a host may fail only later, in the check.
-    pub fn take_blocked(&mut self, id: NodeId, notices: &[pb::Notice]) -> Decided {
+    pub fn record_blocked(&mut self, id: NodeId, notices: &[pb::Notice]) -> Decided {
         let before = self
             .run_of(id)
             .blocked

@@ -19,11 +19,11 @@ pub struct Run {
     pub limits: pb::Limits,
     pub base: Sha,
     pub head: Sha,
-    /// Once something is merged.
+    /// The tree of `head`, known once something is merged.
     pub head_tree: Option<Sha>,
     pub published: Option<Sha>,
     pub step: Step,
-    /// As last announced.
+    /// The state in its last `RunStateChanged`, and that event's reason.
     pub state: pb::RunState,
     pub waits_on: String,
     pub plan: Arc<pb::PlanRead>,
@@ -45,7 +45,7 @@ pub struct Run {
     pub first_failure: Option<pb::CheckResult>,
     /// For the final review: the LOW findings on merged tasks, and what people ruled.
     pub notes: Vector<String>,
-    pub rulings: Vector<pb::Ruling>,
+    pub rulings: Vector<RunRuling>,
     /// The warnings so far, and the files that implementers were told are not in their commits.
     pub warnings: OrdSet<String>,
     pub told_unsaved: OrdSet<String>,
@@ -54,18 +54,25 @@ pub struct Run {
     pub allowed_hosts: OrdSet<String>,
     /// What the sandbox has lately kept from each node.
     pub blocked: OrdMap<NodeId, pb::SandboxBlocked>,
-    /// Why no job may start.
+    /// Why the run is paused, if it is.
     pub paused: Option<String>,
-    /// With a spend cap, no agent starts once the one has reached the other, and a person is asked.
+    /// With a spend cap: once `spent_usd` reaches `budget_usd`, no agent starts, and `budget_ask` opens.
     pub spent_usd: f64,
     pub budget_usd: f64,
     pub budget_ask: Option<NodeId>,
-    /// Its latest job for an agent, so that runs take turns.
+    /// The run's latest job for an agent. Among equals, the run that has waited longest goes next.
     pub last_turn: JobId,
     /// How many tasks are merged.
     pub merges: usize,
     pub disposal: pb::Disposal,
     pub lists: Lists,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum RunRuling {
+    Given(pb::Ruling),
+    /// A person skipped this task, so its absence is no fault.
+    Skipped(NodeId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -93,7 +100,13 @@ pub enum BaseCheck {
 }
 
 /// The order in which nodes get their turn: by priority, then the longest path ahead, then age.
-pub type Rank = (u32, Reverse<u32>, usize, NodeId);
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Rank {
+    pub priority: u32,
+    pub path_length: Reverse<u32>,
+    number: usize,
+    pub id: NodeId,
+}
 
 /// Each list is a function of the nodes alone, so that no rule has to walk a whole run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -110,8 +123,8 @@ pub struct Lists {
     pub open: OrdSet<(usize, NodeId)>,
     pub failed: OrdSet<NodeId>,
     pub asks: OrdSet<NodeId>,
-    /// Open, added by hand, and not yet taken over.
-    pub held: OrdSet<NodeId>,
+    /// Open nodes that were added by hand, and that the run has not adopted yet.
+    pub unadopted: OrdSet<NodeId>,
     pub with_raised_risks: OrdSet<NodeId>,
 }
 
@@ -131,13 +144,13 @@ impl Lists {
                 false => drop(list.remove(&item)),
             }
         }
-        let (id, created) = (node.id, &node.spec);
-        let rank = (
-            created.priority,
-            Reverse(created.path_length),
-            node.number,
+        let id = node.id;
+        let rank = Rank {
+            priority: node.spec.priority,
+            path_length: Reverse(node.spec.path_length),
+            number: node.number,
             id,
-        );
+        };
         match node.activity {
             Activity::Free if node.flow == Flow::Code(None) => set(&mut self.ready, rank, present),
             Activity::Free => set(&mut self.free, rank, present),
@@ -155,7 +168,7 @@ impl Lists {
             _ if node.has_failed() => set(&mut self.failed, id, present),
             _ if node.is_closed() => {}
             Flow::Ask(Some(_)) => set(&mut self.asks, id, present),
-            Flow::Manual => set(&mut self.held, id, present),
+            Flow::Manual => set(&mut self.unadopted, id, present),
             _ => set(&mut self.open, (node.number, id), present),
         }
     }

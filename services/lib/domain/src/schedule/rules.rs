@@ -87,7 +87,7 @@ pub fn fire_due(draft: &mut Draft) -> Decided {
         let overlaps = schedule
             .last_run
             .is_some_and(|run| draft.board.active.contains(&run));
-        let run = (!overlaps).then(|| draft.fresh_node());
+        let run = (!overlaps).then(|| draft.new_node_id());
         if let Some(id) = run {
             start::create(draft, id, &spec.title, spec.run.clone().unwrap_or_default())?;
             draft.allow_classes(id, &spec.allow)?;

@@ -7,7 +7,7 @@ use subcrew_proto::{
 };
 
 use crate::{
-    board::{Flow, Node, Run, Task, Void},
+    board::{Flow, Node, Run, RunRuling, Task, UnusableReplies},
     ids::Sha,
     task::state::LARGEST_BATCH,
 };
@@ -18,13 +18,13 @@ const DIGEST_BYTES: usize = 2000;
 pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
     match event {
         Kind::RoundStarted(started) => node.round = started.round,
-        Kind::ImplementerReplied(_) => node.void = Void::default(),
+        Kind::ImplementerReplied(_) => node.unusable_replies = UnusableReplies::default(),
         Kind::ReviewFinished(review) if review.void_reason.is_empty() => {
-            node.void = Void::default()
+            node.unusable_replies = UnusableReplies::default()
         }
         Kind::ReviewFinished(review) => {
-            node.void.count += 1;
-            node.void.reason.clone_from(&review.void_reason);
+            node.unusable_replies.count += 1;
+            node.unusable_replies.reason.clone_from(&review.void_reason);
         }
         _ => {}
     }
@@ -38,7 +38,8 @@ pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
             if let Kind::MergeAccepted(_) | Kind::NoChangeConfirmed(_) = event {
                 node.merge = (!task.stage.is_no_change()).then(|| run.head.clone());
                 node.result = shorten(reply::words(&task.reply.as_ref()?.reply), DIGEST_BYTES);
-                run.rulings.extend(node.rulings.iter().cloned());
+                run.rulings
+                    .extend(node.rulings.iter().cloned().map(RunRuling::Given));
             }
         }
         (Flow::Review(review), Kind::ReviewFinished(finished)) => {
@@ -152,7 +153,7 @@ fn send_back(task: &mut Task, needed: &pb::FixNeeded) -> Option<()> {
     if !needed.base.is_empty() {
         task.base = Sha::parse(&needed.base)?;
     }
-    task.tried_to_mend_base |= fix.fails_on_base;
+    task.tried_to_fix_base |= fix.fails_on_base;
     task.fix_granted = false;
     task.fix = Some(fix);
     task.question = None;

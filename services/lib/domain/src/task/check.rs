@@ -22,10 +22,10 @@ fn decides(earlier: &[pb::CheckResult], latest: &pb::CheckResult) -> bool {
 }
 
 impl Draft {
-    pub fn take_check(&mut self, id: NodeId, result: pb::CheckResult) -> Decided {
+    pub fn on_check_report(&mut self, id: NodeId, result: pb::CheckResult) -> Decided {
         let (node, run) = (self.node(id), self.run_of(id));
         if id == run.id {
-            return self.take_base_check(id, result);
+            return self.on_base_check_report(id, result);
         }
         let task = node.task().ok_or(unusable("the task has not started"))?;
         let commit = assignment::commit(&node, &run).to_string();
@@ -37,7 +37,7 @@ impl Draft {
             return Ok(());
         }
         if self.fails_as_the_base_does(id, &result) {
-            return self.take_failure_of_the_base(id, result);
+            return self.on_failure_shared_with_base(id, result);
         }
         if task.is_unchanged() && task.refused_by_check && !task.fix_granted {
             let why = "the check keeps failing, and its implementer changed nothing";
@@ -59,7 +59,7 @@ impl Draft {
             let flakes = earlier
                 .iter()
                 .filter(|result| latest.passed && !result.passed);
-            self.name_flake(id, commit, flakes.cloned().collect())?;
+            self.record_flake(id, commit, flakes.cloned().collect())?;
             return Ok(false);
         }
         let repeated = pb::CheckRepeated {
@@ -85,7 +85,7 @@ impl Draft {
     }
 
     /// Records the failures, if there are any, of a tree that has now passed.
-    pub fn name_flake(
+    pub fn record_flake(
         &mut self,
         id: NodeId,
         commit: &str,

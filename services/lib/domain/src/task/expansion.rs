@@ -33,20 +33,20 @@ pub fn most_parts(board: &Board, node: &Node) -> usize {
 
 impl Draft {
     /// The implementer has replied EXPAND. Unless that is refused at once, its plan is read next.
-    pub fn take_wish_to_expand(&mut self, id: NodeId) -> Decided {
+    pub fn on_expand_reply(&mut self, id: NodeId) -> Decided {
         match most_parts(&self.board, &self.node(id)) {
             0 => self.refuse_expansion(id, format!("a task can be divided only {DEEPEST} levels deep, and this one is at that depth")),
             _ => Ok(()),
         }
     }
 
-    pub fn take_expansion(&mut self, id: NodeId, mut report: pb::PlanReport) -> Decided {
+    pub fn on_expansion_read(&mut self, id: NodeId, mut report: pb::PlanReport) -> Decided {
         let node = self.node(id);
         let graph = match check(&node, self.run_of(id).directory(), &report) {
             Ok(graph) => graph,
             Err(fault) => return self.refuse_expansion(id, fault),
         };
-        self.raise_beside_parts(id, &report.tasks)?;
+        self.raise_risks_that_parts_lack(id, &report.tasks)?;
         let mut taken = self.run_of(id).keys.clone();
         for part in &mut report.tasks {
             let mut key = format!("{}.{}", node.spec.key, part.key);
@@ -67,7 +67,11 @@ impl Draft {
     }
 
     /// Raises the risks in the implementer's plan that none of its parts has a gate for.
-    fn raise_beside_parts(&mut self, id: NodeId, parts: &[pb::plan_report::Task]) -> Decided {
+    fn raise_risks_that_parts_lack(
+        &mut self,
+        id: NodeId,
+        parts: &[pb::plan_report::Task],
+    ) -> Decided {
         let node = self.node(id);
         let replied = node.task().and_then(|task| task.reply.as_ref());
         let plan = replied.map_or("", |replied| &replied.reply);
@@ -77,7 +81,7 @@ impl Draft {
     }
 
     fn refuse_expansion(&mut self, id: NodeId, fault: String) -> Decided {
-        self.raise_beside_parts(id, &[])?;
+        self.raise_risks_that_parts_lack(id, &[])?;
         let earlier = self.node(id).task().and_then(|task| task.fix.clone());
         let fix = pb::Fix {
             cause: FixCause::BadExpansion.into(),

@@ -51,7 +51,14 @@ impl Draft {
             ),
             FixCause::Unsaved => ("some of its files cannot be committed", &unsaved),
             FixCause::Markers => ("it still has conflict markers", &files),
-            _ => ("its commit does not descend from its base", &String::new()),
+            FixCause::OffBase => ("its commit does not descend from its base", &String::new()),
+            // These are sent back without counting against a limit, so they do not come here.
+            FixCause::Blocked
+            | FixCause::Gate
+            | FixCause::LargeAllowed
+            | FixCause::NoChange
+            | FixCause::NoStatus
+            | FixCause::Unspecified => ("it needs another fix", &fix.fault),
         };
         let why = format!("{fault}, and the round limit is reached");
         self.ask_stuck(id, StuckCause::RoundLimit, &why, words)

@@ -18,7 +18,7 @@ use crate::{
 const PLANNER_ANSWERS: u32 = 3;
 
 impl Draft {
-    pub fn take_turn(&mut self, id: NodeId, report: pb::ImplementReport) -> Decided {
+    pub fn on_implement_report(&mut self, id: NodeId, report: pb::ImplementReport) -> Decided {
         let node = self.node(id);
         let task = node.task().ok_or(unusable("the task has not started"))?;
         let work = report.work.ok_or(unusable("it names no work"))?;
@@ -73,8 +73,8 @@ impl Draft {
             }
             // The planner is asked next, unless its answers only breed new questions.
             Status::NeedsContext if task.planner_answers < PLANNER_ANSWERS => return Ok(()),
-            Status::NeedsContext => return self.pass_question_on(id),
-            Status::Expand => return self.take_wish_to_expand(id),
+            Status::NeedsContext => return self.escalate_question(id),
+            Status::Expand => return self.on_expand_reply(id),
             Status::Unspecified if task.occasion != Occasion::Reminder => return Ok(()),
             Status::Unspecified => (
                 FixCause::NoStatus,
@@ -109,7 +109,7 @@ impl Draft {
                 };
                 return self.fix(id, fix, None);
             }
-            // Whatever it says, a change takes the whole way.
+            // Whatever it says, a change is checked and reviewed.
             Status::Done | Status::DoneWithConcerns | Status::NoChange => {
                 return self.submit(id, work, &report.edits);
             }

@@ -1,4 +1,4 @@
-//! Merging and publishing. The log, not a ref, says where a run's head is.
+//! Merging a task, and publishing the run's branch. The log, not a ref, says where a run's head is.
 
 use subcrew_proto::{self as pb, FixCause, Outcome, event::Kind, merge_report::Follower};
 
@@ -13,7 +13,7 @@ use crate::{
 const RED_MERGES: usize = 2;
 
 impl Draft {
-    pub fn take_merge(&mut self, id: NodeId, report: pb::MergeReport) -> Decided {
+    pub fn on_merge_report(&mut self, id: NodeId, report: pb::MergeReport) -> Decided {
         let run = self.run_of(id);
         if run.head != report.head {
             return Err(unusable("its merge is not built on the run's head"));
@@ -45,7 +45,7 @@ impl Draft {
                 others: report.followers.len() as u32,
             };
             if failed.others == 0 {
-                return self.take_failed_merge(id, failed);
+                return self.on_failed_merge(id, failed);
             }
             let mut nodes = merges.into_iter().map(|(id, _)| id);
             return nodes.try_for_each(|id| self.emit(id, Kind::MergeFailed(failed.clone())));
@@ -57,7 +57,7 @@ impl Draft {
             let red = self.board.node(id).task()?.last_red_merge.as_ref()?;
             red.check.clone().filter(|_| red.tree == last.tree)
         });
-        self.name_flake(id, &last.commit, Vec::from_iter(failed_before))?;
+        self.record_flake(id, &last.commit, Vec::from_iter(failed_before))?;
         for (id, merge) in merges {
             let mut accepted = pb::MergeAccepted {
                 commit: merge.commit.clone(),
@@ -73,10 +73,10 @@ impl Draft {
             self.emit(id, Kind::MergeAccepted(accepted))?;
             self.close(id, Outcome::Success, "")?;
         }
-        self.leave_the_base_behind(run.id)
+        self.stop_waiting_for_base(run.id)
     }
 
-    fn take_failed_merge(&mut self, id: NodeId, failed: pb::MergeFailed) -> Decided {
+    fn on_failed_merge(&mut self, id: NodeId, failed: pb::MergeFailed) -> Decided {
         self.emit(id, Kind::MergeFailed(failed.clone()))?;
         let node = self.node(id);
         let red = node.task().map_or(&[][..], |task| &task.red_merges);
@@ -94,7 +94,7 @@ impl Draft {
         self.fix(id, fix, Some(failed.head))
     }
 
-    pub fn take_publication(&mut self, id: NodeId) -> Decided {
+    pub fn on_publish_report(&mut self, id: NodeId) -> Decided {
         let run = self.run_of(id);
         let published = pb::BranchPublished {
             branch: run.branch(),

@@ -9,7 +9,7 @@ pub fn followers<'a>(board: &'a Board, leader: &Node) -> impl Iterator<Item = &'
     let fits = move |node: &&Node| {
         can_follow(node) && node.task().is_some_and(|task| task.largest_batch >= size)
     };
-    let free = free.map(|rank| &**board.node(rank.3));
+    let free = free.map(|rank| &**board.node(rank.id));
     free.filter(fits).take(size as usize - 1)
 }
 

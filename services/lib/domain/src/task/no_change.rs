@@ -37,6 +37,6 @@ impl Draft {
             Kind::NoChangeConfirmed(pb::NoChangeConfirmed { commit }),
         )?;
         self.close(id, Outcome::Success, "it needed no change")?;
-        self.leave_the_base_behind(run.id)
+        self.stop_waiting_for_base(run.id)
     }
 }

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// The failure names one of the task's files, or its title speaks of mending the check.
-fn may_be_meant_to_mend(node: &Node, failure: &pb::CheckResult) -> bool {
+fn may_be_meant_to_fix(node: &Node, failure: &pb::CheckResult) -> bool {
     static MENDS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"(?i)\b(fix|mend|repair|restore|make|get)\b.*\b(tests?|suite|check|build|ci|base)\b",
@@ -28,7 +28,7 @@ fn may_be_meant_to_mend(node: &Node, failure: &pb::CheckResult) -> bool {
 }
 
 impl Draft {
-    pub fn take_base_check(&mut self, id: NodeId, result: pb::CheckResult) -> Decided {
+    pub fn on_base_check_report(&mut self, id: NodeId, result: pb::CheckResult) -> Decided {
         let run = self.run_of(id);
         let base = run.base.to_string();
         if self.check_again(id, &base, run.first_failure.as_slice(), &result)? {
@@ -53,7 +53,7 @@ impl Draft {
         })
     }
 
-    pub fn take_failure_of_the_base(&mut self, id: NodeId, result: pb::CheckResult) -> Decided {
+    pub fn on_failure_shared_with_base(&mut self, id: NodeId, result: pb::CheckResult) -> Decided {
         let (node, run) = (self.node(id), self.run_of(id));
         // Every head has passed the check.
         if run.head != run.base {
@@ -63,10 +63,10 @@ impl Draft {
             };
             return self.fix(id, fix, Some(run.head.to_string()));
         }
-        let has_tried = |node: &Node| node.task().is_some_and(|task| task.tried_to_mend_base);
+        let has_tried = |node: &Node| node.task().is_some_and(|task| task.tried_to_fix_base);
         let mut started = run.lists.started.iter();
         let anyone_has_tried = started.any(|&id| has_tried(self.board.node(id)));
-        let is_concerned = may_be_meant_to_mend(&node, &result);
+        let is_concerned = may_be_meant_to_fix(&node, &result);
         let is_granted = node.task().is_some_and(|task| task.fix_granted);
         if is_granted || !anyone_has_tried || is_concerned && !has_tried(&node) {
             return self.fix(id, self.fix_for_check(id, result), None);
@@ -76,25 +76,25 @@ impl Draft {
         self.ask_stuck(id, StuckCause::RedBase, why, &words)
     }
 
-    pub fn call_off_base_check(&mut self, run: NodeId) -> Decided {
+    pub fn cancel_base_check(&mut self, run: NodeId) -> Decided {
         match (self.run_of(run).step, self.node(run).activity) {
-            (Step::Work, Activity::Job(_)) => self.call_off(run, ""),
+            (Step::Work, Activity::Job(_)) => self.cancel_activity(run, ""),
             _ => Ok(()),
         }
     }
 
     /// A task has come through the check, so the base keeps nobody waiting any more. The tasks that
     /// were stuck on it are checked again.
-    pub fn leave_the_base_behind(&mut self, run: NodeId) -> Decided {
+    pub fn stop_waiting_for_base(&mut self, run: NodeId) -> Decided {
         let run = self.run_of(run);
         if run.head != run.base {
-            self.call_off_base_check(run.id)?;
+            self.cancel_base_check(run.id)?;
         }
         for &id in run.lists.asks.iter().filter(|_| run.red_base().is_some()) {
             let ask = self.node(id).ask().cloned();
             let on_the_base = ask.filter(|ask| ask.cause == StuckCause::RedBase);
             if let Some(about) = on_the_base.and_then(|ask| ask.about) {
-                self.call_off(about, "the check has passed for another task")?;
+                self.cancel_activity(about, "the check has passed for another task")?;
             }
         }
         Ok(())

@@ -21,7 +21,7 @@ const REVIEWERS: u32 = 2;
 const LONGEST_APPROVAL: usize = 255 << 10;
 
 impl Draft {
-    pub fn take_review(&mut self, id: NodeId, report: pb::ReviewReport) -> Decided {
+    pub fn on_review_report(&mut self, id: NodeId, report: pb::ReviewReport) -> Decided {
         let node = self.node(id);
         let kind = node.review_kind().ok_or(unusable("no review is due"))?;
         let findings = reply::findings(&report.reply);
@@ -54,7 +54,10 @@ impl Draft {
         let (node, reply) = (self.node(id), &review.reply);
         let cause = match kind {
             ReviewKind::Spec => FixCause::SpecReview,
-            _ => FixCause::QualityReview,
+            ReviewKind::Quality
+            | ReviewKind::Join
+            | ReviewKind::Final
+            | ReviewKind::Unspecified => FixCause::QualityReview,
         };
         let fix = pb::Fix {
             cause: cause.into(),
@@ -63,7 +66,7 @@ impl Draft {
         };
         let is_void = !review.void_reason.is_empty();
         match (review.verdict(), &node.flow) {
-            _ if is_void && node.void.count < REVIEWERS => Ok(()),
+            _ if is_void && node.unusable_replies.count < REVIEWERS => Ok(()),
             _ if is_void => {
                 let (kind, reason) = (kind.word(), &review.void_reason);
                 let why = format!("no {kind} review counted; in the last reply, {reason}");

@@ -21,6 +21,7 @@ pub struct Task {
     /// Turns since then that came to no reply, oldest first. Each may have saved work.
     pub interrupted: Vec<Lease>,
     pub conversation: Option<Conversation>,
+    /// Why its implementer gets its next turn.
     pub occasion: pb::Occasion,
     /// Its question, while that is with the planner, and how many the planner has answered.
     pub question: Option<String>,
@@ -37,7 +38,7 @@ pub struct Task {
     /// The results of the check on its latest tree, until that has passed or an ask about it closes.
     pub check_results: Vec<pb::CheckResult>,
     /// It has been sent back for a failure that the run's base has too.
-    pub tried_to_mend_base: bool,
+    pub tried_to_fix_base: bool,
     /// A person has settled an ask about its red check, so the next failure gets a fix in any case.
     pub fix_granted: bool,
     /// A person has seen that its implementer changes nothing, and lets a reviewer judge that.
@@ -55,7 +56,7 @@ pub struct Task {
     /// The last review that sent it back, and the last quality review that did.
     pub last_rejection: Option<Earlier>,
     pub last_quality_rejection: Option<Earlier>,
-    /// The LOW findings on the commit that is on its way.
+    /// The LOW findings on its submitted commit.
     pub notes: Vec<String>,
     /// It has waited for a person since its last job, and others may have started meanwhile.
     pub parked: bool,
@@ -86,7 +87,7 @@ impl Task {
             refused_tree: None,
             refused_by_check: false,
             check_results: Vec::new(),
-            tried_to_mend_base: false,
+            tried_to_fix_base: false,
             fix_granted: false,
             no_change_granted: false,
             may_be_large: false,

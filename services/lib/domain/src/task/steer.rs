@@ -55,7 +55,7 @@ pub fn retry(draft: &mut Draft, retry: &pb::RetryNode) -> Decided {
     if node.flow == Flow::Root {
         return Ok(());
     }
-    draft.call_off(node.id, "its node was retried")?;
+    draft.cancel_activity(node.id, "its node was retried")?;
     draft.emit(node.id, Kind::NodeReopened(pb::NodeReopened {}))
 }
 
@@ -94,7 +94,7 @@ fn reopen_run(draft: &mut Draft, node: &Node) -> Decided {
         (Step::Ending(_), _) => wrong_state(format!(
             "run {id} is ending; `subcrew wait` returns when it has"
         )),
-        (Step::Ended, _) if draft.board.errand(id).is_some() => {
+        (Step::Ended, _) if draft.board.branch_action(id).is_some() => {
             wrong_state(crate::run::finish::busy(&run))
         }
         (Step::Ended, RunState::Failed) if run.accepted => {

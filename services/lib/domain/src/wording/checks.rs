@@ -2,15 +2,13 @@
 
 use subcrew_analysis::{
     check_output::{Cause, fails_alike},
+    packet::QUOTE_BYTES,
     reply,
     text::shorten,
 };
 use subcrew_proto as pb;
 
-use crate::{
-    board::{Node, Run},
-    packets::QUOTE_BYTES,
-};
+use crate::board::{Node, Run};
 
 /// Leaves room for the output and the remedy in an ask.
 const REPLY_BYTES: usize = QUOTE_BYTES / 4;

@@ -4,16 +4,14 @@
 use std::fmt::Write;
 
 use subcrew_analysis::{
+    packet::QUOTE_BYTES,
     reply,
     text::{one_line, shorten},
 };
 use subcrew_proto::{self as pb, Word};
 
 use super::{capital, name};
-use crate::{
-    board::{Node, Run, Task},
-    packets::QUOTE_BYTES,
-};
+use crate::board::{Node, Run, Task};
 
 const TEXT_BYTES: usize = 32_000;
 const EVIDENCE: &str = "## Evidence expected\n\nCommits on which the project's check passes, and a report of what was \

@@ -1,10 +1,13 @@
 //! The titles and bodies of the nodes that a run adds, and briefs for those made by hand.
 
-use subcrew_analysis::text::{one_line, shorten};
+use subcrew_analysis::{
+    packet::QUOTE_BYTES,
+    text::{one_line, shorten},
+};
 use subcrew_proto::{self as pb, Outcome, Word};
 
 use super::name;
-use crate::{Board, board::Node, packets::QUOTE_BYTES};
+use crate::{Board, board::Node};
 
 const OVERVIEW_BYTES: usize = 100_000;
 

@@ -1,6 +1,6 @@
 //! Leases, repeats and setbacks.
 
-use subcrew_domain::{Unfit, apply};
+use subcrew_domain::{ApplyError, apply};
 use subcrew_proto::{
     self as pb, RefusalCode, SetbackKind, Settlement, StuckCause, command::Kind as Command,
     report::Result as Done,
@@ -177,10 +177,10 @@ fn a_run_keeps_to_the_stages_that_it_recorded() {
     };
     replay(&[]).unwrap();
     let no_review = replay(&[Implement.into(), Check.into()]);
-    assert!(matches!(no_review, Err(Unfit::WrongTransition { .. })));
+    assert!(matches!(no_review, Err(ApplyError::WrongTransition { .. })));
     assert!(matches!(
         replay(&[Implement.into(), 99]),
-        Err(Unfit::Unknown)
+        Err(ApplyError::Unknown)
     ));
 }
 
@@ -193,6 +193,6 @@ fn an_unknown_event_stops_the_board() {
     };
     assert!(matches!(
         apply(&mut one_task().board, &unknown),
-        Err(Unfit::Unknown)
+        Err(ApplyError::Unknown)
     ));
 }

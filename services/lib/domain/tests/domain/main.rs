@@ -16,6 +16,7 @@ mod goals;
 mod graph;
 mod hand_made;
 mod hand_over;
+mod imports;
 mod jobs;
 mod kit;
 mod lenses;

@@ -41,7 +41,7 @@ pub fn create(
         rulings: progress.rulings,
         gates: Default::default(),
         held_up: String::new(),
-        void: Default::default(),
+        unusable_replies: Default::default(),
     };
     if board.nodes.insert(id, Arc::new(node)).is_some() {
         return None;
@@ -55,9 +55,9 @@ pub fn create(
 
 pub fn adopt(board: &mut Board, id: NodeId, run: NodeId, adopted: &pb::NodeAdopted) -> Option<()> {
     board.edit(id, |node| {
-        let spec = Arc::make_mut(&mut node.spec);
-        spec.files.clone_from(&adopted.files);
-        spec.risks.clone_from(&adopted.risks);
+        Arc::make_mut(&mut node.spec)
+            .files
+            .clone_from(&adopted.files);
         node.flow = Flow::new(adopted.flow());
         node.outcome = node.outcome.filter(|_| node.is_closed());
     })?;
@@ -86,12 +86,12 @@ pub fn set_parent(board: &mut Board, id: NodeId, parent: Option<NodeId>) -> Opti
             before.edges.unclosed_children.remove(&id);
             before.edges.undone_children.remove(&id);
         })?;
-        tell_others(board, before)?;
+        propagate_done(board, before)?;
     }
     if let Some(parent) = parent {
         board.edit(parent, |parent| parent.edges.children.insert(id))?;
     }
-    tell_others(board, id)
+    propagate_done(board, id)
 }
 
 pub fn block(board: &mut Board, id: NodeId, blocker: NodeId) -> Option<()> {
@@ -123,7 +123,7 @@ pub fn unblock(board: &mut Board, id: NodeId, blocker: NodeId) -> Option<()> {
 }
 
 /// Tells a node's dependents and ancestors whether it is closed and done.
-pub fn tell_others(board: &mut Board, mut id: NodeId) -> Option<()> {
+pub fn propagate_done(board: &mut Board, mut id: NodeId) -> Option<()> {
     let mark = |set: &mut imbl::OrdSet<NodeId>, id, present| match present {
         true => drop(set.insert(id)),
         false => drop(set.remove(&id)),

@@ -53,7 +53,7 @@ pub fn create(draft: &mut Draft, create: &pb::CreateNode) -> Decided {
         priority,
         ..Default::default()
     };
-    let id = draft.fresh_node();
+    let id = draft.new_node_id();
     draft.record(run, Some(id), Kind::NodeCreated(created))
 }
 

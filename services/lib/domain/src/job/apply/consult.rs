@@ -3,17 +3,17 @@
 use subcrew_analysis::{reply, text::shorten};
 use subcrew_proto::{self as pb, Advice, JobKind, Occasion};
 
-use crate::board::{Node, Run, Step, Void};
+use crate::board::{Node, Run, Step, UnusableReplies};
 
 /// How much of a researcher's report those who build on it get.
 const REPORT_BYTES: usize = 24_000;
 
 pub fn consulted(node: &mut Node, run: &mut Run, consulted: &pb::Consulted) -> Option<()> {
     let words = reply::words(&consulted.reply);
-    let before = std::mem::take(&mut node.void);
+    let before = std::mem::take(&mut node.unusable_replies);
     match (consulted.advice(), consulted.kind()) {
         (Advice::Unusable, _) => {
-            node.void = Void {
+            node.unusable_replies = UnusableReplies {
                 count: before.count + 1,
                 reason: consulted.fault.clone(),
                 reply: consulted.reply.clone(),

@@ -7,7 +7,7 @@ use subcrew_proto::{self as pb, Outcome, ReviewKind, Role};
 
 use crate::{
     Board,
-    board::{Flow, Node},
+    board::{Flow, Node, RunRuling},
     ids::NodeId,
     job::routes,
     wording,
@@ -46,7 +46,10 @@ pub fn rulings(board: &Board, node: &Node) -> Vec<pb::Ruling> {
     let run = board.run_of(node.id);
     let mut rulings = Vec::new();
     if node.is_final_review() || node.is_lens() {
-        rulings.extend(run.rulings.iter().cloned());
+        rulings.extend(run.rulings.iter().map(|ruling| match ruling {
+            RunRuling::Given(ruling) => ruling.clone(),
+            RunRuling::Skipped(id) => wording::skipped(board.node(*id)),
+        }));
     }
     if node.review_kind() == Some(ReviewKind::Join) {
         for part in node.edges.blockers.iter().flat_map(|&id| board.subtree(id)) {

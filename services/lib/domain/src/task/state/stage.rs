@@ -4,7 +4,7 @@
 //! is the only way to a merge, and it leads through the check and both approvals of one commit.
 
 use serde::{Deserialize, Serialize};
-use subcrew_proto::{self as pb, ReviewKind, Verdict, event::Kind};
+use subcrew_proto::{self as pb, JobKind, ReviewKind, Verdict, event::Kind};
 
 use crate::ids::Sha;
 
@@ -95,12 +95,12 @@ impl Stage {
         stages.contains(&next.name()).then_some(next)
     }
 
-    /// The commit that is on its way.
+    /// The commit that is being checked, reviewed or merged.
     pub fn commit(&self) -> Option<&Sha> {
         Some(&self.submitted()?.commit)
     }
 
-    /// The commit that is on its way changes nothing.
+    /// The submitted commit changes nothing.
     pub fn is_no_change(&self) -> bool {
         self.submitted().is_some_and(|work| work.no_change)
     }
@@ -115,6 +115,26 @@ impl Stage {
             | Self::NoChange(SpecApproved(Checked(work)))
             | Self::Gate(Approved(SpecApproved(Checked(work))))
             | Self::Merge(Approved(SpecApproved(Checked(work)))) => Some(work),
+        }
+    }
+
+    /// The job that takes a task on from this stage. At a gate, a person does.
+    pub fn job(&self) -> Option<JobKind> {
+        match self {
+            Self::Implement => Some(JobKind::Implement),
+            Self::Check(_) => Some(JobKind::Check),
+            Self::SpecReview(_) | Self::QualityReview(_) => Some(JobKind::Review),
+            Self::Merge(_) => Some(JobKind::Merge),
+            Self::Gate(_) | Self::NoChangeGate(_) | Self::NoChange(_) => None,
+        }
+    }
+
+    pub fn review(&self) -> Option<ReviewKind> {
+        match self {
+            Self::SpecReview(_) => Some(ReviewKind::Spec),
+            Self::QualityReview(_) => Some(ReviewKind::Quality),
+            Self::Implement | Self::Check(_) | Self::Merge(_) => None,
+            Self::Gate(_) | Self::NoChangeGate(_) | Self::NoChange(_) => None,
         }
     }
 

@@ -1,4 +1,5 @@
-//! The end of an errand. Only a red check is tried a second time: a person waits, and can ask again.
+//! The end of a job that merges, discards or hands over a run's branch. Only a red check is tried a
+//! second time: a person is waiting, and can ask again.
 
 use subcrew_analysis::text::shorten;
 use subcrew_proto::{self as pb, Disposal, Errand, event::Kind, report::Result as Done};
@@ -9,7 +10,8 @@ use crate::{
 };
 
 impl Draft {
-    pub fn take_errand(&mut self, job: &Job, result: Option<Done>) -> Decided {
+    pub fn on_action_report(&mut self, job: &Job, result: Option<Done>) -> Decided {
+        let action = job.action.unwrap_or_default();
         let setback = match &result {
             Some(Done::Setback(setback)) => Some(pb::Setback {
                 words: shorten(&setback.words, 4000),
@@ -20,11 +22,11 @@ impl Draft {
         let run = self.run_of(job.node);
         let mut ended = pb::ErrandEnded {
             job: job.repeats.as_ref().map_or(job.id, |(first, _)| *first).0,
-            errand: job.errand.into(),
+            errand: action.into(),
             environment: job.environment.clone(),
             ..Default::default()
         };
-        match (job.errand, result) {
+        match (action, result) {
             (_, Some(Done::Setback(setback))) => {
                 ended.fault = format!("it failed: {}", setback.words)
             }
@@ -56,7 +58,7 @@ impl Draft {
                 let again = pb::JobRequested {
                     job: self.board.last_job.0 + 1,
                     kind: job.kind.into(),
-                    errand: job.errand.into(),
+                    errand: action.into(),
                     onto: job.onto.clone(),
                     environment: job.environment.clone(),
                     first_job: job.id.0,
@@ -66,11 +68,11 @@ impl Draft {
                 return self.emit(run.id, Kind::JobRequested(again));
             }
             (Some((_, red)), _) if ended.fault.is_empty() => {
-                self.name_flake(run.id, &ended.commit, vec![red.clone()])?;
+                self.record_flake(run.id, &ended.commit, vec![red.clone()])?;
             }
             _ => {}
         }
-        if job.errand == Errand::Discard && ended.fault.is_empty() {
+        if action == Errand::Discard && ended.fault.is_empty() {
             let finished = pb::RunFinished {
                 disposal: Disposal::Discard.into(),
                 target: String::new(),
