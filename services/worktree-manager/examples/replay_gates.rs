@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use subcrew_analysis::risks::{Patterns, risks_of};
 use subcrew_proto::Config;
 use subcrew_sandbox::Mask;
-use subcrew_worktree_manager::{Sha, edits};
+use subcrew_worktree_manager::{Sha, edits, files};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
@@ -49,10 +49,11 @@ async fn main() -> Result<()> {
         let [commit, parent, subject] = line.splitn(3, ' ').collect::<Vec<_>>()[..] else {
             continue;
         };
+        let (parent, child) = (Sha::parse(parent)?, Sha::parse(commit)?);
         let edits = edits(
             &git_dir,
-            &Sha::parse(parent)?,
-            &Sha::parse(commit)?,
+            [&parent, &child],
+            &files(&git_dir, &parent).await?,
             &config,
             &Mask::default(),
         )

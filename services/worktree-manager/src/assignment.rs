@@ -1,12 +1,16 @@
 //! A job, with the names in it checked.
 
-use std::{path::PathBuf, sync::Mutex};
+use std::{
+    path::PathBuf,
+    sync::{Arc, Mutex},
+};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use subcrew_host::{Host, Owner};
 use subcrew_proto as pb;
 use subcrew_sandbox::Mask;
+use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -75,14 +79,14 @@ impl Holder {
     }
 
     /// The project's clone. `sample` is any of its commits, and tells the object format.
-    pub async fn repository(&self, host: &Host, sample: &Sha) -> Result<Repository> {
+    pub async fn repository(&self, host: &Host, sample: &Sha) -> Result<Arc<Repository>> {
         let dir = host.project_dir(self.project.as_str());
         let mut repository = Repository::open(&dir, self.remote.clone(), sample).await?;
         if let Some(git_dir) = self.remote.path().filter(|_| self.checkout.is_absolute()) {
             let environment = host.environment(&self.owners)?;
             repository.follow(UserSettings::read(&self.checkout, git_dir, environment).await?)?;
         }
-        Ok(repository)
+        Ok(Arc::new(repository))
     }
 }
 
@@ -97,6 +101,7 @@ pub struct Assignment {
     pub blobs: Blobs,
     /// What the run's owner should be told.
     notices: Mutex<Vec<pb::Notice>>,
+    repository: OnceCell<Arc<Repository>>,
 }
 
 impl Assignment {
@@ -125,12 +130,22 @@ impl Assignment {
             cancel,
             blobs: Blobs::default(),
             notices: Mutex::default(),
+            repository: OnceCell::new(),
         })
     }
 
+    /// The clone for `holder`. For the job's own run it is opened once, since that reads the user's settings.
+    pub async fn open(&self, holder: &Holder, sample: &Sha) -> Result<Arc<Repository>> {
+        let open = || holder.repository(&self.host, sample);
+        match holder.run == self.holder.run {
+            true => self.repository.get_or_try_init(open).await.cloned(),
+            false => open().await,
+        }
+    }
+
     /// The project's clone, with these commits in it.
-    pub async fn repository(&self, first: &Sha, more: &[&Sha]) -> Result<Repository> {
-        let repository = self.holder.repository(&self.host, first).await?;
+    pub async fn repository(&self, first: &Sha, more: &[&Sha]) -> Result<Arc<Repository>> {
+        let repository = self.open(&self.holder, first).await?;
         let wanted = [&[first], more].concat();
         unless_cancelled(&self.cancel, repository.fetch(&wanted)).await?;
         Ok(repository)
@@ -164,7 +179,8 @@ impl Assignment {
         from: &Sha,
         to: &Sha,
     ) -> Result<Vec<pb::FileEdit>> {
-        git::edits(repository.dir(), from, to, &self.config, &self.mask()?).await
+        let (files, mask) = (repository.files(from).await?, self.mask()?);
+        git::edits(repository.dir(), [from, to], &files, &self.config, &mask).await
     }
 
     /// Keeps the masked diff between two commits as a blob, and returns its name.

@@ -11,7 +11,7 @@ use subcrew_bus::Bus;
 use subcrew_host::Host;
 use tokio::sync::watch;
 
-use crate::standing::Standing;
+use crate::open_work::OpenWork;
 
 /// The entries between two bookmarks.
 pub const EVERY: u64 = 500;
@@ -21,7 +21,7 @@ pub struct Bookmark {
     pub position: u64,
     /// Of the entry at the position.
     command_id: String,
-    standing: Standing,
+    open_work: OpenWork,
 }
 
 impl Bookmark {
@@ -32,19 +32,19 @@ impl Bookmark {
     }
 }
 
-/// Keeps `standing` up with the log, without end.
-pub async fn follow(host: &Host, bus: &Bus, standing: watch::Sender<Standing>) -> Result<()> {
+/// Keeps `open_work` up with the log, without end.
+pub async fn follow(host: &Host, bus: &Bus, open_work: watch::Sender<OpenWork>) -> Result<()> {
     let start = Bookmark::load(host, bus).await.unwrap_or_default();
-    standing.send_replace(start.standing);
+    open_work.send_replace(start.open_work);
     let (mut entries, mut due) = (bus.follow_log(start.position), start.position + EVERY);
     while let Some(logged) = entries.next().await {
-        standing.send_if_modified(|standing| standing.read(&logged.entry));
+        open_work.send_if_modified(|open_work| open_work.read(&logged.entry));
         if logged.position >= due {
             due = logged.position + EVERY;
             let bookmark = Bookmark {
                 position: logged.position,
                 command_id: logged.entry.command_id,
-                standing: standing.borrow().clone(),
+                open_work: open_work.borrow().clone(),
             };
             if let Err(error) = fs::write(host.bookmark(), serde_json::to_vec(&bookmark)?) {
                 tracing::warn!("cannot note how far the log is read: {error}");

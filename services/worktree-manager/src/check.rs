@@ -75,24 +75,12 @@ async fn run_steps(
         .and_then(|it| it.checks.as_ref()?.last.clone());
     slot.write(record(None))?;
 
-    let (worktree, cache) = (
-        slot.worktree(repository, &job.holder.project),
-        &job.workspace.cache,
-    );
-    let trusted = trusted_trees(repository, head).await?;
-    if let Some(last) = last
-        && is_trusted(repository, &last, &trusted).await
-    {
-        worktree.save_cache(&last, cache).await?;
-        worktree.mirror_home(true).await?;
-    } else {
-        worktree.mirror_home(false).await?;
-    }
-    worktree.restore_cache(commit, cache).await?;
-    worktree
-        .reset(commit, None, &job.holder, &job.workspace)
-        .await?;
-    worktree.add_remotes()?;
+    let trusted = match &last {
+        Some(last) if is_trusted(repository, last, head).await? => Some(last),
+        _ => None,
+    };
+    let worktree = slot.worktree(repository, &job.holder.project);
+    (worktree.reset_for_check(commit, trusted, &job.holder, &job.workspace)).await?;
 
     let side = match commit.as_str() == job.reach.base {
         true => Side::Base,
@@ -109,19 +97,12 @@ async fn run_steps(
     Ok(ran)
 }
 
-/// The trees of `head` and of the commits before it: the user's own, or reviewed and merged.
-async fn trusted_trees(repository: &Repository, head: &Sha) -> Result<Vec<Sha>> {
-    let git = repository
-        .git("log")
-        .args(["--first-parent", "--format=%T", EARLIER_HEADS]);
-    let trees = git.args([head.as_str(), "--"]).run().await?;
-    String::from_utf8_lossy(&trees)
-        .lines()
-        .map(Sha::parse)
-        .collect()
-}
-
-async fn is_trusted(repository: &Repository, commit: &Sha, trusted: &[Sha]) -> bool {
-    let tree = repository.tree_of(commit).await;
-    tree.is_ok_and(|tree| trusted.contains(&tree))
+/// Whether `commit` has the tree of `head` or of a commit before it: the user's own, or reviewed and merged.
+async fn is_trusted(repository: &Repository, commit: &Sha, head: &Sha) -> Result<bool> {
+    let git = repository.git("log");
+    let git = git.args(["--first-parent", "--format=%T", EARLIER_HEADS]);
+    let trees = git.args([head.as_str(), "--"]).run();
+    let (trees, own) = tokio::join!(trees, repository.tree_of(commit));
+    let trees = String::from_utf8(trees?)?;
+    Ok(own.is_ok_and(|own| trees.lines().any(|tree| tree == own.as_str())))
 }

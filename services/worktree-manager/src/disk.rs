@@ -4,12 +4,13 @@ use std::{
     fs::{self, File, TryLockError},
     io::{self, Write},
     os::unix::fs::{MetadataExt, PermissionsExt},
-    path::{Path, PathBuf},
+    path::Path,
     time::Duration,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 pub use subcrew_sandbox::remove_folder;
+use walkdir::WalkDir;
 
 const STEP: Duration = Duration::from_millis(5);
 /// How long a git program that outlived its manager is given to let go of a lock.
@@ -97,36 +98,33 @@ pub async fn remove(path: &Path) -> Result<()> {
     removed.with_context(|| format!("cannot remove {}", path.display()))
 }
 
-/// Removes all that the folder `dir` holds. A link in its place is refused.
-pub async fn empty(dir: &Path) -> Result<()> {
-    ensure!(dir.symlink_metadata()?.is_dir(), "it is no folder");
-    for entry in fs::read_dir(dir)? {
-        remove(&entry?.path()).await?;
-    }
-    Ok(())
+/// Build tools and git go by a file's time, so the copy keeps it.
+pub fn copy_with_time(from: &Path, to: &Path) -> io::Result<()> {
+    fs::copy(from, to)?;
+    File::open(to)?.set_modified(from.metadata()?.modified()?)
+}
+
+/// When a file was last written, renamed or given another mode. No program can set this back.
+pub fn change_time(found: &fs::Metadata) -> (i64, i64) {
+    (found.ctime(), found.ctime_nsec())
 }
 
 /// Gives the owner back the right to read all that is under `dir`, and to change its folders.
 pub async fn make_accessible(dir: &Path) -> io::Result<()> {
-    off_thread(dir, |dir| walk(dir, &mut grant)).await
+    off_thread(dir, grant).await
 }
 
 /// The bytes that `dir` takes up, as far as it can be read.
 pub async fn size(dir: &Path) -> u64 {
     let measure = |dir: &Path| {
-        let mut bytes = 0;
-        let _ = walk(dir, &mut |_, found| {
-            bytes += found.blocks() * 512;
-            Ok(())
-        });
-        Ok(bytes)
+        let entries = WalkDir::new(dir)
+            .follow_root_links(false)
+            .into_iter()
+            .flatten();
+        let found = entries.flat_map(|entry| entry.metadata());
+        Ok(found.map(|it| it.blocks() * 512).sum())
     };
     off_thread(dir, measure).await.unwrap_or_default()
-}
-
-/// Whether so little room is left that programs fail for want of it.
-pub fn is_full(dir: &Path) -> bool {
-    subcrew_host::lacks_room(dir, 1 << 20)
 }
 
 /// Whether the way from `root` to the relative `path` leads through anything but real folders.
@@ -143,27 +141,15 @@ pub async fn off_thread<T: Send + 'static>(
     tokio::task::spawn_blocking(move || work(&path)).await?
 }
 
-fn walk(
-    root: &Path,
-    visit: &mut impl FnMut(&Path, &fs::Metadata) -> io::Result<()>,
-) -> io::Result<()> {
-    let mut pending = vec![PathBuf::from(root)];
-    while let Some(path) = pending.pop() {
-        let found = fs::symlink_metadata(&path)?;
-        visit(&path, &found)?;
-        if found.is_dir() {
-            for entry in fs::read_dir(&path)? {
-                pending.push(entry?.path());
-            }
-        }
-    }
-    Ok(())
-}
-
-fn grant(path: &Path, found: &fs::Metadata) -> io::Result<()> {
+// `walkdir` opens a folder before it yields it, which is too early for one that cannot be read yet.
+fn grant(path: &Path) -> io::Result<()> {
+    let found = path.symlink_metadata()?;
     let needed = if found.is_dir() { 0o700 } else { 0o400 };
-    if found.is_symlink() || found.mode() & needed == needed {
-        return Ok(());
+    if !found.is_symlink() && found.mode() & needed != needed {
+        fs::set_permissions(path, fs::Permissions::from_mode(found.mode() | needed))?;
     }
-    fs::set_permissions(path, fs::Permissions::from_mode(found.mode() | needed))
+    match found.is_dir() {
+        true => fs::read_dir(path)?.try_for_each(|entry| grant(&entry?.path())),
+        false => Ok(()),
+    }
 }

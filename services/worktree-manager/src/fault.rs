@@ -3,22 +3,17 @@
 use std::io;
 
 use anyhow::Result;
+use subcrew_git::NeedsPerson;
+pub use subcrew_git::needs_person;
 use subcrew_proto::{Setback, SetbackKind};
 use tokio_util::sync::CancellationToken;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
-    /// Trying again cannot help.
-    #[error("{0}")]
-    NeedsPerson(String),
     #[error("the job was called off, or has gone to a later lease")]
     Over,
     #[error("no space left on device")]
     DiskFull,
-}
-
-pub fn needs_person(cause: impl Into<String>) -> anyhow::Error {
-    Fault::NeedsPerson(cause.into()).into()
 }
 
 pub fn is_disk_full(error: &anyhow::Error) -> bool {
@@ -41,7 +36,7 @@ pub fn setback(error: &anyhow::Error) -> Setback {
         return Setback::new(SetbackKind::Crash, words);
     }
     let kind = match error.downcast_ref() {
-        Some(Fault::NeedsPerson(_)) => SetbackKind::NeedsPerson,
+        _ if error.is::<NeedsPerson>() => SetbackKind::NeedsPerson,
         Some(Fault::Over) => SetbackKind::Interrupted,
         Some(Fault::DiskFull) | None => SetbackKind::Crash,
     };

@@ -66,9 +66,8 @@ pub async fn push(job: &Assignment, request: &pb::HandOverJob) -> Result<pb::Han
     let note = mask.text(&request.note);
     let json = serde_json::to_string_pretty(&over)? + "\n";
     let files = [(HAND_OVER_FILE, &*json), (HAND_OVER_NOTE, &*note)];
-    let tree = repository.tree_with(&head, &files).await?;
     let commit = repository
-        .commit(&tree, &parents, &request.message, &job.holder.author)
+        .commit_texts(&parents, &files, &request.message, &job.holder.author)
         .await?;
     let update = Update::Move {
         from: earlier.as_ref(),

@@ -114,10 +114,8 @@ async fn merge(
         report.check = Some(check::run(job, &repository, &commit, &head, checks).await?);
     }
     if report.check.as_ref().is_none_or(|check| check.passed) {
-        let name = holder.transit_ref(holder.lease);
-        let update = (name.clone(), Update::Set(&commit));
+        let update = (holder.transit_ref(holder.lease), Update::Set(&commit));
         repository.push(&holder.run, &[update]).await?;
-        repository.landmarks(&holder.run).note_merge(&name)?;
     }
     Ok(report)
 }
@@ -135,7 +133,7 @@ async fn publish(job: &Assignment, request: &pb::PublishJob) -> Result<pb::Publi
             },
         ),
         (None, Some(from)) => {
-            let repository = job.holder.repository(&job.host, from).await?;
+            let repository = job.open(&job.holder, from).await?;
             if !repository
                 .remote_refs(std::slice::from_ref(&name))
                 .await?

@@ -4,14 +4,15 @@ use std::fs;
 
 use anyhow::{Result, bail};
 use subcrew_proto as pb;
+use subcrew_sandbox::{Kind, probe};
 
 use crate::{
     assignment::Assignment,
-    check,
+    check, disk,
     fault::{Fault, unless_cancelled},
     git::Repository,
     names::Sha,
-    pool::{self, FailedSetup, Implementer, Phase, Record, Role, Slot, Turn},
+    pool::{self, FailedSetup, Implementer, Phase, Record, Role, Slot, TurnState},
     shell::{self, Side, Step},
     unguarded,
     worktree::{Origin, Scope},
@@ -32,60 +33,80 @@ pub async fn for_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resul
     let is_first =
         !task.resumed && task.fix.is_none() && task.interrupted.is_empty() && start == base;
     let mut commit = later.clone().unwrap_or(start);
-    let mut followed = Vec::new();
-    while !is_first
-        && let Some((name, changed)) =
-            pool::changes_by_hand(&repository, &job.holder, &commit).await?
-        && !followed.contains(&name)
-    {
-        job.retract_notice(&name);
-        followed.push(name);
-        commit = changed;
-    }
-    let changed_by_hand = !followed.is_empty();
+    let changed_by_hand =
+        !is_first && follow_changes_by_hand(job, &repository, &mut commit).await?;
     let has_base = repository.is_ancestor(&base, &commit).await?;
     // An agent that was interrupted may have left its git half-way through something. One whose check
     // was red must see what the check saw.
     let is_red = task.fix.as_ref().map(pb::Fix::cause) == Some(pb::FixCause::RedCheck)
         && task.occasion() == pb::Occasion::Fix;
     let may_resume = has_base && task.interrupted.is_empty() && !is_red;
-    let scope = Scope::of(task, &job.workspace);
-    let mut turn = match resumable(job, &slot, &commit, &base) {
+    let implementer = Implementer {
+        base: base.clone(),
+        recovered: later.is_some(),
+        failed_setup: None,
+        snapshot: None,
+        scope: Scope::of(task, &job.workspace),
+        changed_by_hand,
+    };
+    let turn = match resumable(job, &slot, &commit, &implementer) {
         Some(turn) if may_resume => turn,
         _ => {
-            let merging = (!has_base).then_some(&base);
-            let put_away = match slot
-                .turn()
-                .filter(|_| !is_first && slot.is_for_node_of(&job.holder))
-            {
-                Some(last) => {
-                    let worktree = slot.worktree(&repository, &job.holder.project);
-                    worktree.put_away(&scope, &last.too_large()).await?
-                }
-                None => Vec::new(),
-            };
-            let origin = prepare(job, &repository, &mut slot, &commit, merging).await?;
-            let implementer = Implementer {
-                base,
-                recovered: later.is_some(),
-                failed_setup: set_up(job, &repository, &slot).await?,
-                snapshot: None,
-                scope: scope.clone(),
-                changed_by_hand,
-            };
-            let role = Role::Implementer(Box::new(implementer));
-            let turn = begin(job, &repository, &slot, origin, role).await?;
-            let worktree = slot.worktree(&repository, &job.holder.project);
-            worktree.put_back(&put_away).await?;
-            turn
+            let start = (&commit, (!has_base).then_some(&base));
+            start_afresh(job, &repository, &mut slot, start, implementer, is_first).await?
         }
     };
-    if let Role::Implementer(implementer) = &mut turn.role {
-        (implementer.scope, implementer.changed_by_hand) = (scope, changed_by_hand);
-    }
     fs::write(slot.hand_off(), job.mask()?.text(&task.hand_off))?;
     grant(job, &repository, &mut slot, turn).await?;
     describe(job, &repository, &slot)
+}
+
+/// Moves `commit` on to what people have built on it in the node's worktrees. Says whether it moved.
+async fn follow_changes_by_hand(
+    job: &Assignment,
+    repository: &Repository,
+    commit: &mut Sha,
+) -> Result<bool> {
+    let mut followed = Vec::new();
+    while let Some((name, changed)) = pool::changes_by_hand(repository, &job.holder, commit).await?
+        && !followed.contains(&name)
+    {
+        job.retract_notice(&name);
+        followed.push(name);
+        *commit = changed;
+    }
+    Ok(!followed.is_empty())
+}
+
+/// Resets the worktree and runs `setup`. The task's files that no commit holds outlast the reset.
+async fn start_afresh(
+    job: &Assignment,
+    repository: &Repository,
+    slot: &mut Slot,
+    (commit, merging): (&Sha, Option<&Sha>),
+    mut implementer: Implementer,
+    is_first: bool,
+) -> Result<TurnState> {
+    let worktree = slot.worktree(repository, &job.holder.project);
+    let (scope, is_set_up) = (&implementer.scope, !job.workspace.setup.is_empty());
+    let put_away = match slot.turn() {
+        Some(last) if !is_first && slot.is_for_node_of(&job.holder) => {
+            worktree.put_away(scope, &last.too_large()).await?
+        }
+        _ => Vec::new(),
+    };
+    let mut origin = prepare(job, repository, slot, commit, merging).await?;
+    implementer.failed_setup = set_up(job, repository, slot).await?;
+    (worktree.exclude_present(&origin, &job.workspace, is_set_up)).await?;
+    if is_set_up {
+        let secrets = job.holder.secrets(&job.host, &implementer.base)?;
+        worktree.note_prepared(&mut origin, scope, &secrets).await?;
+    }
+    worktree.put_back(&put_away).await?;
+    Ok(TurnState::new(
+        origin,
+        Role::Implementer(Box::new(implementer)),
+    ))
 }
 
 pub async fn for_reviewer(job: &Assignment, review: &pb::ReviewJob) -> Result<pb::Leased> {
@@ -95,7 +116,7 @@ pub async fn for_reviewer(job: &Assignment, review: &pb::ReviewJob) -> Result<pb
     let others: Vec<_> = earlier.iter().chain([&base]).collect();
     let repository = job.repository(&commit, &others).await?;
 
-    let lease = read_only(job, &repository, &commit);
+    let lease = for_reader(job, &repository, &commit);
     let change = async {
         let since = async {
             match &earlier {
@@ -121,34 +142,49 @@ pub async fn for_reviewer(job: &Assignment, review: &pb::ReviewJob) -> Result<pb
 
 pub async fn for_consultant(job: &Assignment, consult: &pb::ConsultJob) -> Result<pb::Leased> {
     let commit = Sha::parse(&consult.commit)?;
-    read_only(job, &job.repository(&commit, &[]).await?, &commit).await
+    let repository = job.repository(&commit, &[]).await?;
+    for_reader(job, &repository, &commit).await
 }
 
-async fn read_only(job: &Assignment, repository: &Repository, commit: &Sha) -> Result<pb::Leased> {
+async fn for_reader(job: &Assignment, repository: &Repository, commit: &Sha) -> Result<pb::Leased> {
     if let Some(slot) = granted(job).await? {
         return describe(job, repository, &slot);
     }
     let mut slot = pool::acquire(job).await?;
-    let worktree = slot.worktree(repository, &job.holder.project);
-    // Another node's run may copy other files.
-    let reused = match slot.is_for_node_of(&job.holder) {
-        true => worktree.reuse(commit, &job.holder).await,
-        false => None,
-    };
-    let origin = match reused {
-        Some(origin) => origin,
-        None => {
+    let origin = match slot.turn() {
+        // Only within a node, since another node's run may copy other files.
+        Some(TurnState {
+            origin,
+            role: Role::Reviewer {
+                read_only: true, ..
+            },
+            ..
+        }) if origin.commit == *commit
+            && slot.is_for_node_of(&job.holder)
+            && slot.root(&job.holder.project).is_dir() =>
+        {
+            origin.clone()
+        }
+        _ => {
             let origin = prepare(job, repository, &mut slot, commit, None).await?;
-            worktree.seal(&origin)?;
+            let worktree = slot.worktree(repository, &job.holder.project);
+            (worktree.exclude_present(&origin, &job.workspace, false)).await?;
             origin
         }
     };
     let role = Role::Reviewer {
         tree_changed: false,
+        read_only: is_mounted_read_only(job).await,
     };
-    let turn = begin(job, repository, &slot, origin, role).await?;
+    let turn = TurnState::new(origin, role);
     grant(job, repository, &mut slot, turn).await?;
     describe(job, repository, &slot)
+}
+
+/// Whether a reviewer is sure to be unable to change its worktree. Under `auto` its runner may go without a
+/// sandbox, and Landlock lets it change a file's mode.
+async fn is_mounted_read_only(job: &Assignment) -> bool {
+    job.workspace.sandbox() == pb::SandboxMode::Required && probe().await == Ok(Kind::Bubblewrap)
 }
 
 /// Gives the slot to the job, and resets its worktree.
@@ -181,7 +217,7 @@ async fn granted(job: &Assignment) -> Result<Option<Slot>> {
 }
 
 /// The last turn again, if the worktree is just as this node's implementer left it, and fit for use.
-fn resumable(job: &Assignment, slot: &Slot, start: &Sha, base: &Sha) -> Option<Turn> {
+fn resumable(job: &Assignment, slot: &Slot, start: &Sha, next: &Implementer) -> Option<TurnState> {
     let record = slot.record.as_ref()?;
     let mut turn = record.turn.clone()?;
     let Role::Implementer(last) = &mut turn.role else {
@@ -192,10 +228,11 @@ fn resumable(job: &Assignment, slot: &Slot, start: &Sha, base: &Sha) -> Option<T
         && turn.phase == Phase::Released
         && snapshot.commit == *start
         && snapshot.intact
-        && last.base == *base
+        && last.base == next.base
         && last.failed_setup.is_none()
         && slot.root(&job.holder.project).exists();
     last.recovered = false;
+    (last.scope, last.changed_by_hand) = (next.scope.clone(), next.changed_by_hand);
     turn.phase = Phase::Leased;
     is_resumable.then_some(turn)
 }
@@ -243,38 +280,16 @@ async fn set_up(
     }))
 }
 
-async fn begin(
-    job: &Assignment,
-    repository: &Repository,
-    slot: &Slot,
-    mut origin: Origin,
-    role: Role,
-) -> Result<Turn> {
-    let worktree = slot.worktree(repository, &job.holder.project);
-    let is_set_up = matches!(role, Role::Implementer(_)) && !job.workspace.setup.is_empty();
-    worktree
-        .exclude_present(&origin, &job.workspace, is_set_up)
-        .await?;
-    if let (true, Role::Implementer(implementer)) = (is_set_up, &role) {
-        let secrets = job.holder.secrets(&job.host, &implementer.base)?;
-        (worktree.note_prepared(&mut origin, &implementer.scope, &secrets)).await?;
-    }
-    Ok(Turn {
-        phase: Phase::Leased,
-        origin,
-        role,
-        left_at: None,
-    })
-}
-
 async fn grant(
     job: &Assignment,
     repository: &Repository,
     slot: &mut Slot,
-    turn: Turn,
+    turn: TurnState,
 ) -> Result<()> {
-    let checkout = unguarded::state(job, repository).await;
-    fs::write(slot.checkout_state(), serde_json::to_vec(&checkout)?)?;
+    match unguarded::state(job, repository).await {
+        Some(state) => fs::write(slot.checkout_state(), serde_json::to_vec(&state)?)?,
+        None => disk::remove(&slot.checkout_state()).await?,
+    }
     if job.cancel.is_cancelled() {
         bail!(Fault::Over);
     }

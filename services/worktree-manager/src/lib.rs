@@ -13,18 +13,17 @@ mod disk;
 mod fault;
 mod gc;
 mod git;
-mod hand_off;
 mod hand_over;
 mod hosts;
 mod jobs;
 mod lease;
 mod names;
+mod open_work;
 mod pool;
 mod release;
 mod requests;
 mod service;
 mod shell;
-mod standing;
 mod sweep;
 #[cfg(test)]
 mod tests;
@@ -32,7 +31,7 @@ mod unguarded;
 mod worktree;
 
 pub use gc::{FinishedRun, Freed, collect_garbage};
-pub use git::{edits, longest_silence};
+pub use git::{edits, files, longest_silence};
 pub use names::Sha;
 pub use service::serve;
 

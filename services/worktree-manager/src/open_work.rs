@@ -1,4 +1,4 @@
-//! What the log says about leases and nodes, as far as it has been read.
+//! Which leases and nodes are still open, as far as the log has been read.
 
 use std::collections::HashMap;
 
@@ -9,7 +9,7 @@ use crate::assignment::Holder;
 
 /// By project. It holds only what is open, so it does not grow with the log.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Standing(HashMap<String, Board>);
+pub struct OpenWork(HashMap<String, Board>);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Board {
@@ -21,7 +21,7 @@ struct Board {
     nodes: HashMap<String, String>,
 }
 
-impl Standing {
+impl OpenWork {
     /// Says whether the entry may have ended a lease or a node.
     pub fn read(&mut self, entry: &pb::Entry) -> bool {
         let board = self.0.entry(entry.project.clone()).or_default();

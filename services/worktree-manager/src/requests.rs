@@ -13,9 +13,10 @@ use tracing::Instrument;
 use crate::{
     assignment::Assignment,
     fault::{needs_person, setback},
-    lease, pool, release,
+    lease,
+    open_work::OpenWork,
+    pool, release,
     service::Service,
-    standing::Standing,
     sweep,
 };
 
@@ -112,10 +113,10 @@ impl Service {
             self.free_worktrees_for(&assignment).await?;
         }
         let mut answering = std::pin::pin!(answer(&assignment, job, request.step()));
-        let mut standing = self.standing.clone();
+        let mut open_work = self.open_work.clone();
         let called_off = async {
-            let is_over = |standing: &Standing| standing.is_lease_over(&assignment.holder);
-            let over = async { drop(standing.wait_for(is_over).await) };
+            let is_over = |open_work: &OpenWork| open_work.is_lease_over(&assignment.holder);
+            let over = async { drop(open_work.wait_for(is_over).await) };
             self.shutdown.run_until_cancelled(over).await;
         };
         let kind = tokio::select! {
@@ -132,10 +133,10 @@ impl Service {
     /// A task starts the moment that the one before it closes. Were it quicker than the sweep, it
     /// would get a new worktree in place of that one's build cache.
     async fn free_worktrees_for(&self, job: &Assignment) -> Result<()> {
-        let mut standing = self.standing.clone();
-        let reached = async { drop(standing.wait_for(|s| s.has_reached(&job.holder)).await) };
+        let mut open_work = self.open_work.clone();
+        let reached = async { drop(open_work.wait_for(|s| s.has_reached(&job.holder)).await) };
         let _ = tokio::time::timeout(CATCH_UP, reached).await;
-        sweep::unpin(&self.host, &self.standing).map(drop)
+        sweep::unpin(&self.host, &self.open_work).map(drop)
     }
 }
 

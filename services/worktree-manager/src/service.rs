@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Result, ensure};
+use backon::{BackoffBuilder, ExponentialBuilder};
 use subcrew_bus::{Bus, Pool, Worker};
 use subcrew_host::Host;
 use subcrew_proto::{self as pb, report};
@@ -10,15 +11,19 @@ use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    assignment::Assignment, bookmark, disk::Guard, fault::setback, jobs, standing::Standing,
+    assignment::Assignment, bookmark, disk::Guard, fault::setback, jobs, open_work::OpenWork,
     sweep::sweep,
 };
 
 /// Checks, merges and publishing share a queue. A check that waits for its turn holds no more than a
 /// slot, so with this many to spare it keeps out no job that needs none.
 const WAITING_CHECKS: usize = 256;
-/// The first and the longest wait before a sweep that left something undone is repeated.
-const SWEEP_AGAIN: [Duration; 2] = [Duration::from_millis(50), Duration::from_secs(30)];
+const LONGEST_SWEEP_WAIT: Duration = Duration::from_secs(30);
+/// The waits before a sweep that left something undone is repeated.
+const SWEEP_AGAIN: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(50))
+    .with_max_delay(LONGEST_SWEEP_WAIT)
+    .without_max_times();
 /// Between a spare manager's tries to take over.
 const STAND_BY: Duration = Duration::from_millis(250);
 
@@ -26,7 +31,7 @@ const STAND_BY: Duration = Duration::from_millis(250);
 pub struct Service {
     pub bus: Bus,
     pub host: Host,
-    pub standing: watch::Receiver<Standing>,
+    pub open_work: watch::Receiver<OpenWork>,
     pub shutdown: CancellationToken,
 }
 
@@ -38,16 +43,16 @@ pub async fn serve(
     checks_at_once: usize,
     shutdown: CancellationToken,
 ) -> Result<()> {
-    let office = shutdown.run_until_cancelled(take_office(&bus, &host));
-    let Some(_office) = office.await.transpose()? else {
+    let guard = shutdown.run_until_cancelled(become_the_only_manager(&bus, &host));
+    let Some(_lock) = guard.await.transpose()? else {
         return Ok(());
     };
     let requests = bus.worktree_requests(&worker.host).await?;
-    let (log, standing) = watch::channel(Standing::default());
+    let (log, open_work) = watch::channel(OpenWork::default());
     let service = Service {
         bus: bus.clone(),
         host,
-        standing,
+        open_work,
         shutdown: shutdown.clone(),
     };
     let checks = Arc::new(Semaphore::new(checks_at_once.max(1)));
@@ -71,24 +76,24 @@ pub async fn serve(
 }
 
 /// Two managers of one host would both answer each request, and save one turn's work twice.
-async fn take_office(bus: &Bus, host: &Host) -> Result<Guard> {
+async fn become_the_only_manager(bus: &Bus, host: &Host) -> Result<Guard> {
     let (name, lock) = (host.name(), host.manager_lock());
-    let mut office = Guard::try_take(&lock)?;
-    if office.is_none() {
+    let mut guard = Guard::try_take(&lock)?;
+    if guard.is_none() {
         tracing::warn!("the host {name} has a worktree-manager; this one waits to take over");
     }
-    let office = loop {
-        match office {
-            Some(office) => break office,
+    let guard = loop {
+        match guard {
+            Some(guard) => break guard,
             None => tokio::time::sleep(STAND_BY).await,
         }
-        office = Guard::try_take(&lock)?;
+        guard = Guard::try_take(&lock)?;
     };
     ensure!(
         !bus.has_worktree_manager(name).await,
         "another host is named {name} too; give each a SUBCREW_HOST of its own"
     );
-    Ok(office)
+    Ok(guard)
 }
 
 /// Puts the texts that are blobs into the hand-over, since the other side cannot read this bus.
@@ -135,19 +140,18 @@ impl Service {
     }
 
     async fn sweep_on(&self) -> Result<()> {
-        let mut standing = self.standing.clone();
-        let [first, longest] = SWEEP_AGAIN;
-        let mut wait = first;
+        let mut open_work = self.open_work.clone();
+        let mut waits = SWEEP_AGAIN.build();
         loop {
-            standing.mark_unchanged();
-            let swept = sweep(&self.host, &standing).await;
+            open_work.mark_unchanged();
+            let swept = sweep(&self.host, &open_work).await;
             let swept = swept.inspect_err(|error| tracing::warn!("{error:#}"));
             if matches!(swept, Ok(true)) {
-                wait = first;
-                standing.changed().await?;
+                waits = SWEEP_AGAIN.build();
+                open_work.changed().await?;
             } else {
-                let _ = tokio::time::timeout(wait, standing.changed()).await;
-                wait = longest.min(wait * 2);
+                let wait = waits.next().unwrap_or(LONGEST_SWEEP_WAIT);
+                let _ = tokio::time::timeout(wait, open_work.changed()).await;
             }
         }
     }

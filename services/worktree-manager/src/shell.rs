@@ -131,7 +131,7 @@ pub async fn run(
             Exit::Cancelled => return Err(Fault::Over.into()),
         };
         // That is no fault of the task.
-        if disk::is_full(&slot.root(&job.holder.project)) {
+        if subcrew_git::is_disk_full(&slot.root(&job.holder.project)) {
             return Err(Fault::DiskFull).context(format!("`{command}` failed"));
         }
         in_setup = step == Step::Setup;

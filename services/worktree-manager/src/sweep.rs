@@ -7,8 +7,8 @@ use subcrew_host::Host;
 use tokio::sync::watch;
 
 use crate::{
+    open_work::OpenWork,
     pool::{self, Record, Slot},
-    standing::Standing,
 };
 
 /// The free worktrees that a project keeps for their caches.
@@ -16,8 +16,8 @@ const SPARE: usize = 8;
 
 /// Saves the work of leases that are over, unpins the worktrees of nodes that are, and removes those
 /// that are too many. Says whether that is all done: a slot may be busy, or a remote down.
-pub async fn sweep(host: &Host, standing: &watch::Receiver<Standing>) -> Result<bool> {
-    let mut is_done = unpin(host, standing)?;
+pub async fn sweep(host: &Host, open_work: &watch::Receiver<OpenWork>) -> Result<bool> {
+    let mut is_done = unpin(host, open_work)?;
     let mut free = HashMap::new();
     for (number, record) in pool::records(host)? {
         let mut is_surplus = false;
@@ -26,7 +26,7 @@ pub async fn sweep(host: &Host, standing: &watch::Receiver<Standing>) -> Result<
             *count += 1;
             is_surplus = *count > SPARE;
         }
-        if !is_surplus && !is_abandoned(&record, standing) {
+        if !is_surplus && !is_abandoned(&record, open_work) {
             continue;
         }
         let Some(slot) = Slot::try_take(host, number)? else {
@@ -35,7 +35,7 @@ pub async fn sweep(host: &Host, standing: &watch::Receiver<Standing>) -> Result<
         };
         // One that is taken back now may be one too many afterwards.
         is_done &= is_surplus;
-        if let Err(error) = tidy(slot, is_surplus, standing).await {
+        if let Err(error) = tidy(slot, is_surplus, open_work).await {
             tracing::warn!("cannot take back worktree {number}: {error:#}");
             is_done = false;
         }
@@ -44,18 +44,18 @@ pub async fn sweep(host: &Host, standing: &watch::Receiver<Standing>) -> Result<
 }
 
 /// Frees the worktrees of nodes that are over. Says whether that is all done.
-pub fn unpin(host: &Host, standing: &watch::Receiver<Standing>) -> Result<bool> {
+pub fn unpin(host: &Host, open_work: &watch::Receiver<OpenWork>) -> Result<bool> {
     // A caller that found a slot taken by another caller would return before it is free.
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _alone = ONE_AT_A_TIME.lock();
     let mut is_done = true;
     let records = pool::records(host)?;
-    for (number, _) in records.iter().filter(|(_, r)| is_unwanted(r, standing)) {
+    for (number, _) in records.iter().filter(|(_, r)| is_unwanted(r, open_work)) {
         let Some(mut slot) = Slot::try_take(host, *number)? else {
             is_done = false;
             continue;
         };
-        if let Some(record) = slot.record.clone().filter(|r| is_unwanted(r, standing)) {
+        if let Some(record) = slot.record.clone().filter(|r| is_unwanted(r, open_work)) {
             let unpinned = slot.write(Record {
                 pinned: false,
                 ..record
@@ -72,12 +72,12 @@ pub fn unpin(host: &Host, standing: &watch::Receiver<Standing>) -> Result<bool> 
 async fn tidy(
     mut slot: Slot,
     is_surplus: bool,
-    standing: &watch::Receiver<Standing>,
+    open_work: &watch::Receiver<OpenWork>,
 ) -> Result<()> {
     if slot
         .record
         .as_ref()
-        .is_some_and(|r| is_abandoned(r, standing))
+        .is_some_and(|r| is_abandoned(r, open_work))
     {
         slot.reclaim().await?;
     }
@@ -92,10 +92,10 @@ fn is_free(record: &Record) -> bool {
     !record.pinned && !record.is_leased() && record.checks.is_none()
 }
 
-fn is_abandoned(record: &Record, standing: &watch::Receiver<Standing>) -> bool {
-    record.is_leased() && standing.borrow().is_lease_over(&record.holder)
+fn is_abandoned(record: &Record, open_work: &watch::Receiver<OpenWork>) -> bool {
+    record.is_leased() && open_work.borrow().is_lease_over(&record.holder)
 }
 
-fn is_unwanted(record: &Record, standing: &watch::Receiver<Standing>) -> bool {
-    record.pinned && standing.borrow().is_node_over(&record.holder)
+fn is_unwanted(record: &Record, open_work: &watch::Receiver<OpenWork>) -> bool {
+    record.pinned && open_work.borrow().is_node_over(&record.holder)
 }

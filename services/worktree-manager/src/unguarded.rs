@@ -1,7 +1,7 @@
 //! Watching the user's checkout while an agent or a check runs without a sandbox. Nothing keeps those
 //! from it, so the run says what changed there.
 
-use std::{collections::BTreeMap, os::unix::fs::MetadataExt};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -9,6 +9,7 @@ use subcrew_proto::{NoticeKind, SandboxMode};
 
 use crate::{
     assignment::Assignment,
+    disk::change_time,
     git::{self, Repository, UserSettings, fields},
 };
 
@@ -85,8 +86,8 @@ async fn read(user: &UserSettings, copied: &[String]) -> Result<State> {
         .map(|(value, name)| (name.into(), value.into()));
 
     let changed = |path: std::path::PathBuf| {
-        let found = path.symlink_metadata();
-        found.map_or((0, 0), |it| (it.ctime(), it.ctime_nsec()))
+        path.symlink_metadata()
+            .map_or((0, 0), |it| change_time(&it))
     };
     let files = fields(&status).filter_map(|line| line.split_at_checked(3));
     let files = files.map(|(how, path)| {

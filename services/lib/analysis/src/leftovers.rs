@@ -64,6 +64,19 @@ pub const REPORTS: &[&str] = &[
 /// A folder that holds one of these is an environment or a build's, whatever its name.
 pub const CACHE_MARKERS: &[&str] = &["CACHEDIR.TAG", "conda-meta", "pyvenv.cfg"];
 
+/// A folder with one of these is the top of a project, where build tools keep their caches.
+pub const MANIFESTS: &[&str] = &[
+    "Cargo.toml",
+    "build.gradle",
+    "build.gradle.kts",
+    "build.sbt",
+    "go.mod",
+    "package.json",
+    "pom.xml",
+    "pyproject.toml",
+    "setup.py",
+];
+
 /// Below these, a folder with the name of a cache or of build output is ordinary source.
 const SOURCE_FOLDERS: &str = "src source app docs";
 /// Tests keep their input here, which may look like any debris.
@@ -92,6 +105,13 @@ fn ending(path: &str) -> &str {
 
 pub fn is_code(path: &str) -> bool {
     lists(WEB_CODE, ending(path)) || lists(OTHER_CODE, ending(path))
+}
+
+/// Whether a change to this file may change which packages a Python environment should have.
+pub fn states_python_requirements(path: &str) -> bool {
+    let manifests = ["pyproject.toml", "setup.py", "setup.cfg"];
+    path.contains("requirements") && path.ends_with(".txt")
+        || manifests.iter().any(|it| path.ends_with(it))
 }
 
 fn is_fixture(path: &str) -> bool {

@@ -92,7 +92,7 @@ impl Bus {
             connected,
             has_own_server: false,
             deadlines: Default::default(),
-            duty: Default::default(),
+            workers: Default::default(),
         })
     }
 

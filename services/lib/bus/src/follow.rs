@@ -73,7 +73,7 @@ impl Follower {
             tokio::select! {
                 biased;
                 message = messages.next() => break message.ok_or(anyhow!("it ended"))??,
-                () = self.bus.doubt() => {}
+                () = self.bus.wait_out_silence() => {}
                 () = sleep(self.bus.silence()), if is_behind => {}
             }
             ensure!(!is_behind, "its consumer has stalled");

@@ -10,16 +10,16 @@ mod commands;
 mod connection;
 mod consumers;
 mod deadlines;
-mod doubt;
 mod follow;
 mod jobs;
 mod live;
 mod log;
 mod lookup;
-mod pause;
 mod presence;
 mod providers;
 mod recalls;
+mod retry;
+mod silence;
 mod streams;
 mod subscription;
 mod tls;
@@ -39,9 +39,9 @@ pub use connection::{Misconfigured, Servers};
 pub use deadlines::Deadlines;
 pub use jobs::Queue;
 pub use log::Logged;
-pub use pause::Pause;
-use pause::through_election;
 pub use presence::{HeldJob, HostState, WorkerState};
+pub use retry::Pause;
+use retry::through_election;
 pub use streams::Streams;
 pub use subcrew_proto::Pool;
 pub use tls::Tls;
@@ -58,7 +58,7 @@ pub struct Bus {
     connected: tokio::sync::watch::Sender<Instant>,
     has_own_server: bool,
     deadlines: Deadlines,
-    duty: worker::Duty,
+    workers: worker::Workers,
 }
 
 impl Bus {

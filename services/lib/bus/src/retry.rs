@@ -3,38 +3,57 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder, Retryable};
 
-/// The wait between tries of something that must succeed in the end.
-#[derive(Default)]
+const LONGEST_WAIT: Duration = Duration::from_millis(1280);
+const WAITS: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(20))
+    .with_max_delay(LONGEST_WAIT)
+    .without_max_times();
+/// A fault is logged once the wait after it has grown to this.
+const LASTING: Duration = Duration::from_millis(500);
+/// How long a cluster may take to replace a server that has died.
+const ELECTION: Duration = Duration::from_secs(20);
+
+/// The growing wait in a loop that must succeed in the end.
 pub struct Pause {
-    tries: u32,
+    waits: ExponentialBackoff,
     logged: String,
 }
 
-impl Pause {
-    /// Waits 20 ms at first, and up to 1.3 s later. A fault that lasts is logged, once for each cause.
-    pub async fn after(&mut self, error: anyhow::Error) {
-        let cause = format!("{error:#}");
-        if self.tries >= 5 && cause != self.logged {
-            tracing::warn!("{cause}; trying again");
-            self.logged = cause;
+impl Default for Pause {
+    fn default() -> Self {
+        Self {
+            waits: WAITS.build(),
+            logged: String::new(),
         }
-        tokio::time::sleep(Duration::from_millis(20 << self.tries.min(6))).await;
-        self.tries = self.tries.saturating_add(1);
     }
 }
 
-/// Tries again for as long as a cluster may take to replace a server that has died.
+impl Pause {
+    pub async fn after(&mut self, error: anyhow::Error) {
+        let wait = self.waits.next().unwrap_or(LONGEST_WAIT);
+        log_once(&mut self.logged, &error, wait);
+        tokio::time::sleep(wait).await;
+    }
+}
+
+/// Tries again for as long as an election may take.
 pub async fn through_election<T, Tried>(attempt: impl Fn() -> Tried) -> Result<T>
 where
     Tried: Future<Output = Result<T>>,
 {
-    const ELECTION: Duration = Duration::from_secs(20);
-    let (began, mut pause) = (Instant::now(), Pause::default());
-    loop {
-        match attempt().await {
-            Err(error) if began.elapsed() < ELECTION => pause.after(error).await,
-            done => return done,
-        }
+    let (began, mut logged) = (Instant::now(), String::new());
+    let tries = attempt.retry(WAITS).when(|_| began.elapsed() < ELECTION);
+    tries
+        .notify(|error, wait| log_once(&mut logged, error, wait))
+        .await
+}
+
+fn log_once(logged: &mut String, error: &anyhow::Error, wait: Duration) {
+    let cause = format!("{error:#}");
+    if wait >= LASTING && cause != *logged {
+        tracing::warn!("{cause}; trying again");
+        *logged = cause;
     }
 }

@@ -45,7 +45,7 @@ impl Bus {
     }
 
     /// Waits out the longest silence, or a short one after a new connection.
-    pub(crate) async fn doubt(&self) {
+    pub(crate) async fn wait_out_silence(&self) {
         let mut connections = self.connected.subscribe();
         let _ = timeout(
             self.longest_silence() - self.silence(),

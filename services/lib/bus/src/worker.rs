@@ -32,16 +32,16 @@ pub struct Worker {
     pub lease: Duration,
 }
 
-/// What all workers on one connection do.
+/// What all workers on one connection share.
 #[derive(Clone, Default)]
-pub struct Duty {
+pub struct Workers {
     /// They take no more jobs.
     ending: CancellationToken,
     jobs: TaskTracker,
     is_disk_full: Option<room::DiskGauge>,
 }
 
-struct Shift<F> {
+struct WorkLoop<F> {
     bus: Bus,
     pool: Pool,
     worker: Worker,
@@ -58,9 +58,9 @@ struct Shift<F> {
 impl Bus {
     /// Has this connection's workers take no more jobs, and waits for those that they have.
     pub async fn finish_jobs(&self) {
-        self.duty.ending.cancel();
-        self.duty.jobs.close();
-        self.duty.jobs.wait().await;
+        self.workers.ending.cancel();
+        self.workers.jobs.close();
+        self.workers.jobs.wait().await;
     }
 
     /// Does the jobs of `pool` with `handler` until `shutdown`.
@@ -79,7 +79,7 @@ impl Bus {
         Done: Future<Output = Result<pb::Report>> + Send + 'static,
     {
         let recalls = self.recalls().await?;
-        let shift = Arc::new(Shift {
+        let work_loop = Arc::new(WorkLoop {
             bus: self.clone(),
             pool,
             handler,
@@ -100,31 +100,31 @@ impl Bus {
             jobs: TaskTracker::new(),
             shutdown,
         });
-        let host = &shift.worker.host;
+        let host = &work_loop.worker.host;
         tokio::select! {
-            () = shift.pull_from("") => {}
-            () = shift.pull_from(host) => {}
-            () = shift.leases.follow(recalls) => {}
-            () = self.follow_drain(host, &shift.open) => {}
-            () = self.stay_present(shift.state.subscribe()) => {}
-            () = shift.shutdown.cancelled() => {}
+            () = work_loop.pull_from("") => {}
+            () = work_loop.pull_from(host) => {}
+            () = work_loop.leases.follow(recalls) => {}
+            () = self.follow_drain(host, &work_loop.open) => {}
+            () = self.stay_present(work_loop.state.subscribe()) => {}
+            () = work_loop.shutdown.cancelled() => {}
         }
-        shift.jobs.close();
-        if tokio::time::timeout(GRACE, shift.jobs.wait())
+        work_loop.jobs.close();
+        if tokio::time::timeout(GRACE, work_loop.jobs.wait())
             .await
             .is_err()
         {
             tracing::warn!("stopped with jobs unreported; they will be delivered again");
         }
-        shift.state.send_modify(|state| state.lease_ms = 0);
-        let left = shift.state.borrow().clone();
+        work_loop.state.send_modify(|state| state.lease_ms = 0);
+        let left = work_loop.state.borrow().clone();
         let _ = tokio::time::timeout(self.silence(), self.beat(&left)).await;
         self.flush().await;
         Ok(())
     }
 }
 
-impl<F, Done> Shift<F>
+impl<F, Done> WorkLoop<F>
 where
     F: Fn(pb::Job, CancellationToken) -> Done + Send + Sync + 'static,
     Done: Future<Output = Result<pb::Report>> + Send + 'static,
@@ -147,7 +147,7 @@ where
 
     async fn pull_one(self: &Arc<Self>, queue: &PullConsumer, is_bound: bool) -> Result<()> {
         drop(self.slots.acquire().await?);
-        let may_take = |open: &bool| *open && !self.bus.duty.ending.is_cancelled();
+        let may_take = |open: &bool| *open && !self.bus.workers.ending.is_cancelled();
         drop(self.open.subscribe().wait_for(may_take).await?);
         self.await_room().await;
         // Every job of theirs needs a worktree. A planner can read a plan without.
@@ -157,7 +157,7 @@ where
         // A cluster cannot tell that a puller of another account has gone, and would send it a ticket
         // that then waits out its lease. So a worker that is stopping lets its last pull run out.
         let is_cluster = self.bus.client.server_info().cluster.is_some();
-        let _pulling = is_cluster.then(|| self.bus.duty.jobs.token());
+        let _pulling = is_cluster.then(|| self.bus.workers.jobs.token());
         let Some(message) = self.bus.pull(queue).await? else {
             return Ok(());
         };
@@ -170,11 +170,11 @@ where
         };
         let span = tracing::info_span!("job", pool = self.pool.name());
         let span = continue_trace(span, wire::header(&message, TRACEPARENT));
-        let shift = self.clone();
+        let work_loop = self.clone();
         let job = async move {
             let over = tokio::select! {
-                over = shift.take(&message, is_bound) => over,
-                never = keep_alive(&message, shift.worker.lease) => never,
+                over = work_loop.take(&message, is_bound) => over,
+                never = keep_alive(&message, work_loop.worker.lease) => never,
             };
             // A stale worker's ack would take the message from its successor.
             match over {
@@ -184,7 +184,7 @@ where
             }
             drop(slot);
         };
-        let job = self.bus.duty.jobs.track_future(job);
+        let job = self.bus.workers.jobs.track_future(job);
         self.jobs.spawn(job.instrument(span));
         Ok(())
     }

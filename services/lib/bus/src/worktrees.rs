@@ -31,11 +31,11 @@ impl Bus {
         self.client.send_request(subject(host), call).await.is_ok()
     }
 
-    pub(crate) async fn await_worktree_manager(&self, host: &str) {
+    /// Returns once one does, and says in the log if that takes long.
+    pub async fn await_worktree_manager(&self, host: &str) {
         let mut pause = Pause::default();
         while !self.has_worktree_manager(host).await {
-            let cause = anyhow!("this runner takes no jobs: {}", no_worktree_manager(host));
-            pause.after(cause).await;
+            pause.after(anyhow!(no_worktree_manager(host))).await;
         }
     }
 

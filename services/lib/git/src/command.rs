@@ -1,4 +1,4 @@
-//! One run of the `git` program, cut off from the user's configuration and environment.
+//! One run of the `git` program. Its constructor says how much of the user's configuration it obeys.
 
 mod transfer;
 
@@ -11,17 +11,12 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
-use subcrew_sandbox::Environment;
 use tokio::{
     io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader},
     process::{Child, ChildStdout, Command},
 };
 
-use crate::{
-    disk,
-    fault::{Fault, needs_person},
-    names::Sha,
-};
+use crate::{INSTALL, Sha, needs_person};
 pub use transfer::longest_silence;
 
 /// These win over any configuration that is read.
@@ -61,7 +56,7 @@ const MAX_STDERR: u64 = 4 << 10;
 pub struct Git {
     command: Command,
     git_dir: PathBuf,
-    verb: &'static str,
+    verb: String,
     args: Vec<OsString>,
     input: Option<Vec<u8>>,
     limit: u64,
@@ -71,28 +66,28 @@ pub struct Git {
 
 pub struct Output {
     git_dir: PathBuf,
-    verb: &'static str,
+    verb: String,
     status: ExitStatus,
     pub stdout: Vec<u8>,
     pub stderr: String,
 }
 
 impl Git {
-    pub fn new(git_dir: &Path, verb: &'static str) -> Self {
+    /// Cut off from the user's configuration and `GIT_*` variables.
+    pub fn new(git_dir: &Path, verb: &str) -> Self {
         Self::build(git_dir, verb, &[])
             .env("GIT_CONFIG_GLOBAL", "/dev/null")
             .env("GIT_CONFIG_NOSYSTEM", "1")
     }
 
     /// With the user's configuration, which may hold credentials, proxies and rewritten URLs.
-    pub fn with_access(git_dir: &Path, verb: &'static str) -> Self {
+    pub fn with_access(git_dir: &Path, verb: &str) -> Self {
         Self::build(git_dir, verb, FOR_ACCESS)
     }
 
     /// With the configuration that git has in the shell whose environment this is.
-    pub fn as_user(git_dir: &Path, environment: &Environment, verb: &'static str) -> Self {
-        let mut git = Self::build(git_dir, verb, &[]);
-        git.command = piped(Command::new("git"));
+    pub fn as_user(git_dir: &Path, environment: &[(OsString, OsString)], verb: &str) -> Self {
+        let mut git = Self::plain(git_dir, verb);
         git.command.env_clear().envs(environment.iter().cloned());
         git.command.current_dir("/");
         git.env("GIT_DIR", git_dir).env("LC_ALL", "C")
@@ -105,8 +100,9 @@ impl Git {
             .setting("core.fsmonitor=false")
     }
 
-    fn build(git_dir: &Path, verb: &'static str, kept: &[&str]) -> Self {
-        let mut command = piped(Command::new("git"));
+    fn build(git_dir: &Path, verb: &str, kept: &[&str]) -> Self {
+        let mut git = Self::plain(git_dir, verb);
+        let command = &mut git.command;
         for (name, _) in env::vars_os() {
             let text = name.to_string_lossy();
             let is_kept = text == "GIT_EXEC_PATH" || kept.iter().any(|k| text.starts_with(k));
@@ -128,10 +124,17 @@ impl Git {
             .env("GIT_TERMINAL_PROMPT", "0")
             // Some failures are told apart by their words.
             .env("LC_ALL", "C");
+        git
+    }
+
+    fn plain(git_dir: &Path, verb: &str) -> Self {
+        let mut command = Command::new("git");
+        command.stdin(Stdio::null()).stdout(Stdio::piped());
+        command.stderr(Stdio::piped()).kill_on_drop(true);
         Self {
             command,
             git_dir: git_dir.into(),
-            verb,
+            verb: verb.into(),
             args: Vec::new(),
             input: None,
             limit: u64::MAX,
@@ -245,7 +248,7 @@ impl Git {
     }
 
     fn spawn(&mut self) -> Result<Child> {
-        let spawned = self.command.arg(self.verb).args(&self.args).spawn();
+        let spawned = self.command.arg(&self.verb).args(&self.args).spawn();
         // The command would keep a pipe's end open, and so its writer from ever failing.
         self.command.stdin(Stdio::null());
         let has_dir = self
@@ -255,7 +258,7 @@ impl Git {
             .is_some_and(Path::is_dir);
         spawned.map_err(|error| match error.kind() {
             io::ErrorKind::NotFound if has_dir => {
-                needs_person("git was not found in PATH; install git 2.38 or later")
+                needs_person(format!("git was not found in PATH; {INSTALL}"))
             }
             _ => anyhow!(error).context("cannot start git"),
         })
@@ -280,12 +283,6 @@ impl Git {
             stderr: String::from_utf8_lossy(stderr.trim_ascii()).into_owned(),
         })
     }
-}
-
-fn piped(mut command: Command) -> Command {
-    command.stdin(Stdio::null()).stdout(Stdio::piped());
-    command.stderr(Stdio::piped()).kill_on_drop(true);
-    command
 }
 
 async fn head(pipe: Option<impl AsyncRead + Unpin>, limit: u64) -> io::Result<Vec<u8>> {
@@ -329,18 +326,20 @@ impl Output {
             self.verb, self.status, self.stderr
         );
         // Git does not always say why it could not write.
-        if self.says(OUT_OF_SPACE) || disk::is_full(&self.git_dir) {
-            anyhow!(Fault::DiskFull).context(words)
+        if self.says(OUT_OF_SPACE) || is_disk_full(&self.git_dir) {
+            let full = io::Error::new(io::ErrorKind::StorageFull, "no space left on device");
+            anyhow!(full).context(words)
         } else if self.code() == Some(129) {
-            let cause = format!(
-                "git {} lacks an option; install git 2.38 or later",
-                self.verb
-            );
-            needs_person(cause)
+            needs_person(format!("git {} lacks an option; {INSTALL}", self.verb))
         } else {
             anyhow!(words)
         }
     }
+}
+
+/// Whether so little room is left at `dir` that programs fail for want of it.
+pub fn is_disk_full(dir: &Path) -> bool {
+    subcrew_host::lacks_room(dir, 1 << 20)
 }
 
 /// The fields of what git prints with `-z`.

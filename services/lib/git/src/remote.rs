@@ -1,23 +1,14 @@
 //! Fetching from and pushing to a project's remote.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::Path,
-    time::Duration,
-};
+use std::{collections::BTreeMap, path::Path, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{Git, Output, Repository, command::OUT_OF_SPACE, landmarks::Landmarks};
-use crate::{
-    disk,
-    fault::needs_person,
-    names::{Id, Sha},
-};
+use crate::{Git, Output, Sha, Update, command::OUT_OF_SPACE, needs_person, push};
 
 /// A transfer that hangs must not hold a worktree for ever.
-const PATIENCE: Duration = Duration::from_secs(60 * 60);
+const TIME_LIMIT: Duration = Duration::from_secs(60 * 60);
 
 /// What the user's configuration may not change about a transfer to or from a URL.
 const TRANSFER: &[&str] = &[
@@ -55,130 +46,45 @@ impl Remote {
     pub fn path(&self) -> Option<&Path> {
         self.0.starts_with('/').then(|| Path::new(&self.0))
     }
-}
 
-/// A change to one ref of the remote.
-pub enum Update<'a> {
-    /// Whatever it holds.
-    Set(&'a Sha),
-    /// Only from this commit; `None` is a ref that does not exist.
-    Move {
-        from: Option<&'a Sha>,
-        to: &'a Sha,
-    },
-    Delete {
-        from: &'a Sha,
-    },
-}
-
-impl Repository {
-    /// Fetches those of `commits` that the clone lacks.
-    pub async fn fetch(&self, commits: &[&Sha]) -> Result<()> {
-        if commits.iter().all(|commit| self.has(commit)) {
-            return Ok(());
-        }
-        let _alone = self.lock_fetches().await?;
-        let mut refspecs = String::new();
-        for commit in BTreeSet::from_iter(commits.iter().filter(|commit| !self.has(commit))) {
-            let name = Self::whole_ref(commit);
-            disk::clear_stale_lock(&self.dir.join(format!("{name}.lock"))).await?;
-            refspecs += &format!("+{commit}:{name}\n");
-        }
-        if refspecs.is_empty() {
-            return Ok(());
-        }
-        disk::clear_stale_lock(&self.dir.join("shallow.lock")).await?;
+    /// Fetches into `git_dir` what the lines of `refspecs` name.
+    pub async fn fetch(&self, git_dir: &Path, refspecs: String) -> Result<()> {
         let git = self
-            .remote
-            .transfer(&self.dir, "fetch", UPLOAD)
+            .transfer(git_dir, "fetch", UPLOAD)
             .args(["--stdin", "--update-shallow", "--no-tags"])
-            .args(["--no-write-fetch-head", "--no-recurse-submodules"])
-            .input(refspecs);
-        self.remote.contact(git, &[]).await?.success().map(drop)
+            .args(["--no-write-fetch-head", "--no-recurse-submodules"]);
+        let git = git.args(["--", &self.0]).input(refspecs);
+        self.contact(git).await?.success().map(drop)
     }
 
-    /// The remote's refs that match `patterns`.
-    pub async fn remote_refs(&self, patterns: &[String]) -> Result<BTreeMap<String, Sha>> {
-        self.remote.refs(&self.dir, patterns).await
-    }
-
-    /// Changes refs that belong to `run`. A ref that is already as wanted counts as changed.
-    pub async fn push(&self, run: &Id, updates: &[(String, Update<'_>)]) -> Result<()> {
-        let landmarks = self.landmarks(run);
-        if let Some(git_dir) = self.remote.path() {
-            for (name, _) in updates {
-                disk::clear_stale_lock(&git_dir.join(format!("{name}.lock"))).await?;
-            }
-        }
-        // The refs that follow one that is set are of the same node.
-        let [(name, Update::Set(commit)), ..] = updates else {
-            return self.send(updates, &landmarks, None).await;
-        };
-        if !self.try_deposit(updates, &landmarks).await {
-            self.send(updates, &landmarks, landmarks.options(name))
-                .await?;
-        }
-        self.note_whole(commit)?;
-        Ok(landmarks.note_push(name)?)
-    }
-
-    async fn try_deposit(&self, updates: &[(String, Update<'_>)], landmarks: &Landmarks) -> bool {
-        let refs = updates.iter().map(|(name, update)| match update {
-            Update::Set(commit) => Some((name.as_str(), *commit)),
-            _ => None,
-        });
-        let Some((git_dir, refs)) = self.remote.path().zip(refs.collect::<Option<Vec<_>>>()) else {
-            return false;
-        };
-        let deposited = self
-            .deposit(git_dir, &refs, landmarks.commits(git_dir))
-            .await;
-        deposited
-            .inspect_err(|error| tracing::debug!("pushing, since {error:#}"))
-            .is_ok()
-    }
-
-    /// `shown` are the options that limit which refs the far end shows.
-    async fn send(
+    /// Changes the remote's refs to commits of `git_dir`. A ref that is already as wanted counts as changed.
+    ///
+    /// A remote on this machine shows none of the refs that match `hidden` (as in `receive.hideRefs`), since
+    /// each that it shows costs time. With `negotiate` it is first asked which commits it has: if it shows
+    /// none that `git_dir` knows, git would send the whole history.
+    pub async fn push(
         &self,
+        git_dir: &Path,
         updates: &[(String, Update<'_>)],
-        landmarks: &Landmarks,
-        shown: Option<String>,
+        hidden: &[String],
+        negotiate: bool,
     ) -> Result<()> {
-        let far_end = format!("{RECEIVE} {} receive-pack", shown.unwrap_or_default());
-        let mut git = self.remote.transfer(&self.dir, "push", &far_end).args([
-            "--porcelain",
-            "--no-verify",
-            "--no-signed",
-            "--no-follow-tags",
-            "--recurse-submodules=no",
-        ]);
-        // Until the run has a ref there, the remote may show no commit that the clone knows, and
-        // git would send the whole history.
-        if !landmarks.exist() {
-            git = git.setting("push.negotiate=true");
+        let hidden = hidden
+            .iter()
+            .map(|it| format!(" -c 'receive.hideRefs={it}'"));
+        let far_end = format!("{RECEIVE}{} receive-pack", String::from_iter(hidden));
+        let git = self
+            .transfer(git_dir, "push", &far_end)
+            .setting(format!("push.negotiate={negotiate}"))
+            .args(["--porcelain", "--no-verify", "--no-signed"])
+            .args(["--no-follow-tags", "--recurse-submodules=no"]);
+        let output = self.contact(git.args(push::args(&self.0, updates))).await?;
+        match output.code() {
+            Some(0) => Ok(()),
+            _ => Err(push::refusal(&output).map_or_else(|| output.error(), needs_person)),
         }
-        let mut refspecs = Vec::new();
-        for (name, update) in updates {
-            let (refspec, expected) = match update {
-                Update::Set(to) => (format!("+{to}:{name}"), None),
-                Update::Move { from, to } => {
-                    (format!("{to}:{name}"), Some(from.map_or("", Sha::as_str)))
-                }
-                Update::Delete { from } => (format!(":{name}"), Some(from.as_str())),
-            };
-            git = git.args(expected.map(|from| format!("--force-with-lease={name}:{from}")));
-            refspecs.push(refspec);
-        }
-        let output = self.remote.contact(git, &refspecs).await?;
-        if output.code() != Some(0) {
-            return Err(refusal(&output).map_or_else(|| output.error(), needs_person));
-        }
-        Ok(())
     }
-}
 
-impl Remote {
     /// Its refs that match `patterns`. `git_dir` need not exist.
     pub async fn refs(&self, git_dir: &Path, patterns: &[String]) -> Result<BTreeMap<String, Sha>> {
         let listed = self.listing(git_dir, &[], patterns).await?;
@@ -187,18 +93,20 @@ impl Remote {
             .collect()
     }
 
-    pub(super) async fn listing(
+    /// What `ls-remote` prints.
+    pub async fn listing(
         &self,
         git_dir: &Path,
         options: &[&str],
         patterns: &[String],
     ) -> Result<String> {
         let git = self.transfer(git_dir, "ls-remote", UPLOAD).args(options);
-        let listed = self.contact(git, patterns).await?.success()?;
+        let git = git.args(["--", &self.0]).args(patterns);
+        let listed = self.contact(git).await?.success()?;
         Ok(String::from_utf8_lossy(&listed).into_owned())
     }
 
-    fn transfer(&self, git_dir: &Path, verb: &'static str, far_end: &str) -> Git {
+    fn transfer(&self, git_dir: &Path, verb: &str, far_end: &str) -> Git {
         match self.path() {
             Some(_) => Git::new(git_dir, verb)
                 .arg(far_end)
@@ -214,15 +122,14 @@ impl Remote {
         }
     }
 
-    async fn contact(&self, git: Git, refs: &[String]) -> Result<Output> {
-        let git = git.args(["--", &self.0]).args(refs);
+    async fn contact(&self, git: Git) -> Result<Output> {
         let output = async {
             match self.path() {
                 Some(_) => git.output().await,
                 None => git.output_unless_silent().await,
             }
         };
-        let output = tokio::time::timeout(PATIENCE, output).await;
+        let output = tokio::time::timeout(TIME_LIMIT, output).await;
         let output = output.context("the remote did not finish within an hour")??;
         let remedy = if output.code() == Some(0) {
             return Ok(output);
@@ -252,31 +159,4 @@ impl Remote {
 
 fn is_remote_full(line: &str) -> bool {
     line.starts_with("remote:") && OUT_OF_SPACE.iter().any(|words| line.contains(words))
-}
-
-/// Why a push was refused, if the next would be too.
-fn refusal(output: &Output) -> Option<String> {
-    let report = String::from_utf8_lossy(&output.stdout);
-    let line = report.lines().find_map(|line| line.strip_prefix("!\t"))?;
-    let (refspec, reason) = line.split_once('\t')?;
-    let name = refspec.rsplit(':').next()?;
-    let name = name.strip_prefix("refs/heads/").unwrap_or(name);
-    if reason.contains("checked out") || reason.contains("current branch") {
-        Some(format!(
-            "the branch {name} is checked out, so subcrew does not touch it; \
-             switch that checkout to another branch, or run `git switch --detach` there"
-        ))
-    } else if reason.contains("stale info") {
-        Some(format!(
-            "{name} is not where subcrew left it; keep what it holds under another name, \
-             and put it back"
-        ))
-    } else if reason.contains("declined") || output.says(&["exists; cannot create"]) {
-        Some(format!(
-            "the remote refuses {name}: {reason} {}",
-            output.stderr
-        ))
-    } else {
-        None
-    }
 }

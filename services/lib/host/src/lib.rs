@@ -17,7 +17,7 @@ use std::{
 
 pub use containment::{Work, base_has_run, link_to, notices, withhold_from_checks};
 pub use environment::{OWN_SECRETS, Owner};
-pub use redirect::Redirect;
+pub use redirect::{Redirect, is_python_environment};
 pub use room::lacks_room;
 pub use secrets::mask;
 

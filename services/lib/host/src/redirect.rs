@@ -204,6 +204,6 @@ fn paths_in<'a>(env: &'a Environment, command: &'a str) -> impl Iterator<Item = 
     folders.filter(|it| it.is_dir()).chain(named)
 }
 
-fn is_python_environment(folder: &Path) -> bool {
+pub fn is_python_environment(folder: &Path) -> bool {
     folder.join("pyvenv.cfg").exists() || folder.join("conda-meta").exists()
 }

@@ -6,7 +6,6 @@
 mod agent;
 mod consult;
 mod evidence;
-mod lone_planner;
 mod prompts;
 mod provider;
 mod transcript;
@@ -14,9 +13,10 @@ mod transcript;
 use std::{fmt, time::Duration};
 
 use anyhow::{Result, bail};
-use subcrew_bus::{Bus, Pool, Worker};
+use subcrew_bus::{Bus, Pool, Worker, no_worktree_manager};
 use subcrew_host::Host;
 use subcrew_proto::{self as pb, SetbackKind, WorktreeStep, worktree_reply::Kind};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 pub use agent::{Prompt, Reply, agent};
@@ -115,6 +115,33 @@ impl Turn {
             }
             _ => bail!("the worktree was not released"),
         }
+    }
+
+    /// A planner takes jobs on a host without a worktree-manager too, since it needs none to read a plan.
+    /// It leaves an agent's turn to a planner that has one. If none has, a person must mend that.
+    async fn require_manager(&self) -> Result<()> {
+        let name = self.host.name();
+        if self.pool != Pool::Planner || self.bus.has_worktree_manager(name).await {
+            return Ok(());
+        }
+        let mut others = self.bus.hosts().await.unwrap_or_default();
+        others.retain(|host| host.name != name && host.offers(Pool::Worktree));
+        let mut kind = SetbackKind::Throttled;
+        if !others.iter().any(|host| host.offers(Pool::Planner)) {
+            let answered = timeout(self.lease_time, self.bus.await_worktree_manager(name));
+            match self.cancel.run_until_cancelled(answered).await {
+                Some(Ok(())) => return Ok(()),
+                // With no manager anywhere, this is an outage and no fault of the layout.
+                Some(Err(_)) if !others.is_empty() => kind = SetbackKind::NeedsPerson,
+                Some(Err(_)) | None => {}
+            }
+        }
+        let words = format!(
+            "a planner cannot take its turn: {}",
+            no_worktree_manager(name)
+        );
+        tracing::warn!("{words}");
+        bail!(SetBack(pb::Setback::new(kind, words)))
     }
 
     async fn ask(&self, step: WorktreeStep) -> Result<Kind> {

@@ -34,7 +34,7 @@ impl Turn {
         };
         match turn.as_ref().zip(self.job.config.as_ref()) {
             Some((turn, config)) => {
-                self.find_manager().await?;
+                self.require_manager().await?;
                 self.ask_to_start(routed(config, turn)?.program, false)
                     .await
             }

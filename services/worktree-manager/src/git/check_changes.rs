@@ -7,7 +7,7 @@ use subcrew_analysis::check_changes::{Side, mark_check_changes};
 use subcrew_proto::{Config, FileEdit};
 use tokio::runtime::Handle;
 
-use super::{Git, fields};
+use super::{Files, Git};
 use crate::names::Sha;
 
 /// A larger file is not read, and any change to it counts.
@@ -17,13 +17,14 @@ pub async fn mark(
     mut edits: Vec<FileEdit>,
     git_dir: &Path,
     [from, to]: [&Sha; 2],
+    from_files: &Files,
     config: &Config,
 ) -> Result<Vec<FileEdit>> {
     if edits.is_empty() {
         return Ok(edits);
     }
-    let list = Git::new(git_dir, "ls-tree").args(["-r", "-z", "--name-only", from.as_str()]);
-    let list = list.run().await?;
+    let base = from_files.keys().map(|path| path.to_string_lossy().into());
+    let base = base.collect();
     let (git_dir, config) = (git_dir.to_owned(), config.clone());
     let (from, to, runtime) = (from.clone(), to.clone(), Handle::current());
     tokio::task::spawn_blocking(move || {
@@ -33,8 +34,7 @@ pub async fn mark(
             let text = runtime.block_on(text(&git_dir, commit, path));
             text.map_err(|error| failure.set(error)).ok()
         };
-        let base = fields(&list).map(|path| String::from_utf8_lossy(path).into_owned());
-        mark_check_changes(&mut edits, &config, base.collect(), &read);
+        mark_check_changes(&mut edits, &config, base, &read);
         failure.into_inner().map_or(Ok(edits), Err)
     })
     .await?

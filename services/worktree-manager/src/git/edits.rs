@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use subcrew_proto::{Config, FileEdit, file_edit::Hunk};
 use subcrew_sandbox::Mask;
 
-use super::{Git, check_changes, fields};
+use super::{Files, Git, check_changes, fields};
 use crate::names::Sha;
 
 /// The lines of all files share this much. Once it is spent, each later file still gets an equal
@@ -23,8 +23,8 @@ const LINE_BYTES: usize = 24;
 /// are too many, or that is binary, is `cut`.
 pub async fn edits(
     git_dir: &Path,
-    from: &Sha,
-    to: &Sha,
+    [from, to]: [&Sha; 2],
+    from_files: &Files,
     config: &Config,
     mask: &Mask,
 ) -> Result<Vec<FileEdit>> {
@@ -48,7 +48,7 @@ pub async fn edits(
         patch.begun == sections.len(),
         "git's patch does not match its list of files"
     );
-    check_changes::mark(edits, git_dir, [from, to], config).await
+    check_changes::mark(edits, git_dir, [from, to], from_files, config).await
 }
 
 /// The files, and for each section of the patch the file that it is about.

@@ -1,10 +1,15 @@
 //! Merging two commits without a worktree, as `git merge` would in a checkout of the first.
 
-use std::{collections::BTreeSet, fs, path::Path};
+use std::{
+    collections::BTreeSet,
+    fs,
+    io::{BufRead, Write},
+    path::Path,
+};
 
 use anyhow::Result;
 
-use super::{Repository, fields};
+use super::{Repository, fields, path};
 use crate::names::Sha;
 
 pub struct Merge {
@@ -60,13 +65,30 @@ impl Repository {
     /// A merge reads attributes only from files, so those of `commit` are written into `folder`.
     async fn write_attributes(&self, commit: &Sha, folder: &Path) -> Result<()> {
         fs::create_dir(folder)?;
-        for (path, entry) in self.files(commit).await? {
-            let is_plain = (path.iter()).all(|part| part != ".." && part != ".git");
-            if path.ends_with(".gitattributes") && entry.is_file() && is_plain {
-                let text = self.git("cat-file").args(["blob", entry.object.as_str()]);
-                let file = folder.join(path);
+        let git = self.git("grep").env("GIT_LITERAL_PATHSPECS", "0");
+        let git = git.args(["-z", "-a", "--threads=1", "-e^", commit.as_str()]);
+        let output = git
+            .args(["--", ":(glob)**/.gitattributes"])
+            .output()
+            .await?;
+        let lines = match output.code() {
+            Some(1) => Vec::new(),
+            _ => output.success()?,
+        };
+        // Each line is printed as `<commit>:<path>\0<line>\n`.
+        let (mut rest, prefix) = (&lines[..], format!("{commit}:"));
+        while let Some(entry) = rest.strip_prefix(prefix.as_bytes()) {
+            rest = entry;
+            let (mut name, mut line) = (Vec::new(), Vec::new());
+            rest.read_until(0, &mut name)?;
+            rest.read_until(b'\n', &mut line)?;
+            name.pop();
+            let name = path(&name);
+            if name.is_relative() && name.iter().all(|part| part != ".." && part != ".git") {
+                let file = folder.join(name);
                 file.parent().map_or(Ok(()), fs::create_dir_all)?;
-                fs::write(file, text.run().await?)?;
+                let mut file = fs::File::options().create(true).append(true).open(file)?;
+                file.write_all(&line)?;
             }
         }
         Ok(())

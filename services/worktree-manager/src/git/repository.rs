@@ -6,11 +6,13 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use anyhow::{Context, Result};
+use tokio::sync::Mutex;
 
-use super::{Author, Git, Remote, UserSettings, directory};
+use super::{Author, Files, Git, Remote, UserSettings, directory};
 use crate::{
     disk::{self, Guard},
     names::Sha,
@@ -26,6 +28,8 @@ pub struct Repository {
     pub(super) dir: PathBuf,
     pub(super) remote: Remote,
     pub user: UserSettings,
+    /// The tree that was listed last. Several steps of a save ask for the same one.
+    pub(super) listed: Mutex<Option<(Sha, Arc<Files>)>>,
     _in_use: Guard,
 }
 
@@ -37,6 +41,7 @@ impl Repository {
             dir: project_dir.join(CLONE),
             remote,
             user: UserSettings::default(),
+            listed: Mutex::default(),
         };
         if !repository.dir.exists() {
             let _alone = repository.lock_fetches().await?;
@@ -153,55 +158,36 @@ impl Repository {
     ) -> Result<Sha> {
         let git = author.signs(self.git("commit-tree")).arg(tree.as_str());
         git.args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]))
-            .input(format!("{}\n", message.trim_end().replace('\0', "")))
+            .input(commit_message(message))
             .sha()
             .await
     }
 
-    /// A commit on `parent` that puts one text at a plain path. It takes one git where
-    /// [`Self::tree_with`] and [`Self::commit`] take five, and the next agent waits for it.
-    pub async fn commit_text(
+    /// A commit that has the files of its first parent, and these texts at these plain paths.
+    pub async fn commit_texts(
         &self,
-        parent: &Sha,
-        (path, text): (&str, &str),
+        parents: &[Sha],
+        files: &[(&str, &str)],
         message: &str,
         author: &Author,
     ) -> Result<Sha> {
-        let data = |text: &str| format!("data {}\n{text}", text.len());
-        let (who, message, text) = (author.ident(), data(&format!("{message}\n")), data(text));
-        // The reset keeps the ref from being written.
-        let script = format!(
-            "commit refs/unwritten\nmark :1\ncommitter {who} now\n{message}\nfrom {parent}\n\
-             M 100644 inline {path}\n{text}\nget-mark :1\nreset refs/unwritten\n"
-        );
-        let git = self.git("fast-import").setting("core.fsync=none");
-        git.args(["--quiet", "--date-format=now"])
-            .input(script)
-            .sha()
-            .await
-    }
-
-    /// The tree of `commit` with these texts at these paths, in place of whatever is in their way.
-    pub async fn tree_with(&self, commit: &Sha, files: &[(&str, &str)]) -> Result<Sha> {
-        let scratch = tempfile::tempdir_in(&self.dir)?;
-        let git = |verb| {
-            self.git(verb)
-                .env("GIT_INDEX_FILE", scratch.path().join("index"))
-        };
-        git("read-tree").arg(commit.as_str()).run().await?;
-        let mut entries = String::new();
-        for (path, text) in files {
-            let blob = git("hash-object")
-                .args(["-w", "--stdin"])
-                .input(*text)
-                .sha();
-            entries += &format!("100644 {}\t{path}\n", blob.await?);
+        let data = |text: &str| format!("data {}\n{text}\n", text.len());
+        let (who, message) = (author.ident(), data(&commit_message(message)));
+        let mut script = format!("commit refs/unwritten\nmark :1\ncommitter {who} now\n{message}");
+        for (number, parent) in parents.iter().enumerate() {
+            script += &format!("{} {parent}\n", if number == 0 { "from" } else { "merge" });
         }
-        git("update-index")
-            .arg("--index-info")
-            .input(entries)
-            .run()
-            .await?;
-        git("write-tree").sha().await
+        for (path, text) in files {
+            script += &format!("M 100644 inline {path}\n{}", data(text));
+        }
+        // The reset keeps the ref from being written.
+        script += "get-mark :1\nreset refs/unwritten\n";
+        let git = self.git("fast-import").setting("core.fsync=none");
+        let git = git.args(["--quiet", "--date-format=now"]);
+        git.input(script).sha().await
     }
+}
+
+fn commit_message(text: &str) -> String {
+    format!("{}\n", text.trim_end().replace('\0', ""))
 }

@@ -5,11 +5,12 @@ use std::{
     ffi::OsStr,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use anyhow::{Context, Result};
 
-use super::{Repository, fields};
+use super::{Git, Repository, fields};
 use crate::names::Sha;
 
 pub type Files = BTreeMap<PathBuf, Object>;
@@ -61,12 +62,21 @@ pub fn path_list<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<u8> {
     ended.flatten().flatten().copied().collect()
 }
 
+pub async fn files(git_dir: &Path, tree: &Sha) -> Result<Files> {
+    let git = Git::new(git_dir, "ls-tree").args(["-r", "-z", tree.as_str()]);
+    let listed = git.run().await?;
+    let files: Option<Files> = fields(&listed).map(|line| Object::read(line, 2)).collect();
+    files.context("git listed a file in an unknown form")
+}
+
 impl Repository {
-    pub async fn files(&self, tree: &Sha) -> Result<Files> {
-        let git = self.git("ls-tree").args(["-r", "-z", tree.as_str()]);
-        let listed = git.run().await?;
-        let files = fields(&listed).map(|line| Object::read(line, 2));
-        let files: Option<Files> = files.collect();
-        files.context("git listed a file in an unknown form")
+    pub async fn files(&self, tree: &Sha) -> Result<Arc<Files>> {
+        let mut listed = self.listed.lock().await;
+        if let Some((_, files)) = listed.as_ref().filter(|(known, _)| known == tree) {
+            return Ok(files.clone());
+        }
+        let files = Arc::new(files(&self.dir, tree).await?);
+        *listed = Some((tree.clone(), files.clone()));
+        Ok(files)
     }
 }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 
 use super::{Phase, Role, Slot};
 use crate::{
-    assignment::Holder,
+    assignment::{Assignment, Holder},
     git::{Repository, Update},
     names::Sha,
     worktree::Scope,
@@ -41,7 +41,10 @@ pub async fn changes_by_hand(
 
 impl Slot {
     /// Saves what has changed since the last turn ended, if anything has, and returns its ref.
-    pub async fn save_changes_by_hand(&mut self) -> Result<Option<String>> {
+    pub async fn save_changes_by_hand(
+        &mut self,
+        job: Option<&Assignment>,
+    ) -> Result<Option<String>> {
         let Some(mut record) = self.record.clone() else {
             return Ok(None);
         };
@@ -52,7 +55,7 @@ impl Slot {
         if turn.phase == Phase::Leased || !root.is_dir() {
             return Ok(None);
         }
-        let repository = holder.repository(&self.host, &turn.origin.commit).await?;
+        let repository = self.repository(job, holder, &turn.origin.commit).await?;
         let worktree = self.worktree(&repository, &holder.project);
         let (origin, refs) = (&turn.origin, worktree.agent_refs());
         let (earlier, scope, base) = match &turn.role {
@@ -64,19 +67,37 @@ impl Slot {
             .map_or(&origin.commit, |it| &it.commit)
             .clone();
         let has_moved = turn.left_at.is_some() && refs.head.is_some() && refs.head != turn.left_at;
-        let save = async {
+        let unsaved = || {
+            format!(
+                "cannot save the changes by hand, which stay in {}",
+                root.display()
+            )
+        };
+        let may_differ = async {
             repository.fetch(&[&origin.commit, &left]).await?;
-            let may_differ = match (&turn.role, turn.phase) {
+            match (&turn.role, turn.phase) {
                 // What a reviewer wrote is never work, unless a person has committed since.
-                (Role::Reviewer { tree_changed: true }, _)
-                | (Role::Reviewer { .. }, Phase::Reclaimed) => has_moved,
-                _ if has_moved || !refs.tips.is_empty() => true,
-                (Role::Reviewer { .. }, _) => worktree.has_changed(origin).await?,
-                (Role::Implementer(_), _) => worktree.differs(origin, &left).await?,
-            };
-            if !may_differ {
-                return Ok(None);
+                (
+                    Role::Reviewer {
+                        tree_changed: true, ..
+                    },
+                    _,
+                )
+                | (
+                    Role::Reviewer {
+                        read_only: false, ..
+                    },
+                    Phase::Reclaimed,
+                ) => Ok(has_moved),
+                _ if has_moved || !refs.tips.is_empty() => Ok(true),
+                (Role::Reviewer { .. }, _) => worktree.has_changed(origin).await,
+                (Role::Implementer(_), _) => worktree.differs(origin, &left).await,
             }
+        };
+        if !may_differ.await.with_context(unsaved)? {
+            return Ok(None);
+        }
+        let save = async {
             let secrets = holder.secrets(&self.host, base)?;
             let snapshot =
                 worktree.snapshot(origin, &scope, &secrets, &holder.author, earlier.as_ref());
@@ -103,21 +124,21 @@ impl Slot {
             repository.push(&holder.run, &updates).await?;
             anyhow::Ok(Some((first.clone(), snapshot.clone())))
         };
-        let unsaved = || {
-            format!(
-                "cannot save the changes by hand, which stay in {}",
-                root.display()
-            )
-        };
-        let Some((name, snapshot)) = save.await.with_context(unsaved)? else {
-            return Ok(None);
-        };
-        turn.left_at = refs.head;
+        let (name, snapshot) = save.await.with_context(unsaved)?.unzip();
+        if name.is_some() {
+            turn.left_at = refs.head;
+        }
         match &mut turn.role {
-            Role::Implementer(implementer) => implementer.snapshot = Some(snapshot),
-            Role::Reviewer { tree_changed } => *tree_changed = true,
+            Role::Implementer(implementer) => implementer.snapshot = snapshot.or(earlier),
+            Role::Reviewer {
+                tree_changed,
+                read_only,
+            } => {
+                *tree_changed |= name.is_some();
+                *read_only = false;
+            }
         }
         self.write(record)?;
-        Ok(Some(name))
+        Ok(name)
     }
 }

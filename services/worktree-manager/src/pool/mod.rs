@@ -19,7 +19,7 @@ use crate::{
 };
 
 pub use by_hand::changes_by_hand;
-pub use record::{Checks, FailedSetup, Implementer, Phase, Record, Role, Turn};
+pub use record::{Checks, FailedSetup, Implementer, Phase, Record, Role, TurnState};
 pub use slot::{CHECKS, Slot, WORKTREES};
 
 /// A project with this many worktrees for each agent, or this many in all if that is more, takes an
@@ -103,7 +103,7 @@ pub async fn set_aside_for(job: &Assignment, nodes: &[&str]) -> Result<()> {
 }
 
 async fn set_aside(job: &Assignment, slot: &mut Slot) -> Result<()> {
-    let saved = slot.save_changes_by_hand().await?;
+    let saved = slot.save_changes_by_hand(Some(job)).await?;
     job.notice(NoticeKind::WorkSetAside, saved.into_iter().collect());
     Ok(())
 }
@@ -134,7 +134,10 @@ fn spare(job: &Assignment) -> Result<Slot> {
 
     let is_usable = |record: &Record| {
         let is_for_agents = record.holder.project == *project && record.checks.is_none();
-        let is_needed = record.turn.as_ref().is_some_and(Turn::has_withheld_files);
+        let is_needed = record
+            .turn
+            .as_ref()
+            .is_some_and(TurnState::has_withheld_files);
         is_for_agents && !record.is_leased() && (is_full && !is_needed || !record.pinned)
     };
     let free = ours.iter().filter(|(_, record)| !record.pinned);

@@ -16,7 +16,7 @@ pub struct Record {
     /// It is kept for the holder's node, as long as the pool has room.
     pub pinned: bool,
     /// Absent while the worktree is being prepared, and in a worktree for checks.
-    pub turn: Option<Turn>,
+    pub turn: Option<TurnState>,
     /// Present in a worktree for checks, which no agent ever gets.
     #[serde(default)]
     pub checks: Option<Checks>,
@@ -28,8 +28,9 @@ pub struct Checks {
     pub last: Option<Sha>,
 }
 
+/// The agent's turn that has the worktree, or had it last.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Turn {
+pub struct TurnState {
     pub phase: Phase,
     pub origin: Origin,
     pub role: Role,
@@ -53,6 +54,9 @@ pub enum Role {
     /// Any agent that only reads: the planner and researchers too.
     Reviewer {
         tree_changed: bool,
+        /// The sandbox keeps the agent from writing, and no person has changed the worktree either.
+        #[serde(default)]
+        read_only: bool,
     },
 }
 
@@ -77,7 +81,16 @@ pub struct FailedSetup {
     pub duration_ms: u32,
 }
 
-impl Turn {
+impl TurnState {
+    pub fn new(origin: Origin, role: Role) -> Self {
+        Self {
+            phase: Phase::Leased,
+            origin,
+            role,
+            left_at: None,
+        }
+    }
+
     /// The files and folders that were left out of its commit for their size.
     pub fn too_large(&self) -> Vec<&str> {
         self.left_out(UnsavedCause::TooLarge)

@@ -1,19 +1,19 @@
 //! One place in the pool, held by one task at a time.
 
-use std::{fs, io, path::PathBuf};
+use std::{fs, io, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
 use subcrew_host::{Host, Owner};
+use subcrew_proto::HAND_OVER_NOTE;
 use subcrew_sandbox::process;
 
-use super::{Phase, Record, Role, Turn};
+use super::{Implementer, Phase, Record, Role, TurnState};
 use crate::{
-    assignment::Holder,
+    assignment::{Assignment, Holder},
     disk::{self, Guard},
     git::{Repository, Update},
-    hand_off,
-    names::{HAND_OFF, Id},
-    worktree::{Snapshot, Worktree},
+    names::{HAND_OFF, Id, Sha},
+    worktree::{Origin, Snapshot, Worktree},
 };
 
 /// The folders of a project that hold the agents' worktrees, and those for checks.
@@ -81,7 +81,7 @@ impl Slot {
         let record = self.record.insert(record);
         // A run that is cancelled loses its environment at once, but its work is yet to be searched for
         // the secrets in that environment, and to pass through the user's filters.
-        if let Some(Turn {
+        if let Some(TurnState {
             phase: Phase::Leased,
             role: Role::Implementer(_),
             ..
@@ -94,7 +94,7 @@ impl Slot {
         Ok(())
     }
 
-    pub fn turn(&self) -> Option<&Turn> {
+    pub fn turn(&self) -> Option<&TurnState> {
         self.record.as_ref()?.turn.as_ref()
     }
 
@@ -138,6 +138,19 @@ impl Slot {
         Worktree::new(repository, self.root(project), self.dir())
     }
 
+    /// The clone for `holder`, shared with the job at hand if there is one.
+    pub(super) async fn repository(
+        &self,
+        job: Option<&Assignment>,
+        holder: &Holder,
+        sample: &Sha,
+    ) -> Result<Arc<Repository>> {
+        match job {
+            Some(job) => job.open(holder, sample).await,
+            None => holder.repository(&self.host, sample).await,
+        }
+    }
+
     pub async fn end_processes(&self) -> Result<()> {
         Ok(process::end_all(&self.lock()).await?)
     }
@@ -145,14 +158,13 @@ impl Slot {
     /// Ends the worktree's processes, and the lease if there is one.
     pub async fn reclaim(&mut self) -> Result<()> {
         match self.record.as_ref().is_some_and(Record::is_leased) {
-            true => self.end_turn(Phase::Reclaimed, |_| {}).await,
+            true => self.end_turn(Phase::Reclaimed, None).await,
             false => self.end_processes().await,
         }
     }
 
     /// Ends the worktree's processes and saves an implementer's work. Only then is `phase` recorded.
-    /// `taken` hears of the snapshot before that is pushed.
-    pub async fn end_turn(&mut self, phase: Phase, taken: impl FnOnce(&Snapshot)) -> Result<()> {
+    pub async fn end_turn(&mut self, phase: Phase, job: Option<&Assignment>) -> Result<()> {
         self.end_processes().await?;
         let Some(mut record) = self.record.clone() else {
             return Ok(());
@@ -160,67 +172,79 @@ impl Slot {
         let Some(turn) = &mut record.turn else {
             return Ok(());
         };
+        turn.phase = phase;
+        if let Role::Reviewer {
+            read_only: true, ..
+        } = turn.role
+        {
+            turn.left_at = Some(turn.origin.commit.clone());
+            return self.write(record);
+        }
         let holder = &Holder {
             owners: [&[Owner::turn(self.number)], &record.holder.owners[..]].concat(),
             ..record.holder.clone()
         };
-        let repository = holder.repository(&self.host, &turn.origin.commit).await?;
+        let repository = self.repository(job, holder, &turn.origin.commit).await?;
         let worktree = self.worktree(&repository, &holder.project);
         match &mut turn.role {
             Role::Implementer(implementer) => {
-                let earlier = implementer.snapshot.as_ref();
-                let save = async {
-                    // The clone has these, unless somebody has deleted it.
-                    let built_on = [
-                        Some(&turn.origin.commit),
-                        turn.origin.merging.as_ref(),
-                        earlier.map(|earlier| &earlier.commit),
-                    ];
-                    repository
-                        .fetch(&built_on.into_iter().flatten().collect::<Vec<_>>())
-                        .await?;
-                    let secrets = holder.secrets(&self.host, &implementer.base)?;
-                    let snapshot = worktree.snapshot(
-                        &turn.origin,
-                        &implementer.scope,
-                        &secrets,
-                        &holder.author,
-                        earlier,
-                    );
-                    let snapshot = snapshot.await?;
-                    taken(&snapshot);
-                    let name = holder.transit_ref(holder.lease);
-                    let mut updates = vec![(name.clone(), Update::Set(&snapshot.commit))];
-                    for (tip, number) in snapshot.aside.iter().zip(1..) {
-                        updates.push((format!("{name}-aside-{number}"), Update::Set(tip)));
-                    }
-                    let note = fs::read_to_string(self.hand_off()).unwrap_or_default();
-                    let note =
-                        hand_off::commit(&repository, holder, &snapshot.commit, &note).await?;
-                    updates.extend(
-                        note.iter()
-                            .map(|note| (format!("{name}{HAND_OFF}"), Update::Set(note))),
-                    );
-                    repository.push(&holder.run, &updates).await?;
-                    anyhow::Ok(snapshot)
-                };
+                let save = self.save_work(&repository, holder, &turn.origin, implementer);
                 let root = self.root(&holder.project);
                 let unsaved = || format!("cannot save the work, which stays in {}", root.display());
                 implementer.snapshot = Some(save.await.with_context(unsaved)?);
             }
             // Nobody waits for the verdict of a review that was taken back.
             Role::Reviewer { .. } if phase == Phase::Reclaimed => {}
-            Role::Reviewer { tree_changed } => {
+            Role::Reviewer { tree_changed, .. } => {
                 *tree_changed = worktree.has_changed(&turn.origin).await?;
             }
         }
-        (turn.phase, turn.left_at) = (phase, worktree.agent_refs().head);
+        turn.left_at = worktree.agent_refs().head;
         self.write(record)
+    }
+
+    /// Commits what an implementer has left, and pushes that with its other branches and its hand-off note.
+    async fn save_work(
+        &self,
+        repository: &Repository,
+        holder: &Holder,
+        origin: &Origin,
+        implementer: &Implementer,
+    ) -> Result<Snapshot> {
+        let (earlier, author) = (implementer.snapshot.as_ref(), &holder.author);
+        // The clone has these, unless somebody has deleted it.
+        let built_on = earlier.iter().map(|it| &it.commit).chain(&origin.merging);
+        let built_on = Vec::from_iter(built_on.chain([&origin.commit]));
+        repository.fetch(&built_on).await?;
+        let secrets = holder.secrets(&self.host, &implementer.base)?;
+        let worktree = self.worktree(repository, &holder.project);
+        let snapshot = worktree.snapshot(origin, &implementer.scope, &secrets, author, earlier);
+        let snapshot = snapshot.await?;
+
+        let name = holder.transit_ref(holder.lease);
+        let mut updates = vec![(name.clone(), Update::Set(&snapshot.commit))];
+        for (tip, number) in snapshot.aside.iter().zip(1..) {
+            updates.push((format!("{name}-aside-{number}"), Update::Set(tip)));
+        }
+        // The note's commit stands on top of the work. Nothing is built on it, so no note reaches a result.
+        let note = fs::read_to_string(self.hand_off()).unwrap_or_default();
+        let note_commit;
+        if !note.is_empty() {
+            let (run, node) = (&holder.run, &holder.node);
+            let message = format!("Note how to go on\n\nSubcrew-Run: {run}\nSubcrew-Node: {node}");
+            let (work, files) = ([snapshot.commit.clone()], [(HAND_OVER_NOTE, &*note)]);
+            note_commit = repository
+                .commit_texts(&work, &files, &message, author)
+                .await?;
+            updates.push((format!("{name}{HAND_OFF}"), Update::Set(&note_commit)));
+        }
+        repository.push(&holder.run, &updates).await?;
+        Ok(snapshot)
     }
 
     /// Removes the worktree, and returns the bytes that it took up.
     pub async fn vacate(mut self) -> Result<u64> {
-        if let Some(name) = self.save_changes_by_hand().await? {
+        if let Some(name) = self.save_changes_by_hand(None).await? {
             tracing::warn!(
                 "changes by hand in worktree {} are saved as {name}",
                 self.number

@@ -24,7 +24,6 @@ mod leases;
 mod recovery;
 mod repositories;
 mod reviews;
-mod seals;
 mod secrets;
 mod service;
 
@@ -52,7 +51,6 @@ pub fn main() -> ExitCode {
         recovery::trials,
         repositories::trials,
         reviews::trials,
-        seals::trials,
         secrets::trials,
         service::trials,
     ];

@@ -15,7 +15,7 @@ tests![
     sha256_works,
     a_url_is_reached_with_the_users_configuration,
     history_is_not_sent_back_after_the_user_has_committed,
-    little_work_is_saved_without_a_push_and_much_as_one_pack,
+    little_work_is_saved_as_loose_objects_and_much_as_one_pack,
     work_is_saved_though_the_user_has_packed_the_refs,
     the_projects_own_line_ends_are_kept,
     a_submodule_is_filled_from_the_checkout_and_its_link_is_kept,
@@ -90,9 +90,8 @@ async fn history_is_not_sent_back_after_the_user_has_committed() {
     assert_eq!(p.user("ls .git/objects/pack"), "");
 }
 
-async fn little_work_is_saved_without_a_push_and_much_as_one_pack() {
+async fn little_work_is_saved_as_loose_objects_and_much_as_one_pack() {
     let p = Project::new();
-    p.user("git config receive.maxInputSize 1");
     p.implement("first", "echo > x").await;
     let little = p.implement("little", "echo little > y").await;
     assert_eq!(
@@ -101,7 +100,6 @@ async fn little_work_is_saved_without_a_push_and_much_as_one_pack() {
     );
     assert_eq!(p.user("ls .git/objects/pack"), "");
 
-    p.user("git config --unset receive.maxInputSize");
     let script = "for n in $(seq 200); do head -c 2000 /dev/urandom > $n; done";
     let much = p.implement("much", script).await;
     assert_eq!(

@@ -11,10 +11,12 @@ use std::{
 };
 
 use anyhow::Result;
+use walkdir::WalkDir;
 
 use super::Worktree;
 use crate::{
     assignment::Holder,
+    disk,
     fault::is_disk_full,
     git::{self, ProjectRef, directory, fields},
     names::Sha,
@@ -83,7 +85,8 @@ impl Worktree<'_> {
         if shallow.exists() {
             fs::copy(shallow, dir.join("shallow"))?;
         }
-        Ok(copy_index(&self.index(), &dir.join("index"))?)
+        // Git trusts the recorded times of only those files that are older than the index.
+        Ok(disk::copy_with_time(&self.index(), &dir.join("index"))?)
     }
 
     /// Leaves a `.git` that was just created as `git merge --no-commit` would.
@@ -95,7 +98,7 @@ impl Worktree<'_> {
     }
 
     /// Gives a `.git` that was just created the user's remotes. A check may fetch, and an agent may not.
-    pub fn add_remotes(&self) -> io::Result<()> {
+    pub(super) fn add_remotes(&self) -> io::Result<()> {
         let config = self.agent_git().join("config");
         let mut config = fs::File::options().append(true).open(config)?;
         io::Write::write_all(&mut config, self.repository.user.remotes().as_bytes())
@@ -108,15 +111,11 @@ impl Worktree<'_> {
         for (sha, name) in packed.lines().filter_map(|line| line.split_once(' ')) {
             refs.extend(Sha::parse(sha).ok().map(|sha| (PathBuf::from(name), sha)));
         }
-        let mut pending = vec![PathBuf::from("refs/heads"), "refs/stash".into()];
-        while let Some(name) = pending.pop() {
-            let path = dir.join(&name);
-            if path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
-                let entries = fs::read_dir(path).into_iter().flatten().flatten();
-                pending.extend(entries.map(|entry| name.join(entry.file_name())));
-            } else if let Some(sha) = read_sha(&path) {
-                refs.insert(name, sha);
-            }
+        let loose = ["refs/heads", "refs/stash"]
+            .map(|name| WalkDir::new(dir.join(name)).follow_root_links(false));
+        for entry in loose.into_iter().flatten().flatten() {
+            let name = entry.path().strip_prefix(&dir).ok().map(Path::to_owned);
+            refs.extend(name.zip(read_sha(entry.path())));
         }
         refs.retain(|name, _| name.starts_with("refs/heads") || name == Path::new("refs/stash"));
         let head = read(&dir.join("HEAD")).unwrap_or_default();
@@ -167,12 +166,6 @@ impl Worktree<'_> {
             |listed: Result<Vec<u8>>| fields(&listed.unwrap_or_default()).map(git::path).collect();
         (paths(all), paths(ignored))
     }
-}
-
-/// Git trusts the recorded times of only those files that are older than the index.
-fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
-    fs::copy(from, to)?;
-    fs::File::open(to)?.set_modified(from.metadata()?.modified()?)
 }
 
 /// A small, regular file. A pipe would never end.

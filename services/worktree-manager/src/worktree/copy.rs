@@ -8,6 +8,7 @@ use std::{
 use anyhow::{Context, Result};
 use subcrew_host::link_to;
 use subcrew_proto as pb;
+use walkdir::WalkDir;
 
 use super::{Worktree, listing::Listing};
 use crate::{disk, fault::needs_person};
@@ -102,21 +103,18 @@ fn relative(entry: &str) -> Result<PathBuf> {
 
 /// Follows `source` if it is a link, and keeps the links within a folder as they are.
 fn copy(source: &Path, target: &Path) -> io::Result<()> {
-    let found = source.metadata()?;
-    if found.is_file() {
-        target.parent().map_or(Ok(()), fs::create_dir_all)?;
-        fs::copy(source, target)?;
-        // A newer time would have build tools start again.
-        fs::File::open(target)?.set_modified(found.modified()?)?;
-    } else if found.is_dir() {
-        fs::create_dir_all(target)?;
-        for entry in fs::read_dir(source)? {
-            let entry = entry?;
-            let target = target.join(entry.file_name());
-            match fs::read_link(entry.path()) {
-                Ok(link) => std::os::unix::fs::symlink(link, target)?,
-                Err(_) => copy(&entry.path(), &target)?,
-            }
+    target.parent().map_or(Ok(()), fs::create_dir_all)?;
+    for entry in WalkDir::new(source) {
+        let entry = entry?;
+        let (path, is_top) = (entry.path(), entry.depth() == 0);
+        let below = path.strip_prefix(source).map_err(io::Error::other)?;
+        let target = PathBuf::from_iter(target.iter().chain(below));
+        if entry.path_is_symlink() && !is_top {
+            std::os::unix::fs::symlink(fs::read_link(path)?, target)?;
+        } else if path.is_dir() {
+            fs::create_dir(target)?;
+        } else if path.is_file() {
+            disk::copy_with_time(path, &target)?;
         }
     }
     Ok(())

@@ -3,18 +3,18 @@
 use std::{
     collections::BTreeSet,
     fs, io,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use subcrew_analysis::leftovers::{CACHE_MARKERS, Declared, has_debris_name, is_code};
+use subcrew_analysis::leftovers::{CACHE_MARKERS, Declared, MANIFESTS, has_debris_name, is_code};
 use subcrew_proto as pb;
+use walkdir::WalkDir;
 
 use super::{Worktree, excludes::is_named_cache};
-use crate::disk;
+use crate::disk::{self, change_time};
 
 const AWAY: &str = "put-away";
 /// Its folders.
@@ -54,17 +54,6 @@ impl Scope {
     }
 }
 
-/// Build tools keep their caches beside these.
-const MANIFESTS: [&str; 7] = [
-    "Cargo.toml",
-    "build.gradle",
-    "build.sbt",
-    "package.json",
-    "pom.xml",
-    "pyproject.toml",
-    "setup.py",
-];
-
 #[derive(Default)]
 pub struct Leftovers {
     /// The files that were written since the turn began, outside the debris.
@@ -93,45 +82,40 @@ impl Worktree<'_> {
     ) -> Result<Leftovers> {
         let source = BTreeSet::from_iter(tracked.flat_map(|path| path.ancestors()));
         let source = BTreeSet::from_iter(source.into_iter().map(Path::to_owned));
-        let changed = |found: fs::Metadata| (found.ctime(), found.ctime_nsec());
-        let began = self.excludes().metadata().map(changed).ok();
+        let began = self.excludes().metadata().ok().map(|it| change_time(&it));
         let scope = scope.clone();
         let walk = move |root: &Path| {
-            let declared = scope.declared();
-            let (mut found, mut pending) = (Leftovers::default(), vec![PathBuf::new()]);
-            while let Some(folder) = pending.pop() {
-                // Of such a folder only the source right in it is looked at, which no build leaves there.
-                let is_cache = found.caches.contains(&folder);
+            let (declared, mut found) = (scope.declared(), Leftovers::default());
+            let has = |folder: &Path, names: &[&str]| {
+                names.iter().any(|it| root.join(folder).join(it).exists())
+            };
+            let mut entries = WalkDir::new(root).min_depth(1).into_iter();
+            while let Some(entry) = entries.next() {
                 // Git has failed already if a folder that it needs cannot be read.
-                for entry in fs::read_dir(root.join(&folder)).into_iter().flatten() {
-                    let entry = entry?;
-                    let (path, kind) = (folder.join(entry.file_name()), entry.file_type()?);
-                    let name = path.to_string_lossy();
-                    if entry.file_name() == ".git" || is_cache && (kind.is_dir() || !is_code(&name))
-                    {
-                        continue;
+                let Ok(entry) = entry else { continue };
+                let path = entry.path().strip_prefix(root).map_err(io::Error::other)?;
+                let (name, kind) = (path.to_string_lossy(), entry.file_type());
+                let folder = path.parent().unwrap_or(path);
+                // In a cache only the source right in it is looked at, which no build leaves there.
+                let is_skipped = entry.file_name() == ".git"
+                    || found.caches.contains(folder) && (kind.is_dir() || !is_code(&name));
+                if !kind.is_dir() {
+                    let is_new = |it| began.is_some_and(|began| change_time(&it) > began);
+                    let is_file = kind.is_file() || kind.is_symlink();
+                    if !is_skipped && is_file && entry.metadata().is_ok_and(is_new) {
+                        found.written.push(path.into());
                     }
-                    if !kind.is_dir() {
-                        let time = entry.metadata().map(changed).ok();
-                        let is_new = time.zip(began).is_some_and(|(time, began)| time > began);
-                        (found.written).extend(
-                            (is_new && (kind.is_file() || kind.is_symlink())).then_some(path),
-                        );
-                        continue;
-                    }
-                    let is_suspect = !source.contains(&path) && declared.may_be_debris(&name);
-                    let has = |folder: &Path, names: &[&str]| {
-                        names.iter().any(|it| root.join(folder).join(it).exists())
-                    };
-                    if is_suspect && (has_debris_name(&name) || has(&path, CACHE_MARKERS)) {
-                        found.debris.insert(path);
-                        continue;
-                    }
-                    let is_a_top = || folder.parent().is_none() || has(&folder, &MANIFESTS);
-                    if is_suspect && is_named_cache(&path, &scope.cache) && is_a_top() {
-                        found.caches.insert(path.clone());
-                    }
-                    pending.push(path);
+                    continue;
+                }
+                let is_suspect = !source.contains(path) && declared.may_be_debris(&name);
+                let is_at_a_top = || entry.depth() == 1 || has(folder, MANIFESTS);
+                if is_skipped {
+                    entries.skip_current_dir();
+                } else if is_suspect && (has_debris_name(&name) || has(path, CACHE_MARKERS)) {
+                    found.debris.insert(path.into());
+                    entries.skip_current_dir();
+                } else if is_suspect && is_named_cache(path, &scope.cache) && is_at_a_top() {
+                    found.caches.insert(path.into());
                 }
             }
             Ok(found)

@@ -15,7 +15,6 @@ mod leftovers;
 mod listing;
 mod reset;
 mod saved_cache;
-mod seal;
 mod search;
 mod secrets;
 mod snapshot;
@@ -63,9 +62,6 @@ pub struct Origin {
     /// The reset left no untracked file but the copied ones.
     #[serde(default)]
     is_bare: bool,
-    /// The cache folders that the reset left.
-    #[serde(default)]
-    caches: Vec<PathBuf>,
 }
 
 impl Origin {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use subcrew_proto as pb;
 use tokio::sync::Semaphore;
 
-use super::{Origin, Worktree, excludes::is_named_cache, listing::Listing};
+use super::{Origin, Worktree, listing::Listing};
 use crate::{assignment::Holder, disk, fault::is_disk_full, git::Merge, names::Sha};
 
 /// More than one for each core would finish no sooner, and the first agents would start later.
@@ -23,14 +23,28 @@ impl Worktree<'_> {
         holder: &Holder,
         workspace: &pb::Workspace,
     ) -> Result<Origin> {
-        self.forget_withheld().await?;
-        let project_refs = self.repository.project_refs(&holder.run).await?;
         let merge = match merging {
             Some(base) => Some(self.repository.merge(commit, base).await?),
             None => None,
         };
         let tree = merge.as_ref().map_or(commit, |merge| &merge.tree);
-        let mut listing = self.check_out(tree, &workspace.cache).await?;
+        self.forget_withheld().await?;
+        let listing = self.check_out(tree, &workspace.cache).await?;
+        self.complete(listing, commit, merging.zip(merge), holder, workspace)
+            .await
+    }
+
+    /// The rest of a reset, once the files that `listing` names are checked out.
+    pub(super) async fn complete(
+        &self,
+        mut listing: Listing,
+        commit: &Sha,
+        merge: Option<(&Sha, Merge)>,
+        holder: &Holder,
+        workspace: &pb::Workspace,
+    ) -> Result<Origin> {
+        let (merging, merge) = merge.unzip();
+        let project_refs = self.repository.project_refs(&holder.run).await?;
         if let Some(Merge { sides, .. }) = &merge {
             let git = self.git("update-index").args(["-z", "--index-info"]);
             git.input(sides.clone()).run().await?;
@@ -43,10 +57,6 @@ impl Worktree<'_> {
         listing.new.retain(is_left);
         listing.nested.retain(is_left);
         let is_bare = !listing.has_untracked() && merging.is_none();
-        // The record is JSON, which holds no other names.
-        let is_cache =
-            |it: &&PathBuf| it.to_str().is_some() && is_named_cache(it, &workspace.cache);
-        let caches = listing.nested.iter().filter(is_cache).cloned().collect();
         self.fill_submodules(&listing, workspace).await?;
         Ok(Origin {
             commit: commit.clone(),
@@ -56,24 +66,11 @@ impl Worktree<'_> {
             private: self.copy_in(listing, workspace).await?,
             prepared: None,
             is_bare,
-            caches,
         })
     }
 
-    /// Does as much as a reset to `commit` would, if the last one's seal is whole.
-    pub async fn reuse(&self, commit: &Sha, holder: &Holder) -> Option<Origin> {
-        let origin = self.untouched(commit).await?;
-        // Removing the folder itself would break the seal.
-        disk::empty(&self.agent_git()).await.ok()?;
-        let project_refs = self.repository.project_refs(&holder.run).await.ok()?;
-        self.create_agent_git(commit, holder, &project_refs).ok()?;
-        self.note_filtered().await.ok()?;
-        Some(origin)
-    }
-
-    /// Leaves the files of a commit or a tree, the caches, and an empty `.git`.
+    /// Leaves the files of a commit or a tree, the caches, and no `.git`.
     pub(super) async fn check_out(&self, tree: &Sha, cache: &[String]) -> Result<Listing> {
-        disk::remove(&self.seal_file()).await?;
         self.unlock_index().await?;
         match self.try_check_out(tree, cache).await {
             // The last user may have left what git cannot undo, such as a read-only folder.
@@ -87,9 +84,9 @@ impl Worktree<'_> {
     }
 
     async fn try_check_out(&self, commit: &Sha, cache: &[String]) -> Result<Listing> {
-        let mut _turn = None;
+        let mut _permit = None;
         if !self.exists() {
-            _turn = Some(FIRST_CHECKOUTS.acquire().await?);
+            _permit = Some(FIRST_CHECKOUTS.acquire().await?);
             disk::remove(&self.root).await?;
             disk::remove(&self.index()).await?;
             fs::create_dir_all(&self.root)?;
@@ -99,13 +96,18 @@ impl Worktree<'_> {
                 .args(["--reset", "-u", commit.as_str()])
                 .run()
         };
-        let renew = async {
-            disk::remove(&self.agent_git()).await?;
-            // Early, so that even a coarse clock has moved on when the worktree is sealed.
-            anyhow::Ok(fs::create_dir(self.agent_git())?)
-        };
-        let (was_read, renewed) = tokio::join!(read(), renew);
-        was_read.and(renewed)?;
+        let agent_git = self.agent_git();
+        let (was_read, removed) = tokio::join!(read(), disk::remove(&agent_git));
+        was_read.and(removed)?;
+        let (listing, was_linked) = self.clean(cache).await?;
+        if was_linked {
+            read().await?;
+        }
+        Ok(listing)
+    }
+
+    /// Removes what is neither tracked nor a cache. Also says whether a link stood in a tracked folder's place.
+    pub(super) async fn clean(&self, cache: &[String]) -> Result<(Listing, bool)> {
         let listing = Listing::read(self.git("ls-files").args(["--others", "--directory"])).await?;
         // In order, so that no link is followed.
         let folders = listing
@@ -122,13 +124,10 @@ impl Worktree<'_> {
             // Git never sees a `.git`, so it leaves one that lies beside tracked files.
             disk::remove(&folder.join(".git")).await?;
         }
-        if was_linked {
-            read().await?;
-        }
         if listing.has_untracked() {
             let kept = cache.iter().map(|pattern| format!("--exclude={pattern}"));
             self.git("clean").arg("-ffdxq").args(kept).run().await?;
         }
-        Ok(listing)
+        Ok((listing, was_linked))
     }
 }

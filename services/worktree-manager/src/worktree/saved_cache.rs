@@ -12,10 +12,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use subcrew_analysis::leftovers::states_python_requirements;
+use subcrew_host::is_python_environment;
+use subcrew_proto as pb;
 
 use super::{Worktree, listing::Listing};
-use crate::{disk, names::Sha};
+use crate::{
+    assignment::Holder,
+    disk::{self, change_time},
+    names::Sha,
+};
 
 impl Worktree<'_> {
     fn saved_cache(&self) -> PathBuf {
@@ -33,11 +40,32 @@ impl Worktree<'_> {
         self.state.join("home")
     }
 
+    /// Resets the worktree to `commit`, with the saved caches. `trusted` is the commit that was checked here
+    /// last, if the caches are to be saved as its check left them.
+    pub async fn reset_for_check(
+        &self,
+        commit: &Sha,
+        trusted: Option<&Sha>,
+        holder: &Holder,
+        workspace: &pb::Workspace,
+    ) -> Result<()> {
+        if let Some(last) = trusted
+            && let Err(error) = self.save_cache(last, &workspace.cache).await
+        {
+            tracing::warn!("cannot save the check's cache: {error:#}");
+        }
+        self.mirror_home(trusted.is_some()).await?;
+        let listing = self.restore_cache(commit, &workspace.cache).await?;
+        self.complete(listing, commit, None, holder, workspace)
+            .await?;
+        Ok(self.add_remotes()?)
+    }
+
     /// Makes the saved home folder equal to the one in use or, to restore that, the reverse.
-    pub async fn mirror_home(&self, saves: bool) -> Result<()> {
+    async fn mirror_home(&self, saves: bool) -> Result<()> {
         let [saved, stamp] = ["saved-home", "saved-home-stamp"].map(|it| self.state.join(it));
         let mirror = Mirror {
-            equal_at: stamp.metadata().ok().map(|it| changed(&it)),
+            equal_at: stamp.metadata().ok().map(|it| change_time(&it)),
             ..Mirror::default()
         };
         // A copy that was cut short is of no use.
@@ -63,62 +91,65 @@ impl Worktree<'_> {
         Ok(fs::write(stamp, "equal")?)
     }
 
-    /// Saves the caches as the check of `commit`, the last one here, has left them.
-    pub async fn save_cache(&self, commit: &Sha, cache: &[String]) -> Result<()> {
-        let listing = self.check_out(commit, cache).await?;
-        let copy = self.mirror(&listing);
+    /// The index still holds `commit`. After a failure there is no stamp, so the copy is not used.
+    async fn save_cache(&self, commit: &Sha, cache: &[String]) -> Result<()> {
+        let equal_at = self.equal_at();
         disk::remove(&self.stamp()).await?;
+        ensure!(self.exists(), "its worktree is gone");
+        let (listing, _) = self.clean(cache).await?;
         if !listing.has_untracked() {
-            return disk::remove(&self.saved_cache()).await;
+            return Ok(());
         }
-        let saved = self.saved_cache();
+        let (copy, saved) = (Mirror::new(&listing, equal_at), self.saved_cache());
         fs::create_dir_all(&saved)?;
-        let copied = disk::off_thread(&self.root, move |root| copy.run(root, &saved, root));
-        if let Err(error) = copied.await {
-            tracing::warn!("cannot save the check's cache: {error}");
-            return disk::remove(&self.saved_cache()).await;
-        }
+        disk::off_thread(&self.root, move |root| copy.run(root, &saved, root)).await?;
         Ok(fs::write(self.stamp(), commit.as_str())?)
     }
 
     /// Leaves the files of `commit`, and of the caches just what was saved.
-    pub async fn restore_cache(&self, commit: &Sha, cache: &[String]) -> Result<()> {
+    async fn restore_cache(&self, commit: &Sha, cache: &[String]) -> Result<Listing> {
         let Ok(saved_for) = Sha::read(&fs::read(self.stamp()).unwrap_or_default()) else {
             // A copy that was cut short is of no use.
             disk::remove(&self.saved_cache()).await?;
-            return self.check_out(commit, &[]).await.map(drop);
+            return self.check_out(commit, &[]).await;
         };
-        let copy = self.mirror(&self.check_out(commit, cache).await?);
+        let copy = Mirror::new(&self.check_out(commit, cache).await?, self.equal_at());
         let saved = self.saved_cache();
         let restored = disk::off_thread(&self.root, move |root| copy.run(&saved, root, root));
         if let Err(error) = restored.await {
             tracing::warn!("the check starts with no cache: {error}");
             disk::remove(&self.stamp()).await?;
-            return self.check_out(commit, &[]).await.map(drop);
+            return self.check_out(commit, &[]).await;
         }
         fs::write(self.stamp(), saved_for.as_str())?;
-        self.drop_outdated_environments(&saved_for, commit).await
+        // The copy also has the folders of its own commit, and what an earlier run counted as a cache.
+        let (listing, _) = self.clean(cache).await?;
+        (self.drop_outdated_environments(&listing, &saved_for, commit)).await?;
+        Ok(listing)
     }
 
     /// pip never removes a package that is no longer asked for, so its environments do not outlast a
     /// change to the requirements.
-    async fn drop_outdated_environments(&self, saved_for: &Sha, commit: &Sha) -> Result<()> {
-        let listed = self.git("ls-files").args(["--others", "--directory"]);
-        let folders = Listing::read(listed).await?.nested.into_iter();
+    async fn drop_outdated_environments(
+        &self,
+        listing: &Listing,
+        saved_for: &Sha,
+        commit: &Sha,
+    ) -> Result<()> {
+        let folders = listing.nested.iter();
         let is_environment =
-            |folder: &PathBuf| folder.ends_with(".tox") || folder.join("pyvenv.cfg").exists();
+            |folder: &PathBuf| folder.ends_with(".tox") || is_python_environment(folder);
         let environments =
             Vec::from_iter(folders.map(|it| self.root.join(it)).filter(is_environment));
         if environments.is_empty() {
             return Ok(());
         }
-        let states_requirements = |path: &str| {
-            let manifests = ["pyproject.toml", "setup.py", "setup.cfg"];
-            path.contains("requirements") && path.ends_with(".txt")
-                || manifests.iter().any(|it| path.ends_with(it))
-        };
         let changed = self.repository.changed_files(saved_for, commit).await;
-        if changed.is_ok_and(|files| !files.iter().any(|file| states_requirements(&file.path))) {
+        if changed.is_ok_and(|files| {
+            !files
+                .iter()
+                .any(|file| states_python_requirements(&file.path))
+        }) {
             return Ok(());
         }
         for environment in environments {
@@ -127,14 +158,8 @@ impl Worktree<'_> {
         Ok(())
     }
 
-    fn mirror(&self, listing: &Listing) -> Mirror {
-        // A submodule's files are made anew in any case, and may have caches among them.
-        let files = listing.tracked.iter().filter(|it| it.gitlink().is_none());
-        Mirror {
-            files: (files.map(|entry| entry.path.clone()).chain([".git".into()])).collect(),
-            folders: listing.folders().into_iter().map(Into::into).collect(),
-            equal_at: self.stamp().metadata().ok().map(|it| changed(&it)),
-        }
+    fn equal_at(&self) -> Option<(i64, i64)> {
+        self.stamp().metadata().ok().map(|it| change_time(&it))
     }
 }
 
@@ -148,11 +173,17 @@ struct Mirror {
     equal_at: Option<(i64, i64)>,
 }
 
-fn changed(found: &Metadata) -> (i64, i64) {
-    (found.ctime(), found.ctime_nsec())
-}
-
 impl Mirror {
+    fn new(listing: &Listing, equal_at: Option<(i64, i64)>) -> Self {
+        // A submodule's files are made anew in any case, and may have caches among them.
+        let files = listing.tracked.iter().filter(|it| it.gitlink().is_none());
+        Self {
+            files: (files.map(|entry| entry.path.clone()).chain([".git".into()])).collect(),
+            folders: listing.folders().into_iter().map(Into::into).collect(),
+            equal_at,
+        }
+    }
+
     /// `worktree` is one of the two.
     fn run(&self, from: &Path, to: &Path, worktree: &Path) -> io::Result<()> {
         let mut pending = vec![PathBuf::new()];
@@ -211,7 +242,10 @@ impl Mirror {
                 it.modified().ok().filter(|_| it.is_file()),
             )
         };
-        looks(wanted) == looks(present) && self.equal_at.is_some_and(|at| changed(in_worktree) < at)
+        looks(wanted) == looks(present)
+            && self
+                .equal_at
+                .is_some_and(|at| change_time(in_worktree) < at)
     }
 }
 
@@ -223,13 +257,11 @@ fn remove(path: &Path, found: &Option<Metadata>) -> io::Result<()> {
     }
 }
 
-/// Build tools go by a file's time, so it is kept.
 fn copy(source: &Path, target: &Path, found: &Metadata) -> io::Result<()> {
     if found.is_symlink() {
         return symlink(fs::read_link(source)?, target);
     } else if found.is_file() {
-        fs::copy(source, target)?;
-        fs::File::open(target)?.set_modified(found.modified()?)?;
+        disk::copy_with_time(source, target)?;
     }
     Ok(())
 }

@@ -15,7 +15,11 @@ use super::{
     history::History,
     search::{self, Findings, Place, identity},
 };
-use crate::{disk, git::Object, names::Sha};
+use crate::{
+    disk,
+    git::{Files, Object},
+    names::Sha,
+};
 
 /// What counts as a secret in a task's work.
 #[derive(Clone)]
@@ -122,7 +126,7 @@ impl Worktree<'_> {
             if new.is_empty() || !read.insert(commit.to_string()) {
                 continue;
             }
-            let mut files = self.repository.files(commit).await?;
+            let mut files = Files::clone(&*self.repository.files(commit).await?);
             (files.keys().flat_map(|path| search::in_name(path, mask))).for_each(strike(&mut new));
             files
                 .retain(|_, it| it.mode != Object::SUBMODULE && read.insert(it.object.to_string()));

@@ -87,9 +87,6 @@ impl Worktree<'_> {
         if self.agent_refs().head.as_ref() != Some(&origin.commit) {
             return Ok(true);
         }
-        if self.untouched(&origin.commit).await.is_some() {
-            return Ok(false);
-        }
         self.differs(origin, &origin.commit).await
     }
 

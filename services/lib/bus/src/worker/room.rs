@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 
-use super::Shift;
+use super::WorkLoop;
 use crate::{Bus, HostState, Pool};
 
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
@@ -18,16 +18,16 @@ pub type DiskGauge = Arc<dyn Fn() -> bool + Send + Sync>;
 impl Bus {
     /// Tells this connection's workers how to find out whether their disk is full.
     pub fn with_disk(mut self, is_full: impl Fn() -> bool + Send + Sync + 'static) -> Self {
-        self.duty.is_disk_full = Some(Arc::new(is_full));
+        self.workers.is_disk_full = Some(Arc::new(is_full));
         self
     }
 
     pub(crate) fn is_disk_full(&self) -> bool {
-        (self.duty.is_disk_full.as_ref()).is_some_and(|is_full| is_full())
+        (self.workers.is_disk_full.as_ref()).is_some_and(|is_full| is_full())
     }
 }
 
-impl<F> Shift<F> {
+impl<F> WorkLoop<F> {
     /// Fails if a job is better left to another host.
     pub(super) async fn check_room(&self) -> Result<()> {
         let can_step_in = |host: &HostState| {

@@ -33,7 +33,7 @@ pub fn import_path(check: &str, repository: &Repository) -> Option<OsString> {
             && checkouts
                 .iter()
                 .any(|checkout| folder.starts_with(checkout))
-            && !above.any(|it| it.join("pyvenv.cfg").exists() || it.join("conda-meta").exists())
+            && !above.any(subcrew_host::is_python_environment)
     };
     let real = |folders: Vec<PathBuf>| {
         let real = folders.into_iter().flat_map(|it| it.canonicalize());

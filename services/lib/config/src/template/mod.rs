@@ -4,6 +4,8 @@ mod recognise;
 
 use std::path::Path;
 
+use subcrew_analysis::leftovers::MANIFESTS;
+
 /// A first configuration for a project.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Template {
@@ -11,17 +13,6 @@ pub struct Template {
     /// The check in `text`. Without one, `text` does not load until the user has filled it in.
     pub check: Option<String>,
 }
-
-const MANIFESTS: [&str; 8] = [
-    "Cargo.toml",
-    "build.gradle",
-    "build.gradle.kts",
-    "go.mod",
-    "package.json",
-    "pom.xml",
-    "pyproject.toml",
-    "setup.py",
-];
 
 const HEAD: &str = "\
 # subcrew's settings for this project. A run reads them once, when it starts.

@@ -12,7 +12,7 @@ use super::{Git, MAX_STDERR, Output};
 
 const VARIABLE: &str = "SUBCREW_GIT_SILENCE";
 /// Leads a process group, and ends it if its input closes without a line. That happens when a transfer
-/// is dropped, and when the manager is killed. Git alone would leave its `ssh` behind.
+/// is dropped, and when this process is killed. Git alone would leave its `ssh` behind.
 const TETHER: &str = "read -r _ || kill 0";
 /// How the lines of `--progress` begin.
 const PROGRESS: &[&str] = &[
@@ -38,7 +38,7 @@ pub fn longest_silence() -> Result<Duration> {
 }
 
 impl Git {
-    pub async fn output_unless_silent(mut self) -> Result<Output> {
+    pub(crate) async fn output_unless_silent(mut self) -> Result<Output> {
         let mut tether = Command::new("/bin/sh");
         tether.args(["-c", TETHER]).env_clear().process_group(0);
         let tether = tether.stdin(Stdio::piped()).stdout(Stdio::null()).spawn();

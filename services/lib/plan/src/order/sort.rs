@@ -1,4 +1,7 @@
 //! Topological order, and the cycles that stand in its way.
+//!
+//! `petgraph` and `pathfinding` cannot be told which of the ready tasks goes first. Here that decides
+//! what each task waits for, so their order would give other plans.
 
 use std::collections::BTreeSet;
 

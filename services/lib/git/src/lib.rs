@@ -1,0 +1,24 @@
+//! The `git` program: one runner, and one way to push.
+//!
+//! The crate knows no run, task or worktree pool, and does not touch the bus.
+
+mod command;
+mod push;
+mod remote;
+mod sha;
+
+pub use command::{Git, Output, fields, is_disk_full, longest_silence};
+pub use push::Update;
+pub use remote::Remote;
+pub use sha::Sha;
+
+const INSTALL: &str = "install git 2.38 or later";
+
+/// A failure that trying again cannot mend. Its text says what can.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct NeedsPerson(String);
+
+pub fn needs_person(cause: impl Into<String>) -> anyhow::Error {
+    NeedsPerson(cause.into()).into()
+}

@@ -1,0 +1,61 @@
+//! What a push changes, and why one was refused.
+
+use crate::{Output, Sha};
+
+/// A change to one ref of the remote.
+pub enum Update<'a> {
+    /// Whatever it holds.
+    Set(&'a Sha),
+    /// Only from this commit; `None` is a ref that does not exist.
+    Move {
+        from: Option<&'a Sha>,
+        to: &'a Sha,
+    },
+    Delete {
+        from: &'a Sha,
+    },
+}
+
+/// The last arguments of a `git push`.
+pub fn args(remote: &str, updates: &[(String, Update)]) -> Vec<String> {
+    let (mut options, mut refspecs) = (Vec::new(), Vec::new());
+    for (name, update) in updates {
+        let (refspec, expected) = match update {
+            Update::Set(to) => (format!("+{to}:{name}"), None),
+            Update::Move { from, to } => {
+                (format!("{to}:{name}"), Some(from.map_or("", Sha::as_str)))
+            }
+            Update::Delete { from } => (format!(":{name}"), Some(from.as_str())),
+        };
+        options.extend(expected.map(|from| format!("--force-with-lease={name}:{from}")));
+        refspecs.push(refspec);
+    }
+    [options, vec!["--".into(), remote.into()], refspecs].concat()
+}
+
+/// Why a push was refused, if the next would be too.
+pub fn refusal(output: &Output) -> Option<String> {
+    let report = String::from_utf8_lossy(&output.stdout);
+    let line = report.lines().find_map(|line| line.strip_prefix("!\t"))?;
+    let (refspec, reason) = line.split_once('\t')?;
+    let name = refspec.rsplit(':').next()?;
+    let name = name.strip_prefix("refs/heads/").unwrap_or(name);
+    if reason.contains("checked out") || reason.contains("current branch") {
+        Some(format!(
+            "the branch {name} is checked out, so subcrew does not touch it; \
+             switch that checkout to another branch, or run `git switch --detach` there"
+        ))
+    } else if reason.contains("stale info") {
+        Some(format!(
+            "{name} is not where subcrew left it; keep what it holds under another name, \
+             and put it back"
+        ))
+    } else if reason.contains("declined") || output.says(&["exists; cannot create"]) {
+        Some(format!(
+            "the remote refuses {name}: {reason} {}",
+            output.stderr
+        ))
+    } else {
+        None
+    }
+}
