@@ -1,11 +1,11 @@
 //! Git work that a person asks of the services, and waits for.
 
+use subcrew_git::UserGit;
 use subcrew_proto::{self as pb, Errand, event::Kind};
 
 use crate::{
     error::{Error, Result},
     follow::Watch,
-    git::Git,
     project::Repository,
     session::Session,
     signals, variables,
@@ -21,7 +21,7 @@ pub async fn run(
     // Only a merge runs the project's check, and a cluster's hosts have their own environments.
     let environment = match errand {
         Errand::Merge if session.is_local() => {
-            variables::for_checks(&Repository::find(Git::here())?, "")
+            variables::for_checks(&Repository::find(UserGit::here())?, "")
         }
         _ => Vec::new(),
     };

@@ -14,7 +14,7 @@ mod terminal;
 mod view;
 
 use clap::Parser;
-use subcrew_client::{error, git, preflight, project, server, session, variables};
+use subcrew_client::{error, preflight, project, server, session, variables};
 use subcrew_daemon::signals;
 
 use args::Args;

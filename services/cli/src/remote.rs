@@ -1,14 +1,15 @@
 //! The project's remote, as seen from the user's repository. In local mode the two are one.
 
+use subcrew_git::UserGit;
+
 use crate::{
     error::{Error, Result},
-    git::Git,
     project::{Repository, without_credentials},
     session::Session,
 };
 
 pub struct Remote {
-    git: Git,
+    git: UserGit,
     /// What to call it in a fetch, if it is another repository.
     elsewhere: Option<String>,
 }
@@ -36,7 +37,7 @@ impl Remote {
             return Ok(self.git.commit(&name));
         };
         let listed = self.git.text(&["ls-remote", "--", remote, &name]);
-        let listed = listed.map_err(|error| Error::failed(error.cause))?;
+        let listed = listed.map_err(Error::failed)?;
         let mut refs = listed.lines().filter_map(|line| line.split_once('\t'));
         Ok(refs
             .find(|(_, found)| *found == name)
@@ -48,8 +49,9 @@ impl Remote {
         match &self.elsewhere {
             _ if self.git.commit(commit).is_some() => Ok(()),
             Some(remote) => {
-                self.git
-                    .change(&["fetch", "--quiet", "--no-tags", "--", remote, commit])
+                Ok(self
+                    .git
+                    .change(&["fetch", "--quiet", "--no-tags", "--", remote, commit])?)
             }
             None => Err(Error::failed(format!(
                 "the repository no longer has the commit {commit}"

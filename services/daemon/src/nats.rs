@@ -5,10 +5,10 @@ use std::{collections::VecDeque, env, path::PathBuf, process::Stdio, time::Durat
 use anyhow::bail;
 use subcrew_client::{
     error::{Error, Result},
-    git::major_minor,
     home::{Home, write_private},
     local::{INSTALL_NATS, nats_program},
 };
+use subcrew_git::major_minor;
 use subcrew_sandbox::{
     Mask,
     process::{self, Launch},

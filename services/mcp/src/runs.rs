@@ -7,7 +7,6 @@ use serde::Deserialize;
 use serde_json::Value;
 use subcrew_client::{
     error::{Error, Result},
-    git::Git,
     order::{Loaded, NOTHING_LEFT, Order, has_work},
     preflight,
     project::Repository,
@@ -15,6 +14,7 @@ use subcrew_client::{
     start, view,
     watch::Watch,
 };
+use subcrew_git::UserGit;
 use subcrew_proto::RunState;
 use tokio_util::sync::CancellationToken;
 
@@ -109,7 +109,7 @@ async fn start(given: Start) -> Result<Value> {
         accept_plan: given.accept_plan,
         ..Default::default()
     };
-    let repository = Repository::find(Git::here())?;
+    let repository = Repository::find(UserGit::here())?;
     let (mut session, request) = start::connect(&options, &order, &repository).await?;
     session.by_agent = true;
     let uncommitted = preflight::uncommitted(&request, &repository);

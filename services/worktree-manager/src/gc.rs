@@ -135,7 +135,7 @@ async fn delete_merged_refs(
             }
         }
         for batch in merged.chunks(BATCH) {
-            repository.push(&run, batch).await?;
+            repository.push(batch).await?;
         }
         let is_work = |name: &str| !name.ends_with(HAND_OFF);
         let gone = merged.iter().filter(|(name, _)| is_work(name)).count();

@@ -73,7 +73,7 @@ pub async fn push(job: &Assignment, request: &pb::HandOverJob) -> Result<pb::Han
         from: earlier.as_ref(),
         to: &commit,
     };
-    repository.push(&job.holder.run, &[(name, update)]).await?;
+    repository.push(&[(name, update)]).await?;
     Ok(pb::HandOverReport {
         commit: commit.to_string(),
     })

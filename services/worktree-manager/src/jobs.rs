@@ -49,6 +49,20 @@ async fn merge(
     request: &pb::MergeJob,
     checks: &Semaphore,
 ) -> Result<pb::MergeReport> {
+    let nodes = request.followers.iter().map(|other| other.node.as_str());
+    let nodes = Vec::from_iter(nodes.chain([job.holder.node.as_str()]));
+    let (report, set_aside) = tokio::join!(
+        build_merge(job, request, checks),
+        pool::set_aside_for(job, &nodes)
+    );
+    set_aside.and(report)
+}
+
+async fn build_merge(
+    job: &Assignment,
+    request: &pb::MergeJob,
+    checks: &Semaphore,
+) -> Result<pb::MergeReport> {
     let holder = &job.holder;
     let (head, own) = (Sha::parse(&request.head)?, Sha::parse(&request.commit)?);
     let others = request
@@ -62,17 +76,11 @@ async fn merge(
         head: request.head.clone(),
         ..pb::MergeReport::default()
     };
-    let nodes = request.followers.iter().map(|other| other.node.as_str());
-    let nodes = Vec::from_iter(nodes.chain([holder.node.as_str()]));
-    let (merged, set_aside) = tokio::join!(
-        repository.merge(&head, &own),
-        pool::set_aside_for(job, &nodes)
-    );
     let Merge {
         mut tree,
         conflicts,
         ..
-    } = set_aside.and(merged)?;
+    } = repository.merge(&head, &own).await?;
     if !conflicts.is_empty() {
         return Ok(pb::MergeReport {
             conflicts,
@@ -115,7 +123,7 @@ async fn merge(
     }
     if report.check.as_ref().is_none_or(|check| check.passed) {
         let update = (holder.transit_ref(holder.lease), Update::Set(&commit));
-        repository.push(&holder.run, &[update]).await?;
+        repository.push(&[update]).await?;
     }
     Ok(report)
 }
@@ -145,7 +153,7 @@ async fn publish(job: &Assignment, request: &pb::PublishJob) -> Result<pb::Publi
         }
         (None, None) => return Err(needs_person("the job names no commit")),
     };
-    repository.push(&job.holder.run, &[(name, update)]).await?;
+    repository.push(&[(name, update)]).await?;
     Ok(pb::PublishReport {})
 }
 

@@ -4,13 +4,13 @@ use std::{fs, path::Path};
 
 use subcrew_client::{home::Home, order::Order, start};
 use subcrew_daemon::{NatsServer, Stack};
+use subcrew_git::UserGit;
 use subcrew_proto as pb;
 
 use super::{plan::PlanArgs, run};
 use crate::{
     error::{Error, Exit, Result},
     follow::{self, Watch},
-    git::Git,
     project::Repository,
     session::Session,
     signals,
@@ -32,7 +32,7 @@ Tasks 1 and 2 run side by side. A review rejects task 2 once, and it is fixed.";
 
 pub async fn demo() -> Result<Exit> {
     let stop_requested = signals::stop_requested()?;
-    Git::here().version()?;
+    UserGit::here().version()?;
     NatsServer::find().await?;
     let scratch = |prefix| {
         let dir = tempfile::Builder::new().prefix(prefix).tempdir();
@@ -60,7 +60,7 @@ fn create_repository(dir: &Path) -> Result<Repository> {
         let path = dir.join(name);
         fs::write(&path, text).map_err(Error::file("write", &path))?;
     }
-    let git = Git::isolated(dir.into());
+    let git = UserGit::isolated(dir.into());
     git.text(&["init", "--initial-branch=main"])?;
     git.text(&["config", "user.name", "subcrew"])?;
     git.text(&["config", "user.email", "subcrew@localhost"])?;
@@ -93,7 +93,7 @@ async fn run_plan(
     stack.unless_failure(work).await?
 }
 
-fn conclude(run: &pb::Run, git: &Git, dir: &Path) -> Result<Exit> {
+fn conclude(run: &pb::Run, git: &UserGit, dir: &Path) -> Result<Exit> {
     if run.state() != pb::RunState::Succeeded {
         let asks = run.asks.iter().map(|ask| ask.question.as_str());
         let why: Vec<_> = asks.chain([run.reason.as_str()]).collect();

@@ -3,12 +3,12 @@
 use subcrew_agent::{Agent, Capabilities, Program};
 use subcrew_client::home::Home;
 use subcrew_daemon::NatsServer;
+use subcrew_git::UserGit;
 use subcrew_proto::{self as pb, Word};
 use subcrew_sandbox::Kind;
 
 use crate::{
     error::{Error, Exit, Result},
-    git::Git,
     preflight::{self, Contained},
     project::Repository,
     server::Server,
@@ -54,7 +54,7 @@ impl Report {
 
 pub async fn doctor() -> Result<Exit> {
     let mut report = Report::default();
-    report.add("git", Git::here().version());
+    report.add("git", UserGit::here().version().map_err(Error::from));
     let config = project(&mut report);
     match Server::configured() {
         Ok(Some(server)) => report.add("gateway", gateway(&server).await),
@@ -82,7 +82,7 @@ pub async fn doctor() -> Result<Exit> {
 
 /// Returns the configuration, if there is a sound one.
 fn project(report: &mut Report) -> Option<pb::Config> {
-    let found = Repository::find(Git::here()).and_then(|found| Ok((found.root()?, found)));
+    let found = Repository::find(UserGit::here()).and_then(|found| Ok((found.root()?, found)));
     let (root, repository) = found
         .map_err(|error| report.note("repository", &error.cause, &error.hints.join("\n")))
         .ok()?;

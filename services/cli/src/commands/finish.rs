@@ -4,12 +4,12 @@ mod checkout;
 mod merge;
 mod pull_request;
 
+use subcrew_git::UserGit;
 use subcrew_proto::{self as pb, Disposal, Errand};
 
 use crate::{
     errand,
     error::{Error, Exit, Result},
-    git::Git,
     project::Repository,
     remote::Remote,
     session::Session,
@@ -51,7 +51,7 @@ pub async fn finish(args: Args) -> Result<Exit> {
         () if args.discard => Disposal::Discard,
         () => Disposal::Keep,
     };
-    let repository = Repository::find(Git::here())?;
+    let repository = Repository::find(UserGit::here())?;
     let mut session = Session::open().await?;
     let mut finishing = Finishing {
         run: session.run(&args.run.unwrap_or_default()).await?,

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use subcrew_client::order::{HandedOver, Order};
+use subcrew_git::{Sha, Update, UserGit};
 use subcrew_proto::{Errand, HAND_OVER_FILE, MAX_HAND_OVER_BYTES};
 
 use super::run::{self, Allow};
 use crate::{
     errand,
     error::{Error, Exit, Result},
-    git::Git,
     project::Repository,
     remote::Remote,
     session::Session,
@@ -47,7 +47,7 @@ pub struct Pickup {
 }
 
 pub async fn handoff(args: Handoff) -> Result<Exit> {
-    let repository = Repository::find(Git::here())?;
+    let repository = Repository::find(UserGit::here())?;
     let mut session = Session::open().await?;
     let id = session.run(&args.run.unwrap_or_default()).await?.id;
     let over = errand::run(&mut session, &id, Errand::HandOver, "").await?;
@@ -66,9 +66,18 @@ pub async fn handoff(args: Handoff) -> Result<Exit> {
         false => {
             // A second hand-over of the same run replaces the first.
             let name = git.branch_ref(branch)?;
-            let pushed = git.change(&["push", "--quiet", "--force-with-lease", "origin", &name]);
+            let seen = git.commit(&format!("refs/remotes/origin/{branch}"));
+            let from = seen.as_deref().map(Sha::parse).transpose()?;
+            let to = &Sha::parse(&locate(git, branch)?)?;
+            let pushed = git.push(
+                name,
+                Update::Move {
+                    from: from.as_ref(),
+                    to,
+                },
+            );
             pushed.map_err(|error| {
-                error.hint(format!(
+                Error::from(error).hint(format!(
                     "the hand-over is made; only `git push origin {branch}` is left"
                 ))
             })?;
@@ -83,7 +92,7 @@ pub async fn handoff(args: Handoff) -> Result<Exit> {
 }
 
 pub async fn pickup(args: Pickup) -> Result<Exit> {
-    let repository = Repository::find(Git::here())?;
+    let repository = Repository::find(UserGit::here())?;
     let branch = args.branch.trim();
     let over = read(&repository, &locate(&repository.git, branch)?);
     let over = over.map_err(|error| {
@@ -108,7 +117,7 @@ pub async fn pickup(args: Pickup) -> Result<Exit> {
 }
 
 /// The branch's tip.
-fn locate(git: &Git, typed: &str) -> Result<String> {
+fn locate(git: &UserGit, typed: &str) -> Result<String> {
     if let Some(tip) = git.commit(&git.branch_ref(typed)?) {
         return Ok(tip);
     }
@@ -116,7 +125,9 @@ fn locate(git: &Git, typed: &str) -> Result<String> {
     let tracking = format!("refs/remotes/origin/{branch}");
     let refspec = format!("+{}:{tracking}", git.branch_ref(branch)?);
     let fetched = match git.origin() {
-        Some(_) => git.change(&["fetch", "--quiet", "--no-tags", "origin", &refspec]),
+        Some(_) => git
+            .change(&["fetch", "--quiet", "--no-tags", "origin", &refspec])
+            .map_err(Error::from),
         None => Err(Error::usage("there is no origin to fetch it from")),
     };
     let tip = git
@@ -155,7 +166,7 @@ fn read(repository: &Repository, tip: &str) -> Result<HandedOver> {
                 "its {HAND_OVER_FILE} is over {most} MiB"
             )))
         }
-        Some(_) => git.text(&["cat-file", "blob", &file]),
+        Some(_) => Ok(git.text(&["cat-file", "blob", &file])?),
     }?;
     let again = |cause: String| Error::usage(cause).hint("have the run handed over again");
     let says = subcrew_planner::hand_over::read(&text).map_err(again)?;

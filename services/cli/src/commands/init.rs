@@ -6,15 +6,16 @@ use std::{
     path::Path,
 };
 
+use subcrew_git::UserGit;
+
 use crate::{
     error::{Error, Exit, Result},
-    git::Git,
     project::{CONFIG_FILE, Repository},
     terminal::{self, Page},
 };
 
 pub fn init() -> Result<Exit> {
-    let repository = Repository::find(Git::here())?;
+    let repository = Repository::find(UserGit::here())?;
     let is_project =
         |folder: &Path| folder.join(CONFIG_FILE).exists() || subcrew_config::is_project(folder);
     let root = repository.root()?.join(repository.nearest(is_project)?);

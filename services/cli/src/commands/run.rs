@@ -6,13 +6,13 @@ use subcrew_client::{
     order::{Loaded, NOTHING_LEFT, Order, has_work},
     start,
 };
+use subcrew_git::UserGit;
 use subcrew_proto as pb;
 
 use super::plan::PlanArgs;
 use crate::{
     error::{Error, Exit, Result},
     follow::{self, Watch},
-    git::Git,
     project::Repository,
     session::Session,
     signals,
@@ -84,7 +84,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         (_, Some(root)) => Order::root(root)?,
         _ => Order::goal(args.goal.as_deref().unwrap_or_default(), false)?,
     };
-    let repository = Repository::find(Git::here())?;
+    let repository = Repository::find(UserGit::here())?;
     if let Order::Plan { loaded, .. } = &order
         && !has_work(&loaded.plan)
     {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
 use subcrew_client::order::{Order, has_work};
+use subcrew_git::UserGit;
 use subcrew_proto as pb;
 
 use super::{
@@ -12,7 +13,6 @@ use super::{
 };
 use crate::{
     error::{Error, Exit, Result},
-    git::Git,
     project::Repository,
     remote::Remote,
     session::Session,
@@ -103,7 +103,7 @@ async fn add(args: Add) -> Result<()> {
                 .hint("schedule a plan with open tasks"),
         );
     }
-    let repository = Repository::find(Git::here())?;
+    let repository = Repository::find(UserGit::here())?;
     let branch = args
         .branch
         .or_else(|| repository.git.branch())

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
+use subcrew_git::UserGit;
 use subcrew_proto::{self as pb, RunState, start_run_request::Variable};
 
 use crate::{
     error::{Error, Exit, Result},
     follow::Watch,
-    git::Git,
     project::Repository,
     session::Session,
     terminal::{self, Page, Tone},
@@ -130,7 +130,7 @@ fn environment(session: &Session) -> Result<Vec<Variable>> {
     if !session.is_local() {
         return Ok(Vec::new());
     }
-    let repository = Repository::find(Git::here())?;
+    let repository = Repository::find(UserGit::here())?;
     let check = repository.settings(None).map(|it| it.config.check);
     let check = check.unwrap_or_default();
     Ok(variables::for_checks(&repository, &check))

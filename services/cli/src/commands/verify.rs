@@ -1,12 +1,12 @@
 //! `verify`: a run's events beside git's own account of its branch.
 
 use subcrew_domain::proof::{self, Commit};
+use subcrew_git::UserGit;
 use subcrew_proto::{self as pb, Disposal, event::Kind};
 
 use crate::{
     error::{Exit, Result},
     follow::Watch,
-    git::Git,
     project::Repository,
     remote::Remote,
     session::Session,
@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 pub async fn verify(args: Args) -> Result<Exit> {
-    let repository = Repository::find(Git::here())?;
+    let repository = Repository::find(UserGit::here())?;
     let mut session = Session::open().await?;
     let remote = Remote::of(&repository, &session)?;
     let (run, events) = Watch::from_start(&args.run.unwrap_or_default())
@@ -76,7 +76,7 @@ fn branch_tip(remote: &Remote, run: &pb::Run, events: &[pb::Event]) -> Result<Op
 }
 
 /// The first-parent commits since `base`, oldest first, and their subjects.
-fn history(git: &Git, base: &str, tip: &str) -> Result<(Vec<Commit>, Vec<String>)> {
+fn history(git: &UserGit, base: &str, tip: &str) -> Result<(Vec<Commit>, Vec<String>)> {
     let listed = git.text(&[
         "--no-replace-objects",
         "rev-list",

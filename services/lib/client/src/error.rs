@@ -3,6 +3,7 @@
 use std::{fmt::Display, io, path::Path};
 
 use serde::{Deserialize, Serialize};
+use subcrew_git::UserGitError;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -109,6 +110,18 @@ pub fn causes(error: &anyhow::Error) -> String {
         }
     }
     text
+}
+
+impl From<UserGitError> for Error {
+    fn from(error: UserGitError) -> Self {
+        match error {
+            UserGitError::Install(_) => Self::usage(error).hint(subcrew_git::INSTALL),
+            UserGitError::NoRepository => Self::usage(error)
+                .hint("change to your project's folder, or make one with `git init`"),
+            UserGitError::Query(_) => Self::usage(error),
+            UserGitError::Change(_) => Self::failed(error),
+        }
+    }
 }
 
 impl From<subcrew_plan::PlanError> for Error {

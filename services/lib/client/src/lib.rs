@@ -4,7 +4,6 @@
 //! It holds no rule of the process, never touches the bus, and prints nothing by itself.
 
 pub mod error;
-pub mod git;
 pub mod home;
 pub mod issues;
 pub mod local;

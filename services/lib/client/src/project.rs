@@ -7,16 +7,14 @@ use std::{
 
 use sha2::{Digest, Sha256};
 use subcrew_config::Settings;
+use subcrew_git::UserGit;
 
-use crate::{
-    error::{Error, Result},
-    git::Git,
-};
+use crate::error::{Error, Result};
 
 pub const CONFIG_FILE: &str = "subcrew.toml";
 
 pub struct Repository {
-    pub git: Git,
+    pub git: UserGit,
     /// The git directory that all linked worktrees share.
     common_dir: PathBuf,
 }
@@ -29,15 +27,8 @@ pub struct Project {
 }
 
 impl Repository {
-    pub fn find(git: Git) -> Result<Self> {
-        let common_dir = git.path("--git-common-dir").map_err(|error| {
-            if error.cause.contains("not a git repository") {
-                Error::usage("this folder is not in a git repository")
-                    .hint("change to your project's folder, or make one with `git init`")
-            } else {
-                error
-            }
-        })?;
+    pub fn find(git: UserGit) -> Result<Self> {
+        let common_dir = git.path("--git-common-dir")?;
         Ok(Self { git, common_dir })
     }
 

@@ -2,6 +2,7 @@
 
 use std::{env, error::Error as _, time::Duration};
 
+use subcrew_git::UserGit;
 use subcrew_proto::{
     self as pb, admin_service_client::AdminServiceClient, issue_service_client::IssueServiceClient,
 };
@@ -10,7 +11,6 @@ use tonic::{Code, Response, Status};
 
 use crate::{
     error::{Error, Result},
-    git::Git,
     home::Home,
     local, notice,
     project::{Project, Repository, utf8},
@@ -44,12 +44,12 @@ pub struct Session {
 impl Session {
     /// For the project around the current folder.
     pub async fn open() -> Result<Self> {
-        Self::of(Repository::find(Git::here())?).await
+        Self::of(Repository::find(UserGit::here())?).await
     }
 
     /// The same, but a folder outside any repository is the project that it would be after `git init`.
     pub async fn anywhere() -> Result<Self> {
-        match Repository::find(Git::here()) {
+        match Repository::find(UserGit::here()) {
             Err(outside)
                 if outside.cause.contains("not in a git repository")
                     && Server::configured()?.is_none() =>

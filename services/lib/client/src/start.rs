@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
+use subcrew_git::UserGit;
 use subcrew_proto as pb;
 use subcrew_sandbox::Kind;
 
 use crate::{
     error::{Error, Result},
-    git::Git,
     notice::{self, Notice},
     order::Order,
     preflight::{self, Contained},
@@ -171,7 +171,7 @@ pub async fn start(
 
 /// Refuses a base that the remote is known to lack. If this machine cannot ask the remote, the first
 /// host that needs the commit finds out, and a person is asked.
-pub fn check_base(git: &Git, remote: &str, base: &str) -> Result<()> {
+pub fn check_base(git: &UserGit, remote: &str, base: &str) -> Result<()> {
     let tip = format!("--negotiation-tip={base}");
     // It lists the commits that both sides have, and changes nothing. No password is asked for.
     let ask = [

@@ -100,6 +100,18 @@ impl Git {
             .setting("core.fsmonitor=false")
     }
 
+    /// In whatever repository holds `dir`. Unless `isolated`, with this process's variables and the user's
+    /// configuration.
+    pub(crate) fn in_folder(dir: &Path, isolated: bool, verb: &str) -> Self {
+        let mut git = Self::plain(dir, verb);
+        git.command.current_dir(dir);
+        if isolated {
+            let path = env::var_os("PATH").map(|path| ("PATH", path));
+            (git.command.env_clear().envs(path)).env("GIT_CONFIG_NOSYSTEM", "1");
+        }
+        git
+    }
+
     fn build(git_dir: &Path, verb: &str, kept: &[&str]) -> Self {
         let mut git = Self::plain(git_dir, verb);
         let command = &mut git.command;
@@ -194,6 +206,12 @@ impl Git {
         self.finish(child).await
     }
 
+    pub(crate) fn blocking_output(mut self) -> io::Result<Output> {
+        let command = self.command.arg(&self.verb).args(&self.args);
+        let output = command.as_std_mut().output()?;
+        Ok(self.ended(output.status, output.stdout, &output.stderr))
+    }
+
     pub async fn run(self) -> Result<Vec<u8>> {
         self.output().await?.success()
     }
@@ -275,13 +293,17 @@ impl Git {
             Ok(())
         };
         let (_, stdout, stderr) = tokio::try_join!(feed, head(stdout, self.limit), tail(stderr))?;
-        Ok(Output {
+        Ok(self.ended(child.wait().await?, stdout, &stderr))
+    }
+
+    fn ended(self, status: ExitStatus, stdout: Vec<u8>, stderr: &[u8]) -> Output {
+        Output {
             git_dir: self.git_dir,
             verb: self.verb,
-            status: child.wait().await?,
+            status,
             stdout,
             stderr: String::from_utf8_lossy(stderr.trim_ascii()).into_owned(),
-        })
+        }
     }
 }
 

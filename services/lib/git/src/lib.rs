@@ -6,13 +6,16 @@ mod command;
 mod push;
 mod remote;
 mod sha;
+mod user_git;
 
 pub use command::{Git, Output, fields, is_disk_full, longest_silence};
 pub use push::Update;
 pub use remote::Remote;
 pub use sha::Sha;
+pub use user_git::{UserGit, UserGitError, major_minor};
 
-const INSTALL: &str = "install git 2.38 or later";
+pub const INSTALL: &str =
+    "install git 2.38 or later: `sudo apt-get install git` or `brew install git`";
 
 /// A failure that trying again cannot mend. Its text says what can.
 #[derive(Debug, thiserror::Error)]

@@ -6,6 +6,8 @@ use crate::{Output, Sha};
 pub enum Update<'a> {
     /// Whatever it holds.
     Set(&'a Sha),
+    /// Only to a descendant of what it holds.
+    FastForward(&'a Sha),
     /// Only from this commit; `None` is a ref that does not exist.
     Move {
         from: Option<&'a Sha>,
@@ -22,6 +24,7 @@ pub fn args(remote: &str, updates: &[(String, Update)]) -> Vec<String> {
     for (name, update) in updates {
         let (refspec, expected) = match update {
             Update::Set(to) => (format!("+{to}:{name}"), None),
+            Update::FastForward(to) => (format!("{to}:{name}"), None),
             Update::Move { from, to } => {
                 (format!("{to}:{name}"), Some(from.map_or("", Sha::as_str)))
             }

@@ -1,25 +1,40 @@
-//! The `git` program, as the commands use it.
+//! Git as the user would run it, for the command line. These calls block.
 
 use std::{
     ffi::OsString,
     os::unix::ffi::OsStringExt,
     path::{Path, PathBuf},
-    process::{Command, Output, Stdio},
 };
 
-use crate::error::{Error, Result};
+use crate::{Git, Output, Update, push};
 
 /// The first with `merge-tree --write-tree`.
 const OLDEST: (u32, u32) = (2, 38);
-const INSTALL: &str = "install git 2.38 or later: `sudo apt-get install git` or `brew install git`";
+
+#[derive(Debug, thiserror::Error)]
+pub enum UserGitError {
+    /// The program is missing or too old.
+    #[error("{0}")]
+    Install(String),
+    #[error("this folder is not in a git repository")]
+    NoRepository,
+    /// Git could not answer, as when a name is wrong.
+    #[error("{0}")]
+    Query(String),
+    /// A change has failed, by no fault of the user's input.
+    #[error("{0}")]
+    Change(String),
+}
+
+type Result<T> = std::result::Result<T, UserGitError>;
 
 #[derive(Clone)]
-pub struct Git {
+pub struct UserGit {
     dir: PathBuf,
     isolated: bool,
 }
 
-impl Git {
+impl UserGit {
     /// Git as the user would run it in the current folder.
     pub fn here() -> Self {
         Self {
@@ -49,32 +64,27 @@ impl Git {
     }
 
     fn output(&self, args: &[&str], variables: &[(&str, &str)]) -> Result<Output> {
-        let mut command = Command::new("git");
-        if self.isolated {
-            command
-                .env_clear()
-                .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
-                .env("GIT_CONFIG_NOSYSTEM", "1");
-        }
-        command
-            .args(args)
-            .current_dir(&self.dir)
-            .envs(variables.iter().copied())
-            .stdin(Stdio::null())
-            .output()
-            .map_err(|error| Error::usage(format!("cannot run git: {error}")).hint(INSTALL))
+        let git = Git::in_folder(&self.dir, self.isolated, args[0]).args(&args[1..]);
+        let git = variables
+            .iter()
+            .fold(git, |git, (name, value)| git.env(name, value));
+        (git.blocking_output())
+            .map_err(|error| UserGitError::Install(format!("cannot run git: {error}")))
     }
 
     pub fn bytes(&self, args: &[&str]) -> Result<Vec<u8>> {
         // With optional locks, `git status` would refresh the index.
         let mut output = self.output(args, &[("GIT_OPTIONAL_LOCKS", "0"), ("LC_ALL", "C")])?;
-        if !output.status.success() {
-            let words = String::from_utf8_lossy(&output.stderr);
-            let words = words.trim().trim_start_matches("fatal: ");
-            return Err(Error::usage(format!("git {}: {words}", args[0])));
+        if output.code() == Some(0) {
+            output.stdout.pop_if(|byte| *byte == b'\n');
+            return Ok(output.stdout);
         }
-        output.stdout.pop_if(|byte| *byte == b'\n');
-        Ok(output.stdout)
+        let words = output.stderr.trim_start_matches("fatal: ");
+        // Git has one exit code for all that is fatal.
+        Err(match words.starts_with("not a git repository") {
+            true => UserGitError::NoRepository,
+            false => UserGitError::Query(format!("git {}: {words}", args[0])),
+        })
     }
 
     /// The output, without its last line break.
@@ -87,11 +97,20 @@ impl Git {
         self.text(args).ok().filter(|text| !text.is_empty())
     }
 
-    /// Runs a command that changes something. Its failure is no fault of the user's input.
+    /// Runs a command that changes something.
     pub fn change(&self, args: &[&str]) -> Result<()> {
         self.bytes(args)
             .map(drop)
-            .map_err(|error| Error::failed(error.cause))
+            .map_err(|error| UserGitError::Change(error.to_string()))
+    }
+
+    /// Changes one ref of `origin`, with the user's own credentials and hooks.
+    pub fn push(&self, name: String, update: Update) -> Result<()> {
+        let args = push::args("origin", &[(name, update)]);
+        let args = ["push", "--quiet"]
+            .into_iter()
+            .chain(args.iter().map(String::as_str));
+        self.change(&Vec::from_iter(args))
     }
 
     /// The commit that a ref or a SHA names, if this repository has it.
@@ -131,7 +150,9 @@ impl Git {
         let name = format!("refs/heads/{branch}");
         match self.text(&["check-ref-format", &name]) {
             Ok(_) => Ok(name),
-            Err(_) => Err(Error::usage(format!("{branch:?} is no branch's name"))),
+            Err(_) => Err(UserGitError::Query(format!(
+                "{branch:?} is no branch's name"
+            ))),
         }
     }
 
@@ -139,7 +160,8 @@ impl Git {
     pub fn path(&self, option: &str) -> Result<PathBuf> {
         let path = OsString::from_vec(self.bytes(&["rev-parse", option])?);
         let path = self.dir.join(path);
-        path.canonicalize().map_err(Error::file("find", &path))
+        let lost = |error| UserGitError::Query(format!("cannot find {}: {error}", path.display()));
+        path.canonicalize().map_err(lost)
     }
 
     /// The version, if it is new enough.
@@ -147,7 +169,7 @@ impl Git {
         let text = self.text(&["version"])?;
         let version = text.trim_start_matches("git version ");
         if major_minor(version).is_none_or(|found| found < OLDEST) {
-            return Err(Error::usage(format!("git {version} is too old")).hint(INSTALL));
+            return Err(UserGitError::Install(format!("git {version} is too old")));
         }
         Ok(version.into())
     }

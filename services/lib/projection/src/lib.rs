@@ -28,7 +28,7 @@ use database::{Database, Row, Sql, Transaction, Value, tables};
 pub use error::{Error, Result, check_length};
 pub use page::Page;
 pub use resolve::Found;
-pub use runs::Turn;
+pub use runs::TurnSummary;
 pub use tokens::{Issued, token_id};
 
 /// The project whose log holds the tokens. No call can name it.

@@ -9,7 +9,7 @@ use crate::database::Row;
 
 /// An agent's turn.
 #[derive(Debug, PartialEq)]
-pub struct Turn {
+pub struct TurnSummary {
     pub lease: u32,
     pub role: i32,
     pub round: u32,
@@ -159,12 +159,12 @@ impl Snapshot {
     }
 
     /// The node's turns from the lease `first` on, in order.
-    pub async fn turns(&mut self, node: &str, first: u32) -> sqlx::Result<Vec<Turn>> {
+    pub async fn turns(&mut self, node: &str, first: u32) -> sqlx::Result<Vec<TurnSummary>> {
         let sql = "SELECT * FROM turns WHERE project = $1 AND node = $2 AND lease >= $3
                    ORDER BY lease";
         let rows = self.transaction.all(self.query(sql, node).bind(first));
         let turn = |row: &Row| {
-            Ok(Turn {
+            Ok(TurnSummary {
                 lease: row.get("lease")?,
                 role: row.get("role")?,
                 round: row.get("round")?,

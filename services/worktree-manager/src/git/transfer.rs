@@ -1,17 +1,11 @@
 //! Moving commits between the clone and the project's remote.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fs,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
 use super::{Repository, Update};
-use crate::{
-    disk,
-    names::{Id, Sha},
-};
+use crate::{disk, names::Sha};
 
 impl Repository {
     /// Fetches those of `commits` that the clone lacks.
@@ -38,35 +32,25 @@ impl Repository {
         self.remote.refs(&self.dir, patterns).await
     }
 
-    /// Changes refs that belong to `run`. Those that are set are transit refs of one node.
-    pub async fn push(&self, run: &Id, updates: &[(String, Update<'_>)]) -> Result<()> {
-        if let Some(git_dir) = self.remote.path() {
-            for (name, _) in updates {
+    /// Changes refs of the remote. Those that are set are transit refs of one node.
+    pub async fn push(&self, updates: &[(String, Update<'_>)]) -> Result<()> {
+        let git_dir = self.remote.path();
+        for (name, _) in updates {
+            if let Some(git_dir) = git_dir {
                 disk::clear_stale_lock(&git_dir.join(format!("{name}.lock"))).await?;
             }
         }
-        let (mut hidden, mut work) = (Vec::new(), None);
-        // Every task of every run adds transit refs, and a push must not slow down with them.
+        let (mut hidden, mut negotiate, mut work) = (Vec::new(), true, None);
         if let [(name, Update::Set(commit)), ..] = updates
             && let Some((node, _)) = name.rsplit_once('/')
         {
-            (hidden, work) = (
-                vec!["refs/subcrew".into(), format!("!{node}")],
-                Some(commit),
-            );
+            // Every task of every run adds transit refs, and a push must not slow down with them.
+            hidden = vec!["refs/subcrew".into(), format!("!{node}")];
+            // The node's earlier work tells git enough of what the remote has.
+            negotiate = !git_dir.is_some_and(|it| it.join(node).is_dir());
+            work = Some(commit);
         }
-        let negotiate = !self.has_branch_of(run);
         (self.remote.push(&self.dir, updates, &hidden, negotiate)).await?;
         work.map_or(Ok(()), |commit| self.note_whole(commit))
-    }
-
-    /// Whether the remote is known to have the run's branch at a commit that the clone has too.
-    fn has_branch_of(&self, run: &Id) -> bool {
-        let branch = format!("refs/heads/subcrew/{run}");
-        let tip = self
-            .remote
-            .path()
-            .and_then(|it| fs::read(it.join(branch)).ok());
-        tip.is_some_and(|tip| Sha::read(&tip).is_ok_and(|tip| self.has(&tip)))
     }
 }

@@ -121,7 +121,7 @@ impl Slot {
             let Some((first, _)) = updates.first() else {
                 return Ok(None);
             };
-            repository.push(&holder.run, &updates).await?;
+            repository.push(&updates).await?;
             anyhow::Ok(Some((first.clone(), snapshot.clone())))
         };
         let (name, snapshot) = save.await.with_context(unsaved)?.unzip();

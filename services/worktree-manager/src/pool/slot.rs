@@ -238,7 +238,7 @@ impl Slot {
                 .await?;
             updates.push((format!("{name}{HAND_OFF}"), Update::Set(&note_commit)));
         }
-        repository.push(&holder.run, &updates).await?;
+        repository.push(&updates).await?;
         Ok(snapshot)
     }
 

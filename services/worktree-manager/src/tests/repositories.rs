@@ -15,6 +15,7 @@ tests![
     sha256_works,
     a_url_is_reached_with_the_users_configuration,
     history_is_not_sent_back_after_the_user_has_committed,
+    a_task_does_not_send_back_the_head_that_it_builds_on,
     little_work_is_saved_as_loose_objects_and_much_as_one_pack,
     work_is_saved_though_the_user_has_packed_the_refs,
     the_projects_own_line_ends_are_kept,
@@ -88,6 +89,19 @@ async fn history_is_not_sent_back_after_the_user_has_committed() {
     p.release(&job).await;
     // Git keeps a push of a hundred objects or more as a pack.
     assert_eq!(p.user("ls .git/objects/pack"), "");
+}
+
+async fn a_task_does_not_send_back_the_head_that_it_builds_on() {
+    let p = Project::new();
+    let much = p
+        .implement("x", "for n in $(seq 200); do echo $n > $n.txt; done")
+        .await;
+    let head = p.merge("x", &p.base, &much.commit, &[]).await.commit;
+    let little = p
+        .turn(&p.task_from("y", &head, &head, &[]), "echo y > y")
+        .await;
+    p.merge("y", &head, &little.commit, &[]).await;
+    assert_eq!(p.user("ls .git/objects/pack/*.pack | wc -l"), "1");
 }
 
 async fn little_work_is_saved_as_loose_objects_and_much_as_one_pack() {

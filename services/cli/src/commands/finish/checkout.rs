@@ -11,9 +11,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use subcrew_git::UserGit;
+
 use crate::{
     error::{Error, Result},
-    git::Git,
     project::Repository,
     terminal::{self, Page},
     view::counted,
@@ -31,8 +32,8 @@ type Paths = BTreeSet<PathBuf>;
 /// No other `finish` touches the checkout until this is dropped.
 pub struct Checkout {
     /// In the user's folder, which git then keeps even if the merge empties it.
-    here: Git,
-    top: Git,
+    here: UserGit,
+    top: UserGit,
     root: PathBuf,
     git_dir: PathBuf,
     _lock: File,
@@ -94,8 +95,7 @@ impl Checkout {
             "--no-overwrite-ignore",
             to,
         ])?;
-        let words = String::from_utf8_lossy(&merged.stderr);
-        let words = words.trim().trim_start_matches("fatal: ");
+        let words = merged.stderr.trim_start_matches("fatal: ");
         let branch = &from.branch;
         if self.top.contains(&format!("refs/heads/{branch}"), to) {
             // What filters and hooks had to say.
@@ -104,11 +104,11 @@ impl Checkout {
             }
             return Ok(());
         }
-        if merged.status.success() {
+        if merged.code() == Some(0) {
             let cause = format!("another command moved the checkout away from {branch}");
             return Err(Error::failed(cause).hint("`git reflog` shows where the merge went"));
         }
-        let gave_up = merged.status.code() == Some(FATAL);
+        let gave_up = merged.code() == Some(FATAL);
         let undone = self.undo(&from.commit, to, &changed, &absent, gave_up);
         let error = Error::failed(format!("git merge: {words}"));
         Err(match undone.and_then(|()| self.uncommitted()) {
@@ -175,7 +175,7 @@ impl Checkout {
             return Ok(());
         }
         // This writes the missing files, and fails for those that exist. The caller looks at the result.
-        self.top.as_user(&["checkout-index", "-aqu"]).map(drop)
+        Ok(self.top.as_user(&["checkout-index", "-aqu"]).map(drop)?)
     }
 
     /// The tracked files that were changed since the last commit.

@@ -2,6 +2,7 @@
 
 use std::process::{Command, Stdio};
 
+use subcrew_git::{Sha, Update};
 use subcrew_proto::RunState;
 
 use super::Finishing;
@@ -31,12 +32,10 @@ impl Finishing {
             .next(&mut self.session)
             .await?;
         let (branch, head) = (&run.branch, &self.run.head);
-        git.change(&[
-            "push",
-            "--quiet",
-            "origin",
-            &format!("{head}:{}", git.branch_ref(branch)?),
-        ])?;
+        git.push(
+            git.branch_ref(branch)?,
+            Update::FastForward(&Sha::parse(head)?),
+        )?;
         terminal::say(format!("Pushed {branch} to origin."));
 
         let title = Some(run.title.trim())

@@ -7,13 +7,13 @@ use std::{
 };
 
 use subcrew_client::order::Order;
+use subcrew_git::UserGit;
 use subcrew_proto::RunState;
 
 use crate::{
     commands::{report, run},
     error::{Error, Exit, Result},
     follow::{self, Watch},
-    git::Git,
     project::Repository,
     terminal::{self, Page, Tone},
     view,
@@ -38,7 +38,7 @@ pub struct Args {
 pub async fn write(args: Args) -> Result<Exit> {
     let (order, path) = (Order::goal(&args.goal, true)?, args.path.display());
     check_place(&args.path, args.force)?;
-    let repository = Repository::find(Git::here())?;
+    let repository = Repository::find(UserGit::here())?;
     let options = run::Args {
         config: args.config,
         ..Default::default()
