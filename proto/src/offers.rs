@@ -3,7 +3,7 @@
 //! It is here because the rules, the projection and every client read it. `apply` does too, so a row
 //! may be added, but a change to one would change what old logs mean.
 
-use crate::{AskKind, Settlement, StuckCause};
+use crate::{AskKind, AskOpened, RunStarted, Settlement, StuckCause};
 
 /// All that an ask's offers depend on.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -42,6 +42,17 @@ pub enum Effect {
     Release,
     /// The ask itself fails, so the nodes that it blocks do not start.
     FailAsk,
+}
+
+impl AskOpened {
+    pub fn offers(&self, run: &RunStarted) -> Offers {
+        Offers {
+            kind: self.kind(),
+            cause: self.cause(),
+            hand_made: self.hand_made,
+            has_goal: !run.goal.is_empty(),
+        }
+    }
 }
 
 impl Offers {

@@ -7,7 +7,7 @@ await scenario(async () => {
   subcrew("run", "plan.md", "--yes", "--detach");
   const page = await open(subcrew("board"));
   await shows(page, '[data-stage="implement"] .card', "implementer");
-  await shows(page, ".totals", "of 2,000 tasks done");
+  await shows(page, ".totals", "of 2000 tasks merged");
   const pending = page.locator('[data-stage="pending"] .card');
   assert.equal(await pending.count(), 40);
   await page.locator("button.more").click();
@@ -34,7 +34,7 @@ await scenario(async () => {
 
   // Only what changed is sent, and the rest stays.
   subcrew("skip", "1999");
-  await shows(page, ".totals", "1 of 2,000 tasks done");
+  await shows(page, ".totals", "0 of 2000 tasks merged, 1 skipped");
   await tab(page, "Board");
   await shows(page, '[data-stage="closed"] .card', /Part 1999.*skipped/);
   await press(page, "Pause");

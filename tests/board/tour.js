@@ -20,7 +20,7 @@ await scenario(async () => {
 
   await shows(page, "h2", "No runs yet");
   subcrew("run", "plan.md", "--detach");
-  await inColumn("pending", /Add the search page.*after 3, 4, 5/);
+  await inColumn("pending", /Add the search page.*waits for tasks 3, 4, 5/);
   await page.locator(".banner").click();
   await shows(page, ".ask", "Describe tags in the manual");
   await picture(page, "plan");
@@ -33,7 +33,7 @@ await scenario(async () => {
   await inColumn("implement", /Import a browser.*needs you/);
   await inColumn("spec review", /Rank search.*spec reviewer/);
   await inColumn("quality review", /Export.*quality reviewer.*fix 1/);
-  await shows(page, ".totals", "2 of 9 tasks done");
+  await shows(page, ".totals", "2 of 9 tasks merged");
   await shows(page, ".banner", "2 asks need you");
   await picture(page, "board");
 
@@ -107,7 +107,7 @@ await scenario(async () => {
   await press(page, "Resume");
   await press(page, "Answer");
 
-  await phone.getByLabel("Or say what to do instead").fill("Give the column a default.");
+  await phone.getByLabel("What should change?").fill("Give the column a default.");
   await press(phone, "Send back");
 
   await tab(page, "Board");
@@ -129,7 +129,7 @@ await scenario(async () => {
   await shows(page, ".totals .pill", "Failed");
   await picture(page, "failed");
   await press(page, "Retry");
-  await shows(page, ".totals", /Succeeded.*9 of 9 tasks done.*subcrew\/sc-/);
+  await shows(page, ".totals", /Succeeded.*9 of 9 tasks merged.*subcrew\/sc-/);
   await tab(page, "Timeline");
   await shows(page, ".row .mishap", "implementer");
   await picture(page, "timeline-end");

@@ -4,7 +4,8 @@ use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use subcrew_proto::{self as pb, AskKind, RunState, Word, event::Kind};
+use subcrew_proto::{self as pb, AskKind, MilestoneKind, Word, event::Kind};
+use subcrew_view::{self as view, milestone::Note};
 
 /// A question is cut to this many characters. `subcrew status` shows it whole.
 const LONGEST_TEXT: usize = 6000;
@@ -62,7 +63,7 @@ impl Notification {
         json!({"type": self.kind, "timestamp": timestamp, "data": self})
     }
 
-    fn new(entry: &pb::Entry, index: usize, kind: Type, title: &str, text: &str) -> Self {
+    fn new(entry: &pb::Entry, index: usize, kind: Type, note: &Note) -> Self {
         let name = format!("{}/{}/{index}", entry.project, entry.command_id);
         let run = &entry.events[index].run;
         Self {
@@ -72,8 +73,8 @@ impl Notification {
             project: entry.project.clone(),
             run: run.clone(),
             node: run.clone(),
-            title: plain(title),
-            text: plain(text),
+            title: plain(&note.title),
+            text: plain(&note.text),
             ask: None,
             state: None,
         }
@@ -101,136 +102,80 @@ pub fn shorten(pieces: impl Iterator<Item = String>, most: usize) -> String {
     text
 }
 
-/// The title and the paragraph of a progress note.
-///
-/// The rules write one on a run's root after the event that it tells of. A message that was posted
-/// by hand, under whatever name, is its command's first event; and a packet starts with a label.
-fn note(entry: &pb::Entry, index: usize) -> Option<(&str, &str)> {
-    let event = &entry.events[index];
-    let Some(Kind::MessagePosted(message)) = &event.kind else {
-        return None;
-    };
-    let label = message.body.split(':').next()?;
-    let is_packet = label.bytes().all(|byte| byte.is_ascii_uppercase());
-    let is_on_root = event.node == event.run && !event.run.is_empty();
-    let is_first = index == 0
-        || entry
-            .joined
-            .iter()
-            .any(|it| it.first_event as usize == index);
-    let is_note = !is_first && is_on_root && message.author == "subcrew" && !is_packet;
-    message.body.split_once("\n\n").filter(|_| is_note)
+fn milestone(event: &pb::Event) -> Option<&pb::Milestone> {
+    match &event.kind {
+        Some(Kind::MessagePosted(message)) => message.milestone.as_ref(),
+        _ => None,
+    }
 }
 
-/// The note that tells of the event at `index`, and its own index.
-fn note_on(entry: &pb::Entry, index: usize) -> Option<(usize, (&str, &str))> {
-    let restates = |at: &usize| {
-        matches!(
-            entry.events[*at].kind,
-            Some(Kind::MessagePosted(_) | Kind::StageEntered(_) | Kind::StatusChanged(_))
-        )
-    };
-    let mut following = (index + 1..entry.events.len()).take_while(restates);
-    following.find_map(|at| Some((at, note(entry, at)?)))
+/// Such a milestone goes into the notification of its ask or ending, so that nothing is told twice.
+fn is_told_with_its_event(milestone: &pb::Milestone) -> bool {
+    use MilestoneKind::{AskOpened, RunCancelled, RunFailed, RunSucceeded};
+    matches!(
+        milestone.kind(),
+        AskOpened | RunSucceeded | RunFailed | RunCancelled
+    )
 }
 
-/// An ask or an ending takes in its progress note, so that each thing is told once.
 pub fn of(entry: &pb::Entry) -> Vec<Notification> {
-    let (mut found, mut told) = (Vec::new(), None);
-    for (index, event) in entry.events.iter().enumerate() {
-        let mut own_note = || {
-            let (at, note) = note_on(entry, index)?;
-            told = Some(at);
-            Some(note)
-        };
-        match &event.kind {
-            Some(Kind::AskOpened(opened)) => {
-                let context = own_note().map_or("", |(_, paragraph)| paragraph);
-                found.push(ask(entry, index, opened, context));
-            }
-            Some(Kind::RunStateChanged(to)) if to.state().has_ended() => {
-                let (title, text) = own_note().unwrap_or(("The run has ended", ""));
-                found.push(Notification {
-                    state: Some(to.state().word()),
-                    ..Notification::new(entry, index, Type::Ending, title, text)
-                });
-            }
-            _ if told == Some(index) => {}
-            _ => found.extend(milestone(entry, index)),
-        }
-    }
-    found
+    let indices = 0..entry.events.len();
+    indices.filter_map(|index| of_event(entry, index)).collect()
 }
 
-/// A progress note, or a turn in a run's life that has none.
-fn milestone(entry: &pb::Entry, index: usize) -> Option<Notification> {
-    let told =
-        |title: &str, text: &str| Notification::new(entry, index, Type::Milestone, title, text);
+fn of_event(entry: &pb::Entry, index: usize) -> Option<Notification> {
     let event = &entry.events[index];
-    let run = &event.run;
+    let new = |kind, note| Notification::new(entry, index, kind, &note);
+    let own_note = || {
+        let is_own = |it: &&pb::Milestone| {
+            is_told_with_its_event(it) && it.node.as_ref().is_some_and(|node| node.id == event.node)
+        };
+        let mut later = entry.events[index..].iter().filter_map(milestone);
+        later.find(is_own).map(view::milestone::note)
+    };
+    let plain_milestone = || Some(new(Type::Milestone, view::milestone::of_event(event)?));
     Some(match event.kind.as_ref()? {
-        // A run that waits on an ask has no reason, and its ask is told.
-        Kind::RunStateChanged(to) if !to.reason.is_empty() => {
-            let (title, next) = match to.state() {
-                RunState::Paused => ("The run is paused", "resume"),
-                _ => ("The run cannot go on", "status"),
-            };
-            let text = format!("{title}: {}. Next comes `subcrew {next} {run}`.", to.reason);
+        Kind::AskOpened(opened) => {
+            let is_gate = opened.kind() == AskKind::Gate;
+            let note = view::ask::notification(&event.node, opened, own_note());
             Notification {
-                state: Some(to.state().word()),
-                ..told(title, &text)
+                node: opened.about.clone(),
+                ask: Some(Ask {
+                    id: event.node.clone(),
+                    kind: opened.kind().word(),
+                    question: plain(&opened.question),
+                    risks: opened.risks.clone(),
+                }),
+                ..new(if is_gate { Type::Gate } else { Type::Ask }, note)
             }
         }
-        Kind::RunResumed(_) => told("The run is resumed", "Its tasks can start again."),
-        Kind::ScheduleFired(fired) => {
-            let (title, effect) = match fired.run.as_str() {
-                "" => (
-                    "A scheduled run is left out",
-                    "its last run has not ended".into(),
+        Kind::RunStateChanged(to) => Notification {
+            state: Some(to.state().word()),
+            ..match to.state().has_ended() {
+                true => new(
+                    Type::Ending,
+                    own_note().unwrap_or(Note::new("The run has ended", "")),
                 ),
-                run => (
-                    "A scheduled run has started",
-                    format!("it has started the run {run}"),
-                ),
-            };
-            let text = format!("The schedule {} was due, and {effect}.", fired.name);
-            Notification {
-                run: fired.run.clone(),
-                node: fired.run.clone(),
-                ..told(title, &text)
+                false => plain_milestone()?,
             }
+        },
+        Kind::ScheduleFired(fired) => Notification {
+            run: fired.run.clone(),
+            node: fired.run.clone(),
+            ..plain_milestone()?
+        },
+        Kind::MessagePosted(_) => {
+            let milestone = milestone(event).filter(|it| !is_told_with_its_event(it))?;
+            new(Type::Milestone, view::milestone::note(milestone))
         }
-        _ => note(entry, index).map(|(title, text)| told(title, text))?,
+        _ => plain_milestone()?,
     })
-}
-
-fn ask(entry: &pb::Entry, index: usize, opened: &pb::AskOpened, context: &str) -> Notification {
-    let (kind, title) = match opened.kind() {
-        AskKind::Gate => (Type::Gate, "A gate waits for a person"),
-        AskKind::Plan => (Type::Ask, "A plan waits for approval"),
-        AskKind::Question => (Type::Ask, "A question waits for an answer"),
-        _ => (Type::Ask, "A person is needed"),
-    };
-    let id = &entry.events[index].node;
-    let context = match context {
-        "" => format!("Some work waits on the ask {id}: `subcrew status` shows how to settle it."),
-        note => note.into(),
-    };
-    let text = format!("{context}\n\n{}", opened.question);
-    Notification {
-        node: opened.about.clone(),
-        ask: Some(Ask {
-            id: id.clone(),
-            kind: opened.kind().word(),
-            question: plain(&opened.question),
-            risks: opened.risks.clone(),
-        }),
-        ..Notification::new(entry, index, kind, title, &text)
-    }
 }
 
 #[cfg(test)]
 mod tests {
+    use subcrew_proto::RunState;
+
     use super::*;
 
     fn on_root(kinds: Vec<Kind>) -> Vec<Notification> {
@@ -245,28 +190,54 @@ mod tests {
         })
     }
 
-    fn message(body: &str) -> Kind {
+    fn message(kind: Option<MilestoneKind>) -> Kind {
+        let milestone = |kind: MilestoneKind| pb::Milestone {
+            kind: kind.into(),
+            node: Some(pb::NodeLabel {
+                id: "sc-1".into(),
+                ..Default::default()
+            }),
+            ..Default::default()
+        };
         Kind::MessagePosted(pb::MessagePosted {
-            body: body.into(),
+            body: "Work has begun\n\nIn \"A\", it has.".into(),
             author: "subcrew".into(),
+            milestone: kind.map(milestone),
             ..Default::default()
         })
     }
 
     #[test]
-    fn neither_a_packet_nor_a_message_by_hand_is_a_milestone() {
-        let accepted = || Kind::PlanAccepted(Default::default());
-        let note = || message("Work has begun\n\nIn \"A\", it has.");
-        assert_eq!(on_root(vec![accepted(), note()])[0].kind, Type::Milestone);
-        assert!(on_root(vec![note()]).is_empty());
-        assert!(on_root(vec![accepted(), message("RESULT: plan\n\nwords")]).is_empty());
+    fn a_message_is_a_milestone_by_its_field_and_an_ending_is_told_once() {
+        let failed = pb::RunStateChanged {
+            state: RunState::Failed.into(),
+            ..Default::default()
+        };
+        let told = on_root(vec![
+            message(Some(MilestoneKind::WorkBegun)),
+            message(None),
+            Kind::RunStateChanged(failed),
+            message(Some(MilestoneKind::RunFailed)),
+        ]);
+        let told = Vec::from_iter(told.iter().map(|it| (it.kind, &*it.title)));
+        assert_eq!(
+            told,
+            [
+                (Type::Milestone, "Work has begun"),
+                (Type::Ending, "The run has failed")
+            ]
+        );
     }
 
     #[test]
     fn pauses_standstills_and_schedules_are_milestones() {
         let state = |state: RunState, reason: &str| {
             let (state, reason) = (state.into(), reason.into());
-            Kind::RunStateChanged(pb::RunStateChanged { state, reason })
+            Kind::RunStateChanged(pb::RunStateChanged {
+                state,
+                reason,
+                wait: None,
+            })
         };
         let fired = |run: &str| {
             Kind::ScheduleFired(pb::ScheduleFired {

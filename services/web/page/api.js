@@ -1,11 +1,20 @@
 // Calls to the gateway.
 
-/** @import {Answers, Pieces} from "./messages.js" */
+/** @import {Answers} from "./messages.js" */
 import { keepSeal, project, takeToken } from "./token.js";
 
 /** The gateway sends something every 15 seconds, so a stream that is silent for this long is lost. */
 const SILENCE_MS = 45_000;
 const LONGEST_PAUSE_MS = 3000;
+
+/**
+ * What each stream is made of. A `run` has only the tasks that changed, and `order` has the ids of all.
+ * @typedef {object} Pieces
+ * @property {Answers["WatchRun"] & {order: string[]}} WatchRun
+ * @property {Answers["ReadEvents"]} ReadJobEvents
+ * @property {Answers["ReadBlob"]} ReadBlob
+ * @property {Answers["ReadTranscript"]} ReadTranscript
+ */
 
 /** The gateway's answer to a call that it will not do. */
 export class Refusal extends Error {

@@ -1,7 +1,7 @@
 // A task's work, commit by commit: the diff with the reviewers' findings on their lines, and the replies.
 
 /** @import {File, Line} from "./diff.js" */
-/** @import {Finding, Logged, Review, Task} from "./messages.js" */
+/** @import {Finding, LoggedEvent, ReviewFinished, Node as Task} from "./messages.js" */
 import { locate, readDiff } from "./diff.js";
 import { h, redraw, remember } from "./dom.js";
 import { needText } from "./needs.js";
@@ -14,14 +14,14 @@ const LINES = 400;
 const SIGNS = { added: "+", removed: "-", same: " ", hunk: "", note: "" };
 
 /**
- * @typedef {{commit: string, round: number, diff?: string, reply: string, reviews: Review[]}} Version
+ * @typedef {{commit: string, round: number, diff?: string, reply: string, reviews: ReviewFinished[]}} Version
  * @typedef {Finding & {by: string, file?: File, line?: Line}} Remark
  */
 
 /** @type {Map<string, string>} The commit that the reader chose, by task. */
 const chosen = new Map();
 
-/** @param {Logged[]} events */
+/** @param {LoggedEvent[]} events */
 function versionsOf(events) {
   /** @type {Map<string, Version>} */
   const versions = new Map();
@@ -47,7 +47,7 @@ function versionsOf(events) {
 
 /**
  * @param {Task} task
- * @param {Logged[]} events
+ * @param {LoggedEvent[]} events
  */
 export function changes(task, events) {
   const versions = versionsOf(events);
@@ -88,13 +88,13 @@ export function changes(task, events) {
   ];
 }
 
-/** @param {Review} review */
+/** @param {ReviewFinished} review */
 function reviewer({ kind, lens }) {
   return `${word(kind)} review${word(lens) && ` (${word(lens)})`}`;
 }
 
 /**
- * @param {Review} review
+ * @param {ReviewFinished} review
  * @param {boolean} open
  */
 function verdict(review, open) {
@@ -116,7 +116,7 @@ function verdict(review, open) {
 /**
  * @param {string} commit
  * @param {string} text
- * @param {Review[]} reviews
+ * @param {ReviewFinished[]} reviews
  */
 function files(commit, text, reviews) {
   const { all, remarks } = remember("diff", [commit, text, reviews.length], () => {

@@ -1,6 +1,6 @@
 // Each run of the project's check on a node's work, newest first.
 
-/** @import {Check, Logged} from "./messages.js" */
+/** @import {CheckResult, LoggedEvent} from "./messages.js" */
 import { h, redraw } from "./dom.js";
 import { needText } from "./needs.js";
 import { empty, output, whenLoaded } from "./parts.js";
@@ -10,8 +10,8 @@ import { clock, duration, short } from "./words.js";
 const opened = new Map();
 
 /**
- * @param {Logged} logged
- * @returns {{title: string, check?: Check, note?: string, failed?: boolean} | undefined}
+ * @param {LoggedEvent} logged
+ * @returns {{title: string, check?: CheckResult, note?: string, failed?: boolean} | undefined}
  */
 function describe({ event }) {
   const { check_finished: finished, check_repeated: repeated, merge_failed: failed, merge_accepted: merged } = event;
@@ -30,7 +30,7 @@ function describe({ event }) {
   return merged && { title: `Merge ${short(merged.commit)}`, check: merged.check, note };
 }
 
-/** @param {Logged[]} events */
+/** @param {LoggedEvent[]} events */
 export function checks(events) {
   const all = events.toReversed().flatMap((logged) => {
     const described = describe(logged);

@@ -1,6 +1,6 @@
 // A node's topic in the forum.
 
-/** @import {Message, Task} from "./messages.js" */
+/** @import {ForumMessage, Node as Task} from "./messages.js" */
 import { act } from "./actions.js";
 import { call } from "./api.js";
 import { h, redraw } from "./dom.js";
@@ -20,11 +20,11 @@ export function forum(task, version) {
   const topic = `issue:${task.id}`;
   // One more than is shown tells whether there are earlier ones.
   const limit = portion(topic, Infinity, MESSAGES).count + 1;
-  /** @type {import("./needs.js").Needed<Message[]>} */
+  /** @type {import("./needs.js").Needed<ForumMessage[]>} */
   const messages = need(topic, `${version} ${limit}`, async (give) => {
     give((await call("ListMessages", { project, topic, limit })).messages);
   });
-  const list = (/** @type {Message[]} */ all) => {
+  const list = (/** @type {ForumMessage[]} */ all) => {
     const { count, button } = portion(topic, all.length, MESSAGES);
     const earlier = button && { ...button, children: ["Show earlier messages"] };
     return count > 0 ? [earlier, all.slice(-count).map(message)] : empty("No messages yet");
@@ -49,7 +49,7 @@ export function forum(task, version) {
   ];
 }
 
-/** @param {Message} message */
+/** @param {ForumMessage} message */
 function message({ author, body, created_ms }) {
   return h(
     "article.panel",

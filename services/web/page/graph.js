@@ -1,13 +1,13 @@
 // What waits for what, and the chain that decides when the run can end.
 
 /** @import {Live} from "./live.js" */
-/** @import {Task} from "./messages.js" */
+/** @import {Node as Task} from "./messages.js" */
 import { h, redraw, remember } from "./dom.js";
 import { HEIGHT, WIDTH, layOut, longestChain, reduce } from "./layout.js";
 import { drafts } from "./parts.js";
 import { link, place } from "./place.js";
-import { isClosed, name, stage, status, tone } from "./standing.js";
-import { counted, handle, word } from "./words.js";
+import { isClosed, name, status, tone } from "./standing.js";
+import { counted } from "./words.js";
 
 /** How many of the critical path's tasks are named above the graph. */
 const NAMED = 12;
@@ -55,7 +55,7 @@ export function graph(matches, live) {
           style: `left: ${x}px; top: ${y}px; width: ${WIDTH}px; height: ${HEIGHT}px`,
         },
         h("span.title", {}, name(task)),
-        status(task, task.activity === "ACTIVITY_ASKING" ? "needs you" : stage(task)),
+        status(task, (task.activity === "ACTIVITY_ASKING" && task.view.wait) || task.view.state),
       ),
     );
   };
@@ -112,20 +112,16 @@ function blockersOf(tasks) {
   const blockers = tasks.map((task) => task.blocked_by.flatMap((id) => indices.get(id) ?? []));
   const all = [...tasks.keys()];
   tasks.forEach((whole, index) => {
-    const isDivided = whole.key !== "" && whole.outcome === "OUTCOME_EXPANDED";
-    const parts = isDivided
-      ? all.filter((part) => tasks[part].key.startsWith(`${whole.key}.`) && !blockers[part].includes(index))
-      : blockers[index].filter((blocker) => word(tasks[blocker].lens));
-    const isPart = (/** @type {number} */ node) => parts.includes(node);
-    const isJoin = (/** @type {number} */ node) =>
-      !tasks[node].key && blockers[node].some(isPart) && blockers[node].every(isPart);
-    const joins = isDivided ? all.filter(isJoin) : [];
-    const before = blockers[index].filter((blocker) => !isPart(blocker));
+    const parts =
+      whole.outcome === "OUTCOME_EXPANDED"
+        ? all.filter((part) => tasks[part].parent === whole.id && !blockers[part].includes(index))
+        : blockers[index].filter((blocker) => tasks[blocker].lens !== "LENS_UNSPECIFIED");
+    const before = blockers[index].filter((blocker) => !parts.includes(blocker));
     for (const part of parts) {
       // A task that was added later, such as a fix, did not come before it.
       blockers[part] = [...new Set([...blockers[part], ...before.filter((blocker) => blocker < part)])];
     }
-    blockers[index] = [...before, ...parts, ...joins];
+    blockers[index] = [...before, ...parts];
   });
   return blockers;
 }
@@ -135,7 +131,7 @@ function caption(chain) {
   const left = chain.filter((task) => !isClosed(task));
   const named = (left.length > 0 ? left : chain).slice(0, NAMED);
   const step = (/** @type {Task} */ task) =>
-    h("a", { key: task.id, href: link({ task: task.id }) }, task.key ? handle(task) : task.title);
+    h("a", { key: task.id, href: link({ task: task.id }) }, task.key || task.title);
   return h(
     "p.caption",
     {},

@@ -6,11 +6,9 @@ import { button } from "./actions.js";
 import { h, redraw } from "./dom.js";
 import { drafts } from "./parts.js";
 import { VIEWS, go, link, place } from "./place.js";
-import { hasFailed, isClosed, tone } from "./standing.js";
-import { capital, counted, duration, spending, word } from "./words.js";
+import { tone } from "./standing.js";
+import { capital, duration, spending, word } from "./words.js";
 
-/** @type {Record<string, string>} */
-const TONES = { running: "busy working", waiting: "warn", paused: "warn", succeeded: "good", failed: "bad" };
 const THEMES = ["auto", "light", "dark"];
 
 /** @param {Run} run */
@@ -65,26 +63,15 @@ function themeButton() {
 /** @param {Run} run */
 function totals(run) {
   const state = word(run.state);
-  // As on the command line, the steps that subcrew adds to a plan are not counted.
-  const keyed = run.tasks.some((task) => task.key);
-  const planned = run.tasks.filter(
-    (task) => task.outcome !== "OUTCOME_EXPANDED" && (keyed ? task.key : !task.tags.includes("kind:synth")),
-  );
-  const failed = planned.filter(hasFailed).length;
-  const done = planned.filter(isClosed).length - failed;
+  const planned = run.tasks.filter((task) => task.view.counted);
   const share = (/** @type {string} */ shade) =>
     h("i", { class: shade, style: `flex-grow: ${planned.filter((task) => tone(task) === shade).length}` });
   const until = state === "running" ? Date.now() : Number(run.since_ms);
-  const facts = [
-    planned.length > 0 && `${done.toLocaleString("en")} of ${counted(planned.length, "task")} done`,
-    failed > 0 && `${failed} failed`,
-    duration(until - Number(run.started_ms)),
-    spending(run.usage),
-  ];
+  const facts = [planned.length > 0 && run.view.tally, duration(until - Number(run.started_ms)), spending(run.usage)];
   return h(
     "div.totals",
     {},
-    h("span.status.pill", { class: TONES[state] ?? "idle" }, capital(state)),
+    h("span.status.pill", { class: word(run.view.tone) + (state === "running" ? " working" : "") }, capital(state)),
     h("span.progress", { "aria-hidden": "true" }, ["good", "bad", "warn", "busy", "idle"].map(share)),
     facts.map((fact) => fact && h("span", {}, fact)),
     run.branch && h("code", { title: "The run's branch" }, run.branch),

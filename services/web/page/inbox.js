@@ -1,59 +1,24 @@
 // The asks that wait for a person, each with the ways to settle it, and the tasks that have failed.
 
 /** @import {Live} from "./live.js" */
-/** @import {Ask, Run, Task} from "./messages.js" */
+/** @import {Ask, Choice, Run, Node as Task} from "./messages.js" */
 import { act, button } from "./actions.js";
 import { h } from "./dom.js";
 import { drafts, empty, portion, textField } from "./parts.js";
 import { link } from "./place.js";
-import { hasFailed, isClosed, name } from "./standing.js";
+import { hasFailed, name } from "./standing.js";
 import { capital, word } from "./words.js";
 
 const ASKS = 20;
-
-/**
- * The labels of the ways to settle an ask. With `denyWith`, a denial takes the text to the implementer.
- * @typedef {{approve?: string, answer?: string, denyWith?: string, hint?: string, denial: string}} Ways
- */
-
-/**
- * @param {Ask} ask
- * @param {Run} run
- * @returns {Ways}
- */
-function ways(ask, run) {
-  const fails = ask.node === run.id ? "The run fails." : "The task fails, and those that wait for it cannot start.";
-  const cancels = "The run is cancelled.";
-  switch (word(ask.kind)) {
-    case "plan": {
-      const approve = ask.risks.length > 0 ? "Approve, with its risks" : "Approve and start";
-      return { approve, denial: cancels, ...(run.goal && { answer: "Plan again", hint: "What should change?" }) };
-    }
-    case "question":
-      return { answer: "Answer", hint: "Your answer", denial: fails };
-    case "gate":
-      return { approve: "Approve", denyWith: "Send back", hint: "Or say what to do instead", denial: fails };
-    case "budget":
-      return { approve: "Approve as much again", denial: cancels };
-    default:
-      return {
-        approve: "One more round",
-        answer: "Give this ruling",
-        hint: "A ruling, if it needs one",
-        denial: fails,
-      };
-  }
-}
 
 /**
  * @param {Run} run
  * @param {Live} live
  */
 export function inbox(run, live) {
-  // Once a run has failed, trying again is what is left to do. After other ends, nothing is.
-  const failed = run.state === "RUN_STATE_CANCELLED" ? [] : run.tasks.filter(hasFailed);
+  const failed = run.tasks.filter((task) => hasFailed(task) && task.view.can_retry);
   const all = [
-    ...run.asks.map((ask) => () => askCard(ask, run, live.tasks.get(ask.node))),
+    ...run.asks.map((ask) => () => askCard(ask, live.tasks.get(ask.node))),
     ...failed.map((task) => () => failure(task)),
   ];
   if (all.length === 0) {
@@ -70,22 +35,30 @@ export function inbox(run, live) {
 
 /**
  * @param {Ask} ask
- * @param {Run} run
  * @param {Task} [task] The one that waits, if it is to be named.
  */
-export function askCard(ask, run, task) {
-  const { approve, answer, denyWith, hint, denial } = ways(ask, run);
+export function askCard(ask, task) {
   const text = drafts.get(ask.id)?.trim() ?? "";
-  /** @type {(label: string, how: string, text: string, done: string) => import("./actions.js").Action} */
-  const settle = (label, how, text, done) => {
-    return { label, call: "SettleAsk", request: { ask: ask.id, settlement: `SETTLEMENT_${how}`, text }, done };
+  const withText = ask.view.choices.find((choice) => choice.text_prompt);
+  /** @type {(choice: Choice, text: string) => import("./actions.js").Action} */
+  const settle = ({ label, settlement }, text) => {
+    return { label, call: "SettleAsk", request: { ask: ask.id, settlement, text }, done: "The ask is settled." };
   };
-  const reply = answer
-    ? settle(answer, "ANSWER", text, "Answered.")
-    : settle(denyWith ?? "", "DENY", text, "Sent back.");
   const onsubmit = (/** @type {Event} */ event) => {
     event.preventDefault();
-    void act(reply);
+    void (withText && act(settle(withText, text)));
+  };
+  const offer = (/** @type {Choice} */ choice) => {
+    if (choice === withText) {
+      return h("button", { type: "submit", class: text && "primary", disabled: !text }, choice.label);
+    }
+    if (choice.settlement !== "SETTLEMENT_DENY") {
+      // Approving would drop what was typed, so it stands back once there is a text.
+      return button(settle(choice, ""), text ? "" : "primary");
+    }
+    // What was typed goes along as the reason, unless that would make it another choice.
+    const reason = withText?.settlement === choice.settlement ? "" : text;
+    return button({ ...settle(choice, reason), warning: `${capital(choice.effect)}.` }, "danger");
   };
   const kind = capital(word(ask.kind));
   return h(
@@ -103,15 +76,8 @@ export function askCard(ask, run, task) {
     h(
       "form",
       { onsubmit },
-      hint && textField(ask.id, { placeholder: hint, "aria-label": hint }),
-      h(
-        "div.buttons",
-        {},
-        // Approving would drop what was typed, so it stands back once there is a text.
-        approve && button(settle(approve, "APPROVE", "", "Approved."), text ? "" : "primary"),
-        hint && h("button", { type: "submit", class: text && "primary", disabled: !text }, reply.label),
-        button({ ...settle("Deny", "DENY", denyWith ? "" : text, "Denied."), warning: denial }, "danger"),
-      ),
+      withText && textField(ask.id, { placeholder: withText.text_prompt, "aria-label": withText.text_prompt }),
+      h("div.buttons", {}, ask.view.choices.map(offer)),
     ),
   );
 }
@@ -135,18 +101,14 @@ function failure(task) {
 /**
  * Retrying and skipping, where they may apply. The schedulers have the last word.
  * @param {Task} task
- * @param {Ask} [ask] Its open ask.
  */
-export function remedies(task, ask) {
+export function remedies(task) {
   const request = { node: task.id };
-  const isStalled = task.activity === "ACTIVITY_BACKING_OFF" || ask?.kind === "ASK_KIND_STUCK";
   const warning = "The task is left out, and those that wait for it go on without it.";
   return h(
     "div.buttons",
     {},
-    (hasFailed(task) || isStalled) &&
-      button({ label: "Retry", call: "RetryNode", request, done: "Retrying." }, "primary"),
-    (hasFailed(task) || !isClosed(task)) &&
-      button({ label: "Skip", call: "SkipNode", request, done: "Skipped.", warning }),
+    task.view.can_retry && button({ label: "Retry", call: "RetryNode", request, done: "Retrying." }, "primary"),
+    task.view.can_skip && button({ label: "Skip", call: "SkipNode", request, done: "Skipped.", warning }),
   );
 }

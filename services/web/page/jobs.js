@@ -1,6 +1,6 @@
 // Who worked on which node, and when.
 
-/** @import {Logged} from "./messages.js" */
+/** @import {LoggedEvent} from "./messages.js" */
 import { word } from "./words.js";
 
 /**
@@ -21,7 +21,7 @@ export class Jobs {
   /** @type {Map<number, string>} */
   #kinds = new Map();
 
-  /** @param {Logged} logged */
+  /** @param {LoggedEvent} logged */
   note({ seq, time_ms, event }) {
     if (Number(seq) <= this.seq) {
       return;

@@ -1,17 +1,13 @@
 // The tasks in a column for each stage.
 
 /** @import {Live} from "./live.js" */
-/** @import {Task} from "./messages.js" */
+/** @import {Node as Task} from "./messages.js" */
 import { h } from "./dom.js";
 import { portion } from "./parts.js";
 import { link } from "./place.js";
-import { doing, facts, hasFailed, name, status, tone } from "./standing.js";
-import { capital, word } from "./words.js";
+import { doing, facts, hasFailed, isClosed, name, status, tone } from "./standing.js";
+import { capital } from "./words.js";
 
-/** The way of a task that changes code. */
-export const WAY = ["pending", "implement", "check", "spec review", "quality review", "gate", "merge", "closed"];
-/** These have a column only while a task is in them. */
-const BEFORE_CODE = ["research", "synthesis"];
 const CARDS = 40;
 
 /**
@@ -19,15 +15,11 @@ const CARDS = 40;
  * @param {Live} live
  */
 export function kanban(tasks, live) {
-  const byStage = Map.groupBy(tasks, (task) => word(task.stage));
-  const others = [...byStage.keys()].filter((stage) => !WAY.includes(stage));
-  const early = others.filter((stage) => BEFORE_CODE.includes(stage));
-  const late = others.filter((stage) => !early.includes(stage));
-  const stages = ["pending", ...early, ...WAY.slice(1, -1), ...late, "closed"];
+  const byStage = Map.groupBy(tasks, (task) => task.view.stage);
   return h(
     "div.kanban",
     { key: "kanban" },
-    stages.map((stage) => column(stage, byStage.get(stage) ?? [], live)),
+    live.run?.view.columns.map((stage) => column(stage, byStage.get(stage) ?? [], live)),
   );
 }
 
@@ -39,7 +31,7 @@ export function kanban(tasks, live) {
 function column(stage, tasks, live) {
   // Of a long column only the top is drawn, so that is where the news belongs.
   const urgent = (/** @type {Task} */ task) => Number(hasFailed(task) || tone(task) === "warn");
-  const latest = (/** @type {Task} */ task) => (stage === "closed" ? Number(task.since_ms) : 0);
+  const latest = (/** @type {Task} */ task) => (isClosed(task) ? Number(task.since_ms) : 0);
   const sorted = tasks.toSorted((a, b) => urgent(b) - urgent(a) || latest(b) - latest(a));
   const { count, button } = portion(`column ${stage}`, tasks.length, CARDS);
   return h(

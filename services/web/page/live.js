@@ -1,6 +1,7 @@
 // The run on the screen, kept current through lost connections.
 
-/** @import {Logged, Pieces, Run, Task} from "./messages.js" */
+/** @import {Pieces} from "./api.js" */
+/** @import {LoggedEvent, Run, Node as Task} from "./messages.js" */
 import { Refusal, persist, stream } from "./api.js";
 import { redraw } from "./dom.js";
 import { Jobs } from "./jobs.js";
@@ -85,7 +86,7 @@ export class Live {
     }
   }
 
-  /** @param {Logged[]} events */
+  /** @param {LoggedEvent[]} events */
   #note(events) {
     for (const logged of events) {
       this.#lastEvents.set(logged.event.node, logged.seq);

@@ -1,6 +1,6 @@
 // The web board: one run of a project, live. It holds no rule, and shows what the gateway says.
 
-/** @import {RunSummary, Run, Task} from "./messages.js" */
+/** @import {RunSummary, Run, Node as Task} from "./messages.js" */
 import { notice } from "./actions.js";
 import { call } from "./api.js";
 import { drawWith, h, redraw, render } from "./dom.js";
@@ -13,7 +13,6 @@ import { Live } from "./live.js";
 import { need, releaseUnneeded } from "./needs.js";
 import { drafts, empty } from "./parts.js";
 import { link, place } from "./place.js";
-import { stage } from "./standing.js";
 import { taskPage } from "./task.js";
 import { timeline } from "./timeline.js";
 import { project } from "./token.js";
@@ -52,7 +51,7 @@ function watch(runs) {
 /** @param {Task} task */
 function matches(task) {
   const words = (drafts.get("filter") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-  const text = words.length > 0 ? [task.key, task.title, stage(task), ...task.files].join(" ").toLowerCase() : "";
+  const text = words.length > 0 ? [task.key, task.title, task.view.state, ...task.files].join(" ").toLowerCase() : "";
   // The middle of an id holds a number or a word only by chance.
   return words.every((word) => text.includes(word) || task.id.startsWith(word));
 }

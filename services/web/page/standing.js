@@ -1,11 +1,9 @@
-// How a task stands, in a word and a colour that every view shares.
+// Draws a task's state. The gateway has chosen the words and the tone, in `task.view`.
 
 /** @import {Live} from "./live.js" */
-/** @import {Task} from "./messages.js" */
+/** @import {Node as Task} from "./messages.js" */
 import { h } from "./dom.js";
-import { duration, handle, some, spending, word } from "./words.js";
-
-/** @typedef {"idle" | "busy" | "good" | "warn" | "bad"} Tone */
+import { duration, spending, word } from "./words.js";
 
 /** @param {Task} task */
 export function isClosed(task) {
@@ -14,29 +12,12 @@ export function isClosed(task) {
 
 /** @param {Task} task */
 export function hasFailed(task) {
-  return task.outcome === "OUTCOME_FAILURE" || task.outcome === "OUTCOME_NEEDS_WORK";
+  return task.view.tone === "TONE_BAD";
 }
 
-/**
- * @param {Task} task
- * @returns {Tone}
- */
+/** @param {Task} task */
 export function tone(task) {
-  if (isClosed(task)) {
-    return task.outcome === "OUTCOME_SUCCESS" ? "good" : hasFailed(task) ? "bad" : "idle";
-  }
-  if (task.activity === "ACTIVITY_ASKING" || task.activity === "ACTIVITY_BACKING_OFF") {
-    return "warn";
-  }
-  return task.stage === "STAGE_PENDING" ? "idle" : "busy";
-}
-
-/**
- * Its stage, or its outcome once it has one.
- * @param {Task} task
- */
-export function stage(task) {
-  return task.no_change ? "no change" : word(task.outcome) || word(task.stage);
+  return word(task.view.tone);
 }
 
 /**
@@ -46,25 +27,11 @@ export function stage(task) {
  */
 export function doing(task, live) {
   const lease = live.jobs.current(task.id);
-  switch (isClosed(task) ? "" : task.activity) {
-    case "":
-      return stage(task);
-    case "ACTIVITY_WORKING":
-      return lease ? `${lease.who}${lease.host === "local" ? "" : ` on ${lease.host}`}` : "working";
-    case "ACTIVITY_QUEUED":
-      return "queued";
-    case "ACTIVITY_HELD_UP":
-      return task.detail;
-    case "ACTIVITY_ASKING":
-      return "needs you";
-    case "ACTIVITY_BACKING_OFF":
-      return `retry in ${duration(Number(task.retry_at_ms) - Date.now())}`;
-    default: {
-      const blockers = task.blocked_by.flatMap((id) => live.tasks.get(id) ?? []);
-      const open = blockers.filter((blocker) => !isClosed(blocker) || hasFailed(blocker));
-      return open.length > 0 ? `after ${some(open.map(handle))}` : "in line";
-    }
+  if (task.activity === "ACTIVITY_WORKING" && lease) {
+    return lease.host === "local" ? lease.who : `${lease.who} on ${lease.host}`;
   }
+  const countdown = task.activity === "ACTIVITY_BACKING_OFF" && duration(Number(task.retry_at_ms) - Date.now());
+  return (task.view.wait ?? task.view.state) + (countdown ? ` in ${countdown}` : "");
 }
 
 /**
@@ -73,7 +40,7 @@ export function doing(task, live) {
  */
 export function status(task, text) {
   const working = task.activity === "ACTIVITY_WORKING" && " working";
-  return h("span.status", { class: tone(task) + (working || "") }, h("span", { title: text }, text));
+  return h("span.status", { class: tone(task) + (working || "") }, h("span", { title: task.view.why ?? text }, text));
 }
 
 /**
@@ -86,7 +53,8 @@ export function facts(task, live) {
   const cost = spending(task.usage);
   return [
     task.rounds > 0 && h("span.fixes", {}, `fix ${task.rounds}`),
-    time > 0 && h("span", { title: "Time worked on" }, duration(time)),
+    time > 0 &&
+      h("span", { title: `Time worked on, after ${duration(Number(task.queued_ms))} in queues` }, duration(time)),
     cost && h("span", {}, cost),
   ];
 }

@@ -2,14 +2,13 @@
 
 /** @import {Children} from "./dom.js" */
 /** @import {Live} from "./live.js" */
-/** @import {Answers, Logged, Run, Task} from "./messages.js" */
+/** @import {Answers, LoggedEvent, Run, Node as Task} from "./messages.js" */
 import { call } from "./api.js";
 import { changes } from "./changes.js";
 import { checks } from "./checks.js";
 import { h } from "./dom.js";
 import { forum } from "./forum.js";
 import { askCard, remedies } from "./inbox.js";
-import { WAY } from "./kanban.js";
 import { need, needText } from "./needs.js";
 import { empty, portion, whenLoaded } from "./parts.js";
 import { link, place } from "./place.js";
@@ -40,7 +39,7 @@ export function taskPage(run, live) {
 
 /**
  * @param {Task} task
- * @param {Logged[]} events
+ * @param {LoggedEvent[]} events
  * @param {Run} run
  * @param {Live} live
  */
@@ -61,8 +60,8 @@ function page(task, events, run, live) {
   const tab = (/** @type {string} */ tab) =>
     h("a", { href: link({ task: task.id, tab }), "aria-current": tab === chosen && "page" }, capital(tab));
   return [
-    !isRoot && heading(task, live, run.state !== "RUN_STATE_CANCELLED" && remedies(task, asks[0])),
-    asks.map((ask) => askCard(ask, run)),
+    !isRoot && heading(task, run, live),
+    asks.map((ask) => askCard(ask)),
     h("nav.tabs", { "aria-label": "Parts of the task" }, Object.keys(tabs).map(tab)),
     h("section.part", { key: chosen, "aria-label": capital(chosen) }, tabs[chosen]()),
   ];
@@ -70,21 +69,20 @@ function page(task, events, run, live) {
 
 /**
  * @param {Task} task
+ * @param {Run} run
  * @param {Live} live
- * @param {Children} buttons
  */
-function heading(task, live, buttons) {
+function heading(task, run, live) {
   const blockers = task.blocked_by.flatMap((id) => live.tasks.get(id) ?? []);
   const dependents = [...live.tasks.values()].filter((other) => other.blocked_by.includes(task.id));
-  const now = doing(task, live);
   return h(
     "header.heading",
     {},
     h("a.back", { href: link({}) }, capital(place.view)),
-    h("div.summary", {}, h("h2", { tabindex: -1 }, name(task)), buttons),
-    h("div.totals", {}, status(task, now), facts(task, live), h("code", {}, task.id)),
-    way(task),
-    task.detail && task.detail !== now && h("pre.detail", { class: tone(task) }, task.detail),
+    h("div.summary", {}, h("h2", { tabindex: -1 }, name(task)), remedies(task)),
+    h("div.totals", {}, status(task, doing(task, live)), facts(task, live), h("code", {}, task.id)),
+    way(task, run.view.code_stages),
+    task.detail && h("pre.detail", { class: tone(task) }, task.detail),
     neighbours("After", blockers),
     neighbours("Before", dependents),
   );
@@ -93,15 +91,15 @@ function heading(task, live, buttons) {
 /**
  * How far a task that changes code has come.
  * @param {Task} task
+ * @param {string[]} stages
  */
-function way(task) {
-  const reached = WAY.indexOf(word(task.stage));
+function way(task, stages) {
+  const reached = task.outcome === "OUTCOME_SUCCESS" ? stages.length : stages.indexOf(task.view.stage);
   const step = (/** @type {string} */ stage, /** @type {number} */ index) => {
-    const [isPast, isHere] = [index + 1 < reached, index + 1 === reached];
+    const [isPast, isHere] = [index < reached, index === reached];
     return h("li", { class: isHere ? tone(task) : isPast && "good", "aria-current": isHere && "step" }, capital(stage));
   };
-  const isOnItsWay = reached > 0 && (!isClosed(task) || task.outcome === "OUTCOME_SUCCESS");
-  return isOnItsWay && task.tags.includes("flow:code") && h("ol.way", {}, WAY.slice(1, -1).map(step));
+  return reached >= 0 && task.flow === "FLOW_CODE" && h("ol.way", {}, stages.map(step));
 }
 
 /**
@@ -117,7 +115,7 @@ function neighbours(label, tasks) {
 
 /**
  * @param {Task} task
- * @param {Logged[]} events
+ * @param {LoggedEvent[]} events
  */
 function brief(task, events) {
   const created = events.find(({ event }) => event.node_created)?.event.node_created;

@@ -2,7 +2,7 @@
 
 /** @import {Lease} from "./jobs.js" */
 /** @import {Live} from "./live.js" */
-/** @import {Task} from "./messages.js" */
+/** @import {Node as Task} from "./messages.js" */
 import { h } from "./dom.js";
 import { empty, portion } from "./parts.js";
 import { link } from "./place.js";

@@ -1,6 +1,6 @@
 // What a node's agents say and do, turn by turn, as it happens.
 
-/** @import {Task} from "./messages.js" */
+/** @import {Node as Task} from "./messages.js" */
 import { bytes, stream } from "./api.js";
 import { h } from "./dom.js";
 import { need } from "./needs.js";

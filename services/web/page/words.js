@@ -1,6 +1,6 @@
 // Numbers, times and names, as the command line words them too.
 
-/** @import {Task, Usage} from "./messages.js" */
+/** @import {Usage} from "./messages.js" */
 
 /**
  * An enum's value in words: "spec review" for STAGE_SPEC_REVIEW, and nothing if it is unspecified.
@@ -65,20 +65,4 @@ export function spending(usage) {
   }
   const tokens = usage ? Number(usage.input_tokens) + Number(usage.cached_tokens) + Number(usage.output_tokens) : 0;
   return tokens > 0 ? `${tokens.toLocaleString("en", { notation: "compact" })} tokens` : "";
-}
-
-/**
- * What commands accept for a node.
- * @param {Task} task
- */
-export function handle(task) {
-  return task.key || task.id;
-}
-
-/**
- * The first few names, and how many more there are.
- * @param {string[]} names
- */
-export function some(names) {
-  return names.length > 3 ? `${names.slice(0, 2).join(", ")} +${names.length - 2}` : names.join(", ");
 }

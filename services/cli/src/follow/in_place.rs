@@ -1,9 +1,6 @@
 //! An ask, put to the person at the terminal. The run goes on meanwhile.
 
-use subcrew_proto::{
-    self as pb, AskKind,
-    Settlement::{self, Answer, Approve, Deny},
-};
+use subcrew_proto::{self as pb, AskKind, Settlement};
 
 use super::{Watch, settle};
 use crate::{
@@ -12,56 +9,6 @@ use crate::{
     terminal::{self, Page},
     view,
 };
-
-/// A way to settle an ask, picked by its word or that word's first letter.
-struct Choice {
-    word: &'static str,
-    how: Settlement,
-    /// What to ask for next, if it takes a text.
-    text: Option<&'static str>,
-}
-
-fn choices(run: &pb::Run, ask: &pb::Ask) -> (&'static str, Vec<Choice>) {
-    let plain = |word, how| Choice {
-        word,
-        how,
-        text: None,
-    };
-    let worded = |word, how, text| Choice {
-        word,
-        how,
-        text: Some(text),
-    };
-    let (yes, no) = (plain("yes", Approve), plain("no", Deny));
-    let change = "What should change?";
-    match ask.kind() {
-        AskKind::Plan if run.goal.is_empty() => ("Start this plan?", vec![yes, no]),
-        AskKind::Plan => (
-            "Start this plan?",
-            vec![yes, no, worded("feedback", Answer, change)],
-        ),
-        AskKind::Question => (
-            "Answer it, or fail the task?",
-            vec![
-                worded("answer", Answer, "Your answer:"),
-                plain("fail", Deny),
-            ],
-        ),
-        AskKind::Gate => (
-            "Lift the gate?",
-            vec![yes, worded("change", Deny, change), plain("fail", Deny)],
-        ),
-        AskKind::Stuck | AskKind::Unspecified => (
-            "One more round?",
-            vec![
-                yes,
-                worded("ruling", Answer, "Your ruling:"),
-                plain("fail", Deny),
-            ],
-        ),
-        AskKind::Budget => ("Spend as much again?", vec![yes, plain("cancel", Deny)]),
-    }
-}
 
 /// Returns once it is settled, here or elsewhere, or left for later.
 pub async fn ask(session: &mut Session, run: &pb::Run, ask: &pb::Ask) -> Result<()> {
@@ -82,7 +29,7 @@ pub async fn ask(session: &mut Session, run: &pb::Run, ask: &pb::Ask) -> Result<
         _ => terminal::forget_typed(),
     }
     let chosen = tokio::select! {
-        chosen = choose(run, ask) => chosen,
+        chosen = choose(ask) => chosen,
         closed = until_closed(session, run, ask) => {
             terminal::forget_typed();
             terminal::say("\nIt was settled elsewhere.");
@@ -95,34 +42,28 @@ pub async fn ask(session: &mut Session, run: &pb::Run, ask: &pb::Ask) -> Result<
     }
 }
 
-async fn choose(run: &pb::Run, ask: &pb::Ask) -> Option<(Settlement, String)> {
-    let (question, choices) = choices(run, ask);
-    let words = choices
-        .iter()
-        .map(|choice| format!("[{}]{}", &choice.word[..1], &choice.word[1..]));
-    let prompt = format!(
-        "{question} {}, or [l]ater:",
-        words.collect::<Vec<_>>().join(", ")
-    );
+/// A choice is picked by its word, or by that word's first letter.
+async fn choose(ask: &pb::Ask) -> Option<(Settlement, String)> {
+    let pb::AskView { prompt, choices } = ask.view.as_ref()?;
+    let words = choices.iter().filter_map(|it| it.word.split_at_checked(1));
+    let words = Vec::from_iter(words.map(|(first, rest)| format!("[{first}]{rest}")));
+    let prompt = format!("{prompt} {}, or [l]ater:", words.join(", "));
     loop {
         let typed = terminal::ask(&prompt).await?.to_lowercase();
-        let means = |word: &str| typed == word || typed == word[..1];
+        let means = |word: &str| typed == word || word.get(..1) == Some(&typed);
         if means("later") {
             return None;
         }
-        match choices.iter().find(|choice| means(choice.word)) {
-            Some(&Choice {
-                how, text: None, ..
-            }) => return Some((how, String::new())),
-            Some(&Choice {
-                how,
-                text: Some(question),
-                ..
-            }) => match terminal::ask_text(question).await? {
-                text if text.is_empty() => {}
-                text => return Some((how, text)),
-            },
-            None => {}
+        let Some(choice) = choices.iter().find(|choice| means(&choice.word)) else {
+            continue;
+        };
+        let Some(question) = &choice.text_prompt else {
+            return Some((choice.settlement(), String::new()));
+        };
+        let colon = if question.ends_with('?') { "" } else { ":" };
+        let text = terminal::ask_text(&format!("{question}{colon}")).await?;
+        if !text.is_empty() {
+            return Some((choice.settlement(), text));
         }
     }
 }

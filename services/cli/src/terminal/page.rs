@@ -1,6 +1,7 @@
 //! Text for people. Whatever goes into a page is made harmless, so no caller has to remember to.
 
 use console::{Style, measure_text_width, truncate_str};
+use subcrew_proto as pb;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
@@ -11,6 +12,19 @@ pub enum Tone {
     Warning,
     Bad,
     Command,
+}
+
+impl From<pb::Tone> for Tone {
+    fn from(tone: pb::Tone) -> Self {
+        match tone {
+            pb::Tone::Unspecified => Self::Plain,
+            pb::Tone::Idle => Self::Faint,
+            pb::Tone::Busy => Self::Command,
+            pb::Tone::Good => Self::Good,
+            pb::Tone::Warn => Self::Warning,
+            pb::Tone::Bad => Self::Bad,
+        }
+    }
 }
 
 impl Tone {

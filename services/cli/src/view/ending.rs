@@ -1,11 +1,14 @@
 //! What became of a run, and what to do next.
 
-use subcrew_proto::{self as pb, Disposal, Outcome, RunState, Word};
+use subcrew_proto::{self as pb, Disposal, RunState};
+use subcrew_view::{
+    node::{handle, has_failed},
+    run::totals,
+};
 
 use super::{
     ask::{ask, commands},
-    has_only_planned,
-    words::{handle, short, totals},
+    has_only_planned, short,
 };
 use crate::terminal::{Page, Tone};
 
@@ -27,22 +30,14 @@ pub fn ending(run: &pb::Run) -> Page {
 }
 
 pub fn headline(run: &pb::Run, now_ms: i64) -> Page {
-    let (tone, state) = match run.state() {
-        RunState::Succeeded => (Tone::Good, "succeeded".into()),
-        RunState::Failed => (Tone::Bad, "failed".into()),
-        RunState::Cancelled => (Tone::Bad, "was cancelled".into()),
-        RunState::Waiting => (Tone::Warning, "is waiting for you".into()),
-        RunState::Paused => (Tone::Warning, "is paused".into()),
-        state => (Tone::Strong, format!("is {}", state.word())),
-    };
+    let (tone, state) = subcrew_view::run::state(run.state());
     let mut page = Page::new();
-    page.span(tone, format!("Run {} {state}", run.id));
+    page.span(tone.into(), format!("Run {} {state}", run.id));
     match run.tasks.as_slice() {
         [] => page.line(Tone::Plain, "."),
         _ => page.line(Tone::Plain, format!(": {}.", totals(run, now_ms))),
     };
-    let obvious = run.state() == RunState::Cancelled && run.reason.ends_with(&state);
-    if !run.reason.is_empty() && !obvious && run.state() != RunState::Succeeded {
+    if !run.reason.is_empty() && run.state() != RunState::Succeeded {
         page.labelled(Tone::Plain, "Cause: ", &run.reason);
     }
     page
@@ -57,13 +52,13 @@ pub fn next_steps(run: &pb::Run) -> Page {
     }
     let mut next = Vec::new();
     if let Some(task) = failed(run).next()
-        && run.state() != RunState::Cancelled
+        && let Some(view) = task.view.as_ref().filter(|view| view.can_retry)
     {
         next.extend([
             (format!("subcrew show {}", task.id), "see why it failed"),
             (format!("subcrew retry {}", task.id), "start it afresh"),
         ]);
-        if !task.key.is_empty() {
+        if view.can_skip {
             next.push((format!("subcrew skip {}", task.id), "go on without it"));
         }
     }
@@ -134,6 +129,5 @@ fn branch(run: &pb::Run) -> Page {
 }
 
 fn failed(run: &pb::Run) -> impl Iterator<Item = &pb::Node> {
-    let tasks = run.tasks.iter();
-    tasks.filter(|task| task.outcome() == Outcome::Failure)
+    run.tasks.iter().filter(|task| has_failed(task))
 }

@@ -1,4 +1,4 @@
-//! How runs, nodes, plans and events read. All but `progress` is pure.
+//! Draws runs, nodes, plans and events for the terminal. All but `progress` is pure.
 
 mod ask;
 mod ending;
@@ -9,7 +9,6 @@ mod progress;
 mod proof;
 mod report;
 pub mod schedules;
-mod standing;
 mod status;
 
 pub use ask::question;
@@ -20,11 +19,9 @@ pub use plan::plan;
 pub use progress::Progress;
 pub use proof::Verified;
 pub use report::{has_only_planned, report};
-use standing::standing;
 pub use status::status;
 pub use subcrew_client::view::json;
-use subcrew_client::view::{waits, words};
-pub use words::{counted, duration, short, time};
+pub use subcrew_view::text::{counted, duration, short, time};
 
 #[cfg(test)]
 mod tests;

@@ -3,11 +3,9 @@
 use std::collections::HashMap;
 
 use subcrew_proto::{self as pb, Verdict, Word, event::Kind};
+use subcrew_view::usage::spending;
 
-use super::{
-    standing,
-    words::{counted, duration, short, spending},
-};
+use super::{counted, duration, short, status::state};
 use crate::terminal::{Page, Tone};
 
 /// The end of a red check's output.
@@ -76,7 +74,7 @@ pub fn node(node: &pb::Node, events: &[pb::LoggedEvent], blobs: &Blobs) -> Page 
     };
     page.span(Tone::Plain, place);
     if node.stage() != pb::Stage::Unspecified {
-        let (tone, word) = standing(node);
+        let (tone, word) = state(node);
         page.span(Tone::Plain, ": ").span(tone, word);
     }
     let fixes = (node.rounds > 0).then(|| format!("fixes: {}", node.rounds));
@@ -268,15 +266,18 @@ impl<'a> History<'a> {
     fn job_ended(&mut self, ended: &pb::JobEnded) {
         if let Some(claim) = self.claim.take() {
             let time = ended.usage.map(|usage| duration(usage.duration_ms as i64));
-            let called_off = ended.cancelled.then(|| "called off".into());
+            let called_off = ended.cancelled.then(|| "cancelled".into());
+            let queued = (ended.queued_ms >= 1000)
+                .then(|| format!("after {} in the queue", duration(ended.queued_ms as i64)));
             let facts = called_off
                 .into_iter()
                 .chain(time)
+                .chain(queued)
                 .chain(spending(ended.usage));
             self.turn(claim, facts.collect::<Vec<_>>().join(", "));
         }
         if let Some(setback) = &ended.setback {
-            let line = format!("setback ({}):", setback.kind().word());
+            let line = format!("{}:", subcrew_view::event::setback(setback.kind()));
             self.entry(Tone::Warning, line, &setback.words);
         }
     }

@@ -2,7 +2,7 @@
 
 use subcrew_plan::{Plan, Task, TaskState};
 
-use super::words::counted;
+use super::counted;
 use crate::terminal::{Page, Tone};
 
 pub fn plan(plan: &Plan, outlook: &str, warnings: &[String]) -> Page {

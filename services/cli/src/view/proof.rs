@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use subcrew_domain::proof::{Commit, Finding, Proof};
 use subcrew_proto as pb;
 
-use super::words::{counted, short};
+use super::{counted, short};
 use crate::terminal::{Page, Tone};
 
 pub struct Verified {

@@ -3,11 +3,12 @@
 mod evidence;
 
 use subcrew_proto::{self as pb, RunState, Word};
-
-use super::{
-    standing,
-    words::{cost, duration, short, tokens, totals},
+use subcrew_view::{
+    run::totals,
+    usage::{cost, tokens},
 };
+
+use super::{duration, short, status::state};
 use evidence::Evidence;
 
 /// The run was `plan write`'s, so its plan is all that it has to show.
@@ -55,12 +56,12 @@ fn table(run: &pb::Run, evidence: &Evidence) -> String {
         let cells = [
             plain(&task.key),
             plain(&task.title),
-            standing(task).1,
+            state(task).1,
             task.rounds.to_string(),
             plain(&evidence.gates(&task.id)),
             time.unwrap_or_default(),
-            tokens(&usage),
-            cost(&usage),
+            tokens(&usage).unwrap_or_default(),
+            cost(&usage).unwrap_or_default(),
         ];
         format!("| {} |\n", cells.join(" | "))
     };

@@ -4,10 +4,7 @@ use jiff::{Timestamp, tz::TimeZoneDatabase};
 use serde_json::{Value, json};
 use subcrew_proto::{self as pb, Word};
 
-use super::{
-    json::or_null,
-    words::{counted, time},
-};
+use super::{counted, json::or_null, time};
 use crate::terminal::{Page, Tone};
 
 fn local_time(ms: i64, zone: &str) -> String {

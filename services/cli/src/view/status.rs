@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 
 use subcrew_proto::{self as pb, Activity, Outcome, Stage};
+use subcrew_view::{
+    node::handle,
+    run::totals,
+    usage::{cost, tokens},
+};
 
 use super::{
+    duration,
     ending::{headline, next_steps},
-    standing,
-    waits::Waits,
-    words::{cost, duration, handle, tokens, totals},
 };
 use crate::terminal::{Cell, Page, Tone};
 
@@ -76,18 +79,17 @@ fn holds(run: &pb::Run) -> Page {
 }
 
 fn table(run: &pb::Run, now_ms: i64) -> Vec<Vec<Cell>> {
-    let waits = Waits::of(run);
     let row = |task: &pb::Node| {
         let usage = task.usage.unwrap_or_default();
         let spent = (usage.duration_ms > 0).then(|| duration(usage.duration_ms as i64));
         vec![
             (Tone::Strong, handle(task).into()),
-            standing(task),
-            (Tone::Plain, now(task, &waits, now_ms)),
+            state(task),
+            (Tone::Plain, now(task, now_ms)),
             (Tone::Plain, task.rounds.to_string()),
             (Tone::Plain, spent.unwrap_or_default()),
-            (Tone::Plain, tokens(&usage)),
-            (Tone::Plain, cost(&usage)),
+            (Tone::Plain, tokens(&usage).unwrap_or_default()),
+            (Tone::Plain, cost(&usage).unwrap_or_default()),
             (Tone::Plain, task.title.clone()),
         ]
     };
@@ -117,14 +119,13 @@ pub fn live(run: &pb::Run, now_ms: i64, height: usize, width: usize) -> Page {
     shown.truncate(room);
     shown.sort_by_key(|(index, _)| *index);
 
-    let waits = Waits::of(run);
     let row = |(_, task): &(usize, &pb::Node)| {
         let round = (task.rounds > 0).then(|| format!("fix {}", task.rounds));
         vec![
             (Tone::Strong, task.key.clone()),
-            standing(task),
+            state(task),
             (Tone::Warning, round.unwrap_or_default()),
-            (Tone::Faint, now(task, &waits, now_ms)),
+            (Tone::Faint, now(task, now_ms)),
             (Tone::Plain, task.title.clone()),
         ]
     };
@@ -143,20 +144,18 @@ pub fn live(run: &pb::Run, now_ms: i64, height: usize, width: usize) -> Page {
     page
 }
 
-/// How long a task has been at its stage, or why it waits.
-fn now(task: &pb::Node, waits: &Waits, now_ms: i64) -> String {
+/// A node's stage, or its outcome once it has one.
+pub fn state(node: &pb::Node) -> Cell {
+    let view = node.view.clone().unwrap_or_default();
+    (view.tone().into(), view.state)
+}
+
+/// How long a task's job has run, or what the task waits for.
+fn now(task: &pb::Node, now_ms: i64) -> String {
+    let wait = task.view.as_ref().map_or("", |view| view.wait());
     match task.activity() {
-        _ if task.outcome() != Outcome::Unspecified => String::new(),
-        Activity::Working => duration(now_ms - task.since_ms),
-        Activity::Queued => "queued".into(),
-        Activity::HeldUp => "held up".into(),
-        Activity::Asking => "needs you".into(),
-        Activity::BackingOff => format!("retry in {}", duration(task.retry_at_ms - now_ms)),
-        Activity::Unspecified => match waits.blockers(task).as_slice() {
-            [] => waits.of_run().0.into(),
-            [one] => format!("after {one}"),
-            [one, two] => format!("after {one}, {two}"),
-            [one, rest @ ..] => format!("after {one} +{}", rest.len()),
-        },
+        Activity::Working => duration(now_ms - task.job_since_ms),
+        Activity::BackingOff => format!("{wait} in {}", duration(task.retry_at_ms - now_ms)),
+        _ => wait.into(),
     }
 }

@@ -13,7 +13,7 @@ fn task(key: &str, stage: Stage, activity: Activity) -> pb::Node {
         title: format!("The title of {key}"),
         stage: stage.into(),
         activity: activity.into(),
-        since_ms: 25_000,
+        job_since_ms: 25_000,
         ..Default::default()
     }
 }
@@ -25,8 +25,22 @@ fn merged(key: &str) -> pb::Node {
     }
 }
 
+/// As the gateway serves it.
+fn served(mut run: pb::Run) -> pb::Run {
+    subcrew_view::run::fill_views(&mut run);
+    for ask in &mut run.asks {
+        let offers = pb::Offers {
+            kind: ask.kind(),
+            has_goal: !run.goal.is_empty(),
+            ..Default::default()
+        };
+        ask.view = Some(subcrew_view::ask::view(ask, offers, false));
+    }
+    run
+}
+
 fn run(state: RunState, tasks: Vec<pb::Node>) -> pb::Run {
-    pb::Run {
+    served(pb::Run {
         id: "sc-run".into(),
         title: "A plan".into(),
         state: state.into(),
@@ -35,7 +49,7 @@ fn run(state: RunState, tasks: Vec<pb::Node>) -> pb::Run {
         since_ms: 90_000,
         tasks,
         ..Default::default()
-    }
+    })
 }
 
 fn busy() -> pb::Run {
@@ -57,17 +71,16 @@ fn busy() -> pb::Run {
     tasks[2].detail = "\u{1b}[31mout of\u{1b}[0m\ncredit".into();
     tasks[2].retry_at_ms = NOW + 5000;
     tasks[3].blocked_by = vec!["sc-1".into(), "sc-2".into()];
-    pb::Run {
+    served(pb::Run {
         asks: vec![pb::Ask {
-            gate: Vec::new(),
             id: "sc-ask".into(),
             kind: AskKind::Question.into(),
             node: "sc-5".into(),
             question: "Which port?".into(),
-            risks: Vec::new(),
+            ..Default::default()
         }],
         ..run(RunState::Running, tasks)
-    }
+    })
 }
 
 fn logged(kind: Kind) -> pb::LoggedEvent {
@@ -105,13 +118,26 @@ fn status_shows_every_task_why_it_waits_and_the_asks() {
 }
 
 #[test]
+fn a_divided_task_blocks_others_until_its_parts_are_done_whatever_their_keys() {
+    let pending = |key| task(key, Stage::Pending, Activity::Unspecified);
+    let mut tasks = vec![merged("1"), pending("a"), pending("1.1")];
+    tasks[0].set_outcome(Outcome::Expanded);
+    tasks[1].parent = "sc-1".into();
+    tasks[2].blocked_by = vec!["sc-1".into()];
+    let waits = |tasks| json::run(&run(RunState::Running, tasks))["tasks"][2]["waits"].take();
+    assert_eq!(waits(tasks.clone()), "it comes after 1");
+    tasks[1].set_outcome(Outcome::Success);
+    assert_eq!(waits(tasks), "other work of the run comes first");
+}
+
+#[test]
 fn a_failed_run_ends_with_its_cause_and_the_ways_on() {
     let mut failed = run(RunState::Failed, vec![merged("1"), merged("2")]);
     failed.tasks[1].set_outcome(Outcome::Failure);
     failed.tasks[1].detail = "its ask was denied".into();
     failed.reason = "task 2 failed".into();
     failed.branch = "subcrew/sc-run".into();
-    insta::assert_snapshot!(ending(&failed).plain());
+    insta::assert_snapshot!(ending(&served(failed)).plain());
 }
 
 #[test]
@@ -121,11 +147,12 @@ fn an_ask_offers_only_the_commands_that_its_kind_takes() {
             kind: kind.into(),
             ..Default::default()
         };
-        let run = pb::Run {
+        let run = served(pb::Run {
             goal: goal.into(),
+            asks: vec![open],
             ..busy()
-        };
-        let text = ask::ask(&open, None, &run).plain();
+        });
+        let text = ask::ask(&run.asks[0], None, &run).plain();
         ["approve", "answer", "deny"].map(|verb| text.contains(&format!("subcrew {verb}")))
     };
     assert_eq!(offered(AskKind::Plan, ""), [true, false, true]);

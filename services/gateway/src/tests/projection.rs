@@ -171,7 +171,10 @@ async fn an_ask_is_open_until_it_is_closed_and_is_neither_task_nor_blocker() {
         node: TASK.into(),
         question: "Which?".into(),
         risks: vec!["auth".into()],
+        view: run.asks[0].view.clone(),
     };
+    let choices = expected.view.iter().flat_map(|view| &view.choices);
+    assert!(choices.map(|choice| &choice.word).eq(["answer", "fail"]));
     assert_eq!(run.asks, [expected]);
     assert_eq!((run.tasks.len(), run.tasks[0].blocked_by.len()), (1, 0));
 

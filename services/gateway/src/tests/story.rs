@@ -58,7 +58,7 @@ pub fn state(state: pb::RunState) -> pb::Event {
         RUN,
         Kind::RunStateChanged(pb::RunStateChanged {
             state: state.into(),
-            reason: String::new(),
+            ..Default::default()
         }),
     )
 }

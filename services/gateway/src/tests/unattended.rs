@@ -7,7 +7,10 @@ async fn a_hold_lasts_until_the_nodes_ask_and_a_gate_shows_its_causes() {
     let mut story = Story::started().await;
     let reason = "the run is paused".into();
     story
-        .tell([on(TASK, Kind::NodeHeldUp(pb::NodeHeldUp { reason }))])
+        .tell([on(
+            TASK,
+            Kind::NodeHeldUp(pb::NodeHeldUp { reason, wait: None }),
+        )])
         .await;
     let task = story.run().await.tasks.remove(0);
     assert_eq!(

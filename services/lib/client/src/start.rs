@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use subcrew_git::UserGit;
 use subcrew_proto as pb;
 use subcrew_sandbox::Kind;
+use subcrew_view::text::short;
 
 use crate::{
     error::{Error, Result},
@@ -15,7 +16,6 @@ use crate::{
     server::Server,
     session::Session,
     variables,
-    view::words::short,
 };
 
 #[derive(Default)]

@@ -4,13 +4,14 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use subcrew_proto::{self as pb, RefusalCode, event::Kind};
+use subcrew_view::{milestone::note, packet};
 
 use crate::{
     Board, apply,
-    board::{Activity, Job, Node, Run},
+    board::{Activity, Flow, Job, Node, Run},
     graph::protocol,
-    ids::{IdSource, NodeId, Time},
-    packets, progress,
+    ids::{IdSource, JobId, NodeId, Time},
+    run::milestone,
 };
 
 pub const USUAL_PRIORITY: u32 = 3;
@@ -68,7 +69,8 @@ impl Draft {
     }
 
     /// Emits an event of a node, and then what restates it: a new stage, a packet, a progress note.
-    pub fn emit(&mut self, id: NodeId, kind: Kind) -> Decided {
+    pub fn emit(&mut self, id: NodeId, mut kind: Kind) -> Decided {
+        self.set_times(&mut kind);
         let watched = match &kind {
             Kind::AskOpened(opened) => NodeId::parse(&opened.about),
             _ => self.board.node(id).ask().and_then(|ask| ask.about),
@@ -91,18 +93,48 @@ impl Draft {
         }
         let Some(run) = run else { return Ok(()) };
         let node = self.node(id);
-        let packet = packets::of(&node, &kind).map(|packet| (id, packet));
-        let note = progress::note(&self.board, &node, &kind).map(|note| (run, note));
-        for (topic, body) in packet.into_iter().chain(note) {
+        let subject = packet::Subject {
+            id: &id,
+            is_root: node.flow == Flow::Root,
+            is_executable: node.is_executable(),
+            stage: node.stage(),
+            round: node.round,
+            result: &node.result,
+        };
+        let packet = packet::of(&subject, &kind).map(|packet| (id, packet, None));
+        let note = milestone::of(&self.board, &node, &kind).map(|milestone| {
+            let note = note(&milestone);
+            (
+                run,
+                format!("{}\n\n{}", note.title, note.text),
+                Some(milestone),
+            )
+        });
+        for (topic, body, milestone) in packet.into_iter().chain(note) {
             let message = pb::MessagePosted {
                 topic: format!("issue:{topic}"),
                 body,
                 author: AUTHOR.into(),
                 scoped: false,
+                milestone,
             };
             self.record(Some(run), Some(topic), Kind::MessagePosted(message))?;
         }
         Ok(())
+    }
+
+    /// `apply` sees no entry's time, so a job's events carry their own.
+    fn set_times(&self, kind: &mut Kind) {
+        match kind {
+            Kind::JobRequested(requested) => requested.time_ms = self.now.0,
+            Kind::JobClaimed(claimed) => claimed.time_ms = self.now.0,
+            Kind::JobEnded(ended) => {
+                let job = self.board.jobs.get(&JobId(ended.job));
+                let times = job.and_then(|job| job.durations(self.now));
+                (ended.queued_ms, ended.ran_ms) = times.unwrap_or_default();
+            }
+            _ => {}
+        }
     }
 
     /// Emits an event as it is.

@@ -22,8 +22,6 @@ mod ids;
 mod job;
 mod limits;
 mod outlook;
-mod packets;
-mod progress;
 mod run;
 mod schedule;
 mod task;
@@ -40,7 +38,8 @@ pub use job::{consult::MOST_RESEARCH_TASKS, provider};
 pub use limits::check_size;
 pub use outlook::outlook;
 pub use run::proof;
-pub use wording::{blocked as describe_blocked, unsaved as describe_unsaved};
+pub use subcrew_view::warning::unsaved as describe_unsaved;
+pub use wording::blocked as describe_blocked;
 
 /// Differs between any two versions of the rules. A stored [`Board`] is good only for its own.
 pub const RULES: &str = env!("RULES");

@@ -7,34 +7,14 @@ use crate::{
     run::lenses::LENSES,
 };
 
-const LISTED_WAVES: usize = 40;
 /// An implementer and two reviewers.
 const TURNS_OF_A_TASK: usize = 3;
 
 /// The order of the unfinished tasks, and the agent turns that they need if nothing is sent back.
 pub fn outlook(tasks: &[Task]) -> String {
-    let waves = waves(tasks);
-    let keys = |wave: &Vec<usize>| {
-        let keys: Vec<_> = wave.iter().map(|&i| tasks[i].key.as_str()).collect();
-        keys.join(" + ")
-    };
-    let mut order: Vec<_> = waves.iter().take(LISTED_WAVES).map(keys).collect();
-    order.extend((waves.len() > LISTED_WAVES).then(|| "and so on".into()));
-    let sides = match waves.iter().any(|wave| wave.len() > 1) {
-        true => "Tasks joined by + can run side by side.\n",
-        false if waves.len() > 1 => {
-            "One at a time. Tasks run side by side if neither waits for the other, and they declare different files.\n"
-        }
-        false => "",
-    };
-    let turns = match least_turns(tasks) {
-        1 => "1 agent turn".into(),
-        turns => format!("{turns} agent turns"),
-    };
-    format!(
-        "Order: {}\n{sides}That takes at least {turns}.\n",
-        order.join(", ")
-    )
+    let keys = |wave: Vec<usize>| Vec::from_iter(wave.iter().map(|&i| &*tasks[i].key));
+    let waves = Vec::from_iter(waves(tasks).into_iter().map(keys));
+    subcrew_view::run::outlook(&waves, least_turns(tasks))
 }
 
 fn least_turns(tasks: &[Task]) -> usize {

@@ -8,6 +8,7 @@ pub mod finish;
 pub mod hand_over;
 pub mod lenses;
 pub mod locate;
+pub mod milestone;
 pub mod notices;
 pub mod pause;
 pub mod planning;

@@ -5,12 +5,11 @@ mod gates;
 mod hand_offs;
 mod nodes;
 mod sandbox;
-mod warnings;
 
 use std::{fmt::Write, sync::Arc};
 
 use subcrew_analysis::text::one_line;
-use subcrew_proto::{self as pb, StuckCause, Word};
+use subcrew_proto::{self as pb, StuckCause};
 
 use crate::{
     Board,
@@ -23,28 +22,12 @@ pub use gates::*;
 pub use hand_offs::*;
 pub use nodes::*;
 pub use sandbox::*;
-pub use warnings::*;
 
 /// How many tasks the plan's ask lists. Those with risks are listed in any case.
 const LISTED_TASKS: usize = 200;
 
-/// "task 2", "the final review".
 pub fn name(node: &Node) -> String {
-    match &node.flow {
-        Flow::Root => "the run".into(),
-        _ if node.is_final_review() => "the final review".into(),
-        _ if node.is_lens() => format!("the final review of {}", node.spec.lens().word()),
-        Flow::Review(_) => format!("the join {}", node.id),
-        Flow::Ask(_) => format!("ask {}", node.id),
-        _ if node.spec.key.is_empty() => format!("task {}", node.id),
-        _ => format!("task {}", one_line(&node.spec.key)),
-    }
-}
-
-pub fn capital(text: &str) -> String {
-    let mut letters = text.chars();
-    let first = letters.next().into_iter().flat_map(char::to_uppercase);
-    first.chain(letters).collect()
+    subcrew_view::node::name(&node.label())
 }
 
 fn label(node: &Node) -> String {
@@ -208,24 +191,4 @@ pub fn merge_message(node: &Node, reviewed: &Sha) -> String {
         "{subject}\n\nSubcrew-Node: {}\n{task}Subcrew-Reviewed: {reviewed}\n",
         node.id
     )
-}
-
-/// Why a run waits although it has no ask open.
-pub fn hindrance(board: &Board, run: &Run) -> String {
-    if let Some(&id) = run.lists.unadopted.get_min() {
-        let faults = crate::graph::protocol::faults_of(board.node(id), false).join("; ");
-        return format!("{id} was added by hand and cannot be run ({faults}); mend it, or skip it");
-    }
-    let open = run.lists.open.iter().map(|&(_, id)| board.node(id));
-    let mut waits = open.flat_map(|node| node.edges.waits_for.iter().map(move |&id| (node, id)));
-    match waits.find(|&(_, blocker)| board.node(blocker).run != Some(run.id)) {
-        Some((node, blocker)) => format!(
-            "{} waits for {blocker}, which is outside the run and not done",
-            name(node)
-        ),
-        None => format!(
-            "its graph is not complete; see `subcrew issues validate {} --strict`",
-            run.id
-        ),
-    }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use subcrew_proto::{self as pb, Activity, RunState};
+use subcrew_proto::{self as pb, Activity, RunState, event::Kind};
 
 use super::{Snapshot, is_executable};
-use crate::database::Row;
+use crate::{database::Row, events::event};
 
 /// An agent's turn.
 #[derive(Debug, PartialEq)]
@@ -24,7 +24,9 @@ macro_rules! nodes_by {
         concat!(
             "SELECT *, EXISTS (
                  SELECT 1 FROM asks WHERE project = $1 AND about = nodes.id AND closed_by IS NULL
-             ) AS asking
+             ) AS asking, (
+                 SELECT COALESCE(MAX(since_ms), 0) FROM jobs WHERE project = $1 AND node = nodes.id
+             ) AS job_since_ms
              FROM nodes WHERE project = $1 AND ",
             $column,
             " = $2 ORDER BY created_seq"
@@ -72,6 +74,9 @@ impl Snapshot {
         let row = self
             .row("SELECT * FROM runs WHERE project = $1 AND id = $2", id)
             .await?;
+        let Kind::RunStarted(started) = self.event_at(row.get("created_seq")?).await? else {
+            return Err(sqlx::Error::RowNotFound);
+        };
         let (seq, updated_ms) = self.last_event(id).await?;
         let nodes = self.nodes(nodes_by!("run"), edges_by!("run"), id).await?;
         let root = nodes.iter().find(|(node, _)| node.id == id);
@@ -83,7 +88,8 @@ impl Snapshot {
         let ending: String = row.get("reason")?;
         let sql = "SELECT class FROM allowed_risks WHERE project = $1 AND run = $2 ORDER BY class";
         let allowed = self.rows(sql, id).await?;
-        let open = "SELECT asks.*, COALESCE(gate, '[]') AS gate FROM asks
+        let open = "SELECT events.*, asks.id, COALESCE(gate, '[]') AS gate FROM asks
+                    JOIN events ON events.project = $1 AND events.seq = asks.created_seq
                     LEFT JOIN nodes ON nodes.project = $1 AND nodes.id = about
                     WHERE asks.project = $1 AND asks.run = $2 AND closed_by IS NULL
                     ORDER BY asks.created_seq";
@@ -93,7 +99,8 @@ impl Snapshot {
         for row in self.rows(sql, id).await? {
             warnings.push(row.get("warning")?);
         }
-        Ok(pb::Run {
+        let asks = asks.iter().map(|row| ask(row, id, &started));
+        let mut run = pb::Run {
             id: id.into(),
             title,
             state: row.get("state")?,
@@ -106,7 +113,7 @@ impl Snapshot {
             head: row.get("head")?,
             branch: row.get("branch")?,
             tasks: tasks.collect(),
-            asks: asks.iter().map(ask).collect::<Result<_, _>>()?,
+            asks: asks.collect::<Result<_, _>>()?,
             warnings,
             usage: Some(usage),
             started_ms: row.get("started_ms")?,
@@ -123,7 +130,16 @@ impl Snapshot {
             target: row.get("target")?,
             schedule: row.get("schedule")?,
             since_ms: row.get("since_ms")?,
-        })
+            stages: started.task_stages().into_iter().map(Into::into).collect(),
+            view: None,
+        };
+        subcrew_view::run::fill_views(&mut run);
+        Ok(run)
+    }
+
+    async fn event_at(&mut self, seq: u64) -> sqlx::Result<Kind> {
+        let sql = self.query("SELECT * FROM events WHERE project = $1 AND seq = $2", seq);
+        kind(&self.transaction.one(sql).await?)
     }
 
     /// The job of the run's last errand, and the number of the event that requested it.
@@ -135,7 +151,9 @@ impl Snapshot {
 
     pub async fn node(&mut self, id: &str) -> sqlx::Result<pb::Node> {
         let mut nodes = self.nodes(nodes_by!("id"), edges_by!("id"), id).await?;
-        Ok(nodes.pop().ok_or(sqlx::Error::RowNotFound)?.0)
+        let (mut node, _) = nodes.pop().ok_or(sqlx::Error::RowNotFound)?;
+        node.view = Some(subcrew_view::node::view(&node));
+        Ok(node)
     }
 
     /// Each with whether it is one of its run's tasks.
@@ -199,6 +217,13 @@ fn node(row: &Row, blockers: &mut HashMap<String, Vec<String>>) -> sqlx::Result<
         since_ms: row.get("since_ms")?,
         lens: row.get("lens")?,
         no_change: row.get("no_change")?,
+        flow: row.get("flow")?,
+        parent: row.get("parent")?,
+        wait_cause: row.get("wait_cause")?,
+        job_since_ms: row.get("job_since_ms")?,
+        queued_ms: row.get("queued_ms")?,
+        ran_ms: row.get("ran_ms")?,
+        view: None,
         usage: Some(pb::Usage {
             input_tokens: row.get("input_tokens")?,
             cached_tokens: row.get("cached_tokens")?,
@@ -209,10 +234,18 @@ fn node(row: &Row, blockers: &mut HashMap<String, Vec<String>>) -> sqlx::Result<
     })
 }
 
-fn ask(row: &Row) -> sqlx::Result<pb::Ask> {
-    let kind = row.get("kind")?;
+fn kind(row: &Row) -> sqlx::Result<Kind> {
+    let kind = event(row)?.event.and_then(|event| event.kind);
+    kind.ok_or(sqlx::Error::RowNotFound)
+}
+
+fn ask(row: &Row, run: &str, started: &pb::RunStarted) -> sqlx::Result<pb::Ask> {
+    let Kind::AskOpened(opened) = kind(row)? else {
+        return Err(sqlx::Error::RowNotFound);
+    };
+    let offers = opened.offers(started);
     let mut gate: Vec<[String; 4]> = row.json("gate")?;
-    gate.retain(|_| kind == i32::from(pb::AskKind::Gate));
+    gate.retain(|_| offers.kind == pb::AskKind::Gate);
     let risk = |[class, path, why, lines]: [String; 4]| pb::Risk {
         class,
         path,
@@ -220,14 +253,17 @@ fn ask(row: &Row) -> sqlx::Result<pb::Ask> {
         lines,
         ..Default::default()
     };
-    Ok(pb::Ask {
+    let mut ask = pb::Ask {
         id: row.get("id")?,
-        kind,
+        kind: opened.kind,
         gate: gate.into_iter().map(risk).collect(),
-        node: row.get("about")?,
-        question: row.get("question")?,
-        risks: row.json("risks")?,
-    })
+        node: opened.about,
+        question: opened.question,
+        risks: opened.risks,
+        view: None,
+    };
+    ask.view = Some(subcrew_view::ask::view(&ask, offers, ask.node == run));
+    Ok(ask)
 }
 
 fn sum(usages: impl Iterator<Item = pb::Usage>) -> pb::Usage {

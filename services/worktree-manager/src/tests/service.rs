@@ -164,8 +164,8 @@ async fn a_run_that_ends_leaves_a_bounded_pool() {
         .log(
             RUN,
             Kind::RunStateChanged(pb::RunStateChanged {
-                reason: String::new(),
                 state,
+                ..Default::default()
             }),
         )
         .await;

@@ -6,7 +6,7 @@ use subcrew_analysis::{check_output, text::shorten};
 use subcrew_proto::{self as pb, AskKind, Outcome, Settlement, Verdict, Word, event::Kind};
 
 use super::plain;
-use crate::view::words::{duration, short};
+use crate::view::{duration, short};
 
 /// Of a review's citations, and of the risks in a diff. `show` has them all.
 const LISTED: usize = 8;

@@ -9,11 +9,11 @@ use std::{
 use subcrew_host::Redirect;
 use subcrew_proto::{self as pb, Word};
 use subcrew_sandbox::{is_script, scripts_in};
+use subcrew_view::text::counted;
 
 use crate::{
     error::{Error, Result},
     project::{CONFIG_FILE, Repository, utf8},
-    view::words::counted,
 };
 
 /// Points each agent's script at the checkout. A worktree may lack it, and there a task could

@@ -3,15 +3,14 @@
 use serde_json::{Value, json};
 use subcrew_plan::{Plan, TaskState};
 use subcrew_proto::{self as pb, Word};
-
-use super::{waits::Waits, words::time};
+use subcrew_view::text::time;
 
 pub fn or_null(text: &str) -> Option<&str> {
     (!text.is_empty()).then_some(text)
 }
 
 pub fn run(run: &pb::Run) -> Value {
-    let (waits, disposal) = (Waits::of(run), run.disposal());
+    let disposal = run.disposal();
     json!({
         "run": or_null(&run.id),
         "state": run.state().word(),
@@ -26,12 +25,12 @@ pub fn run(run: &pb::Run) -> Value {
         "schedule": or_null(&run.schedule),
         "allowed": run.allowed,
         "finished": (disposal != pb::Disposal::Unspecified).then(|| disposal.word()),
-        "tasks": run.tasks.iter().map(|node| task(node, &waits)).collect::<Value>(),
+        "tasks": run.tasks.iter().map(task).collect::<Value>(),
         "asks": run.asks.iter().map(ask).collect::<Value>(),
     })
 }
 
-fn task(task: &pb::Node, waits: &Waits) -> Value {
+fn task(task: &pb::Node) -> Value {
     let (outcome, activity) = (task.outcome(), task.activity());
     json!({
         "id": task.id,
@@ -43,7 +42,9 @@ fn task(task: &pb::Node, waits: &Waits) -> Value {
         "rounds": task.rounds,
         "activity": (activity != pb::Activity::Unspecified).then(|| activity.word()),
         "detail": or_null(&task.detail),
-        "waits": waits.why(task),
+        "waits": task.view.as_ref().and_then(|view| view.why.as_ref()),
+        "queued_ms": task.queued_ms,
+        "ran_ms": task.ran_ms,
         "usage": usage(task.usage),
     })
 }

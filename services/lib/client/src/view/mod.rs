@@ -2,5 +2,3 @@
 
 pub mod json;
 pub mod records;
-pub mod waits;
-pub mod words;

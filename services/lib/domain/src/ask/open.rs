@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use subcrew_analysis::{packet::QUOTE_BYTES, text::shorten};
 use subcrew_proto::{self as pb, AskKind, StuckCause, event::Kind};
+use subcrew_view::text::capital;
 
 use crate::{
     draft::{Decided, Draft},
@@ -103,7 +104,7 @@ impl Draft {
     /// `why` ends the sentence "Task 2 is stuck: …". `words` are quoted below it.
     pub fn ask_stuck(&mut self, id: NodeId, cause: StuckCause, why: &str, words: &str) -> Decided {
         let name = wording::name(&self.node(id));
-        let title = format!("{} is stuck: {why}.", wording::capital(&name));
+        let title = format!("{} is stuck: {why}.", capital(&name));
         // A reviewer's words are quoted whole.
         let words = match cause {
             StuckCause::Escalated | StuckCause::NoVerdict | StuckCause::RoundLimit => {
@@ -155,9 +156,10 @@ impl Draft {
                 .unwrap_or(self.run_of(id).id)
                 .to_string(),
             question: wording::hand_made_question(&node),
+            hand_made: true,
             ..Default::default()
         };
-        self.emit(id, Kind::AskOpened(ask))
+        self.announce_ask(id, ask)
     }
 
     fn open_ask(&mut self, about: NodeId, title: String, mut ask: pb::AskOpened) -> Decided {
@@ -172,6 +174,12 @@ impl Draft {
             self.block(about, id)?;
         }
         ask.about = about.to_string();
+        self.announce_ask(id, ask)
+    }
+
+    fn announce_ask(&mut self, id: NodeId, mut ask: pb::AskOpened) -> Decided {
+        let offers = ask.offers(&self.run_of(id).started);
+        ask.options = offers.settlements().map(Into::into).collect();
         self.emit(id, Kind::AskOpened(ask))
     }
 }

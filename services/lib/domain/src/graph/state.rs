@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use imbl::OrdSet;
 use serde::{Deserialize, Serialize};
+use subcrew_analysis::text::one_line;
 use subcrew_proto::{self as pb, JobKind, Outcome, ReviewKind, Status, review_job::Earlier};
 
 use crate::{
@@ -201,6 +202,24 @@ impl Node {
 
     pub fn is_closed(&self) -> bool {
         self.status == Status::Closed
+    }
+
+    pub fn label(&self) -> pb::NodeLabel {
+        let flow = match &self.flow {
+            Flow::Root => pb::Flow::Root,
+            Flow::Ask(_) => pb::Flow::Ask,
+            Flow::Review(review) if review.kind == ReviewKind::Final => pb::Flow::FinalReview,
+            Flow::Review(_) => pb::Flow::Join,
+            Flow::Code(_) => pb::Flow::Code,
+            Flow::Manual | Flow::Consult(_) => self.spec.flow(),
+        };
+        pb::NodeLabel {
+            id: self.id.to_string(),
+            key: one_line(&self.spec.key),
+            title: one_line(&self.spec.title),
+            flow: flow.into(),
+            lens: self.spec.lens,
+        }
     }
 
     pub fn is_final_review(&self) -> bool {

@@ -3,14 +3,13 @@
 use std::{borrow::Cow, cmp::Reverse};
 
 use subcrew_analysis::ownership;
-use subcrew_proto::{self as pb, JobKind, event::Kind};
+use subcrew_proto::{self as pb, JobKind, WaitCause, event::Kind};
 
 use crate::{
     Board,
     board::{Flow, Job, Node, Rank, Run, Step},
     draft::{Decided, Draft},
     ids::NodeId,
-    wording,
 };
 
 /// Tasks under way for each agent slot. More would only queue for checks and merges, each with a
@@ -47,9 +46,16 @@ impl Draft {
         {
             let node = board.node(rank.id);
             let hold = wanted(node, &run).and_then(|kind| room.hold(node, kind));
-            let reason = hold.map(|hold| hold.words(node, &run));
-            if let Some(reason) = reason.filter(|reason| *reason != node.held_up) {
-                self.emit(node.id, Kind::NodeHeldUp(pb::NodeHeldUp { reason }))?;
+            let Some((cause, other)) = hold else { continue };
+            let wait = pb::Wait {
+                cause: cause.into(),
+                node: other.map(Node::label),
+                agents: run.limits.agents,
+                ..Default::default()
+            };
+            let (reason, wait) = (subcrew_view::wait::reason(&wait), Some(wait));
+            if reason != node.held_up {
+                self.emit(node.id, Kind::NodeHeldUp(pb::NodeHeldUp { reason, wait }))?;
             }
         }
         Ok(())
@@ -77,44 +83,6 @@ impl Draft {
             request.deadline_ms = self.now.plus(self.host_wait_ms.into()).0;
         }
         self.emit(id, Kind::JobRequested(request))
-    }
-}
-
-/// Why a node that wants a job gets none.
-#[derive(Clone, Copy)]
-enum Hold<'a> {
-    Paused,
-    Budget,
-    Agents,
-    Merge,
-    /// Its check has failed, and what follows depends on whether the base's does too.
-    BaseCheck,
-    /// It cannot run beside this task.
-    Files(&'a Node),
-}
-
-impl Hold<'_> {
-    fn words(self, node: &Node, run: &Run) -> String {
-        match self {
-            Self::Paused => "the run is paused".into(),
-            Self::Budget => "the run has reached its spend cap".into(),
-            Self::Agents => format!(
-                "it waits for an agent (limits.agents is {})",
-                run.limits.agents
-            ),
-            Self::BaseCheck => "its check has failed, and the base is still being checked".into(),
-            Self::Merge => "another merge is ahead of it".into(),
-            Self::Files(_) if node.spec.files.is_empty() => {
-                "it declares no files, so it waits to run alone".into()
-            }
-            Self::Files(other) if other.spec.files.is_empty() => {
-                format!(
-                    "{} declares no files, so it runs alone",
-                    wording::name(other)
-                )
-            }
-            Self::Files(other) => format!("it shares files with {}", wording::name(other)),
-        }
     }
 }
 
@@ -186,7 +154,8 @@ impl<'a> Room<'a> {
         self.agent_free && self.running.len() < self.run.limits.agents as usize * TASKS_PER_AGENT
     }
 
-    fn hold(&self, node: &Node, kind: JobKind) -> Option<Hold<'a>> {
+    /// Why a node that wants a job gets none, and the task that is in its way, if one is.
+    fn hold(&self, node: &Node, kind: JobKind) -> Option<(WaitCause, Option<&'a Node>)> {
         let is_new = node.flow == Flow::Code(None);
         let has_failed = node
             .task()
@@ -198,20 +167,24 @@ impl<'a> Room<'a> {
             running.or_else(|| file_owner(self.board, self.run, node).filter(|_| is_new))
         };
         Some(match () {
-            () if self.run.paused.is_some() => Hold::Paused,
-            () if kind.needs_agent() && self.run.is_over_budget() => Hold::Budget,
+            () if self.run.paused.is_some() => (WaitCause::Paused, None),
+            () if kind.needs_agent() && self.run.is_over_budget() => (WaitCause::SpendCap, None),
             () if (is_new || is_parked(node))
                 && let Some(other) = in_the_way() =>
             {
-                Hold::Files(other)
+                match (node.spec.files.is_empty(), other.spec.files.is_empty()) {
+                    (true, _) => (WaitCause::NoFiles, Some(other)),
+                    (false, true) => (WaitCause::OtherRunsAlone, Some(other)),
+                    (false, false) => (WaitCause::SharedFiles, Some(other)),
+                }
             }
             () if kind.needs_agent() && !self.agent_free || is_new && !self.takes_a_task() => {
-                Hold::Agents
+                (WaitCause::Agents, None)
             }
             () if kind == JobKind::Check && has_failed && self.run.awaits_base_check() => {
-                Hold::BaseCheck
+                (WaitCause::BaseCheck, None)
             }
-            () if kind == JobKind::Merge && self.merging => Hold::Merge,
+            () if kind == JobKind::Merge && self.merging => (WaitCause::MergeQueue, None),
             () => return None,
         })
     }

@@ -18,6 +18,7 @@ pub fn request(board: &mut Board, node: NodeId, request: &pb::JobRequested) -> O
         node,
         kind: request.kind(),
         bound: Some(bound).filter(|(host, _)| !host.is_empty()),
+        requested: (request.time_ms != 0).then_some(Time(request.time_ms)),
         claim: None,
         action: Some(request.errand()).filter(|&action| action != pb::Errand::Unspecified),
         onto: request.onto.clone(),
@@ -49,6 +50,7 @@ pub fn claim(board: &mut Board, node: NodeId, claimed: &pb::JobClaimed) -> Optio
     let job = board.jobs.get_mut(&JobId(claimed.job))?;
     let superseded = job.claim.replace(Claim {
         lease,
+        time: Time(claimed.time_ms),
         host: claimed.host.clone(),
         message: claimed.message,
         delivery: claimed.delivery,

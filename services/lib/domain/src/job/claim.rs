@@ -64,6 +64,7 @@ pub fn claim(draft: &mut Draft, claim: &pb::ClaimJob) -> Decided {
         role: role.unwrap_or_default().into(),
         conversation,
         supersedes: job.claim.map_or(0, |held| held.lease.0),
+        ..Default::default()
     };
     draft.emit(node.id, Kind::JobClaimed(claimed))
 }

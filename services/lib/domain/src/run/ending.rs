@@ -1,9 +1,9 @@
 //! When a run waits, fails, succeeds or is cancelled. Whatever was merged is published first.
 
-use subcrew_proto::{self as pb, Outcome, RunState, event::Kind};
+use subcrew_proto::{self as pb, Outcome, RunState, WaitCause, event::Kind};
 
 use crate::{
-    board::Step,
+    board::{Run, Step},
     draft::{Decided, Draft},
     ids::NodeId,
     job::admission::{file_owner, wanted},
@@ -89,11 +89,16 @@ impl Draft {
             _ => Outcome::Failure,
         };
         self.close(run, outcome, "")?;
-        self.change_state(run, state, String::new())
+        let ended = pb::RunStateChanged {
+            state: state.into(),
+            ..Default::default()
+        };
+        self.emit(run, Kind::RunStateChanged(ended))
     }
 
     pub fn announce_state(&mut self, id: NodeId) -> Decided {
         let run = self.run_of(id);
+        let mut wait = None;
         let (state, reason) = match run.step {
             Step::Ended => return Ok(()),
             _ if let Some(reason) = &run.paused => (RunState::Paused, reason.clone()),
@@ -102,22 +107,49 @@ impl Draft {
             }
             _ if self.can_move(id) => (RunState::Running, String::new()),
             _ if run.lists.asks.is_empty() => {
-                (RunState::Waiting, wording::hindrance(&self.board, &run))
+                let wait = wait.insert(self.obstacle(&run));
+                (RunState::Waiting, subcrew_view::wait::reason(wait))
             }
             _ => (RunState::Waiting, String::new()),
         };
-        match (state, &reason) == (run.state, &run.waits_on) {
-            true => Ok(()),
-            false => self.change_state(id, state, reason),
+        if (state, &reason) == (run.state, &run.waits_on) {
+            return Ok(());
         }
-    }
-
-    fn change_state(&mut self, run: NodeId, state: RunState, reason: String) -> Decided {
         let state = state.into();
         self.emit(
-            run,
-            Kind::RunStateChanged(pb::RunStateChanged { state, reason }),
+            id,
+            Kind::RunStateChanged(pb::RunStateChanged {
+                state,
+                reason,
+                wait,
+            }),
         )
+    }
+
+    /// Why a run waits although it has no ask open.
+    fn obstacle(&self, run: &Run) -> pb::Wait {
+        let board = &self.board;
+        let at = |cause: WaitCause, id| pb::Wait {
+            cause: cause.into(),
+            node: Some(board.node(id).label()),
+            ..Default::default()
+        };
+        if let Some(&id) = run.lists.unadopted.get_min() {
+            let faults = crate::graph::protocol::faults_of(board.node(id), false);
+            return pb::Wait {
+                faults,
+                ..at(WaitCause::InvalidNode, id)
+            };
+        }
+        let open = run.lists.open.iter().map(|&(_, id)| board.node(id));
+        let mut waits = open.flat_map(|node| node.edges.waits_for.iter().map(|&id| (node.id, id)));
+        match waits.find(|&(_, blocker)| board.node(blocker).run != Some(run.id)) {
+            Some((id, blocker)) => pb::Wait {
+                blocker: blocker.to_string(),
+                ..at(WaitCause::OutsideBlocker, id)
+            },
+            None => at(WaitCause::IncompleteGraph, run.id),
+        }
     }
 
     /// Something in the run has a job, or will get one without a person.

@@ -1,11 +1,11 @@
 //! Warnings: what a run's owner should know, though nothing waits for it.
 
 use subcrew_proto::{self as pb, NoticeKind, event::Kind};
+use subcrew_view::warning;
 
 use crate::{
     draft::{Decided, Draft},
     ids::NodeId,
-    wording,
 };
 
 /// Past this many warnings, edits in the checkout are taken to be its owner's daily work.
@@ -19,9 +19,9 @@ impl Draft {
                 NoticeKind::ProjectHosts => self.record_project_hosts(id, names)?,
                 NoticeKind::CheckoutChanged
                     if self.run_of(id).warnings.len() >= ENOUGH_WARNINGS => {}
-                NoticeKind::CheckoutChanged => self.warn(id, wording::checkout_changed(names))?,
-                NoticeKind::BranchesMoved => self.warn(id, wording::branches_moved(names))?,
-                NoticeKind::WorkSetAside => self.warn(id, wording::set_aside(names))?,
+                NoticeKind::CheckoutChanged => self.warn(id, warning::checkout_changed(names))?,
+                NoticeKind::BranchesMoved => self.warn(id, warning::branches_moved(names))?,
+                NoticeKind::WorkSetAside => self.warn(id, warning::set_aside(names))?,
                 NoticeKind::RefusedHosts
                 | NoticeKind::UnreadablePaths
                 | NoticeKind::UnwritablePaths

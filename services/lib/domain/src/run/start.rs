@@ -193,6 +193,6 @@ pub fn cancel(draft: &mut Draft, cancel: &pb::CancelRun) -> Decided {
     match (run.step, run.state) {
         (Step::Ending(RunState::Cancelled), _) | (_, RunState::Cancelled) => Ok(()),
         (Step::Ended, state) => wrong_state(format!("run {} has already {}", run.id, state.word())),
-        _ => draft.cancel_run(run.id, "it was cancelled"),
+        _ => draft.cancel_run(run.id, "a person cancelled it"),
     }
 }

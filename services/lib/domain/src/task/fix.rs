@@ -1,6 +1,7 @@
 //! Sending a task back to its implementer, up to the round limits.
 
 use subcrew_proto::{self as pb, FixCause, StuckCause, UnsavedCause, event::Kind};
+use subcrew_view::warning;
 
 use crate::{
     draft::{Decided, Draft},
@@ -35,7 +36,7 @@ impl Draft {
         let output = fix.checks.last().map_or(String::new(), |check| {
             wording::red_check(&node, &self.run_of(id), check)
         });
-        let unsaved = wording::unsaved(&fix.unsaved);
+        let unsaved = warning::unsaved(&fix.unsaved);
         let is_secret = |file: &pb::Unsaved| file.cause() == UnsavedCause::Secret;
         let (fault, words) = match fix.cause() {
             FixCause::RedCheck => ("the check fails", &output),
@@ -47,7 +48,7 @@ impl Draft {
             FixCause::BadExpansion => ("its expansion is refused", &fix.fault),
             FixCause::Unsaved if fix.unsaved.iter().any(is_secret) => (
                 "its work holds a secret",
-                &wording::secret_stays(&fix.unsaved),
+                &warning::secret_stays(&fix.unsaved),
             ),
             FixCause::Unsaved => ("some of its files cannot be committed", &unsaved),
             FixCause::Markers => ("it still has conflict markers", &files),

@@ -2,12 +2,12 @@
 
 use subcrew_analysis::leftovers::Declared;
 use subcrew_proto::{self as pb, FixCause, StuckCause, UnsavedCause};
+use subcrew_view::warning;
 
 use crate::{
     board::Task,
     draft::{Decided, Draft},
     ids::NodeId,
-    wording,
 };
 
 impl Draft {
@@ -36,7 +36,7 @@ impl Draft {
         if was_told && !large.is_empty() {
             self.send_back(id, fix, None)?;
             let why = "its work is too large to commit unasked";
-            self.ask_stuck(id, StuckCause::TooLarge, why, &wording::unsaved(&large))?;
+            self.ask_stuck(id, StuckCause::TooLarge, why, &warning::unsaved(&large))?;
             return Ok(true);
         }
         // What one implementer was told of and left out is a tool's output, which every task leaves.
@@ -58,7 +58,7 @@ impl Draft {
             self.send_back(id, fix, None)?;
             return Ok(true);
         }
-        self.warn(id, wording::left_out(&unsaved))?;
+        self.warn(id, warning::left_out(&unsaved))?;
         Ok(false)
     }
 

@@ -9,8 +9,9 @@ use subcrew_analysis::{
     text::{one_line, shorten},
 };
 use subcrew_proto::{self as pb, Word};
+use subcrew_view::text::capital;
 
-use super::{capital, name};
+use super::name;
 use crate::board::{Node, Run, Task};
 
 const TEXT_BYTES: usize = 32_000;

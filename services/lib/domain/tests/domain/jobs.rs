@@ -196,3 +196,19 @@ fn an_unknown_event_stops_the_board() {
         Err(ApplyError::Unknown)
     ));
 }
+
+#[test]
+fn a_jobs_end_has_its_time_in_the_queue_apart_from_its_run() {
+    let mut crew = one_task();
+    crew.now_ms = 1000;
+    crew.replies("1", DONE);
+    crew.now_ms += 300;
+    let job = crew.claim("1");
+    crew.now_ms += 4000;
+    crew.report(&job, Done::Check(check(true))).unwrap();
+    let times = crew.last("1", |kind| match kind {
+        pb::event::Kind::JobEnded(ended) => Some((ended.queued_ms, ended.ran_ms)),
+        _ => None,
+    });
+    assert_eq!(times, Some((300, 4000)));
+}

@@ -13,9 +13,10 @@ impl Place<'_> {
             Kind::JobRequested(requested) => self.job_requested(requested, batch),
             Kind::JobClaimed(claimed) => self.job_claimed(claimed, batch),
             Kind::JobEnded(ended) => self.job_ended(ended, batch),
-            Kind::NodeHeldUp(held) => {
-                self.edit(batch, |node| node.does(Activity::HeldUp, &held.reason));
-            }
+            Kind::NodeHeldUp(held) => self.edit(batch, |node| {
+                node.does(Activity::HeldUp, &held.reason);
+                node.wait_cause = held.wait.as_ref().map_or(0, |wait| wait.cause);
+            }),
             // It keeps the words of its setback.
             Kind::RetryScheduled(retry) => self.edit(batch, |node| {
                 if node.outcome == 0 {
@@ -84,6 +85,8 @@ impl Place<'_> {
             let words = ended.setback.as_ref().map_or("", |setback| &setback.words);
             node.does(Activity::Unspecified, words);
             node.uses(ended.usage.unwrap_or_default());
+            node.queued_ms += ended.queued_ms;
+            node.ran_ms += ended.ran_ms;
         });
     }
 }

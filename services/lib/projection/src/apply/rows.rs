@@ -80,6 +80,9 @@ table!(Node in nodes by id {
     cost_usd: Option<f64>,
     duration_ms: u64,
     no_change: bool,
+    wait_cause: i32,
+    queued_ms: u64,
+    ran_ms: u64,
 });
 
 table!(Turn in turns by node {

@@ -27,6 +27,7 @@ pub fn post(draft: &mut Draft, post: &pb::PostMessage, scoped: bool) -> Decided 
     }
     let node = node_of_topic(&draft.board, topic);
     let message = pb::MessagePosted {
+        milestone: None,
         topic: topic.into(),
         body: post.body.clone(),
         author: post.author.clone(),

@@ -2,13 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use subcrew_proto::{Disposal, Errand, Word, event::Kind};
+use subcrew_proto::{Disposal, Errand, Tone, Word, event::Kind};
 
 use super::{News, news};
-use crate::{
-    terminal::Tone,
-    view::words::{short, time},
-};
+use crate::text::{short, time};
 
 pub fn tell(kind: &Kind, actor: &str) -> Option<News> {
     let line = match kind {
@@ -33,7 +30,7 @@ pub fn tell(kind: &Kind, actor: &str) -> Option<News> {
                 .risks
                 .iter()
                 .map(|risk| format!("[{}] {}\n", risk.class, risk.why));
-            return news(Tone::Warning, "a risk is raised", told.collect::<String>());
+            return news(Tone::Warn, "a risk is raised", told.collect::<String>());
         }
         Kind::ErrandEnded(ended) => match ended.errand() {
             errand if !ended.fault.is_empty() => format!("no {}: {}", errand.word(), ended.fault),
@@ -65,5 +62,5 @@ pub fn tell(kind: &Kind, actor: &str) -> Option<News> {
         }
         _ => return None,
     };
-    news(Tone::Plain, line, "")
+    news(Tone::Unspecified, line, "")
 }

@@ -9,18 +9,26 @@ use subcrew_proto::{
     self as pb, Advice, AskKind, ImplementerStatus, Role, Settlement, Word, event::Kind,
 };
 
-use crate::board::{Flow, Node};
+/// The node that an event is about, as it is after that event.
+pub struct Subject<'a> {
+    pub id: &'a dyn std::fmt::Display,
+    pub is_root: bool,
+    pub is_executable: bool,
+    pub stage: pb::Stage,
+    pub round: u32,
+    /// What it has reported.
+    pub result: &'a str,
+}
 
-/// The packet for an event that `node` has just taken in.
-pub fn of(node: &Node, event: &Kind) -> Option<String> {
+pub fn of(node: &Subject, event: &Kind) -> Option<String> {
     let (label, what, words) = match event {
         // A root's topic is for people, and has no use for jobs that need no agent.
-        Kind::JobClaimed(claim) if claim.role() == Role::Unspecified && node.flow == Flow::Root => {
+        Kind::JobClaimed(claim) if claim.role() == Role::Unspecified && node.is_root => {
             return None;
         }
         Kind::JobClaimed(claim) => {
             let step = match claim.role() {
-                Role::Unspecified => node.stage().word(),
+                Role::Unspecified => node.stage.word(),
                 role => role.word(),
             };
             (START, format!("{step}, round {}", node.round), "")
@@ -38,7 +46,7 @@ pub fn of(node: &Node, event: &Kind) -> Option<String> {
                 reply::words(&replied.reply),
             )
         }
-        Kind::CheckFinished(check) if node.flow != Flow::Root => {
+        Kind::CheckFinished(check) if !node.is_root => {
             let ending = match &check.result {
                 None => "none is configured",
                 Some(result) if result.passed => "passed",
@@ -46,7 +54,7 @@ pub fn of(node: &Node, event: &Kind) -> Option<String> {
             };
             (RESULT, format!("check: {ending}, at {}", check.commit), "")
         }
-        Kind::CheckFlaked(flake) if node.flow != Flow::Root => {
+        Kind::CheckFlaked(flake) if !node.is_root => {
             (RESULT, format!("check: flaky, at {}", flake.commit), "")
         }
         Kind::ReviewFinished(review) => {
@@ -86,13 +94,13 @@ pub fn of(node: &Node, event: &Kind) -> Option<String> {
                 reply::words(&consulted.reply),
             )
         }
-        Kind::NodeClosed(closed) if node.is_executable() => {
+        Kind::NodeClosed(closed) if node.is_executable => {
             let words = if closed.reason.is_empty() {
-                &node.result
+                node.result
             } else {
                 &closed.reason
             };
-            (RESULT, closed.outcome().word(), &**words)
+            (RESULT, closed.outcome().word(), words)
         }
         Kind::AskOpened(ask) => return Some(question(node, ask)),
         Kind::AskSettled(settled) => match settled.settlement() {
@@ -107,15 +115,10 @@ pub fn of(node: &Node, event: &Kind) -> Option<String> {
     Some(packet.trim_end().into())
 }
 
-fn question(node: &Node, ask: &pb::AskOpened) -> String {
-    let options: &[_] = match ask.kind() {
-        AskKind::Question => &["answer", "deny"],
-        AskKind::Stuck => &["approve", "answer", "deny"],
-        _ => &["approve", "deny"],
-    };
-    let options: Vec<_> = options
-        .iter()
-        .map(|how| format!("subcrew {how} {}", node.id))
+fn question(node: &Subject, ask: &pb::AskOpened) -> String {
+    let options: Vec<_> = ask
+        .options()
+        .map(|how| format!("subcrew {} {}", how.word(), node.id))
         .collect();
     let question = match ask.kind() {
         AskKind::Gate | AskKind::Stuck => ask.question.trim().into(),

@@ -1,0 +1,15 @@
+//! Turns typed facts into words, and into the summaries that every client shows.
+//!
+//! The rules call it to fill the text fields of events, and the gateway to fill the `view` of a run,
+//! a node and an ask. It is pure, knows no board, and decides nothing.
+
+pub mod ask;
+pub mod event;
+pub mod milestone;
+pub mod node;
+pub mod packet;
+pub mod run;
+pub mod text;
+pub mod usage;
+pub mod wait;
+pub mod warning;
