@@ -140,7 +140,8 @@ impl Git {
     }
 
     fn plain(git_dir: &Path, verb: &str) -> Self {
-        let mut command = Command::new("git");
+        // Given a bare name and another `PATH`, the standard library would fork this whole process.
+        let mut command = Command::new(which::which("git").unwrap_or_else(|_| "git".into()));
         command.stdin(Stdio::null()).stdout(Stdio::piped());
         command.stderr(Stdio::piped()).kill_on_drop(true);
         Self {
