@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 
 use subcrew_proto::{self as pb, Verdict, Word, event::Kind};
-use subcrew_view::usage::spending;
+use subcrew_view::{
+    event::{check_in, tell},
+    usage::spending,
+};
 
 use super::{counted, duration, short, status::state};
 use crate::terminal::{Page, Tone};
@@ -21,14 +24,7 @@ impl Blobs {
         let brief = created(events).map(|node| node.brief_blob.as_str());
         let diff = latest_work(events).map(|work| work.diff_blob.as_str());
         let whole = brief.into_iter().chain(diff).map(|name| (name, usize::MAX));
-        let checks = kinds(events).filter_map(|kind| match kind {
-            Kind::CheckFinished(finished) => finished.result.as_ref(),
-            Kind::CheckRepeated(repeated) => repeated.result.as_ref(),
-            Kind::JobRequested(request) => request.failed_check.as_ref(),
-            Kind::MergeFailed(failed) => failed.check.as_ref(),
-            Kind::ErrandEnded(ended) => ended.check.as_ref(),
-            _ => None,
-        });
+        let checks = kinds(events).filter_map(check_in).map(|(_, check)| check);
         let red = checks.filter(|check| !check.passed);
         let all = whole.chain(red.map(|check| (check.output_blob.as_str(), 32 << 10)));
         all.filter(|(name, _)| !name.is_empty()).collect()
@@ -137,6 +133,9 @@ impl<'a> History<'a> {
     fn tell(&mut self, logged: &'a pb::LoggedEvent) {
         let Some(event) = &logged.event else { return };
         let Some(kind) = &event.kind else { return };
+        if let Some((name, result)) = check_in(kind) {
+            self.check(&name, result);
+        }
         match kind {
             Kind::StageEntered(entered) => self.round = entered.round,
             Kind::JobClaimed(claim) => {
@@ -155,90 +154,25 @@ impl<'a> History<'a> {
             }
             Kind::CheckFinished(finished) => {
                 let name = format!("check of {}", short(&finished.commit));
-                match &finished.result {
-                    _ if finished.reused => {
-                        self.entry(Tone::Good, format!("{name}: this tree had passed"), "");
-                    }
-                    Some(result) => self.check(&name, result),
-                    None => self.entry(Tone::Faint, format!("{name}: the project has none"), ""),
+                if finished.reused {
+                    self.entry(Tone::Good, format!("{name}: this tree had passed"), "");
+                } else if finished.result.is_none() {
+                    self.entry(Tone::Faint, format!("{name}: the project has none"), "");
                 }
             }
-            Kind::CheckRepeated(pb::CheckRepeated {
-                commit,
-                result: Some(result),
-            }) => self.check(&format!("check of {}", short(commit)), result),
-            Kind::JobRequested(pb::JobRequested {
-                failed_check: Some(result),
-                ..
-            }) => self.check("check of the branch as merged", result),
-            Kind::CheckFlaked(flake) => {
-                let line = format!("the check is flaky on {}", short(&flake.commit));
-                self.entry(Tone::Warning, line, "");
-            }
+            Kind::CheckRepeated(_) | Kind::RetryScheduled(_) => {}
             Kind::ReviewFinished(review) => self.review(review),
             Kind::Consulted(consulted) => self.consulted(consulted),
-            Kind::FixNeeded(pb::FixNeeded { fix: Some(fix), .. })
-                if fix.cause() == pb::FixCause::BadExpansion =>
-            {
-                self.entry(Tone::Bad, "its division was refused:", &fix.fault);
-            }
             Kind::JoinStarted(_) => self.entry(Tone::Plain, "nothing was left to change", ""),
-            Kind::PhaseEnded(ended) => {
-                let line = format!("checkpoint at {}", short(&ended.head));
-                self.entry(Tone::Good, line, "");
-            }
             Kind::PlanAccepted(accepted) if !accepted.seen => {
                 self.entry(Tone::Plain, "the plan was accepted unseen", "");
             }
             Kind::ReportDelivered(delivered) => {
                 self.entry(Tone::Good, "report:", &delivered.report)
             }
-            Kind::MergeFailed(failed) => {
-                let company = if failed.others == 0 {
-                    ""
-                } else {
-                    ", together with other tasks"
-                };
-                let name = format!("merge into {}{company}", short(&failed.head));
-                match &failed.check {
-                    Some(result) => self.check(&format!("check of the {name}"), result),
-                    None => {
-                        let files = failed.conflicts.join("\n");
-                        self.entry(Tone::Bad, format!("{name}: conflicts in"), &files);
-                    }
-                }
-            }
-            Kind::MergeAccepted(merge) => {
-                if let Some(result) = &merge.check {
-                    self.check("check of the merge", result);
-                }
-                let (reviewed, commit) = (short(&merge.reviewed), short(&merge.commit));
-                self.entry(Tone::Good, format!("{reviewed} merged as {commit}"), "");
-            }
             Kind::AskOpened(ask) => {
                 let line = format!("ask {} ({}):", event.node, ask.kind().word());
                 self.entry(Tone::Warning, line, &ask.question);
-            }
-            Kind::AskSettled(settled) => {
-                let (actor, how) = (&logged.actor, settled.settlement().word());
-                self.entry(
-                    Tone::Warning,
-                    format!("ruling by {actor}: {how}"),
-                    &settled.text,
-                );
-            }
-            Kind::GateLifted(lifted) => {
-                let line = format!(
-                    "gate on {} lifted by {}",
-                    short(&lifted.commit),
-                    logged.actor
-                );
-                self.entry(Tone::Warning, line, "");
-            }
-            Kind::RisksRaised(raised) => {
-                for risk in &raised.risks {
-                    self.entry(Tone::Warning, format!("risk ({}):", risk.class), &risk.why);
-                }
             }
             Kind::WorkSubmitted(work) => {
                 for risk in &work.risks {
@@ -246,20 +180,17 @@ impl<'a> History<'a> {
                     self.entry(Tone::Warning, line, "");
                 }
             }
-            Kind::ErrandEnded(pb::ErrandEnded {
-                check: Some(result),
-                ..
-            }) => {
-                self.check("check of the branch as merged", result);
-            }
             Kind::NodeClosed(closed) if event.node == self.node.id => {
                 let line = format!("closed: {}", closed.outcome().word());
                 self.entry(Tone::Plain, line, &closed.reason);
             }
-            Kind::NodeReopened(_) => {
-                self.entry(Tone::Plain, format!("reopened by {}", logged.actor), "");
+            // An ask about the node closes too, which its settlement has said.
+            Kind::NodeClosed(_) => {}
+            _ => {
+                if let Some(news) = tell(logged, event) {
+                    self.entry(news.tone.into(), news.line, &news.more);
+                }
             }
-            _ => {}
         }
     }
 

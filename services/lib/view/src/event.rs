@@ -11,6 +11,8 @@ use crate::{
     text::{duration, short},
 };
 
+const PLAIN: Tone = Tone::Unspecified;
+
 /// What an event means to a person.
 pub struct News {
     pub tone: Tone,
@@ -46,6 +48,20 @@ pub fn summary(logged: &pb::LoggedEvent, event: &pb::Event) -> String {
     }
 }
 
+/// The run of the project's check that an event reports, and what to call it.
+pub fn check_in(kind: &Kind) -> Option<(String, &pb::CheckResult)> {
+    let (what, result) = match kind {
+        Kind::CheckFinished(it) if !it.reused => (short(&it.commit).into(), &it.result),
+        Kind::CheckRepeated(it) => (short(&it.commit).into(), &it.result),
+        Kind::MergeFailed(it) => (format!("the merge into {}", short(&it.head)), &it.check),
+        Kind::MergeAccepted(it) => ("the merge".into(), &it.check),
+        Kind::JobRequested(it) => ("the branch as merged".into(), &it.failed_check),
+        Kind::ErrandEnded(it) => ("the branch as merged".into(), &it.check),
+        _ => return None,
+    };
+    Some((format!("check of {what}"), result.as_ref()?))
+}
+
 /// Why a job came to no result.
 pub fn setback(kind: SetbackKind) -> &'static str {
     match kind {
@@ -64,14 +80,10 @@ pub fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
     match event.kind.as_ref()? {
         Kind::StageEntered(entered) => match (entered.stage(), entered.round) {
             (Stage::Pending | Stage::Closed, _) => None,
-            (Stage::FinalReview, _) => news(Tone::Unspecified, "reading the whole change", ""),
-            (Stage::JoinReview, _) => news(Tone::Unspecified, "reading the parts together", ""),
-            (stage, 0) => news(Tone::Unspecified, label(stage), ""),
-            (stage, round) => news(
-                Tone::Unspecified,
-                format!("{} (fix {round})", label(stage)),
-                "",
-            ),
+            (Stage::FinalReview, _) => news(PLAIN, "reading the whole change", ""),
+            (Stage::JoinReview, _) => news(PLAIN, "reading the parts together", ""),
+            (stage, 0) => news(PLAIN, label(stage), ""),
+            (stage, round) => news(PLAIN, format!("{} (fix {round})", label(stage)), ""),
         },
         Kind::CheckFinished(finished) => {
             let red = finished.result.as_ref().filter(|result| !result.passed)?;
@@ -102,8 +114,8 @@ pub fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
         Kind::NoChangeConfirmed(_) => news(Tone::Good, "needs no change", ""),
         Kind::ReviewFinished(review) => tell_review(review),
         Kind::JobClaimed(claim) if claim.role() == pb::Role::Planner => match on_root {
-            true => news(Tone::Unspecified, "the planner is at work", ""),
-            false => news(Tone::Unspecified, "has a question for the planner", ""),
+            true => news(PLAIN, "the planner is at work", ""),
+            false => news(PLAIN, "has a question for the planner", ""),
         },
         Kind::Consulted(consulted) => tell_consultation(consulted),
         Kind::PlanReturned(_) => news(Tone::Idle, "the plan goes back to the planner", ""),
@@ -167,7 +179,7 @@ pub fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
         Kind::NodeClosed(closed) => match closed.outcome() {
             _ if closed.withdrawn => None,
             Outcome::Success => None,
-            Outcome::Expanded => news(Tone::Unspecified, "divided into parts", ""),
+            Outcome::Expanded => news(PLAIN, "divided into parts", ""),
             Outcome::Failure => news(Tone::Bad, "failed", &closed.reason),
             outcome => news(Tone::Idle, label(outcome), ""),
         },
@@ -184,7 +196,7 @@ pub fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
                 "",
             )
         }
-        Kind::NodeReopened(_) => news(Tone::Unspecified, "starts afresh", ""),
+        Kind::NodeReopened(_) => news(PLAIN, format!("{} started it afresh", logged.actor), ""),
         // A plan's ask stops the whole run, and is then shown whole.
         Kind::AskOpened(ask) if ask.kind() != pb::AskKind::Plan => {
             let (id, kind) = (&event.node, ask.kind().word());
@@ -194,7 +206,7 @@ pub fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
         Kind::AskSettled(settled) => {
             let how = settled.settlement().word();
             let line = format!("{} settled ask {}: {how}", logged.actor, event.node);
-            news(Tone::Idle, line, "")
+            news(Tone::Idle, line, &settled.text)
         }
         Kind::BranchPublished(published) => {
             news(Tone::Idle, format!("published {}", published.branch), "")
@@ -208,13 +220,9 @@ fn tell_consultation(consulted: &pb::Consulted) -> Option<News> {
     match consulted.advice() {
         Advice::Unusable => news(Tone::Warn, "a reply could not be used", &consulted.fault),
         Advice::Planned => news(Tone::Good, "the planner has a plan", ""),
-        Advice::Research => news(Tone::Unspecified, "the planner wants research first", ""),
+        Advice::Research => news(PLAIN, "the planner wants research first", ""),
         Advice::Answered => news(Tone::Good, "the planner answered", words),
-        Advice::AskHuman => news(
-            Tone::Unspecified,
-            "the planner leaves the question to you",
-            words,
-        ),
+        Advice::AskHuman => news(PLAIN, "the planner leaves the question to you", words),
         Advice::Done if consulted.kind() != pb::JobKind::Summarize => {
             news(Tone::Good, "reported", "")
         }

@@ -11,48 +11,38 @@ use crate::{
 
 /// The `reason` of a `NodeHeldUp` or a `RunStateChanged`.
 pub fn reason(wait: &pb::Wait) -> String {
+    words(wait).1
+}
+
+/// In a few words, for a table or a card, and as a sentence.
+#[rustfmt::skip]
+fn words(wait: &pb::Wait) -> (&'static str, String) {
     let node = wait.node.clone().unwrap_or_default();
-    let (id, name) = (&node.id, name(&node));
+    let (id, name, faults) = (&node.id, name(&node), wait.faults.join("; "));
+    let pb::Wait { agents, blocker, .. } = wait;
     match wait.cause() {
-        WaitCause::Unspecified => "it is held up".into(),
-        WaitCause::Paused => "the run is paused".into(),
-        WaitCause::SpendCap => "the run has reached its spend cap".into(),
-        WaitCause::Agents => format!("it waits for an agent (limits.agents is {})", wait.agents),
-        WaitCause::MergeQueue => "another merge is ahead of it".into(),
-        WaitCause::BaseCheck => "its check has failed, and the base is still being checked".into(),
-        WaitCause::NoFiles => "it declares no files, so it waits to run alone".into(),
-        WaitCause::OtherRunsAlone => format!("{name} declares no files, so it runs alone"),
-        WaitCause::SharedFiles => format!("it shares files with {name}"),
-        WaitCause::InvalidNode => format!(
-            "{id} was added by hand and cannot be run ({}); mend it, or skip it",
-            wait.faults.join("; ")
-        ),
-        WaitCause::OutsideBlocker => format!(
-            "{name} waits for {}, which is outside the run and not done",
-            wait.blocker
-        ),
-        WaitCause::IncompleteGraph => {
-            format!("its graph is not complete; see `subcrew issues validate {id} --strict`")
-        }
+        WaitCause::Unspecified => ("held up", "it is held up".into()),
+        WaitCause::Paused => ("run is paused", "the run is paused".into()),
+        WaitCause::SpendCap => ("spend cap reached", "the run has reached its spend cap".into()),
+        WaitCause::Agents => ("waits for an agent", format!("it waits for an agent (limits.agents is {agents})")),
+        WaitCause::MergeQueue => ("waits to merge", "another merge is ahead of it".into()),
+        WaitCause::BaseCheck => ("waits for the base's check", "its check has failed, and the base is still being checked".into()),
+        WaitCause::NoFiles => ("waits to run alone", "it declares no files, so it waits to run alone".into()),
+        WaitCause::OtherRunsAlone => ("another task runs alone", format!("{name} declares no files, so it runs alone")),
+        WaitCause::SharedFiles => ("another task has its files", format!("it shares files with {name}")),
+        WaitCause::InvalidNode => ("held up", format!("{id} was added by hand and cannot be run ({faults}); mend it, or skip it")),
+        WaitCause::OutsideBlocker => ("held up", format!("{name} waits for {blocker}, which is outside the run and not done")),
+        WaitCause::IncompleteGraph => ("held up", format!("its graph is not complete; see `subcrew issues validate {id} --strict`")),
     }
 }
 
-/// The cause in a few words, for a table or a card.
-fn brief(cause: WaitCause) -> &'static str {
-    match cause {
-        WaitCause::Paused => "run is paused",
-        WaitCause::SpendCap => "spend cap reached",
-        WaitCause::Agents => "waits for an agent",
-        WaitCause::MergeQueue => "waits to merge",
-        WaitCause::BaseCheck => "waits for the base's check",
-        WaitCause::NoFiles => "waits to run alone",
-        WaitCause::OtherRunsAlone => "another task runs alone",
-        WaitCause::SharedFiles => "another task has its files",
-        WaitCause::Unspecified
-        | WaitCause::InvalidNode
-        | WaitCause::OutsideBlocker
-        | WaitCause::IncompleteGraph => "held up",
-    }
+/// [`words`] for a cause with no further facts.
+fn of_cause(cause: WaitCause) -> (&'static str, String) {
+    let cause = cause.into();
+    words(&pb::Wait {
+        cause,
+        ..Default::default()
+    })
 }
 
 /// Why each of a run's tasks waits.
@@ -81,7 +71,7 @@ impl<'a> Waits<'a> {
             _ if !is_open(task) => return None,
             Activity::Working => return None,
             Activity::Queued => ("waits for a worker", "its job waits for a worker".into()),
-            Activity::HeldUp => (brief(task.wait_cause()), task.detail.clone()),
+            Activity::HeldUp => (of_cause(task.wait_cause()).0, task.detail.clone()),
             Activity::BackingOff => match (time(task.retry_at_ms), task.detail.lines().next()) {
                 (due, Some(cause)) => ("retry", format!("it is tried again at {due}: {cause}")),
                 (due, None) => ("retry", format!("it is tried again at {due}")),
@@ -117,15 +107,17 @@ impl<'a> Waits<'a> {
     fn behind_the_run(&self) -> (String, String) {
         let asks = |kind| self.run.asks.iter().any(|ask| ask.kind() == kind);
         let (brief, why) = match self.run.state() {
-            RunState::Paused => (brief(WaitCause::Paused), "the run is paused"),
-            RunState::Failed => ("run has failed", "the run has failed"),
-            _ if asks(AskKind::Plan) => ("plan needs approval", "the plan is not approved yet"),
-            _ if asks(AskKind::Budget) => (
-                brief(WaitCause::SpendCap),
-                "the run has reached its spend cap",
+            RunState::Paused => of_cause(WaitCause::Paused),
+            RunState::Failed => ("run has failed", "the run has failed".into()),
+            _ if asks(AskKind::Plan) => {
+                ("plan needs approval", "the plan is not approved yet".into())
+            }
+            _ if asks(AskKind::Budget) => of_cause(WaitCause::SpendCap),
+            _ => (
+                "others go first",
+                "other work of the run comes first".into(),
             ),
-            _ => ("other tasks go first", "other work of the run comes first"),
         };
-        (brief.into(), why.into())
+        (brief.into(), why)
     }
 }
