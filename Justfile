@@ -36,7 +36,7 @@ test-landlock:
 
 # Time building the projection, in SQLite and in Postgres
 bench-rebuild:
-    cargo test --release -p subcrew-gateway speed -- --ignored --nocapture --test-threads 1
+    cargo test --release -p subcrew-projection speed -- --ignored --nocapture --test-threads 1
 
 # Run the demo from a debug build
 demo:

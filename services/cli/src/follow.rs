@@ -59,7 +59,7 @@ async fn show(
     progress: &mut Progress,
 ) -> Result<pb::Run> {
     let mut asked = BTreeSet::new();
-    let mut room = session.room_watch();
+    let mut disk = session.disk_watch();
     loop {
         let (run, events) = {
             let mut next = std::pin::pin!(watch.next(session));
@@ -67,7 +67,7 @@ async fn show(
                 match tokio::time::timeout(Duration::from_secs(1), &mut next).await {
                     Ok(next) => break next?,
                     Err(_) => {
-                        room.look();
+                        disk.check();
                         progress.redraw();
                     }
                 }

@@ -1,4 +1,4 @@
-//! The life of the background process.
+//! The background process, from its start to its end.
 
 use std::{
     fs::{self, File},
@@ -17,7 +17,7 @@ use crate::{Stack, signals, variables};
 
 /// Past this size the log moves to `local.log.1`, in place of the one before.
 const LOG_BYTES: u64 = 4 << 20;
-const UPKEEP: Duration = Duration::from_secs(5);
+const UPKEEP_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Leaves the starting command's session, and closes the files that its caller leaked: a pipe or
 /// a lock that stayed open here would hold that caller up for good. Call it before opening any file.
@@ -44,12 +44,12 @@ pub fn detach() -> Result<()> {
 /// stdout to learn how the start went.
 pub async fn serve_all(report: bool) -> Result<()> {
     let mut starter = Starter { waiting: report };
-    let ended = live(&mut starter).await;
+    let ended = run(&mut starter).await;
     starter.tell(&ended);
     ended
 }
 
-async fn live(starter: &mut Starter) -> Result<()> {
+async fn run(starter: &mut Starter) -> Result<()> {
     let stop_requested = signals::stop_requested()?;
     let home = Home::locate()?.prepare()?;
     let Some(held) = home.hold()? else {
@@ -71,7 +71,7 @@ async fn live(starter: &mut Starter) -> Result<()> {
     };
     let ended = tokio::select! {
         failed = serve => failed,
-        deleted = keep_up(&home, &held) => Err(deleted),
+        deleted = upkeep(&home, &held) => Err(deleted),
         () = stop_requested => {
             tracing::info!("stopping");
             home.mark_stopped();
@@ -97,19 +97,19 @@ impl Starter {
     }
 }
 
-/// Bounds the log. Returns if the home is deleted, as no command could then find this process.
-async fn keep_up(home: &Home, held: &Held) -> Error {
+/// Rotates the log. Returns if the home is deleted, as no command could then find this process.
+async fn upkeep(home: &Home, held: &Held) -> Error {
     while held.is_in_place() {
-        if let Err(error) = bound(&home.log(), LOG_BYTES) {
+        if let Err(error) = rotate(&home.log(), LOG_BYTES) {
             tracing::warn!("cannot shorten the log: {error}");
         }
-        tokio::time::sleep(UPKEEP).await;
+        tokio::time::sleep(UPKEEP_INTERVAL).await;
     }
     Error::failed(format!("{} was deleted", home.path().display()))
 }
 
 /// The log is this process's stderr, open for appending, so it is emptied and not renamed.
-fn bound(log: &Path, limit: u64) -> io::Result<()> {
+fn rotate(log: &Path, limit: u64) -> io::Result<()> {
     if fs::metadata(log).is_ok_and(|file| file.len() > limit) {
         let kept = fs::copy(log, log.with_extension("log.1"));
         File::create(log)?;
@@ -129,7 +129,7 @@ mod tests {
         let mut writer = subcrew_client::home::open_private(&log)?;
         for text in ["first", "second", "third"] {
             writer.write_all(text.as_bytes())?;
-            bound(&log, 8)?;
+            rotate(&log, 8)?;
         }
         assert_eq!(fs::read_to_string(&log)?, "third");
         let older = fs::read_to_string(dir.path().join("local.log.1"))?;

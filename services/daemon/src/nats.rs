@@ -91,7 +91,7 @@ impl NatsServer {
             };
             // Version 2.9 may instead hang on a failed write, and say nothing.
             let watching = async {
-                home.await_full().await;
+                home.await_full_disk().await;
                 restart.cancel();
                 std::future::pending().await
             };
@@ -103,7 +103,7 @@ impl NatsServer {
                 return Ok(());
             }
             if restart.is_cancelled() {
-                match stop.run_until_cancelled(home.await_room()).await {
+                match stop.run_until_cancelled(home.await_disk_space()).await {
                     Some(()) => continue,
                     None => return Ok(()),
                 }

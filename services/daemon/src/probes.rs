@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::variables;
 
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub struct Probes {
@@ -52,7 +52,7 @@ async fn readiness(State(probes): State<Probes>) -> (StatusCode, String) {
     let why_not = match probes.bus.get() {
         _ if probes.stopping.is_cancelled() => "stopping".into(),
         None => "waiting for NATS, for a scheduler to create the streams, or for a database".into(),
-        Some(bus) => match tokio::time::timeout(PATIENCE, bus.check()).await {
+        Some(bus) => match tokio::time::timeout(TIMEOUT, bus.check()).await {
             Ok(Ok(())) => return (StatusCode::OK, "ready\n".into()),
             Ok(Err(error)) => error.to_string(),
             Err(_) => "the log does not answer".into(),

@@ -51,8 +51,8 @@ A planner or a runner needs a worktree-manager with the same SUBCREW_HOST and SU
 Example:
   SUBCREW_NATS_URL=nats://127.0.0.1:4222 subcrew serve scheduler";
 
-/// Between a draining worktree-manager's looks at its host's runners.
-const LOOK_AGAIN: Duration = Duration::from_millis(250);
+/// How often a draining worktree-manager checks whether its host's runners are done.
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -83,7 +83,7 @@ pub async fn serve(Args { service }: Args) -> Result<Exit> {
         if let Some(host) = prepared.host().cloned() {
             bus = bus.with_disk(move || host.is_disk_full());
         }
-        prepared.enrol(&bus).await;
+        prepared.await_ready(&bus).await;
         Ok::<_, Error>(bus)
     };
     let Some(bus) = stopping.run_until_cancelled(starting).await.transpose()? else {
@@ -144,7 +144,7 @@ async fn finish_jobs(bus: &Bus, manages: Option<String>) {
         {
             return;
         }
-        tokio::time::sleep(LOOK_AGAIN).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
 }
 

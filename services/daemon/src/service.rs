@@ -10,6 +10,7 @@ use subcrew_client::{
 };
 use subcrew_host::Host;
 use subcrew_notifier::Endpoints;
+use subcrew_projection::Projection;
 use tokio_util::sync::CancellationToken;
 
 use crate::variables;
@@ -111,11 +112,15 @@ impl Prepared {
     }
 
     /// What must be done before the service counts as started.
-    pub async fn enrol(&self, bus: &Bus) {
+    pub async fn await_ready(&self, bus: &Bus) {
         match self {
             Self::Notifier(endpoints) => subcrew_notifier::subscribe(bus, endpoints).await,
-            Self::Gateway(settings) => settings.await_database().await,
-            _ => {}
+            Self::Gateway(settings) => Projection::await_database(&settings.database_url).await,
+            Self::Scheduler(_)
+            | Self::Planner(_)
+            | Self::ImplementerRunner(_)
+            | Self::ReviewerRunner(_)
+            | Self::WorktreeManager(_) => {}
         }
     }
 

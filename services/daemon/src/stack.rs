@@ -7,7 +7,7 @@ use subcrew_bus::Bus;
 use subcrew_client::{
     VERSION,
     error::{Error, Result, causes},
-    home::{Contact, Home},
+    home::{ConnectionInfo, Home},
 };
 use subcrew_host::Host;
 use subcrew_proto as pb;
@@ -25,7 +25,7 @@ const HOST: &str = "local";
 const SLOTS: usize = 64;
 /// A little longer than a worker waits for its jobs to be saved and reported.
 const DRAIN: Duration = Duration::from_secs(25);
-const BRIEFLY: Duration = Duration::from_secs(3);
+const SHORT_WAIT: Duration = Duration::from_secs(3);
 
 /// In the order of stopping: each needs the later ones to finish its work.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,7 +52,7 @@ pub struct Stack {
 
 impl Stack {
     /// Returns once the gateway answers. No other stack may run in `home`.
-    pub async fn start(&mut self, home: &Home) -> Result<Contact> {
+    pub async fn start(&mut self, home: &Home) -> Result<ConnectionInfo> {
         let workers = Workers::new(Host::new(HOST, home.path().into()), SLOTS)?;
         let deadlines = variables::deadlines()?;
         let notifier = Prepared::notifier(home)?;
@@ -68,14 +68,14 @@ impl Stack {
         let bus = self.unless_failure(Bus::connect(&url)).await??;
         let bus = bus.with_own_server().with_deadlines(deadlines);
 
-        self.unless_failure(notifier.enrol(&bus)).await?;
+        self.unless_failure(notifier.await_ready(&bus)).await?;
         self.serve(Layer::Notifier, notifier, &bus);
         self.serve(Layer::Scheduler, Prepared::Scheduler(home.snapshot()), &bus);
         // Before any worker starts, or the jobs that it claims would be released too.
         self.unless_failure(release_jobs(&bus)).await??;
 
         let (listener, seal) = listen(home).await?;
-        let contact = Contact {
+        let contact = ConnectionInfo {
             address: listener.local_addr()?.to_string(),
             token: secret(),
             pid: std::process::id(),
@@ -105,14 +105,14 @@ impl Stack {
         let info = client.get_info(pb::GetInfoRequest {});
         if let Err(status) = self.unless_failure(info).await? {
             // A gateway that is failing drops its listener before its own error is known.
-            self.unless_failure(tokio::time::sleep(BRIEFLY)).await?;
+            self.unless_failure(tokio::time::sleep(SHORT_WAIT)).await?;
             let cause = format!("the gateway does not answer: {}", status.message());
             return Err(Error::failed(cause));
         }
         Ok(contact)
     }
 
-    /// Waits until a part returns or panics, which none does unasked.
+    /// Waits until a part returns or panics, which none should do before it is told to stop.
     pub async fn failure(&mut self) -> Error {
         let tasks = self.parts.iter_mut().map(|part| &mut part.task);
         let (ended, index, _) = future::select_all(tasks).await;
@@ -132,15 +132,15 @@ impl Stack {
         }
     }
 
-    /// Stops layer by layer. Workers are given time to report only if the stack is `whole`.
-    pub async fn stop(mut self, whole: bool) {
+    /// Stops layer by layer. Workers are given time to report only if all parts are `healthy`.
+    pub async fn stop(mut self, healthy: bool) {
         self.parts.sort_by_key(|part| part.layer);
         for layer in self.parts.chunk_by_mut(|a, b| a.layer == b.layer) {
             let stopping = layer.iter_mut().map(async |part| {
                 part.stop.cancel();
-                let drains = whole && part.layer <= Layer::Worktrees;
-                let patience = if drains { DRAIN } else { BRIEFLY };
-                match tokio::time::timeout(patience, &mut part.task).await {
+                let drains = healthy && part.layer <= Layer::Worktrees;
+                let limit = if drains { DRAIN } else { SHORT_WAIT };
+                match tokio::time::timeout(limit, &mut part.task).await {
                     Ok(Ok(Ok(()))) => {}
                     Ok(Ok(Err(error))) => tracing::warn!("{} failed: {error:#}", part.name),
                     Ok(Err(panic)) => tracing::warn!("{} failed: {panic}", part.name),

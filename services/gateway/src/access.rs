@@ -28,19 +28,19 @@ pub use caller::Caller;
 pub use guard::Guard;
 use needs::Call;
 
-/// A caller who has rested may make this many seconds' calls at once.
+/// A caller may save up this many seconds of its rate limit, and spend them in one burst.
 const BURST_SECONDS: NonZeroU32 = NonZeroU32::new(5).unwrap();
 
 /// The caller and the request of a call that is allowed.
-pub fn admit<R: Call>(call: Request<R>) -> Result<(Caller, R)> {
+pub fn authorize<R: Call>(call: Request<R>) -> Result<(Caller, R)> {
     let (_, mut extensions, request) = call.into_parts();
     let caller = extensions.remove::<Caller>().ok_or_else(no_token)?;
-    caller.allow(R::NEED, request.project())?;
+    caller.allow(R::PERMISSION, request.project())?;
     Ok((caller, request))
 }
 
 /// A new token, and the hash by which the log knows it.
-pub fn mint() -> (String, String) {
+pub fn new_token() -> (String, String) {
     let token = format!("sct_{}", uuid::Uuid::new_v4().simple());
     let hash = hex::encode(digest(&token));
     (token, hash)
@@ -115,7 +115,7 @@ impl Api {
         let last = match &found {
             Some(issued) => {
                 self.access.count_call(&issued.token.id)?;
-                self.bus.last_position(&issued.home).await
+                self.bus.last_position(&issued.issued_in).await
             }
             None => {
                 self.access.count_call("unknown tokens")?;
@@ -128,17 +128,17 @@ impl Api {
         }
         let unknown = "the token is not this gateway's; check SUBCREW_TOKEN";
         let issued = found.ok_or_else(|| Error::Unauthenticated(unknown.into()))?;
-        check_in_force(&issued.token)?;
+        check_valid(&issued.token)?;
         let issued = Arc::new(issued);
         Ok(Caller::Bearer { issued, seen })
     }
 
     /// Returns when the caller's token is revoked or expires, or that cannot be known any more.
-    pub async fn withdrawn(&self, caller: &Caller) -> Error {
+    pub async fn await_revocation(&self, caller: &Caller) -> Error {
         let Caller::Bearer { issued, seen } = caller else {
             return std::future::pending().await;
         };
-        let mut changes = self.projection.changes_after(&issued.home, *seen);
+        let mut changes = self.projection.changes_after(&issued.issued_in, *seen);
         loop {
             let left = match issued.token.expires_ms {
                 0 => Duration::MAX,
@@ -147,7 +147,7 @@ impl Api {
             let _ = tokio::time::timeout(left, changes.next()).await;
             let now = self.issued(&issued.hash, *seen).await;
             let token = now.map(|now| now.map_or_else(|| issued.token.clone(), |it| it.token));
-            if let Err(error) = token.and_then(|token| check_in_force(&token)) {
+            if let Err(error) = token.and_then(|token| check_valid(&token)) {
                 return error;
             }
         }
@@ -160,7 +160,7 @@ impl Api {
     }
 }
 
-fn check_in_force(token: &pb::Token) -> Result<()> {
+fn check_valid(token: &pb::Token) -> Result<()> {
     let why = match token.expires_ms {
         _ if token.revoked_ms != 0 => "was revoked",
         end if end != 0 && end <= unix_ms(SystemTime::now()) => "has expired",
@@ -170,4 +170,17 @@ fn check_in_force(token: &pb::Token) -> Result<()> {
         "the token {} {why}; ask an admin for another",
         token.id
     )))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn without_a_token_only_loopback_will_do() {
+        let allowed = |token, address: &str| Access::new(token, address.parse().unwrap()).is_ok();
+        assert!(allowed(None, "127.0.0.1:1") && allowed(None, "[::1]:1"));
+        assert!(!allowed(None, "0.0.0.0:1") && !allowed(Some(" "), "[::]:1"));
+        assert!(allowed(Some("secret"), "0.0.0.0:1"));
+    }
 }

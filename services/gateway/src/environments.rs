@@ -25,23 +25,23 @@ pub struct Environments {
     /// Held by a sweep, and by a write from before it stores until it has its answer.
     pub changing: tokio::sync::Mutex<()>,
     following: Mutex<Following>,
-    untidy: Notify,
+    sweep_wanted: Notify,
 }
 
 struct Following {
-    /// An entry up to here is old news, which a projection that is built again reads once more. A run
-    /// that ends in it may have been reopened since.
+    /// Entries up to here were seen before, and come again only when the projection is rebuilt. They
+    /// delete nothing, because a run that ends in one may have been reopened since.
     position: u64,
     /// The run that a write may be about to reopen.
-    spared: Option<Owner>,
+    kept: Option<Owner>,
 }
 
 /// While it lives, a run keeps its environment even if it ends.
-pub struct Spared<'a>(&'a Environments);
+pub struct Kept<'a>(&'a Environments);
 
-impl Drop for Spared<'_> {
+impl Drop for Kept<'_> {
     fn drop(&mut self) {
-        self.0.following().spared = None;
+        self.0.following().kept = None;
     }
 }
 
@@ -49,7 +49,7 @@ impl Environments {
     pub async fn new(host: Host, bus: &Bus, projection: &Projection) -> anyhow::Result<Self> {
         let following = Following {
             position: bus.log_end().await?,
-            spared: None,
+            kept: None,
         };
         Ok(Self {
             host,
@@ -57,7 +57,7 @@ impl Environments {
             projection: projection.clone(),
             changing: tokio::sync::Mutex::default(),
             following: Mutex::new(following),
-            untidy: Notify::new(),
+            sweep_wanted: Notify::new(),
         })
     }
 
@@ -65,10 +65,10 @@ impl Environments {
         (self.following.lock()).unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// For the holder of [`Self::changing`].
-    pub fn spare(&self, run: Owner) -> Spared<'_> {
-        self.following().spared = Some(run);
-        Spared(self)
+    /// The caller must hold the lock [`Self::changing`].
+    pub fn keep(&self, run: Owner) -> Kept<'_> {
+        self.following().kept = Some(run);
+        Kept(self)
     }
 
     pub async fn store(&self, owner: Owner, variables: Vec<Variable>) -> Result<()> {
@@ -81,7 +81,7 @@ impl Environments {
     /// A scheduled run gets an environment of its own, so that it outlasts its schedule.
     pub fn follow(&self, Logged { position, entry }: &Logged) {
         let mut following = self.following();
-        let is_news = *position > following.position;
+        let is_new = *position > following.position;
         following.position = following.position.max(*position);
         for event in &entry.events {
             let run = || Owner::run(&event.run);
@@ -91,13 +91,13 @@ impl Environments {
                     if let Err(error) = self.host.share_environment(&schedule, &run()) {
                         tracing::warn!("cannot store the environment of {}: {error}", event.run);
                     }
-                    if !is_news {
+                    if !is_new {
                         self.sweep_soon();
                     }
                 }
-                _ if !is_news => {}
+                _ if !is_new => {}
                 Some(Kind::RunStateChanged(changed))
-                    if changed.state().has_ended() && following.spared != Some(run()) =>
+                    if changed.state().has_ended() && following.kept != Some(run()) =>
                 {
                     self.forget(&run());
                 }
@@ -110,17 +110,17 @@ impl Environments {
     }
 
     pub fn sweep_soon(&self) {
-        self.untidy.notify_one();
+        self.sweep_wanted.notify_one();
     }
 
     /// Sweeps at once, and then whenever it is asked to. Runs without end.
-    pub async fn keep_tidy(&self) {
+    pub async fn keep_sweeping(&self) {
         loop {
             let alone = self.changing.lock().await;
             let swept = self.sweep().await;
             drop(alone);
             match swept {
-                Ok(()) => self.untidy.notified().await,
+                Ok(()) => self.sweep_wanted.notified().await,
                 Err(error) => {
                     tracing::warn!("cannot remove the environments of ended runs: {error}");
                     tokio::time::sleep(SWEEP_AGAIN).await;
@@ -129,7 +129,7 @@ impl Environments {
         }
     }
 
-    /// For the holder of [`Self::changing`].
+    /// The caller must hold the lock [`Self::changing`].
     pub async fn sweep(&self) -> Result<()> {
         // First, so that the log has the start of each run that is listed.
         let stored = self.host.stored_environments();

@@ -1,6 +1,6 @@
 //! Why a call fails, and the gRPC status that says so.
 
-use subcrew_projection::{self as projection, database::is_outage};
+use subcrew_projection::{self as projection, is_outage};
 use subcrew_proto::{Refusal, RefusalCode};
 use tonic::{Code, Status};
 
@@ -64,7 +64,11 @@ impl From<Refusal> for Error {
             RefusalCode::NotFound => Self::NotFound(message),
             RefusalCode::OutOfScope => Self::Denied(message),
             RefusalCode::Busy => Self::TooFast(message),
-            _ => Self::WrongState(message),
+            RefusalCode::Unspecified
+            | RefusalCode::WrongState
+            | RefusalCode::UnfinishedRun
+            | RefusalCode::JobOver
+            | RefusalCode::Superseded => Self::WrongState(message),
         }
     }
 }

@@ -8,12 +8,6 @@ mod api;
 mod environments;
 mod error;
 mod follow;
-#[cfg(test)]
-mod tests;
-#[cfg(test)]
-#[path = "tests/mod.rs"]
-#[allow(clippy::duplicate_mod)]
-mod tests_on_postgres;
 mod tls;
 
 use std::{num::NonZeroU32, sync::Arc, time::Duration};
@@ -21,7 +15,7 @@ use std::{num::NonZeroU32, sync::Arc, time::Duration};
 use anyhow::{Context, Result};
 use subcrew_bus::Bus;
 use subcrew_host::Host;
-use subcrew_projection::{Projection, database::Database};
+use subcrew_projection::Projection;
 use subcrew_proto::{
     DESCRIPTORS, MAX_MESSAGE_BYTES, admin_service_server::AdminServiceServer,
     issue_service_server::IssueServiceServer, subcrew_service_server::SubcrewServiceServer,
@@ -62,15 +56,6 @@ pub struct Settings {
     pub board_hosts: Vec<String>,
     /// In local mode, the secret by which an open web board knows this gateway after a restart.
     pub board_seal: Option<String>,
-}
-
-impl Settings {
-    /// Waits for a database that is not up yet. Any other fault is left for [`serve`] to report.
-    pub async fn await_database(&self) {
-        if let Ok(database) = Database::open(&self.database_url).await {
-            database.close().await;
-        }
-    }
 }
 
 /// Serves the API until `shutdown`.
@@ -140,16 +125,16 @@ pub async fn serve(bus: Bus, settings: Settings, shutdown: CancellationToken) ->
         shutdown.cancelled().await;
         tokio::time::sleep(GRACE).await;
     };
-    let tidy = async {
+    let sweeping = async {
         match &local {
-            Some(environments) => environments.keep_tidy().await,
+            Some(environments) => environments.keep_sweeping().await,
             None => std::future::pending().await,
         }
     };
     let served = tokio::select! {
         served = server => served.context("the gateway cannot serve"),
         () = follow::follow(&bus, &projection, local.as_deref()) => Ok(()),
-        () = tidy => Ok(()),
+        () = sweeping => Ok(()),
         () = overdue => Ok(()),
     };
     projection.close().await;

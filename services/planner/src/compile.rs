@@ -3,8 +3,8 @@
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt};
 use subcrew_bus::Bus;
-use subcrew_plan::{Plan, TaskState};
-use subcrew_proto::{self as pb, plan_report::Task};
+use subcrew_plan::{Plan, tasks};
+use subcrew_proto as pb;
 
 const BRIEFS_AT_ONCE: usize = 16;
 
@@ -41,22 +41,4 @@ pub(crate) async fn report(
         overview_blob: bus.put_blob(plan.overview().as_bytes()).await?,
         ..Default::default()
     })
-}
-
-/// A plan's tasks as the board takes them, without their briefs.
-pub fn tasks(plan: &Plan) -> Vec<Task> {
-    let tasks = plan.tasks.iter().map(|task| Task {
-        key: task.key.clone(),
-        title: task.title.clone(),
-        text: task.text.clone(),
-        brief_blob: String::new(),
-        phase: task.phase.clone().unwrap_or_default(),
-        files: task.files.clone(),
-        blocked_by: task.blocked_by.clone(),
-        risks: task.risks.clone(),
-        finished: task.state != TaskState::Open,
-        research: task.research,
-        progress: None,
-    });
-    tasks.collect()
 }

@@ -80,7 +80,7 @@ async fn parallelize(
     let values = context! { title => written.title, tasks => open.map(task).collect::<Value>() };
     let mut report = turn.consult(job, "planner-parallelize.md", values).await?;
     if said_status(&report.reply).as_deref() == Some("PLANNED") {
-        let written_depth = waves(&compile::tasks(&written)).len() as u32;
+        let written_depth = waves(&subcrew_plan::tasks(&written)).len() as u32;
         let reordered = proposal::reordered(written, words(&report.reply));
         let plan = compile::report(&turn.bus, reordered, "").await?;
         report.plan = Some(pb::PlanReport {

@@ -6,9 +6,6 @@ use subcrew_bus::Bus;
 use subcrew_domain::check_runnable;
 use subcrew_proto::{self as pb, MAX_HAND_OVER_BYTES, plan_report::Task};
 
-/// The format of a `PlanSource` whose one document is such a file.
-pub const FORMAT: &str = "handoff";
-
 /// The hand-over, or what is wrong with its file.
 pub fn read(text: &str) -> Result<pb::HandOver, String> {
     let read = || {

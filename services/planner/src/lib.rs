@@ -17,9 +17,6 @@ use subcrew_proto::{self as pb, job::Kind, report};
 use subcrew_turn::Turn;
 use tokio_util::sync::CancellationToken;
 
-pub use compile::tasks;
-pub use source::encode;
-
 pub async fn serve(
     bus: Bus,
     worker: Worker,
@@ -45,7 +42,7 @@ async fn read_plan(turn: &Turn, job: &pb::ReadPlanJob) -> Result<pb::PlanReport>
     if !job.source_blob.is_empty() {
         let source = source::fetch(&turn.bus, &job.source_blob).await?;
         return match source.format.as_str() {
-            hand_over::FORMAT => hand_over::report(&turn.bus, &source).await,
+            subcrew_plan::HAND_OVER_FORMAT => hand_over::report(&turn.bus, &source).await,
             _ => compile::report(&turn.bus, source::read(source), "").await,
         };
     }

@@ -3,20 +3,7 @@
 use prost::Message;
 use subcrew_bus::Bus;
 use subcrew_plan::{Document, Format, Options, Plan, Source};
-use subcrew_proto::{self as pb, plan_source};
-
-pub fn encode(source: &Source, options: &Options) -> pb::PlanSource {
-    let documents = source.documents.iter().map(|file| plan_source::Document {
-        path: file.path.clone(),
-        text: file.text.clone(),
-    });
-    pb::PlanSource {
-        documents: documents.collect(),
-        format: options.format.iter().map(ToString::to_string).collect(),
-        tag: options.tag.clone().unwrap_or_default(),
-        only: options.only.clone(),
-    }
-}
+use subcrew_proto as pb;
 
 /// It has no documents if `blob` is empty.
 pub(crate) async fn fetch(bus: &Bus, blob: &str) -> anyhow::Result<pb::PlanSource> {

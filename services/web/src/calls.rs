@@ -26,7 +26,7 @@ use tonic::{
     service::{Interceptor, Routes, interceptor::InterceptedService},
 };
 
-/// The least time between two pictures of a run, which is as fast as an eye follows.
+/// The least time between two updates of a run, which is as fast as an eye follows.
 const PACE: Duration = Duration::from_millis(100);
 
 pub fn routes(max_request_bytes: usize) -> Router<Routes> {
@@ -34,7 +34,7 @@ pub fn routes(max_request_bytes: usize) -> Router<Routes> {
         ($service:ident.$method:ident, $answer:expr) => {
             post(async |browser: Browser, Json(request)| {
                 let answer = browser.$service().$method(Request::new(request)).await?;
-                Ok::<_, Refusal>($answer(answer.into_inner()))
+                Ok::<_, HttpError>($answer(answer.into_inner()))
             })
         };
     }
@@ -93,7 +93,7 @@ impl Interceptor for Authorization {
 
 impl Browser {
     /// A gateway that has no token of its own takes gRPC calls without one, but never a browser's.
-    pub fn new(grpc: Routes, authorization: &str) -> Result<Self, Refusal> {
+    pub fn new(grpc: Routes, authorization: &str) -> Result<Self, HttpError> {
         let token = authorization.strip_prefix("Bearer ").unwrap_or_default();
         match authorization.parse() {
             Ok(value) if !token.trim().is_empty() => {
@@ -113,24 +113,24 @@ impl Browser {
 }
 
 impl FromRequestParts<Routes> for Browser {
-    type Rejection = Refusal;
+    type Rejection = HttpError;
 
-    async fn from_request_parts(request: &mut Parts, grpc: &Routes) -> Result<Self, Refusal> {
+    async fn from_request_parts(request: &mut Parts, grpc: &Routes) -> Result<Self, HttpError> {
         let authorization = request.headers.get(header::AUTHORIZATION);
         let authorization = authorization.and_then(|value| value.to_str().ok());
         Self::new(grpc.clone(), authorization.unwrap_or_default())
     }
 }
 
-pub struct Refusal(Status);
+pub struct HttpError(Status);
 
-impl From<Status> for Refusal {
+impl From<Status> for HttpError {
     fn from(status: Status) -> Self {
         Self(status)
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for HttpError {
     fn into_response(self) -> Response {
         let message = self.0.message().to_owned();
         let status = match self.0.code() {
@@ -161,22 +161,22 @@ fn events<T: Serialize>(
 
 #[derive(Serialize)]
 struct Changes {
-    /// With only the tasks that differ from the last picture's.
+    /// With only the tasks that differ from the last update's.
     run: pb::Run,
     /// The ids of all tasks.
     order: Vec<String>,
     events: Vec<pb::LoggedEvent>,
 }
 
-/// A picture of 2,000 tasks has a megabyte, of which little is new.
-fn changes(pictures: tonic::Streaming<pb::WatchRunResponse>) -> Response {
+/// A run of 2,000 tasks has a megabyte, of which little is new.
+fn changes(updates: tonic::Streaming<pb::WatchRunResponse>) -> Response {
     let mut sent = HashMap::<String, pb::Node>::new();
-    events(pictures.throttle(PACE).map_ok(move |picture| {
-        let mut run = picture.run.unwrap_or_default();
+    events(updates.throttle(PACE).map_ok(move |update| {
+        let mut run = update.run.unwrap_or_default();
         let order = run.tasks.iter().map(|task| task.id.clone()).collect();
         run.tasks.retain(|task| sent.get(&task.id) != Some(task));
         sent.extend(run.tasks.iter().map(|task| (task.id.clone(), task.clone())));
-        let events = picture.events;
+        let events = update.events;
         Changes { run, order, events }
     }))
 }

@@ -35,7 +35,7 @@ async fn page(State(grpc): State<Routes>, Query(address): Query<Address>) -> Res
         let browser = Browser::new(grpc, &format!("Bearer {}", address.token))?;
         Ok(browser.runs().get_info(pb::GetInfoRequest {}).await?)
     };
-    let admitted: Result<_, crate::calls::Refusal> = admitted.await;
+    let admitted: Result<_, crate::calls::HttpError> = admitted.await;
     let mut response = admitted.map(drop).into_response();
     let (page, body) = Html(INDEX).into_response().into_parts();
     response.headers_mut().extend(page.headers);

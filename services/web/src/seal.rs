@@ -15,13 +15,13 @@ pub fn around(calls: Router<Routes>, seal: Option<HeaderValue>) -> Router<Routes
     let sign = move |challenge: String| {
         std::future::ready(hex::encode(hmac::sign(&key, challenge.as_bytes())))
     };
-    let confide = move |mut response: Response| {
+    let add_seal = move |mut response: Response| {
         if response.status().is_success() {
             response.headers_mut().insert("subcrew-seal", seal.clone());
         }
         std::future::ready(response)
     };
     calls
-        .route_layer(middleware::map_response(confide))
+        .route_layer(middleware::map_response(add_seal))
         .route("/board/proof", post(sign))
 }

@@ -66,7 +66,7 @@ fn create_repository(dir: &Path) -> Result<Repository> {
     git.text(&["config", "user.email", "subcrew@localhost"])?;
     git.text(&["add", "."])?;
     git.text(&["commit", "--message=Start the project"])?;
-    Repository::find(git)
+    Ok(Repository::find(git)?)
 }
 
 async fn run_plan(

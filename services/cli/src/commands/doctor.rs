@@ -82,7 +82,9 @@ pub async fn doctor() -> Result<Exit> {
 
 /// Returns the configuration, if there is a sound one.
 fn project(report: &mut Report) -> Option<pb::Config> {
-    let found = Repository::find(UserGit::here()).and_then(|found| Ok((found.root()?, found)));
+    let found = Repository::find(UserGit::here())
+        .map_err(Error::from)
+        .and_then(|found| Ok((found.root()?, found)));
     let (root, repository) = found
         .map_err(|error| report.note("repository", &error.cause, &error.hints.join("\n")))
         .ok()?;
@@ -199,8 +201,8 @@ async fn nats(report: &mut Report) {
 async fn background() -> Result<String> {
     let home = Home::locate()?;
     home.check_format()?;
-    home.check_room()?;
-    let state = match (home.contact()?, home.holder()?) {
+    home.check_disk_space()?;
+    let state = match (home.connection_info()?, home.holder()?) {
         (Some(contact), _) => {
             contact.check_version()?;
             contact.server().version().await.map_err(|error| {

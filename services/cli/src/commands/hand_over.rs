@@ -98,11 +98,16 @@ pub async fn pickup(args: Pickup) -> Result<Exit> {
     let over = over.map_err(|error| {
         Error::usage(format!("{branch} cannot be picked up: {}", error.cause)).hints(error.hints)
     })?;
-    let done = over.says.tasks.iter().filter(|task| task.finished).count();
-    let all = view::counted(over.says.tasks.len(), "task");
+    let done = over
+        .parsed
+        .tasks
+        .iter()
+        .filter(|task| task.finished)
+        .count();
+    let all = view::counted(over.parsed.tasks.len(), "task");
     terminal::say(format!(
         "Picking up run {}, with {done} of {all} finished.",
-        over.says.run
+        over.parsed.run
     ));
     let options = run::Args {
         // The plan was approved where the run began. To approve it here would lift all its open gates.
@@ -169,7 +174,7 @@ fn read(repository: &Repository, tip: &str) -> Result<HandedOver> {
         Some(_) => Ok(git.text(&["cat-file", "blob", &file])?),
     }?;
     let again = |cause: String| Error::usage(cause).hint("have the run handed over again");
-    let says = subcrew_planner::hand_over::read(&text).map_err(again)?;
+    let parsed = subcrew_planner::hand_over::read(&text).map_err(again)?;
     let message = git.text(&[
         "rev-list",
         "--max-count=1",
@@ -180,9 +185,12 @@ fn read(repository: &Repository, tip: &str) -> Result<HandedOver> {
         "--",
     ])?;
     // The board does the same, but could only fail a run that has started.
-    let mut tasks = subcrew_planner::hand_over::tasks(&says);
+    let mut tasks = subcrew_planner::hand_over::tasks(&parsed);
     subcrew_domain::keep_gates(&mut tasks, &message).map_err(again)?;
-    for (what, commit, later) in [("head", &says.head, tip), ("base", &says.base, &says.head)] {
+    for (what, commit, later) in [
+        ("head", &parsed.head, tip),
+        ("base", &parsed.base, &parsed.head),
+    ] {
         if !git.contains(later, commit) {
             return Err(again(format!(
                 "{HAND_OVER_FILE} names the {what} {commit}, which is not in the history of {later}"
@@ -191,22 +199,22 @@ fn read(repository: &Repository, tip: &str) -> Result<HandedOver> {
     }
     // A file that named a later base would hide the commits before it from the gates and the review.
     let base = git
-        .find(&["merge-base", &repository.head()?, &says.base])
+        .find(&["merge-base", &repository.head()?, &parsed.base])
         .ok_or_else(|| {
             Error::usage("it shares no history with HEAD")
                 .hint("use a whole clone of the same project")
         })?;
-    if base != says.base {
+    if base != parsed.base {
         terminal::warn(format!(
             "HEAD lacks the run's base, {}. The commits since {} count as part of the change, and \
              `subcrew verify` will name them. To avoid that, cancel, and pick up from a branch that has them",
-            view::short(&says.base),
+            view::short(&parsed.base),
             view::short(&base)
         ));
     }
     Ok(HandedOver {
         text,
-        says,
+        parsed,
         message,
         base,
     })

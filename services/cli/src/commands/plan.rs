@@ -74,7 +74,7 @@ pub async fn plan(command: Command) -> Result<Exit> {
 }
 
 fn check(plan: &Plan, json: bool) -> Result<()> {
-    let tasks = subcrew_planner::tasks(plan);
+    let tasks = subcrew_plan::tasks(plan);
     let waves = subcrew_domain::waves(&tasks);
     let mut warnings = plan.warnings.clone();
     if has_work(plan)

@@ -104,7 +104,7 @@ pub async fn carry_out(args: &Args, order: &Order, repository: &Repository) -> R
         && args.yes
         && !started.attached
     {
-        terminal::say(subcrew_domain::outlook(&subcrew_planner::tasks(&loaded.plan)).trim_end());
+        terminal::say(subcrew_domain::outlook(&subcrew_plan::tasks(&loaded.plan)).trim_end());
     }
     if args.detach {
         return detach(&mut session, &started, args).await;

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// How long `cancel` waits for what was merged to be published.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 pub struct RunArgs {
@@ -88,7 +88,7 @@ pub async fn cancel(args: RunArgs) -> Result<Exit> {
             }
         }
     };
-    let run = tokio::time::timeout(PATIENCE, still).await.map_err(|_| {
+    let run = tokio::time::timeout(TIMEOUT, still).await.map_err(|_| {
         let cause = format!("run {id} starts no more work, but its branch is not published yet");
         Error::failed(cause).hint(format!("`subcrew status {id}` shows what holds it up"))
     })??;

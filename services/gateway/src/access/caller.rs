@@ -5,14 +5,14 @@ use std::sync::Arc;
 use subcrew_projection::Issued;
 use subcrew_proto::{self as pb, TokenRole, Word};
 
-use super::needs::Need;
+use super::needs::Permission;
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug)]
 pub enum Caller {
     /// The bearer of the gateway's own token.
     Admin,
-    /// The bearer of a token that was in force at the log position `seen`.
+    /// The bearer of a token that was valid at the log position `seen`.
     Bearer { issued: Arc<Issued>, seen: u64 },
 }
 
@@ -34,7 +34,7 @@ impl Caller {
         self.token().map_or(&[], |token| &token.projects)
     }
 
-    /// Whether it has all that a token which is limited to `projects` has.
+    /// Whether it may use every one of `projects`. An empty list stands for all projects.
     pub fn covers(&self, projects: &[String]) -> bool {
         let own = self.projects();
         own.is_empty() || !projects.is_empty() && projects.iter().all(|it| own.contains(it))
@@ -51,7 +51,7 @@ impl Caller {
         }
     }
 
-    pub(super) fn allow(&self, need: Need, project: Option<&str>) -> Result<()> {
+    pub(super) fn allow(&self, need: Permission, project: Option<&str>) -> Result<()> {
         let Some(token) = self.token() else {
             return Ok(());
         };
@@ -59,10 +59,12 @@ impl Caller {
         if !token.node.is_empty() {
             let why = match need {
                 _ if is_foreign => "is of another project",
-                Need::Read | Need::Work => return Ok(()),
-                Need::Steer => "cannot start or steer a run, or settle an ask; a person does that",
-                Need::Grant => "cannot make other tokens",
-                Need::Administer | Need::Cluster => "is no admin's",
+                Permission::Read | Permission::Work => return Ok(()),
+                Permission::Steer => {
+                    "cannot start or steer a run, or settle an ask; a person does that"
+                }
+                Permission::Grant => "cannot make other tokens",
+                Permission::Administer | Permission::Cluster => "is no admin's",
             };
             let node = &token.node;
             return Err(Error::Denied(format!(
@@ -70,9 +72,9 @@ impl Caller {
             )));
         }
         let least = match need {
-            Need::Read => TokenRole::Viewer,
-            Need::Work | Need::Steer | Need::Grant => TokenRole::Operator,
-            Need::Administer | Need::Cluster => TokenRole::Admin,
+            Permission::Read => TokenRole::Viewer,
+            Permission::Work | Permission::Steer | Permission::Grant => TokenRole::Operator,
+            Permission::Administer | Permission::Cluster => TokenRole::Admin,
         };
         let why = match token.role() {
             role if role < least => {
@@ -80,7 +82,7 @@ impl Caller {
                 format!("has the role {role}, and this needs {least}")
             }
             _ if is_foreign => "is not for this project".into(),
-            _ if matches!(need, Need::Cluster) && !token.projects.is_empty() => {
+            _ if matches!(need, Permission::Cluster) && !token.projects.is_empty() => {
                 "is limited to projects, and this concerns all".into()
             }
             _ => return Ok(()),

@@ -61,7 +61,7 @@ where
             let response = service.call(request).await?;
             // A task of its own, so that a client that has stopped reading holds no connection
             // to the database.
-            let watch = move || tokio::spawn(async move { api.withdrawn(&caller).await });
+            let watch = move || tokio::spawn(async move { api.await_revocation(&caller).await });
             let withdrawn = async move { AbortOnDropHandle::new(watch()).await };
             let withdrawn = Some(withdrawn.boxed());
             Ok(response.map(|body| Body::new(Revocable { body, withdrawn })))

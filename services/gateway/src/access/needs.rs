@@ -3,7 +3,7 @@
 use subcrew_proto as pb;
 
 #[derive(Clone, Copy)]
-pub enum Need {
+pub enum Permission {
     Read,
     /// To change issues, and to post.
     Work,
@@ -18,14 +18,14 @@ pub enum Need {
 }
 
 pub trait Call {
-    const NEED: Need;
+    const PERMISSION: Permission;
     fn project(&self) -> Option<&str>;
 }
 
 macro_rules! calls {
     ($need:ident, |$call:pat_param| $project:expr, $($request:ident),*) => {$(
         impl Call for pb::$request {
-            const NEED: Need = Need::$need;
+            const PERMISSION: Permission = Permission::$need;
             fn project(&self) -> Option<&str> {
                 let $call = self;
                 $project

@@ -7,7 +7,7 @@ use tonic::Request;
 
 use super::{Api, Reply, Responses, Sink, command::Write, tokens};
 use crate::{
-    access::admit,
+    access::authorize,
     error::{Error, Result, check_length},
 };
 
@@ -19,7 +19,7 @@ impl AdminService for Api {
         &self,
         call: Request<pb::ListProjectsRequest>,
     ) -> Reply<pb::ListProjectsResponse> {
-        let (caller, request) = admit(call)?;
+        let (caller, request) = authorize(call)?;
         self.reply(async {
             let page = Page::new(request.limit, &request.page_token)?;
             let mut snapshot = self.read_all().await?;
@@ -36,7 +36,7 @@ impl AdminService for Api {
         &self,
         call: Request<pb::ListHostsRequest>,
     ) -> Reply<pb::ListHostsResponse> {
-        admit(call)?;
+        authorize(call)?;
         self.reply(async {
             let hosts = self.hosts().await?;
             Ok(pb::ListHostsResponse { hosts })
@@ -48,7 +48,7 @@ impl AdminService for Api {
         &self,
         call: Request<pb::ListQueuesRequest>,
     ) -> Reply<pb::ListQueuesResponse> {
-        admit(call)?;
+        authorize(call)?;
         self.reply(async {
             let queues = self.bus.queues().await.map_err(Error::bus)?;
             let queues = queues.into_iter().map(queue).collect();
@@ -61,7 +61,7 @@ impl AdminService for Api {
         &self,
         call: Request<pb::DrainHostRequest>,
     ) -> Reply<pb::DrainHostResponse> {
-        let (caller, request) = admit(call)?;
+        let (caller, request) = authorize(call)?;
         self.reply(async {
             let (name, drained) = (request.host, !request.undo);
             check_length("the host's name", &name)?;
@@ -85,7 +85,7 @@ impl AdminService for Api {
     }
 
     async fn list_jobs(&self, call: Request<pb::ListJobsRequest>) -> Reply<pb::ListJobsResponse> {
-        let (_, request) = admit(call)?;
+        let (_, request) = authorize(call)?;
         self.reply(async {
             let page = Page::new(request.limit, &request.page_token)?;
             let (jobs, next_page_token) = self.read(&request.project).await?.jobs(&page).await?;
@@ -98,7 +98,7 @@ impl AdminService for Api {
     }
 
     async fn retry_job(&self, call: Request<pb::RetryJobRequest>) -> Reply<pb::RetryJobResponse> {
-        let (caller, request) = admit(call)?;
+        let (caller, request) = authorize(call)?;
         self.reply(async {
             let write = Write::new(self, caller, request.write)?;
             let job = request.job;
@@ -112,7 +112,7 @@ impl AdminService for Api {
         &self,
         call: Request<pb::CancelJobRequest>,
     ) -> Reply<pb::CancelJobResponse> {
-        let (caller, request) = admit(call)?;
+        let (caller, request) = authorize(call)?;
         self.reply(async {
             let write = Write::new(self, caller, request.write)?;
             let job = request.job;
@@ -126,7 +126,7 @@ impl AdminService for Api {
         &self,
         call: Request<pb::RebuildProjectionRequest>,
     ) -> Reply<Self::RebuildProjectionStream> {
-        let by = admit(call)?.0.actor(String::new());
+        let by = authorize(call)?.0.actor(String::new());
         tracing::info!(by, "rebuilding the projection");
         Ok(self.stream(rebuild))
     }
@@ -135,7 +135,7 @@ impl AdminService for Api {
         &self,
         call: Request<pb::CreateTokenRequest>,
     ) -> Reply<pb::CreateTokenResponse> {
-        let (caller, request) = admit(call)?;
+        let (caller, request) = authorize(call)?;
         self.reply(tokens::create(self, caller, request)).await
     }
 
@@ -143,7 +143,7 @@ impl AdminService for Api {
         &self,
         call: Request<pb::ListTokensRequest>,
     ) -> Reply<pb::ListTokensResponse> {
-        let (caller, request) = admit(call)?;
+        let (caller, request) = authorize(call)?;
         self.reply(tokens::list(self, caller, request)).await
     }
 
@@ -151,7 +151,7 @@ impl AdminService for Api {
         &self,
         call: Request<pb::RevokeTokenRequest>,
     ) -> Reply<pb::RevokeTokenResponse> {
-        let (caller, request) = admit(call)?;
+        let (caller, request) = authorize(call)?;
         self.reply(tokens::revoke(self, caller, request)).await
     }
 }

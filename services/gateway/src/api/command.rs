@@ -88,13 +88,13 @@ impl<'a> Write<'a> {
             kind: Some(kind),
             ..pb::Command::default()
         };
-        let patience = self.api.bus.deadlines().scheduler_wait;
-        let answer = tokio::time::timeout(patience, self.api.bus.offer(&command)).await;
+        let timeout = self.api.bus.deadlines().scheduler_wait;
+        let answer = tokio::time::timeout(timeout, self.api.bus.offer(&command)).await;
         answer.map_err(|_| {
             Error::Unavailable(format!(
                 "no scheduler answers after {} s; check that one is running, and whether the \
                  write took effect after all",
-                patience.as_secs()
+                timeout.as_secs()
             ))
         })
     }

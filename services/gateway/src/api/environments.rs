@@ -11,11 +11,11 @@ use crate::{
     error::{Error, Result},
 };
 
-/// Asks for a sweep when it is dropped with its environments, once a command that had no answer can no
-/// longer take effect.
-struct LaterSweep(Option<Arc<Environments>>, Duration);
+/// If it still holds the environments when it is dropped, it asks for a sweep after the given time. By
+/// then a command that got no answer can no longer take effect.
+struct DelayedSweep(Option<Arc<Environments>>, Duration);
 
-impl Drop for LaterSweep {
+impl Drop for DelayedSweep {
     fn drop(&mut self) {
         if let (Some(environments), wait) = (self.0.take(), self.1) {
             tokio::spawn(async move {
@@ -29,17 +29,14 @@ impl Drop for LaterSweep {
 impl Write<'_> {
     /// Does `work`, which may store environments, and then removes those that nothing needs. They are
     /// stored before the command is sent, because a job may start before the answer is back.
-    pub(super) async fn leaving_only_needed<T>(
-        &self,
-        work: impl Future<Output = Result<T>>,
-    ) -> Result<T> {
+    pub(super) async fn then_sweep<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let Some(environments) = &self.api.local else {
             return work.await;
         };
         let _alone = environments.changing.lock().await;
         let wait = self.api.bus.deadlines().scheduler_wait;
         // The client may leave at any moment.
-        let mut later = LaterSweep(Some(environments.clone()), wait);
+        let mut later = DelayedSweep(Some(environments.clone()), wait);
         let done = work.await;
         if !matches!(done, Err(Error::Unavailable(_))) && environments.sweep().await.is_ok() {
             later.0 = None;
@@ -72,7 +69,7 @@ impl Write<'_> {
         };
         let work = async {
             // The run may fail between the look at its state and the command.
-            let _spared = environments.spare(Owner::run(run));
+            let _kept = environments.keep(Owner::run(run));
             let state = self.api.read(&self.project).await?.state(run).await?;
             if state == Some(RunState::Failed) {
                 self.store_environment(Owner::run(run), variables).await?;
@@ -80,6 +77,6 @@ impl Write<'_> {
             let accepted = self.send(kind).await?;
             self.after(&accepted).await.map(drop)
         };
-        self.leaving_only_needed(work).await
+        self.then_sweep(work).await
     }
 }

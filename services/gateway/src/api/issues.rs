@@ -6,11 +6,11 @@ use tonic::Request;
 
 use super::{Api, Reply, command::Write};
 use crate::{
-    access::{admit, mint},
+    access::{authorize, new_token},
     error::{Error, Result},
 };
 
-/// Each tag of a filter is a query.
+/// Each tag of a filter is a subquery.
 const MOST_TAGS: usize = 100;
 
 impl Write<'_> {
@@ -26,9 +26,7 @@ impl Write<'_> {
     }
 
     async fn issue_after(&self, accepted: &pb::Accepted, id: &str) -> Result<Option<pb::Issue>> {
-        let projection = &self.api.projection;
-        let issue = projection.issue_after(&self.project, id, accepted.position);
-        Ok(Some(issue.await?))
+        Ok(Some(self.after(accepted).await?.issue(id).await?))
     }
 }
 
@@ -38,7 +36,7 @@ impl IssueService for Api {
         &self,
         call: Request<pb::CreateIssueRequest>,
     ) -> Reply<pb::CreateIssueResponse> {
-        let (caller, request) = admit(call)?;
+        let (caller, request) = authorize(call)?;
         self.reply(async {
             let write = Write::new(self, caller, request.write)?;
             let mut create = request.create.unwrap_or_default();
@@ -56,7 +54,7 @@ impl IssueService for Api {
         &self,
         call: Request<pb::UpdateIssueRequest>,
     ) -> Reply<pb::UpdateIssueResponse> {
-        let (caller, request) = admit(call)?;
+        let (caller, request) = authorize(call)?;
         self.reply(async {
             let write = Write::new(self, caller, request.write)?;
             let edit = request.edit.unwrap_or_default();
@@ -72,7 +70,7 @@ impl IssueService for Api {
         &self,
         call: Request<pb::ClaimIssueRequest>,
     ) -> Reply<pb::ClaimIssueResponse> {
-        let (caller, request) = admit(call)?;
+        let (caller, request) = authorize(call)?;
         self.reply(async {
             let write = Write::new(self, caller, request.write)?;
             let claim = |node| Kind::ClaimNode(pb::ClaimNode { node });
@@ -86,7 +84,7 @@ impl IssueService for Api {
         &self,
         call: Request<pb::OpenIssueRequest>,
     ) -> Reply<pb::OpenIssueResponse> {
-        let (caller, request) = admit(call)?;
+        let (caller, request) = authorize(call)?;
         self.reply(async {
             let write = Write::new(self, caller, request.write)?;
             let open = |node| Kind::OpenNode(pb::OpenNode { node });
@@ -100,7 +98,7 @@ impl IssueService for Api {
         &self,
         call: Request<pb::CloseIssueRequest>,
     ) -> Reply<pb::CloseIssueResponse> {
-        let (caller, request) = admit(call)?;
+        let (caller, request) = authorize(call)?;
         self.reply(async {
             let write = Write::new(self, caller, request.write)?;
             let outcome = request.outcome;
@@ -115,7 +113,7 @@ impl IssueService for Api {
         &self,
         call: Request<pb::LinkIssuesRequest>,
     ) -> Reply<pb::LinkIssuesResponse> {
-        let (caller, request) = admit(call)?;
+        let (caller, request) = authorize(call)?;
         self.reply(async {
             let write = Write::new(self, caller, request.write)?;
             let mut link = request.link.unwrap_or_default();
@@ -135,7 +133,7 @@ impl IssueService for Api {
         &self,
         call: Request<pb::CreateMessageRequest>,
     ) -> Reply<pb::CreateMessageResponse> {
-        let (caller, request) = admit(call)?;
+        let (caller, request) = authorize(call)?;
         self.reply(async {
             let write = Write::new(self, caller, request.write)?;
             let post = request.post.unwrap_or_default();
@@ -160,7 +158,7 @@ impl IssueService for Api {
         &self,
         call: Request<pb::CreateScopedTokenRequest>,
     ) -> Reply<pb::CreateScopedTokenResponse> {
-        let (caller, request) = admit(call)?;
+        let (caller, request) = authorize(call)?;
         self.reply(async {
             // Under the id of an earlier try, the new token would be taken for a repeat and not logged.
             let fresh = request.write.map(|write| pb::Write {
@@ -169,7 +167,7 @@ impl IssueService for Api {
             });
             let write = Write::new(self, caller, fresh)?;
             let issue = write.resolve_issue(&request.issue).await?;
-            let (node, (token, hash)) = (issue.clone(), mint());
+            let (node, (token, hash)) = (issue.clone(), new_token());
             write
                 .send(Kind::IssueToken(pb::IssueToken {
                     node,
@@ -183,7 +181,7 @@ impl IssueService for Api {
     }
 
     async fn get_issue(&self, call: Request<pb::GetIssueRequest>) -> Reply<pb::GetIssueResponse> {
-        let (_, request) = admit(call)?;
+        let (_, request) = authorize(call)?;
         self.reply(async {
             let mut snapshot = self.read(&request.project).await?;
             let id = snapshot.resolve_issue(&request.issue).await?;
@@ -197,7 +195,7 @@ impl IssueService for Api {
         &self,
         call: Request<pb::ListIssuesRequest>,
     ) -> Reply<pb::ListIssuesResponse> {
-        let (_, mut request) = admit(call)?;
+        let (_, mut request) = authorize(call)?;
         self.reply(async {
             if request.tags.len() > MOST_TAGS {
                 return Err(Error::Invalid(format!(
@@ -225,7 +223,7 @@ impl IssueService for Api {
         &self,
         call: Request<pb::ValidateIssueRequest>,
     ) -> Reply<pb::ValidateIssueResponse> {
-        let (caller, request) = admit(call)?;
+        let (caller, request) = authorize(call)?;
         self.reply(async {
             // It changes nothing, but it is a rule, and so a scheduler's to answer.
             let write = pb::Write {
@@ -248,7 +246,7 @@ impl IssueService for Api {
         &self,
         call: Request<pb::ListMessagesRequest>,
     ) -> Reply<pb::ListMessagesResponse> {
-        let (_, request) = admit(call)?;
+        let (_, request) = authorize(call)?;
         self.reply(async {
             let mut snapshot = self.read(&request.project).await?;
             let topic = match snapshot.resolve_topic(&request.topic).await {
@@ -270,7 +268,7 @@ impl IssueService for Api {
         &self,
         call: Request<pb::ListTopicsRequest>,
     ) -> Reply<pb::ListTopicsResponse> {
-        let (_, request) = admit(call)?;
+        let (_, request) = authorize(call)?;
         self.reply(async {
             let mut snapshot = self.read(&request.project).await?;
             let page = Page::new(request.limit, &request.page_token)?;

@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
 use crate::{
-    access::{Access, admit},
+    access::{Access, authorize},
     environments::Environments,
     error::{Error, Result, check_length},
 };
@@ -106,130 +106,53 @@ impl Api {
     }
 }
 
-#[tonic::async_trait]
-impl SubcrewService for Api {
+/// Implements the service. Each listed call is authorized, and then answered by the function of its name.
+macro_rules! service {
+    ([$($module:ident::$call:ident($request:ident) -> $response:ident,)*] $($other:tt)*) => {
+        #[tonic::async_trait]
+        impl SubcrewService for Api {
+            $(async fn $call(&self, call: Request<pb::$request>) -> Reply<pb::$response> {
+                let (caller, request) = authorize(call)?;
+                self.reply($module::$call(self, caller, request)).await
+            })*
+            $($other)*
+        }
+    };
+}
+
+service! {
+    [
+        writes::start_run(StartRunRequest) -> StartRunResponse,
+        writes::cancel_run(CancelRunRequest) -> CancelRunResponse,
+        writes::settle_ask(SettleAskRequest) -> SettleAskResponse,
+        writes::retry_node(RetryNodeRequest) -> RetryNodeResponse,
+        writes::skip_node(SkipNodeRequest) -> SkipNodeResponse,
+        writes::pause_run(PauseRunRequest) -> PauseRunResponse,
+        writes::resume_run(ResumeRunRequest) -> ResumeRunResponse,
+        writes::allow_risks(AllowRisksRequest) -> AllowRisksResponse,
+        writes::finish_run(FinishRunRequest) -> FinishRunResponse,
+        writes::run_errand(RunErrandRequest) -> RunErrandResponse,
+        schedules::add_schedule(AddScheduleRequest) -> AddScheduleResponse,
+        schedules::remove_schedule(RemoveScheduleRequest) -> RemoveScheduleResponse,
+        schedules::list_schedules(ListSchedulesRequest) -> ListSchedulesResponse,
+        reads::get_run(GetRunRequest) -> GetRunResponse,
+        reads::list_runs(ListRunsRequest) -> ListRunsResponse,
+        reads::get_node(GetNodeRequest) -> GetNodeResponse,
+    ]
+
     type WatchRunStream = Responses<pb::WatchRunResponse>;
     type ReadEventsStream = Responses<pb::ReadEventsResponse>;
     type ReadBlobStream = Responses<pb::ReadBlobResponse>;
     type ReadTranscriptStream = Responses<pb::ReadTranscriptResponse>;
 
     async fn get_info(&self, call: Request<pb::GetInfoRequest>) -> Reply<pb::GetInfoResponse> {
-        admit(call)?;
+        authorize(call)?;
         let version = env!("CARGO_PKG_VERSION").into();
         Ok(Response::new(pb::GetInfoResponse { version }))
     }
 
-    async fn start_run(&self, call: Request<pb::StartRunRequest>) -> Reply<pb::StartRunResponse> {
-        let (caller, request) = admit(call)?;
-        self.reply(writes::start_run(self, caller, request)).await
-    }
-
-    async fn cancel_run(
-        &self,
-        call: Request<pb::CancelRunRequest>,
-    ) -> Reply<pb::CancelRunResponse> {
-        let (caller, request) = admit(call)?;
-        self.reply(writes::cancel_run(self, caller, request)).await
-    }
-
-    async fn settle_ask(
-        &self,
-        call: Request<pb::SettleAskRequest>,
-    ) -> Reply<pb::SettleAskResponse> {
-        let (caller, request) = admit(call)?;
-        self.reply(writes::settle_ask(self, caller, request)).await
-    }
-
-    async fn retry_node(
-        &self,
-        call: Request<pb::RetryNodeRequest>,
-    ) -> Reply<pb::RetryNodeResponse> {
-        let (caller, request) = admit(call)?;
-        self.reply(writes::retry_node(self, caller, request)).await
-    }
-
-    async fn skip_node(&self, call: Request<pb::SkipNodeRequest>) -> Reply<pb::SkipNodeResponse> {
-        let (caller, request) = admit(call)?;
-        self.reply(writes::skip_node(self, caller, request)).await
-    }
-
-    async fn pause_run(&self, call: Request<pb::PauseRunRequest>) -> Reply<pb::PauseRunResponse> {
-        let (caller, request) = admit(call)?;
-        self.reply(writes::pause_run(self, caller, request)).await
-    }
-
-    async fn resume_run(
-        &self,
-        call: Request<pb::ResumeRunRequest>,
-    ) -> Reply<pb::ResumeRunResponse> {
-        let (caller, request) = admit(call)?;
-        self.reply(writes::resume_run(self, caller, request)).await
-    }
-
-    async fn allow_risks(
-        &self,
-        call: Request<pb::AllowRisksRequest>,
-    ) -> Reply<pb::AllowRisksResponse> {
-        let (caller, request) = admit(call)?;
-        self.reply(writes::allow_risks(self, caller, request)).await
-    }
-
-    async fn finish_run(
-        &self,
-        call: Request<pb::FinishRunRequest>,
-    ) -> Reply<pb::FinishRunResponse> {
-        let (caller, request) = admit(call)?;
-        self.reply(writes::finish_run(self, caller, request)).await
-    }
-
-    async fn run_errand(
-        &self,
-        call: Request<pb::RunErrandRequest>,
-    ) -> Reply<pb::RunErrandResponse> {
-        let (caller, request) = admit(call)?;
-        self.reply(writes::run_errand(self, caller, request)).await
-    }
-
-    async fn add_schedule(
-        &self,
-        call: Request<pb::AddScheduleRequest>,
-    ) -> Reply<pb::AddScheduleResponse> {
-        let (caller, request) = admit(call)?;
-        self.reply(schedules::add_schedule(self, caller, request))
-            .await
-    }
-
-    async fn remove_schedule(
-        &self,
-        call: Request<pb::RemoveScheduleRequest>,
-    ) -> Reply<pb::RemoveScheduleResponse> {
-        let (caller, request) = admit(call)?;
-        self.reply(schedules::remove_schedule(self, caller, request))
-            .await
-    }
-
-    async fn list_schedules(
-        &self,
-        call: Request<pb::ListSchedulesRequest>,
-    ) -> Reply<pb::ListSchedulesResponse> {
-        self.reply(schedules::list_schedules(self, admit(call)?.1))
-            .await
-    }
-
-    async fn get_run(&self, call: Request<pb::GetRunRequest>) -> Reply<pb::GetRunResponse> {
-        self.reply(reads::get_run(self, admit(call)?.1)).await
-    }
-
-    async fn list_runs(&self, call: Request<pb::ListRunsRequest>) -> Reply<pb::ListRunsResponse> {
-        self.reply(reads::list_runs(self, admit(call)?.1)).await
-    }
-
-    async fn get_node(&self, call: Request<pb::GetNodeRequest>) -> Reply<pb::GetNodeResponse> {
-        self.reply(reads::get_node(self, admit(call)?.1)).await
-    }
-
     async fn watch_run(&self, call: Request<pb::WatchRunRequest>) -> Reply<Self::WatchRunStream> {
-        let watch = reads::Watch::start(self, admit(call)?.1);
+        let watch = reads::Watch::start(self, authorize(call)?.1);
         let watch = self.until_shutdown(watch).await?;
         Ok(self.stream(|api, sink| watch.send(api, sink)))
     }
@@ -238,14 +161,14 @@ impl SubcrewService for Api {
         &self,
         call: Request<pb::ReadEventsRequest>,
     ) -> Reply<Self::ReadEventsStream> {
-        let mut request = admit(call)?.1;
+        let mut request = authorize(call)?.1;
         let end = reads::end_of_events(self, &mut request);
         let end = self.until_shutdown(end).await?;
         Ok(self.stream(|api, sink| reads::send_events(api, request, end, sink)))
     }
 
     async fn read_blob(&self, call: Request<pb::ReadBlobRequest>) -> Reply<Self::ReadBlobStream> {
-        let (_, request) = admit(call)?;
+        let (_, request) = authorize(call)?;
         let blob = reads::blob(self, &request.blob);
         let blob = self.until_shutdown(blob).await?;
         Ok(self.stream(|_, sink| reads::send_blob(blob, sink)))
@@ -255,7 +178,7 @@ impl SubcrewService for Api {
         &self,
         call: Request<pb::ReadTranscriptRequest>,
     ) -> Reply<Self::ReadTranscriptStream> {
-        let mut request = admit(call)?.1;
+        let mut request = authorize(call)?.1;
         let node = async {
             let mut snapshot = self.read(&request.project).await?;
             Ok(snapshot.resolve_node(&request.node).await?)

@@ -6,19 +6,30 @@ use subcrew_projection::Page;
 use subcrew_proto as pb;
 
 use super::{Api, CHUNK, Sink};
-use crate::error::{Error, Result};
+use crate::{
+    access::Caller,
+    error::{Error, Result},
+};
 
-/// The least time between two pictures of a watched run. What happens in it is sent as one.
+/// The least time between two updates of a watched run. What happens in it is sent as one.
 const COALESCE: Duration = Duration::from_millis(20);
 
-pub async fn get_run(api: &Api, request: pb::GetRunRequest) -> Result<pb::GetRunResponse> {
+pub async fn get_run(
+    api: &Api,
+    _: Caller,
+    request: pb::GetRunRequest,
+) -> Result<pb::GetRunResponse> {
     let mut snapshot = api.read(&request.project).await?;
     let run = snapshot.resolve_run(&request.run).await?;
     let run = Some(snapshot.run(&run).await?);
     Ok(pb::GetRunResponse { run })
 }
 
-pub async fn list_runs(api: &Api, request: pb::ListRunsRequest) -> Result<pb::ListRunsResponse> {
+pub async fn list_runs(
+    api: &Api,
+    _: Caller,
+    request: pb::ListRunsRequest,
+) -> Result<pb::ListRunsResponse> {
     let page = Page::new(request.limit, &request.page_token)?;
     let (runs, next_page_token) = api.read(&request.project).await?.runs(&page).await?;
     Ok(pb::ListRunsResponse {
@@ -27,7 +38,11 @@ pub async fn list_runs(api: &Api, request: pb::ListRunsRequest) -> Result<pb::Li
     })
 }
 
-pub async fn get_node(api: &Api, request: pb::GetNodeRequest) -> Result<pb::GetNodeResponse> {
+pub async fn get_node(
+    api: &Api,
+    _: Caller,
+    request: pb::GetNodeRequest,
+) -> Result<pb::GetNodeResponse> {
     let mut snapshot = api.read(&request.project).await?;
     let node = snapshot.resolve_node(&request.node).await?.id;
     Ok(pb::GetNodeResponse {

@@ -3,7 +3,7 @@
 use subcrew_host::Owner;
 use subcrew_proto::{self as pb, command::Kind};
 
-use super::{Api, command::Write, writes::start_of};
+use super::{Api, command::Write, writes::start_command};
 use crate::{
     access::Caller,
     error::{Result, check_length},
@@ -11,12 +11,7 @@ use crate::{
 
 impl Write<'_> {
     async fn schedule(&self, name: &str) -> Result<Option<pb::ScheduleState>> {
-        let mut snapshot = self.api.read(&self.project).await?;
-        Ok(snapshot
-            .schedules(name)
-            .await?
-            .pop()
-            .filter(|_| !name.is_empty()))
+        Ok(self.read().await?.schedules(Some(name)).await?.pop())
     }
 }
 
@@ -36,7 +31,7 @@ pub async fn add_schedule(
         branch: request.branch,
         start: Some(pb::StartRun {
             run: String::new(),
-            ..start_of(&write, start).await?
+            ..start_command(&write, start).await?
         }),
     };
     let work = async {
@@ -47,7 +42,7 @@ pub async fn add_schedule(
         }
         write.send(Kind::AddSchedule(add)).await
     };
-    write.leaving_only_needed(work).await?;
+    write.then_sweep(work).await?;
     let schedule = write.schedule(&name).await?;
     Ok(pb::AddScheduleResponse { schedule })
 }
@@ -60,14 +55,15 @@ pub async fn remove_schedule(
     let write = Write::new(api, caller, request.write)?;
     check_length("the schedule's name", &request.name)?;
     let remove = Kind::RemoveSchedule(pb::RemoveSchedule { name: request.name });
-    write.leaving_only_needed(write.send(remove)).await?;
+    write.then_sweep(write.send(remove)).await?;
     Ok(pb::RemoveScheduleResponse {})
 }
 
 pub async fn list_schedules(
     api: &Api,
+    _: Caller,
     request: pb::ListSchedulesRequest,
 ) -> Result<pb::ListSchedulesResponse> {
-    let schedules = api.read(&request.project).await?.schedules("").await?;
+    let schedules = api.read(&request.project).await?.schedules(None).await?;
     Ok(pb::ListSchedulesResponse { schedules })
 }

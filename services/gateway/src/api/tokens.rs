@@ -5,7 +5,7 @@ use subcrew_proto::{self as pb, command::Kind};
 
 use super::{Api, check_project, command::Write};
 use crate::{
-    access::{Caller, mint},
+    access::{Caller, new_token},
     error::{Error, Result, check_length},
 };
 
@@ -38,7 +38,7 @@ pub async fn create(
         return Err(Error::Denied(message.into()));
     }
     let write = Write::of_token(api, &caller, ACCESS, request.actor)?;
-    let (secret, hash) = mint();
+    let (secret, hash) = new_token();
     let id = token_id(&hash);
     let issue = pb::IssueToken {
         node: String::new(),
@@ -80,7 +80,7 @@ pub async fn revoke(
         return Err(unknown(&id));
     }
     if issued.token.revoked_ms == 0 {
-        let write = Write::of_token(api, &caller, &issued.home, request.actor)?;
+        let write = Write::of_token(api, &caller, &issued.issued_in, request.actor)?;
         let revoke = pb::RevokeToken { hash: issued.hash };
         let accepted = write.send(Kind::RevokeToken(revoke)).await?;
         issued = find(write.after(&accepted).await?, &id).await?;

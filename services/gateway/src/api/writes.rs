@@ -20,7 +20,7 @@ impl Write<'_> {
 }
 
 /// The command that starts what `request` describes.
-pub(super) async fn start_of(
+pub(super) async fn start_command(
     write: &Write<'_>,
     request: pb::StartRunRequest,
 ) -> Result<pb::StartRun> {
@@ -82,7 +82,7 @@ pub async fn start_run(
 ) -> Result<pb::StartRunResponse> {
     let mut write = Write::new(api, caller, request.write.take())?;
     let environment = std::mem::take(&mut request.environment);
-    let start = start_of(&write, request).await?;
+    let start = start_command(&write, request).await?;
     let (run, classes) = (start.run.clone(), start.allow.clone());
     let begin = async {
         let store = |run: &str| write.store_environment(Owner::run(run), &environment);
@@ -95,7 +95,7 @@ pub async fn start_run(
             Err(refusal) => Err(refusal.into()),
         }
     };
-    let (run, attached) = write.leaving_only_needed(begin).await?;
+    let (run, attached) = write.then_sweep(begin).await?;
     if attached && !classes.is_empty() {
         // Under the same id, a repeat of the whole write would pass for a start.
         write.id.push_str("+allow");
@@ -196,7 +196,7 @@ pub async fn run_errand(
         (write.store_environment(owner, &request.environment)).await?;
         write.send(Kind::RunErrand(errand)).await
     };
-    let accepted = write.leaving_only_needed(begin).await?;
+    let accepted = write.then_sweep(begin).await?;
     let (job, seq) = write.after(&accepted).await?.errand(&run).await?;
     Ok(pb::RunErrandResponse { run, job, seq })
 }
@@ -207,8 +207,8 @@ pub async fn settle_ask(
     request: pb::SettleAskRequest,
 ) -> Result<pb::SettleAskResponse> {
     let write = Write::new(api, caller, request.write)?;
-    let found = api
-        .read(&write.project)
+    let found = write
+        .read()
         .await?
         .resolve_ask(&request.ask, &write.id)
         .await?;

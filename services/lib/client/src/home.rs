@@ -32,14 +32,14 @@ pub struct Home(PathBuf);
 
 /// How to reach a background process.
 #[derive(Serialize, Deserialize)]
-pub struct Contact {
+pub struct ConnectionInfo {
     pub address: String,
     pub token: String,
     pub pid: u32,
     pub version: String,
 }
 
-impl Contact {
+impl ConnectionInfo {
     pub fn server(&self) -> Server {
         Server {
             url: format!("http://{}", self.address),
@@ -165,8 +165,8 @@ impl Home {
         self.0.join("nats.lock")
     }
 
-    /// Commands that start or stop the background process take turns, until the file is dropped.
-    pub(crate) async fn take_turn(&self) -> Result<File> {
+    /// Lets one command at a time start or stop the background process. Dropping the file unlocks it.
+    pub(crate) async fn lock_start_and_stop(&self) -> Result<File> {
         let path = self.0.join("turn.lock");
         let file = open_private(&path)?;
         let locked = tokio::task::spawn_blocking(move || file.lock().map(|()| file));
@@ -203,23 +203,23 @@ impl Home {
         Ok(lock.map(|lock| Holder(lock.pid)))
     }
 
-    /// The contact of the lock's holder, once that is ready.
-    pub fn contact(&self) -> Result<Option<Contact>> {
+    /// How to reach the process that holds the lock, once it is ready.
+    pub fn connection_info(&self) -> Result<Option<ConnectionInfo>> {
         let Some(Holder(pid)) = self.holder()? else {
             return Ok(None);
         };
         let text = fs::read(self.0.join("local.json")).unwrap_or_default();
-        let contact = serde_json::from_slice::<Contact>(&text).ok();
-        let is_holder = |c: &Contact| pid.is_none_or(|pid| pid.as_raw_pid() as u32 == c.pid);
+        let contact = serde_json::from_slice::<ConnectionInfo>(&text).ok();
+        let is_holder = |c: &ConnectionInfo| pid.is_none_or(|pid| pid.as_raw_pid() as u32 == c.pid);
         Ok(contact.filter(is_holder))
     }
 
-    pub fn publish(&self, contact: &Contact) -> Result<()> {
+    pub fn publish(&self, contact: &ConnectionInfo) -> Result<()> {
         let text = serde_json::to_string(contact).map_err(Error::failed)?;
         write_private(&self.0.join("local.json"), &text)
     }
 
-    /// The gateway's, with the web board's seal.
+    /// The port that the gateway last listened on, and the web board's seal for it.
     pub fn last_port(&self) -> Option<(u16, String)> {
         let text = fs::read_to_string(self.0.join("port")).ok()?;
         let (port, seal) = text.trim().split_once(' ')?;
@@ -286,13 +286,13 @@ mod tests {
         let dir = tempfile::tempdir()?;
         let home = Home::at(dir.path())?;
         open_private(&dir.path().join("local.lock"))?;
-        home.publish(&Contact {
+        home.publish(&ConnectionInfo {
             address: "127.0.0.1:1".into(),
             token: "token".into(),
             pid: std::process::id(),
             version: crate::VERSION.into(),
         })?;
-        assert!(home.contact()?.is_none());
+        assert!(home.connection_info()?.is_none());
         Ok(())
     }
 }

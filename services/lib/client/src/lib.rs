@@ -3,6 +3,7 @@
 //!
 //! It holds no rule of the process, never touches the bus, and prints nothing by itself.
 
+pub mod disk;
 pub mod error;
 pub mod home;
 pub mod issues;
@@ -11,7 +12,6 @@ pub mod notice;
 pub mod order;
 pub mod preflight;
 pub mod project;
-pub mod room;
 pub mod server;
 pub mod session;
 pub mod start;

@@ -12,23 +12,23 @@ use tokio::{
 use crate::{
     VERSION,
     error::{Error, Result},
-    home::{Contact, Holder, Home, open_private},
+    home::{ConnectionInfo, Holder, Home, open_private},
     notice,
 };
 
 pub const INSTALL_NATS: &str = "install it with `sudo apt-get install nats-server` or \
     `brew install nats-server`, or set SUBCREW_NATS_SERVER to its path";
 /// How long a start or a stop may take.
-const PATIENCE: Duration = Duration::from_secs(90);
-/// Between looks at a lock, which gives no notice of its release.
-const STEP: Duration = Duration::from_millis(10);
+const TIMEOUT: Duration = Duration::from_secs(90);
+/// A lock gives no notice of its release, so it is polled.
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// The home's background process, started if there is none.
-pub async fn ensure(home: &Home) -> Result<Contact> {
-    home.check_room()?;
-    let contact = match home.contact()? {
+pub async fn ensure(home: &Home) -> Result<ConnectionInfo> {
+    home.check_disk_space()?;
+    let contact = match home.connection_info()? {
         Some(contact) => contact,
-        None => timeout(PATIENCE, start(&home.prepare()?))
+        None => timeout(TIMEOUT, start(&home.prepare()?))
             .await
             .map_err(|_| {
                 Error::failed("the background process did not become ready")
@@ -40,7 +40,7 @@ pub async fn ensure(home: &Home) -> Result<Contact> {
     Ok(contact)
 }
 
-impl Contact {
+impl ConnectionInfo {
     pub fn check_version(&self) -> Result<()> {
         if self.version == VERSION {
             return Ok(());
@@ -53,15 +53,15 @@ impl Contact {
     }
 }
 
-async fn start(home: &Home) -> Result<Contact> {
-    let _turn = home.take_turn().await?;
+async fn start(home: &Home) -> Result<ConnectionInfo> {
+    let _lock = home.lock_start_and_stop().await?;
     loop {
-        if let Some(contact) = home.contact()? {
+        if let Some(contact) = home.connection_info()? {
             return Ok(contact);
         }
         match home.holder()? {
             // It is stopping, or another command has started it and gone.
-            Some(_) => sleep(STEP).await,
+            Some(_) => sleep(POLL_INTERVAL).await,
             None => spawn(home).await?,
         }
     }
@@ -127,7 +127,7 @@ pub async fn stop(home: &Home) -> Result<bool> {
     if !home.path().is_dir() {
         return Ok(false);
     }
-    let _turn = home.take_turn().await?;
+    let _lock = home.lock_start_and_stop().await?;
     let holder = home.holder()?;
     if let Some(Holder(pid)) = holder {
         let pid = pid.ok_or_else(|| {
@@ -160,12 +160,12 @@ async fn ends_by(home: &Home, pid: Pid, signal: Signal) -> Result<bool> {
             return Err(Error::failed(format!("cannot stop process {pid}: {error}")));
         }
     }
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     while holds()? {
         if Instant::now() > deadline {
             return Ok(false);
         }
-        sleep(STEP).await;
+        sleep(POLL_INTERVAL).await;
     }
     Ok(true)
 }

@@ -32,8 +32,8 @@ pub enum Order {
 pub struct HandedOver {
     /// The hand-over's file, and what it says.
     pub text: String,
-    pub says: pb::HandOver,
-    /// That of the hand-over's commit, which names the gates.
+    pub parsed: pb::HandOver,
+    /// The message of the hand-over's commit, which names the gates.
     pub message: String,
     /// The last commit that is trusted here. All that follows it is checked and reviewed.
     pub base: String,
@@ -67,7 +67,7 @@ pub fn has_work(plan: &Plan) -> bool {
 impl Order {
     pub fn plan(loaded: Loaded, parallelize: bool) -> Result<Self> {
         let loaded = Box::new(loaded);
-        subcrew_domain::check_runnable(&subcrew_planner::tasks(&loaded.plan)).map_err(|why| {
+        subcrew_domain::check_runnable(&subcrew_plan::tasks(&loaded.plan)).map_err(|why| {
             Error::usage(format!("{}: {why}", loaded.path.display()))
                 .hint("change the plan, or pick other tasks with --only")
         })?;
@@ -99,7 +99,7 @@ impl Order {
         }
     }
 
-    /// The roles that the run is sure, or as a goal's likely, to call.
+    /// The roles that the run will call. For a goal, those that it is likely to call.
     pub fn roles(&self) -> Vec<Role> {
         let research = [Role::Researcher, Role::Synthesizer];
         let mut roles = Vec::new();
@@ -142,7 +142,7 @@ impl Order {
         }
     }
 
-    /// Its part of the request.
+    /// The fields of the request that say what the run is to do.
     pub fn request(&self) -> pb::StartRunRequest {
         let mut request = pb::StartRunRequest::default();
         match self {
@@ -150,7 +150,7 @@ impl Order {
                 loaded,
                 parallelize,
             } => {
-                request.plan = Some(subcrew_planner::encode(&loaded.source, &loaded.options));
+                request.plan = Some(subcrew_plan::encode(&loaded.source, &loaded.options));
                 request.title.clone_from(&loaded.plan.title);
                 request.parallelize = *parallelize;
             }
@@ -168,11 +168,11 @@ impl Order {
                 };
                 request.plan = Some(pb::PlanSource {
                     documents: vec![file],
-                    format: subcrew_planner::hand_over::FORMAT.into(),
+                    format: subcrew_plan::HAND_OVER_FORMAT.into(),
                     ..Default::default()
                 });
-                request.title.clone_from(&over.says.title);
-                request.inherited_head.clone_from(&over.says.head);
+                request.title.clone_from(&over.parsed.title);
+                request.inherited_head.clone_from(&over.parsed.head);
                 request.hand_over_message.clone_from(&over.message);
             }
         }

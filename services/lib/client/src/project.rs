@@ -7,7 +7,7 @@ use std::{
 
 use sha2::{Digest, Sha256};
 use subcrew_config::Settings;
-use subcrew_git::UserGit;
+use subcrew_git::{UserGit, UserGitError};
 
 use crate::error::{Error, Result};
 
@@ -27,7 +27,7 @@ pub struct Project {
 }
 
 impl Repository {
-    pub fn find(git: UserGit) -> Result<Self> {
+    pub fn find(git: UserGit) -> Result<Self, UserGitError> {
         let common_dir = git.path("--git-common-dir")?;
         Ok(Self { git, common_dir })
     }

@@ -65,7 +65,7 @@ impl Server {
         }
     }
 
-    /// Asks once.
+    /// Asks the gateway once, with no retry.
     pub async fn version(&self) -> Result<String> {
         let mut client = self.client()?;
         let info = client.get_info(pb::GetInfoRequest {});

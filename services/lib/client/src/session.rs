@@ -2,7 +2,7 @@
 
 use std::{env, error::Error as _, time::Duration};
 
-use subcrew_git::UserGit;
+use subcrew_git::{UserGit, UserGitError};
 use subcrew_proto::{
     self as pb, admin_service_client::AdminServiceClient, issue_service_client::IssueServiceClient,
 };
@@ -10,20 +10,20 @@ use tokio::time::Instant;
 use tonic::{Code, Response, Status};
 
 use crate::{
+    disk::DiskWatch,
     error::{Error, Result},
     home::Home,
     local, notice,
     project::{Project, Repository, utf8},
-    room::RoomWatch,
     server::{Client, Connection, Server, client, root_cause},
     variables,
 };
 
 /// With the pauses between them, about half a minute.
 const TRIES: u32 = 20;
-/// A connection that has lasted this long was a good one.
-const STEADY: Duration = Duration::from_secs(60);
-const PATIENCE: Duration = Duration::from_secs(120);
+/// After this long without a lost connection, earlier losses no longer count.
+const STABLE_AFTER: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 type IssueClient = IssueServiceClient<Connection>;
 type AdminClient = AdminServiceClient<Connection>;
@@ -34,7 +34,7 @@ pub struct Session {
     connection: Connection,
     /// In local mode, where the gateway is started when it is needed.
     home: Option<Home>,
-    /// Its writes are held to an agent's limits.
+    /// Whether the scheduler should apply an agent's limits to this session's writes.
     pub by_agent: bool,
     answered: bool,
     losses: u32,
@@ -50,10 +50,7 @@ impl Session {
     /// The same, but a folder outside any repository is the project that it would be after `git init`.
     pub async fn anywhere() -> Result<Self> {
         match Repository::find(UserGit::here()) {
-            Err(outside)
-                if outside.cause.contains("not in a git repository")
-                    && Server::configured()?.is_none() =>
-            {
+            Err(UserGitError::NoRepository) if Server::configured()?.is_none() => {
                 Self::local(Project::at(utf8(&env::current_dir()?.join(".git"))?)).await
             }
             found => Self::of(found?).await,
@@ -123,8 +120,8 @@ impl Session {
         self.home.is_some()
     }
 
-    pub fn room_watch(&self) -> RoomWatch {
-        RoomWatch::new(self.home.clone())
+    pub fn disk_watch(&self) -> DiskWatch {
+        DiskWatch::new(self.home.clone())
     }
 
     /// Whom the log names for this session's writes.
@@ -184,7 +181,7 @@ impl Session {
         loop {
             let mut client = client(self.connection.clone());
             let answer = method(&mut client, request.clone());
-            let answer = tokio::time::timeout(PATIENCE, answer).await;
+            let answer = tokio::time::timeout(TIMEOUT, answer).await;
             match answer.unwrap_or_else(|_| Err(Status::deadline_exceeded("no answer in time"))) {
                 Ok(response) => {
                     self.answered = true;
@@ -236,7 +233,7 @@ impl Session {
         self.call(request, async |c, r| c.settle_ask(r).await).await
     }
 
-    /// News has arrived, so earlier losses no longer count towards giving up.
+    /// New events have arrived, so earlier losses no longer count towards giving up.
     pub fn progressed(&mut self) {
         self.losses = 0;
     }
@@ -244,7 +241,7 @@ impl Session {
     /// After a call failed, or a stream ended early (`None`): returns once it is worth another try.
     pub async fn recover(&mut self, status: Option<Status>) -> Result<()> {
         let status = status.unwrap_or_else(|| Status::unavailable("it closed the connection"));
-        if self.last_loss.elapsed() > STEADY {
+        if self.last_loss.elapsed() > STABLE_AFTER {
             self.losses = 0;
         }
         self.losses += 1;
@@ -275,7 +272,7 @@ impl Session {
                 }
             }
             None if self.losses == 3 && !was_too_fast => {
-                notice::warn("the gateway is away; trying again")
+                notice::warn("cannot reach the gateway; trying again")
             }
             None => {}
         }

@@ -109,7 +109,7 @@ pub async fn prepare(
         }));
         let project = repository.cluster_project(settings.remote)?;
         let needed = match order {
-            Order::HandOver(over) => &over.says.head,
+            Order::HandOver(over) => &over.parsed.head,
             _ => &base,
         };
         check_base(&repository.git, &project.remote, needed)?;

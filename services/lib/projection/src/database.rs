@@ -1,15 +1,16 @@
-//! SQLite and Postgres behind one face. Everything else speaks the SQL that they share.
+//! SQLite and Postgres behind one interface. All other modules use only the SQL that they share.
 
 mod connect;
 mod row;
 mod sql;
 
 use futures::{StreamExt, TryStreamExt, stream::BoxStream};
-use sqlx::{PgPool, Postgres, Sqlite, SqlitePool};
+use sqlx::{PgPool, Postgres, QueryBuilder, Sqlite, SqlitePool};
 
 pub use connect::{is_outage, tables};
 pub use row::Row;
-pub use sql::{Insert, Sql, Value, padded};
+use sql::bind;
+pub use sql::{Insert, Sql, Value};
 
 /// The most rows in one INSERT.
 const ROWS: usize = 128;
@@ -102,15 +103,24 @@ impl Transaction {
     }
 
     pub async fn insert(&mut self, into: Insert, rows: Vec<Vec<Value>>) -> sqlx::Result<()> {
-        // SQLite takes quadratic time to look up numbered parameters.
-        let numbered = matches!(self, Self::Postgres(_));
+        macro_rules! insert {
+            ($database:ty, $transaction:expr, $rows:expr) => {{
+                let mut sql = QueryBuilder::<$database>::new(format!("INSERT INTO {} ", into.into));
+                sql.push_values($rows, |mut values, row| {
+                    for value in row {
+                        bind!(value, values.push_bind);
+                    }
+                });
+                sql.push(" ").push(into.on_conflict);
+                sql.build().execute(&mut **$transaction).await?;
+            }};
+        }
         let mut rows = rows.into_iter();
         while rows.len() > 0 {
-            // With powers of two, few statements have to be prepared.
-            let some = rows.by_ref();
-            let count = 1 << some.len().min(ROWS).ilog2();
-            let sql = into.of(some.take(count), numbered);
-            self.execute(sql).await?;
+            match self {
+                Self::Sqlite(it) => insert!(Sqlite, it, rows.by_ref().take(ROWS)),
+                Self::Postgres(it) => insert!(Postgres, it, rows.by_ref().take(ROWS)),
+            }
         }
         Ok(())
     }

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use subcrew_host::Owner;
-use subcrew_proto::{RunState, event::Kind};
+use subcrew_proto::event::Kind;
 
-use super::{Snapshot, events::event};
+use super::{ENDED, Snapshot, events::event};
 use crate::database::Sql;
 
 impl Snapshot {
@@ -13,8 +13,7 @@ impl Snapshot {
     pub async fn environments(&mut self) -> sqlx::Result<HashSet<Owner>> {
         let mut owners = HashSet::new();
         let runs = Sql::new("SELECT id FROM runs WHERE state NOT IN ($1, $2, $3)");
-        let ended = [RunState::Succeeded, RunState::Failed, RunState::Cancelled];
-        let runs = ended.into_iter().map(i32::from).fold(runs, Sql::bind);
+        let runs = ENDED.into_iter().fold(runs, Sql::bind);
         for row in self.transaction.all(runs).await? {
             owners.insert(Owner::run(&row.get::<String>("id")?));
         }

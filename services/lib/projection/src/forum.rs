@@ -18,7 +18,7 @@ impl Snapshot {
         let (position, seq, _) = page.after.clone().unwrap_or((i64::MAX, 0, String::new()));
         let sql = self.query(sql, topic).bind(position).bind(seq);
         let mut found = Vec::new();
-        for row in self.transaction.all(sql.bind(page.most())).await? {
+        for row in self.transaction.all(sql.bind(page.rows_to_fetch())).await? {
             let key = (row.get("position")?, row.get("seq")?, String::new());
             found.push((key, message(&row)?));
         }
@@ -52,7 +52,7 @@ impl Snapshot {
         let (last_at, _, topic) = page.after.clone().unwrap_or((i64::MAX, 0, String::new()));
         let sql = self.query(sql, prefix).bind(last_at).bind(topic);
         let mut found = Vec::new();
-        for row in self.transaction.all(sql.bind(page.most())).await? {
+        for row in self.transaction.all(sql.bind(page.rows_to_fetch())).await? {
             let last_at: i64 = row.get("last_at")?;
             let topic = pb::Topic {
                 topic: row.get("topic")?,

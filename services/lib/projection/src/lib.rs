@@ -4,7 +4,7 @@
 //! entry. It holds no rule, and never writes to the log.
 
 mod apply;
-pub mod database;
+mod database;
 mod environments;
 mod error;
 mod events;
@@ -12,7 +12,6 @@ mod forum;
 mod issues;
 mod lists;
 mod page;
-mod read_back;
 mod rebuild;
 mod resolve;
 mod runs;
@@ -22,8 +21,10 @@ mod tokens;
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use subcrew_bus::Logged;
+use subcrew_proto::{Flow, RunState};
 use tokio::sync::{Notify, watch};
 
+pub use database::is_outage;
 use database::{Database, Row, Sql, Transaction, Value, tables};
 pub use error::{Error, Result, check_length};
 pub use page::Page;
@@ -35,6 +36,12 @@ pub use tokens::{Issued, token_id};
 pub const ACCESS: &str = "_access";
 /// The most entries in one transaction.
 pub const BATCH: usize = 1024;
+/// The states of a run that has ended, as they are stored.
+const ENDED: [i32; 3] = [
+    RunState::Succeeded as i32,
+    RunState::Failed as i32,
+    RunState::Cancelled as i32,
+];
 /// How long a read waits for a projection that does not advance.
 const STALL: Duration = Duration::from_secs(30);
 
@@ -43,7 +50,6 @@ pub struct Projection {
     database: Database,
     progress: watch::Sender<Progress>,
     lost: Arc<Notify>,
-    read_backs: Arc<read_back::Queue>,
 }
 
 #[derive(Default)]
@@ -74,10 +80,16 @@ impl Projection {
             database: Database::open(url).await?,
             progress: watch::Sender::default(),
             lost: Arc::default(),
-            read_backs: Arc::default(),
         };
         projection.restart().await?;
         Ok(projection)
+    }
+
+    /// Waits for a database that is not up yet. Any other fault is left for [`Self::open`] to report.
+    pub async fn await_database(url: &str) {
+        if let Ok(database) = Database::open(url).await {
+            database.close().await;
+        }
     }
 
     /// Goes on from the last entry that the database has, and returns the id of its command.
@@ -96,7 +108,7 @@ impl Projection {
         let rewind = "UPDATE progress SET position = 0, command_id = ''";
         transaction.execute(Sql::new(rewind)).await?;
         for table in tables().filter(|&table| table != "progress") {
-            let delete = Sql::naming_tables(format!("DELETE FROM {table}"));
+            let delete = Sql::with_table_names(format!("DELETE FROM {table}"));
             transaction.execute(delete).await?;
         }
         transaction.commit().await?;
@@ -236,5 +248,17 @@ async fn lock(transaction: &mut Transaction) -> sqlx::Result<u64> {
 }
 
 fn is_executable(flow: i32) -> bool {
-    flow >= i32::from(subcrew_proto::Flow::Code)
+    match Flow::try_from(flow) {
+        Ok(Flow::Unspecified | Flow::Root | Flow::Ask) => false,
+        Ok(
+            Flow::Code
+            | Flow::Research
+            | Flow::Synthesis
+            | Flow::Join
+            | Flow::FinalReview
+            | Flow::Summary,
+        ) => true,
+        // A flow of a later version is shown as a task, not hidden.
+        Err(_) => true,
+    }
 }

@@ -1,9 +1,9 @@
 //! Rows as lists of projects, runs and jobs.
 
-use subcrew_proto::{self as pb, RunState};
+use subcrew_proto as pb;
 
 use super::{Page, Snapshot, page::numbered};
-use crate::{ACCESS, database::Sql};
+use crate::{ACCESS, ENDED, database::Sql};
 
 impl Snapshot {
     /// Those of `only`, or all if it is empty.
@@ -18,16 +18,19 @@ impl Snapshot {
                            ORDER BY created_seq DESC LIMIT 1
                        ), '') AS remote,
                        (SELECT count(*) FROM runs WHERE project = projects.id) AS runs,
-                       (SELECT count(*) FROM runs WHERE project = projects.id AND state < $1) AS unfinished,
+                       (
+                           SELECT count(*) FROM runs WHERE project = projects.id AND state NOT IN ($3, $4, $5)
+                       ) AS unfinished,
                        (SELECT count(*) FROM asks WHERE project = projects.id AND closed_by IS NULL) AS asks
-                   FROM projects WHERE id <> $2 AND id > $3";
+                   FROM projects WHERE id <> $1 AND id > $2";
         let after = page.after.as_ref().map_or("", |key| &key.2);
-        let first_end = i32::from(RunState::Succeeded);
-        let mut sql = Sql::new(sql).bind(first_end).bind(ACCESS).bind(after);
+        let sql = Sql::new(sql).bind(ACCESS).bind(after);
+        let mut sql = ENDED.into_iter().fold(sql, Sql::bind);
         if !only.is_empty() {
             sql.push(" AND id IN ").push_list(only);
         }
-        sql.push(" ORDER BY id LIMIT ").push_bind(page.most());
+        sql.push(" ORDER BY id LIMIT ")
+            .push_bind(page.rows_to_fetch());
         let mut found = Vec::new();
         for row in self.transaction.all(sql).await? {
             let project = pb::Project {
@@ -56,7 +59,7 @@ impl Snapshot {
                    ORDER BY created_seq DESC LIMIT $3";
         let sql = self.query(sql, page.after_number(i64::MAX));
         let mut found = Vec::new();
-        for row in self.transaction.all(sql.bind(page.most())).await? {
+        for row in self.transaction.all(sql.bind(page.rows_to_fetch())).await? {
             let run = pb::RunSummary {
                 id: row.get("id")?,
                 title: row.get("title")?,
@@ -73,7 +76,9 @@ impl Snapshot {
     /// Those that are not over, oldest first.
     pub async fn jobs(&mut self, page: &Page) -> sqlx::Result<(Vec<pb::OpenJob>, String)> {
         let sql = "SELECT * FROM jobs WHERE project = $1 AND job > $2 ORDER BY job LIMIT $3";
-        let sql = self.query(sql, page.after_number(0)).bind(page.most());
+        let sql = self
+            .query(sql, page.after_number(0))
+            .bind(page.rows_to_fetch());
         let mut found = Vec::new();
         for row in self.transaction.all(sql).await? {
             let job = pb::OpenJob {

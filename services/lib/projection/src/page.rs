@@ -24,7 +24,7 @@ impl Page {
     }
 
     /// How many items to find: one more than fit, to learn whether another page follows.
-    pub(crate) fn most(&self) -> i64 {
+    pub(crate) fn rows_to_fetch(&self) -> i64 {
         match self.limit {
             0 => i64::MAX,
             limit => i64::from(limit) + 1,

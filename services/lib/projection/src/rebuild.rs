@@ -40,7 +40,7 @@ impl Rebuild {
         let mut transaction = self.shadow.write().await?;
         let live = transaction.schema().await?;
         let locking = format!("UPDATE {live}.progress SET position = position RETURNING position");
-        let locked = transaction.one(Sql::naming_tables(locking)).await?;
+        let locked = transaction.one(Sql::with_table_names(locking)).await?;
         let end = locked.get("position")?;
         loop {
             self.apply(&mut transaction, end).await?;
@@ -55,13 +55,13 @@ impl Rebuild {
             let compare = format!(
                 "SELECT EXISTS ({new} EXCEPT {old}) OR EXISTS ({old} EXCEPT {new}) AS differs"
             );
-            let compared = transaction.one(Sql::naming_tables(compare)).await?;
+            let compared = transaction.one(Sql::with_table_names(compare)).await?;
             if compared.get("differs")? {
                 for replace in [
                     format!("DELETE FROM {live}.{table}"),
                     format!("INSERT INTO {live}.{table} {new}"),
                 ] {
-                    transaction.execute(Sql::naming_tables(replace)).await?;
+                    transaction.execute(Sql::with_table_names(replace)).await?;
                 }
                 repaired.push(table.into());
             }

@@ -6,8 +6,7 @@ use crate::{
     error::{Error, Result, check_length},
 };
 
-/// How many of an ambiguous reference's matches are named. The queries' LIMIT is one more, to
-/// learn whether there are others.
+/// How many of an ambiguous reference's matches are named.
 const NAMED: usize = 5;
 
 #[derive(Debug, PartialEq)]
@@ -26,8 +25,11 @@ impl Snapshot {
         }
         let sql = "SELECT id, id AS run FROM runs
                    WHERE project = $1 AND id >= $2 AND substr(id, 1, length($2)) = $2
-                   ORDER BY id LIMIT 6";
-        match only(reference, self.rows(sql, reference).await?)? {
+                   ORDER BY id";
+        match self
+            .only_match(reference, self.query(sql, reference))
+            .await?
+        {
             Some(found) => Ok(found.id),
             None => Err(Error::NotFound(format!(
                 "no run's id starts with {reference:?}; leave it out for the latest run, {latest}"
@@ -45,16 +47,16 @@ impl Snapshot {
         let latest = self.latest_run().await?;
         let by_id = "SELECT id, run FROM nodes WHERE project = $1 AND id = $2";
         let by_key = "SELECT id, run FROM nodes WHERE project = $1 AND key = $2 AND run = $3
-                      AND NOT withdrawn ORDER BY created_seq LIMIT 6";
+                      AND NOT withdrawn ORDER BY created_seq";
         let by_prefix = "SELECT id, run FROM nodes
                          WHERE project = $1 AND id >= $2 AND substr(id, 1, length($2)) = $2
-                         ORDER BY id LIMIT 6";
+                         ORDER BY id";
         for query in [
             self.query(by_id, reference),
             self.query(by_key, reference).bind(&latest),
             self.query(by_prefix, reference),
         ] {
-            if let Some(found) = only(reference, self.transaction.all(query).await?)? {
+            if let Some(found) = self.only_match(reference, query).await? {
                 return Ok(found);
             }
         }
@@ -71,8 +73,11 @@ impl Snapshot {
             return Err(Error::Invalid("missing issue id".into()));
         }
         // Reading on from the prefix, and no further, ends at once when nothing matches.
-        let sql = "SELECT id FROM nodes WHERE project = $1 AND id >= $2 ORDER BY id LIMIT 5";
-        let rows = self.rows(sql, reference).await?;
+        let sql = "SELECT id FROM nodes WHERE project = $1 AND id >= $2 ORDER BY id LIMIT $3";
+        let rows = self
+            .transaction
+            .all(self.query(sql, reference).bind(NAMED as u64))
+            .await?;
         let ids = rows.iter().map(|row| row.get("id"));
         let mut ids = ids.collect::<Result<Vec<String>, _>>()?;
         ids.retain(|id| id.starts_with(reference));
@@ -106,17 +111,19 @@ impl Snapshot {
     pub async fn resolve_ask(&mut self, reference: &str, command: &str) -> Result<Found> {
         let node = self.resolve_node(reference).await?.id;
         let itself = "SELECT id, run FROM asks WHERE project = $1 AND id = $2";
-        let closed = "SELECT id, run FROM asks WHERE project = $1 AND about = $2 AND closed_by = $3
-                      ORDER BY created_seq LIMIT 1";
-        let open =
-            "SELECT id, run FROM asks WHERE project = $1 AND about = $2 AND closed_by IS NULL
-                    ORDER BY created_seq LIMIT 6";
+        let closed =
+            "SELECT id, run FROM asks WHERE project = $1 AND about = $2 AND created_seq = (
+                          SELECT min(created_seq) FROM asks
+                          WHERE project = $1 AND about = $2 AND closed_by = $3
+                      )";
+        let open = "SELECT id, run FROM asks
+                    WHERE project = $1 AND about = $2 AND closed_by IS NULL ORDER BY created_seq";
         for query in [
             self.query(itself, &node),
             self.query(closed, &node).bind(command),
             self.query(open, &node),
         ] {
-            if let Some(found) = only(reference, self.transaction.all(query).await?)? {
+            if let Some(found) = self.only_match(reference, query).await? {
                 return Ok(found);
             }
         }
@@ -134,30 +141,33 @@ impl Snapshot {
             Error::NotFound(message.into())
         })
     }
-}
 
-/// The one match, if there is any. A whole id wins over those that it is a prefix of.
-fn only(reference: &str, rows: Vec<Row>) -> Result<Option<Found>> {
-    let found = |row: &Row| {
-        let (id, run) = (row.get("id")?, row.get("run")?);
-        Ok(Found { id, run })
-    };
-    let matches = rows.iter().map(found).collect::<Result<Vec<_>>>()?;
-    if matches.len() <= 1 || matches[0].id == reference {
-        return Ok(matches.into_iter().next());
+    /// The one match, if there is any. A whole id wins over those that it is a prefix of.
+    async fn only_match(&mut self, reference: &str, mut query: Sql) -> Result<Option<Found>> {
+        // One more than is named, to learn whether there are others.
+        query.push(" LIMIT ").push_bind(NAMED as u64 + 1);
+        let rows = self.transaction.all(query).await?;
+        let found = |row: &Row| {
+            let (id, run) = (row.get("id")?, row.get("run")?);
+            Ok(Found { id, run })
+        };
+        let matches = rows.iter().map(found).collect::<Result<Vec<_>>>()?;
+        if matches.len() <= 1 || matches[0].id == reference {
+            return Ok(matches.into_iter().next());
+        }
+        let named: Vec<_> = matches
+            .iter()
+            .take(NAMED)
+            .map(|found| found.id.as_str())
+            .collect();
+        let more = if matches.len() > NAMED {
+            " and more"
+        } else {
+            ""
+        };
+        Err(Error::Invalid(format!(
+            "{reference:?} is ambiguous: it could be {}{more}; give the whole id",
+            named.join(", ")
+        )))
     }
-    let named: Vec<_> = matches
-        .iter()
-        .take(NAMED)
-        .map(|found| found.id.as_str())
-        .collect();
-    let more = if matches.len() > NAMED {
-        " and more"
-    } else {
-        ""
-    };
-    Err(Error::Invalid(format!(
-        "{reference:?} is ambiguous: it could be {}{more}; give the whole id",
-        named.join(", ")
-    )))
 }

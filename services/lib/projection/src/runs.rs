@@ -1,4 +1,4 @@
-//! Rows as runs, nodes and turns. Ids are whole.
+//! Rows as runs, nodes and turns. Ids must be complete, not prefixes.
 
 use std::collections::HashMap;
 
@@ -34,7 +34,7 @@ macro_rules! nodes_by {
     };
 }
 
-/// Those nodes' edges to what is not an ask (flow 2).
+/// Those nodes' edges to blockers whose flow is not $3.
 macro_rules! edges_by {
     ($column:literal) => {
         concat!(
@@ -43,7 +43,7 @@ macro_rules! edges_by {
             $column,
             " = $2)
                  AND NOT EXISTS (
-                     SELECT 1 FROM nodes WHERE project = $1 AND id = edges.blocker AND flow = 2
+                     SELECT 1 FROM nodes WHERE project = $1 AND id = edges.blocker AND flow = $3
                  )
              ORDER BY created_seq"
         )
@@ -164,7 +164,8 @@ impl Snapshot {
         id: &str,
     ) -> sqlx::Result<Vec<(pb::Node, bool)>> {
         let mut blockers = HashMap::<String, Vec<String>>::new();
-        for edge in self.rows(edges, id).await? {
+        let edges = self.query(edges, id).bind(i32::from(pb::Flow::Ask));
+        for edge in self.transaction.all(edges).await? {
             let of_node = blockers.entry(edge.get("node")?).or_default();
             of_node.push(edge.get("blocker")?);
         }

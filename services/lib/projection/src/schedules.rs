@@ -5,15 +5,19 @@ use subcrew_proto::{self as pb, event::Kind};
 use super::{Snapshot, events::event};
 
 impl Snapshot {
-    /// The schedule of this name, or with an empty name all of them.
-    pub async fn schedules(&mut self, name: &str) -> sqlx::Result<Vec<pb::ScheduleState>> {
+    /// The schedule of this name, or with none all of them.
+    pub async fn schedules(&mut self, name: Option<&str>) -> sqlx::Result<Vec<pb::ScheduleState>> {
         let sql = "SELECT events.*, next_ms, last_run, passed,
-                       COALESCE(runs.started_ms, 0) AS started_ms, COALESCE(runs.state, 0) AS state
+                       COALESCE(runs.started_ms, 0) AS started_ms, COALESCE(runs.state, $3) AS state
                    FROM schedules
                    JOIN events ON events.project = $1 AND events.seq = added_seq
                    LEFT JOIN runs ON runs.project = $1 AND runs.id = last_run
-                   WHERE schedules.project = $1 AND ($2 = '' OR name = $2) ORDER BY name";
-        let rows = self.rows(sql, name).await?;
+                   WHERE schedules.project = $1 AND ($2 OR name = $4) ORDER BY name";
+        let sql = self
+            .query(sql, name.is_none())
+            .bind(i32::from(pb::RunState::Unspecified))
+            .bind(name.unwrap_or_default());
+        let rows = self.transaction.all(sql).await?;
         let states = rows.iter().map(|row| {
             Ok(pb::ScheduleState {
                 schedule: match event(row)?.event.and_then(|event| event.kind) {

@@ -11,7 +11,7 @@ pub struct Issued {
     pub token: pb::Token,
     pub hash: String,
     /// The project in whose log it was issued, and is revoked.
-    pub home: String,
+    pub issued_in: String,
 }
 
 pub fn token_id(hash: &str) -> String {
@@ -37,7 +37,7 @@ impl Snapshot {
             .transaction
             .stream(Sql::new(sql).bind(position).bind(id));
         let mut found = Vec::new();
-        while (found.len() as i64) < page.most()
+        while (found.len() as i64) < page.rows_to_fetch()
             && let Some(row) = rows.try_next().await?
         {
             let token = issued(&row)?.token;
@@ -65,6 +65,6 @@ fn issued(row: &Row) -> sqlx::Result<Issued> {
     Ok(Issued {
         token,
         hash: row.get("hash")?,
-        home: row.get("project")?,
+        issued_in: row.get("project")?,
     })
 }

@@ -9,7 +9,7 @@ use super::{Shown, age, or_null};
 use crate::{error::Result, session::Session, terminal, view};
 
 /// Between two looks at a draining host.
-const LOOK_AGAIN: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 pub struct Drain {
@@ -128,7 +128,7 @@ pub async fn drain(Drain { host: name, wait }: Drain) -> Result<Shown> {
     // One more look in any case: the host may have taken a job just before it heard of the drain.
     let mut is_busy = wait;
     while is_busy {
-        tokio::time::sleep(LOOK_AGAIN).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
         let mut hosts = hosts(&mut session).await?.into_iter();
         let gone = pb::Host {
             workers: Vec::new(),

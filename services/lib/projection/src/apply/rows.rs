@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::database::{Insert, Row, Sql, Transaction, Value, padded};
+use crate::database::{Insert, Row, Sql, Transaction, Value};
 
 /// Nodes in one statement.
 const NODES: usize = 256;
@@ -110,7 +110,7 @@ pub struct Rows<T> {
 
 fn of_nodes<T: Table>(verb: &'static str, project: &str, nodes: &[&str]) -> Sql {
     let mut sql = Sql::new(verb).bind(project);
-    sql.push(T::OF_NODES).push_list(padded(nodes));
+    sql.push(T::OF_NODES).push_list(nodes.iter().copied());
     sql
 }
 

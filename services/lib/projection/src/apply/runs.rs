@@ -1,6 +1,6 @@
 //! What events do to runs, their asks, and schedules.
 
-use subcrew_proto::{self as pb, Errand, Flow, event::Kind};
+use subcrew_proto::{self as pb, Disposal, Errand, event::Kind};
 
 use super::{Batch, Place, json};
 use crate::database::Sql;
@@ -33,7 +33,10 @@ impl Place<'_> {
             Kind::BranchPublished(published) => set!(self, "branch = $3", &published.branch),
             Kind::ReportDelivered(delivered) => set!(self, "report = $3", &delivered.report),
             Kind::RunEnding(ending) => set!(self, "reason = $3", &ending.reason),
-            Kind::RunReopened(_) => set!(self, "reason = $3, disposal = 0, target = $3", ""),
+            Kind::RunReopened(_) => {
+                let none = i32::from(Disposal::Unspecified);
+                set!(self, "reason = '', target = '', disposal = $3", none)
+            }
             Kind::RunStateChanged(to) => {
                 let (state, now) = (to.state, self.entry.time_ms);
                 set!(
@@ -71,8 +74,7 @@ impl Place<'_> {
                 self.about(run, sql).bind(self.seq).bind(&warned.warning)
             }
             Kind::AskOpened(ask) => self.ask_opened(ask),
-            // Most nodes that close change code and are no asks, so they need no statement.
-            Kind::NodeClosed(_) if !self.changes_code(batch) => {
+            Kind::NodeClosed(_) => {
                 let sql = "UPDATE asks SET closed_by = $3 WHERE project = $1 AND id = $2";
                 let sql = self.about(&self.event.node, sql);
                 sql.bind(self.act.command_id)
@@ -86,11 +88,6 @@ impl Place<'_> {
             _ => return,
         };
         batch.execute(sql);
-    }
-
-    fn changes_code(&self, batch: &mut Batch) -> bool {
-        let node = batch.nodes.of(&self.event.node).first();
-        node.is_some_and(|node| node.flow == i32::from(Flow::Code))
     }
 
     fn run_started(&self, started: &pb::RunStarted) -> Sql {

@@ -21,7 +21,7 @@ static POSTGRES_ONLY: Dir = include_dir!("$CARGO_MANIFEST_DIR/migrations/postgre
 
 const READERS: u32 = 4;
 /// How long a call waits for a connection, and a writer for SQLite's lock.
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 
 /// The name and the text of each script in a folder, in order.
 fn scripts(folder: &'static Dir) -> impl Iterator<Item = (&'static str, &'static str)> {
@@ -71,7 +71,7 @@ fn kept<D: sqlx::Database>(size: u32) -> PoolOptions<D> {
     PoolOptions::new()
         .min_connections(size)
         .max_connections(size)
-        .acquire_timeout(PATIENCE)
+        .acquire_timeout(TIMEOUT)
         .idle_timeout(None)
         .max_lifetime(None)
 }
@@ -124,7 +124,7 @@ impl Database {
         let options = options
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Normal)
-            .busy_timeout(PATIENCE);
+            .busy_timeout(TIMEOUT);
         // All connections go on with one file if it is deleted.
         let pool = |size| kept(size).test_before_acquire(false);
         let creating = options.clone().create_if_missing(true);

@@ -8,7 +8,7 @@ use sqlx::{
 
 #[derive(Clone)]
 pub enum Value {
-    Whole(i64),
+    Integer(i64),
     Real(Option<f64>),
     Bool(bool),
     Text(String),
@@ -26,11 +26,11 @@ macro_rules! values_from {
 }
 
 values_from! {
-    i32: |number| Self::Whole(number.into()),
-    u32: |number| Self::Whole(number.into()),
-    i64: |number| Self::Whole(number),
+    i32: |number| Self::Integer(number.into()),
+    u32: |number| Self::Integer(number.into()),
+    i64: |number| Self::Integer(number),
     // SQL has no unsigned numbers.
-    u64: |number| Self::Whole(number.try_into().unwrap_or(i64::MAX)),
+    u64: |number| Self::Integer(number.try_into().unwrap_or(i64::MAX)),
     Option<f64>: |number| Self::Real(number),
     bool: |truth| Self::Bool(truth),
     &str: |text| Self::Text(escape(text)),
@@ -52,32 +52,35 @@ pub(super) fn unescape(text: &str) -> String {
 }
 
 /// Its text is always the program's own. Anything else is a value: $1, $2 and so on.
+///
+/// sqlx's `QueryBuilder` is tied to one database and cannot name a value twice, so with it each query
+/// would be written once for SQLite and once for Postgres.
 pub struct Sql {
     text: String,
     values: Vec<Value>,
 }
 
-macro_rules! bound {
-    ($sql:expr) => {{
-        let query = sqlx::query(AssertSqlSafe($sql.text));
-        let values = $sql.values.into_iter();
-        values.fold(query, |query, value| match value {
-            Value::Whole(it) => query.bind(it),
-            Value::Real(it) => query.bind(it),
-            Value::Bool(it) => query.bind(it),
-            Value::Text(it) => query.bind(it),
-            Value::Bytes(it) => query.bind(it),
-        })
-    }};
+/// Passes a value to `bind`, as the type that it holds.
+macro_rules! bind {
+    ($value:expr, $to:ident.$bind:ident) => {
+        match $value {
+            Value::Integer(it) => $to.$bind(it),
+            Value::Real(it) => $to.$bind(it),
+            Value::Bool(it) => $to.$bind(it),
+            Value::Text(it) => $to.$bind(it),
+            Value::Bytes(it) => $to.$bind(it),
+        }
+    };
 }
+pub(super) use bind;
 
 impl Sql {
     pub fn new(text: &'static str) -> Self {
-        Self::naming_tables(text.into())
+        Self::with_table_names(text.into())
     }
 
     /// For a text that was put together from the names of tables.
-    pub fn naming_tables(text: String) -> Self {
+    pub fn with_table_names(text: String) -> Self {
         let values = Vec::new();
         Self { text, values }
     }
@@ -110,18 +113,20 @@ impl Sql {
     }
 
     pub(super) fn for_sqlite(self) -> Query<'static, Sqlite, SqliteArguments> {
-        bound!(self)
+        let (query, values) = (
+            sqlx::query(AssertSqlSafe(self.text)),
+            self.values.into_iter(),
+        );
+        values.fold(query, |query, value| bind!(value, query.bind))
     }
 
     pub(super) fn for_postgres(self) -> Query<'static, Postgres, PgArguments> {
-        bound!(self)
+        let (query, values) = (
+            sqlx::query(AssertSqlSafe(self.text)),
+            self.values.into_iter(),
+        );
+        values.fold(query, |query, value| bind!(value, query.bind))
     }
-}
-
-/// The names, repeated up to a power of two, so that few statements have to be prepared.
-pub fn padded<'a>(names: &[&'a str]) -> impl Iterator<Item = &'a str> {
-    let count = names.len().next_power_of_two();
-    names.iter().copied().cycle().take(count)
 }
 
 /// An INSERT without its rows.
@@ -131,22 +136,4 @@ pub struct Insert {
     pub into: &'static str,
     /// What follows the rows.
     pub on_conflict: &'static str,
-}
-
-impl Insert {
-    pub(super) fn of(self, rows: impl Iterator<Item = Vec<Value>>, numbered: bool) -> Sql {
-        let mut sql = Sql::new("INSERT INTO ");
-        sql.push(self.into);
-        for (index, row) in rows.enumerate() {
-            sql.push(if index == 0 { " VALUES " } else { ", " });
-            if numbered {
-                sql.push_list(row);
-            } else {
-                let _ = write!(sql.text, "(?{})", ", ?".repeat(row.len() - 1));
-                sql.values.extend(row);
-            }
-        }
-        sql.push(" ").push(self.on_conflict);
-        sql
-    }
 }

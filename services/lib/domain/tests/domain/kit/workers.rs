@@ -26,18 +26,17 @@ impl Crew {
     }
 
     pub fn report(&mut self, job: &pb::Job, done: Done) -> Result<(), pb::Refusal> {
-        let report = pb::ReportJob {
-            job: job.id,
-            lease: job.lease,
-            report: Some(pb::Report {
-                usage: Some(pb::Usage {
-                    cost_usd: self.cost_usd,
-                    ..Default::default()
-                }),
+        let usage = Some(pb::Usage {
+            cost_usd: self.cost_usd,
+            ..Default::default()
+        });
+        self.report_whole(
+            job,
+            pb::Report {
+                usage,
                 ..done.into()
-            }),
-        };
-        self.send(Command::ReportJob(report)).map(drop)
+            },
+        )
     }
 
     /// Claims the node's job and reports on it.
@@ -191,5 +190,12 @@ impl Crew {
 
     pub fn suffers(&mut self, name: &str, kind: pb::SetbackKind) -> pb::Job {
         self.does(name, Done::Setback(pb::Setback::new(kind, "last words")))
+    }
+
+    /// Reports with a usage and a transcript of the caller's choice.
+    pub fn report_whole(&mut self, job: &pb::Job, report: pb::Report) -> Result<(), pb::Refusal> {
+        let (job, lease, report) = (job.id, job.lease, Some(report));
+        self.send(Command::ReportJob(pb::ReportJob { job, lease, report }))
+            .map(drop)
     }
 }

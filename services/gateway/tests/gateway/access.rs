@@ -4,15 +4,15 @@ use std::{
 };
 
 use prost::Message;
+use sha2::{Digest, Sha256};
 use subcrew_projection::ACCESS;
 use subcrew_proto::{
-    self as pb, TokenRole, admin_service_client::AdminServiceClient, event::Kind,
+    self as pb, TokenRole, admin_service_client::AdminServiceClient,
     issue_service_client::IssueServiceClient,
 };
 use tonic::{Code, Request, client::Grpc};
 
-use super::{rig::Rig, story::*};
-use crate::access::mint;
+use super::rig::*;
 
 const OWN: &str = "the gateway's own";
 
@@ -25,32 +25,33 @@ fn bearing<T>(token: Option<&str>, message: T) -> Request<T> {
     request
 }
 
-fn of_no_node(kind: Kind) -> Vec<pb::Event> {
-    vec![pb::Event {
-        kind: Some(kind),
-        ..Default::default()
-    }]
+/// A secret, and its hash.
+fn secret() -> (String, String) {
+    let secret = uuid::Uuid::new_v4().to_string();
+    (secret.clone(), hex::encode(Sha256::digest(secret)))
 }
 
 impl Rig {
     /// Returns the secret and its hash.
     async fn issue(&self, role: TokenRole, projects: &[&str], expires_ms: i64) -> (String, String) {
-        let (secret, hash) = mint();
-        let issued = pb::TokenIssued {
+        let (secret, hash) = secret();
+        let issue = Command::IssueToken(pb::IssueToken {
             hash: hash.clone(),
             owner: "owner".into(),
             role: role.into(),
             projects: projects.iter().map(|&project| project.into()).collect(),
             expires_ms,
-        };
-        self.tell_in(ACCESS, of_no_node(Kind::TokenIssued(issued)))
-            .await;
+            ..Default::default()
+        });
+        self.act_in(ACCESS, |crew| crew.send(issue)).await.unwrap();
         (secret, hash)
     }
 
     async fn revoke(&self, hash: String) {
-        let revoked = Kind::TokenRevoked(pb::TokenRevoked { hash });
-        self.tell_in(ACCESS, of_no_node(revoked)).await;
+        let revoke = Command::RevokeToken(pb::RevokeToken { hash });
+        // A token that was revoked at time 0 would read as never revoked.
+        self.act_in(ACCESS, |crew| crew.now_ms = 1000).await;
+        self.act_in(ACCESS, |crew| crew.send(revoke)).await.unwrap();
     }
 
     /// Makes any call with an empty request.
@@ -78,7 +79,7 @@ fn calls() -> Vec<(String, String)> {
 #[tokio::test]
 async fn every_call_refuses_a_missing_wrong_revoked_expired_or_too_weak_token() {
     let rig = Rig::without_scheduler(Some(OWN)).await;
-    rig.tell(start(RUN)).await;
+    rig.start_in(PROJECT).await;
     let token = async |role, projects| rig.issue(role, projects, 0).await.0;
     let viewer = token(TokenRole::Viewer, &[]).await;
     let operator = token(TokenRole::Operator, &[]).await;
@@ -89,13 +90,13 @@ async fn every_call_refuses_a_missing_wrong_revoked_expired_or_too_weak_token() 
     let info = "/subcrew.v1.SubcrewService/GetInfo";
     assert_eq!(rig.code(info, Some(&revoked)).await, Code::Ok);
     rig.revoke(hash.clone()).await;
-    let (subtree, subtree_hash) = mint();
-    let issued = pb::TokenIssued {
+    let (subtree, subtree_hash) = secret();
+    let issue = Command::IssueToken(pb::IssueToken {
         hash: subtree_hash,
-        role: TokenRole::Operator.into(),
+        node: ROOT.into(),
         ..Default::default()
-    };
-    rig.tell([on(RUN, Kind::TokenIssued(issued))]).await;
+    });
+    rig.act(|crew| crew.send(issue)).await.unwrap();
 
     let calls = calls();
     assert!(calls.len() > 40);
@@ -140,13 +141,13 @@ async fn every_call_refuses_a_missing_wrong_revoked_expired_or_too_weak_token() 
 #[tokio::test]
 async fn a_limited_token_sees_only_its_projects_and_their_tokens() {
     let rig = Rig::new(Some(OWN)).await;
-    rig.tell(start(RUN)).await;
-    rig.tell_in("other", start(RUN)).await;
+    rig.start_in(PROJECT).await;
+    rig.start_in("other").await;
     let (own, _) = rig.issue(TokenRole::Admin, &[PROJECT], 0).await;
     let (_, wider) = rig.issue(TokenRole::Viewer, &[PROJECT, "other"], 0).await;
     rig.issue(TokenRole::Viewer, &[], 0).await;
     let mut admin = AdminServiceClient::new(rig.channel.clone());
-    for (token, projects, tokens) in [(&*own, &[PROJECT][..], 1), (OWN, &[PROJECT, "other"], 3)] {
+    for (token, projects, tokens) in [(&*own, &[PROJECT][..], 1), (OWN, &["other", PROJECT], 3)] {
         let listed = admin.list_projects(bearing(Some(token), Default::default()));
         let listed = listed.await.unwrap().into_inner().projects;
         assert_eq!(Vec::from_iter(listed.iter().map(|it| &it.id)), projects);
@@ -177,7 +178,7 @@ async fn a_limited_token_sees_only_its_projects_and_their_tokens() {
 #[tokio::test]
 async fn a_stream_ends_when_its_token_is_revoked_or_expires() {
     let rig = Rig::new(Some(OWN)).await;
-    rig.tell(start(RUN)).await;
+    rig.start_in(PROJECT).await;
     let follow = async |token: &str| {
         let request = pb::ReadEventsRequest {
             project: PROJECT.into(),
@@ -193,7 +194,7 @@ async fn a_stream_ends_when_its_token_is_revoked_or_expires() {
     let (token, hash) = rig.issue(TokenRole::Viewer, &[], 0).await;
     let mut events = follow(&token).await.unwrap();
     rig.issue(TokenRole::Viewer, &[], 0).await;
-    rig.tell([task(TASK, "1")]).await;
+    rig.act(|crew| crew.claim("1")).await;
     assert!(events.message().await.unwrap().is_some());
     rig.revoke(hash).await;
     let status = events.message().await.unwrap_err();

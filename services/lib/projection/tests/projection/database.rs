@@ -1,65 +1,48 @@
 //! Sharing, losing and rebuilding the rows.
 
 use futures::{StreamExt, stream};
-use subcrew_bus::Logged;
 use subcrew_projection::{Page, Projection};
-use subcrew_proto::{self as pb, Outcome, Role, Stage, event::Kind};
+use subcrew_proto::{self as pb, Link, Settlement, Stage, TokenRole};
 
-use super::{rig::Rig, story::*};
-use crate::follow::clear_if_foreign;
+use super::story::*;
 
-fn posted(topic: &str, body: &str) -> pb::Event {
-    let message = pb::MessagePosted {
+fn post(crew: &mut Crew, topic: &str, body: &str) {
+    let post = pb::PostMessage {
         topic: topic.into(),
         body: body.into(),
-        ..Default::default()
+        author: "a".into(),
     };
-    on(TASK, Kind::MessagePosted(message))
+    crew.send(Command::PostMessage(post)).unwrap();
 }
 
-fn edited(text: &str) -> pb::Event {
-    let edited = pb::NodeEdited {
-        title: text.into(),
-        body: text.into(),
-        tags: vec![text.into(), "kept".into()],
-        ..Default::default()
+fn edit(crew: &mut Crew, name: &str, text: &str) {
+    let change = |edit: &mut pb::EditNode| {
+        (edit.title, edit.body) = (Some(text.into()), Some(text.into()));
+        edit.tags = Some(pb::edit_node::Tags {
+            tags: vec![text.into(), "kept".into()],
+        });
     };
-    on(TASK, Kind::NodeEdited(edited))
+    crew.edits(name, change).unwrap();
 }
 
-/// Each event in an entry of its own, and many that undo or repeat an earlier one.
+/// Many of its commands undo or repeat an earlier one.
 async fn eventful() -> Story {
-    let mut story = Story::started().await;
-    let requested = |job| {
-        let requested = pb::JobRequested {
-            job,
-            ..Default::default()
-        };
-        on(TASK, Kind::JobRequested(requested))
-    };
-    let blocker = || "sc-other".to_owned();
-    let unblocked = Kind::EdgeRemoved(pb::EdgeRemoved { blocker: blocker() });
-    let events = vec![
-        task(&blocker(), "2"),
-        edge(TASK, &blocker()),
-        on(TASK, unblocked),
-        edge(TASK, &blocker()),
-        edited("first"),
-        edited("second"),
-        stage(Stage::Implement, 1),
-        requested(1),
-        claimed(1, 1, Role::Implementer),
-        claimed(1, 2, Role::Implementer),
-        ended(1, 2, "blob"),
-        requested(2),
-        posted("news", "one"),
-        posted("news", "two"),
-    ];
-    let closing = vec![closed(ASK, Outcome::Success, "")];
-    for event in [events, ask(ASK, TASK, "Which?"), closing].concat() {
-        story.tell([event]).await;
+    let mut crew = Crew::running(&two());
+    crew.creates("a", "", "loose");
+    crew.creates("b", "", "loose");
+    for remove in [false, true, false] {
+        crew.links("a", Link::Blocks, "b", remove).unwrap();
     }
-    story.tell_in("other", start(RUN)).await;
+    for text in ["first", "second"] {
+        edit(&mut crew, "a", text);
+        post(&mut crew, "news", text);
+    }
+    crew.asks_a_person("1", "Which?");
+    crew.settle("1", Settlement::Answer, "This.").unwrap();
+    crew.claim("1");
+    crew.claim_as("1", "another", 1, 2).unwrap();
+    let mut story = Story::of(crew).await;
+    story.add_project("other").await;
     story
 }
 
@@ -70,14 +53,14 @@ async fn rebuild(story: &Story) -> Vec<String> {
 
 #[tokio::test]
 async fn rows_built_in_one_batch_equal_those_built_entry_by_entry_and_damage_is_repaired() {
-    let story = eventful().await;
+    let mut story = eventful().await;
     let before = story.run().await;
     assert_eq!(rebuild(&story).await, [""; 0]);
 
     story.meddle("UPDATE nodes SET title = 'wrong'").await;
     story.meddle("DELETE FROM edges").await;
     story
-        .meddle("INSERT INTO tags VALUES ('demo', 'sc-none', 'stray')")
+        .meddle("INSERT INTO tags VALUES ('p', 'sc-none', 'stray')")
         .await;
     assert_ne!(story.run().await, before);
     assert_eq!(rebuild(&story).await, ["nodes", "tags", "edges"]);
@@ -95,9 +78,11 @@ async fn reads_and_writes_go_on_during_a_rebuild_and_it_catches_up_with_them() {
         log.unbounded_send(logged.clone()).unwrap();
     }
     rebuild.step(3).await.unwrap();
-    story.tell([stage(Stage::Check, 7)]).await;
-    assert_eq!(story.task().await.rounds, 7);
-    log.unbounded_send(story.log[had].clone()).unwrap();
+    story.crew.replies("2", DONE);
+    assert_eq!(story.node("2").await.stage(), Stage::Check);
+    for logged in &story.log[had..] {
+        log.unbounded_send(logged.clone()).unwrap();
+    }
     assert_eq!(rebuild.finish().await.unwrap(), [""; 0]);
     assert_eq!(rebuild.position, story.projection.position());
 }
@@ -105,7 +90,7 @@ async fn reads_and_writes_go_on_during_a_rebuild_and_it_catches_up_with_them() {
 #[tokio::test]
 async fn gateways_that_share_a_database_apply_each_entry_once() {
     let told = eventful().await;
-    let mut shared = Story::new().await;
+    let mut shared = Story::of(Crew::default()).await;
     let second = Projection::open(&shared.url).await.unwrap();
     let follow = async |projection: &Projection, size| {
         for batch in told.log.chunks(size) {
@@ -113,57 +98,23 @@ async fn gateways_that_share_a_database_apply_each_entry_once() {
         }
     };
     tokio::join!(follow(&shared.projection, 1), follow(&second, 3));
-    assert_eq!(shared.run().await, told.run().await);
+    let run = async |story: &Story| story.stored().await.run(ROOT).await.unwrap();
+    assert_eq!(run(&shared).await, run(&told).await);
     shared.log.clone_from(&told.log);
     assert_eq!(rebuild(&shared).await, [""; 0]);
 }
 
 #[tokio::test]
-async fn a_database_that_goes_back_is_not_read_until_it_is_filled_again() {
-    let rig = Rig::started().await;
-    let before = rig.run().await.unwrap();
-    let other = Projection::open(&rig.database_url).await.unwrap();
-    other.clear().await.unwrap();
-    let refusal = rig.run().await.unwrap_err();
-    assert_eq!(refusal.code(), tonic::Code::Unavailable);
-    let after = loop {
-        match rig.run().await {
-            Ok(run) => break run,
-            Err(status) => assert_eq!(status.code(), tonic::Code::Unavailable),
-        }
-    };
-    assert_eq!(after, before);
-
-    other.clear().await.unwrap();
-    rig.tell([stage(Stage::Check, 3)]).await;
-    assert_eq!(rig.run().await.unwrap().tasks[0].rounds, 3);
-}
-
-#[tokio::test]
-async fn the_rows_of_another_log_are_cleared_even_if_it_was_shorter() {
-    let rig = Rig::started().await;
-    rig.tell([stage(Stage::Check, 0)]).await;
-    for (command, position, kept) in [(1, 1, 1), (7, 1, 0), (3, 3, 0)] {
-        let story = Story::new().await;
-        let entry = entry(PROJECT, command, start(RUN));
-        let batch = [Logged { position, entry }];
-        story.projection.apply(&batch).await.unwrap();
-        clear_if_foreign(&rig.bus, &story.projection).await.unwrap();
-        assert_eq!(story.projection.position(), kept);
-        assert_eq!(story.now().await.seq().await.unwrap() > 0, kept > 0);
-    }
-}
-
-#[tokio::test]
 async fn any_text_is_stored_as_it_is_and_names_sort_by_their_bytes() {
-    let mut story = Story::started().await;
+    let mut story = Story::of(Crew::with_root()).await;
     let odd = "a\0b\x01\x01\x02\0'$1é";
     let names = ["a", "a\0", "a\0b", "a\x01", "a-b", "aB", "ab", "é"];
-    let mut events = vec![edited(odd)];
-    events.extend(names.map(|topic| posted(topic, odd)));
-    story.tell(events).await;
+    edit(&mut story.crew, RUN, odd);
+    for topic in names {
+        post(&mut story.crew, topic, odd);
+    }
     let (mut now, all) = (story.now().await, Page::default());
-    let issue = now.issue(TASK).await.unwrap();
+    let issue = now.issue(&story.crew.id(RUN)).await.unwrap();
     assert_eq!([&issue.title, &issue.body, &issue.tags[0]], [odd; 3]);
     assert_eq!(now.messages("a\0", &all).await.unwrap().0[0].body, odd);
     for (prefix, expected) in [("", &names[..]), ("a\0", &names[1..3])] {
@@ -197,26 +148,19 @@ async fn pages_together_are_the_whole_list() {
 
     let mut story = eventful().await;
     for n in [4, 1, 3, 2] {
-        let job = pb::JobRequested {
-            job: 10 + n,
-            ..Default::default()
-        };
-        let token = pb::TokenIssued {
+        start(&mut story.crew, &format!("sc-0000001{n}"), &two());
+        post(&mut story.crew, "news", &n.to_string());
+        post(&mut story.crew, &format!("topic {n}"), "text");
+        let token = pb::IssueToken {
             hash: n.to_string().repeat(64),
+            owner: "owner".into(),
+            role: TokenRole::Viewer.into(),
             ..Default::default()
         };
-        let events = vec![
-            posted("news", &n.to_string()),
-            posted(&format!("topic {n}"), "text"),
-            on(TASK, Kind::JobRequested(job)),
-            on(TASK, Kind::TokenIssued(token)),
-        ];
-        story
-            .tell([start(&format!("sc-{n}")), events].concat())
-            .await;
-        story.tell_in(&format!("p{n}"), start(RUN)).await;
+        story.crew.send(Command::IssueToken(token)).unwrap();
+        story.add_project(&format!("p{n}")).await;
     }
-    let now = async || story.now().await;
+    let now = async || story.stored().await;
     check(false, async |page| now().await.runs(&page).await).await;
     check(false, async |page| now().await.jobs(&page).await).await;
     check(false, async |page| now().await.projects(&[], &page).await).await;

@@ -1,15 +1,19 @@
 use futures::TryStreamExt;
-use subcrew_proto::{self as pb, Stage};
+use subcrew_proto::{self as pb, event::Kind};
 use tonic::{Code, Request, Streaming};
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 
-use super::{rig::Rig, story::*};
-use crate::access::Access;
+use super::rig::*;
+
+/// How often the agent has crashed.
+fn crashes_in(run: &pb::Run) -> u32 {
+    run.usage.unwrap().cost_usd.unwrap_or_default() as u32
+}
 
 async fn watch(rig: &Rig, after_seq: Option<u64>) -> Streaming<pb::WatchRunResponse> {
     let request = pb::WatchRunRequest {
         project: PROJECT.into(),
-        run: RUN.into(),
+        run: ROOT.into(),
         after_seq,
     };
     rig.client().watch_run(request).await.unwrap().into_inner()
@@ -59,20 +63,12 @@ async fn every_call_but_health_needs_the_token() {
     assert_eq!(health.unwrap().get_ref().status().as_str_name(), "SERVING");
 }
 
-#[test]
-fn without_a_token_only_loopback_will_do() {
-    let allowed = |token, address: &str| Access::new(token, address.parse().unwrap()).is_ok();
-    assert!(allowed(None, "127.0.0.1:1") && allowed(None, "[::1]:1"));
-    assert!(!allowed(None, "0.0.0.0:1") && !allowed(Some(" "), "[::]:1"));
-    assert!(allowed(Some("secret"), "0.0.0.0:1"));
-}
-
 #[tokio::test]
 async fn a_read_sees_every_earlier_write() {
     let rig = Rig::started().await;
-    for round in 1..=30 {
-        rig.tell([stage(Stage::Implement, round)]).await;
-        assert_eq!(rig.run().await.unwrap().tasks[0].rounds, round);
+    for crashes in 1..=30 {
+        rig.crash().await;
+        assert_eq!(crashes_in(&rig.run().await.unwrap()), crashes);
     }
     let request = pb::GetRunRequest {
         project: "a.*".into(),
@@ -89,44 +85,52 @@ async fn a_watcher_gets_each_event_of_its_run_once_with_the_run_as_it_then_was()
     let rig = Rig::started().await;
     let mut watcher = watch(&rig, None).await;
     let first = watcher.message().await.unwrap().unwrap();
-    assert_eq!((first.run.unwrap().seq, first.events.len()), (4, 0));
+    let start = rig.seq().await;
+    assert_eq!((first.run.unwrap().seq, first.events.len()), (start, 0));
+    rig.act(|crew| crew.creates("of no run", "", "loose")).await;
+    let start = rig.seq().await;
     let write = async {
-        rig.tell(start("sc-another")).await;
-        for round in 1..=100 {
-            rig.tell([stage(Stage::Implement, round)]).await;
+        for _ in 0..30 {
+            rig.crash().await;
         }
     };
     let read = async {
-        let mut seen = Vec::new();
-        while seen.len() < 100 {
+        let (mut seen, mut crashes) = (Vec::new(), 0);
+        while crashes < 30 {
             let response = watcher.message().await.unwrap().unwrap();
-            let (run, last) = (response.run.unwrap(), response.events.last().unwrap());
-            assert_eq!(last.seq, run.seq);
-            assert_eq!(
-                last.event,
-                Some(stage(Stage::Implement, run.tasks[0].rounds))
-            );
-            seen.extend(response.events.iter().map(|event| event.seq));
+            for logged in response.events {
+                seen.push(logged.seq);
+                crashes += u32::from(matches!(
+                    logged.event.unwrap().kind,
+                    Some(Kind::JobEnded(_))
+                ));
+            }
+            let run = response.run.unwrap();
+            assert_eq!((seen.last(), crashes), (Some(&run.seq), crashes_in(&run)));
         }
-        assert_eq!(seen, Vec::from_iter(8..108));
+        assert_eq!(seen, Vec::from_iter(start + 1..=start + seen.len() as u64));
     };
     tokio::join!(write, read);
 }
 
 #[tokio::test]
 async fn a_long_history_comes_in_pages_that_a_default_client_accepts() {
-    let rig = Rig::started().await;
-    rig.tell(vec![stage(Stage::Check, 0); 1200]).await;
-    let reason = "x".repeat(400_000);
-    for _ in 0..12 {
-        rig.tell([closed("sc-elsewhere", pb::Outcome::Failure, &reason)])
-            .await;
-    }
+    let rig = Rig::new(None).await;
+    let tasks = Vec::from_iter((0..400).map(|n| task(&n.to_string(), &[], &[])));
+    rig.act(|crew| {
+        *crew = Crew::running(&tasks);
+        for _ in 0..12 {
+            crew.posts("1", &"x".repeat(400_000)).unwrap();
+        }
+    })
+    .await;
     let pages: Vec<_> = events(&rig, 2, false).await.try_collect().await.unwrap();
-    assert!(pages.iter().all(|page| page.events.len() <= 500));
-    let all: Vec<_> = pages.into_iter().flat_map(|page| page.events).collect();
-    assert!(all.iter().map(|event| event.seq).eq(3..=1216));
+    assert_eq!(pages.iter().map(|page| page.events.len()).max(), Some(500));
+    let mut all: Vec<_> = pages.into_iter().flat_map(|page| page.events).collect();
+    let last = rig.seq().await;
+    assert!(all.iter().map(|event| event.seq).eq(3..=last));
 
+    all.retain(|logged| logged.event.as_ref().unwrap().run == ROOT);
     let (mut watcher, mut watched) = (watch(&rig, Some(2)).await, Vec::new());
     while watched.len() < all.len() {
         watched.extend(watcher.message().await.unwrap().unwrap().events);
@@ -137,9 +141,13 @@ async fn a_long_history_comes_in_pages_that_a_default_client_accepts() {
 #[tokio::test]
 async fn followers_get_new_events_and_are_told_of_a_shutdown() {
     let rig = Rig::started().await;
-    let mut follower = events(&rig, 4, true).await;
-    rig.tell([stage(Stage::Check, 0)]).await;
-    assert_eq!(follower.message().await.unwrap().unwrap().events[0].seq, 5);
+    let seq = rig.seq().await;
+    let mut follower = events(&rig, seq, true).await;
+    rig.act(|crew| crew.claim("1")).await;
+    assert_eq!(
+        follower.message().await.unwrap().unwrap().events[0].seq,
+        seq + 1
+    );
     let mut watcher = watch(&rig, None).await;
     watcher.message().await.unwrap();
 
@@ -191,13 +199,8 @@ async fn events_can_be_those_of_one_run() {
         pages.map_ok(|page| page.events).try_concat().await
     };
     let before = read("").await.unwrap();
-    rig.tell([pb::Event {
-        run: String::new(),
-        node: String::new(),
-        kind: Some(pb::event::Kind::MessagePosted(Default::default())),
-    }])
-    .await;
-    assert_eq!(read("").await.unwrap().len(), before.len() + 1);
-    assert_eq!(read(&RUN[..6]).await.unwrap(), before);
+    rig.act(|crew| crew.creates("of no run", "", "loose")).await;
+    assert!(read("").await.unwrap().len() > before.len());
+    assert_eq!(read(&ROOT[..6]).await.unwrap(), before);
     assert_eq!(read("sc-none").await.unwrap_err().code(), Code::NotFound);
 }

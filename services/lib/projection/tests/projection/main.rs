@@ -1,0 +1,15 @@
+//! The projection against a real database.
+//! The rules write the log, through the domain's test kit. Each test runs on SQLite and on Postgres.
+#![cfg(test)]
+#![allow(clippy::duplicate_mod)]
+
+#[allow(dead_code)]
+#[path = "../../../domain/tests/domain/by_hand.rs"]
+mod by_hand;
+#[allow(dead_code)]
+#[path = "../../../domain/tests/domain/kit/mod.rs"]
+mod kit;
+#[path = "suite.rs"]
+mod on_postgres;
+#[path = "suite.rs"]
+mod on_sqlite;
