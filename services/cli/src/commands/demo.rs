@@ -7,7 +7,7 @@ use subcrew_daemon::{NatsServer, Stack};
 use subcrew_git::UserGit;
 use subcrew_proto as pb;
 
-use super::{plan::PlanArgs, run};
+use super::plan::PlanArgs;
 use crate::{
     error::{Error, Exit, Result},
     follow::{self, Watch},
@@ -79,12 +79,12 @@ async fn run_plan(
         path: dir.join("plan.md"),
         ..PlanArgs::default()
     };
-    let args = run::Args {
-        yes: true,
-        ..run::Args::default()
+    let options = start::Options {
+        accept_plan: true,
+        ..Default::default()
     };
     let order = Order::plan(plan.load()?, false)?;
-    let (project, request) = start::prepare(&args.options(), &order, repository, true).await?;
+    let (project, request) = start::prepare(&options, &order, repository, true).await?;
     let mut session = Session::with(stack.start(home).await?.server(), project)?;
     let work = async {
         let started = start::start(&mut session, request, repository).await?;

@@ -64,7 +64,7 @@ pub struct Allow {
 }
 
 impl Args {
-    pub fn options(&self) -> start::Options {
+    fn options(&self) -> start::Options {
         start::Options {
             config: self.config.clone(),
             allow: self.allow.classes.clone(),

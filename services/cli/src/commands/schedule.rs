@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
-use subcrew_client::order::{Order, has_work};
+use subcrew_client::{
+    order::{Order, has_work},
+    start,
+};
 use subcrew_git::UserGit;
 use subcrew_proto as pb;
 
-use super::{
-    plan::PlanArgs,
-    run::{self, Allow},
-};
+use super::{plan::PlanArgs, run::Allow};
 use crate::{
     error::{Error, Exit, Result},
     project::Repository,
@@ -111,14 +111,12 @@ async fn add(args: Add) -> Result<()> {
             Error::usage("no branch is checked out")
                 .hint("name the one that runs start from with --branch")
         })?;
-    let options = run::Args {
-        yes: args.yes || args.plan.is_some(),
-        allow: args.allow,
+    let options = start::Options {
+        accept_plan: args.yes || args.plan.is_some(),
+        allow: args.allow.classes,
         config: args.config,
-        ..run::Args::default()
     };
-    let (mut session, start) =
-        subcrew_client::start::connect(&options.options(), &order, &repository).await?;
+    let (mut session, start) = start::connect(&options, &order, &repository).await?;
     if Remote::of(&repository, &session)?.tip(&branch)?.is_none() {
         return Err(
             Error::usage(format!("{} has no branch {branch}", session.remote()))
@@ -142,7 +140,7 @@ async fn add(args: Add) -> Result<()> {
         true => terminal::print_json(&schedules::json(&added))?,
         false => terminal::print(&schedules::added(&added))?,
     }
-    if !options.yes {
+    if !options.accept_plan {
         terminal::say(
             "Each run waits until its plan is approved. With --yes it would go straight on.",
         );

@@ -5,122 +5,27 @@ use subcrew_projection::{BATCH, Page};
 use subcrew_proto::{self as pb, admin_service_server::AdminService, command::Kind};
 use tonic::Request;
 
-use super::{Api, Reply, Responses, Sink, command::Write, tokens};
+use super::{Api, Reply, Responses, Sink, command::Write, tokens::*};
 use crate::{
-    access::authorize,
+    access::{Caller, authorize},
     error::{Error, Result, check_length},
 };
 
-#[tonic::async_trait]
-impl AdminService for Api {
+service! {
+    AdminService [
+        list_projects(ListProjectsRequest) -> ListProjectsResponse,
+        list_hosts(ListHostsRequest) -> ListHostsResponse,
+        list_queues(ListQueuesRequest) -> ListQueuesResponse,
+        drain_host(DrainHostRequest) -> DrainHostResponse,
+        list_jobs(ListJobsRequest) -> ListJobsResponse,
+        retry_job(RetryJobRequest) -> RetryJobResponse,
+        cancel_job(CancelJobRequest) -> CancelJobResponse,
+        create_token(CreateTokenRequest) -> CreateTokenResponse,
+        list_tokens(ListTokensRequest) -> ListTokensResponse,
+        revoke_token(RevokeTokenRequest) -> RevokeTokenResponse,
+    ]
+
     type RebuildProjectionStream = Responses<pb::RebuildProjectionResponse>;
-
-    async fn list_projects(
-        &self,
-        call: Request<pb::ListProjectsRequest>,
-    ) -> Reply<pb::ListProjectsResponse> {
-        let (caller, request) = authorize(call)?;
-        self.reply(async {
-            let page = Page::new(request.limit, &request.page_token)?;
-            let mut snapshot = self.read_all().await?;
-            let (projects, next_page_token) = snapshot.projects(caller.projects(), &page).await?;
-            Ok(pb::ListProjectsResponse {
-                projects,
-                next_page_token,
-            })
-        })
-        .await
-    }
-
-    async fn list_hosts(
-        &self,
-        call: Request<pb::ListHostsRequest>,
-    ) -> Reply<pb::ListHostsResponse> {
-        authorize(call)?;
-        self.reply(async {
-            let hosts = self.hosts().await?;
-            Ok(pb::ListHostsResponse { hosts })
-        })
-        .await
-    }
-
-    async fn list_queues(
-        &self,
-        call: Request<pb::ListQueuesRequest>,
-    ) -> Reply<pb::ListQueuesResponse> {
-        authorize(call)?;
-        self.reply(async {
-            let queues = self.bus.queues().await.map_err(Error::bus)?;
-            let queues = queues.into_iter().map(queue).collect();
-            Ok(pb::ListQueuesResponse { queues })
-        })
-        .await
-    }
-
-    async fn drain_host(
-        &self,
-        call: Request<pb::DrainHostRequest>,
-    ) -> Reply<pb::DrainHostResponse> {
-        let (caller, request) = authorize(call)?;
-        self.reply(async {
-            let (name, drained) = (request.host, !request.undo);
-            check_length("the host's name", &name)?;
-            // A misspelt name would leave the host that was meant at work.
-            let mut hosts = self.hosts().await?.into_iter();
-            if !hosts.any(|host| host.name == name) {
-                return Err(Error::NotFound(format!(
-                    "no host {name:?} is alive or drained; `subcrew admin workers` lists them"
-                )));
-            }
-            let set = self.bus.set_drained(&name, drained).await;
-            set.map_err(Error::bus)?;
-            let by = caller.actor(String::new());
-            tracing::info!(host = name, drained, by, "a host's drain was set");
-            let mut hosts = self.hosts().await?.into_iter();
-            let host = hosts.find(|host| host.name == name).unwrap_or_default();
-            let host = Some(pb::Host { name, ..host });
-            Ok(pb::DrainHostResponse { host })
-        })
-        .await
-    }
-
-    async fn list_jobs(&self, call: Request<pb::ListJobsRequest>) -> Reply<pb::ListJobsResponse> {
-        let (_, request) = authorize(call)?;
-        self.reply(async {
-            let page = Page::new(request.limit, &request.page_token)?;
-            let (jobs, next_page_token) = self.read(&request.project).await?.jobs(&page).await?;
-            Ok(pb::ListJobsResponse {
-                jobs,
-                next_page_token,
-            })
-        })
-        .await
-    }
-
-    async fn retry_job(&self, call: Request<pb::RetryJobRequest>) -> Reply<pb::RetryJobResponse> {
-        let (caller, request) = authorize(call)?;
-        self.reply(async {
-            let write = Write::new(self, caller, request.write)?;
-            let job = request.job;
-            write.send(Kind::RetryJob(pb::RetryJob { job })).await?;
-            Ok(pb::RetryJobResponse {})
-        })
-        .await
-    }
-
-    async fn cancel_job(
-        &self,
-        call: Request<pb::CancelJobRequest>,
-    ) -> Reply<pb::CancelJobResponse> {
-        let (caller, request) = authorize(call)?;
-        self.reply(async {
-            let write = Write::new(self, caller, request.write)?;
-            let job = request.job;
-            write.send(Kind::CancelJob(pb::CancelJob { job })).await?;
-            Ok(pb::CancelJobResponse {})
-        })
-        .await
-    }
 
     async fn rebuild_projection(
         &self,
@@ -130,30 +35,98 @@ impl AdminService for Api {
         tracing::info!(by, "rebuilding the projection");
         Ok(self.stream(rebuild))
     }
+}
 
-    async fn create_token(
-        &self,
-        call: Request<pb::CreateTokenRequest>,
-    ) -> Reply<pb::CreateTokenResponse> {
-        let (caller, request) = authorize(call)?;
-        self.reply(tokens::create(self, caller, request)).await
-    }
+async fn list_projects(
+    api: &Api,
+    caller: Caller,
+    request: pb::ListProjectsRequest,
+) -> Result<pb::ListProjectsResponse> {
+    let page = Page::new(request.limit, &request.page_token)?;
+    let mut snapshot = api.read_all().await?;
+    let (projects, next_page_token) = snapshot.projects(caller.projects(), &page).await?;
+    Ok(pb::ListProjectsResponse {
+        projects,
+        next_page_token,
+    })
+}
 
-    async fn list_tokens(
-        &self,
-        call: Request<pb::ListTokensRequest>,
-    ) -> Reply<pb::ListTokensResponse> {
-        let (caller, request) = authorize(call)?;
-        self.reply(tokens::list(self, caller, request)).await
-    }
+async fn list_hosts(
+    api: &Api,
+    _: Caller,
+    _: pb::ListHostsRequest,
+) -> Result<pb::ListHostsResponse> {
+    let hosts = api.hosts().await?;
+    Ok(pb::ListHostsResponse { hosts })
+}
 
-    async fn revoke_token(
-        &self,
-        call: Request<pb::RevokeTokenRequest>,
-    ) -> Reply<pb::RevokeTokenResponse> {
-        let (caller, request) = authorize(call)?;
-        self.reply(tokens::revoke(self, caller, request)).await
+async fn list_queues(
+    api: &Api,
+    _: Caller,
+    _: pb::ListQueuesRequest,
+) -> Result<pb::ListQueuesResponse> {
+    let queues = api.bus.queues().await.map_err(Error::bus)?;
+    let queues = queues.into_iter().map(queue).collect();
+    Ok(pb::ListQueuesResponse { queues })
+}
+
+async fn drain_host(
+    api: &Api,
+    caller: Caller,
+    request: pb::DrainHostRequest,
+) -> Result<pb::DrainHostResponse> {
+    let (name, drained) = (request.host, !request.undo);
+    check_length("the host's name", &name)?;
+    // A misspelt name would leave the host that was meant at work.
+    let mut hosts = api.hosts().await?.into_iter();
+    if !hosts.any(|host| host.name == name) {
+        return Err(Error::NotFound(format!(
+            "no host {name:?} is alive or drained; `subcrew admin workers` lists them"
+        )));
     }
+    let set = api.bus.set_drained(&name, drained).await;
+    set.map_err(Error::bus)?;
+    let by = caller.actor(String::new());
+    tracing::info!(host = name, drained, by, "a host's drain was set");
+    let mut hosts = api.hosts().await?.into_iter();
+    let host = hosts.find(|host| host.name == name).unwrap_or_default();
+    let host = Some(pb::Host { name, ..host });
+    Ok(pb::DrainHostResponse { host })
+}
+
+async fn list_jobs(
+    api: &Api,
+    _: Caller,
+    request: pb::ListJobsRequest,
+) -> Result<pb::ListJobsResponse> {
+    let page = Page::new(request.limit, &request.page_token)?;
+    let (jobs, next_page_token) = api.read(&request.project).await?.jobs(&page).await?;
+    Ok(pb::ListJobsResponse {
+        jobs,
+        next_page_token,
+    })
+}
+
+async fn retry_job(
+    api: &Api,
+    caller: Caller,
+    request: pb::RetryJobRequest,
+) -> Result<pb::RetryJobResponse> {
+    let write = Write::new(api, caller, request.write)?;
+    let job = request.job;
+    write.send(Kind::RetryJob(pb::RetryJob { job })).await?;
+    Ok(pb::RetryJobResponse {})
+}
+
+async fn cancel_job(
+    api: &Api,
+    caller: Caller,
+    request: pb::CancelJobRequest,
+) -> Result<pb::CancelJobResponse> {
+    let write = Write::new(api, caller, request.write)?;
+    let job = request.job;
+    write.send(Kind::CancelJob(pb::CancelJob { job })).await?;
+    Ok(pb::CancelJobResponse {})
 }
 
 impl Api {

@@ -1,5 +1,20 @@
 //! What the services share, and `SubcrewService`.
 
+/// Implements a gRPC service. Each listed call is authorized, and then answered by the function of its
+/// name. Whatever follows the list goes into the `impl` as it is.
+macro_rules! service {
+    ($service:ident [$($call:ident($request:ident) -> $response:ident,)*] $($other:tt)*) => {
+        #[tonic::async_trait]
+        impl $service for Api {
+            $(async fn $call(&self, call: Request<pb::$request>) -> Reply<pb::$response> {
+                let (caller, request) = authorize(call)?;
+                self.reply($call(self, caller, request)).await
+            })*
+            $($other)*
+        }
+    };
+}
+
 mod admin;
 mod command;
 mod environments;
@@ -20,6 +35,11 @@ use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
+use self::{
+    reads::{get_node, get_run, list_runs},
+    schedules::*,
+    writes::*,
+};
 use crate::{
     access::{Access, authorize},
     environments::Environments,
@@ -106,38 +126,24 @@ impl Api {
     }
 }
 
-/// Implements the service. Each listed call is authorized, and then answered by the function of its name.
-macro_rules! service {
-    ([$($module:ident::$call:ident($request:ident) -> $response:ident,)*] $($other:tt)*) => {
-        #[tonic::async_trait]
-        impl SubcrewService for Api {
-            $(async fn $call(&self, call: Request<pb::$request>) -> Reply<pb::$response> {
-                let (caller, request) = authorize(call)?;
-                self.reply($module::$call(self, caller, request)).await
-            })*
-            $($other)*
-        }
-    };
-}
-
 service! {
-    [
-        writes::start_run(StartRunRequest) -> StartRunResponse,
-        writes::cancel_run(CancelRunRequest) -> CancelRunResponse,
-        writes::settle_ask(SettleAskRequest) -> SettleAskResponse,
-        writes::retry_node(RetryNodeRequest) -> RetryNodeResponse,
-        writes::skip_node(SkipNodeRequest) -> SkipNodeResponse,
-        writes::pause_run(PauseRunRequest) -> PauseRunResponse,
-        writes::resume_run(ResumeRunRequest) -> ResumeRunResponse,
-        writes::allow_risks(AllowRisksRequest) -> AllowRisksResponse,
-        writes::finish_run(FinishRunRequest) -> FinishRunResponse,
-        writes::run_errand(RunErrandRequest) -> RunErrandResponse,
-        schedules::add_schedule(AddScheduleRequest) -> AddScheduleResponse,
-        schedules::remove_schedule(RemoveScheduleRequest) -> RemoveScheduleResponse,
-        schedules::list_schedules(ListSchedulesRequest) -> ListSchedulesResponse,
-        reads::get_run(GetRunRequest) -> GetRunResponse,
-        reads::list_runs(ListRunsRequest) -> ListRunsResponse,
-        reads::get_node(GetNodeRequest) -> GetNodeResponse,
+    SubcrewService [
+        start_run(StartRunRequest) -> StartRunResponse,
+        cancel_run(CancelRunRequest) -> CancelRunResponse,
+        settle_ask(SettleAskRequest) -> SettleAskResponse,
+        retry_node(RetryNodeRequest) -> RetryNodeResponse,
+        skip_node(SkipNodeRequest) -> SkipNodeResponse,
+        pause_run(PauseRunRequest) -> PauseRunResponse,
+        resume_run(ResumeRunRequest) -> ResumeRunResponse,
+        allow_risks(AllowRisksRequest) -> AllowRisksResponse,
+        finish_run(FinishRunRequest) -> FinishRunResponse,
+        run_errand(RunErrandRequest) -> RunErrandResponse,
+        add_schedule(AddScheduleRequest) -> AddScheduleResponse,
+        remove_schedule(RemoveScheduleRequest) -> RemoveScheduleResponse,
+        list_schedules(ListSchedulesRequest) -> ListSchedulesResponse,
+        get_run(GetRunRequest) -> GetRunResponse,
+        list_runs(ListRunsRequest) -> ListRunsResponse,
+        get_node(GetNodeRequest) -> GetNodeResponse,
     ]
 
     type WatchRunStream = Responses<pb::WatchRunResponse>;

@@ -22,7 +22,7 @@ fn unknown(id: &str) -> Error {
     ))
 }
 
-pub async fn create(
+pub async fn create_token(
     api: &Api,
     caller: Caller,
     mut request: pb::CreateTokenRequest,
@@ -53,7 +53,7 @@ pub async fn create(
     Ok(pb::CreateTokenResponse { token, secret })
 }
 
-pub async fn list(
+pub async fn list_tokens(
     api: &Api,
     caller: Caller,
     request: pb::ListTokensRequest,
@@ -68,7 +68,7 @@ pub async fn list(
     })
 }
 
-pub async fn revoke(
+pub async fn revoke_token(
     api: &Api,
     caller: Caller,
     request: pb::RevokeTokenRequest,
