@@ -6,7 +6,7 @@ import { h, redraw, remember } from "./dom.js";
 import { HEIGHT, WIDTH, layOut, longestChain, reduce } from "./layout.js";
 import { drafts } from "./parts.js";
 import { link, place } from "./place.js";
-import { isClosed, name, status, tone } from "./standing.js";
+import { isClosed, name, status, tone } from "./state.js";
 import { counted } from "./words.js";
 
 /** How many of the critical path's tasks are named above the graph. */

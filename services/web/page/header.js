@@ -6,7 +6,7 @@ import { button } from "./actions.js";
 import { h, redraw } from "./dom.js";
 import { drafts } from "./parts.js";
 import { VIEWS, go, link, place } from "./place.js";
-import { tone } from "./standing.js";
+import { tone } from "./state.js";
 import { capital, duration, spending, word } from "./words.js";
 
 const THEMES = ["auto", "light", "dark"];

@@ -6,7 +6,7 @@ import { act, button } from "./actions.js";
 import { h } from "./dom.js";
 import { drafts, empty, portion, textField } from "./parts.js";
 import { link } from "./place.js";
-import { hasFailed, name } from "./standing.js";
+import { hasFailed, name } from "./state.js";
 import { capital, word } from "./words.js";
 
 const ASKS = 20;

@@ -5,7 +5,7 @@
 import { h } from "./dom.js";
 import { portion } from "./parts.js";
 import { link } from "./place.js";
-import { doing, facts, hasFailed, isClosed, name, status, tone } from "./standing.js";
+import { doing, facts, hasFailed, isClosed, name, status, tone } from "./state.js";
 import { capital } from "./words.js";
 
 const CARDS = 40;

@@ -13,7 +13,7 @@ import { need, needText } from "./needs.js";
 import { empty, portion, whenLoaded } from "./parts.js";
 import { link, place } from "./place.js";
 import { prose } from "./prose.js";
-import { doing, facts, isClosed, name, status, tone } from "./standing.js";
+import { doing, facts, isClosed, name, status, tone } from "./state.js";
 import { project } from "./token.js";
 import { transcript } from "./transcript.js";
 import { capital, word } from "./words.js";

@@ -6,7 +6,7 @@
 import { h } from "./dom.js";
 import { empty, portion } from "./parts.js";
 import { link } from "./place.js";
-import { name } from "./standing.js";
+import { name } from "./state.js";
 import { capital, clock, duration } from "./words.js";
 
 const ROWS = 100;

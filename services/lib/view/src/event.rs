@@ -77,6 +77,7 @@ pub fn setback(kind: SetbackKind) -> &'static str {
 /// None for an event that is only bookkeeping.
 pub fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
     let on_root = event.node == event.run;
+    let on = if on_root { " on the base commit" } else { "" };
     match event.kind.as_ref()? {
         Kind::StageEntered(entered) => match (entered.stage(), entered.round) {
             (Stage::Pending | Stage::Closed, _) => None,
@@ -87,18 +88,12 @@ pub fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
         },
         Kind::CheckFinished(finished) => {
             let red = finished.result.as_ref().filter(|result| !result.passed)?;
-            let on = if on_root { " on the base commit" } else { "" };
             let (ending, node) = (&red.ending, &event.node);
             let line = format!("the check failed{on} ({ending}); see `subcrew show {node}`");
             news(Tone::Bad, line, "")
         }
         Kind::CheckRepeated(repeated) => {
             let result = repeated.result.as_ref()?;
-            let on = if on_root {
-                " on the commit that the run starts from"
-            } else {
-                ""
-            };
             let line = match result.passed {
                 true => "the check passed after two failures, and must pass once more".into(),
                 false => format!("the check failed{on} ({}), and is run again", result.ending),
@@ -227,7 +222,7 @@ fn tell_consultation(consulted: &pb::Consulted) -> Option<News> {
             news(Tone::Good, "reported", "")
         }
         // An ask or the phase's end follows.
-        _ => None,
+        Advice::Done | Advice::NeedsContext | Advice::Unspecified => None,
     }
 }
 
@@ -249,6 +244,8 @@ fn tell_review(review: &pb::ReviewFinished) -> Option<News> {
     match review.verdict() {
         Verdict::Approve => news(Tone::Good, format!("{kind}approved"), ""),
         Verdict::Escalate => news(Tone::Warn, format!("{kind}escalated"), findings),
-        _ => news(Tone::Bad, format!("{kind}rejected"), findings),
+        Verdict::Reject | Verdict::Unspecified => {
+            news(Tone::Bad, format!("{kind}rejected"), findings)
+        }
     }
 }
