@@ -8,6 +8,13 @@ use subcrew_proto as pb;
 
 const BRIEFS_AT_ONCE: usize = 16;
 
+pub(crate) fn refused(fault: String) -> pb::PlanReport {
+    pb::PlanReport {
+        fault,
+        ..Default::default()
+    }
+}
+
 /// Stores the briefs, each with `postscript` at its end, or reports why there is no plan.
 pub(crate) async fn report(
     bus: &Bus,
@@ -16,12 +23,7 @@ pub(crate) async fn report(
 ) -> Result<pb::PlanReport> {
     let plan = match &plan {
         Ok(plan) => plan,
-        Err(fault) => {
-            return Ok(pb::PlanReport {
-                fault: fault.clone(),
-                ..Default::default()
-            });
-        }
+        Err(fault) => return Ok(refused(fault.clone())),
     };
     let briefed = tasks(plan)
         .into_iter()

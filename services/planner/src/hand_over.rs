@@ -51,12 +51,7 @@ pub(crate) async fn report(bus: &Bus, source: &pb::PlanSource) -> Result<pb::Pla
     };
     let over = match over {
         Ok(over) => over,
-        Err(fault) => {
-            return Ok(pb::PlanReport {
-                fault,
-                ..Default::default()
-            });
-        }
+        Err(fault) => return Ok(crate::compile::refused(fault)),
     };
     let mut tasks = Vec::new();
     for given in &over.tasks {

@@ -54,30 +54,27 @@ fn unfenced(words: &str) -> Option<&str> {
 /// the reader stops at the first, and goes on once that line is blank.
 pub fn read(words: &str) -> Result<Plan, String> {
     let mut source = source(words);
-    let first = match source::read(source.clone()) {
-        Err(fault) => fault,
-        plan => return plan,
-    };
-    let mut faults = vec![first];
+    let mut faults = Vec::new();
     while faults.len() < MOST_FAULTS {
-        let text = &mut source.documents[0].text;
-        let Some(rest) = without_its_line(text, &faults[faults.len() - 1]) else {
-            break;
-        };
-        *text = rest;
-        match source::read(source.clone()) {
-            Err(fault) if !faults.contains(&fault) => faults.push(fault),
+        let fault = match source::parse(source.clone()) {
+            Ok(plan) if faults.is_empty() => return Ok(plan),
+            Err(fault) if !faults.contains(&fault.text) => fault,
             _ => break,
+        };
+        faults.push(fault.text);
+        let text = &mut source.documents[0].text;
+        match fault.line.and_then(|number| without_line(text, number)) {
+            Some(rest) => *text = rest,
+            None => break,
         }
     }
     Err(faults.join("\n"))
 }
 
 /// None for a heading, without which other lines would seem to be at fault.
-fn without_its_line(text: &str, fault: &str) -> Option<String> {
-    let number = fault.strip_prefix(FILE)?.split(':').nth(1)?;
+fn without_line(text: &str, number: usize) -> Option<String> {
     let mut lines: Vec<_> = text.lines().collect();
-    let line = lines.get_mut(number.parse::<usize>().ok()?.checked_sub(1)?)?;
+    let line = lines.get_mut(number.checked_sub(1)?)?;
     (!std::mem::take(line).starts_with('#')).then(|| lines.join("\n"))
 }
 

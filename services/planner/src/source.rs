@@ -15,12 +15,21 @@ pub(crate) async fn fetch(bus: &Bus, blob: &str) -> anyhow::Result<pb::PlanSourc
 
 /// The plan, or what is wrong with it.
 pub(crate) fn read(source: pb::PlanSource) -> Result<Plan, String> {
+    parse(source).map_err(|fault| fault.text)
+}
+
+pub(crate) struct Fault {
+    pub text: String,
+    pub line: Option<usize>,
+}
+
+pub(crate) fn parse(source: pb::PlanSource) -> Result<Plan, Fault> {
     let given = |text: String| Some(text).filter(|text| !text.is_empty());
     let format = given(source.format)
         .map(|name| name.parse::<Format>())
         .transpose();
     let options = Options {
-        format: format.map_err(|error| error.to_string())?,
+        format: format.map_err(|text| Fault { text, line: None })?,
         tag: given(source.tag),
         only: source.only,
     };
@@ -29,8 +38,11 @@ pub(crate) fn read(source: pb::PlanSource) -> Result<Plan, String> {
         text: file.text,
     });
     let documents = documents.collect();
-    subcrew_plan::read(&Source { documents }, &options).map_err(|error| match error.hint() {
-        Some(hint) => format!("{error}; {hint}"),
-        None => error.to_string(),
+    subcrew_plan::read(&Source { documents }, &options).map_err(|error| Fault {
+        text: match error.hint() {
+            Some(hint) => format!("{error}; {hint}"),
+            None => error.to_string(),
+        },
+        line: error.line(),
     })
 }

@@ -55,10 +55,7 @@ fn state_of(board: &Board, node: &str) -> String {
             format!("run {node} is at {:?}", run.step)
         }
         Some(it) => format!("{node} is at {:?} ({:?})", it.stage(), it.activity),
-        None if node.is_empty() => format!(
-            "the schedules are {:?}",
-            Vec::from_iter(board.schedules.keys())
-        ),
+        None if node.is_empty() => "it names no node, or no known schedule".into(),
         None => format!("there is no node {node}"),
     }
 }
@@ -84,22 +81,10 @@ fn to_node(board: &mut Board, run: Option<NodeId>, id: NodeId, kind: &Kind) -> O
         | Kind::HostsAllowed(_)
         | Kind::ErrandEnded(_)
         | Kind::RunFinished(_)
+        | Kind::PhaseEnded(_)
+        | Kind::RunWarned(_)
+        | Kind::SandboxBlocked(_)
         | Kind::RunReopened(_) => run::progress(board, id, kind),
-
-        Kind::PhaseEnded(ended) => board.change(id, |_, run| {
-            run.summary.clone_from(&ended.summary);
-            Some(())
-        }),
-
-        Kind::RunWarned(warned) => board.change(id, |_, run| {
-            run.warnings.insert(warned.warning.clone());
-            Some(())
-        }),
-
-        Kind::SandboxBlocked(blocked) => board.change(id, |_, run| {
-            run.blocked.insert(id, blocked.clone());
-            Some(())
-        }),
 
         Kind::NodeCreated(created) => graph::edges::create(board, id, run, created),
         Kind::NodeAdopted(adopted) => graph::edges::adopt(board, id, run?, adopted),
@@ -140,12 +125,7 @@ fn to_node(board: &mut Board, run: Option<NodeId>, id: NodeId, kind: &Kind) -> O
         | Kind::RoundStarted(_)
         | Kind::GateLifted(_)
         | Kind::MergeFailed(_)
-        | Kind::MergeAccepted(_) => board.change(id, |node, run| {
-            if matches!(kind, Kind::CheckFinished(it) if it.result.as_ref().is_none_or(|it| it.passed)) {
-                run.blocked.remove(&id);
-            }
-            task::progress(node, run, kind)
-        }),
+        | Kind::MergeAccepted(_) => board.change(id, |node, run| task::progress(node, run, kind)),
 
         Kind::Consulted(reply) => {
             board.change(id, |node, run| job::consult::consulted(node, run, reply))
@@ -168,13 +148,11 @@ impl Board {
             for event in act.events {
                 apply(self, event)?;
             }
+            let first = act.events.first();
             let receipt = Receipt {
                 position,
                 lease: self.last_lease,
-                node: act
-                    .events
-                    .first()
-                    .and_then(|event| NodeId::parse(&event.node)),
+                node: first.and_then(|event| NodeId::parse(&event.node)),
             };
             self.recent.remember(act.command_id, receipt);
         }

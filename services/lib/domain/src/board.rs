@@ -65,6 +65,13 @@ impl Recent {
     }
 }
 
+pub fn set_member<T: Ord + Clone>(set: &mut OrdSet<T>, item: T, is_member: bool) {
+    match is_member {
+        true => drop(set.insert(item)),
+        false => drop(set.remove(&item)),
+    }
+}
+
 impl Board {
     /// The position of the last entry that the board holds.
     pub fn position(&self) -> u64 {
@@ -102,9 +109,9 @@ impl Board {
     ) -> Option<T> {
         let node = Arc::make_mut(self.nodes.get_mut(&id)?);
         let run = Arc::make_mut(self.runs.get_mut(&node.run?)?);
-        run.lists.remove(node);
+        run.lists.update(node, false);
         let changed = change(node, run);
-        run.lists.insert(node);
+        run.lists.update(node, true);
         changed
     }
 

@@ -12,7 +12,9 @@ pub(crate) struct Place<'a> {
 
 impl Place<'_> {
     pub fn error(self, cause: impl Into<String>) -> PlanError {
-        PlanError::new(self, cause)
+        let mut error = PlanError::new(self, cause);
+        error.line = Some(self.line);
+        error
     }
 }
 
@@ -27,6 +29,7 @@ impl fmt::Display for Place<'_> {
 #[error("{place}: {cause}")]
 pub struct PlanError {
     place: String,
+    line: Option<usize>,
     cause: String,
     hint: Option<String>,
 }
@@ -35,6 +38,7 @@ impl PlanError {
     pub(crate) fn new(place: impl fmt::Display, cause: impl Into<String>) -> Self {
         Self {
             place: place.to_string(),
+            line: None,
             cause: cause.into(),
             hint: None,
         }
@@ -43,6 +47,11 @@ impl PlanError {
     pub(crate) fn with_hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());
         self
+    }
+
+    /// The line that is to blame, counted from 1.
+    pub fn line(&self) -> Option<usize> {
+        self.line
     }
 
     /// The next thing to try.

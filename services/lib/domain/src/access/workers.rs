@@ -10,35 +10,7 @@ pub fn from_worker(command: pb::Command) -> Decided<pb::Command> {
     let claimed_host = match &command.kind {
         Some(Kind::ClaimJob(claim)) => Some(claim.host.as_str()),
         Some(Kind::ReportJob(_)) => None,
-        None
-        | Some(
-            Kind::StartRun(_)
-            | Kind::CancelRun(_)
-            | Kind::SettleAsk(_)
-            | Kind::RetryNode(_)
-            | Kind::SkipNode(_)
-            | Kind::PauseRun(_)
-            | Kind::ResumeRun(_)
-            | Kind::AllowRisks(_)
-            | Kind::FinishRun(_)
-            | Kind::RunErrand(_)
-            | Kind::AddSchedule(_)
-            | Kind::RemoveSchedule(_)
-            | Kind::ReleaseHost(_)
-            | Kind::Tick(_)
-            | Kind::CreateNode(_)
-            | Kind::EditNode(_)
-            | Kind::ClaimNode(_)
-            | Kind::OpenNode(_)
-            | Kind::CloseNode(_)
-            | Kind::LinkNodes(_)
-            | Kind::PostMessage(_)
-            | Kind::ValidateNode(_)
-            | Kind::IssueToken(_)
-            | Kind::RevokeToken(_)
-            | Kind::RetryJob(_)
-            | Kind::CancelJob(_),
-        ) => return refuse("a worker may only claim jobs and report on them"),
+        _ => return refuse("a worker may only claim jobs and report on them"),
     };
     let own_name =
         host_of(&command.actor).is_some_and(|host| claimed_host.is_none_or(|it| it == host));

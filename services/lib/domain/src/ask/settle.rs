@@ -70,11 +70,8 @@ pub fn record(draft: &mut Draft, id: NodeId, how: Settlement, text: &str) -> Dec
         text: text.into(),
     };
     draft.emit(id, Kind::AskSettled(settled))?;
-    match draft
-        .node(id)
-        .ask()
-        .and_then(|ask| ask.offers().effect(how))
-    {
+    let ask = draft.board.node(id).ask();
+    match ask.and_then(|ask| ask.offers().effect(how)) {
         Some(Effect::FailAsk) => draft.close(id, Outcome::Failure, "it was denied"),
         _ => draft.close(id, Outcome::Success, ""),
     }

@@ -8,36 +8,29 @@ use crate::{Board, ids::NodeId};
 
 pub fn apply(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
     let read = |risks: &[pb::Risk]| Vec::from_iter(risks.iter().map(|risk| Risk::read(risk, id)));
-    let classes =
-        |names: &[String]| Vec::from_iter(names.iter().map(|it| RiskClass::or_unclear(it)));
-    let is_an_agents = |risk: &Risk| matches!(risk.origin, Origin::Agent { .. });
+    let class = |name: &String| RiskClass::or_unclear(name);
+    let is_agents = |risk: &Risk| matches!(risk.origin, Origin::Agent { .. });
     match event {
         Kind::NodeCreated(pb::NodeCreated { risks, .. })
         | Kind::NodeAdopted(pb::NodeAdopted { risks, .. })
             if !risks.is_empty() =>
         {
-            edit(board, id, |gates| gates.planned = classes(risks))
-        }
-        Kind::RunLocated(located) => {
-            edit(board, id, |gates| gates.inherited = read(&located.risks))
-        }
-        Kind::RisksRaised(raised) => {
-            edit(board, id, |gates| gates.raised.extend(read(&raised.risks)))
-        }
-        Kind::WorkSubmitted(work) => edit(board, id, |gates| {
-            gates.of_commit.retain(is_an_agents);
-            gates.of_commit.splice(..0, read(&work.risks));
-        }),
-        // The next diff is read afresh, but a fresh reviewer may overlook what an earlier one raised.
-        Kind::FixNeeded(needed) => {
-            let was_shown = needed.fix.as_ref()?.cause() == FixCause::Gate;
-            edit(board, id, |gates| {
-                gates
-                    .of_commit
-                    .retain(|risk| is_an_agents(risk) && !was_shown)
+            edit(board, id, |it| {
+                it.planned = risks.iter().map(class).collect()
             })
         }
-        Kind::NodeReopened(_) => edit(board, id, |gates| gates.of_commit.clear()),
+        Kind::RunLocated(located) => edit(board, id, |it| it.inherited = read(&located.risks)),
+        Kind::RisksRaised(raised) => edit(board, id, |it| it.raised.extend(read(&raised.risks))),
+        Kind::WorkSubmitted(work) => edit(board, id, |it| {
+            it.of_commit.retain(is_agents);
+            it.of_commit.splice(..0, read(&work.risks));
+        }),
+        Kind::FixNeeded(needed) if needed.fix.as_ref()?.cause() == FixCause::Gate => {
+            edit(board, id, |it| it.of_commit.clear())
+        }
+        // The next diff is read afresh, but a fresh reviewer may overlook what an earlier one raised.
+        Kind::FixNeeded(_) => edit(board, id, |it| it.of_commit.retain(is_agents)),
+        Kind::NodeReopened(_) => edit(board, id, |it| it.of_commit.clear()),
         Kind::ReviewFinished(review) if review.void_reason.is_empty() => board.edit(id, |node| {
             node.gates.open = read(&review.gate);
             if node.task().is_some() && review.verdict() == Verdict::Approve {
@@ -45,37 +38,27 @@ pub fn apply(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
             }
         }),
         Kind::NodeClosed(_) if let Some(about) = board.node(id).ask().and_then(|ask| ask.about) => {
-            edit(board, about, |gates| gates.open.clear())
+            edit(board, about, |it| it.open.clear())
         }
 
         Kind::PlanAccepted(accepted) if accepted.seen => {
-            let shown = board.run_of(id).lists.open.clone();
-            shown
-                .iter()
-                .try_for_each(|&(_, id)| lift_planned(board, id))
+            let mut shown = board.run_of(id).lists.open.clone().into_iter();
+            shown.try_for_each(|(_, id)| lift_planned(board, id))
         }
-        Kind::AskSettled(settled) => {
-            let ask = board.node(id).ask()?;
-            let lifts = ask.offers().effect(settled.settlement()) == Some(Effect::LiftGate);
-            match ask.about {
-                Some(about) if lifts && board.node(about).is_unstarted() => {
-                    lift_planned(board, about)
-                }
-                _ => Some(()),
-            }
+        Kind::AskSettled(settled)
+            if let Some(ask) = board.node(id).ask()
+                && ask.offers().effect(settled.settlement()) == Some(Effect::LiftGate)
+                && board.node(ask.about?).is_unstarted() =>
+        {
+            lift_planned(board, ask.about?)
         }
-        Kind::RisksAllowed(allowed) => lift(
-            board,
-            id,
-            classes(&allowed.classes).into_iter().map(Lift::Class),
-        ),
+        Kind::RisksAllowed(it) => lift(board, id, it.classes.iter().map(class).map(Lift::Class)),
         Kind::GateLifted(lifted) => read(&lifted.risks).into_iter().try_for_each(|risk| {
-            lift(board, id, [Lift::BareMention(risk.class)])?;
-            match risk.origin {
-                Origin::Diff { path, .. } => lift(board, id, [Lift::Path(risk.class, path)]),
-                Origin::Agent { node, .. } => {
-                    lift(board, node, [Lift::Words(risk.class, risk.why)])
-                }
+            let Risk { class, why, origin } = risk;
+            lift(board, id, [Lift::BareMention(class)])?;
+            match origin {
+                Origin::Diff { path, .. } => lift(board, id, [Lift::Path(class, path)]),
+                Origin::Agent { node, .. } => lift(board, node, [Lift::Words(class, why)]),
             }
         }),
         Kind::MergeAccepted(_) | Kind::NoChangeConfirmed(_) => {
@@ -93,7 +76,7 @@ fn edit(board: &mut Board, id: NodeId, edit: impl FnOnce(&mut Gates)) -> Option<
 }
 
 fn lift(board: &mut Board, id: NodeId, lifts: impl IntoIterator<Item = Lift>) -> Option<()> {
-    edit(board, id, |gates| gates.lifted.extend(lifts))
+    edit(board, id, |it| it.lifted.extend(lifts))
 }
 
 fn lift_planned(board: &mut Board, id: NodeId) -> Option<()> {

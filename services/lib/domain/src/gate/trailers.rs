@@ -26,11 +26,9 @@ impl Carried {
 }
 
 pub fn carried(message: &str) -> Result<Vec<Carried>, String> {
-    let read = |json| {
-        serde_json::from_str(json)
-            .map_err(|error| format!("a risk that was handed over cannot be read: {error}"))
-    };
-    trailers(message, RISK).map(read).collect()
+    let risks = trailers(message, RISK).map(serde_json::from_str);
+    let risks = risks.collect::<Result<_, _>>();
+    risks.map_err(|error| format!("a risk that was handed over cannot be read: {error}"))
 }
 
 /// Git shows no gate that the plan or a reviewer raised, so a hand-over's commit names each gate in a

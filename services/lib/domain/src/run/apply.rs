@@ -73,7 +73,7 @@ fn first_step(started: &pb::RunStarted) -> Step {
 }
 
 pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
-    let step = board.change(id, |root, run| {
+    let (id, step) = board.change(id, |node, run| {
         match event {
             Kind::PlanRead(plan) => {
                 run.plan = Arc::new(plan.clone());
@@ -94,7 +94,7 @@ pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
             }
             Kind::BaseCheckAbandoned(_) => {
                 run.base_check = BaseCheck::Abandoned;
-                root.setbacks = Default::default();
+                node.setbacks = Default::default();
             }
             Kind::RunLocated(located) => {
                 run.first_failure = None;
@@ -104,6 +104,9 @@ pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
                     .extend(run.head_tree.clone().zip(located.check.clone()));
                 run.step = first_step(&run.started);
             }
+            Kind::PhaseEnded(ended) => run.summary.clone_from(&ended.summary),
+            Kind::RunWarned(warned) => drop(run.warnings.insert(warned.warning.clone())),
+            Kind::SandboxBlocked(blocked) => drop(run.blocked.insert(id, blocked.clone())),
             Kind::RunPaused(paused) => run.paused = Some(paused.reason.clone()),
             Kind::RunResumed(_) => run.paused = None,
             Kind::HostsAllowed(allowed) => match allowed.by_person {
@@ -123,7 +126,7 @@ pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
             Kind::RunEnding(ending) => {
                 run.step = Step::Ending(ending.state());
                 run.paused = None;
-                root.activity = Activity::Free;
+                node.activity = Activity::Free;
             }
             Kind::BranchPublished(published) => run.published = Some(Sha::parse(&published.head)?),
             Kind::RunStateChanged(changed) => {
@@ -136,7 +139,7 @@ pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
             Kind::RunReopened(_) => (run.step, run.disposal) = (Step::Work, Default::default()),
             _ => return None,
         }
-        Some(run.step)
+        Some((run.id, run.step))
     })?;
     match step {
         Step::Ended => board.active.remove(&id),

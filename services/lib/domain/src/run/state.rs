@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use subcrew_proto as pb;
 
 use crate::{
-    board::{Activity, Flow, Node},
+    board::{Activity, Flow, Node, set_member},
     ids::{JobId, NodeId, Sha},
 };
 
@@ -129,21 +129,8 @@ pub struct Lists {
 }
 
 impl Lists {
-    pub fn insert(&mut self, node: &Node) {
-        self.list(node, true);
-    }
-
-    pub fn remove(&mut self, node: &Node) {
-        self.list(node, false);
-    }
-
-    fn list(&mut self, node: &Node, present: bool) {
-        fn set<T: Ord + Clone>(list: &mut OrdSet<T>, item: T, present: bool) {
-            match present {
-                true => drop(list.insert(item)),
-                false => drop(list.remove(&item)),
-            }
-        }
+    /// Adds the node to the lists that its state puts it in, or takes it out of them.
+    pub fn update(&mut self, node: &Node, present: bool) {
         let id = node.id;
         let rank = Rank {
             priority: node.spec.priority,
@@ -152,24 +139,26 @@ impl Lists {
             id,
         };
         match node.activity {
-            Activity::Free if node.flow == Flow::Code(None) => set(&mut self.ready, rank, present),
-            Activity::Free => set(&mut self.free, rank, present),
-            Activity::Job(_) | Activity::BackingOff(_) => set(&mut self.busy, id, present),
+            Activity::Free if node.flow == Flow::Code(None) => {
+                set_member(&mut self.ready, rank, present)
+            }
+            Activity::Free => set_member(&mut self.free, rank, present),
+            Activity::Job(_) | Activity::BackingOff(_) => set_member(&mut self.busy, id, present),
             Activity::Idle | Activity::Asking(_) => {}
         }
         if !node.gates.raised.is_empty() {
-            set(&mut self.with_raised_risks, id, present);
+            set_member(&mut self.with_raised_risks, id, present);
         }
         if node.task().is_some() {
-            set(&mut self.started, id, present);
+            set_member(&mut self.started, id, present);
         }
         match &node.flow {
             Flow::Root => {}
-            _ if node.has_failed() => set(&mut self.failed, id, present),
+            _ if node.has_failed() => set_member(&mut self.failed, id, present),
             _ if node.is_closed() => {}
-            Flow::Ask(Some(_)) => set(&mut self.asks, id, present),
-            Flow::Manual => set(&mut self.unadopted, id, present),
-            _ => set(&mut self.open, (node.number, id), present),
+            Flow::Ask(Some(_)) => set_member(&mut self.asks, id, present),
+            Flow::Manual => set_member(&mut self.unadopted, id, present),
+            _ => set_member(&mut self.open, (node.number, id), present),
         }
     }
 }

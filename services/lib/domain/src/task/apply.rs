@@ -18,6 +18,9 @@ const DIGEST_BYTES: usize = 2000;
 pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
     match event {
         Kind::RoundStarted(started) => node.round = started.round,
+        Kind::CheckFinished(check) if check.result.as_ref().is_none_or(|it| it.passed) => {
+            run.blocked.remove(&node.id);
+        }
         Kind::ImplementerReplied(_) => node.unusable_replies = UnusableReplies::default(),
         Kind::ReviewFinished(review) if review.void_reason.is_empty() => {
             node.unusable_replies = UnusableReplies::default()

@@ -6,7 +6,7 @@ use subcrew_proto::{self as pb, Status};
 
 use crate::{
     Board,
-    board::{Activity, Flow, Node},
+    board::{Activity, Flow, Node, set_member},
     ids::NodeId,
 };
 
@@ -124,10 +124,6 @@ pub fn unblock(board: &mut Board, id: NodeId, blocker: NodeId) -> Option<()> {
 
 /// Tells a node's dependents and ancestors whether it is closed and done.
 pub fn propagate_done(board: &mut Board, mut id: NodeId) -> Option<()> {
-    let mark = |set: &mut imbl::OrdSet<NodeId>, id, present| match present {
-        true => drop(set.insert(id)),
-        false => drop(set.remove(&id)),
-    };
     let hold_unless = |done: bool, node: &mut Node| {
         if !done && node.is_unstarted() && node.activity == Activity::Free {
             node.activity = Activity::Idle;
@@ -140,7 +136,7 @@ pub fn propagate_done(board: &mut Board, mut id: NodeId) -> Option<()> {
             board.edit(id, |node| node.edges.done = done)?;
             for &dependent in &node.edges.dependents {
                 board.edit(dependent, |dependent| {
-                    mark(&mut dependent.edges.waits_for, id, !done);
+                    set_member(&mut dependent.edges.waits_for, id, !done);
                     hold_unless(done, dependent);
                 })?;
             }
@@ -149,8 +145,8 @@ pub fn propagate_done(board: &mut Board, mut id: NodeId) -> Option<()> {
             return Some(());
         };
         let parent_changed = board.edit(parent, |parent| {
-            mark(&mut parent.edges.unclosed_children, id, !node.is_closed());
-            mark(&mut parent.edges.undone_children, id, !done);
+            set_member(&mut parent.edges.unclosed_children, id, !node.is_closed());
+            set_member(&mut parent.edges.undone_children, id, !done);
             hold_unless(done, parent);
             parent.is_done() != parent.edges.done
         })?;
