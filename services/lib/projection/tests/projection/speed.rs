@@ -7,12 +7,14 @@ use subcrew_projection::BATCH;
 
 use super::story::*;
 
-/// Runs of two tasks each, taken as far as their merges.
+/// Runs of two tasks each, from their start to their branch.
 fn work(crew: &mut Crew, runs: u32) {
     for run in 0..runs {
         start(crew, &format!("sc-{run:08x}"), &two());
         crew.completes("1");
         crew.completes("2");
+        crew.passes_final_review();
+        crew.publishes();
     }
 }
 
