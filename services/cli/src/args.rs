@@ -100,7 +100,7 @@ Ctrl-C detaches; the run goes on. An unchanged plan whose run is unfinished atta
     Events(events::Args),
     /// Print a run's report as Markdown
     #[command(after_help = "Example:\n  subcrew report > report.md")]
-    Report(report::Args),
+    Report(steer::RunArgs),
     /// Prove that each commit on a run's branch had its check, both approvals and its gates
     #[command(after_help = "Examples:\n  subcrew verify\n  subcrew verify sc-1a2b --json")]
     Verify(verify::Args),
@@ -169,40 +169,42 @@ impl Args {
             Command::Completions(args) => completions::completions(args),
             Command::Demo => demo::demo().await,
             Command::Init => init::init(),
-            Command::Doctor => doctor::doctor().await,
-            Command::Plan(command) => plan::plan(command).await,
-            Command::Run(args) => run::run(args).await,
             Command::Status(args) => status::status(args).await,
-            Command::Wait(args) => status::wait(args).await,
             Command::Answer(args) => settle::answer(args).await,
             Command::Approve(args) => settle::approve(args).await,
             Command::Deny(args) => settle::deny(args).await,
             Command::Pause(args) => steer::pause(args).await,
             Command::Resume(args) => steer::resume(args).await,
-            Command::Cancel(args) => steer::cancel(args).await,
             Command::Retry(args) => steer::retry(args).await,
             Command::Skip(args) => steer::skip(args).await,
             Command::Show(args) => show::show(args).await,
             Command::Logs(args) => logs::logs(args).await,
             Command::Events(args) => events::events(args).await,
             Command::Report(args) => report::report(args).await,
-            Command::Verify(args) => verify::verify(args).await,
             Command::Finish(args) => finish::finish(args).await,
             Command::Schedule(command) => schedule::schedule(command).await,
             Command::Handoff(args) => hand_over::handoff(args).await,
-            Command::Pickup(args) => hand_over::pickup(args).await,
             Command::Board(args) => board::board(args).await,
-            Command::Mcp => subcrew_mcp::serve().await,
-            Command::Issues(args) => Ok(issues::issues(args).await),
-            Command::Forum(args) => Ok(issues::forum(args).await),
             Command::Gc(args) => gc::gc(args).await,
             Command::Up(args) => up::up(args).await,
             Command::Down => up::down().await,
             Command::Admin(args) => admin::admin(args).await,
-            Command::Serve(args) => serve::serve(args).await,
             Command::Backup(args) => backup::backup(args).await,
             Command::Restore(args) => backup::restore(args).await,
-        }
+            // These choose their own exit codes.
+            Command::Doctor => return doctor::doctor().await,
+            Command::Plan(command) => return plan::plan(command).await,
+            Command::Run(args) => return run::run(args).await,
+            Command::Wait(args) => return status::wait(args).await,
+            Command::Cancel(args) => return steer::cancel(args).await,
+            Command::Verify(args) => return verify::verify(args).await,
+            Command::Pickup(args) => return hand_over::pickup(args).await,
+            Command::Mcp => return subcrew_mcp::serve().await,
+            Command::Issues(args) => return Ok(issues::issues(args).await),
+            Command::Forum(args) => return Ok(issues::forum(args).await),
+            Command::Serve(args) => return serve::serve(args).await,
+        }?;
+        Ok(Exit::Done)
     }
 }
 

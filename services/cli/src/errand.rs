@@ -1,13 +1,12 @@
 //! Git work that a person asks of the services, and waits for.
 
-use subcrew_git::UserGit;
 use subcrew_proto::{self as pb, Errand, event::Kind};
 
 use crate::{
     error::{Error, Result},
     follow::Watch,
     project::Repository,
-    session::Session,
+    session::{Client, Session},
     signals, variables,
 };
 
@@ -20,9 +19,7 @@ pub async fn run(
 ) -> Result<pb::ErrandEnded> {
     // Only a merge runs the project's check, and a cluster's hosts have their own environments.
     let environment = match errand {
-        Errand::Merge if session.is_local() => {
-            variables::for_checks(&Repository::find(UserGit::here())?, "")
-        }
+        Errand::Merge if session.is_local() => variables::for_checks(&Repository::here()?, ""),
         _ => Vec::new(),
     };
     let request = pb::RunErrandRequest {
@@ -32,9 +29,7 @@ pub async fn run(
         onto: onto.into(),
         environment,
     };
-    let begun = session
-        .call(request, async |c, r| c.run_errand(r).await)
-        .await?;
+    let begun = session.call(request, Client::run_errand).await?;
     let mut watch = Watch::after(&begun.run, begun.seq);
     let ended = async {
         loop {

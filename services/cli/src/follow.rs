@@ -30,7 +30,9 @@ pub fn exit(run: &pb::Run) -> Exit {
     match run.state() {
         RunState::Succeeded => Exit::Done,
         RunState::Waiting | RunState::Paused => Exit::Waiting,
-        _ => Exit::Failed,
+        RunState::Failed | RunState::Cancelled | RunState::Running | RunState::Unspecified => {
+            Exit::Failed
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use subcrew_git::UserGit;
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, Result, failed},
     project::{Repository, without_credentials},
     session::Session,
 };
@@ -53,9 +53,7 @@ impl Remote {
                     .git
                     .change(&["fetch", "--quiet", "--no-tags", "--", remote, commit])?)
             }
-            None => Err(Error::failed(format!(
-                "the repository no longer has the commit {commit}"
-            ))),
+            None => Err(failed!("the repository no longer has the commit {commit}")),
         }
     }
 }

@@ -9,7 +9,7 @@ use std::{
 
 use subcrew_client::{
     VERSION,
-    error::{Error, Result},
+    error::{Error, Result, failed},
     home::{Held, Home},
 };
 
@@ -105,7 +105,7 @@ async fn upkeep(home: &Home, held: &Held) -> Error {
         }
         tokio::time::sleep(UPKEEP_INTERVAL).await;
     }
-    Error::failed(format!("{} was deleted", home.path().display()))
+    failed!("{} was deleted", home.path().display())
 }
 
 /// The log is this process's stderr, open for appending, so it is emptied and not renamed.

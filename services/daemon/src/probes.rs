@@ -7,7 +7,7 @@ use std::{
 
 use axum::{Router, extract::State, http::StatusCode, routing::get};
 use subcrew_bus::Bus;
-use subcrew_client::error::{Error, Result};
+use subcrew_client::error::{Result, usage};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -29,7 +29,7 @@ impl Probes {
         let probes = Self { bus, stopping };
         if let Some(address) = variables::text("SUBCREW_PROBES") {
             let listener = TcpListener::bind(&address).await.map_err(|error| {
-                Error::usage(format!("cannot answer probes on {address}: {error}"))
+                usage!("cannot answer probes on {address}: {error}")
                     .hint("set SUBCREW_PROBES to a free HOST:PORT")
             })?;
             tracing::info!("probes are answered on {}", listener.local_addr()?);

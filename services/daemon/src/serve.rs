@@ -4,7 +4,7 @@ use std::{io, num::NonZeroU32, time::Duration};
 
 use subcrew_bus::{Bus, Misconfigured, Pause, Pool, Servers, Streams, WorkerState};
 use subcrew_client::{
-    error::{Error, Exit, Result, causes},
+    error::{Error, Exit, Result, causes, usage},
     home::Home,
 };
 use subcrew_gateway::Tls;
@@ -91,7 +91,7 @@ pub async fn serve(Args { service }: Args) -> Result<Exit> {
     };
     probes.started(&bus);
     let managed = match &prepared {
-        Prepared::WorktreeManager(workers) => Some(workers.host.name().to_owned()),
+        Prepared::Workers(Pool::Worktree, workers) => Some(workers.host.name().to_owned()),
         _ => None,
     };
     match &prepared {
@@ -158,12 +158,12 @@ async fn prepare(service: Service) -> Result<Prepared> {
     };
     Ok(match service {
         Service::Scheduler => Prepared::Scheduler(Home::locate()?.snapshot()),
-        Service::Planner => Prepared::Planner(workers()?),
-        Service::ImplementerRunner => Prepared::ImplementerRunner(workers()?),
-        Service::ReviewerRunner => Prepared::ReviewerRunner(workers()?),
+        Service::Planner => Prepared::Workers(Pool::Planner, workers()?),
+        Service::ImplementerRunner => Prepared::Workers(Pool::Implementer, workers()?),
+        Service::ReviewerRunner => Prepared::Workers(Pool::Reviewer, workers()?),
         Service::WorktreeManager => {
             subcrew_worktree_manager::longest_silence().map_err(Error::usage)?;
-            Prepared::WorktreeManager(workers()?)
+            Prepared::Workers(Pool::Worktree, workers()?)
         }
         Service::Gateway => Prepared::Gateway(gateway().await?),
         Service::Notifier => Prepared::notifier(&Home::locate()?)?,
@@ -173,8 +173,7 @@ async fn prepare(service: Service) -> Result<Prepared> {
 async fn gateway() -> Result<subcrew_gateway::Settings> {
     let address = variables::text("SUBCREW_LISTEN").unwrap_or("127.0.0.1:7450".into());
     let unusable = |error: io::Error| {
-        Error::usage(format!("cannot listen on {address}: {error}"))
-            .hint("set SUBCREW_LISTEN to a free HOST:PORT")
+        usage!("cannot listen on {address}: {error}").hint("set SUBCREW_LISTEN to a free HOST:PORT")
     };
     let resolved = tokio::net::lookup_host(&address).await.map_err(unusable)?;
     let resolved: Vec<_> = resolved.collect();

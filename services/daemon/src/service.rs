@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use futures::{FutureExt, future::BoxFuture};
-use subcrew_bus::{Bus, Worker};
+use subcrew_bus::{Bus, Pool, Worker};
 use subcrew_client::{
     error::{Error, Result, causes},
     home::Home,
@@ -52,10 +52,7 @@ pub struct Workers {
 pub enum Prepared {
     /// With its snapshot file.
     Scheduler(PathBuf),
-    Planner(Workers),
-    ImplementerRunner(Workers),
-    ReviewerRunner(Workers),
-    WorktreeManager(Workers),
+    Workers(Pool, Workers),
     Gateway(subcrew_gateway::Settings),
     Notifier(Endpoints),
 }
@@ -68,7 +65,7 @@ impl Workers {
                 slots,
                 lease: variables::lease()?,
             },
-            checks: variables::checks()?,
+            checks: variables::count("SUBCREW_CHECKS", 1)?,
             host,
         })
     }
@@ -91,10 +88,10 @@ impl Prepared {
     pub fn service(&self) -> Service {
         match self {
             Self::Scheduler(_) => Service::Scheduler,
-            Self::Planner(_) => Service::Planner,
-            Self::ImplementerRunner(_) => Service::ImplementerRunner,
-            Self::ReviewerRunner(_) => Service::ReviewerRunner,
-            Self::WorktreeManager(_) => Service::WorktreeManager,
+            Self::Workers(Pool::Planner, _) => Service::Planner,
+            Self::Workers(Pool::Implementer, _) => Service::ImplementerRunner,
+            Self::Workers(Pool::Reviewer, _) => Service::ReviewerRunner,
+            Self::Workers(Pool::Worktree, _) => Service::WorktreeManager,
             Self::Gateway(_) => Service::Gateway,
             Self::Notifier(_) => Service::Notifier,
         }
@@ -103,10 +100,7 @@ impl Prepared {
     /// The host, if the service is one of a host's workers.
     pub fn host(&self) -> Option<&Host> {
         match self {
-            Self::Planner(workers)
-            | Self::ImplementerRunner(workers)
-            | Self::ReviewerRunner(workers)
-            | Self::WorktreeManager(workers) => Some(&workers.host),
+            Self::Workers(_, workers) => Some(&workers.host),
             Self::Scheduler(_) | Self::Gateway(_) | Self::Notifier(_) => None,
         }
     }
@@ -116,11 +110,7 @@ impl Prepared {
         match self {
             Self::Notifier(endpoints) => subcrew_notifier::subscribe(bus, endpoints).await,
             Self::Gateway(settings) => Projection::await_database(&settings.database_url).await,
-            Self::Scheduler(_)
-            | Self::Planner(_)
-            | Self::ImplementerRunner(_)
-            | Self::ReviewerRunner(_)
-            | Self::WorktreeManager(_) => {}
+            Self::Scheduler(_) | Self::Workers(..) => {}
         }
     }
 
@@ -133,14 +123,16 @@ impl Prepared {
             Self::Scheduler(snapshot) => {
                 subcrew_scheduler::serve(bus, Some(snapshot), stop).boxed()
             }
-            Self::Planner(w) => subcrew_planner::serve(bus, w.worker, w.host, stop).boxed(),
-            Self::ImplementerRunner(w) => {
+            Self::Workers(Pool::Planner, w) => {
+                subcrew_planner::serve(bus, w.worker, w.host, stop).boxed()
+            }
+            Self::Workers(Pool::Implementer, w) => {
                 subcrew_implementer_runner::serve(bus, w.worker, w.host, stop).boxed()
             }
-            Self::ReviewerRunner(w) => {
+            Self::Workers(Pool::Reviewer, w) => {
                 subcrew_reviewer_runner::serve(bus, w.worker, w.host, stop).boxed()
             }
-            Self::WorktreeManager(w) => {
+            Self::Workers(Pool::Worktree, w) => {
                 subcrew_worktree_manager::serve(bus, w.worker, w.host, w.checks, stop).boxed()
             }
             Self::Gateway(settings) => subcrew_gateway::serve(bus, settings, stop).boxed(),

@@ -3,7 +3,7 @@
 use std::{net::Ipv4Addr, time::Duration};
 
 use futures::{StreamExt, future};
-use subcrew_bus::Bus;
+use subcrew_bus::{Bus, Pool};
 use subcrew_client::{
     VERSION,
     error::{Error, Result, causes},
@@ -92,13 +92,13 @@ impl Stack {
             board_seal: Some(seal),
         };
         self.serve(Layer::Gateway, Prepared::Gateway(gateway), &bus);
-        for (layer, service) in [
-            (Layer::Worktrees, Prepared::WorktreeManager(workers.clone())),
-            (Layer::Runners, Prepared::Planner(workers.clone())),
-            (Layer::Runners, Prepared::ImplementerRunner(workers.clone())),
-            (Layer::Runners, Prepared::ReviewerRunner(workers)),
+        for (layer, pool) in [
+            (Layer::Worktrees, Pool::Worktree),
+            (Layer::Runners, Pool::Planner),
+            (Layer::Runners, Pool::Implementer),
+            (Layer::Runners, Pool::Reviewer),
         ] {
-            self.serve(layer, service, &bus);
+            self.serve(layer, Prepared::Workers(pool, workers.clone()), &bus);
         }
 
         let mut client = contact.server().client()?;

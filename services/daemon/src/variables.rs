@@ -5,7 +5,7 @@ use std::{num::NonZeroU16, path::PathBuf, time::Duration};
 use subcrew_bus::{Deadlines, Servers, Tls};
 pub use subcrew_client::variables::text;
 use subcrew_client::{
-    error::{Error, Result, causes},
+    error::{Error, Result, causes, usage},
     variables::output_of,
 };
 use subcrew_telemetry::LogFormat;
@@ -18,9 +18,7 @@ pub fn list(name: &str) -> Vec<String> {
 
 pub fn parsed<T>(name: &str, form: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
     let parse = |value: String| {
-        parse(&value).ok_or_else(|| {
-            Error::usage(format!("{name} is {value:?}")).hint(format!("set it to {form}"))
-        })
+        parse(&value).ok_or_else(|| usage!("{name} is {value:?}").hint(format!("set it to {form}")))
     };
     text(name).map(parse).transpose()
 }
@@ -98,11 +96,6 @@ pub fn log_format() -> Result<LogFormat> {
         _ => None,
     };
     Ok(parsed("SUBCREW_LOG_FORMAT", "text or json", parse)?.unwrap_or(LogFormat::Text))
-}
-
-/// Checks at once on a host.
-pub fn checks() -> Result<usize> {
-    count("SUBCREW_CHECKS", 1)
 }
 
 pub fn host_name() -> Result<String> {

@@ -2,6 +2,15 @@
 //!
 //! Every write says that an agent makes it, so the schedulers let none settle an ask or lift a gate.
 
+/// A tool's parameters. One that it does not have is an error.
+macro_rules! parameters {
+    ($($item:item)*) => {$(
+        #[derive(Deserialize, schemars::JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        $item
+    )*};
+}
+
 mod protocol;
 mod runs;
 
@@ -13,7 +22,7 @@ use rmcp::{
 use serde_json::Value;
 use subcrew_client::{
     VERSION,
-    error::{Error, Exit, Result},
+    error::{Error, Exit, Result, failed},
 };
 use tokio::runtime::Handle;
 
@@ -42,7 +51,7 @@ impl ServerHandler for Tools {
 /// Serves until the client closes stdin. Runs go on after that.
 pub async fn serve() -> Result<Exit> {
     let server = Tools.serve(rmcp::transport::stdio()).await.map_err(|error| {
-        Error::failed(format!("no MCP client is on stdin: {error}"))
+        failed!("no MCP client is on stdin: {error}")
             .hint("an agent starts this command; for Claude Code: `claude mcp add subcrew -- subcrew mcp`")
     })?;
     server.waiting().await.map_err(Error::failed)?;

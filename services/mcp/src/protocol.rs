@@ -8,15 +8,6 @@ use subcrew_proto::{self as pb, IssueOrder};
 
 use crate::{Answer, Tools, answer};
 
-/// A tool's parameters. One that it does not have is an error.
-macro_rules! parameters {
-    ($($item:item)*) => {$(
-        #[derive(Deserialize, schemars::JsonSchema)]
-        #[serde(deny_unknown_fields)]
-        $item
-    )*};
-}
-
 parameters! {
     struct Id {
         id: String,

@@ -14,7 +14,6 @@ use subcrew_client::{
     start, view,
     watch::Watch,
 };
-use subcrew_git::UserGit;
 use subcrew_proto::RunState;
 use tokio_util::sync::CancellationToken;
 
@@ -23,39 +22,35 @@ use crate::{Answer, Tools, answer};
 /// Some clients give up on a tool after a minute.
 const USUAL_WAIT_SECONDS: u16 = 50;
 
-#[derive(Deserialize, schemars::JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Start {
-    /// The path of a plan: Markdown, Spec Kit, Kiro, Task Master, Beads or a checklist
-    plan: Option<PathBuf>,
-    /// With a plan: run only these tasks or phases
-    #[serde(default)]
-    only: Vec<String>,
-    /// In place of a plan: a goal, for which a planner writes one
-    goal: Option<String>,
-    /// In place of a plan: the id of the root of a graph of issues
-    root: Option<String>,
-    /// Begin without a person's approval of the plan. This lifts no gate
-    #[serde(default)]
-    accept_plan: bool,
-}
+parameters! {
+    struct Start {
+        /// The path of a plan: Markdown, Spec Kit, Kiro, Task Master, Beads or a checklist
+        plan: Option<PathBuf>,
+        /// With a plan: run only these tasks or phases
+        #[serde(default)]
+        only: Vec<String>,
+        /// In place of a plan: a goal, for which a planner writes one
+        goal: Option<String>,
+        /// In place of a plan: the id of the root of a graph of issues
+        root: Option<String>,
+        /// Begin without a person's approval of the plan. This lifts no gate
+        #[serde(default)]
+        accept_plan: bool,
+    }
 
-#[derive(Deserialize, schemars::JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Status {
-    /// The run's id; by default the latest
-    #[serde(default)]
-    run: String,
-}
+    struct Status {
+        /// The run's id; by default the latest
+        #[serde(default)]
+        run: String,
+    }
 
-#[derive(Deserialize, schemars::JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Wait {
-    /// The run's id; by default the latest
-    #[serde(default)]
-    run: String,
-    /// The longest wait; by default 50
-    seconds: Option<u16>,
+    struct Wait {
+        /// The run's id; by default the latest
+        #[serde(default)]
+        run: String,
+        /// The longest wait; by default 50
+        seconds: Option<u16>,
+    }
 }
 
 #[tool_router(router = runs, vis = "pub(super)")]
@@ -109,7 +104,7 @@ async fn start(given: Start) -> Result<Value> {
         accept_plan: given.accept_plan,
         ..Default::default()
     };
-    let repository = Repository::find(UserGit::here())?;
+    let repository = Repository::here()?;
     let (mut session, request) = start::connect(&options, &order, &repository).await?;
     session.by_agent = true;
     let uncommitted = preflight::uncommitted(&request, &repository);

@@ -132,9 +132,10 @@ impl Endpoint {
 fn type_of(word: &str) -> Result<Type> {
     let lower = word.trim().to_lowercase();
     let singular = lower.strip_suffix('s').unwrap_or(&lower);
-    let found = Type::WORDS.into_iter().find(|(word, _)| *word == singular);
     let unknown = || format!("`types` has {word:?}; use ask, gate, milestone and ending");
-    Ok(found.with_context(unknown)?.1)
+    serde_json::from_value(singular.into())
+        .ok()
+        .with_context(unknown)
 }
 
 fn project(id: &str) -> Result<String> {

@@ -1,8 +1,6 @@
 //! What an entry of the log has to tell people.
 
-use std::time::{Duration, SystemTime};
-
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use subcrew_proto::{self as pb, AskKind, MilestoneKind, Word, event::Kind};
 use subcrew_view::{self as view, milestone::Note};
@@ -10,22 +8,13 @@ use subcrew_view::{self as view, milestone::Note};
 /// A question is cut to this many characters. `subcrew status` shows it whole.
 const LONGEST_TEXT: usize = 6000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Type {
     Ask,
     Gate,
     Milestone,
     Ending,
-}
-
-impl Type {
-    pub const WORDS: [(&str, Self); 4] = [
-        ("ask", Self::Ask),
-        ("gate", Self::Gate),
-        ("milestone", Self::Milestone),
-        ("ending", Self::Ending),
-    ];
 }
 
 /// As JSON, it is an interface: fields are added, never changed.
@@ -36,7 +25,7 @@ pub struct Notification {
     #[serde(skip)]
     pub kind: Type,
     #[serde(skip)]
-    time: SystemTime,
+    time_ms: i64,
     pub project: String,
     pub run: String,
     /// The node that waits, or else the run's root.
@@ -59,7 +48,7 @@ struct Ask {
 impl Notification {
     /// In the form that Standard Webhooks recommends.
     pub fn payload(&self) -> Value {
-        let timestamp = humantime::format_rfc3339_millis(self.time).to_string();
+        let timestamp = view::text::time(self.time_ms);
         json!({"type": self.kind, "timestamp": timestamp, "data": self})
     }
 
@@ -69,7 +58,7 @@ impl Notification {
         Self {
             id: format!("msg_{}", &subcrew_bus::blob_name(name.as_bytes())[..32]),
             kind,
-            time: SystemTime::UNIX_EPOCH + Duration::from_millis(entry.time_ms.max(0) as u64),
+            time_ms: entry.time_ms,
             project: entry.project.clone(),
             run: run.clone(),
             node: run.clone(),

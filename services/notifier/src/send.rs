@@ -1,7 +1,6 @@
 //! One try at one endpoint.
 
 use std::{
-    fmt,
     process::Stdio,
     time::{Duration, SystemTime},
 };
@@ -54,16 +53,11 @@ impl Address {
     }
 }
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("it answered {status}")]
 pub struct Refused {
     status: StatusCode,
     pub retry_after: Option<Duration>,
-}
-
-impl fmt::Display for Refused {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "it answered {}", self.status)
-    }
 }
 
 pub async fn send(target: &Target, notification: &Notification) -> Result<()> {

@@ -12,9 +12,9 @@ use tokio::time::Instant;
 
 use crate::{
     clock,
-    error::{Error, Exit, Result},
-    session::Session,
-    terminal::{self, Cell, Page, Tone},
+    error::{Error, Result},
+    session::{AdminClient, Session},
+    terminal::{self, Page, Shown},
     view::{self, json::or_null},
 };
 
@@ -69,31 +69,17 @@ enum Command {
     Token(tokens::Command),
 }
 
-/// A result, for scripts and for people.
-struct Shown {
-    json: Value,
-    page: Page,
+/// For scripts, the items are an array under `key`.
+fn listing<T>(items: &[T], key: &str, json: impl Fn(&T) -> Value, page: Page) -> Shown {
+    let items = Value::from_iter(items.iter().map(json));
+    Shown::new(json!({ key: items }), page)
 }
 
-impl Shown {
-    fn line(json: Value, line: impl AsRef<str>) -> Self {
-        let mut page = Page::new();
-        page.line(Tone::Plain, line);
-        Self { json, page }
-    }
-
-    /// With no rows, people are told that there are no `things`.
-    fn table(json: Value, things: &str, heads: &[&str], rows: Vec<Vec<String>>) -> Self {
-        if rows.is_empty() {
-            return Self::line(json, format!("There are no {things}."));
-        }
-        let heads = heads.iter().map(|&head| (Tone::Faint, head.into()));
-        let plain = |row: Vec<String>| row.into_iter().map(|text| (Tone::Plain, text)).collect();
-        let mut all: Vec<Vec<Cell>> = vec![heads.collect()];
-        all.extend(rows.into_iter().map(plain));
-        let mut page = Page::new();
-        page.table(&all, terminal::width());
-        Self { json, page }
+/// With no rows, people are told that there are no `things`.
+fn table(things: &str, heads: &[&str], rows: Vec<Vec<String>>) -> Page {
+    match rows.is_empty() {
+        true => Page::of(format!("There are no {things}.")),
+        false => Page::listing(heads, rows),
     }
 }
 
@@ -101,7 +87,7 @@ fn age(ms: i64) -> String {
     view::duration(clock::now_ms() - ms)
 }
 
-pub async fn admin(Args { command, json }: Args) -> Result<Exit> {
+pub async fn admin(Args { command, json }: Args) -> Result<()> {
     let shown = match command {
         Command::Projects => projects().await,
         Command::Workers => hosts::workers().await,
@@ -114,17 +100,13 @@ pub async fn admin(Args { command, json }: Args) -> Result<Exit> {
         Command::Rebuild => rebuild().await,
         Command::Token(command) => tokens::token(command).await,
     }?;
-    match json {
-        true => terminal::print_json(&shown.json)?,
-        false => terminal::print(&shown.page)?,
-    }
-    Ok(Exit::Done)
+    shown.print(json)
 }
 
 async fn all_projects(session: &mut Session) -> Result<Vec<pb::Project>> {
     let request = pb::ListProjectsRequest::default();
-    let listed = session.call_admin(request, async |c, r| c.list_projects(r).await);
-    Ok(listed.await?.projects)
+    let answer = session.call(request, AdminClient::list_projects).await?;
+    Ok(answer.projects)
 }
 
 async fn projects() -> Result<Shown> {
@@ -150,18 +132,15 @@ async fn projects() -> Result<Shown> {
             project.remote.clone(),
         ]
     };
-    Ok(Shown::table(
-        json!({ "projects": Value::from_iter(projects.iter().map(json)) }),
-        "projects",
-        &["project", "runs", "unfinished", "asks", "idle", "remote"],
-        projects.iter().map(row).collect(),
-    ))
+    let heads = &["project", "runs", "unfinished", "asks", "idle", "remote"];
+    let page = table("projects", heads, projects.iter().map(row).collect());
+    Ok(listing(&projects, "projects", json, page))
 }
 
 async fn rebuild() -> Result<Shown> {
     let mut session = Session::without_project().await?;
     let request = pb::RebuildProjectionRequest {};
-    let started = session.call_admin(request, async |c, r| c.rebuild_projection(r).await);
+    let started = session.call(request, AdminClient::rebuild_projection);
     let (mut progress, mut noted) = (started.await?, Instant::now());
     let last = loop {
         let next = progress.message().await;

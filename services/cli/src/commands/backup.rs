@@ -13,9 +13,9 @@ use subcrew_proto::{self as pb, event::Kind};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    error::{Error, Exit, Result, causes},
+    error::{Error, Result, causes, usage},
     signals,
-    terminal::{self, Page, Tone},
+    terminal::{self, Page},
 };
 
 #[derive(clap::Args)]
@@ -24,7 +24,7 @@ pub struct Args {
     file: PathBuf,
 }
 
-pub async fn backup(Args { file }: Args) -> Result<Exit> {
+pub async fn backup(Args { file }: Args) -> Result<()> {
     // It needs no scheduler, not even after NATS has restarted.
     let bus = connect(Streams::ExpectStored).await?;
     // The last backup stays until this one is whole. Only its owner can read a temporary file.
@@ -39,10 +39,10 @@ pub async fn backup(Args { file }: Args) -> Result<Exit> {
     say("Saved", &copied)
 }
 
-pub async fn restore(Args { file }: Args) -> Result<Exit> {
+pub async fn restore(Args { file }: Args) -> Result<()> {
     let opened = File::open(&file).map_err(anyhow::Error::new);
     let backup = opened.and_then(Backup::verify).map_err(|error| {
-        Error::usage(format!("cannot restore {}: {error}", file.display()))
+        usage!("cannot restore {}: {error}", file.display())
             .hint("name a file that `subcrew backup` wrote, in this version or an older one")
     })?;
     let replicas = variables::replicas()?;
@@ -90,24 +90,15 @@ async fn request_open_jobs(bus: &Bus) -> Result<()> {
     Ok(())
 }
 
-fn say(
-    verb: &str,
-    Copied {
-        entries,
-        blobs,
-        damaged,
-    }: &Copied,
-) -> Result<Exit> {
-    let mut lines = vec![format!(
+fn say(verb: &str, copied: &Copied) -> Result<()> {
+    let Copied { entries, blobs, .. } = copied;
+    let mut page = Page::of(format!(
         "{verb} {entries} entries of the log and {blobs} blobs."
-    )];
-    let left_out =
-        |name| format!("Left out the blob {name:?}, whose content does not fit its name.");
-    lines.extend(damaged.iter().map(left_out));
-    let mut page = Page::new();
-    for line in lines {
-        page.line(Tone::Plain, line);
+    ));
+    for name in &copied.damaged {
+        page.text(format!(
+            "Left out the blob {name:?}, whose content does not fit its name."
+        ));
     }
-    terminal::print(&page)?;
-    Ok(Exit::Done)
+    terminal::print(&page)
 }

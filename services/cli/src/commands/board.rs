@@ -10,10 +10,9 @@ use tonic::{Code, Response};
 
 use crate::{
     clock,
-    error::{Exit, Result},
-    session::Session,
-    terminal::{self, Page, Tone},
-    variables,
+    error::Result,
+    session::{AdminClient, Session},
+    terminal, variables,
 };
 
 const TOKEN_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -27,7 +26,7 @@ pub struct Args {
     no_open: bool,
 }
 
-pub async fn board(args: Args) -> Result<Exit> {
+pub async fn board(args: Args) -> Result<()> {
     let mut session = Session::open().await?;
     let place = match &args.run {
         Some(run) => format!("#run={}", session.run(run).await?.id),
@@ -39,14 +38,14 @@ pub async fn board(args: Args) -> Result<Exit> {
         session.project(),
     );
     let address = format!("{server}/?project={project}&token={token}{place}");
-    terminal::print(Page::new().line(Tone::Plain, &address))?;
+    terminal::print_line(&address)?;
     if !args.no_open
         && io::stdout().is_terminal()
         && let Err(error) = open::that_detached(&address)
     {
         terminal::warn(format!("no browser was opened: {error}"));
     }
-    Ok(Exit::Done)
+    Ok(())
 }
 
 /// An admin's token stays out of the browser, and local mode's would not outlast a restart. Whoever
@@ -59,10 +58,13 @@ async fn token(session: &mut Session) -> Result<String> {
         expires_ms: clock::ms_after(TOKEN_LIFE),
         actor: session.actor(),
     };
-    let made = session.call_admin(request, async |c, r| match c.create_token(r).await {
-        Err(status) if status.code() == Code::PermissionDenied => Ok(Response::new(None)),
-        made => made.map(|response| response.map(|made| Some(made.secret))),
-    });
+    let made = session.call(
+        request,
+        async |client: &mut AdminClient, request| match client.create_token(request).await {
+            Err(status) if status.code() == Code::PermissionDenied => Ok(Response::new(None)),
+            made => made.map(|response| response.map(|made| Some(made.secret))),
+        },
+    );
     let own = || variables::text("SUBCREW_TOKEN");
     Ok(made.await?.or_else(own).unwrap_or_default())
 }

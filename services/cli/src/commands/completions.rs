@@ -3,10 +3,7 @@
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use crate::{
-    error::{Exit, Result},
-    terminal,
-};
+use crate::{error::Result, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -14,9 +11,8 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn completions(Args { shell }: Args) -> Result<Exit> {
+pub fn completions(Args { shell }: Args) -> Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut crate::Args::command(), "subcrew", &mut script);
-    terminal::print_document(&String::from_utf8_lossy(&script))?;
-    Ok(Exit::Done)
+    terminal::print_document(&String::from_utf8_lossy(&script))
 }

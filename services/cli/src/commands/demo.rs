@@ -9,7 +9,7 @@ use subcrew_proto as pb;
 
 use super::plan::PlanArgs;
 use crate::{
-    error::{Error, Exit, Result},
+    error::{Error, Result},
     follow::{self, Watch},
     project::Repository,
     session::Session,
@@ -30,7 +30,7 @@ This demo runs a three-task plan with a scripted agent: no model is called.
 The services, the worktrees, the check and the merges are real.
 Tasks 1 and 2 run side by side. A review rejects task 2 once, and it is fixed.";
 
-pub async fn demo() -> Result<Exit> {
+pub async fn demo() -> Result<()> {
     let stop_requested = signals::stop_requested()?;
     UserGit::here().version()?;
     NatsServer::find().await?;
@@ -93,7 +93,7 @@ async fn run_plan(
     stack.unless_failure(work).await?
 }
 
-fn conclude(run: &pb::Run, git: &UserGit, dir: &Path) -> Result<Exit> {
+fn conclude(run: &pb::Run, git: &UserGit, dir: &Path) -> Result<()> {
     if run.state() != pb::RunState::Succeeded {
         let asks = run.asks.iter().map(|ask| ask.question.as_str());
         let why: Vec<_> = asks.chain([run.reason.as_str()]).collect();
@@ -109,10 +109,6 @@ fn conclude(run: &pb::Run, git: &UserGit, dir: &Path) -> Result<Exit> {
             .line(Tone::Strong, format!("Its history, in {}", dir.display()))
             .block(2, &git.text(&log)?)
             .blank()
-            .line(
-                Tone::Plain,
-                "In your own project: `subcrew init`, then `subcrew run PLAN`.",
-            ),
-    )?;
-    Ok(Exit::Done)
+            .text("In your own project: `subcrew init`, then `subcrew run PLAN`."),
+    )
 }

@@ -8,7 +8,7 @@ use subcrew_proto::{self as pb, Word};
 use subcrew_sandbox::Kind;
 
 use crate::{
-    error::{Error, Exit, Result},
+    error::{Error, Exit, Result, failed},
     preflight::{self, Contained},
     project::Repository,
     server::Server,
@@ -82,7 +82,7 @@ pub async fn doctor() -> Result<Exit> {
 
 /// Returns the configuration, if there is a sound one.
 fn project(report: &mut Report) -> Option<pb::Config> {
-    let found = Repository::find(UserGit::here())
+    let found = Repository::here()
         .map_err(Error::from)
         .and_then(|found| Ok((found.root()?, found)));
     let (root, repository) = found
@@ -206,12 +206,9 @@ async fn background() -> Result<String> {
         (Some(contact), _) => {
             contact.check_version()?;
             contact.server().version().await.map_err(|error| {
-                Error::failed(format!(
-                    "process {} does not answer: {}",
-                    contact.pid, error.cause
-                ))
-                .hint("stop it with `subcrew down`")
-                .hint(home.log_hint())
+                failed!("process {} does not answer: {}", contact.pid, error.cause)
+                    .hint("stop it with `subcrew down`")
+                    .hint(home.log_hint())
             })?;
             format!("runs as process {}", contact.pid)
         }
@@ -226,8 +223,7 @@ async fn background() -> Result<String> {
 
 async fn gateway(server: &Server) -> Result<String> {
     let version = server.version().await.map_err(|error| {
-        Error::failed(format!("{}: {}", server.url, error.cause))
-            .hint("check SUBCREW_SERVER and SUBCREW_TOKEN")
+        failed!("{}: {}", server.url, error.cause).hint("check SUBCREW_SERVER and SUBCREW_TOKEN")
     })?;
     Ok(format!("{} is version {version}", server.url))
 }

@@ -3,8 +3,8 @@
 use subcrew_proto as pb;
 
 use crate::{
-    error::{Error, Exit, Result},
-    session::Session,
+    error::{Error, Result},
+    session::{Client, Session},
     signals, terminal,
     view::{self, Narrator},
 };
@@ -19,11 +19,11 @@ pub struct Args {
     json: bool,
 }
 
-pub async fn events(args: Args) -> Result<Exit> {
+pub async fn events(args: Args) -> Result<()> {
     signals::interruptible(print(args), Error::interrupted("")).await
 }
 
-async fn print(args: Args) -> Result<Exit> {
+async fn print(args: Args) -> Result<()> {
     let mut session = Session::open().await?;
     let mut after_seq = 0;
     loop {
@@ -33,9 +33,7 @@ async fn print(args: Args) -> Result<Exit> {
             after_seq,
             follow: args.follow,
         };
-        let mut batches = session
-            .call(request, async |c, r| c.read_events(r).await)
-            .await?;
+        let mut batches = session.call(request, Client::read_events).await?;
         let lost = loop {
             match batches.message().await {
                 Ok(Some(batch)) => {
@@ -45,7 +43,7 @@ async fn print(args: Args) -> Result<Exit> {
                         session.progressed();
                     }
                 }
-                Ok(None) if !args.follow => return Ok(Exit::Done),
+                Ok(None) if !args.follow => return Ok(()),
                 lost => break lost.err(),
             }
         };

@@ -4,15 +4,14 @@ mod checkout;
 mod merge;
 mod pull_request;
 
-use subcrew_git::UserGit;
 use subcrew_proto::{self as pb, Disposal, Errand};
 
 use crate::{
     errand,
-    error::{Error, Exit, Result},
+    error::{Error, Result, failed, usage},
     project::Repository,
     remote::Remote,
-    session::Session,
+    session::{Client, Session},
     terminal::{self, Page},
     view::short,
 };
@@ -44,14 +43,14 @@ struct Finishing {
     disposal: Disposal,
 }
 
-pub async fn finish(args: Args) -> Result<Exit> {
+pub async fn finish(args: Args) -> Result<()> {
     let disposal = match () {
         () if args.merge => Disposal::Merge,
         () if args.pr => Disposal::PullRequest,
         () if args.discard => Disposal::Discard,
         () => Disposal::Keep,
     };
-    let repository = Repository::find(UserGit::here())?;
+    let repository = Repository::here()?;
     let mut session = Session::open().await?;
     let mut finishing = Finishing {
         run: session.run(&args.run.unwrap_or_default()).await?,
@@ -67,8 +66,7 @@ pub async fn finish(args: Args) -> Result<Exit> {
         Disposal::Discard => finishing.discard().await,
         Disposal::Keep | Disposal::Unspecified => finishing.keep().await,
     }?;
-    terminal::print(Page::new().block(0, &said))?;
-    Ok(Exit::Done)
+    terminal::print(Page::new().block(0, &said))
 }
 
 impl Finishing {
@@ -84,10 +82,8 @@ impl Finishing {
             target: target.into(),
             dry,
         };
-        self.session
-            .call(request, async |c, r| c.finish_run(r).await)
-            .await
-            .map(drop)
+        self.session.call(request, Client::finish_run).await?;
+        Ok(())
     }
 
     /// Brings the run's head here. Commits that were put on its branch by hand would be left out of a
@@ -114,10 +110,8 @@ impl Finishing {
     async fn keep(&mut self) -> Result<String> {
         let pb::Run { branch, head, .. } = self.run.clone();
         if self.remote.tip(&branch)?.is_none() {
-            return Err(
-                Error::usage(format!("the branch {branch} has been deleted"))
-                    .hint(format!("`git branch {branch} {head}` makes it again")),
-            );
+            return Err(usage!("the branch {branch} has been deleted")
+                .hint(format!("`git branch {branch} {head}` makes it again")));
         }
         self.record("").await?;
         Ok(format!("Kept the branch {branch}."))
@@ -134,18 +128,14 @@ impl Finishing {
             .lines()
             .any(|line| line.strip_prefix("branch refs/heads/") == Some(&branch))
         {
-            return Err(Error::usage(format!("{branch} is checked out"))
-                .hint("switch to another branch first"));
+            return Err(usage!("{branch} is checked out").hint("switch to another branch first"));
         }
         // `gc` may have removed the transit refs, and git prunes what no ref holds.
         let keeper = format!("refs/subcrew/{id}/discarded");
         git.change(&["update-ref", &keeper, &head])?;
         let ended = errand::run(&mut self.session, &id, Errand::Discard, "").await?;
         if !ended.fault.is_empty() {
-            return Err(Error::failed(format!(
-                "{branch} was not discarded: {}",
-                ended.fault
-            )));
+            return Err(failed!("{branch} was not discarded: {}", ended.fault));
         }
         Ok(format!(
             "Discarded {branch}. The work stays under {keeper}. To get it back:\n  git branch {branch} {head}"

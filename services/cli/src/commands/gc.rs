@@ -9,10 +9,9 @@ use subcrew_proto::{self as pb, event::Kind};
 use subcrew_worktree_manager::{FinishedRun, Freed, collect_garbage};
 
 use crate::{
-    error::{Error, Exit, Result},
-    server::Client,
-    session::Session,
-    terminal::{self, Page},
+    error::{Error, Result},
+    session::{Client, Session},
+    terminal::{Page, Shown},
     view::counted,
 };
 
@@ -26,7 +25,7 @@ pub struct Args {
     json: bool,
 }
 
-pub async fn gc(args: Args) -> Result<Exit> {
+pub async fn gc(args: Args) -> Result<()> {
     let home = Home::locate()?;
     home.check_format()?;
     let hosts = Host::all(home.path()).map_err(Error::file("read", home.path()))?;
@@ -50,18 +49,15 @@ pub async fn gc(args: Args) -> Result<Exit> {
             collect_garbage(host, &project, &runs, &mut freed).await?;
         }
     }
-    match args.json {
-        true => terminal::print_json(&json!({
-            "bytes": freed.bytes,
-            "worktrees": freed.worktrees,
-            "transit_refs": freed.transit_refs,
-            "conversation_files": conversation_files,
-            "kept_worktrees": freed.kept_worktrees,
-            "kept_transit_refs": freed.unmerged_refs,
-        }))?,
-        false => terminal::print(&page(&freed, conversation_files))?,
-    }
-    Ok(Exit::Done)
+    let json = json!({
+        "bytes": freed.bytes,
+        "worktrees": freed.worktrees,
+        "transit_refs": freed.transit_refs,
+        "conversation_files": conversation_files,
+        "kept_worktrees": freed.kept_worktrees,
+        "kept_transit_refs": freed.unmerged_refs,
+    });
+    Shown::new(json, page(&freed, conversation_files)).print(args.json)
 }
 
 fn page(freed: &Freed, conversation_files: usize) -> Page {
@@ -73,23 +69,21 @@ fn page(freed: &Freed, conversation_files: usize) -> Page {
     let parts = parts.into_iter().filter(|(count, _)| *count > 0);
     let parts: Vec<_> = parts.map(|(count, noun)| counted(count, noun)).collect();
     let size = format!("{:.1} MB", freed.bytes as f64 / 1e6);
-    let mut lines = vec![match (parts.is_empty(), freed.bytes) {
+    let mut page = Page::of(match (parts.is_empty(), freed.bytes) {
         (true, 0) => "Nothing to free.".into(),
         (true, _) => format!("Freed {size}."),
         (false, _) => format!("Freed {size}: {}.", parts.join(", ")),
-    }];
+    });
     if freed.kept_worktrees > 0 {
         let kept = counted(freed.kept_worktrees, "worktree");
-        lines.push(format!("Kept {kept} for open runs or unsaved work."));
+        page.text(format!("Kept {kept} for open runs or unsaved work."));
     }
     if freed.unmerged_refs > 0 {
         let kept = counted(freed.unmerged_refs, "transit ref");
-        lines.push(format!(
+        page.text(format!(
             "Kept {kept} with work that no branch holds: `git for-each-ref refs/subcrew/`."
         ));
     }
-    let mut page = Page::new();
-    page.block(0, &lines.join("\n"));
     page
 }
 

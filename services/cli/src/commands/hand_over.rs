@@ -9,12 +9,11 @@ use subcrew_proto::{Errand, HAND_OVER_FILE, MAX_HAND_OVER_BYTES};
 use super::run::{self, Allow};
 use crate::{
     errand,
-    error::{Error, Exit, Result},
+    error::{Error, Exit, Result, failed, usage},
     project::Repository,
     remote::Remote,
     session::Session,
-    terminal::{self, Page, Tone},
-    view,
+    terminal, view,
 };
 
 #[derive(clap::Args)]
@@ -46,20 +45,20 @@ pub struct Pickup {
     json: bool,
 }
 
-pub async fn handoff(args: Handoff) -> Result<Exit> {
-    let repository = Repository::find(UserGit::here())?;
+pub async fn handoff(args: Handoff) -> Result<()> {
+    let repository = Repository::here()?;
     let mut session = Session::open().await?;
     let id = session.run(&args.run.unwrap_or_default()).await?.id;
     let over = errand::run(&mut session, &id, Errand::HandOver, "").await?;
     if !over.fault.is_empty() {
         return Err(
-            Error::failed(format!("run {id} was not handed over: {}", over.fault)).hint(format!(
+            failed!("run {id} was not handed over: {}", over.fault).hint(format!(
                 "try again, or go on here with `subcrew resume {id}`"
             )),
         );
     }
     let (git, branch) = (&repository.git, &over.branch);
-    terminal::print(Page::new().line(Tone::Plain, branch))?;
+    terminal::print_line(branch)?;
     let first = match Remote::of(&repository, &session)?.is_elsewhere() {
         true => "",
         false if args.no_push || git.origin().is_none() => "push or fetch the branch, and ",
@@ -69,14 +68,8 @@ pub async fn handoff(args: Handoff) -> Result<Exit> {
             let seen = git.commit(&format!("refs/remotes/origin/{branch}"));
             let from = seen.as_deref().map(Sha::parse).transpose()?;
             let to = &Sha::parse(&locate(git, branch)?)?;
-            let pushed = git.push(
-                name,
-                Update::Move {
-                    from: from.as_ref(),
-                    to,
-                },
-            );
-            pushed.map_err(|error| {
+            let from = from.as_ref();
+            git.push(name, Update::Move { from, to }).map_err(|error| {
                 Error::from(error).hint(format!(
                     "the hand-over is made; only `git push origin {branch}` is left"
                 ))
@@ -88,15 +81,15 @@ pub async fn handoff(args: Handoff) -> Result<Exit> {
     terminal::say(format!(
         "Run {id} is stopped here. To go on elsewhere, {first}run `subcrew pickup {branch}` there."
     ));
-    Ok(Exit::Done)
+    Ok(())
 }
 
 pub async fn pickup(args: Pickup) -> Result<Exit> {
-    let repository = Repository::find(UserGit::here())?;
+    let repository = Repository::here()?;
     let branch = args.branch.trim();
     let over = read(&repository, &locate(&repository.git, branch)?);
     let over = over.map_err(|error| {
-        Error::usage(format!("{branch} cannot be picked up: {}", error.cause)).hints(error.hints)
+        usage!("{branch} cannot be picked up: {}", error.cause).hints(error.hints)
     })?;
     let done = over
         .parsed
@@ -149,10 +142,8 @@ fn locate(git: &UserGit, typed: &str) -> Result<String> {
         }
         (None, fetched) => {
             let why = fetched.err().map(|error| error.cause).unwrap_or_default();
-            Err(
-                Error::usage(format!("there is no branch {typed} here: {why}"))
-                    .hint("`subcrew handoff` prints the branch, which must then be pushed"),
-            )
+            Err(usage!("there is no branch {typed} here: {why}")
+                .hint("`subcrew handoff` prints the branch, which must then be pushed"))
         }
     }
 }
@@ -163,13 +154,11 @@ fn read(repository: &Repository, tip: &str) -> Result<HandedOver> {
         .find(&["cat-file", "-s", &file])
         .and_then(|size| size.parse::<usize>().ok());
     let text = match size {
-        None => Err(Error::usage(format!("it has no {HAND_OVER_FILE}"))
+        None => Err(usage!("it has no {HAND_OVER_FILE}")
             .hint("give the branch that `subcrew handoff` printed")),
         Some(size) if size > MAX_HAND_OVER_BYTES => {
             let most = MAX_HAND_OVER_BYTES >> 20;
-            Err(Error::usage(format!(
-                "its {HAND_OVER_FILE} is over {most} MiB"
-            )))
+            Err(usage!("its {HAND_OVER_FILE} is over {most} MiB"))
         }
         Some(_) => Ok(git.text(&["cat-file", "blob", &file])?),
     }?;

@@ -6,16 +6,14 @@ use std::{
     path::Path,
 };
 
-use subcrew_git::UserGit;
-
 use crate::{
-    error::{Error, Exit, Result},
+    error::{Error, Result},
     project::{CONFIG_FILE, Repository},
     terminal::{self, Page},
 };
 
-pub fn init() -> Result<Exit> {
-    let repository = Repository::find(UserGit::here())?;
+pub fn init() -> Result<()> {
+    let repository = Repository::here()?;
     let is_project =
         |folder: &Path| folder.join(CONFIG_FILE).exists() || subcrew_config::is_project(folder);
     let root = repository.root()?.join(repository.nearest(is_project)?);
@@ -37,6 +35,5 @@ pub fn init() -> Result<Exit> {
              Then: `subcrew doctor`, and `subcrew run PLAN`."
         ),
     };
-    terminal::print(Page::new().block(0, &text))?;
-    Ok(Exit::Done)
+    terminal::print(Page::new().block(0, &text))
 }

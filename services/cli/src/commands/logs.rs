@@ -4,8 +4,8 @@ use subcrew_proto::{self as pb, Word};
 
 use super::steer::NodeArgs;
 use crate::{
-    error::{Error, Exit, Result},
-    session::Session,
+    error::{Error, Result},
+    session::{Client, Session},
     signals,
     terminal::{self, Page, Tone},
 };
@@ -22,11 +22,11 @@ pub struct Args {
     follow: bool,
 }
 
-pub async fn logs(args: Args) -> Result<Exit> {
+pub async fn logs(args: Args) -> Result<()> {
     signals::interruptible(print(args), Error::interrupted("")).await
 }
 
-async fn print(args: Args) -> Result<Exit> {
+async fn print(args: Args) -> Result<()> {
     let mut session = Session::open().await?;
     let request = pb::ReadTranscriptRequest {
         project: session.project(),
@@ -36,7 +36,7 @@ async fn print(args: Args) -> Result<Exit> {
     let mut transcript = Transcript::default();
     loop {
         let mut pieces = session
-            .call(request.clone(), async |c, r| c.read_transcript(r).await)
+            .call(request.clone(), Client::read_transcript)
             .await?;
         // After a lost connection, only the turn that was cut off is shown again.
         let resumed = transcript.lease.unwrap_or(0);
@@ -56,8 +56,7 @@ async fn print(args: Args) -> Result<Exit> {
     if transcript.lease.is_none() {
         terminal::say("No agent has said anything on this node.");
     }
-    terminal::stream(&transcript.take(usize::MAX))?;
-    Ok(Exit::Done)
+    terminal::stream(&transcript.take(usize::MAX))
 }
 
 /// Shows whole lines, since a piece may end inside a character or an escape sequence.

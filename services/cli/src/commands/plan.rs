@@ -9,7 +9,8 @@ use subcrew_plan::{Format, Options, Plan};
 
 use crate::{
     error::{Exit, Result},
-    terminal, view,
+    terminal::{self, Shown},
+    view,
 };
 
 #[derive(clap::Subcommand)]
@@ -82,13 +83,6 @@ fn check(plan: &Plan, json: bool) -> Result<()> {
     {
         warnings.push(format!("`subcrew run` will refuse this plan: {why}"));
     }
-    if json {
-        terminal::print_json(&view::json::plan(plan, &waves, &warnings))
-    } else {
-        terminal::print(&view::plan(
-            plan,
-            &subcrew_domain::outlook(&tasks),
-            &warnings,
-        ))
-    }
+    let page = view::plan(plan, &subcrew_domain::outlook(&tasks), &warnings);
+    Shown::new(view::json::plan(plan, &waves, &warnings), page).print(json)
 }

@@ -3,29 +3,20 @@
 use prost::Message;
 use subcrew_proto as pb;
 
+use super::steer::RunArgs;
 use crate::{
-    error::{Error, Exit, Result},
-    follow::Watch,
+    error::{Error, Result},
     session::Session,
     terminal, view,
 };
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// The run's id, or a unique prefix of it [default: the latest]
-    run: Option<String>,
-}
-
-pub async fn report(args: Args) -> Result<Exit> {
+pub async fn report(args: RunArgs) -> Result<()> {
     let mut session = Session::open().await?;
-    let (run, events) = Watch::from_start(&args.run.unwrap_or_default())
-        .next(&mut session)
-        .await?;
+    let (run, events) = session.history(&args.run.unwrap_or_default()).await?;
     terminal::print_document(&match view::has_only_planned(&run) {
         true => written_plan(&mut session, &run).await?,
         false => view::report(&run, &events),
-    })?;
-    Ok(Exit::Done)
+    })
 }
 
 /// The Markdown that the run's planner wrote.

@@ -6,7 +6,6 @@ use subcrew_client::{
     order::{Loaded, NOTHING_LEFT, Order, has_work},
     start,
 };
-use subcrew_git::UserGit;
 use subcrew_proto as pb;
 
 use super::plan::PlanArgs;
@@ -15,9 +14,7 @@ use crate::{
     follow::{self, Watch},
     project::Repository,
     session::Session,
-    signals,
-    terminal::{self, Page, Tone},
-    view,
+    signals, terminal, view,
 };
 
 const OF_A_PLAN: [&str; 5] = ["path", "format", "tag", "only", "parallelize"];
@@ -84,7 +81,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         (_, Some(root)) => Order::root(root)?,
         _ => Order::goal(args.goal.as_deref().unwrap_or_default(), false)?,
     };
-    let repository = Repository::find(UserGit::here())?;
+    let repository = Repository::here()?;
     if let Order::Plan { loaded, .. } = &order
         && !has_work(&loaded.plan)
     {
@@ -145,7 +142,7 @@ async fn detach(
     if args.json {
         terminal::print_json(&view::json::run(&session.run(&started.run).await?))?;
     } else {
-        terminal::print(Page::new().line(Tone::Plain, &started.run))?;
+        terminal::print_line(&started.run)?;
     }
     Ok(Exit::Done)
 }
@@ -165,7 +162,7 @@ fn nothing_left(loaded: &Loaded, repository: &Repository, json: bool) -> Result<
             ..Default::default()
         }))?;
     } else {
-        terminal::print(Page::new().line(Tone::Plain, NOTHING_LEFT))?;
+        terminal::print_line(NOTHING_LEFT)?;
     }
     Ok(Exit::Done)
 }

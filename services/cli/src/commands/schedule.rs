@@ -7,16 +7,15 @@ use subcrew_client::{
     order::{Order, has_work},
     start,
 };
-use subcrew_git::UserGit;
 use subcrew_proto as pb;
 
 use super::{plan::PlanArgs, run::Allow};
 use crate::{
-    error::{Error, Exit, Result},
+    error::{Error, Result, usage},
     project::Repository,
     remote::Remote,
-    session::Session,
-    terminal::{self, Page, Tone},
+    session::{Client, Session},
+    terminal::{self, Shown},
     view::schedules,
 };
 
@@ -83,13 +82,12 @@ pub struct Add {
     json: bool,
 }
 
-pub async fn schedule(command: Command) -> Result<Exit> {
+pub async fn schedule(command: Command) -> Result<()> {
     match command {
         Command::Add(args) => add(*args).await,
         Command::List { json } => list(json).await,
         Command::Remove { name } => remove(name).await,
-    }?;
-    Ok(Exit::Done)
+    }
 }
 
 async fn add(args: Add) -> Result<()> {
@@ -103,7 +101,7 @@ async fn add(args: Add) -> Result<()> {
                 .hint("schedule a plan with open tasks"),
         );
     }
-    let repository = Repository::find(UserGit::here())?;
+    let repository = Repository::here()?;
     let branch = args
         .branch
         .or_else(|| repository.git.branch())
@@ -118,10 +116,8 @@ async fn add(args: Add) -> Result<()> {
     };
     let (mut session, start) = start::connect(&options, &order, &repository).await?;
     if Remote::of(&repository, &session)?.tip(&branch)?.is_none() {
-        return Err(
-            Error::usage(format!("{} has no branch {branch}", session.remote()))
-                .hint("name another with --branch, or push it"),
-        );
+        return Err(usage!("{} has no branch {branch}", session.remote())
+            .hint("name another with --branch, or push it"));
     }
     let here = || TimeZone::system().iana_name().unwrap_or("UTC").to_owned();
     let request = pb::AddScheduleRequest {
@@ -132,14 +128,9 @@ async fn add(args: Add) -> Result<()> {
         branch,
         start: Some(start),
     };
-    let added = session
-        .call(request, async |c, r| c.add_schedule(r).await)
-        .await?;
+    let added = session.call(request, Client::add_schedule).await?;
     let added = added.schedule.unwrap_or_default();
-    match args.json {
-        true => terminal::print_json(&schedules::json(&added))?,
-        false => terminal::print(&schedules::added(&added))?,
-    }
+    Shown::new(schedules::json(&added), schedules::added(&added)).print(args.json)?;
     if !options.accept_plan {
         terminal::say(
             "Each run waits until its plan is approved. With --yes it would go straight on.",
@@ -171,14 +162,10 @@ async fn list(json: bool) -> Result<()> {
     let request = pb::ListSchedulesRequest {
         project: session.project(),
     };
-    let all = session
-        .call(request, async |c, r| c.list_schedules(r).await)
-        .await?
-        .schedules;
-    match json {
-        true => terminal::print_json(&all.iter().map(schedules::json).collect()),
-        false => terminal::print(&schedules::list(&all, terminal::width())),
-    }
+    let answer = session.call(request, Client::list_schedules).await?;
+    let all = answer.schedules;
+    let page = schedules::list(&all, terminal::width());
+    Shown::new(all.iter().map(schedules::json).collect(), page).print(json)
 }
 
 async fn remove(name: String) -> Result<()> {
@@ -188,8 +175,6 @@ async fn remove(name: String) -> Result<()> {
         write: session.write(),
         name,
     };
-    session
-        .call(request, async |c, r| c.remove_schedule(r).await)
-        .await?;
-    terminal::print(Page::new().line(Tone::Plain, line))
+    session.call(request, Client::remove_schedule).await?;
+    terminal::print_line(line)
 }

@@ -3,10 +3,7 @@
 use subcrew_proto::Settlement;
 
 use super::steer::done;
-use crate::{
-    error::{Exit, Result},
-    session::Session,
-};
+use crate::{error::Result, session::Session};
 
 #[derive(clap::Args)]
 pub struct Approve {
@@ -32,20 +29,20 @@ pub struct Deny {
     text: Option<String>,
 }
 
-pub async fn approve(args: Approve) -> Result<Exit> {
+pub async fn approve(args: Approve) -> Result<()> {
     settle(&args.id, Settlement::Approve, String::new(), "Approved").await
 }
 
-pub async fn answer(args: Answer) -> Result<Exit> {
+pub async fn answer(args: Answer) -> Result<()> {
     settle(&args.id, Settlement::Answer, args.text, "Answered").await
 }
 
-pub async fn deny(args: Deny) -> Result<Exit> {
+pub async fn deny(args: Deny) -> Result<()> {
     let text = args.text.unwrap_or_default();
     settle(&args.id, Settlement::Deny, text, "Denied").await
 }
 
-async fn settle(id: &str, how: Settlement, text: String, verb: &str) -> Result<Exit> {
+async fn settle(id: &str, how: Settlement, text: String, verb: &str) -> Result<()> {
     let settled = Session::open().await?.settle(id, how, text, false).await?;
     done(verb, &settled.ask, &settled.run)
 }

@@ -4,21 +4,19 @@ use subcrew_proto as pb;
 
 use super::steer::NodeArgs;
 use crate::{
-    error::{Exit, Result},
-    session::Session,
+    error::Result,
+    session::{Client, Session},
     terminal,
     view::{self, Blobs},
 };
 
-pub async fn show(args: NodeArgs) -> Result<Exit> {
+pub async fn show(args: NodeArgs) -> Result<()> {
     let mut session = Session::open().await?;
     let request = pb::GetNodeRequest {
         project: session.project(),
         node: args.node,
     };
-    let found = session
-        .call(request, async |c, r| c.get_node(r).await)
-        .await?;
+    let found = session.call(request, Client::get_node).await?;
     let mut blobs = Blobs::default();
     for (name, keep) in Blobs::wanted(&found.events) {
         let bytes = session.blob(name, keep).await?;
@@ -27,6 +25,5 @@ pub async fn show(args: NodeArgs) -> Result<Exit> {
             .insert(name.into(), String::from_utf8_lossy(&bytes).into());
     }
     let node = found.node.unwrap_or_default();
-    terminal::print(&view::node(&node, &found.events, &blobs))?;
-    Ok(Exit::Done)
+    terminal::print(&view::node(&node, &found.events, &blobs))
 }

@@ -5,7 +5,8 @@ use crate::{
     error::{Exit, Result},
     follow::{self, Watch},
     session::Session,
-    terminal, view,
+    terminal::{self, Shown},
+    view,
 };
 
 #[derive(clap::Args)]
@@ -17,15 +18,11 @@ pub struct Args {
     json: bool,
 }
 
-pub async fn status(args: Args) -> Result<Exit> {
+pub async fn status(args: Args) -> Result<()> {
     let mut session = Session::open().await?;
     let run = session.run(&args.run.unwrap_or_default()).await?;
-    if args.json {
-        terminal::print_json(&view::json::run(&run))?;
-    } else {
-        terminal::print(&view::status(&run, clock::now_ms(), terminal::width()))?;
-    }
-    Ok(Exit::Done)
+    let page = view::status(&run, clock::now_ms(), terminal::width());
+    Shown::new(view::json::run(&run), page).print(args.json)
 }
 
 pub async fn wait(args: Args) -> Result<Exit> {

@@ -2,16 +2,14 @@
 
 use std::time::Duration;
 
-use subcrew_git::UserGit;
 use subcrew_proto::{self as pb, RunState, start_run_request::Variable};
 
 use crate::{
     error::{Error, Exit, Result},
     follow::Watch,
     project::Repository,
-    session::Session,
-    terminal::{self, Page, Tone},
-    variables, view,
+    session::{Client, Session},
+    terminal, variables, view,
 };
 
 /// How long `cancel` waits for what was merged to be published.
@@ -20,7 +18,7 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 #[derive(clap::Args)]
 pub struct RunArgs {
     /// The run's id, or a unique prefix of it [default: the latest]
-    run: Option<String>,
+    pub run: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -29,16 +27,13 @@ pub struct NodeArgs {
     pub node: String,
 }
 
-pub async fn pause(args: RunArgs) -> Result<Exit> {
+pub async fn pause(args: RunArgs) -> Result<()> {
     let mut session = Session::open().await?;
     let request = pb::PauseRunRequest {
         write: session.write(),
         run: args.run.unwrap_or_default(),
     };
-    let id = session
-        .call(request, async |c, r| c.pause_run(r).await)
-        .await?
-        .run;
+    let id = session.call(request, Client::pause_run).await?.run;
     let tasks = session.run(&id).await?.tasks;
     let busy = match tasks
         .iter()
@@ -52,20 +47,16 @@ pub async fn pause(args: RunArgs) -> Result<Exit> {
         ),
     };
     let line = format!("Paused {id}.{busy} `subcrew resume {id}` lets it go on.");
-    terminal::print(Page::new().line(Tone::Plain, line))?;
-    Ok(Exit::Done)
+    terminal::print_line(line)
 }
 
-pub async fn resume(args: RunArgs) -> Result<Exit> {
+pub async fn resume(args: RunArgs) -> Result<()> {
     let mut session = Session::open().await?;
     let request = pb::ResumeRunRequest {
         write: session.write(),
         run: args.run.unwrap_or_default(),
     };
-    let id = session
-        .call(request, async |c, r| c.resume_run(r).await)
-        .await?
-        .run;
+    let id = session.call(request, Client::resume_run).await?.run;
     done("Resumed", &id, &id)
 }
 
@@ -75,10 +66,7 @@ pub async fn cancel(args: RunArgs) -> Result<Exit> {
         write: session.write(),
         run: args.run.unwrap_or_default(),
     };
-    let id = session
-        .call(request, async |c, r| c.cancel_run(r).await)
-        .await?
-        .run;
+    let id = session.call(request, Client::cancel_run).await?.run;
     let mut watch = Watch::new(&id);
     let still = async {
         loop {
@@ -99,29 +87,25 @@ pub async fn cancel(args: RunArgs) -> Result<Exit> {
     })
 }
 
-pub async fn retry(args: NodeArgs) -> Result<Exit> {
+pub async fn retry(args: NodeArgs) -> Result<()> {
     let mut session = Session::open().await?;
     let request = pb::RetryNodeRequest {
         write: session.write(),
         node: args.node,
         environment: environment(&session)?,
     };
-    let retried = session
-        .call(request, async |c, r| c.retry_node(r).await)
-        .await?;
+    let retried = session.call(request, Client::retry_node).await?;
     done("Retrying", &retried.node, &retried.run)
 }
 
-pub async fn skip(args: NodeArgs) -> Result<Exit> {
+pub async fn skip(args: NodeArgs) -> Result<()> {
     let mut session = Session::open().await?;
     let request = pb::SkipNodeRequest {
         write: session.write(),
         node: args.node,
         environment: environment(&session)?,
     };
-    let skipped = session
-        .call(request, async |c, r| c.skip_node(r).await)
-        .await?;
+    let skipped = session.call(request, Client::skip_node).await?;
     done("Skipped", &skipped.node, &skipped.run)
 }
 
@@ -130,15 +114,14 @@ fn environment(session: &Session) -> Result<Vec<Variable>> {
     if !session.is_local() {
         return Ok(Vec::new());
     }
-    let repository = Repository::find(UserGit::here())?;
+    let repository = Repository::here()?;
     let check = repository.settings(None).map(|it| it.config.check);
     let check = check.unwrap_or_default();
     Ok(variables::for_checks(&repository, &check))
 }
 
 /// Says what was done to a run, a node or an ask, after which the run goes on.
-pub fn done(verb: &str, id: &str, run: &str) -> Result<Exit> {
+pub fn done(verb: &str, id: &str, run: &str) -> Result<()> {
     let line = format!("{verb} {id}. `subcrew wait {run}` follows the run.");
-    terminal::print(Page::new().line(Tone::Plain, line))?;
-    Ok(Exit::Done)
+    terminal::print_line(line)
 }

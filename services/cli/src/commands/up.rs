@@ -2,10 +2,7 @@
 
 use subcrew_client::{home::Home, local};
 
-use crate::{
-    error::{Exit, Result},
-    terminal::{self, Page, Tone},
-};
+use crate::{error::Result, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,23 +14,21 @@ pub struct Args {
     pub background: bool,
 }
 
-pub async fn up(args: Args) -> Result<Exit> {
+pub async fn up(args: Args) -> Result<()> {
     if args.foreground {
-        subcrew_daemon::serve_all(args.background).await?;
-    } else {
-        let home = Home::locate()?;
-        let (pid, home) = (local::ensure(&home).await?.pid, home.path().display());
-        let line = format!("Local mode runs as process {pid}, with its state in {home}");
-        terminal::print(Page::new().line(Tone::Plain, line))?;
+        return subcrew_daemon::serve_all(args.background).await;
     }
-    Ok(Exit::Done)
+    let home = Home::locate()?;
+    let (pid, home) = (local::ensure(&home).await?.pid, home.path().display());
+    terminal::print_line(format!(
+        "Local mode runs as process {pid}, with its state in {home}"
+    ))
 }
 
-pub async fn down() -> Result<Exit> {
+pub async fn down() -> Result<()> {
     let line = match local::stop(&Home::locate()?).await? {
         true => "Local mode has stopped.",
         false => "Local mode was not running.",
     };
-    terminal::print(Page::new().line(Tone::Plain, line))?;
-    Ok(Exit::Done)
+    terminal::print_line(line)
 }

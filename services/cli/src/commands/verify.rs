@@ -6,11 +6,10 @@ use subcrew_proto::{self as pb, Disposal, event::Kind};
 
 use crate::{
     error::{Exit, Result},
-    follow::Watch,
     project::Repository,
     remote::Remote,
     session::Session,
-    terminal,
+    terminal::{self, Shown},
     view::Verified,
 };
 
@@ -24,12 +23,10 @@ pub struct Args {
 }
 
 pub async fn verify(args: Args) -> Result<Exit> {
-    let repository = Repository::find(UserGit::here())?;
+    let repository = Repository::here()?;
     let mut session = Session::open().await?;
     let remote = Remote::of(&repository, &session)?;
-    let (run, events) = Watch::from_start(&args.run.unwrap_or_default())
-        .next(&mut session)
-        .await?;
+    let (run, events) = session.history(&args.run.unwrap_or_default()).await?;
     let events: Vec<_> = events
         .into_iter()
         .filter_map(|logged| logged.event)
@@ -47,10 +44,7 @@ pub async fn verify(args: Args) -> Result<Exit> {
         commits,
         subjects,
     };
-    match args.json {
-        true => terminal::print_json(&verified.json())?,
-        false => terminal::print(&verified.page())?,
-    }
+    Shown::new(verified.json(), verified.page()).print(args.json)?;
     Ok(if verified.proof.holds() {
         Exit::Done
     } else {

@@ -33,18 +33,12 @@ pub enum IssueCommand {
     Create(Create),
     /// Show an issue
     #[command(arg_required_else_help = true)]
-    Get {
-        /// The issue's id, or a unique prefix of it
-        id: String,
-    },
+    Get(Id),
     /// List the newest issues, closed ones too
     List(List),
     /// List an issue's children
     #[command(arg_required_else_help = true)]
-    Children {
-        /// The issue's id, or a unique prefix of it
-        id: String,
-    },
+    Children(Id),
     /// List the issues that can be worked on now, most urgent first
     Ready(Ready),
     /// Show the graph under an issue, or the whole board
@@ -57,16 +51,10 @@ pub enum IssueCommand {
     },
     /// Take an open issue; of several who try, one succeeds
     #[command(arg_required_else_help = true)]
-    Claim {
-        /// The issue's id, or a unique prefix of it
-        id: String,
-    },
+    Claim(Id),
     /// Open an issue again, with no outcome
     #[command(arg_required_else_help = true)]
-    Open {
-        /// The issue's id, or a unique prefix of it
-        id: String,
-    },
+    Open(Id),
     /// Change an issue's fields
     #[command(arg_required_else_help = true)]
     Update(Update),
@@ -95,10 +83,13 @@ pub enum IssueCommand {
         strict: bool,
     },
     /// Print a SUBCREW_TOKEN that changes only this issue and what is under it
-    Token {
-        /// The issue's id, or a unique prefix of it
-        id: String,
-    },
+    Token(Id),
+}
+
+#[derive(Args)]
+pub struct Id {
+    /// The issue's id, or a unique prefix of it
+    pub id: String,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -42,18 +42,12 @@ pub fn tree(issues: &[pb::Issue]) -> Page {
     let mut waiting: Vec<_> = tops.rev().map(|issue| (0, issue)).collect();
     let mut page = Page::new();
     if issues.is_empty() {
-        page.line(Tone::Plain, "(no issues)");
+        page.text("(no issues)");
     }
     while let Some((depth, issue)) = waiting.pop() {
         let (indent, id) = ("  ".repeat(depth), issue.id.as_str());
-        page.span(
-            Tone::Plain,
-            format!(
-                "{indent}{id} [{}] {}",
-                standing(issue),
-                cut(&issue.title, 80)
-            ),
-        );
+        let (standing, title) = (standing(issue), cut(&issue.title, 80));
+        page.span(Tone::Plain, format!("{indent}{id} [{standing}] {title}"));
         if let Some(blockers) = blockers.get(id) {
             page.span(Tone::Faint, format!("  (after {})", blockers.join(", ")));
         }
@@ -78,22 +72,18 @@ fn label(title: &str, opening: &str) -> String {
 
 pub fn mermaid(issues: &[pb::Issue]) -> Page {
     let name = |id: &str| id.replace('-', "_");
-    let mut page = Page::new();
-    page.line(Tone::Plain, "flowchart TD");
+    let mut page = Page::of("flowchart TD");
     for issue in issues {
         let (id, title, standing) = (&issue.id, label(&issue.title, "#"), standing(issue));
-        page.line(
-            Tone::Plain,
-            format!("  {}[\"{id} {standing}<br>{title}\"]", name(id)),
-        );
+        page.text(format!("  {}[\"{id} {standing}<br>{title}\"]", name(id)));
     }
     for (source, link, target) in edges(issues) {
         let (source, target) = (name(&source.id), name(target));
         let edge = match link {
             Link::Parent => format!("  {target} -.- {source}"),
-            _ => format!("  {source} --> {target}"),
+            Link::Blocks | Link::Unspecified => format!("  {source} --> {target}"),
         };
-        page.line(Tone::Plain, edge);
+        page.text(edge);
     }
     page
 }
@@ -105,18 +95,15 @@ pub fn dot(issues: &[pb::Issue]) -> Page {
         // Graphviz reads entities first and backslashes second.
         let title = label(&issue.title, "&#").replace("&#92;", "\\\\");
         let (id, standing) = (&issue.id, standing(issue));
-        page.line(
-            Tone::Plain,
-            format!("  \"{id}\" [label=\"{id} {standing}\\n{title}\"];"),
-        );
+        page.text(format!("  \"{id}\" [label=\"{id} {standing}\\n{title}\"];"));
     }
     for (pb::Issue { id, .. }, link, target) in edges(issues) {
         let edge = match link {
             Link::Parent => format!("  \"{target}\" -> \"{id}\" [style=dotted, arrowhead=none];"),
-            _ => format!("  \"{id}\" -> \"{target}\";"),
+            Link::Blocks | Link::Unspecified => format!("  \"{id}\" -> \"{target}\";"),
         };
-        page.line(Tone::Plain, edge);
+        page.text(edge);
     }
-    page.line(Tone::Plain, "}");
+    page.text("}");
     page
 }

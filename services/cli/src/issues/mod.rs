@@ -14,57 +14,54 @@ use subcrew_client::view::records as json;
 use crate::{
     error::{Exit, Result},
     session::Session,
+    terminal::Shown,
 };
 pub use args::{Forum, Issues};
-use args::{ForumCommand, IssueCommand};
+use args::{ForumCommand, Id, IssueCommand};
 pub use output::refuse_arguments;
 use output::{Output, Reply};
+use text::written;
 
 pub async fn issues(Issues { command, output }: Issues) -> Exit {
-    let reply = async {
-        command
-            .execute(&mut Session::anywhere().await?, output)
-            .await
-    };
-    output.print(reply.await)
+    output.print(command.execute(output).await)
 }
 
 pub async fn forum(Forum { command, output }: Forum) -> Exit {
-    let reply = async {
-        command
-            .execute(&mut Session::anywhere().await?, output)
-            .await
-    };
-    output.print(reply.await)
+    output.print(command.execute().await.map(Reply::Either))
 }
 
 impl IssueCommand {
-    async fn execute(self, session: &mut Session, out: Output) -> Result<Reply> {
-        match self {
-            Self::Create(args) => writes::create(session, out, args).await,
-            Self::Update(args) => writes::update(session, out, args).await,
-            Self::Claim { id } => writes::claim(session, out, id).await,
-            Self::Open { id } => writes::open(session, out, id).await,
-            Self::Close { id, outcome } => writes::close(session, out, id, outcome).await,
-            Self::Dep(edge) => writes::link(session, out, edge, false).await,
-            Self::Undep(edge) => writes::link(session, out, edge, true).await,
-            Self::Token { id } => writes::token(session, out, id).await,
-            Self::Get { id } => reads::get(session, out, id).await,
-            Self::List(args) => reads::list(session, out, args).await,
-            Self::Ready(args) => reads::ready(session, out, args).await,
-            Self::Children { id } => reads::children(session, out, id).await,
-            Self::Tree { id, format } => reads::tree(session, out, id, format).await,
-            Self::Validate { id, strict } => reads::validate(session, id, strict).await,
-        }
+    async fn execute(self, out: Output) -> Result<Reply> {
+        let session = &mut Session::anywhere().await?;
+        let shown = match self {
+            Self::Create(args) => writes::create(session, args).await?,
+            Self::Update(args) => writes::update(session, args).await?,
+            Self::Claim(Id { id }) => written("claimed", &session.claim_issue(id).await?, &[]),
+            Self::Open(Id { id }) => written("opened", &session.open_issue(id).await?, &[]),
+            Self::Close { id, outcome } => {
+                written("closed", &session.close_issue(id, outcome).await?, &[])
+            }
+            Self::Dep(edge) => writes::link(session, edge, false).await?,
+            Self::Undep(edge) => writes::link(session, edge, true).await?,
+            Self::Token(Id { id }) => writes::token(session, id).await?,
+            Self::Get(Id { id }) => reads::get(session, id).await?,
+            Self::List(args) => reads::list(session, out, args).await?,
+            Self::Ready(args) => reads::ready(session, out, args).await?,
+            Self::Children(Id { id }) => reads::children(session, out, id).await?,
+            Self::Tree { id, format } => reads::tree(session, out, id, format).await?,
+            Self::Validate { id, strict } => return reads::validate(session, id, strict).await,
+        };
+        Ok(Reply::Either(shown))
     }
 }
 
 impl ForumCommand {
-    async fn execute(self, session: &mut Session, out: Output) -> Result<Reply> {
+    async fn execute(self) -> Result<Shown> {
+        let session = &mut Session::anywhere().await?;
         match self {
-            Self::Post(args) => forum::post(session, out, args).await,
-            Self::Read(args) => forum::read(session, out, args).await,
-            Self::Topics(args) => forum::topics(session, out, args).await,
+            Self::Post(args) => forum::post(session, args).await,
+            Self::Read(args) => forum::read(session, args).await,
+            Self::Topics(args) => forum::topics(session, args).await,
         }
     }
 }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{
     error::{Error, Exit, Result},
-    terminal::{self, Page, Tone},
+    terminal::{self, Page, Shown, Tone},
 };
 
 #[derive(clap::Args, Clone, Copy, Default)]
@@ -31,7 +31,7 @@ pub struct Output {
 
 /// What a command has to say.
 pub enum Reply {
-    Text(Page),
+    Either(Shown),
     Json(Value),
     /// JSON after which the command exits with 1.
     Faults(Value),
@@ -42,17 +42,14 @@ impl Output {
         self.json && !self.compact
     }
 
-    pub fn show(self, json: impl FnOnce() -> Value, text: impl FnOnce() -> Page) -> Result<Reply> {
-        Ok(match self.is_json() {
-            true => Reply::Json(json()),
-            false => Reply::Text(text()),
-        })
-    }
-
     pub fn print(self, reply: Result<Reply>) -> Exit {
         let printed = reply.and_then(|reply| match reply {
-            Reply::Text(page) => terminal::print(&page).map(|()| Exit::Done),
-            Reply::Json(value) => self.print_json(&value).map(|()| Exit::Done),
+            Reply::Either(shown) if !self.is_json() => {
+                terminal::print(&shown.page).map(|()| Exit::Done)
+            }
+            Reply::Either(Shown { json: value, .. }) | Reply::Json(value) => {
+                self.print_json(&value).map(|()| Exit::Done)
+            }
             Reply::Faults(value) => self.print_json(&value).map(|()| Exit::Failed),
         });
         printed.unwrap_or_else(|error| self.refuse(&error))
@@ -62,10 +59,7 @@ impl Output {
         if self.pretty {
             return terminal::print_json(value);
         }
-        match terminal::stream_json(value) {
-            Err(closed_pipe) if closed_pipe.exit() == Exit::Done => Ok(()),
-            printed => printed,
-        }
+        terminal::unless_closed(terminal::stream_json(value))
     }
 
     fn refuse(self, error: &Error) -> Exit {

@@ -8,11 +8,15 @@ use super::{
     output::{Output, Reply},
     text,
 };
-use crate::{error::Result, session::Session, terminal::Page};
+use crate::{
+    error::Result,
+    session::Session,
+    terminal::{Page, Shown},
+};
 
-pub async fn get(session: &mut Session, output: Output, issue: String) -> Result<Reply> {
+pub async fn get(session: &mut Session, issue: String) -> Result<Shown> {
     let issue = session.get_issue(issue).await?;
-    output.show(|| json::issue(&issue), || text::issue(&issue))
+    Ok(Shown::new(json::issue(&issue), text::issue(&issue)))
 }
 
 async fn show(
@@ -20,16 +24,16 @@ async fn show(
     output: Output,
     filter: pb::ListIssuesRequest,
     page: fn(&[pb::Issue]) -> Page,
-) -> Result<Reply> {
+) -> Result<Shown> {
     let request = pb::ListIssuesRequest {
         omit_bodies: !output.is_json(),
         ..filter
     };
     let issues = session.list_issues(request).await?;
-    output.show(|| json::issues(&issues), || page(&issues))
+    Ok(Shown::new(json::issues(&issues), page(&issues)))
 }
 
-pub async fn list(session: &mut Session, output: Output, args: List) -> Result<Reply> {
+pub async fn list(session: &mut Session, output: Output, args: List) -> Result<Shown> {
     let filter = pb::ListIssuesRequest {
         status: args.status.unwrap_or_default().into(),
         root: args.among.root,
@@ -40,7 +44,7 @@ pub async fn list(session: &mut Session, output: Output, args: List) -> Result<R
     show(session, output, filter, text::issues).await
 }
 
-pub async fn ready(session: &mut Session, output: Output, args: Ready) -> Result<Reply> {
+pub async fn ready(session: &mut Session, output: Output, args: Ready) -> Result<Shown> {
     let filter = pb::ListIssuesRequest {
         ready: true,
         order: IssueOrder::PriorityThenId.into(),
@@ -53,7 +57,7 @@ pub async fn ready(session: &mut Session, output: Output, args: Ready) -> Result
     show(session, output, filter, text::issues).await
 }
 
-pub async fn children(session: &mut Session, output: Output, parent: String) -> Result<Reply> {
+pub async fn children(session: &mut Session, output: Output, parent: String) -> Result<Shown> {
     let filter = pb::ListIssuesRequest {
         parent: Some(parent),
         order: IssueOrder::PriorityThenCreation.into(),
@@ -67,7 +71,7 @@ pub async fn tree(
     output: Output,
     root: Option<String>,
     format: Format,
-) -> Result<Reply> {
+) -> Result<Shown> {
     let filter = pb::ListIssuesRequest {
         root,
         ..Default::default()
@@ -83,10 +87,9 @@ pub async fn tree(
 pub async fn validate(session: &mut Session, issue: String, strict: bool) -> Result<Reply> {
     let answer = session.validate_issue(issue, strict).await?;
     let record = json::validation(&answer, strict);
-    Ok(
-        match answer.validation.unwrap_or_default().faults.is_empty() {
-            true => Reply::Json(record),
-            false => Reply::Faults(record),
-        },
-    )
+    let faults = answer.validation.unwrap_or_default().faults;
+    Ok(match faults.is_empty() {
+        true => Reply::Json(record),
+        false => Reply::Faults(record),
+    })
 }

@@ -3,10 +3,10 @@
 use console::truncate_str;
 use subcrew_proto::{self as pb, Word};
 
-use super::json::outcome;
+use super::json::{self, outcome};
 use crate::{
     clock,
-    terminal::{self, Page, Tone},
+    terminal::{Page, Shown},
     view,
 };
 
@@ -34,30 +34,18 @@ pub fn cut(text: &str, width: usize) -> String {
     truncate_str(text, width, "…").into()
 }
 
-pub fn line(text: impl AsRef<str>) -> Page {
-    let mut page = Page::new();
-    page.line(Tone::Plain, text);
-    page
-}
-
 /// With no rows, it says that there are no `things`.
-pub fn table<const N: usize>(
-    heads: [&str; N],
-    rows: impl Iterator<Item = [String; N]>,
-    things: &str,
-) -> Page {
-    let mut all = vec![heads.map(|head| (Tone::Faint, head.to_owned())).to_vec()];
-    all.extend(rows.map(|row| row.map(|cell| (Tone::Plain, cell)).to_vec()));
-    let mut page = Page::new();
-    page.table(&all, terminal::width());
-    if all.len() == 1 {
-        page.line(Tone::Plain, format!("(no {things})"));
+pub fn table(heads: &[&str], rows: Vec<Vec<String>>, things: &str) -> Page {
+    let is_empty = rows.is_empty();
+    let mut page = Page::listing(heads, rows);
+    if is_empty {
+        page.text(format!("(no {things})"));
     }
     page
 }
 
 /// What a write did. `fields` are those that an update named.
-pub fn written(verb: &str, issue: &pb::Issue, fields: &[&str]) -> Page {
+pub fn written(verb: &str, issue: &pb::Issue, fields: &[&str]) -> Shown {
     let (id, status, age) = (&issue.id, issue.status().word(), age(issue.updated_ms));
     let mut words = vec![format!(
         "{verb}: {id} status={status} p={} updated={age}",
@@ -66,12 +54,12 @@ pub fn written(verb: &str, issue: &pb::Issue, fields: &[&str]) -> Page {
     words.extend(outcome(issue).map(|outcome| format!("outcome={outcome}")));
     words.extend((!fields.is_empty()).then(|| format!("fields={}", fields.join(","))));
     words.push(format!("title=\"{}\"", cut(&issue.title, 56)));
-    line(words.join(" "))
+    Shown::line(json::issue(issue), words.join(" "))
 }
 
 pub fn issues(issues: &[pb::Issue]) -> Page {
     let row = |issue: &pb::Issue| {
-        [
+        vec![
             issue.id.clone(),
             issue.status().word(),
             issue.priority.to_string(),
@@ -80,33 +68,31 @@ pub fn issues(issues: &[pb::Issue]) -> Page {
             issue.tags.join(","),
         ]
     };
-    table(
-        ["ID", "STATUS", "P", "UPD", "TITLE", "TAGS"],
-        issues.iter().map(row),
-        "issues",
-    )
+    let heads = ["ID", "STATUS", "P", "UPD", "TITLE", "TAGS"];
+    table(&heads, issues.iter().map(row).collect(), "issues")
 }
 
 pub fn issue(issue: &pb::Issue) -> Page {
     let (status, priority, updated) = (issue.status().word(), issue.priority, issue.updated_ms);
-    let mut lines = vec![
-        format!("ID: {}", issue.id),
-        format!("Title: {}", issue.title),
-        format!(
-            "Status: {status}  Priority: {priority}  Updated: {} ({})",
-            minute(updated),
-            age(updated)
-        ),
-        format!("Outcome: {}", outcome(issue).as_deref().unwrap_or("-")),
-        format!("Tags: {}", issue.tags.join(", ")),
-    ];
-    lines.extend((!issue.run.is_empty()).then(|| format!("Run: {}", issue.run)));
-    lines.extend((!issue.deps.is_empty()).then(|| "Deps:".into()));
-    let deps = issue.deps.iter();
-    lines.extend(deps.map(|dep| format!("  - {} -> {}", dep.link().word(), dep.target)));
-    let mut page = Page::new();
-    for line in lines {
-        page.line(Tone::Plain, line);
+    let (at, age) = (minute(updated), age(updated));
+    let mut page = Page::of(format!("ID: {}", issue.id));
+    page.text(format!("Title: {}", issue.title))
+        .text(format!(
+            "Status: {status}  Priority: {priority}  Updated: {at} ({age})"
+        ))
+        .text(format!(
+            "Outcome: {}",
+            outcome(issue).as_deref().unwrap_or("-")
+        ))
+        .text(format!("Tags: {}", issue.tags.join(", ")));
+    if !issue.run.is_empty() {
+        page.text(format!("Run: {}", issue.run));
+    }
+    if !issue.deps.is_empty() {
+        page.text("Deps:");
+    }
+    for dep in &issue.deps {
+        page.text(format!("  - {} -> {}", dep.link().word(), dep.target));
     }
     if !issue.body.is_empty() {
         page.blank().block(0, &issue.body);

@@ -1,28 +1,24 @@
 //! The commands that change issues.
 
 use serde_json::json;
-use subcrew_proto::{self as pb, Outcome, Word};
+use subcrew_proto::{self as pb, Word};
 
 use super::{
     args::{Create, Edge, Update},
     json,
-    output::{Output, Reply},
-    text,
+    text::written,
 };
-use crate::{error::Result, session::Session};
-
-fn show(output: Output, verb: &str, issue: pb::Issue, fields: &[&str]) -> Result<Reply> {
-    output.show(
-        || json::issue(&issue),
-        || text::written(verb, &issue, fields),
-    )
-}
+use crate::{
+    error::Result,
+    session::{IssueClient, Session},
+    terminal::Shown,
+};
 
 fn split(csv: &str) -> Vec<String> {
     csv.split(',').map(Into::into).collect()
 }
 
-pub async fn create(session: &mut Session, output: Output, args: Create) -> Result<Reply> {
+pub async fn create(session: &mut Session, args: Create) -> Result<Shown> {
     let create = pb::CreateNode {
         title: args.title,
         body: args.body.unwrap_or_default(),
@@ -34,10 +30,11 @@ pub async fn create(session: &mut Session, output: Output, args: Create) -> Resu
         .concat(),
         priority: args.priority.unwrap_or_default(),
     };
-    show(output, "created", session.create_issue(create).await?, &[])
+    let issue = session.create_issue(create).await?;
+    Ok(written("created", &issue, &[]))
 }
 
-pub async fn update(session: &mut Session, output: Output, args: Update) -> Result<Reply> {
+pub async fn update(session: &mut Session, args: Update) -> Result<Shown> {
     let retags = args.tags.is_some() || !args.add_tag.is_empty() || !args.remove_tag.is_empty();
     let fields = [
         args.body.is_some().then_some("body"),
@@ -61,42 +58,11 @@ pub async fn update(session: &mut Session, output: Output, args: Update) -> Resu
         remove_tags: args.remove_tag,
     };
     let fields: Vec<_> = fields.into_iter().flatten().collect();
-    show(
-        output,
-        "updated",
-        session.update_issue(edit).await?,
-        &fields,
-    )
+    let issue = session.update_issue(edit).await?;
+    Ok(written("updated", &issue, &fields))
 }
 
-pub async fn claim(session: &mut Session, output: Output, issue: String) -> Result<Reply> {
-    show(output, "claimed", session.claim_issue(issue).await?, &[])
-}
-
-pub async fn open(session: &mut Session, output: Output, issue: String) -> Result<Reply> {
-    show(output, "opened", session.open_issue(issue).await?, &[])
-}
-
-pub async fn close(
-    session: &mut Session,
-    output: Output,
-    id: String,
-    outcome: Outcome,
-) -> Result<Reply> {
-    show(
-        output,
-        "closed",
-        session.close_issue(id, outcome).await?,
-        &[],
-    )
-}
-
-pub async fn link(
-    session: &mut Session,
-    output: Output,
-    edge: Edge,
-    remove: bool,
-) -> Result<Reply> {
+pub async fn link(session: &mut Session, edge: Edge, remove: bool) -> Result<Shown> {
     let link = pb::LinkNodes {
         source: edge.src,
         link: edge.link.into(),
@@ -108,18 +74,17 @@ pub async fn link(
     let verb = if remove { "removed" } else { "added" };
     let (source, link, target) = (linked.source, edge.link.word(), linked.target);
     let line = format!("dep {verb}: {source} {link} {target} ok={}", record["ok"]);
-    output.show(|| record, || text::line(line))
+    Ok(Shown::line(record, line))
 }
 
-pub async fn token(session: &mut Session, output: Output, issue: String) -> Result<Reply> {
+pub async fn token(session: &mut Session, issue: String) -> Result<Shown> {
     let request = pb::CreateScopedTokenRequest {
         write: session.write(),
         issue,
     };
-    let made = session.call_issues(request, async |c, r| c.create_scoped_token(r).await);
-    let made = made.await?;
-    output.show(
-        || json!({ "id": made.issue, "token": made.token }),
-        || text::line(&made.token),
-    )
+    let made = session
+        .call(request, IssueClient::create_scoped_token)
+        .await?;
+    let record = json!({ "id": made.issue, "token": made.token });
+    Ok(Shown::line(record, made.token))
 }

@@ -11,13 +11,40 @@ use std::io::{self, IsTerminal, Write};
 use console::Term;
 use subcrew_client::notice::Notice;
 
-use crate::error::{Error, Exit, Kind, Result};
+use crate::error::{Error, Exit, Kind, Result, failed};
 pub use input::{ask, ask_text, forget_typed, is_attended};
 pub use page::{Cell, Page, Tone};
+
+/// A result, for scripts and for people.
+pub struct Shown {
+    pub json: serde_json::Value,
+    pub page: Page,
+}
+
+impl Shown {
+    pub fn new(json: serde_json::Value, page: Page) -> Self {
+        Self { json, page }
+    }
+
+    pub fn line(json: serde_json::Value, line: impl AsRef<str>) -> Self {
+        Self::new(json, Page::of(line))
+    }
+
+    pub fn print(&self, as_json: bool) -> Result<()> {
+        match as_json {
+            true => print_json(&self.json),
+            false => print(&self.page),
+        }
+    }
+}
 
 /// Writes a result. A closed pipe leaves the command's exit code as it is.
 pub fn print(page: &Page) -> Result<()> {
     unless_closed(stream(page))
+}
+
+pub fn print_line(line: impl AsRef<str>) -> Result<()> {
+    print(&Page::of(line))
 }
 
 /// Writes part of a result that has no end of its own. A closed pipe ends the command.
@@ -53,7 +80,7 @@ pub fn say(text: impl AsRef<str>) {
 }
 
 pub fn warn(text: impl AsRef<str>) {
-    note(Page::new().labelled(Tone::Warning, "warning: ", text.as_ref()));
+    note(Page::new().warnings(&[text]));
 }
 
 pub fn show_notice(notice: Notice, text: &str) {
@@ -90,12 +117,12 @@ fn write(text: &str) -> Result<()> {
         if error.kind() == io::ErrorKind::BrokenPipe {
             Error::closed_pipe()
         } else {
-            Error::failed(format!("cannot write the output: {error}"))
+            failed!("cannot write the output: {error}")
         }
     })
 }
 
-fn unless_closed(written: Result<()>) -> Result<()> {
+pub fn unless_closed(written: Result<()>) -> Result<()> {
     match written {
         Err(error) if error.exit() == Exit::Done => Ok(()),
         written => written,

@@ -54,6 +54,24 @@ impl Page {
         Self::default()
     }
 
+    /// A page of one plain line.
+    pub fn of(line: impl AsRef<str>) -> Self {
+        let mut page = Self::new();
+        page.text(line);
+        page
+    }
+
+    /// A plain table under its heads, as wide as the terminal.
+    pub fn listing(heads: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> Self {
+        let heads = heads.iter().map(|&head| (Tone::Faint, head.into()));
+        let plain = |row: Vec<String>| row.into_iter().map(|text| (Tone::Plain, text)).collect();
+        let mut all = vec![heads.collect()];
+        all.extend(rows.into_iter().map(plain));
+        let mut page = Self::new();
+        page.table(&all, super::width());
+        page
+    }
+
     pub fn is_empty(&self) -> bool {
         self.spans.is_empty()
     }
@@ -72,6 +90,11 @@ impl Page {
 
     pub fn line(&mut self, tone: Tone, text: impl AsRef<str>) -> &mut Self {
         self.span(tone, text).blank()
+    }
+
+    /// Adds a plain line.
+    pub fn text(&mut self, line: impl AsRef<str>) -> &mut Self {
+        self.line(Tone::Plain, line)
     }
 
     /// Adds every line of `text`, indented.
@@ -100,6 +123,13 @@ impl Page {
         self.span(tone, label)
             .line(Tone::Plain, first)
             .block(measure_text_width(label), rest)
+    }
+
+    pub fn warnings(&mut self, warnings: &[impl AsRef<str>]) -> &mut Self {
+        for warning in warnings {
+            self.labelled(Tone::Warning, "warning: ", warning.as_ref());
+        }
+        self
     }
 
     /// Aligns the cells in columns, leaves out columns that are empty, and cuts each row at `width`.

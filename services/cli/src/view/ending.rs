@@ -17,10 +17,8 @@ pub fn ending(run: &pb::Run) -> Page {
     if !run.report.is_empty() {
         page.block(0, run.report.trim_end()).blank();
     }
-    page.append(headline(run, run.updated_ms));
-    for warning in &run.warnings {
-        page.labelled(Tone::Warning, "warning: ", warning);
-    }
+    page.append(headline(run, run.updated_ms))
+        .warnings(&run.warnings);
     for task in failed(run) {
         let head = format!("Task {} failed: {}", handle(task), task.title);
         page.line(Tone::Bad, head).block(2, &task.detail);
@@ -34,8 +32,8 @@ pub fn headline(run: &pb::Run, now_ms: i64) -> Page {
     let mut page = Page::new();
     page.span(tone.into(), format!("Run {} {state}", run.id));
     match run.tasks.as_slice() {
-        [] => page.line(Tone::Plain, "."),
-        _ => page.line(Tone::Plain, format!(": {}.", totals(run, now_ms))),
+        [] => page.text("."),
+        _ => page.text(format!(": {}.", totals(run, now_ms))),
     };
     if !run.reason.is_empty() && run.state() != RunState::Succeeded {
         page.labelled(Tone::Plain, "Cause: ", &run.reason);
@@ -104,16 +102,15 @@ fn branch(run: &pb::Run) -> Page {
                 format!("git branch {branch} {}", run.head),
                 "get the work back",
             )];
-            page.line(Tone::Plain, format!("The branch {branch} was discarded."))
+            page.text(format!("The branch {branch} was discarded."))
         }
-        Disposal::Merge => page.line(
-            Tone::Plain,
-            format!("The branch {branch} was merged into {}.", run.target),
-        ),
-        Disposal::PullRequest => page.line(
-            Tone::Plain,
-            format!("The branch {branch} was proposed: {}", run.target),
-        ),
+        Disposal::Merge => page.text(format!(
+            "The branch {branch} was merged into {}.",
+            run.target
+        )),
+        Disposal::PullRequest => {
+            page.text(format!("The branch {branch} was proposed: {}", run.target))
+        }
         Disposal::Keep | Disposal::Unspecified => {
             next.push(match succeeded {
                 true => (finish("merge"), "check it as merged, and take it"),

@@ -96,7 +96,7 @@ impl Narrator {
             let said = summary(logged, event);
             let head = format!("{:>5} {} {} ", logged.seq, time(logged.time_ms), event.node);
             page.span(Tone::Faint, head).span(Tone::Strong, kind);
-            page.line(Tone::Plain, format!(" {}", said.trim()).trim_end());
+            page.text(format!(" {}", said.trim()).trim_end());
         }
         page
     }

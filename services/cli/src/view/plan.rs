@@ -15,8 +15,7 @@ pub fn plan(plan: &Plan, outlook: &str, warnings: &[String]) -> Page {
     }
     summary += &format!("; stated dependencies: {}", plan.stated_dependencies);
     let mut page = Page::new();
-    page.line(Tone::Strong, &plan.title)
-        .line(Tone::Plain, summary);
+    page.line(Tone::Strong, &plan.title).text(summary);
 
     let keys = plan.tasks.iter().map(|task| task.key.chars().count());
     let key_width = keys.max().unwrap_or(0);
@@ -37,9 +36,7 @@ pub fn plan(plan: &Plan, outlook: &str, warnings: &[String]) -> Page {
     } else {
         page.block(0, outlook.trim_end());
     }
-    for warning in warnings {
-        page.labelled(Tone::Warning, "warning: ", warning);
-    }
+    page.warnings(warnings);
     page
 }
 
@@ -49,10 +46,8 @@ fn entry(task: &Task, key_width: usize) -> Page {
     match task.state {
         TaskState::Done => page.line(Tone::Faint, format!("{} (done)", task.title)),
         TaskState::Skipped => page.line(Tone::Faint, format!("{} (skipped)", task.title)),
-        TaskState::Open if task.optional => {
-            page.line(Tone::Plain, format!("{} (optional)", task.title))
-        }
-        TaskState::Open => page.line(Tone::Plain, &task.title),
+        TaskState::Open if task.optional => page.text(format!("{} (optional)", task.title)),
+        TaskState::Open => page.text(&task.title),
     };
     let code = match &task.moved_behind[..] {
         [] => None,

@@ -62,10 +62,7 @@ impl Verified {
             (false, _) => page
                 .line(Tone::Bad, format!("{what} is NOT verified:"))
                 .append(faults),
-            (true, 0) => page.line(
-                Tone::Plain,
-                format!("Run {} has merged nothing.", self.run.id),
-            ),
+            (true, 0) => page.text(format!("Run {} has merged nothing.", self.run.id)),
             (true, _) => page.line(
                 Tone::Good,
                 format!(

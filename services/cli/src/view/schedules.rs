@@ -26,24 +26,14 @@ pub fn added(state: &pb::ScheduleState) -> Page {
     let (name, zone) = (&schedule.name, &schedule.time_zone);
     let branch = schedule.run.unwrap_or_default().base_branch;
     let next = local_time(state.next_ms, zone);
-    let mut page = Page::new();
-    page.line(
-        Tone::Plain,
-        format!(
-            "Added the schedule {name}. Its first run starts from {branch} on {next} ({zone})."
-        ),
-    );
-    page
+    Page::of(format!(
+        "Added the schedule {name}. Its first run starts from {branch} on {next} ({zone})."
+    ))
 }
 
 pub fn list(states: &[pb::ScheduleState], width: usize) -> Page {
-    let mut page = Page::new();
     if states.is_empty() {
-        page.line(
-            Tone::Plain,
-            "There are no schedules. `subcrew schedule add` adds one.",
-        );
-        return page;
+        return Page::of("There are no schedules. `subcrew schedule add` adds one.");
     }
     let heads = ["NAME", "CRON", "ZONE", "NEXT", "LAST", "RUN", "TITLE"];
     let mut rows = vec![heads.map(|head| (Tone::Faint, head.into())).to_vec()];
@@ -73,6 +63,7 @@ pub fn list(states: &[pb::ScheduleState], width: usize) -> Page {
         row.extend([cron, time_zone, next, last, run, title].map(|text| (Tone::Plain, text)));
         rows.push(row);
     }
+    let mut page = Page::new();
     page.table(&rows, width).append(notes);
     page
 }

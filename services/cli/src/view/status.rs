@@ -21,10 +21,8 @@ const DETAIL_LINES: usize = 8;
 pub fn status(run: &pb::Run, now_ms: i64, width: usize) -> Page {
     let mut page = Page::new();
     page.line(Tone::Strong, &run.title)
-        .append(headline(run, now_ms));
-    for warning in &run.warnings {
-        page.labelled(Tone::Warning, "warning: ", warning);
-    }
+        .append(headline(run, now_ms))
+        .warnings(&run.warnings);
     if !run.schedule.is_empty() {
         page.labelled(Tone::Plain, "Schedule: ", &run.schedule);
     }

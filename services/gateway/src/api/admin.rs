@@ -2,7 +2,7 @@
 
 use subcrew_bus::{HeldJob, HostState, WorkerState};
 use subcrew_projection::{BATCH, Page};
-use subcrew_proto::{self as pb, admin_service_server::AdminService, command::Kind};
+use subcrew_proto::{self as pb, admin_service_server::AdminService, command::Kind, *};
 use tonic::Request;
 
 use super::{Api, Reply, Responses, Sink, command::Write, tokens::*};
@@ -13,23 +13,23 @@ use crate::{
 
 service! {
     AdminService [
-        list_projects(ListProjectsRequest) -> ListProjectsResponse,
-        list_hosts(ListHostsRequest) -> ListHostsResponse,
-        list_queues(ListQueuesRequest) -> ListQueuesResponse,
-        drain_host(DrainHostRequest) -> DrainHostResponse,
-        list_jobs(ListJobsRequest) -> ListJobsResponse,
-        retry_job(RetryJobRequest) -> RetryJobResponse,
-        cancel_job(CancelJobRequest) -> CancelJobResponse,
-        create_token(CreateTokenRequest) -> CreateTokenResponse,
-        list_tokens(ListTokensRequest) -> ListTokensResponse,
-        revoke_token(RevokeTokenRequest) -> RevokeTokenResponse,
+        list_projects(Caller, ListProjectsRequest) -> ListProjectsResponse,
+        list_hosts(Api, ListHostsRequest) -> ListHostsResponse,
+        list_queues(Api, ListQueuesRequest) -> ListQueuesResponse,
+        drain_host(Caller, DrainHostRequest) -> DrainHostResponse,
+        list_jobs(Api, ListJobsRequest) -> ListJobsResponse,
+        retry_job(Write, RetryJobRequest) -> RetryJobResponse,
+        cancel_job(Write, CancelJobRequest) -> CancelJobResponse,
+        create_token(Caller, CreateTokenRequest) -> CreateTokenResponse,
+        list_tokens(Caller, ListTokensRequest) -> ListTokensResponse,
+        revoke_token(Caller, RevokeTokenRequest) -> RevokeTokenResponse,
     ]
 
-    type RebuildProjectionStream = Responses<pb::RebuildProjectionResponse>;
+    type RebuildProjectionStream = Responses<RebuildProjectionResponse>;
 
     async fn rebuild_projection(
         &self,
-        call: Request<pb::RebuildProjectionRequest>,
+        call: Request<RebuildProjectionRequest>,
     ) -> Reply<Self::RebuildProjectionStream> {
         let by = authorize(call)?.0.actor(String::new());
         tracing::info!(by, "rebuilding the projection");
@@ -40,41 +40,33 @@ service! {
 async fn list_projects(
     api: &Api,
     caller: Caller,
-    request: pb::ListProjectsRequest,
-) -> Result<pb::ListProjectsResponse> {
+    request: ListProjectsRequest,
+) -> Result<ListProjectsResponse> {
     let page = Page::new(request.limit, &request.page_token)?;
     let mut snapshot = api.read_all().await?;
     let (projects, next_page_token) = snapshot.projects(caller.projects(), &page).await?;
-    Ok(pb::ListProjectsResponse {
+    Ok(ListProjectsResponse {
         projects,
         next_page_token,
     })
 }
 
-async fn list_hosts(
-    api: &Api,
-    _: Caller,
-    _: pb::ListHostsRequest,
-) -> Result<pb::ListHostsResponse> {
+async fn list_hosts(api: &Api, _: ListHostsRequest) -> Result<ListHostsResponse> {
     let hosts = api.hosts().await?;
-    Ok(pb::ListHostsResponse { hosts })
+    Ok(ListHostsResponse { hosts })
 }
 
-async fn list_queues(
-    api: &Api,
-    _: Caller,
-    _: pb::ListQueuesRequest,
-) -> Result<pb::ListQueuesResponse> {
+async fn list_queues(api: &Api, _: ListQueuesRequest) -> Result<ListQueuesResponse> {
     let queues = api.bus.queues().await.map_err(Error::bus)?;
     let queues = queues.into_iter().map(queue).collect();
-    Ok(pb::ListQueuesResponse { queues })
+    Ok(ListQueuesResponse { queues })
 }
 
 async fn drain_host(
     api: &Api,
     caller: Caller,
-    request: pb::DrainHostRequest,
-) -> Result<pb::DrainHostResponse> {
+    request: DrainHostRequest,
+) -> Result<DrainHostResponse> {
     let (name, drained) = (request.host, !request.undo);
     check_length("the host's name", &name)?;
     // A misspelt name would leave the host that was meant at work.
@@ -90,55 +82,41 @@ async fn drain_host(
     tracing::info!(host = name, drained, by, "a host's drain was set");
     let mut hosts = api.hosts().await?.into_iter();
     let host = hosts.find(|host| host.name == name).unwrap_or_default();
-    let host = Some(pb::Host { name, ..host });
-    Ok(pb::DrainHostResponse { host })
+    let host = Some(Host { name, ..host });
+    Ok(DrainHostResponse { host })
 }
 
-async fn list_jobs(
-    api: &Api,
-    _: Caller,
-    request: pb::ListJobsRequest,
-) -> Result<pb::ListJobsResponse> {
+async fn list_jobs(api: &Api, request: ListJobsRequest) -> Result<ListJobsResponse> {
     let page = Page::new(request.limit, &request.page_token)?;
     let (jobs, next_page_token) = api.read(&request.project).await?.jobs(&page).await?;
-    Ok(pb::ListJobsResponse {
+    Ok(ListJobsResponse {
         jobs,
         next_page_token,
     })
 }
 
-async fn retry_job(
-    api: &Api,
-    caller: Caller,
-    request: pb::RetryJobRequest,
-) -> Result<pb::RetryJobResponse> {
-    let write = Write::new(api, caller, request.write)?;
+async fn retry_job(write: Write, request: RetryJobRequest) -> Result<RetryJobResponse> {
     let job = request.job;
-    write.send(Kind::RetryJob(pb::RetryJob { job })).await?;
-    Ok(pb::RetryJobResponse {})
+    write.send(Kind::RetryJob(RetryJob { job })).await?;
+    Ok(RetryJobResponse {})
 }
 
-async fn cancel_job(
-    api: &Api,
-    caller: Caller,
-    request: pb::CancelJobRequest,
-) -> Result<pb::CancelJobResponse> {
-    let write = Write::new(api, caller, request.write)?;
+async fn cancel_job(write: Write, request: CancelJobRequest) -> Result<CancelJobResponse> {
     let job = request.job;
-    write.send(Kind::CancelJob(pb::CancelJob { job })).await?;
-    Ok(pb::CancelJobResponse {})
+    write.send(Kind::CancelJob(CancelJob { job })).await?;
+    Ok(CancelJobResponse {})
 }
 
 impl Api {
-    async fn hosts(&self) -> Result<Vec<pb::Host>> {
+    async fn hosts(&self) -> Result<Vec<Host>> {
         let hosts = self.bus.hosts().await.map_err(Error::bus)?;
         Ok(hosts.into_iter().map(host).collect())
     }
 }
 
-async fn rebuild(api: Api, sink: Sink<pb::RebuildProjectionResponse>) -> Result<()> {
+async fn rebuild(api: Api, sink: Sink<RebuildProjectionResponse>) -> Result<()> {
     let mut rebuild = api.projection.rebuild(api.bus.follow_log(0));
-    let mut response = pb::RebuildProjectionResponse::default();
+    let mut response = RebuildProjectionResponse::default();
     loop {
         (response.position, response.end) = (rebuild.position, api.projection.position());
         sink.send(response.clone()).await?;
@@ -149,7 +127,7 @@ async fn rebuild(api: Api, sink: Sink<pb::RebuildProjectionResponse>) -> Result<
         rebuild.step(response.end).await?;
     }
     let repaired = rebuild.finish().await?;
-    let last = pb::RebuildProjectionResponse {
+    let last = RebuildProjectionResponse {
         position: rebuild.position,
         end: rebuild.position,
         done: true,
@@ -158,7 +136,7 @@ async fn rebuild(api: Api, sink: Sink<pb::RebuildProjectionResponse>) -> Result<
     sink.send(last).await
 }
 
-fn host(host: HostState) -> pb::Host {
+fn host(host: HostState) -> Host {
     let job = |job: HeldJob| pb::host::HeldJob {
         project: job.project,
         job: job.job,
@@ -173,7 +151,7 @@ fn host(host: HostState) -> pb::Host {
         slots: worker.slots,
         jobs: worker.jobs.into_iter().map(job).collect(),
     };
-    pb::Host {
+    Host {
         disk_full: host.is_disk_full(),
         name: host.name,
         drained: host.drained,
@@ -181,8 +159,8 @@ fn host(host: HostState) -> pb::Host {
     }
 }
 
-fn queue(queue: subcrew_bus::Queue) -> pb::Queue {
-    pb::Queue {
+fn queue(queue: subcrew_bus::Queue) -> Queue {
+    Queue {
         pool: queue.pool.name().into(),
         host: queue.host,
         waiting: queue.waiting as u64,

@@ -1,6 +1,6 @@
 //! A call on its way to the schedulers.
 
-use subcrew_projection::{Found, Snapshot};
+use subcrew_projection::Snapshot;
 use subcrew_proto::{self as pb, command::Kind};
 
 use super::{Api, check_project};
@@ -10,8 +10,8 @@ use crate::{
 };
 
 /// A write that is valid and has an id.
-pub struct Write<'a> {
-    pub api: &'a Api,
+pub struct Write {
+    pub api: Api,
     pub project: String,
     pub id: String,
     actor: String,
@@ -19,8 +19,8 @@ pub struct Write<'a> {
     by_agent: bool,
 }
 
-impl<'a> Write<'a> {
-    pub fn new(api: &'a Api, caller: Caller, write: Option<pb::Write>) -> Result<Self> {
+impl Write {
+    pub fn new(api: &Api, caller: Caller, write: Option<pb::Write>) -> Result<Self> {
         let pb::Write {
             project,
             id,
@@ -36,7 +36,7 @@ impl<'a> Write<'a> {
             id
         };
         Ok(Self {
-            api,
+            api: api.clone(),
             project,
             id,
             actor: caller.actor(actor),
@@ -46,7 +46,7 @@ impl<'a> Write<'a> {
     }
 
     /// A write to the project in whose log a token is. It is never taken for a repeat.
-    pub fn of_token(api: &'a Api, caller: &Caller, project: &str, actor: String) -> Result<Self> {
+    pub fn of_token(api: &Api, caller: &Caller, project: &str, actor: String) -> Result<Self> {
         let write = pb::Write {
             project: "any".into(),
             actor,
@@ -60,14 +60,6 @@ impl<'a> Write<'a> {
 
     pub async fn read(&self) -> Result<Snapshot> {
         self.api.read(&self.project).await
-    }
-
-    pub async fn resolve_run(&self, run: &str) -> Result<String> {
-        Ok(self.read().await?.resolve_run(run).await?)
-    }
-
-    pub async fn resolve_node(&self, node: &str) -> Result<Found> {
-        Ok(self.read().await?.resolve_node(node).await?)
     }
 
     pub async fn resolve_issue(&self, issue: &str) -> Result<String> {

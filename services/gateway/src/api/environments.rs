@@ -26,7 +26,7 @@ impl Drop for DelayedSweep {
     }
 }
 
-impl Write<'_> {
+impl Write {
     /// Does `work`, which may store environments, and then removes those that nothing needs. They are
     /// stored before the command is sent, because a job may start before the answer is back.
     pub(super) async fn then_sweep<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
@@ -70,7 +70,7 @@ impl Write<'_> {
         let work = async {
             // The run may fail between the look at its state and the command.
             let _kept = environments.keep(Owner::run(run));
-            let state = self.api.read(&self.project).await?.state(run).await?;
+            let state = self.read().await?.state(run).await?;
             if state == Some(RunState::Failed) {
                 self.store_environment(Owner::run(run), variables).await?;
             }

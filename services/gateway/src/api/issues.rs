@@ -1,7 +1,7 @@
 //! `IssueService`.
 
 use subcrew_projection::Page;
-use subcrew_proto::{self as pb, command::Kind, issue_service_server::IssueService};
+use subcrew_proto::{self as pb, command::Kind, issue_service_server::IssueService, *};
 use tonic::Request;
 
 use super::{Api, Reply, command::Write};
@@ -13,114 +13,84 @@ use crate::{
 /// Each tag of a filter is a subquery.
 const MOST_TAGS: usize = 100;
 
-impl Write<'_> {
+impl Write {
     /// Sends the command for an issue's whole id, and gives the issue as it then is.
     async fn change(
         &self,
         issue: &str,
         command: impl FnOnce(String) -> Kind,
-    ) -> Result<Option<pb::Issue>> {
+    ) -> Result<Option<Issue>> {
         let id = self.resolve_issue(issue).await?;
         let accepted = self.send(command(id.clone())).await?;
         self.issue_after(&accepted, &id).await
     }
 
-    async fn issue_after(&self, accepted: &pb::Accepted, id: &str) -> Result<Option<pb::Issue>> {
+    async fn issue_after(&self, accepted: &Accepted, id: &str) -> Result<Option<Issue>> {
         Ok(Some(self.after(accepted).await?.issue(id).await?))
     }
 }
 
 service! {
     IssueService [
-        create_issue(CreateIssueRequest) -> CreateIssueResponse,
-        update_issue(UpdateIssueRequest) -> UpdateIssueResponse,
-        claim_issue(ClaimIssueRequest) -> ClaimIssueResponse,
-        open_issue(OpenIssueRequest) -> OpenIssueResponse,
-        close_issue(CloseIssueRequest) -> CloseIssueResponse,
-        link_issues(LinkIssuesRequest) -> LinkIssuesResponse,
-        create_message(CreateMessageRequest) -> CreateMessageResponse,
-        create_scoped_token(CreateScopedTokenRequest) -> CreateScopedTokenResponse,
-        get_issue(GetIssueRequest) -> GetIssueResponse,
-        list_issues(ListIssuesRequest) -> ListIssuesResponse,
-        validate_issue(ValidateIssueRequest) -> ValidateIssueResponse,
-        list_messages(ListMessagesRequest) -> ListMessagesResponse,
-        list_topics(ListTopicsRequest) -> ListTopicsResponse,
+        create_issue(Write, CreateIssueRequest) -> CreateIssueResponse,
+        update_issue(Write, UpdateIssueRequest) -> UpdateIssueResponse,
+        claim_issue(Write, ClaimIssueRequest) -> ClaimIssueResponse,
+        open_issue(Write, OpenIssueRequest) -> OpenIssueResponse,
+        close_issue(Write, CloseIssueRequest) -> CloseIssueResponse,
+        link_issues(Write, LinkIssuesRequest) -> LinkIssuesResponse,
+        create_message(Write, CreateMessageRequest) -> CreateMessageResponse,
+        create_scoped_token(Caller, CreateScopedTokenRequest) -> CreateScopedTokenResponse,
+        get_issue(Api, GetIssueRequest) -> GetIssueResponse,
+        list_issues(Api, ListIssuesRequest) -> ListIssuesResponse,
+        validate_issue(Caller, ValidateIssueRequest) -> ValidateIssueResponse,
+        list_messages(Api, ListMessagesRequest) -> ListMessagesResponse,
+        list_topics(Api, ListTopicsRequest) -> ListTopicsResponse,
     ]
 }
 
-async fn create_issue(
-    api: &Api,
-    caller: Caller,
-    request: pb::CreateIssueRequest,
-) -> Result<pb::CreateIssueResponse> {
-    let write = Write::new(api, caller, request.write)?;
+async fn create_issue(write: Write, request: CreateIssueRequest) -> Result<CreateIssueResponse> {
     let mut create = request.create.unwrap_or_default();
     if !create.parent.is_empty() {
         create.parent = write.resolve_issue(&create.parent).await?;
     }
     let accepted = write.send(Kind::CreateNode(create)).await?;
     let issue = write.issue_after(&accepted, &accepted.node).await?;
-    Ok(pb::CreateIssueResponse { issue })
+    Ok(CreateIssueResponse { issue })
 }
 
-async fn update_issue(
-    api: &Api,
-    caller: Caller,
-    request: pb::UpdateIssueRequest,
-) -> Result<pb::UpdateIssueResponse> {
-    let write = Write::new(api, caller, request.write)?;
+async fn update_issue(write: Write, request: UpdateIssueRequest) -> Result<UpdateIssueResponse> {
     let edit = request.edit.unwrap_or_default();
     let named = edit.node.clone();
-    let edit = |node| Kind::EditNode(pb::EditNode { node, ..edit });
+    let edit = |node| Kind::EditNode(EditNode { node, ..edit });
     let issue = write.change(&named, edit).await?;
-    Ok(pb::UpdateIssueResponse { issue })
+    Ok(UpdateIssueResponse { issue })
 }
 
-async fn claim_issue(
-    api: &Api,
-    caller: Caller,
-    request: pb::ClaimIssueRequest,
-) -> Result<pb::ClaimIssueResponse> {
-    let write = Write::new(api, caller, request.write)?;
-    let claim = |node| Kind::ClaimNode(pb::ClaimNode { node });
+async fn claim_issue(write: Write, request: ClaimIssueRequest) -> Result<ClaimIssueResponse> {
+    let claim = |node| Kind::ClaimNode(ClaimNode { node });
     let issue = write.change(&request.issue, claim).await?;
-    Ok(pb::ClaimIssueResponse { issue })
+    Ok(ClaimIssueResponse { issue })
 }
 
-async fn open_issue(
-    api: &Api,
-    caller: Caller,
-    request: pb::OpenIssueRequest,
-) -> Result<pb::OpenIssueResponse> {
-    let write = Write::new(api, caller, request.write)?;
-    let open = |node| Kind::OpenNode(pb::OpenNode { node });
+async fn open_issue(write: Write, request: OpenIssueRequest) -> Result<OpenIssueResponse> {
+    let open = |node| Kind::OpenNode(OpenNode { node });
     let issue = write.change(&request.issue, open).await?;
-    Ok(pb::OpenIssueResponse { issue })
+    Ok(OpenIssueResponse { issue })
 }
 
-async fn close_issue(
-    api: &Api,
-    caller: Caller,
-    request: pb::CloseIssueRequest,
-) -> Result<pb::CloseIssueResponse> {
-    let write = Write::new(api, caller, request.write)?;
+async fn close_issue(write: Write, request: CloseIssueRequest) -> Result<CloseIssueResponse> {
     let outcome = request.outcome;
-    let close = |node| Kind::CloseNode(pb::CloseNode { node, outcome });
+    let close = |node| Kind::CloseNode(CloseNode { node, outcome });
     let issue = write.change(&request.issue, close).await?;
-    Ok(pb::CloseIssueResponse { issue })
+    Ok(CloseIssueResponse { issue })
 }
 
-async fn link_issues(
-    api: &Api,
-    caller: Caller,
-    request: pb::LinkIssuesRequest,
-) -> Result<pb::LinkIssuesResponse> {
-    let write = Write::new(api, caller, request.write)?;
+async fn link_issues(write: Write, request: LinkIssuesRequest) -> Result<LinkIssuesResponse> {
     let mut link = request.link.unwrap_or_default();
     link.source = write.resolve_issue(&link.source).await?;
     link.target = write.resolve_issue(&link.target).await?;
     let accepted = write.send(Kind::LinkNodes(link.clone())).await?;
-    Ok(pb::LinkIssuesResponse {
+    Ok(LinkIssuesResponse {
         source: link.source,
         target: link.target,
         unchanged: accepted.unchanged,
@@ -128,32 +98,27 @@ async fn link_issues(
 }
 
 async fn create_message(
-    api: &Api,
-    caller: Caller,
-    request: pb::CreateMessageRequest,
-) -> Result<pb::CreateMessageResponse> {
-    let write = Write::new(api, caller, request.write)?;
+    write: Write,
+    request: CreateMessageRequest,
+) -> Result<CreateMessageResponse> {
     let post = request.post.unwrap_or_default();
     let topic = write.read().await?.resolve_topic(&post.topic).await?;
-    let post = pb::PostMessage {
+    let post = PostMessage {
         topic: topic.clone(),
         ..post
     };
     let accepted = write.send(Kind::PostMessage(post)).await?;
     let mut snapshot = write.after(&accepted).await?;
-    let message = Some(
-        snapshot
-            .message_at(&topic, accepted.position, &write.id)
-            .await?,
-    );
-    Ok(pb::CreateMessageResponse { message })
+    let message = snapshot.message_at(&topic, accepted.position, &write.id);
+    let message = Some(message.await?);
+    Ok(CreateMessageResponse { message })
 }
 
 async fn create_scoped_token(
     api: &Api,
     caller: Caller,
-    request: pb::CreateScopedTokenRequest,
-) -> Result<pb::CreateScopedTokenResponse> {
+    request: CreateScopedTokenRequest,
+) -> Result<CreateScopedTokenResponse> {
     // Under the id of an earlier try, the new token would be taken for a repeat and not logged.
     let fresh = request.write.map(|write| pb::Write {
         id: String::new(),
@@ -163,31 +128,23 @@ async fn create_scoped_token(
     let issue = write.resolve_issue(&request.issue).await?;
     let (node, (token, hash)) = (issue.clone(), new_token());
     write
-        .send(Kind::IssueToken(pb::IssueToken {
+        .send(Kind::IssueToken(IssueToken {
             node,
             hash,
             ..Default::default()
         }))
         .await?;
-    Ok(pb::CreateScopedTokenResponse { issue, token })
+    Ok(CreateScopedTokenResponse { issue, token })
 }
 
-async fn get_issue(
-    api: &Api,
-    _: Caller,
-    request: pb::GetIssueRequest,
-) -> Result<pb::GetIssueResponse> {
+async fn get_issue(api: &Api, request: GetIssueRequest) -> Result<GetIssueResponse> {
     let mut snapshot = api.read(&request.project).await?;
     let id = snapshot.resolve_issue(&request.issue).await?;
     let issue = Some(snapshot.issue(&id).await?);
-    Ok(pb::GetIssueResponse { issue })
+    Ok(GetIssueResponse { issue })
 }
 
-async fn list_issues(
-    api: &Api,
-    _: Caller,
-    mut request: pb::ListIssuesRequest,
-) -> Result<pb::ListIssuesResponse> {
+async fn list_issues(api: &Api, mut request: ListIssuesRequest) -> Result<ListIssuesResponse> {
     if request.tags.len() > MOST_TAGS {
         return Err(Error::Invalid(format!(
             "a search takes at most {MOST_TAGS} tags"
@@ -202,7 +159,7 @@ async fn list_issues(
     }
     let page = Page::new(request.limit, &request.page_token)?;
     let (issues, next_page_token) = snapshot.issues(&request, &page).await?;
-    Ok(pb::ListIssuesResponse {
+    Ok(ListIssuesResponse {
         issues,
         next_page_token,
     })
@@ -211,8 +168,8 @@ async fn list_issues(
 async fn validate_issue(
     api: &Api,
     caller: Caller,
-    request: pb::ValidateIssueRequest,
-) -> Result<pb::ValidateIssueResponse> {
+    request: ValidateIssueRequest,
+) -> Result<ValidateIssueResponse> {
     // It changes nothing, but it is a rule, and so a scheduler's to answer.
     let write = pb::Write {
         project: request.project,
@@ -220,19 +177,15 @@ async fn validate_issue(
     };
     let write = Write::new(api, caller, Some(write))?;
     let issue = write.resolve_issue(&request.issue).await?;
-    let validate = pb::ValidateNode {
+    let validate = ValidateNode {
         node: issue.clone(),
         strict: request.strict,
     };
     let validation = write.send(Kind::ValidateNode(validate)).await?.validation;
-    Ok(pb::ValidateIssueResponse { issue, validation })
+    Ok(ValidateIssueResponse { issue, validation })
 }
 
-async fn list_messages(
-    api: &Api,
-    _: Caller,
-    request: pb::ListMessagesRequest,
-) -> Result<pb::ListMessagesResponse> {
+async fn list_messages(api: &Api, request: ListMessagesRequest) -> Result<ListMessagesResponse> {
     let mut snapshot = api.read(&request.project).await?;
     let topic = match snapshot.resolve_topic(&request.topic).await {
         Err(subcrew_projection::Error::NotFound(_)) => request.topic.trim().into(),
@@ -240,22 +193,18 @@ async fn list_messages(
     };
     let page = Page::new(request.limit, &request.page_token)?;
     let (messages, next_page_token) = snapshot.messages(&topic, &page).await?;
-    Ok(pb::ListMessagesResponse {
+    Ok(ListMessagesResponse {
         topic,
         messages,
         next_page_token,
     })
 }
 
-async fn list_topics(
-    api: &Api,
-    _: Caller,
-    request: pb::ListTopicsRequest,
-) -> Result<pb::ListTopicsResponse> {
+async fn list_topics(api: &Api, request: ListTopicsRequest) -> Result<ListTopicsResponse> {
     let mut snapshot = api.read(&request.project).await?;
     let page = Page::new(request.limit, &request.page_token)?;
     let (topics, next_page_token) = snapshot.topics(&request.prefix, &page).await?;
-    Ok(pb::ListTopicsResponse {
+    Ok(ListTopicsResponse {
         topics,
         next_page_token,
     })

@@ -1,17 +1,28 @@
 //! What the services share, and `SubcrewService`.
 
 /// Implements a gRPC service. Each listed call is authorized, and then answered by the function of its
-/// name. Whatever follows the list goes into the `impl` as it is.
+/// name. That takes a `Write`, the `Api`, or the `Api` and the `Caller`, as the list says, and the
+/// request. Whatever follows the list goes into the `impl` as it is.
 macro_rules! service {
-    ($service:ident [$($call:ident($request:ident) -> $response:ident,)*] $($other:tt)*) => {
+    ($service:ident [$($call:ident($with:ident, $request:ident) -> $response:ident,)*] $($other:tt)*) => {
         #[tonic::async_trait]
         impl $service for Api {
             $(async fn $call(&self, call: Request<pb::$request>) -> Reply<pb::$response> {
-                let (caller, request) = authorize(call)?;
-                self.reply($call(self, caller, request)).await
+                let (_caller, request) = authorize(call)?;
+                let answer = service!(@$with $call, self, _caller, request);
+                Ok(tonic::Response::new(self.until_shutdown(answer).await?))
             })*
             $($other)*
         }
+    };
+    (@Write $call:ident, $api:expr, $caller:expr, $request:expr) => {
+        $call(Write::new($api, $caller, $request.write.clone())?, $request)
+    };
+    (@Api $call:ident, $api:expr, $caller:expr, $request:expr) => {
+        $call($api, $request)
+    };
+    (@Caller $call:ident, $api:expr, $caller:expr, $request:expr) => {
+        $call($api, $caller, $request)
     };
 }
 
@@ -36,6 +47,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status};
 
 use self::{
+    command::Write,
     reads::{get_node, get_run, list_runs},
     schedules::*,
     writes::*,
@@ -100,10 +112,6 @@ impl Api {
         done.unwrap_or_else(|| Err(stopping()))
     }
 
-    async fn reply<T>(&self, work: impl Future<Output = Result<T>>) -> Reply<T> {
-        Ok(Response::new(self.until_shutdown(work).await?))
-    }
-
     /// Runs `produce` until it ends, the client leaves or the gateway shuts down.
     fn stream<T, F>(&self, produce: impl FnOnce(Self, Sink<T>) -> F) -> Response<Responses<T>>
     where
@@ -128,22 +136,22 @@ impl Api {
 
 service! {
     SubcrewService [
-        start_run(StartRunRequest) -> StartRunResponse,
-        cancel_run(CancelRunRequest) -> CancelRunResponse,
-        settle_ask(SettleAskRequest) -> SettleAskResponse,
-        retry_node(RetryNodeRequest) -> RetryNodeResponse,
-        skip_node(SkipNodeRequest) -> SkipNodeResponse,
-        pause_run(PauseRunRequest) -> PauseRunResponse,
-        resume_run(ResumeRunRequest) -> ResumeRunResponse,
-        allow_risks(AllowRisksRequest) -> AllowRisksResponse,
-        finish_run(FinishRunRequest) -> FinishRunResponse,
-        run_errand(RunErrandRequest) -> RunErrandResponse,
-        add_schedule(AddScheduleRequest) -> AddScheduleResponse,
-        remove_schedule(RemoveScheduleRequest) -> RemoveScheduleResponse,
-        list_schedules(ListSchedulesRequest) -> ListSchedulesResponse,
-        get_run(GetRunRequest) -> GetRunResponse,
-        list_runs(ListRunsRequest) -> ListRunsResponse,
-        get_node(GetNodeRequest) -> GetNodeResponse,
+        start_run(Write, StartRunRequest) -> StartRunResponse,
+        cancel_run(Write, CancelRunRequest) -> CancelRunResponse,
+        settle_ask(Write, SettleAskRequest) -> SettleAskResponse,
+        retry_node(Write, RetryNodeRequest) -> RetryNodeResponse,
+        skip_node(Write, SkipNodeRequest) -> SkipNodeResponse,
+        pause_run(Write, PauseRunRequest) -> PauseRunResponse,
+        resume_run(Write, ResumeRunRequest) -> ResumeRunResponse,
+        allow_risks(Write, AllowRisksRequest) -> AllowRisksResponse,
+        finish_run(Write, FinishRunRequest) -> FinishRunResponse,
+        run_errand(Write, RunErrandRequest) -> RunErrandResponse,
+        add_schedule(Write, AddScheduleRequest) -> AddScheduleResponse,
+        remove_schedule(Write, RemoveScheduleRequest) -> RemoveScheduleResponse,
+        list_schedules(Api, ListSchedulesRequest) -> ListSchedulesResponse,
+        get_run(Api, GetRunRequest) -> GetRunResponse,
+        list_runs(Api, ListRunsRequest) -> ListRunsResponse,
+        get_node(Api, GetNodeRequest) -> GetNodeResponse,
     ]
 
     type WatchRunStream = Responses<pb::WatchRunResponse>;

@@ -3,49 +3,34 @@
 use std::time::Duration;
 
 use subcrew_projection::Page;
-use subcrew_proto as pb;
+use subcrew_proto::*;
 
 use super::{Api, CHUNK, Sink};
-use crate::{
-    access::Caller,
-    error::{Error, Result},
-};
+use crate::error::{Error, Result};
 
 /// The least time between two updates of a watched run. What happens in it is sent as one.
 const COALESCE: Duration = Duration::from_millis(20);
 
-pub async fn get_run(
-    api: &Api,
-    _: Caller,
-    request: pb::GetRunRequest,
-) -> Result<pb::GetRunResponse> {
+pub async fn get_run(api: &Api, request: GetRunRequest) -> Result<GetRunResponse> {
     let mut snapshot = api.read(&request.project).await?;
     let run = snapshot.resolve_run(&request.run).await?;
     let run = Some(snapshot.run(&run).await?);
-    Ok(pb::GetRunResponse { run })
+    Ok(GetRunResponse { run })
 }
 
-pub async fn list_runs(
-    api: &Api,
-    _: Caller,
-    request: pb::ListRunsRequest,
-) -> Result<pb::ListRunsResponse> {
+pub async fn list_runs(api: &Api, request: ListRunsRequest) -> Result<ListRunsResponse> {
     let page = Page::new(request.limit, &request.page_token)?;
     let (runs, next_page_token) = api.read(&request.project).await?.runs(&page).await?;
-    Ok(pb::ListRunsResponse {
+    Ok(ListRunsResponse {
         runs,
         next_page_token,
     })
 }
 
-pub async fn get_node(
-    api: &Api,
-    _: Caller,
-    request: pb::GetNodeRequest,
-) -> Result<pb::GetNodeResponse> {
+pub async fn get_node(api: &Api, request: GetNodeRequest) -> Result<GetNodeResponse> {
     let mut snapshot = api.read(&request.project).await?;
     let node = snapshot.resolve_node(&request.node).await?.id;
-    Ok(pb::GetNodeResponse {
+    Ok(GetNodeResponse {
         node: Some(snapshot.node(&node).await?),
         events: snapshot.node_events(&node).await?,
     })
@@ -59,7 +44,7 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub async fn start(api: &Api, request: pb::WatchRunRequest) -> Result<Self> {
+    pub async fn start(api: &Api, request: WatchRunRequest) -> Result<Self> {
         let mut snapshot = api.read(&request.project).await?;
         let run = snapshot.resolve_run(&request.run).await?;
         let (last, _) = snapshot.last_event(&run).await?;
@@ -70,7 +55,7 @@ impl Watch {
         })
     }
 
-    pub async fn send(mut self, api: Api, sink: Sink<pb::WatchRunResponse>) -> Result<()> {
+    pub async fn send(mut self, api: Api, sink: Sink<WatchRunResponse>) -> Result<()> {
         let mut changes = api.projection.changes(&self.project);
         let mut first = true;
         loop {
@@ -87,7 +72,7 @@ impl Watch {
             self.after = events.last().map_or(self.after, |event| event.seq);
             let caught_up = self.after == run.seq;
             let run = Some(run);
-            sink.send(pb::WatchRunResponse { run, events }).await?;
+            sink.send(WatchRunResponse { run, events }).await?;
             if caught_up {
                 tokio::time::sleep(COALESCE).await;
             }
@@ -96,7 +81,7 @@ impl Watch {
 }
 
 /// The number of the last event so far. The request's run becomes a whole id.
-pub async fn end_of_events(api: &Api, request: &mut pb::ReadEventsRequest) -> Result<u64> {
+pub async fn end_of_events(api: &Api, request: &mut ReadEventsRequest) -> Result<u64> {
     let mut snapshot = api.read(&request.project).await?;
     if !request.run.is_empty() {
         request.run = snapshot.resolve_run(&request.run).await?;
@@ -107,9 +92,9 @@ pub async fn end_of_events(api: &Api, request: &mut pb::ReadEventsRequest) -> Re
 /// Unless it follows, the stream stops with the page that reaches the event `end`.
 pub async fn send_events(
     api: Api,
-    request: pb::ReadEventsRequest,
+    request: ReadEventsRequest,
     end: u64,
-    sink: Sink<pb::ReadEventsResponse>,
+    sink: Sink<ReadEventsResponse>,
 ) -> Result<()> {
     let (project, mut after) = (&request.project, request.after_seq);
     let mut changes = api.projection.changes(project);
@@ -123,7 +108,7 @@ pub async fn send_events(
         match events.last() {
             Some(last) => {
                 after = last.seq;
-                sink.send(pb::ReadEventsResponse { events }).await?;
+                sink.send(ReadEventsResponse { events }).await?;
             }
             None if request.follow => changes.next().await,
             None => break,
@@ -147,10 +132,10 @@ pub async fn blob(api: &Api, name: &str) -> Result<Vec<u8>> {
     api.bus.blob(&name).await.map_err(Error::bus)
 }
 
-pub async fn send_blob(blob: Vec<u8>, sink: Sink<pb::ReadBlobResponse>) -> Result<()> {
+pub async fn send_blob(blob: Vec<u8>, sink: Sink<ReadBlobResponse>) -> Result<()> {
     for chunk in blob.chunks(CHUNK) {
         let data = chunk.to_vec();
-        sink.send(pb::ReadBlobResponse { data }).await?;
+        sink.send(ReadBlobResponse { data }).await?;
     }
     Ok(())
 }

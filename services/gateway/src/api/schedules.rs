@@ -1,35 +1,30 @@
 //! Calls that add, remove and list schedules.
 
 use subcrew_host::Owner;
-use subcrew_proto::{self as pb, command::Kind};
+use subcrew_proto::{command::Kind, *};
 
 use super::{Api, command::Write, writes::start_command};
-use crate::{
-    access::Caller,
-    error::{Result, check_length},
-};
+use crate::error::{Result, check_length};
 
-impl Write<'_> {
-    async fn schedule(&self, name: &str) -> Result<Option<pb::ScheduleState>> {
+impl Write {
+    async fn schedule(&self, name: &str) -> Result<Option<ScheduleState>> {
         Ok(self.read().await?.schedules(Some(name)).await?.pop())
     }
 }
 
 pub async fn add_schedule(
-    api: &Api,
-    caller: Caller,
-    request: pb::AddScheduleRequest,
-) -> Result<pb::AddScheduleResponse> {
-    let write = Write::new(api, caller, request.write)?;
+    write: Write,
+    request: AddScheduleRequest,
+) -> Result<AddScheduleResponse> {
     let (name, mut start) = (request.name, request.start.unwrap_or_default());
     check_length("the schedule's name", &name)?;
     let environment = std::mem::take(&mut start.environment);
-    let add = pb::AddSchedule {
+    let add = AddSchedule {
         name: name.clone(),
         cron: request.cron,
         time_zone: request.time_zone,
         branch: request.branch,
-        start: Some(pb::StartRun {
+        start: Some(StartRun {
             run: String::new(),
             ..start_command(&write, start).await?
         }),
@@ -44,26 +39,23 @@ pub async fn add_schedule(
     };
     write.then_sweep(work).await?;
     let schedule = write.schedule(&name).await?;
-    Ok(pb::AddScheduleResponse { schedule })
+    Ok(AddScheduleResponse { schedule })
 }
 
 pub async fn remove_schedule(
-    api: &Api,
-    caller: Caller,
-    request: pb::RemoveScheduleRequest,
-) -> Result<pb::RemoveScheduleResponse> {
-    let write = Write::new(api, caller, request.write)?;
+    write: Write,
+    request: RemoveScheduleRequest,
+) -> Result<RemoveScheduleResponse> {
     check_length("the schedule's name", &request.name)?;
-    let remove = Kind::RemoveSchedule(pb::RemoveSchedule { name: request.name });
+    let remove = Kind::RemoveSchedule(RemoveSchedule { name: request.name });
     write.then_sweep(write.send(remove)).await?;
-    Ok(pb::RemoveScheduleResponse {})
+    Ok(RemoveScheduleResponse {})
 }
 
 pub async fn list_schedules(
     api: &Api,
-    _: Caller,
-    request: pb::ListSchedulesRequest,
-) -> Result<pb::ListSchedulesResponse> {
+    request: ListSchedulesRequest,
+) -> Result<ListSchedulesResponse> {
     let schedules = api.read(&request.project).await?.schedules(None).await?;
-    Ok(pb::ListSchedulesResponse { schedules })
+    Ok(ListSchedulesResponse { schedules })
 }

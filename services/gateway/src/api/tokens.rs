@@ -1,7 +1,7 @@
 //! Calls that issue, list and revoke tokens.
 
 use subcrew_projection::{ACCESS, Issued, Page, Snapshot, token_id};
-use subcrew_proto::{self as pb, command::Kind};
+use subcrew_proto::{command::Kind, *};
 
 use super::{Api, check_project, command::Write};
 use crate::{
@@ -25,8 +25,8 @@ fn unknown(id: &str) -> Error {
 pub async fn create_token(
     api: &Api,
     caller: Caller,
-    mut request: pb::CreateTokenRequest,
-) -> Result<pb::CreateTokenResponse> {
+    mut request: CreateTokenRequest,
+) -> Result<CreateTokenResponse> {
     request.projects.sort();
     request.projects.dedup();
     for project in &request.projects {
@@ -40,7 +40,7 @@ pub async fn create_token(
     let write = Write::of_token(api, &caller, ACCESS, request.actor)?;
     let (secret, hash) = new_token();
     let id = token_id(&hash);
-    let issue = pb::IssueToken {
+    let issue = IssueToken {
         node: String::new(),
         hash,
         owner: request.owner,
@@ -50,19 +50,19 @@ pub async fn create_token(
     };
     let accepted = write.send(Kind::IssueToken(issue)).await?;
     let token = Some(find(write.after(&accepted).await?, &id).await?.token);
-    Ok(pb::CreateTokenResponse { token, secret })
+    Ok(CreateTokenResponse { token, secret })
 }
 
 pub async fn list_tokens(
     api: &Api,
     caller: Caller,
-    request: pb::ListTokensRequest,
-) -> Result<pb::ListTokensResponse> {
+    request: ListTokensRequest,
+) -> Result<ListTokensResponse> {
     let page = Page::new(request.limit, &request.page_token)?;
     let mut snapshot = api.read_all().await?;
-    let covered = |token: &pb::Token| caller.covers(&token.projects);
+    let covered = |token: &Token| caller.covers(&token.projects);
     let (tokens, next_page_token) = snapshot.tokens(covered, &page).await?;
-    Ok(pb::ListTokensResponse {
+    Ok(ListTokensResponse {
         tokens,
         next_page_token,
     })
@@ -71,8 +71,8 @@ pub async fn list_tokens(
 pub async fn revoke_token(
     api: &Api,
     caller: Caller,
-    request: pb::RevokeTokenRequest,
-) -> Result<pb::RevokeTokenResponse> {
+    request: RevokeTokenRequest,
+) -> Result<RevokeTokenResponse> {
     check_length("the token's id", &request.id)?;
     let id = request.id.trim().to_lowercase();
     let mut issued = find(api.read_all().await?, &id).await?;
@@ -81,10 +81,10 @@ pub async fn revoke_token(
     }
     if issued.token.revoked_ms == 0 {
         let write = Write::of_token(api, &caller, &issued.issued_in, request.actor)?;
-        let revoke = pb::RevokeToken { hash: issued.hash };
+        let revoke = RevokeToken { hash: issued.hash };
         let accepted = write.send(Kind::RevokeToken(revoke)).await?;
         issued = find(write.after(&accepted).await?, &id).await?;
     }
     let token = Some(issued.token);
-    Ok(pb::RevokeTokenResponse { token })
+    Ok(RevokeTokenResponse { token })
 }

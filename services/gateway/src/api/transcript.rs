@@ -1,7 +1,7 @@
 //! A node's transcripts, turn by turn: from their blobs, or live where there is none.
 
 use futures::StreamExt;
-use subcrew_projection::TurnSummary;
+use subcrew_projection::Turn;
 use subcrew_proto::{self as pb, Outcome, RunState};
 
 use super::{Api, CHUNK, Sink};
@@ -44,7 +44,7 @@ pub async fn send(
 
 impl Reader {
     /// The turns from the lease `first` on, and whether the node is closed or its run has ended.
-    async fn turns(&self, first: u32) -> Result<(Vec<TurnSummary>, bool)> {
+    async fn turns(&self, first: u32) -> Result<(Vec<Turn>, bool)> {
         let mut snapshot = self.api.projection.snapshot(&self.project).await?;
         let node = snapshot.node(&self.node).await?;
         let state = snapshot.state(&node.run).await?;
@@ -52,7 +52,7 @@ impl Reader {
         Ok((snapshot.turns(&self.node, first).await?, over))
     }
 
-    async fn send_turn(&self, mut turn: TurnSummary, follow: bool) -> Result<()> {
+    async fn send_turn(&self, mut turn: Turn, follow: bool) -> Result<()> {
         self.piece(&turn, &[]).await?;
         let mut sent = Vec::new();
         if follow && !turn.ended {
@@ -78,7 +78,7 @@ impl Reader {
     }
 
     /// Sends live pieces without end. Wherever it is cancelled, `sent` has exactly those sent.
-    async fn forward(&self, turn: &TurnSummary, sent: &mut Vec<u8>) -> Result<()> {
+    async fn forward(&self, turn: &Turn, sent: &mut Vec<u8>) -> Result<()> {
         let pieces = self
             .api
             .bus
@@ -106,7 +106,7 @@ impl Reader {
     }
 
     /// All that there is of the turn now.
-    async fn whole(&self, turn: &TurnSummary) -> Result<Vec<u8>> {
+    async fn whole(&self, turn: &Turn) -> Result<Vec<u8>> {
         let bus = &self.api.bus;
         if !turn.transcript_blob.is_empty() {
             return bus.blob(&turn.transcript_blob).await.map_err(Error::bus);
@@ -116,7 +116,7 @@ impl Reader {
         Ok(pieces.concat())
     }
 
-    async fn piece(&self, turn: &TurnSummary, data: &[u8]) -> Result<()> {
+    async fn piece(&self, turn: &Turn, data: &[u8]) -> Result<()> {
         let response = pb::ReadTranscriptResponse {
             lease: turn.lease,
             role: turn.role,

@@ -3,27 +3,29 @@
 use prost::Message;
 use sha2::{Digest, Sha256};
 use subcrew_host::Owner;
-use subcrew_proto::{self as pb, RefusalCode, command::Kind};
+use subcrew_projection::Found;
+use subcrew_proto::{command::Kind, *};
 
-use super::{Api, command::Write};
-use crate::{
-    access::Caller,
-    error::{Error, Result},
-};
+use super::command::Write;
+use crate::error::{Error, Result};
 
-impl Write<'_> {
+impl Write {
     /// The same for each repeat of the write.
     fn run_id(&self) -> String {
         let digest = Sha256::digest(format!("{} {}", self.project, self.id));
         format!("sc-{}", hex::encode(&digest[..4]))
     }
+
+    /// Sends the command for a run's whole id, and returns that id.
+    async fn send_to_run(&self, run: &str, command: impl FnOnce(String) -> Kind) -> Result<String> {
+        let run = self.read().await?.resolve_run(run).await?;
+        self.send(command(run.clone())).await?;
+        Ok(run)
+    }
 }
 
 /// The command that starts what `request` describes.
-pub(super) async fn start_command(
-    write: &Write<'_>,
-    request: pb::StartRunRequest,
-) -> Result<pb::StartRun> {
+pub(super) async fn start_command(write: &Write, request: StartRunRequest) -> Result<StartRun> {
     let plan = request.plan.filter(|plan| !plan.documents.is_empty());
     let (has_goal, has_root) = (!request.goal.trim().is_empty(), !request.root.is_empty());
     let run = match (plan.is_some(), has_goal, has_root) {
@@ -34,7 +36,7 @@ pub(super) async fn start_command(
             return Err(Error::Invalid(message.into()));
         }
     };
-    let mut start = pb::StartRun {
+    let mut start = StartRun {
         run,
         remote: request.remote,
         base: request.base,
@@ -60,9 +62,9 @@ pub(super) async fn start_command(
 }
 
 /// Refuses what the planner would not read.
-fn check_plan_size(plan: &pb::PlanSource, is_hand_over: bool) -> Result<()> {
+fn check_plan_size(plan: &PlanSource, is_hand_over: bool) -> Result<()> {
     let (what, limit) = match is_hand_over {
-        true => ("the hand-over's file", pb::MAX_HAND_OVER_BYTES),
+        true => ("the hand-over's file", MAX_HAND_OVER_BYTES),
         false => ("the plan", subcrew_plan::MAX_BYTES),
     };
     let bytes: usize = plan.documents.iter().map(|file| file.text.len()).sum();
@@ -75,12 +77,7 @@ fn check_plan_size(plan: &pb::PlanSource, is_hand_over: bool) -> Result<()> {
     }
 }
 
-pub async fn start_run(
-    api: &Api,
-    caller: Caller,
-    mut request: pb::StartRunRequest,
-) -> Result<pb::StartRunResponse> {
-    let mut write = Write::new(api, caller, request.write.take())?;
+pub async fn start_run(mut write: Write, mut request: StartRunRequest) -> Result<StartRunResponse> {
     let environment = std::mem::take(&mut request.environment);
     let start = start_command(&write, request).await?;
     let (run, classes) = (start.run.clone(), start.allow.clone());
@@ -99,96 +96,59 @@ pub async fn start_run(
     if attached && !classes.is_empty() {
         // Under the same id, a repeat of the whole write would pass for a start.
         write.id.push_str("+allow");
-        let run = run.clone();
-        write
-            .send(Kind::AllowRisks(pb::AllowRisks { run, classes }))
-            .await?;
+        let allow = |run| Kind::AllowRisks(AllowRisks { run, classes });
+        write.send(allow(run.clone())).await?;
     }
-    Ok(pb::StartRunResponse { run, attached })
+    Ok(StartRunResponse { run, attached })
 }
 
-pub async fn cancel_run(
-    api: &Api,
-    caller: Caller,
-    request: pb::CancelRunRequest,
-) -> Result<pb::CancelRunResponse> {
-    let write = Write::new(api, caller, request.write)?;
-    let run = write.resolve_run(&request.run).await?;
-    let cancel = pb::CancelRun { run: run.clone() };
-    write.send(Kind::CancelRun(cancel)).await?;
-    Ok(pb::CancelRunResponse { run })
+pub async fn cancel_run(write: Write, request: CancelRunRequest) -> Result<CancelRunResponse> {
+    let cancel = |run| Kind::CancelRun(CancelRun { run });
+    let run = write.send_to_run(&request.run, cancel).await?;
+    Ok(CancelRunResponse { run })
 }
 
-pub async fn pause_run(
-    api: &Api,
-    caller: Caller,
-    request: pb::PauseRunRequest,
-) -> Result<pb::PauseRunResponse> {
-    let write = Write::new(api, caller, request.write)?;
-    let run = write.resolve_run(&request.run).await?;
-    let pause = pb::PauseRun { run: run.clone() };
-    write.send(Kind::PauseRun(pause)).await?;
-    Ok(pb::PauseRunResponse { run })
+pub async fn pause_run(write: Write, request: PauseRunRequest) -> Result<PauseRunResponse> {
+    let pause = |run| Kind::PauseRun(PauseRun { run });
+    let run = write.send_to_run(&request.run, pause).await?;
+    Ok(PauseRunResponse { run })
 }
 
-pub async fn resume_run(
-    api: &Api,
-    caller: Caller,
-    request: pb::ResumeRunRequest,
-) -> Result<pb::ResumeRunResponse> {
-    let write = Write::new(api, caller, request.write)?;
-    let run = write.resolve_run(&request.run).await?;
-    let resume = pb::ResumeRun { run: run.clone() };
-    write.send(Kind::ResumeRun(resume)).await?;
-    Ok(pb::ResumeRunResponse { run })
+pub async fn resume_run(write: Write, request: ResumeRunRequest) -> Result<ResumeRunResponse> {
+    let resume = |run| Kind::ResumeRun(ResumeRun { run });
+    let run = write.send_to_run(&request.run, resume).await?;
+    Ok(ResumeRunResponse { run })
 }
 
-pub async fn allow_risks(
-    api: &Api,
-    caller: Caller,
-    request: pb::AllowRisksRequest,
-) -> Result<pb::AllowRisksResponse> {
-    let write = Write::new(api, caller, request.write)?;
-    let run = write.resolve_run(&request.run).await?;
-    let allow = pb::AllowRisks {
-        run: run.clone(),
-        classes: request.classes,
+pub async fn allow_risks(write: Write, request: AllowRisksRequest) -> Result<AllowRisksResponse> {
+    let classes = request.classes;
+    let allow = |run| Kind::AllowRisks(AllowRisks { run, classes });
+    let run = write.send_to_run(&request.run, allow).await?;
+    Ok(AllowRisksResponse { run })
+}
+
+pub async fn finish_run(write: Write, request: FinishRunRequest) -> Result<FinishRunResponse> {
+    let finish = |run| {
+        Kind::FinishRun(FinishRun {
+            run,
+            disposal: request.disposal,
+            target: request.target,
+            dry: request.dry,
+        })
     };
-    write.send(Kind::AllowRisks(allow)).await?;
-    Ok(pb::AllowRisksResponse { run })
+    let run = write.send_to_run(&request.run, finish).await?;
+    Ok(FinishRunResponse { run })
 }
 
-pub async fn finish_run(
-    api: &Api,
-    caller: Caller,
-    request: pb::FinishRunRequest,
-) -> Result<pb::FinishRunResponse> {
-    let write = Write::new(api, caller, request.write)?;
-    let run = write.resolve_run(&request.run).await?;
-    let finish = pb::FinishRun {
-        run: run.clone(),
-        disposal: request.disposal,
-        target: request.target,
-        dry: request.dry,
-    };
-    write.send(Kind::FinishRun(finish)).await?;
-    Ok(pb::FinishRunResponse { run })
-}
-
-pub async fn run_errand(
-    api: &Api,
-    caller: Caller,
-    request: pb::RunErrandRequest,
-) -> Result<pb::RunErrandResponse> {
-    let write = Write::new(api, caller, request.write)?;
-    let run = write.resolve_run(&request.run).await?;
-    let mut errand = pb::RunErrand {
+pub async fn run_errand(write: Write, request: RunErrandRequest) -> Result<RunErrandResponse> {
+    let run = write.read().await?.resolve_run(&request.run).await?;
+    let mut errand = RunErrand {
         run: run.clone(),
         errand: request.errand,
         onto: request.onto,
         environment: String::new(),
     };
-    if api.local.is_some() && !request.environment.is_empty() {
+    if write.api.local.is_some() && !request.environment.is_empty() {
         errand.environment = format!("{run}/{}", write.id);
     }
     let owner = Owner::errand(&errand.environment);
@@ -198,53 +158,33 @@ pub async fn run_errand(
     };
     let accepted = write.then_sweep(begin).await?;
     let (job, seq) = write.after(&accepted).await?.errand(&run).await?;
-    Ok(pb::RunErrandResponse { run, job, seq })
+    Ok(RunErrandResponse { run, job, seq })
 }
 
-pub async fn settle_ask(
-    api: &Api,
-    caller: Caller,
-    request: pb::SettleAskRequest,
-) -> Result<pb::SettleAskResponse> {
-    let write = Write::new(api, caller, request.write)?;
-    let found = write
-        .read()
-        .await?
-        .resolve_ask(&request.ask, &write.id)
-        .await?;
-    let (run, ask) = (found.run, found.id);
-    let settle = pb::SettleAsk {
+pub async fn settle_ask(write: Write, request: SettleAskRequest) -> Result<SettleAskResponse> {
+    let mut snapshot = write.read().await?;
+    let Found { run, id: ask } = snapshot.resolve_ask(&request.ask, &write.id).await?;
+    drop(snapshot);
+    let settle = SettleAsk {
         ask: ask.clone(),
         settlement: request.settlement,
         text: request.text,
         unseen: request.unseen,
     };
     write.send(Kind::SettleAsk(settle)).await?;
-    Ok(pb::SettleAskResponse { run, ask })
+    Ok(SettleAskResponse { run, ask })
 }
 
-pub async fn retry_node(
-    api: &Api,
-    caller: Caller,
-    request: pb::RetryNodeRequest,
-) -> Result<pb::RetryNodeResponse> {
-    let write = Write::new(api, caller, request.write)?;
-    let found = write.resolve_node(&request.node).await?;
-    let (run, node) = (found.run, found.id);
-    let retry = Kind::RetryNode(pb::RetryNode { node: node.clone() });
+pub async fn retry_node(write: Write, request: RetryNodeRequest) -> Result<RetryNodeResponse> {
+    let Found { run, id: node } = write.read().await?.resolve_node(&request.node).await?;
+    let retry = Kind::RetryNode(RetryNode { node: node.clone() });
     (write.send_reopening(&run, &request.environment, retry)).await?;
-    Ok(pb::RetryNodeResponse { run, node })
+    Ok(RetryNodeResponse { run, node })
 }
 
-pub async fn skip_node(
-    api: &Api,
-    caller: Caller,
-    request: pb::SkipNodeRequest,
-) -> Result<pb::SkipNodeResponse> {
-    let write = Write::new(api, caller, request.write)?;
-    let found = write.resolve_node(&request.node).await?;
-    let (run, node) = (found.run, found.id);
-    let skip = Kind::SkipNode(pb::SkipNode { node: node.clone() });
+pub async fn skip_node(write: Write, request: SkipNodeRequest) -> Result<SkipNodeResponse> {
+    let Found { run, id: node } = write.read().await?.resolve_node(&request.node).await?;
+    let skip = Kind::SkipNode(SkipNode { node: node.clone() });
     (write.send_reopening(&run, &request.environment, skip)).await?;
-    Ok(pb::SkipNodeResponse { run, node })
+    Ok(SkipNodeResponse { run, node })
 }

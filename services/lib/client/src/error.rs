@@ -5,6 +5,20 @@ use std::{fmt::Display, io, path::Path};
 use serde::{Deserialize, Serialize};
 use subcrew_git::UserGitError;
 
+/// [`Error::usage`] with a formatted cause.
+#[macro_export]
+macro_rules! usage {
+    ($($cause:tt)+) => { $crate::error::Error::usage(format!($($cause)+)) };
+}
+
+/// [`Error::failed`] with a formatted cause.
+#[macro_export]
+macro_rules! failed {
+    ($($cause:tt)+) => { $crate::error::Error::failed(format!($($cause)+)) };
+}
+
+pub use {failed, usage};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

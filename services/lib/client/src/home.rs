@@ -18,7 +18,7 @@ use rustix::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, Result, usage},
     project::utf8,
     server::Server,
 };
@@ -93,11 +93,8 @@ impl Home {
     /// links, as a sandbox must name it.
     pub fn prepare(&self) -> Result<Self> {
         let unusable = |error: io::Error| {
-            Error::usage(format!(
-                "cannot keep state in {}: {error}",
-                self.0.display()
-            ))
-            .hint("set SUBCREW_HOME to a folder of your own, for subcrew alone")
+            usage!("cannot keep state in {}: {error}", self.0.display())
+                .hint("set SUBCREW_HOME to a folder of your own, for subcrew alone")
         };
         let mut builder = DirBuilder::new();
         let created = builder.recursive(true).mode(0o700).create(&self.0);
@@ -127,11 +124,11 @@ impl Home {
         if text.trim().parse().is_ok_and(|found: u32| found <= FORMAT) {
             return Ok(true);
         }
-        Err(Error::usage(format!(
+        Err(usage!(
             "{} has format {}, from a newer subcrew; this one reads format {FORMAT}",
             self.0.display(),
             text.trim()
-        ))
+        )
         .hint("upgrade subcrew, or set SUBCREW_HOME to another folder"))
     }
 

@@ -2,18 +2,39 @@
 
 use subcrew_proto::{self as pb, Link, Outcome, Status, Word};
 
-use crate::{error::Result, session::Session};
+use crate::{
+    error::Result,
+    session::{IssueClient, Session},
+};
 
 pub const USUAL_LIMIT: u32 = 20;
 
+/// Calls that write to one issue, and return it as it then is.
+macro_rules! issue_writes {
+    ($($call:ident($($field:ident: $type:ty),+) as $request:ident;)*) => {$(
+        pub async fn $call(&mut self, $($field: $type),+) -> Result<pb::Issue> {
+            let request = pb::$request { write: self.write(), $($field: $field.into()),+ };
+            Ok(self.call(request, IssueClient::$call).await?.issue.unwrap_or_default())
+        }
+    )*};
+}
+
 impl Session {
+    issue_writes! {
+        create_issue(create: pb::CreateNode) as CreateIssueRequest;
+        update_issue(edit: pb::EditNode) as UpdateIssueRequest;
+        claim_issue(issue: String) as ClaimIssueRequest;
+        open_issue(issue: String) as OpenIssueRequest;
+        close_issue(issue: String, outcome: Outcome) as CloseIssueRequest;
+    }
+
     pub async fn get_issue(&mut self, issue: String) -> Result<pb::Issue> {
         let request = pb::GetIssueRequest {
             project: self.project(),
             issue,
         };
-        let answer = self.call_issues(request, async |c, r| c.get_issue(r).await);
-        Ok(answer.await?.issue.unwrap_or_default())
+        let answer = self.call(request, IssueClient::get_issue).await?;
+        Ok(answer.issue.unwrap_or_default())
     }
 
     pub async fn list_issues(&mut self, filter: pb::ListIssuesRequest) -> Result<Vec<pb::Issue>> {
@@ -21,8 +42,7 @@ impl Session {
             project: self.project(),
             ..filter
         };
-        let answer = self.call_issues(request, async |c, r| c.list_issues(r).await);
-        Ok(answer.await?.issues)
+        Ok(self.call(request, IssueClient::list_issues).await?.issues)
     }
 
     pub async fn validate_issue(
@@ -35,54 +55,7 @@ impl Session {
             issue,
             strict,
         };
-        let answer = self.call_issues(request, async |c, r| c.validate_issue(r).await);
-        answer.await
-    }
-
-    pub async fn create_issue(&mut self, create: pb::CreateNode) -> Result<pb::Issue> {
-        let request = pb::CreateIssueRequest {
-            write: self.write(),
-            create: Some(create),
-        };
-        let answer = self.call_issues(request, async |c, r| c.create_issue(r).await);
-        Ok(answer.await?.issue.unwrap_or_default())
-    }
-
-    pub async fn update_issue(&mut self, edit: pb::EditNode) -> Result<pb::Issue> {
-        let request = pb::UpdateIssueRequest {
-            write: self.write(),
-            edit: Some(edit),
-        };
-        let answer = self.call_issues(request, async |c, r| c.update_issue(r).await);
-        Ok(answer.await?.issue.unwrap_or_default())
-    }
-
-    pub async fn claim_issue(&mut self, issue: String) -> Result<pb::Issue> {
-        let request = pb::ClaimIssueRequest {
-            write: self.write(),
-            issue,
-        };
-        let answer = self.call_issues(request, async |c, r| c.claim_issue(r).await);
-        Ok(answer.await?.issue.unwrap_or_default())
-    }
-
-    pub async fn open_issue(&mut self, issue: String) -> Result<pb::Issue> {
-        let request = pb::OpenIssueRequest {
-            write: self.write(),
-            issue,
-        };
-        let answer = self.call_issues(request, async |c, r| c.open_issue(r).await);
-        Ok(answer.await?.issue.unwrap_or_default())
-    }
-
-    pub async fn close_issue(&mut self, issue: String, outcome: Outcome) -> Result<pb::Issue> {
-        let request = pb::CloseIssueRequest {
-            write: self.write(),
-            issue,
-            outcome: outcome.into(),
-        };
-        let answer = self.call_issues(request, async |c, r| c.close_issue(r).await);
-        Ok(answer.await?.issue.unwrap_or_default())
+        self.call(request, IssueClient::validate_issue).await
     }
 
     pub async fn link_issues(&mut self, link: pb::LinkNodes) -> Result<pb::LinkIssuesResponse> {
@@ -90,8 +63,7 @@ impl Session {
             write: self.write(),
             link: Some(link),
         };
-        let answer = self.call_issues(request, async |c, r| c.link_issues(r).await);
-        answer.await
+        self.call(request, IssueClient::link_issues).await
     }
 
     pub async fn post_message(&mut self, post: pb::PostMessage) -> Result<pb::ForumMessage> {
@@ -99,8 +71,8 @@ impl Session {
             write: self.write(),
             post: Some(post),
         };
-        let answer = self.call_issues(request, async |c, r| c.create_message(r).await);
-        Ok(answer.await?.message.unwrap_or_default())
+        let answer = self.call(request, IssueClient::create_message).await?;
+        Ok(answer.message.unwrap_or_default())
     }
 
     pub async fn list_messages(
@@ -114,8 +86,7 @@ impl Session {
             limit,
             page_token: String::new(),
         };
-        let answer = self.call_issues(request, async |c, r| c.list_messages(r).await);
-        answer.await
+        self.call(request, IssueClient::list_messages).await
     }
 
     pub async fn list_topics(&mut self, prefix: String, limit: u32) -> Result<Vec<pb::Topic>> {
@@ -125,8 +96,7 @@ impl Session {
             limit,
             page_token: String::new(),
         };
-        let answer = self.call_issues(request, async |c, r| c.list_topics(r).await);
-        Ok(answer.await?.topics)
+        Ok(self.call(request, IssueClient::list_topics).await?.topics)
     }
 }
 

@@ -11,7 +11,7 @@ use tokio::{
 
 use crate::{
     VERSION,
-    error::{Error, Result},
+    error::{Error, Result, failed},
     home::{ConnectionInfo, Holder, Home, open_private},
     notice,
 };
@@ -45,10 +45,10 @@ impl ConnectionInfo {
         if self.version == VERSION {
             return Ok(());
         }
-        Err(Error::failed(format!(
+        Err(failed!(
             "the background process is version {}, and this command is version {VERSION}",
             self.version
-        ))
+        )
         .hint("stop it with `subcrew down` and try again; unfinished runs go on"))
     }
 }
@@ -82,7 +82,7 @@ async fn spawn(home: &Home) -> Result<()> {
         .stdout(Stdio::piped())
         .stderr(open_private(&home.log())?)
         .spawn()
-        .map_err(|error| Error::failed(format!("cannot start the background process: {error}")))?;
+        .map_err(|error| failed!("cannot start the background process: {error}"))?;
     let mut line = String::new();
     if let Some(stdout) = child.stdout.take() {
         BufReader::new(stdout).read_line(&mut line).await?;
@@ -138,7 +138,7 @@ pub async fn stop(home: &Home) -> Result<bool> {
             notice::warn("the background process does not stop; killing it");
             home.mark_stopped();
             if !ends_by(home, pid, Signal::KILL).await? {
-                return Err(Error::failed(format!("process {pid} does not end")));
+                return Err(failed!("process {pid} does not end"));
             }
         }
     }
@@ -157,7 +157,7 @@ async fn ends_by(home: &Home, pid: Pid, signal: Signal) -> Result<bool> {
             && let Err(error) = kill_process(pid, signal)
             && holds()?
         {
-            return Err(Error::failed(format!("cannot stop process {pid}: {error}")));
+            return Err(failed!("cannot stop process {pid}: {error}"));
         }
     }
     let deadline = Instant::now() + TIMEOUT;

@@ -6,7 +6,7 @@ use subcrew_plan::{Options, Plan, Source, TaskState};
 use subcrew_proto::{self as pb, Role};
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, Result, usage},
     preflight,
 };
 
@@ -68,7 +68,7 @@ impl Order {
     pub fn plan(loaded: Loaded, parallelize: bool) -> Result<Self> {
         let loaded = Box::new(loaded);
         subcrew_domain::check_runnable(&subcrew_plan::tasks(&loaded.plan)).map_err(|why| {
-            Error::usage(format!("{}: {why}", loaded.path.display()))
+            usage!("{}: {why}", loaded.path.display())
                 .hint("change the plan, or pick other tasks with --only")
         })?;
         Ok(Self::Plan {

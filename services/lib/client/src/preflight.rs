@@ -11,7 +11,7 @@ use subcrew_proto::{self as pb, Word};
 use subcrew_sandbox::Environment;
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, Result, usage},
     project::Repository,
 };
 
@@ -77,10 +77,10 @@ pub fn filters(repository: &Repository, local: bool) -> Result<()> {
     }
     match drivers.into_iter().chain(["lfs"]).find(|it| is_used(it)) {
         None => Ok(()),
-        Some(filter) => Err(Error::usage(format!(
+        Some(filter) => Err(usage!(
             "this project's files pass through the git filter `{filter}`, which a cluster's hosts \
              cannot run"
-        ))
+        )
         .hint("run the plan in local mode, without SUBCREW_SERVER")),
     }
 }
@@ -112,17 +112,16 @@ pub fn prompts(config: &pb::Config) -> Result<()> {
 pub fn copied_files(workspace: &pb::Workspace, root: &Path) -> Result<()> {
     match workspace.copy.iter().find(|path| !root.join(path).exists()) {
         None => Ok(()),
-        Some(path) => Err(Error::usage(format!(
-            "`copy` names {path}, which is not in {}",
-            root.display()
-        ))
-        .hint("create the file, or take it out of `copy` in subcrew.toml")),
+        Some(path) => Err(
+            usage!("`copy` names {path}, which is not in {}", root.display())
+                .hint("create the file, or take it out of `copy` in subcrew.toml"),
+        ),
     }
 }
 
 /// The program that the role's turns would start.
 pub fn agent(config: &pb::Config, role: pb::Role) -> Result<PathBuf> {
-    let missing = |why| Error::usage(format!("the {} has no agent program: {why}", role.word()));
+    let missing = |why| usage!("the {} has no agent program: {why}", role.word());
     let agent = config.agent(role);
     let agent = agent.ok_or_else(|| missing("none is configured".into()))?;
     let agent = subcrew_turn::agent(agent, pb::Tier::Standard);

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use subcrew_config::Settings;
 use subcrew_git::{UserGit, UserGitError};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 
 pub const CONFIG_FILE: &str = "subcrew.toml";
 
@@ -27,6 +27,11 @@ pub struct Project {
 }
 
 impl Repository {
+    /// The one around the current folder.
+    pub fn here() -> Result<Self, UserGitError> {
+        Self::find(UserGit::here())
+    }
+
     pub fn find(git: UserGit) -> Result<Self, UserGitError> {
         let common_dir = git.path("--git-common-dir")?;
         Ok(Self { git, common_dir })
@@ -152,8 +157,7 @@ impl Project {
 /// A path as messages carry it.
 pub fn utf8(path: &Path) -> Result<String> {
     path.to_str().map(String::from).ok_or_else(|| {
-        Error::usage(format!("the path {} is not UTF-8", path.display()))
-            .hint("rename the folder, or move it")
+        usage!("the path {} is not UTF-8", path.display()).hint("rename the folder, or move it")
     })
 }
 

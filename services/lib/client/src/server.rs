@@ -3,7 +3,10 @@
 use std::{error::Error as _, fs, time::Duration};
 
 use anyhow::Context;
-use subcrew_proto::{self as pb, subcrew_service_client::SubcrewServiceClient};
+use subcrew_proto::{
+    self as pb, admin_service_client::AdminServiceClient, issue_service_client::IssueServiceClient,
+    subcrew_service_client::SubcrewServiceClient,
+};
 use tonic::{
     Request, Status,
     metadata::AsciiMetadataValue,
@@ -12,12 +15,40 @@ use tonic::{
 };
 
 use crate::{
-    error::{Error, Result, causes},
+    error::{Error, Result, causes, failed, usage},
     variables,
 };
 
 pub type Connection = InterceptedService<Channel, Bearer>;
+
+/// The client of one of the gateway's services.
+pub trait ServiceClient {
+    fn on(connection: Connection) -> Self;
+}
+
 pub type Client = SubcrewServiceClient<Connection>;
+pub type IssueClient = IssueServiceClient<Connection>;
+pub type AdminClient = AdminServiceClient<Connection>;
+
+impl ServiceClient for Client {
+    fn on(connection: Connection) -> Self {
+        Self::new(connection)
+            .max_decoding_message_size(pb::MAX_MESSAGE_BYTES)
+            .max_encoding_message_size(pb::MAX_MESSAGE_BYTES)
+    }
+}
+
+impl ServiceClient for IssueClient {
+    fn on(connection: Connection) -> Self {
+        Self::new(connection).max_decoding_message_size(pb::MAX_MESSAGE_BYTES)
+    }
+}
+
+impl ServiceClient for AdminClient {
+    fn on(connection: Connection) -> Self {
+        Self::new(connection).max_decoding_message_size(pb::MAX_MESSAGE_BYTES)
+    }
+}
 
 #[derive(Clone)]
 pub struct Bearer(Option<AsciiMetadataValue>);
@@ -54,7 +85,7 @@ impl Server {
 
     fn endpoint(&self) -> Result<Endpoint> {
         let invalid = || {
-            Error::usage(format!("SUBCREW_SERVER is {:?}", self.url))
+            usage!("SUBCREW_SERVER is {:?}", self.url)
                 .hint("set it to https://HOST:PORT or http://HOST:PORT, or unset it for local mode")
         };
         let endpoint = Endpoint::from_shared(self.url.clone()).map_err(|_| invalid())?;
@@ -76,7 +107,7 @@ impl Server {
     }
 
     pub fn client(&self) -> Result<Client> {
-        Ok(client(self.connection()?))
+        Ok(Client::on(self.connection()?))
     }
 
     /// It connects at its first call.
@@ -120,7 +151,7 @@ impl Server {
                  are running"
             }
         };
-        Error::failed(format!("cannot reach {}: {why}", self.url)).hint(hint)
+        failed!("cannot reach {}: {why}", self.url).hint(hint)
     }
 }
 
@@ -136,7 +167,7 @@ fn secured(endpoint: Endpoint) -> Result<Endpoint> {
             let pem = pem.with_context(|| format!("cannot read {path} as PEM text"));
             let pem = pem.map_err(unusable)?;
             if !pem.contains("BEGIN CERTIFICATE") {
-                return Err(Error::usage(format!("{path} holds no certificate")).hint(hint));
+                return Err(usage!("{path} holds no certificate").hint(hint));
             }
             // A byte-order mark would hide the first certificate.
             config.ca_certificate(Certificate::from_pem(pem.trim_start_matches('\u{feff}')))
@@ -144,12 +175,6 @@ fn secured(endpoint: Endpoint) -> Result<Endpoint> {
     };
     let secured = endpoint.tls_config(config);
     secured.map_err(|error| unusable(anyhow::Error::new(error).context("cannot use TLS")))
-}
-
-pub fn client(connection: Connection) -> Client {
-    Client::new(connection)
-        .max_decoding_message_size(pb::MAX_MESSAGE_BYTES)
-        .max_encoding_message_size(pb::MAX_MESSAGE_BYTES)
 }
 
 pub fn root_cause(status: &Status) -> String {

@@ -2,31 +2,28 @@
 
 use std::{env, error::Error as _, time::Duration};
 
-use subcrew_git::{UserGit, UserGitError};
-use subcrew_proto::{
-    self as pb, admin_service_client::AdminServiceClient, issue_service_client::IssueServiceClient,
-};
+use subcrew_git::UserGitError;
+use subcrew_proto as pb;
 use tokio::time::Instant;
 use tonic::{Code, Response, Status};
 
 use crate::{
     disk::DiskWatch,
-    error::{Error, Result},
+    error::{Error, Result, failed, usage},
     home::Home,
     local, notice,
     project::{Project, Repository, utf8},
-    server::{Client, Connection, Server, client, root_cause},
+    server::{Connection, Server, ServiceClient, root_cause},
     variables,
 };
+
+pub use crate::server::{AdminClient, Client, IssueClient};
 
 /// With the pauses between them, about half a minute.
 const TRIES: u32 = 20;
 /// After this long without a lost connection, earlier losses no longer count.
 const STABLE_AFTER: Duration = Duration::from_secs(60);
 const TIMEOUT: Duration = Duration::from_secs(120);
-
-type IssueClient = IssueServiceClient<Connection>;
-type AdminClient = AdminServiceClient<Connection>;
 
 pub struct Session {
     project: Project,
@@ -44,12 +41,12 @@ pub struct Session {
 impl Session {
     /// For the project around the current folder.
     pub async fn open() -> Result<Self> {
-        Self::of(Repository::find(UserGit::here())?).await
+        Self::of(Repository::here()?).await
     }
 
     /// The same, but a folder outside any repository is the project that it would be after `git init`.
     pub async fn anywhere() -> Result<Self> {
-        match Repository::find(UserGit::here()) {
+        match Repository::here() {
             Err(UserGitError::NoRepository) if Server::configured()?.is_none() => {
                 Self::local(Project::at(utf8(&env::current_dir()?.join(".git"))?)).await
             }
@@ -140,46 +137,13 @@ impl Session {
     }
 
     /// Sends `request` with `method`, and again unchanged if the connection is lost.
-    pub async fn call<R: Clone, T>(
+    pub async fn call<C: ServiceClient, R: Clone, T>(
         &mut self,
-        request: R,
-        method: impl AsyncFn(&mut Client, R) -> Result<Response<T>, Status>,
-    ) -> Result<T> {
-        self.call_with(client, request, method).await
-    }
-
-    /// The same for the protocol's service.
-    pub async fn call_issues<R: Clone, T>(
-        &mut self,
-        request: R,
-        method: impl AsyncFn(&mut IssueClient, R) -> Result<Response<T>, Status>,
-    ) -> Result<T> {
-        let client = |connection| {
-            IssueClient::new(connection).max_decoding_message_size(pb::MAX_MESSAGE_BYTES)
-        };
-        self.call_with(client, request, method).await
-    }
-
-    /// The same for the admins' service.
-    pub async fn call_admin<R: Clone, T>(
-        &mut self,
-        request: R,
-        method: impl AsyncFn(&mut AdminClient, R) -> Result<Response<T>, Status>,
-    ) -> Result<T> {
-        let client = |connection| {
-            AdminClient::new(connection).max_decoding_message_size(pb::MAX_MESSAGE_BYTES)
-        };
-        self.call_with(client, request, method).await
-    }
-
-    async fn call_with<C, R: Clone, T>(
-        &mut self,
-        client: fn(Connection) -> C,
         request: R,
         method: impl AsyncFn(&mut C, R) -> Result<Response<T>, Status>,
     ) -> Result<T> {
         loop {
-            let mut client = client(self.connection.clone());
+            let mut client = C::on(self.connection.clone());
             let answer = method(&mut client, request.clone());
             let answer = tokio::time::timeout(TIMEOUT, answer).await;
             match answer.unwrap_or_else(|_| Err(Status::deadline_exceeded("no answer in time"))) {
@@ -197,16 +161,14 @@ impl Session {
             project: self.project(),
             run: run.into(),
         };
-        let response = self.call(request, async |c, r| c.get_run(r).await).await?;
+        let response = self.call(request, Client::get_run).await?;
         Ok(response.run.unwrap_or_default())
     }
 
     /// The last `keep` bytes of a blob.
     pub async fn blob(&mut self, name: &str, keep: usize) -> Result<Vec<u8>> {
         let request = pb::ReadBlobRequest { blob: name.into() };
-        let mut chunks = self
-            .call(request, async |c, r| c.read_blob(r).await)
-            .await?;
+        let mut chunks = self.call(request, Client::read_blob).await?;
         let mut bytes = Vec::new();
         while let Some(chunk) = chunks.message().await.map_err(|s| self.explain(&s))? {
             bytes.extend(chunk.data);
@@ -230,7 +192,7 @@ impl Session {
             text,
             unseen,
         };
-        self.call(request, async |c, r| c.settle_ask(r).await).await
+        self.call(request, Client::settle_ask).await
     }
 
     /// New events have arrived, so earlier losses no longer count towards giving up.
@@ -289,7 +251,7 @@ impl Session {
                 "local mode needs no token: unset it, or set it to one from `subcrew issues token`",
             ),
             (Code::Unauthenticated, None) => {
-                Error::usage(format!("{} refused: {message}", self.server.url))
+                usage!("{} refused: {message}", self.server.url)
             }
             (
                 Code::InvalidArgument
@@ -301,8 +263,9 @@ impl Session {
                 _,
             ) => Error::usage(message),
             (Code::ResourceExhausted, _) => Error::failed(message),
-            (_, home) => Error::failed(format!("the gateway failed: {message}"))
-                .hints(home.as_ref().map(Home::log_hint)),
+            (_, home) => {
+                failed!("the gateway failed: {message}").hints(home.as_ref().map(Home::log_hint))
+            }
         }
     }
 
@@ -311,8 +274,9 @@ impl Session {
         match &self.home {
             Some(home) if home.was_stopped() => Error::failed("the background process was stopped")
                 .hint("`subcrew wait` starts it again, and unfinished runs go on"),
-            Some(home) => Error::failed(format!("the background process does not answer: {why}"))
-                .hint(home.log_hint()),
+            Some(home) => {
+                failed!("the background process does not answer: {why}").hint(home.log_hint())
+            }
             None => self.server.unreachable(status),
         }
     }

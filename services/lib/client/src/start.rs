@@ -8,13 +8,13 @@ use subcrew_sandbox::Kind;
 use subcrew_view::text::short;
 
 use crate::{
-    error::{Error, Result},
+    error::{Result, usage},
     notice::{self, Notice},
     order::Order,
     preflight::{self, Contained},
     project::{Project, Repository, utf8},
     server::Server,
-    session::Session,
+    session::{Client, Session},
     variables,
 };
 
@@ -152,9 +152,7 @@ pub async fn start(
         None if request.root.is_empty() => "goal",
         None => "graph",
     };
-    let started = session
-        .call(request, async |c, r| c.start_run(r).await)
-        .await?;
+    let started = session.call(request, Client::start_run).await?;
     let (run, base) = (&started.run, short(&base));
     if started.attached {
         notice::say(format!(
@@ -182,10 +180,10 @@ pub fn check_base(git: &UserGit, remote: &str, base: &str) -> Result<()> {
     ];
     let fetch = ["fetch", "--negotiate-only", &tip, "--", remote];
     match git.text(&[&ask[..], &fetch].concat()) {
-        Ok(common) if !common.lines().any(|commit| commit == base) => Err(Error::usage(format!(
+        Ok(common) if !common.lines().any(|commit| commit == base) => Err(usage!(
             "{remote} lacks the base commit {}, so the cluster's hosts cannot fetch it",
             short(base)
-        ))
+        )
         .hint("push it, as with `git push origin HEAD`, and run this again")),
         _ => Ok(()),
     }

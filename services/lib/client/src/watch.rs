@@ -3,13 +3,23 @@
 use subcrew_proto as pb;
 use tonic::Streaming;
 
-use crate::{error::Result, session::Session};
+use crate::{
+    error::Result,
+    session::{Client, Session},
+};
 
 /// A run and its events, each once, across lost connections.
 pub struct Watch {
     pub run: String,
     after_seq: Option<u64>,
     stream: Option<Streaming<pb::WatchRunResponse>>,
+}
+
+impl Session {
+    /// A run, and all its events so far.
+    pub async fn history(&mut self, run: &str) -> Result<(pb::Run, Vec<pb::LoggedEvent>)> {
+        Watch::from_start(run).next(self).await
+    }
 }
 
 impl Watch {
@@ -52,9 +62,7 @@ impl Watch {
                         run: self.run.clone(),
                         after_seq: self.after_seq,
                     };
-                    session
-                        .call(request, async |c, r| c.watch_run(r).await)
-                        .await?
+                    session.call(request, Client::watch_run).await?
                 }
             };
             match stream.message().await {

@@ -3,7 +3,7 @@
 mod batch;
 mod graph;
 mod jobs;
-mod rows;
+pub mod rows;
 mod runs;
 mod tokens;
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use subcrew_host::Owner;
 use subcrew_proto::event::Kind;
 
-use super::{ENDED, Snapshot, events::event};
+use super::{ENDED, Snapshot, events::kind};
 use crate::database::Sql;
 
 impl Snapshot {
@@ -26,7 +26,7 @@ impl Snapshot {
                        JOIN runs ON runs.project = jobs.project AND runs.id = jobs.node
                        JOIN events ON events.project = runs.project AND events.seq = errand_seq";
         for row in self.transaction.all(Sql::new(errands)).await? {
-            if let Some(Kind::JobRequested(job)) = event(&row)?.event.and_then(|it| it.kind) {
+            if let Some(Kind::JobRequested(job)) = kind(&row)? {
                 owners.insert(Owner::errand(&job.environment));
             }
         }

@@ -63,13 +63,15 @@ impl Snapshot {
     }
 }
 
-pub(crate) fn event(row: &Row) -> sqlx::Result<pb::LoggedEvent> {
+/// None for an event of a later version.
+pub(crate) fn kind(row: &Row) -> sqlx::Result<Option<pb::event::Kind>> {
+    Ok(event(row)?.event.and_then(|event| event.kind))
+}
+
+fn event(row: &Row) -> sqlx::Result<pb::LoggedEvent> {
     let event = pb::Event::decode(&*row.get::<Vec<u8>>("event")?);
-    Ok(pb::LoggedEvent {
-        seq: row.get("seq")?,
-        position: row.get("position")?,
-        time_ms: row.get("time_ms")?,
-        actor: row.get("actor")?,
+    Ok(from_row!(row => pb::LoggedEvent {
+        seq, position, time_ms, actor;
         event: Some(event.map_err(|error| sqlx::Error::Decode(error.into()))?),
-    })
+    }))
 }

@@ -66,10 +66,7 @@ impl Snapshot {
 }
 
 fn message(row: &Row) -> sqlx::Result<pb::ForumMessage> {
-    Ok(pb::ForumMessage {
-        topic: row.get("topic")?,
-        body: row.get("body")?,
-        author: row.get("author")?,
-        created_ms: row.get("created_ms")?,
-    })
+    Ok(from_row!(row => pb::ForumMessage {
+        topic, body, author, created_ms
+    }))
 }

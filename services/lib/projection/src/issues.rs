@@ -154,24 +154,16 @@ fn selection(project: &str, id: Option<&str>, filter: &pb::ListIssuesRequest, pa
 }
 
 fn issue(row: &Row, omit_body: bool) -> sqlx::Result<pb::Issue> {
-    Ok(pb::Issue {
-        id: row.get("id")?,
-        title: row.get("title")?,
+    Ok(from_row!(row => pb::Issue {
+        id, title, status, outcome, priority, created_ms, updated_ms, ready, run;
         body: if omit_body {
             String::new()
         } else {
             row.get("body")?
         },
-        status: row.get("status")?,
-        outcome: row.get("outcome")?,
         tags: row.json("tags")?,
         deps: Vec::new(),
-        priority: row.get("priority")?,
-        created_ms: row.get("created_ms")?,
-        updated_ms: row.get("updated_ms")?,
-        ready: row.get("ready")?,
-        run: row.get("run")?,
-    })
+    }))
 }
 
 fn dep(link: Link, target: String) -> Dep {

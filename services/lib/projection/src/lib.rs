@@ -3,6 +3,13 @@
 //! Any number of gateways may share them: each follows the log, and whichever comes first stores an
 //! entry. It holds no rule, and never writes to the log.
 
+/// A struct whose listed fields are the row's columns of the same names. Other fields follow a `;`.
+macro_rules! from_row {
+    ($row:ident => $($type:ident)::+ { $($column:ident),+ $(; $($other:tt)*)? }) => {
+        $($type)::+ { $($column: $row.get(stringify!($column))?,)+ $($($other)*)? }
+    };
+}
+
 mod apply;
 mod database;
 mod environments;
@@ -24,12 +31,12 @@ use subcrew_bus::Logged;
 use subcrew_proto::{Flow, RunState};
 use tokio::sync::{Notify, watch};
 
+pub use apply::rows::Turn;
 pub use database::is_outage;
 use database::{Database, Row, Sql, Transaction, Value, tables};
 pub use error::{Error, Result, check_length};
 pub use page::Page;
 pub use resolve::Found;
-pub use runs::TurnSummary;
 pub use tokens::{Issued, token_id};
 
 /// The project whose log holds the tokens. No call can name it.

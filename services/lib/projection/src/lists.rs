@@ -33,15 +33,11 @@ impl Snapshot {
             .push_bind(page.rows_to_fetch());
         let mut found = Vec::new();
         for row in self.transaction.all(sql).await? {
-            let project = pb::Project {
-                id: row.get("id")?,
-                remote: row.get("remote")?,
-                runs: row.get("runs")?,
+            let project = from_row!(row => pb::Project {
+                id, remote, runs, seq, updated_ms;
                 unfinished_runs: row.get("unfinished")?,
                 open_asks: row.get("asks")?,
-                seq: row.get("seq")?,
-                updated_ms: row.get("updated_ms")?,
-            };
+            });
             found.push(((0, 0, project.id.clone()), project));
         }
         Ok(page.cut(found))
@@ -60,14 +56,10 @@ impl Snapshot {
         let sql = self.query(sql, page.after_number(i64::MAX));
         let mut found = Vec::new();
         for row in self.transaction.all(sql.bind(page.rows_to_fetch())).await? {
-            let run = pb::RunSummary {
-                id: row.get("id")?,
-                title: row.get("title")?,
-                state: row.get("state")?,
-                branch: row.get("branch")?,
-                started_ms: row.get("started_ms")?,
+            let run = from_row!(row => pb::RunSummary {
+                id, title, state, branch, started_ms;
                 open_asks: row.get("asks")?,
-            };
+            });
             found.push(numbered(row.get("created_seq")?, run));
         }
         Ok(page.cut(found))
@@ -81,14 +73,9 @@ impl Snapshot {
             .bind(page.rows_to_fetch());
         let mut found = Vec::new();
         for row in self.transaction.all(sql).await? {
-            let job = pb::OpenJob {
-                job: row.get("job")?,
-                kind: row.get("kind")?,
-                run: row.get("run")?,
-                node: row.get("node")?,
-                host: row.get("host")?,
-                since_ms: row.get("since_ms")?,
-            };
+            let job = from_row!(row => pb::OpenJob {
+                job, kind, run, node, host, since_ms
+            });
             found.push(numbered(job.job.into(), job));
         }
         Ok(page.cut(found))

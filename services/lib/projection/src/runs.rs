@@ -5,18 +5,11 @@ use std::collections::HashMap;
 use subcrew_proto::{self as pb, Activity, RunState, event::Kind};
 
 use super::{Snapshot, is_executable};
-use crate::{database::Row, events::event};
-
-/// An agent's turn.
-#[derive(Debug, PartialEq)]
-pub struct TurnSummary {
-    pub lease: u32,
-    pub role: i32,
-    pub round: u32,
-    /// Its job has ended, or has gone to a later lease.
-    pub ended: bool,
-    pub transcript_blob: String,
-}
+use crate::{
+    apply::rows::{Table, Turn},
+    database::Row,
+    events::kind,
+};
 
 /// The nodes whose `$column` is $2, in the order of creation.
 macro_rules! nodes_by {
@@ -74,7 +67,9 @@ impl Snapshot {
         let row = self
             .row("SELECT * FROM runs WHERE project = $1 AND id = $2", id)
             .await?;
-        let Kind::RunStarted(started) = self.event_at(row.get("created_seq")?).await? else {
+        let first = "SELECT * FROM events WHERE project = $1 AND seq = $2";
+        let first = self.query(first, row.get::<u64>("created_seq")?);
+        let Some(Kind::RunStarted(started)) = kind(&self.transaction.one(first).await?)? else {
             return Err(sqlx::Error::RowNotFound);
         };
         let (seq, updated_ms) = self.last_event(id).await?;
@@ -85,7 +80,10 @@ impl Snapshot {
         let tasks = nodes
             .into_iter()
             .filter_map(|(node, is_task)| is_task.then_some(node));
-        let ending: String = row.get("reason")?;
+        let mut reason: String = row.get("reason")?;
+        if reason.is_empty() {
+            reason = row.get("waits_on")?;
+        }
         let sql = "SELECT class FROM allowed_risks WHERE project = $1 AND run = $2 ORDER BY class";
         let allowed = self.rows(sql, id).await?;
         let open = "SELECT events.*, asks.id, COALESCE(gate, '[]') AS gate FROM asks
@@ -99,47 +97,26 @@ impl Snapshot {
         for row in self.rows(sql, id).await? {
             warnings.push(row.get("warning")?);
         }
+        let allowed = allowed.iter().map(|row| row.get("class"));
         let asks = asks.iter().map(|row| ask(row, id, &started));
-        let mut run = pb::Run {
+        let mut run = from_row!(row => pb::Run {
+            state, base, head, branch, started_ms, plan_blob, report, goal, disposal, target,
+            schedule, since_ms;
             id: id.into(),
             title,
-            state: row.get("state")?,
-            reason: if ending.is_empty() {
-                row.get("waits_on")?
-            } else {
-                ending
-            },
-            base: row.get("base")?,
-            head: row.get("head")?,
-            branch: row.get("branch")?,
+            reason,
             tasks: tasks.collect(),
             asks: asks.collect::<Result<_, _>>()?,
             warnings,
             usage: Some(usage),
-            started_ms: row.get("started_ms")?,
             seq,
             updated_ms,
-            plan_blob: row.get("plan_blob")?,
-            report: row.get("report")?,
-            goal: row.get("goal")?,
-            allowed: allowed
-                .iter()
-                .map(|row| row.get("class"))
-                .collect::<Result<_, _>>()?,
-            disposal: row.get("disposal")?,
-            target: row.get("target")?,
-            schedule: row.get("schedule")?,
-            since_ms: row.get("since_ms")?,
+            allowed: allowed.collect::<Result<_, _>>()?,
             stages: started.task_stages().into_iter().map(Into::into).collect(),
             view: None,
-        };
+        });
         subcrew_view::run::fill_views(&mut run);
         Ok(run)
-    }
-
-    async fn event_at(&mut self, seq: u64) -> sqlx::Result<Kind> {
-        let sql = self.query("SELECT * FROM events WHERE project = $1 AND seq = $2", seq);
-        kind(&self.transaction.one(sql).await?)
     }
 
     /// The job of the run's last errand, and the number of the event that requested it.
@@ -178,70 +155,37 @@ impl Snapshot {
     }
 
     /// The node's turns from the lease `first` on, in order.
-    pub async fn turns(&mut self, node: &str, first: u32) -> sqlx::Result<Vec<TurnSummary>> {
+    pub async fn turns(&mut self, node: &str, first: u32) -> sqlx::Result<Vec<Turn>> {
         let sql = "SELECT * FROM turns WHERE project = $1 AND node = $2 AND lease >= $3
                    ORDER BY lease";
         let rows = self.transaction.all(self.query(sql, node).bind(first));
-        let turn = |row: &Row| {
-            Ok(TurnSummary {
-                lease: row.get("lease")?,
-                role: row.get("role")?,
-                round: row.get("round")?,
-                ended: row.get("ended")?,
-                transcript_blob: row.get("transcript_blob")?,
-            })
-        };
-        rows.await?.iter().map(turn).collect()
+        rows.await?.iter().map(Turn::read).collect()
     }
 }
 
 fn node(row: &Row, blockers: &mut HashMap<String, Vec<String>>) -> sqlx::Result<pb::Node> {
     let id: String = row.get("id")?;
-    Ok(pb::Node {
+    Ok(from_row!(row => pb::Node {
+        run, key, title, stage, outcome, rounds, detail, retry_at_ms, since_ms, lens, no_change,
+        flow, parent, wait_cause, job_since_ms, queued_ms, ran_ms;
         blocked_by: blockers.remove(&id).unwrap_or_default(),
         id,
-        run: row.get("run")?,
-        key: row.get("key")?,
-        title: row.get("title")?,
         tags: row.json("tags")?,
-        stage: row.get("stage")?,
-        outcome: row.get("outcome")?,
-        rounds: row.get("rounds")?,
         files: row.json("files")?,
         activity: if row.get("asking")? {
             Activity::Asking.into()
         } else {
             row.get("activity")?
         },
-        detail: row.get("detail")?,
-        retry_at_ms: row.get("retry_at_ms")?,
-        since_ms: row.get("since_ms")?,
-        lens: row.get("lens")?,
-        no_change: row.get("no_change")?,
-        flow: row.get("flow")?,
-        parent: row.get("parent")?,
-        wait_cause: row.get("wait_cause")?,
-        job_since_ms: row.get("job_since_ms")?,
-        queued_ms: row.get("queued_ms")?,
-        ran_ms: row.get("ran_ms")?,
         view: None,
-        usage: Some(pb::Usage {
-            input_tokens: row.get("input_tokens")?,
-            cached_tokens: row.get("cached_tokens")?,
-            output_tokens: row.get("output_tokens")?,
-            cost_usd: row.get("cost_usd")?,
-            duration_ms: row.get("duration_ms")?,
-        }),
-    })
-}
-
-fn kind(row: &Row) -> sqlx::Result<Kind> {
-    let kind = event(row)?.event.and_then(|event| event.kind);
-    kind.ok_or(sqlx::Error::RowNotFound)
+        usage: Some(from_row!(row => pb::Usage {
+            input_tokens, cached_tokens, output_tokens, cost_usd, duration_ms
+        })),
+    }))
 }
 
 fn ask(row: &Row, run: &str, started: &pb::RunStarted) -> sqlx::Result<pb::Ask> {
-    let Kind::AskOpened(opened) = kind(row)? else {
+    let Some(Kind::AskOpened(opened)) = kind(row)? else {
         return Err(sqlx::Error::RowNotFound);
     };
     let offers = opened.offers(started);

@@ -2,7 +2,7 @@
 
 use subcrew_proto::{self as pb, event::Kind};
 
-use super::{Snapshot, events::event};
+use super::{Snapshot, events::kind};
 
 impl Snapshot {
     /// The schedule of this name, or with none all of them.
@@ -20,7 +20,7 @@ impl Snapshot {
         let rows = self.transaction.all(sql).await?;
         let states = rows.iter().map(|row| {
             Ok(pb::ScheduleState {
-                schedule: match event(row)?.event.and_then(|event| event.kind) {
+                schedule: match kind(row)? {
                     Some(Kind::ScheduleAdded(added)) => added.schedule,
                     _ => None,
                 },

@@ -50,18 +50,10 @@ impl Snapshot {
 }
 
 fn issued(row: &Row) -> sqlx::Result<Issued> {
-    let token = pb::Token {
-        id: row.get("id")?,
-        owner: row.get("owner")?,
-        role: row.get("role")?,
+    let token = from_row!(row => pb::Token {
+        id, owner, role, node, issued_by, issued_ms, expires_ms, revoked_by, revoked_ms;
         projects: row.json("projects")?,
-        node: row.get("node")?,
-        issued_by: row.get("issued_by")?,
-        issued_ms: row.get("issued_ms")?,
-        expires_ms: row.get("expires_ms")?,
-        revoked_by: row.get("revoked_by")?,
-        revoked_ms: row.get("revoked_ms")?,
-    };
+    });
     Ok(Issued {
         token,
         hash: row.get("hash")?,

@@ -5,8 +5,12 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use subcrew_proto::{self as pb, host::HeldJob};
 
-use super::{Shown, age, or_null};
-use crate::{error::Result, session::Session, terminal, view};
+use super::{Shown, age, listing, or_null, table};
+use crate::{
+    error::Result,
+    session::{AdminClient, Session},
+    terminal, view,
+};
 
 /// Between two looks at a draining host.
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
@@ -22,8 +26,7 @@ pub struct Drain {
 
 async fn hosts(session: &mut Session) -> Result<Vec<pb::Host>> {
     let request = pb::ListHostsRequest {};
-    let listed = session.call_admin(request, async |c, r| c.list_hosts(r).await);
-    Ok(listed.await?.hosts)
+    Ok(session.call(request, AdminClient::list_hosts).await?.hosts)
 }
 
 fn held(host: &pb::Host) -> usize {
@@ -78,19 +81,16 @@ pub async fn workers() -> Result<Shown> {
             }));
         }
     }
-    Ok(Shown::table(
-        json!({ "hosts": Value::from_iter(hosts.iter().map(json)) }),
-        "workers",
-        &["host", "worker", "busy", "version"],
-        rows,
-    ))
+    let heads = &["host", "worker", "busy", "version"];
+    let page = table("workers", heads, rows);
+    Ok(listing(&hosts, "hosts", json, page))
 }
 
 pub async fn queues() -> Result<Shown> {
     let mut session = Session::without_project().await?;
     let request = pb::ListQueuesRequest {};
-    let listed = session.call_admin(request, async |c, r| c.list_queues(r).await);
-    let queues = listed.await?.queues;
+    let answer = session.call(request, AdminClient::list_queues).await?;
+    let queues = answer.queues;
     let json = |queue: &pb::Queue| {
         json!({
             "pool": queue.pool,
@@ -104,18 +104,15 @@ pub async fn queues() -> Result<Shown> {
         let (waiting, taken) = (queue.waiting.to_string(), queue.taken.to_string());
         vec![queue.pool.clone(), host, waiting, taken]
     };
-    Ok(Shown::table(
-        json!({ "queues": Value::from_iter(queues.iter().map(json)) }),
-        "queues",
-        &["for", "on host", "waiting", "taken"],
-        queues.iter().map(row).collect(),
-    ))
+    let heads = &["for", "on host", "waiting", "taken"];
+    let page = table("queues", heads, queues.iter().map(row).collect());
+    Ok(listing(&queues, "queues", json, page))
 }
 
 async fn set(session: &mut Session, host: String, undo: bool) -> Result<pb::Host> {
     let request = pb::DrainHostRequest { host, undo };
-    let set = session.call_admin(request, async |c, r| c.drain_host(r).await);
-    Ok(set.await?.host.unwrap_or_default())
+    let answer = session.call(request, AdminClient::drain_host).await?;
+    Ok(answer.host.unwrap_or_default())
 }
 
 pub async fn drain(Drain { host: name, wait }: Drain) -> Result<Shown> {

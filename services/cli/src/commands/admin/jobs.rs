@@ -1,12 +1,12 @@
 //! A project's open jobs.
 
-use serde_json::{Value, json};
+use serde_json::json;
 use subcrew_proto::{self as pb, Word};
 
-use super::{Shown, age, all_projects, or_null};
+use super::{Shown, age, all_projects, listing, or_null, table};
 use crate::{
     error::{Error, Result},
-    session::Session,
+    session::{AdminClient, Session},
     view,
 };
 
@@ -46,8 +46,7 @@ pub async fn list(project: InProject) -> Result<Shown> {
         project: session.project(),
         ..Default::default()
     };
-    let listed = session.call_admin(request, async |c, r| c.list_jobs(r).await);
-    let jobs = listed.await?.jobs;
+    let jobs = session.call(request, AdminClient::list_jobs).await?.jobs;
     let json = |job: &pb::OpenJob| {
         json!({
             "job": job.job,
@@ -68,20 +67,16 @@ pub async fn list(project: InProject) -> Result<Shown> {
             age(job.since_ms),
         ]
     };
-    Ok(Shown::table(
-        json!({ "jobs": Value::from_iter(jobs.iter().map(json)) }),
-        "open jobs",
-        &["job", "kind", "run", "node", "host", "for"],
-        jobs.iter().map(row).collect(),
-    ))
+    let heads = &["job", "kind", "run", "node", "host", "for"];
+    let page = table("open jobs", heads, jobs.iter().map(row).collect());
+    Ok(listing(&jobs, "jobs", json, page))
 }
 
 pub async fn retry(Job { job, project }: Job) -> Result<Shown> {
     let mut session = project.session().await?;
     let write = session.write();
     let request = pb::RetryJobRequest { write, job };
-    let retried = session.call_admin(request, async |c, r| c.retry_job(r).await);
-    retried.await?;
+    session.call(request, AdminClient::retry_job).await?;
     let line = format!("Ended job {job}. Its work is queued again, under a new number.");
     Ok(Shown::line(json!({ "job": job }), line))
 }
@@ -90,8 +85,7 @@ pub async fn cancel(Job { job, project }: Job) -> Result<Shown> {
     let mut session = project.session().await?;
     let write = session.write();
     let request = pb::CancelJobRequest { write, job };
-    let cancelled = session.call_admin(request, async |c, r| c.cancel_job(r).await);
-    cancelled.await?;
+    session.call(request, AdminClient::cancel_job).await?;
     let line = format!("Ended job {job}. `subcrew status` shows what its run now asks.");
     Ok(Shown::line(json!({ "job": job }), line))
 }

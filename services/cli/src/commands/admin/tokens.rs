@@ -5,11 +5,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use subcrew_proto::{self as pb, TokenRole, Word};
 
-use super::{Shown, all_projects, or_null};
+use super::{Shown, all_projects, listing, or_null, table};
 use crate::{
     clock,
-    error::{Error, Result},
-    session::Session,
+    error::{Result, usage},
+    session::{AdminClient, Session},
     terminal, view,
 };
 
@@ -71,11 +71,9 @@ async fn create(session: &mut Session, args: Create) -> Result<Shown> {
             "." => Session::open().await?.project(),
             id if known.iter().any(|project| project.id == id) => id.into(),
             id => {
-                return Err(
-                    Error::usage(format!("your token has no project {id:?}")).hint(
-                        "`subcrew admin projects` lists their ids; in a new one, give --project .",
-                    ),
-                );
+                return Err(usage!("your token has no project {id:?}").hint(
+                    "`subcrew admin projects` lists their ids; in a new one, give --project .",
+                ));
             }
         });
     }
@@ -92,8 +90,7 @@ async fn create(session: &mut Session, args: Create) -> Result<Shown> {
         expires_ms: args.expires.map_or(0, end),
         actor: session.actor(),
     };
-    let made = session.call_admin(request, async |c, r| c.create_token(r).await);
-    let made = made.await?;
+    let made = session.call(request, AdminClient::create_token).await?;
     let token = made.token.unwrap_or_default();
     terminal::say(format!(
         "Made {} for {}: {} of {}. It is shown only now.",
@@ -109,8 +106,8 @@ async fn create(session: &mut Session, args: Create) -> Result<Shown> {
 
 async fn list(session: &mut Session) -> Result<Shown> {
     let request = pb::ListTokensRequest::default();
-    let listed = session.call_admin(request, async |c, r| c.list_tokens(r).await);
-    let tokens = listed.await?.tokens;
+    let answer = session.call(request, AdminClient::list_tokens).await?;
+    let tokens = answer.tokens;
     let row = |token: &pb::Token| {
         let owner = or_null(&token.owner).unwrap_or("(an agent)").into();
         let (id, by) = (token.id.clone(), token.issued_by.clone());
@@ -123,19 +120,17 @@ async fn list(session: &mut Session) -> Result<Shown> {
             reach(token),
         ]
     };
-    Ok(Shown::table(
-        json!({ "tokens": Value::from_iter(tokens.iter().map(json)) }),
-        "tokens but the gateway's own",
-        &["token", "owner", "role", "state", "issued by", "for"],
-        tokens.iter().map(row).collect(),
-    ))
+    let heads = &["token", "owner", "role", "state", "issued by", "for"];
+    let rows = tokens.iter().map(row).collect();
+    let page = table("tokens but the gateway's own", heads, rows);
+    Ok(listing(&tokens, "tokens", json, page))
 }
 
 async fn revoke(session: &mut Session, id: String) -> Result<Shown> {
     let actor = session.actor();
     let request = pb::RevokeTokenRequest { id, actor };
-    let revoked = session.call_admin(request, async |c, r| c.revoke_token(r).await);
-    let token = revoked.await?.token.unwrap_or_default();
+    let answer = session.call(request, AdminClient::revoke_token).await?;
+    let token = answer.token.unwrap_or_default();
     let line = format!("{} is revoked.", token.id);
     Ok(Shown::line(json(&token), line))
 }

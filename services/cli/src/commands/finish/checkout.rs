@@ -14,7 +14,7 @@ use std::{
 use subcrew_git::UserGit;
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, Result, failed, usage},
     project::Repository,
     terminal::{self, Page},
     view::counted,
@@ -72,10 +72,10 @@ impl Checkout {
         let changes = self.uncommitted()?;
         if let Some(first) = changes.first() {
             let (paths, first) = (counted(changes.len(), "path"), first.display());
-            return Err(Error::usage(format!(
-                "{branch} has uncommitted changes ({paths}, such as {first})"
-            ))
-            .hint("commit or stash them first; nothing was changed"));
+            return Err(
+                usage!("{branch} has uncommitted changes ({paths}, such as {first})")
+                    .hint("commit or stash them first; nothing was changed"),
+            );
         }
         Ok(Position { branch, commit })
     }
@@ -110,7 +110,7 @@ impl Checkout {
         }
         let gave_up = merged.code() == Some(FATAL);
         let undone = self.undo(&from.commit, to, &changed, &absent, gave_up);
-        let error = Error::failed(format!("git merge: {words}"));
+        let error = failed!("git merge: {words}");
         Err(match undone.and_then(|()| self.uncommitted()) {
             Ok(left) if left.is_disjoint(&changed) => error.hint(format!(
                 "this command left {branch} and the checkout as they were; put that right, and run it again"

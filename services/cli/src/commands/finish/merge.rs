@@ -5,7 +5,7 @@ use subcrew_proto::{self as pb, Errand};
 use super::{Finishing, checkout::Checkout};
 use crate::{
     errand,
-    error::{Error, Result},
+    error::{Error, Result, failed, usage},
     terminal::{self, Page},
     view::short,
 };
@@ -21,7 +21,7 @@ impl Finishing {
         let before = Checkout::lock(&self.repository)?.clean_position()?;
         let (target, onto) = (&before.branch, &before.commit);
         if *target == branch {
-            return Err(Error::usage(format!("{branch} is the run's own branch"))
+            return Err(usage!("{branch} is the run's own branch")
                 .hint("switch to the branch to merge into"));
         }
         self.take_head()?;
@@ -48,10 +48,10 @@ impl Finishing {
             return self.merged_already(target).await;
         }
         if checkout.clean_position()? != before {
-            return Err(Error::failed(format!(
-                "the checkout moved while the merge into {target} was checked"
-            ))
-            .hint("this command changed nothing; run it again"));
+            return Err(
+                failed!("the checkout moved while the merge into {target} was checked")
+                    .hint("this command changed nothing; run it again"),
+            );
         }
         checkout.advance(&before, &ended.commit)?;
         drop(checkout);
@@ -75,7 +75,7 @@ impl Finishing {
         let (branch, fault) = (&self.run.branch, &ended.fault);
 
         Ok(
-            Error::failed(format!("{branch} was not merged into {target}: {fault}")).hint(format!(
+            failed!("{branch} was not merged into {target}: {fault}").hint(format!(
                 "{target} is as it was; `git merge {}` lets you put it right by hand",
                 short(&self.run.head)
             )),

@@ -7,8 +7,7 @@ use subcrew_proto::RunState;
 
 use super::Finishing;
 use crate::{
-    error::{Error, Result},
-    follow::Watch,
+    error::{Error, Result, failed},
     terminal, view,
 };
 
@@ -28,9 +27,7 @@ impl Finishing {
                 .hint("add one: `git remote add origin URL`"));
         }
         self.take_head()?;
-        let (run, events) = Watch::from_start(&self.run.id)
-            .next(&mut self.session)
-            .await?;
+        let (run, events) = self.session.history(&self.run.id).await?;
         let (branch, head) = (&run.branch, &self.run.head);
         git.push(
             git.branch_ref(branch)?,
@@ -62,13 +59,11 @@ impl Finishing {
             command.args(["--base", &base]);
         }
         let output = command.stdin(Stdio::null()).output();
-        let output = output.map_err(|error| Error::failed(format!("cannot run gh: {error}")))?;
+        let output = output.map_err(|error| failed!("cannot run gh: {error}"))?;
         if !output.status.success() {
             let words = String::from_utf8_lossy(&output.stderr);
-            return Err(
-                Error::failed(format!("gh opened no pull request: {}", words.trim()))
-                    .hint("the branch is pushed; put that right, and run the command again"),
-            );
+            return Err(failed!("gh opened no pull request: {}", words.trim())
+                .hint("the branch is pushed; put that right, and run the command again"));
         }
         let printed = String::from_utf8_lossy(&output.stdout);
         let address = printed.trim().lines().next_back().unwrap_or_default();

@@ -7,16 +7,14 @@ use std::{
 };
 
 use subcrew_client::order::Order;
-use subcrew_git::UserGit;
 use subcrew_proto::RunState;
 
 use crate::{
     commands::{report, run},
-    error::{Error, Exit, Result},
+    error::{Error, Exit, Result, usage},
     follow::{self, Watch},
     project::Repository,
-    terminal::{self, Page, Tone},
-    view,
+    terminal, view,
 };
 
 #[derive(clap::Args)]
@@ -38,7 +36,7 @@ pub struct Args {
 pub async fn write(args: Args) -> Result<Exit> {
     let (order, path) = (Order::goal(&args.goal, true)?, args.path.display());
     check_place(&args.path, args.force)?;
-    let repository = Repository::find(UserGit::here())?;
+    let repository = Repository::here()?;
     let options = run::Args {
         config: args.config,
         ..Default::default()
@@ -61,7 +59,7 @@ pub async fn write(args: Args) -> Result<Exit> {
     saved.map_err(|error| Error::file("write", &args.path)(error).hint(later))?;
     run.warnings.iter().for_each(terminal::warn);
     let line = format!("Wrote {path}. Edit it as you like; `subcrew run {path}` runs it.");
-    terminal::print(Page::new().line(Tone::Plain, line))?;
+    terminal::print_line(line)?;
     Ok(Exit::Done)
 }
 
@@ -77,5 +75,5 @@ fn check_place(path: &Path, force: bool) -> Result<()> {
         Some(folder) if !folder.is_dir() => ("is in no existing folder", "create the folder first"),
         _ => return Ok(()),
     };
-    Err(Error::usage(format!("{} {fault}", path.display())).hint(hint))
+    Err(usage!("{} {fault}", path.display()).hint(hint))
 }

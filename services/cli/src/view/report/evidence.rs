@@ -95,7 +95,7 @@ fn review(review: &pb::ReviewFinished) -> String {
         (Verdict::Approve, places) if places.is_empty() => "approved".into(),
         (Verdict::Approve, places) => format!("approved, citing {places}"),
         (Verdict::Escalate, _) => "escalated".into(),
-        _ => "rejected".into(),
+        (Verdict::Reject | Verdict::Unspecified, _) => "rejected".into(),
     };
     let (kind, commit) = (review.kind().word(), short(&review.commit));
     with_words(
@@ -177,7 +177,7 @@ fn of_ask(ask: &pb::AskOpened, kind: &Kind, actor: &str) -> Option<String> {
         }
         (_, Settlement::Approve) => "Approved",
         (_, Settlement::Answer) => "Answered",
-        _ => "Denied",
+        (_, Settlement::Deny | Settlement::Unspecified) => "Denied",
     };
     let question = quoted(ask.question.trim().lines().next().unwrap_or_default());
     let text = Some(quoted(&settled.text)).filter(|text| !text.is_empty());

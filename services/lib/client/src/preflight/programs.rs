@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 
 use subcrew_proto as pb;
 
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 
 /// `setup` may install what the check runs, so with a `setup` only that is looked at.
 pub fn first_program(config: &pb::Config) -> Result<()> {
@@ -19,10 +19,8 @@ pub fn first_program(config: &pb::Config) -> Result<()> {
     };
     match first_word(line).filter(is_missing) {
         None => Ok(()),
-        Some(program) => Err(
-            Error::usage(format!("`{key}` runs {program}, which is not in PATH"))
-                .hint(format!("install it, or change `{key}` in subcrew.toml")),
-        ),
+        Some(program) => Err(usage!("`{key}` runs {program}, which is not in PATH")
+            .hint(format!("install it, or change `{key}` in subcrew.toml"))),
     }
 }
 

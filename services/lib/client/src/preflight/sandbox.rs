@@ -5,7 +5,7 @@ use std::path::Path;
 use subcrew_proto as pb;
 use subcrew_sandbox::{Kind, environment::matches};
 
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 
 pub const SANDBOX_REMEDY: &str = "install bubblewrap (`sudo apt-get install bubblewrap`) and allow \
     unprivileged user namespaces, or use Linux 6.2 or later with Landlock. On macOS, use a Linux \
@@ -27,14 +27,12 @@ pub async fn sandbox(mode: pb::SandboxMode) -> Result<Contained> {
         Err(why) if mode == pb::SandboxMode::Auto => Ok(Contained::Not(format!(
             "agents and checks run without a sandbox: {why}"
         ))),
-        Err(why) => Err(
-            Error::usage(format!("no sandbox holds on this machine: {why}"))
-                .hint(SANDBOX_REMEDY)
-                .hint(
-                    "or, to let agents read, change and send all that you can, set \
+        Err(why) => Err(usage!("no sandbox holds on this machine: {why}")
+            .hint(SANDBOX_REMEDY)
+            .hint(
+                "or, to let agents read, change and send all that you can, set \
                  `sandbox.mode = \"auto\"` in subcrew.toml",
-                ),
-        ),
+            )),
     }
 }
 

@@ -12,7 +12,7 @@ use subcrew_sandbox::{is_script, scripts_in};
 use subcrew_view::text::counted;
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, Result, usage},
     project::{CONFIG_FILE, Repository, utf8},
 };
 
@@ -108,10 +108,10 @@ pub fn named_folders(workspace: &pb::Workspace, check: &str) -> Result<()> {
             .find(is_source)
         {
             let path: PathBuf = checkout.join(path).components().collect();
-            return Err(Error::usage(format!(
+            return Err(usage!(
                 "`{key}` names {}, which is your checkout, and not a task's work",
                 path.display()
-            ))
+            )
             .hint("write the path relative to the project's folder"));
         }
     }

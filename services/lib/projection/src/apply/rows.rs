@@ -19,8 +19,9 @@ pub trait Table: Clone + PartialEq + Sized {
 }
 
 macro_rules! table {
-    ($name:ident in $table:ident by $node:ident { $($column:ident: $type:ty,)* }) => {
-        #[derive(Clone, Default, PartialEq)]
+    ($(#[$doc:meta])* $name:ident in $table:ident by $node:ident { $($column:ident: $type:ty,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, Default, PartialEq)]
         pub struct $name {
             $(pub $column: $type,)*
         }
@@ -39,7 +40,7 @@ macro_rules! table {
             };
 
             fn read(row: &Row) -> sqlx::Result<Self> {
-                Ok(Self { $($column: row.get(stringify!($column))?,)* })
+                Ok(from_row!(row => Self { $($column),* }))
             }
 
             fn values(self, project: &str, node: &str) -> Vec<Value> {
@@ -85,14 +86,17 @@ table!(Node in nodes by id {
     ran_ms: u64,
 });
 
-table!(Turn in turns by node {
-    lease: u32,
-    job: u32,
-    role: i32,
-    round: u32,
-    ended: bool,
-    transcript_blob: String,
-});
+table! {
+    /// An agent's turn. It has `ended` once its job has, or has gone to a later lease.
+    Turn in turns by node {
+        lease: u32,
+        job: u32,
+        role: i32,
+        round: u32,
+        ended: bool,
+        transcript_blob: String,
+    }
+}
 
 table!(Job in jobs by node {
     job: u32,

@@ -113,18 +113,14 @@ impl Sql {
     }
 
     pub(super) fn for_sqlite(self) -> Query<'static, Sqlite, SqliteArguments> {
-        let (query, values) = (
-            sqlx::query(AssertSqlSafe(self.text)),
-            self.values.into_iter(),
-        );
+        let query = sqlx::query(AssertSqlSafe(self.text));
+        let values = self.values.into_iter();
         values.fold(query, |query, value| bind!(value, query.bind))
     }
 
     pub(super) fn for_postgres(self) -> Query<'static, Postgres, PgArguments> {
-        let (query, values) = (
-            sqlx::query(AssertSqlSafe(self.text)),
-            self.values.into_iter(),
-        );
+        let query = sqlx::query(AssertSqlSafe(self.text));
+        let values = self.values.into_iter();
         values.fold(query, |query, value| bind!(value, query.bind))
     }
 }
