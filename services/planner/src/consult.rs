@@ -8,7 +8,6 @@ use subcrew_analysis::{
     text::shorten,
 };
 use subcrew_domain::{MOST_RESEARCH_TASKS, waves};
-use subcrew_plan::TaskState;
 use subcrew_proto::{self as pb, JobKind};
 use subcrew_turn::Turn;
 
@@ -65,7 +64,7 @@ async fn parallelize(
     source: pb::PlanSource,
 ) -> Result<pb::ConsultReport> {
     let written = source::read(source).map_err(|fault| anyhow!(fault))?;
-    let open = written.tasks.iter().filter(|t| t.state == TaskState::Open);
+    let open = written.tasks.iter().filter(|t| t.is_open());
     let share = PLAN_BYTES / open.clone().count().max(1);
     let task = |task: &subcrew_plan::Task| {
         context! {

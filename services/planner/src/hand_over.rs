@@ -1,7 +1,7 @@
 //! A hand-over's file, read as a plan whose tasks have made progress.
 
 use anyhow::Result;
-use subcrew_analysis::text::shorten;
+use subcrew_analysis::{sha::Sha, text::shorten};
 use subcrew_bus::Bus;
 use subcrew_domain::check_runnable;
 use subcrew_proto::{self as pb, MAX_HAND_OVER_BYTES, plan_report::Task};
@@ -18,8 +18,7 @@ pub fn read(text: &str) -> Result<pb::HandOver, String> {
         let over = serde_json::from_str(text.trim_start_matches('\u{feff}'));
         let over: pb::HandOver = over.map_err(|error| error.to_string())?;
         for (field, commit) in [("base", &over.base), ("head", &over.head)] {
-            let hex = |byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f');
-            if !matches!(commit.len(), 40 | 64) || !commit.bytes().all(hex) {
+            if Sha::parse(commit).is_err() {
                 return Err(format!("its `{field}` is not a commit's whole SHA"));
             }
         }

@@ -103,7 +103,7 @@ pub fn parts(words: &str, files: &[String]) -> Result<Plan, String> {
 /// The plan with the order and the files that `words` propose. All that its author stated stays.
 pub fn reordered(mut plan: Plan, words: &str) -> Result<Plan, String> {
     let proposal = read(words)?;
-    if let Some(task) = proposal.tasks.iter().find(|t| t.state != TaskState::Open) {
+    if let Some(task) = proposal.tasks.iter().find(|t| !t.is_open()) {
         return Err(format!("it marks task {} as finished", task.key));
     }
     let mut proposed: HashMap<_, _> = proposal.tasks.iter().map(|t| (&t.key, t)).collect();
@@ -117,7 +117,7 @@ pub fn reordered(mut plan: Plan, words: &str) -> Result<Plan, String> {
         later_tests.remove(&task.key);
         task.blocked_by.clone_from(&task.depends_on);
         add(&mut task.blocked_by, &task.moved_behind);
-        if task.state == TaskState::Open {
+        if task.is_open() {
             let new = proposed.remove(&task.key);
             let new = new.ok_or_else(|| format!("it leaves out task {}", task.key))?;
             add(&mut task.blocked_by, &new.blocked_by);

@@ -2,15 +2,12 @@
 
 use prost::Message;
 use subcrew_bus::Bus;
-use subcrew_plan::{Document, Format, Options, Plan, Source};
+use subcrew_plan::{Format, Options, Plan, Source};
 use subcrew_proto as pb;
 
 /// It has no documents if `blob` is empty.
 pub(crate) async fn fetch(bus: &Bus, blob: &str) -> anyhow::Result<pb::PlanSource> {
-    match blob {
-        "" => Ok(pb::PlanSource::default()),
-        blob => Ok(pb::PlanSource::decode(bus.blob(blob).await?.as_slice())?),
-    }
+    Ok(pb::PlanSource::decode(bus.blob(blob).await?.as_slice())?)
 }
 
 /// The plan, or what is wrong with it.
@@ -33,11 +30,7 @@ pub(crate) fn parse(source: pb::PlanSource) -> Result<Plan, Fault> {
         tag: given(source.tag),
         only: source.only,
     };
-    let documents = source.documents.into_iter().map(|file| Document {
-        path: file.path,
-        text: file.text,
-    });
-    let documents = documents.collect();
+    let documents = source.documents;
     subcrew_plan::read(&Source { documents }, &options).map_err(|error| Fault {
         text: match error.hint() {
             Some(hint) => format!("{error}; {hint}"),

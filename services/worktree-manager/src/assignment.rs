@@ -70,11 +70,12 @@ impl Holder {
     }
 
     /// What must stay out of the work of a task that builds on `base`.
-    pub fn secrets(&self, host: &Host, base: &Sha) -> Result<Secrets> {
+    pub fn secrets(&self, host: &Host, base: &Sha, start: &Sha) -> Result<Secrets> {
         Ok(Secrets {
             mask: self.mask(host)?,
             base: base.clone(),
-            author: self.author.ident(),
+            start: start.clone(),
+            author: self.author.clone(),
         })
     }
 

@@ -80,7 +80,7 @@ async fn run_steps(
         _ => None,
     };
     let worktree = slot.worktree(repository, &job.holder.project);
-    (worktree.reset_for_check(commit, trusted, &job.holder, &job.workspace)).await?;
+    worktree.reset_for_check(commit, trusted, job).await?;
 
     let side = match commit.as_str() == job.reach.base {
         true => Side::Base,

@@ -3,8 +3,8 @@
 use std::io;
 
 use anyhow::Result;
-use subcrew_git::NeedsPerson;
 pub use subcrew_git::needs_person;
+use subcrew_git::{NeedsPerson, NotASha};
 use subcrew_proto::{Setback, SetbackKind};
 use tokio_util::sync::CancellationToken;
 
@@ -36,7 +36,7 @@ pub fn setback(error: &anyhow::Error) -> Setback {
         return Setback::new(SetbackKind::Crash, words);
     }
     let kind = match error.downcast_ref() {
-        _ if error.is::<NeedsPerson>() => SetbackKind::NeedsPerson,
+        _ if error.is::<NeedsPerson>() || error.is::<NotASha>() => SetbackKind::NeedsPerson,
         Some(Fault::Over) => SetbackKind::Interrupted,
         Some(Fault::DiskFull) | None => SetbackKind::Crash,
     };

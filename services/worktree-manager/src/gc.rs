@@ -56,7 +56,7 @@ pub async fn collect_garbage(
     // Worktrees first: on a full disk, nothing else could be done.
     for (number, _) in pool::records(host)?.iter().filter(|(_, r)| is_ours(r)) {
         match Slot::try_take(host, *number)? {
-            Some(slot) if slot.record.as_ref().is_some_and(is_idle) => match slot.vacate().await {
+            Some(slot) if slot.is(is_idle) => match slot.vacate().await {
                 Ok(bytes) => {
                     freed.bytes += bytes;
                     freed.worktrees += 1;

@@ -37,18 +37,10 @@ pub async fn push(job: &Assignment, request: &pb::HandOverJob) -> Result<pb::Han
         }
     }
     // The branch only ever moves forward, so what anyone has added to it stays.
-    let earlier = repository
-        .remote_refs(std::slice::from_ref(&name))
-        .await?
-        .remove(&name);
-    let saved = over
-        .tasks
-        .iter()
-        .flat_map(|task| &task.progress)
-        .map(|progress| &progress.saved);
-    let saved = saved
-        .filter(|saved| !saved.is_empty())
-        .map(|saved| Sha::parse(saved));
+    let earlier = repository.remote_ref(&name).await?;
+    let progress = over.tasks.iter().flat_map(|task| &task.progress);
+    let begun = progress.filter(|progress| !progress.saved.is_empty());
+    let saved = begun.map(|progress| Sha::parse(&progress.saved));
     let mut parents = vec![head.clone()];
     for parent in saved.chain(earlier.clone().map(Ok)) {
         parents.extend(Some(parent?).filter(|parent| !parents.contains(parent)));

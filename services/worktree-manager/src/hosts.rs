@@ -42,15 +42,8 @@ impl Assignment {
         let search = repository
             .git("grep")
             .args(["-z", "-I", "-F", "://", base.as_str(), "--"]);
-        let found = match search
-            .args(files)
-            .env("GIT_LITERAL_PATHSPECS", "0")
-            .output()
-            .await?
-        {
-            none if none.code() == Some(1) => Vec::new(),
-            found => found.success()?,
-        };
+        let search = search.args(files).env("GIT_LITERAL_PATHSPECS", "0");
+        let found = search.matches().await?;
         let found = String::from_utf8_lossy(&found);
         let lines = found.lines().filter_map(|line| line.split_once('\0'));
         let mut addresses =

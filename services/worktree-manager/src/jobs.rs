@@ -8,7 +8,7 @@ use crate::{
     assignment::Assignment,
     check,
     fault::{needs_person, unless_cancelled},
-    git::{Merge, Update},
+    git::Update,
     hand_over,
     names::{Sha, branch_ref},
     pool,
@@ -69,31 +69,22 @@ async fn build_merge(
         .followers
         .iter()
         .map(|other| Sha::parse(&other.commit));
-    let others = others.collect::<Result<Vec<_>>>()?;
+    let others = others.collect::<Result<Vec<_>, _>>()?;
     let wanted: Vec<_> = others.iter().chain([&own]).collect();
     let repository = job.repository(&head, &wanted).await?;
     let mut report = pb::MergeReport {
         head: request.head.clone(),
         ..pb::MergeReport::default()
     };
-    let Merge {
-        mut tree,
-        conflicts,
-        ..
-    } = repository.merge(&head, &own).await?;
-    if !conflicts.is_empty() {
-        return Ok(pb::MergeReport {
-            conflicts,
-            ..report
-        });
+    let merged = repository.merge(&head, &own).await?;
+    if !merged.conflicts.is_empty() {
+        report.conflicts = merged.conflicts;
+        return Ok(report);
     }
+    let (author, parents) = (&holder.author, [head.clone(), own]);
+    let mut tree = merged.tree;
     let mut commit = repository
-        .commit(
-            &tree,
-            &[head.clone(), own],
-            &request.message,
-            &holder.author,
-        )
+        .commit(&tree, &parents, &request.message, author)
         .await?;
     (report.commit, report.tree) = (commit.to_string(), tree.to_string());
     for (follower, reviewed) in request.followers.iter().zip(others) {
@@ -104,12 +95,7 @@ async fn build_merge(
         }
         tree = merged.tree;
         commit = repository
-            .commit(
-                &tree,
-                &[commit, reviewed],
-                &follower.message,
-                &holder.author,
-            )
+            .commit(&tree, &[commit, reviewed], &follower.message, author)
             .await?;
         report.followers.push(pb::merge_report::Follower {
             node: follower.node.clone(),
@@ -142,11 +128,7 @@ async fn publish(job: &Assignment, request: &pb::PublishJob) -> Result<pb::Publi
         ),
         (None, Some(from)) => {
             let repository = job.open(&job.holder, from).await?;
-            if !repository
-                .remote_refs(std::slice::from_ref(&name))
-                .await?
-                .contains_key(&name)
-            {
+            if repository.remote_ref(&name).await?.is_none() {
                 return Ok(pb::PublishReport {});
             }
             (repository, Update::Delete { from })

@@ -19,7 +19,7 @@ use crate::{
 };
 
 pub fn base_of(turn: Option<&pb::Turn>) -> Result<Sha> {
-    Sha::parse(turn.map_or("", |turn| &turn.base))
+    Ok(Sha::parse(turn.map_or("", |turn| &turn.base))?)
 }
 
 pub async fn for_implementer(job: &Assignment, task: &pb::ImplementJob) -> Result<pb::Leased> {
@@ -99,7 +99,7 @@ async fn start_afresh(
     implementer.failed_setup = set_up(job, repository, slot).await?;
     (worktree.exclude_present(&origin, &job.workspace, is_set_up)).await?;
     if is_set_up {
-        let secrets = job.holder.secrets(&job.host, &implementer.base)?;
+        let secrets = job.holder.secrets(&job.host, &implementer.base, commit)?;
         worktree.note_prepared(&mut origin, scope, &secrets).await?;
     }
     worktree.put_back(&put_away).await?;
@@ -195,15 +195,9 @@ async fn prepare(
     commit: &Sha,
     merging: Option<&Sha>,
 ) -> Result<Origin> {
-    slot.write(Record {
-        holder: job.holder.clone(),
-        pinned: true,
-        turn: None,
-        checks: None,
-    })?;
+    slot.write(Record::pinned(&job.holder, None))?;
     let worktree = slot.worktree(repository, &job.holder.project);
-    let reset = worktree.reset(commit, merging, &job.holder, &job.workspace);
-    reset.await
+    worktree.reset(commit, merging, job).await
 }
 
 /// The slot that this lease was given when it asked before.
@@ -293,12 +287,7 @@ async fn grant(
     if job.cancel.is_cancelled() {
         bail!(Fault::Over);
     }
-    slot.write(Record {
-        holder: job.holder.clone(),
-        pinned: true,
-        turn: Some(turn),
-        checks: None,
-    })
+    slot.write(Record::pinned(&job.holder, Some(turn)))
 }
 
 fn describe(job: &Assignment, repository: &Repository, slot: &Slot) -> Result<pb::Leased> {
@@ -316,7 +305,6 @@ fn describe(job: &Assignment, repository: &Repository, slot: &Slot) -> Result<pb
         leased.changed_by_hand = implementer.changed_by_hand;
         if let Some(failed) = &implementer.failed_setup {
             leased.failed_setup = Some(pb::CheckResult {
-                passed: false,
                 output_blob: job.blobs.add(fs::read(slot.setup_output())?),
                 ending: failed.ending.clone(),
                 duration_ms: failed.duration_ms,

@@ -8,7 +8,6 @@ use subcrew_proto as pb;
 use crate::{
     assignment::Assignment,
     lease::base_of,
-    names::Sha,
     pool::{self, Phase, Role, TurnState},
     unguarded,
 };
@@ -32,8 +31,7 @@ pub async fn from_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resu
         // The worktree has gone to a later lease, and was saved before that.
         None => {
             let name = job.holder.transit_ref(job.holder.lease);
-            let mut refs = repository.remote_refs(std::slice::from_ref(&name)).await?;
-            let commit: Sha = refs.remove(&name).context(NOT_LEASED)?;
+            let commit = repository.remote_ref(&name).await?.context(NOT_LEASED)?;
             repository.fetch(&[&commit]).await?;
             let tree = repository.tree_of(&commit).await?;
             (commit, tree, Vec::new())

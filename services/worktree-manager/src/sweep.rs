@@ -74,14 +74,10 @@ async fn tidy(
     is_surplus: bool,
     open_work: &watch::Receiver<OpenWork>,
 ) -> Result<()> {
-    if slot
-        .record
-        .as_ref()
-        .is_some_and(|r| is_abandoned(r, open_work))
-    {
+    if slot.is(|r| is_abandoned(r, open_work)) {
         slot.reclaim().await?;
     }
-    if is_surplus && slot.record.as_ref().is_some_and(is_free) {
+    if is_surplus && slot.is(is_free) {
         slot.vacate().await?;
     }
     Ok(())

@@ -86,26 +86,19 @@ async fn read(user: &UserSettings, copied: &[String]) -> Result<State> {
         .map(|(value, name)| (name.into(), value.into()));
 
     let changed = |path: std::path::PathBuf| {
-        path.symlink_metadata()
-            .map_or((0, 0), |it| change_time(&it))
+        let time = path.symlink_metadata().map(|it| change_time(&it));
+        format!("{:?}", time.unwrap_or_default())
     };
     let files = fields(&status).filter_map(|line| line.split_at_checked(3));
     let files = files.map(|(how, path)| {
         let time = changed(user.checkout.join(git::path(path)));
-        (
-            String::from_utf8_lossy(path).into(),
-            format!("{how:?} {time:?}"),
-        )
+        let name = String::from_utf8_lossy(path).into();
+        (name, format!("{how:?} {time}"))
     });
-    let settings = SETTINGS.map(|name| {
-        (
-            format!(".git/{name}"),
-            format!("{:?}", changed(user.git_dir.join(name))),
-        )
-    });
+    let settings = SETTINGS.map(|it| (format!(".git/{it}"), changed(user.git_dir.join(it))));
     let copied = copied
         .iter()
-        .map(|it| (it.clone(), format!("{:?}", changed(user.checkout.join(it)))));
+        .map(|it| (it.clone(), changed(user.checkout.join(it))));
     Ok(State {
         refs: refs.collect(),
         files: files.chain(settings).chain(copied).collect(),

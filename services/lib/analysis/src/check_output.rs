@@ -5,12 +5,12 @@
 
 mod cause;
 
-use std::{collections::BTreeSet, sync::LazyLock};
+use std::collections::BTreeSet;
 
-use regex::Regex;
+use regex::regex;
 use subcrew_proto as pb;
 
-use crate::text::{pattern, shorten};
+use crate::text::shorten;
 pub use cause::Cause;
 
 const FINGERPRINT_HASHES: usize = 256;
@@ -22,9 +22,9 @@ const EXCERPT_BYTES: usize = 2500;
 
 /// The lines that say something, without colours or control characters.
 fn lines(output: &str) -> Vec<String> {
-    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;?]*[A-Za-z]"));
+    let escape = regex!(r"\x1b\[[0-9;?]*[A-Za-z]");
     let plain = |line| {
-        let line = ESCAPE.replace_all(line, "").replace(char::is_control, " ");
+        let line = escape.replace_all(line, "").replace(char::is_control, " ");
         line.trim_end().to_owned()
     };
     let lines = output.split(['\n', '\r']).map(plain);
@@ -33,38 +33,29 @@ fn lines(output: &str) -> Vec<String> {
 
 /// A test that passed, a count of tests, or a runner's word that what it ran has failed.
 fn is_filler(line: &str) -> bool {
-    static FILLER: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?xi) ^\s* (ok|pass|passed|✓|✔|√|warning|warn) (\s|:|$) | \.\.\.\ ok$ | \s PASSED (\s|$)
+    regex!(r"(?xi) ^\s* (ok|pass|passed|✓|✔|√|warning|warn) (\s|:|$) | \.\.\.\ ok$ | \s PASSED (\s|$)
             | \[\s*\d+%\]$ | \b\d+\ (tests?\ )?(failed|passed|failing|passing|errors?|failures?)\b
             | \b(failures|errors)[=:]\ ?\d | ^\W*(ran|running)\ \d+\ test | ^\W*(fail|pass)\ \d+$
             | ^\W*(fail|failed|failures|errors)\W*$ | ^\W*$ | ^traceback
             | ^make(\[\d+\])?:\ \*\*\*\ \[ | elifecycle | command\ failed | ^error:\ test\ failed,
-            | ^error:\ recipe | ^npm\ (err!|error)\ (a\ complete\ log|lifecycle|code\ \d|command|path)",
-        )
-    });
-    FILLER.is_match(line)
+            | ^error:\ recipe | ^npm\ (err!|error)\ (a\ complete\ log|lifecycle|code\ \d|command|path)").is_match(line)
 }
 
 fn is_error(line: &str) -> bool {
-    static ERROR: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?xi) error\b | exception\b | \bfail(ed|s|ure)?\b | \bpanic | \bfatal\b | \bnot\ ok\b | [✗✕✖●]
-            | \b(not\ found|no\ such|not\ set|cannot|can't|could\ not|unable\ to|missing|refused|denied)\b",
-        )
-    });
-    ERROR.is_match(line) && !is_filler(line)
+    let error = regex!(
+        r"(?xi) error\b | exception\b | \bfail(ed|s|ure)?\b | \bpanic | \bfatal\b | \bnot\ ok\b | [✗✕✖●]
+            | \b(not\ found|no\ such|not\ set|cannot|can't|could\ not|unable\ to|missing|refused|denied)\b"
+    );
+    error.is_match(line) && !is_filler(line)
 }
 
 /// A line without its folders, times, addresses and line numbers.
 fn essence(line: &str) -> String {
-    static ACCIDENT: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r#"(?xi) (^|[\s"'`(\[=:]) /[^\s"'`:]* / | \btmp[\w.]+ | \b(0x)?[0-9a-f-]{8,}\b | [:.]\d+
-            | \d+([:.]\d+)+ | \d+\ ?(ms|s|m)\b | \d{3,} | \b(line|not\ ok)\ \d+ | ^\s*\d+[).]"#,
-        )
-    });
-    let line = ACCIDENT.replace_all(line, " ");
+    let accident = regex!(
+        r#"(?xi) (^|[\s"'`(\[=:]) /[^\s"'`:]* / | \btmp[\w.]+ | \b(0x)?[0-9a-f-]{8,}\b | [:.]\d+
+            | \d+([:.]\d+)+ | \d+\ ?(ms|s|m)\b | \d{3,} | \b(line|not\ ok)\ \d+ | ^\s*\d+[).]"#
+    );
+    let line = accident.replace_all(line, " ");
     let words = line.split(|c: char| !c.is_alphanumeric());
     Vec::from_iter(words.filter(|word| !word.is_empty())).join(" ")
 }
@@ -132,9 +123,7 @@ fn names_in(line: &str) -> impl Iterator<Item = &str> {
     words.map(stem).filter(|stem| !stem.is_empty())
 }
 
-/// `cart` for `src/cart.py`, `tests/test_cart.py`, `cart_test.go` and `cart.test.ts`.
+/// A folder has one too, however it is written.
 fn stem(path: &str) -> &str {
-    let name = path.rsplit('/').find(|part| !part.is_empty());
-    let stem = name.and_then(|name| name.split('.').next()).unwrap_or("");
-    stem.trim_start_matches("test_").trim_end_matches("_test")
+    crate::text::stem(path.trim_end_matches('/'))
 }

@@ -4,12 +4,8 @@
 //! covers all that is in it. Letter case is ignored, as some file systems do. Brackets are a set of
 //! characters only where they cannot be the name of a route, as `[id]` is.
 
-use std::sync::LazyLock;
-
 use globset::{Glob, GlobBuilder, GlobSet};
-use regex::{Captures, Regex};
-
-use crate::text::pattern;
+use regex::{Captures, regex};
 
 /// Globs of which one matches whatever `written` covers.
 pub fn compile(written: &str) -> Result<Vec<Glob>, globset::Error> {
@@ -31,9 +27,9 @@ pub fn compile(written: &str) -> Result<Vec<Glob>, globset::Error> {
 
 /// Escapes the brackets that stand for themselves. Without `sets`, all that pair up do.
 fn spell(written: &str, sets: bool) -> String {
-    static BRACKETS: LazyLock<Regex> = LazyLock::new(|| pattern(r"\\.|\[+[^\[\]/\\]*\]+"));
-    static RANGE: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\[([!^]|(\w-\w)+\])"));
-    let spelled = BRACKETS.replace_all(written, |found: &Captures| {
+    let brackets = regex!(r"\\.|\[+[^\[\]/\\]*\]+");
+    let range = regex!(r"^\[([!^]|(\w-\w)+\])");
+    let spelled = brackets.replace_all(written, |found: &Captures| {
         let found = found.get_match();
         let (before, text, after) = (
             &written[..found.start()],
@@ -42,7 +38,7 @@ fn spell(written: &str, sets: bool) -> String {
         );
         let is_a_name = (before.is_empty() || before.ends_with('/'))
             && (after.is_empty() || after.starts_with(['/', '.']))
-            && !RANGE.is_match(text);
+            && !range.is_match(text);
         match text.starts_with('[') && (is_a_name || !sets) {
             true => text.replace('[', r"\[").replace(']', r"\]"),
             false => text.into(),

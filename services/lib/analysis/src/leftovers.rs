@@ -4,7 +4,10 @@ use std::{borrow::Cow, path::Path, sync::LazyLock};
 
 use globset::{Glob, GlobSet};
 
-use crate::ownership;
+use crate::{
+    ownership,
+    text::{among, file_name},
+};
 
 /// A larger file, or more new files than this, is committed only once a person has allowed it.
 pub const LARGEST_FILE: u64 = 10 << 20;
@@ -94,17 +97,14 @@ const WEB_CODE: &str = "cjs css html js mjs";
 const OTHER_CODE: &str = "c cc cpp cs dart ex exs go h hpp java jsx kt lua php ps1 py rb rs scala scss \
     sh sql svelte swift ts tsx vue";
 
-fn lists(words: &str, word: &str) -> bool {
-    words.split_whitespace().any(|listed| listed == word)
-}
-
 fn ending(path: &str) -> &str {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    name.rsplit_once('.').map_or("", |(_, ending)| ending)
+    file_name(path)
+        .rsplit_once('.')
+        .map_or("", |(_, ending)| ending)
 }
 
 pub fn is_code(path: &str) -> bool {
-    lists(WEB_CODE, ending(path)) || lists(OTHER_CODE, ending(path))
+    among(WEB_CODE, ending(path)) || among(OTHER_CODE, ending(path))
 }
 
 /// Whether a change to this file may change which packages a Python environment should have.
@@ -120,7 +120,7 @@ fn is_fixture(path: &str) -> bool {
 
 /// The path's parts, up to the first folder of source.
 fn outside_source(path: &str) -> impl Iterator<Item = &str> {
-    (path.split('/')).take_while(|part| !lists(SOURCE_FOLDERS, part))
+    (path.split('/')).take_while(|part| !among(SOURCE_FOLDERS, part))
 }
 
 pub fn has_debris_name(path: &str) -> bool {
@@ -129,7 +129,7 @@ pub fn has_debris_name(path: &str) -> bool {
         let globs = globs.collect::<Result<Vec<_>, _>>();
         globs.and_then(GlobSet::new).expect("they are constants")
     });
-    NAMES.is_match(path.rsplit('/').next().unwrap_or(path))
+    NAMES.is_match(file_name(path))
 }
 
 /// What a task says that it writes, from the repository's root.
@@ -172,18 +172,18 @@ impl<'a> Declared<'a> {
             return true;
         }
         let (folders, name) = rest.rsplit_once('/').unwrap_or(("", rest));
-        let is_under = |names| outside_source(folders).any(|it| lists(names, it));
-        let is_handwritten = lists(OTHER_CODE, ending(name))
+        let is_under = |names| outside_source(folders).any(|it| among(names, it));
+        let is_handwritten = among(OTHER_CODE, ending(name))
             && !name.ends_with(".d.ts")
             && !rest.contains("build/lib")
             && !folders
                 .split('/')
                 .rev()
                 .skip(1)
-                .any(|it| lists(GENERATED_FOLDERS, it))
+                .any(|it| among(GENERATED_FOLDERS, it))
             && !is_under("tmp");
-        let is_output = lists(OUTPUT_ENDINGS, ending(name))
-            || lists(OUTPUT_NAMES, name)
+        let is_output = among(OUTPUT_ENDINGS, ending(name))
+            || among(OUTPUT_NAMES, name)
             || !is_handwritten && is_under(OUTPUT_FOLDERS);
         !has_debris_name(path) && (!is_output || is_fixture(path))
     }

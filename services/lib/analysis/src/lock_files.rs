@@ -1,10 +1,6 @@
 //! The addresses from which a project's lock files and tool settings say that its packages come.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
-use crate::text::pattern;
+use regex::regex;
 
 /// Their names, in any folder.
 pub const NAMES: [&str; 17] = [
@@ -30,13 +26,11 @@ pub const NAMES: [&str; 17] = [
 /// The start of the address, up to its path, from which a line of `file` has something fetched. Such
 /// files also link to sponsors and to notes, and nothing is fetched from those.
 pub fn source<'a>(file: &str, line: &'a str) -> Option<&'a str> {
-    static SOURCE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r#"(?xi) (?<key> resolved | tarball | registry(server)? | index | remote | source | url | find-links | \B-[if] | \s@ )
-               ["']? \s* [:=]? \s* ["']? ((git|sparse)\+)? (?<address> https?\\?://[^/\s"']+ )"#,
-        )
-    });
-    let found = SOURCE
+    let source = regex!(
+        r#"(?xi) (?<key> resolved | tarball | registry(server)? | index | remote | source | url | find-links | \B-[if] | \s@ )
+               ["']? \s* [:=]? \s* ["']? ((git|sparse)\+)? (?<address> https?\\?://[^/\s"']+ )"#
+    );
+    let found = source
         .captures(line)
         .filter(|_| !line.trim_start().starts_with(['#', ';']))?;
     let is_sponsor = file.ends_with("package-lock.json") && &found["key"] != "resolved";

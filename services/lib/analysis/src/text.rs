@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-pub fn pattern(source: &str) -> Regex {
+pub(crate) fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is a constant, and the tests compile it")
 }
 
@@ -22,4 +22,32 @@ pub fn shorten(text: &str, limit: usize) -> String {
     let start = &text[..text.floor_char_boundary(limit / 2)];
     let end = &text[text.ceil_char_boundary(text.len() - limit / 2)..];
     format!("{start} […] {end}")
+}
+
+/// Whether `word` is one of `words`, which are parted by spaces.
+pub(crate) fn among(words: &str, word: &str) -> bool {
+    words.split(' ').any(|known| known == word)
+}
+
+/// A path without its folders.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+/// `cart` for `src/cart.py`, `tests/test_cart.py`, `cart_test.go` and `cart.test.ts`.
+pub fn stem(path: &str) -> &str {
+    let stem = file_name(path).split('.').next().unwrap_or_default();
+    stem.trim_start_matches("test_").trim_end_matches("_test")
+}
+
+/// The parts that are not empty, as paragraphs.
+pub fn paragraphs(parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut text = String::new();
+    for part in parts.into_iter().filter(|part| !part.as_ref().is_empty()) {
+        if !text.is_empty() {
+            text.push_str("\n\n");
+        }
+        text.push_str(part.as_ref());
+    }
+    text
 }

@@ -127,9 +127,8 @@ impl Bus {
         if !record.blob.is_empty() {
             headers.insert(BLOB, record.blob);
         }
-        let (jetstream, subject) = (&self.jetstream, format!("{LOG_PREFIX}{}", record.project));
-        let sent = jetstream.publish_with_headers(subject, headers, record.bytes);
-        Ok(sent.await?.await?.sequence)
+        let subject = format!("{LOG_PREFIX}{}", record.project);
+        Ok(self.store(subject, headers, record.bytes).await?)
     }
 }
 

@@ -54,9 +54,7 @@ impl Bus {
     async fn write_blob(&self, name: &str, bytes: &[u8]) -> Result<()> {
         let copy = uuid::Uuid::new_v4().simple().to_string();
         for chunk in bytes.chunks(CHUNK) {
-            self.jetstream
-                .publish(format!("{CHUNKS_PREFIX}{copy}"), chunk.to_vec().into())
-                .await?
+            self.put(format!("{CHUNKS_PREFIX}{copy}"), chunk.to_vec())
                 .await?;
         }
         let info = serde_json::json!({
@@ -67,11 +65,7 @@ impl Bus {
             "chunks": bytes.len().div_ceil(CHUNK),
             "digest": format!("SHA-256={}", URL_SAFE.encode(hex::decode(name)?)),
         });
-        self.jetstream
-            .publish(copies_of(name), info.to_string().into())
-            .await?
-            .await?;
-        Ok(())
+        self.put(copies_of(name), info.to_string()).await
     }
 
     /// Whether anything is stored under this name.

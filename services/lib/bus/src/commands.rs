@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use async_nats::Subject;
 use futures::{Stream, StreamExt, stream::BoxStream};
-use subcrew_proto as pb;
+use subcrew_proto::{self as pb, command::Kind};
 use subcrew_telemetry::TRACEPARENT;
 
 use crate::{Bus, Pause, wire};
@@ -16,6 +16,8 @@ const REPORTS: &str = "subcrew.reports";
 pub const QUEUE_GROUP: &str = "schedulers";
 const TIMEOUT: Duration = Duration::from_secs(3);
 
+type Answer = Result<pb::Accepted, pb::Refusal>;
+
 /// A message that waits for its reply.
 pub struct Request<M> {
     pub message: M,
@@ -23,7 +25,7 @@ pub struct Request<M> {
     pub(crate) reply: Subject,
 }
 
-fn fresh(project: &str, actor: &str, kind: pb::command::Kind) -> pb::Command {
+fn fresh(project: &str, actor: &str, kind: Kind) -> pb::Command {
     pb::Command {
         project: project.into(),
         id: uuid::Uuid::new_v4().to_string(),
@@ -35,33 +37,23 @@ fn fresh(project: &str, actor: &str, kind: pb::command::Kind) -> pb::Command {
 
 impl Bus {
     /// Sends a command under a fresh id. See [`Bus::send`].
-    pub async fn command(
-        &self,
-        project: &str,
-        actor: &str,
-        kind: pb::command::Kind,
-    ) -> Result<pb::Accepted, pb::Refusal> {
+    pub async fn command(&self, project: &str, actor: &str, kind: Kind) -> Answer {
         self.send(&fresh(project, actor, kind)).await
     }
 
     /// The same for a worker's claim or report.
-    pub(crate) async fn worker_command(
-        &self,
-        project: &str,
-        actor: &str,
-        kind: pb::command::Kind,
-    ) -> Result<pb::Accepted, pb::Refusal> {
+    pub(crate) async fn worker_command(&self, project: &str, actor: &str, kind: Kind) -> Answer {
         let command = fresh(project, actor, kind);
         self.repeat(REPORTS, &command, false).await
     }
 
     /// Repeats the command until a scheduler decides it. A caller that cannot wait sets its own limit.
-    pub async fn send(&self, command: &pb::Command) -> Result<pb::Accepted, pb::Refusal> {
+    pub async fn send(&self, command: &pb::Command) -> Answer {
         self.repeat(COMMANDS, command, false).await
     }
 
     /// The same, but a scheduler that is busy refuses it.
-    pub async fn offer(&self, command: &pb::Command) -> Result<pb::Accepted, pb::Refusal> {
+    pub async fn offer(&self, command: &pb::Command) -> Answer {
         self.repeat(COMMANDS, command, true).await
     }
 
@@ -70,7 +62,7 @@ impl Bus {
         subject: &'static str,
         command: &pb::Command,
         mut gives_way: bool,
-    ) -> Result<pb::Accepted, pb::Refusal> {
+    ) -> Answer {
         let mut pause = Pause::default();
         loop {
             match self.send_once(subject, command).await {

@@ -1,9 +1,6 @@
 //! Connecting to NATS, and telling a fault that may pass from one that cannot.
 
-use std::{
-    fmt,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use async_nats::{ConnectErrorKind, ConnectOptions, Event, ServerAddr, connection::State};
@@ -16,16 +13,9 @@ use crate::{Bus, Pause, Streams, Tls, streams, through_election, tls};
 const PING: Duration = Duration::from_secs(10);
 
 /// A fault in the settings or the servers, which trying again cannot mend.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct Misconfigured(pub String);
-
-impl fmt::Display for Misconfigured {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Misconfigured {}
 
 /// Where NATS is.
 #[derive(Clone)]

@@ -45,13 +45,9 @@ impl Bus {
     async fn make_consumer(&self, request: async_nats::Message) -> Result<()> {
         let reply = request.reply.context("nobody waits for it")?;
         let answer = match creation(&request.subject, &request.payload) {
-            Ok(Creation {
-                subject,
-                body,
-                inbox,
-            }) => {
-                let mut answer: Value = self.jetstream.request(subject, &body).await?;
-                if let (Some(inbox), Some(config)) = (inbox, answer.get_mut("config")) {
+            Ok(safe) => {
+                let mut answer: Value = self.jetstream.request(safe.subject, &safe.body).await?;
+                if let (Some(inbox), Some(config)) = (safe.inbox, answer.get_mut("config")) {
                     config[DELIVER_SUBJECT] = inbox.into();
                 }
                 answer

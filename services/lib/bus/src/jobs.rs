@@ -164,8 +164,7 @@ impl Bus {
         let mut is_done = true;
         for event in &entry.events {
             if let Some(recall) = Recall::of(&entry.project, event) {
-                let (subject, payload) = (recall.subject(), recall.encode_to_vec().into());
-                self.jetstream.publish(subject, payload).await?.await?;
+                self.put(recall.subject(), recall.encode_to_vec()).await?;
             }
             let Some(pb::event::Kind::JobRequested(request)) = &event.kind else {
                 continue;
@@ -187,10 +186,7 @@ impl Bus {
                 job: request.job,
             };
             let subject = format!("{JOBS_PREFIX}{}", queue_name(pool, &request.host));
-            self.jetstream
-                .publish_with_headers(subject, headers, ticket.encode_to_vec().into())
-                .await?
-                .await?;
+            self.store(subject, headers, ticket.encode_to_vec()).await?;
         }
         Ok(is_done)
     }

@@ -30,7 +30,11 @@ mod worktrees;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, ensure};
-use async_nats::jetstream;
+use async_nats::{
+    HeaderMap,
+    jetstream::{self, context::PublishError},
+};
+use bytes::Bytes;
 
 pub use backup::{Backup, Copied};
 pub use blobs::blob_name;
@@ -62,6 +66,28 @@ pub struct Bus {
 }
 
 impl Bus {
+    /// Returns the message's position, once its stream has stored it.
+    async fn store(
+        &self,
+        subject: String,
+        headers: HeaderMap,
+        payload: impl Into<Bytes>,
+    ) -> Result<u64, PublishError> {
+        let sent = self
+            .jetstream
+            .publish_with_headers(subject, headers, payload.into());
+        Ok(sent.await?.await?.sequence)
+    }
+
+    /// The same, for a message without headers.
+    async fn put(&self, subject: String, payload: impl Into<Bytes>) -> Result<()> {
+        self.jetstream
+            .publish(subject, payload.into())
+            .await?
+            .await?;
+        Ok(())
+    }
+
     /// Gives what was published a moment to leave this process.
     async fn flush(&self) {
         let _ = tokio::time::timeout(Duration::from_secs(1), self.client.flush()).await;

@@ -23,9 +23,7 @@ fn subject(project: &str, lease: u32) -> String {
 
 impl Bus {
     pub async fn append_transcript(&self, project: &str, lease: u32, piece: Bytes) -> Result<()> {
-        let sent = self.jetstream.publish(subject(project, lease), piece);
-        sent.await?.await?;
-        Ok(())
+        self.put(subject(project, lease), piece).await
     }
 
     /// The pieces of a turn's transcript: those there are now or, with `follow`, without end.

@@ -28,13 +28,8 @@ impl Bus {
         let (mut headers, payload) = self.pack(entry).await?;
         headers.insert(NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, after.to_string());
         let subject = format!("{LOG_PREFIX}{}", entry.project);
-        let ack = async {
-            let sent = self
-                .jetstream
-                .publish_with_headers(subject, headers, payload);
-            sent.await?.await
-        };
-        let position = ack.await.context("cannot append to the log")?.sequence;
+        let stored = self.store(subject, headers, payload).await;
+        let position = stored.context("cannot append to the log")?;
         ensure!(position > 0, "the log acked an entry without a position");
         Ok(position)
     }

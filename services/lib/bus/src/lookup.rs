@@ -47,11 +47,8 @@ impl Bus {
         after: u64,
     ) -> Result<Option<StreamMessage>> {
         let stream = self.jetstream.get_stream_no_info(stream).await?;
-        if_found(
-            stream
-                .get_first_raw_message_by_subject(subject, after + 1)
-                .await,
-        )
+        let first = stream.get_first_raw_message_by_subject(subject, after + 1);
+        if_found(first.await)
     }
 
     pub(crate) async fn message_at(

@@ -128,9 +128,7 @@ impl Bus {
 
     pub(crate) async fn beat(&self, state: &WorkerState) -> Result<()> {
         let key = keys_of(&state.pool, &state.host) + &state.id;
-        let sent = self.jetstream.publish(key, state.encode_to_vec().into());
-        sent.await?.await?;
-        Ok(())
+        self.put(key, state.encode_to_vec()).await
     }
 
     async fn last_beat(&self, key: &str) -> Result<(WorkerState, SystemTime)> {
@@ -197,12 +195,7 @@ impl Bus {
     pub async fn set_drained(&self, host: &str, drained: bool) -> Result<()> {
         check_host(host)?;
         let value = if drained { DRAINED } else { b"" };
-        through_election(|| async {
-            let sent = self.jetstream.publish(drain_key(host), value.into());
-            sent.await?.await?;
-            Ok(())
-        })
-        .await
+        through_election(|| self.put(drain_key(host), value)).await
     }
 
     async fn is_drained(&self, host: &str) -> Result<bool> {

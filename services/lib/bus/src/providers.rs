@@ -34,11 +34,10 @@ impl Bus {
                 }
                 let mut headers = HeaderMap::new();
                 headers.insert(NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, revision.to_string());
-                let value = state.encode_to_vec().into();
-                let sent = self
-                    .jetstream
-                    .publish_with_headers(key.clone(), headers, value);
-                match sent.await?.await {
+                match self
+                    .store(key.clone(), headers, state.encode_to_vec())
+                    .await
+                {
                     Err(error) if error.kind() == PublishErrorKind::WrongLastSequence => {}
                     acked => return Ok(acked.map(|_| outcome)?),
                 }

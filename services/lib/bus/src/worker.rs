@@ -90,10 +90,9 @@ impl Bus {
                 host: worker.host.clone(),
                 version: env!("CARGO_PKG_VERSION").into(),
                 slots: worker.slots.try_into()?,
-                jobs: Vec::new(),
                 lease_ms: worker.lease.as_millis().try_into()?,
                 id: uuid::Uuid::new_v4().simple().to_string(),
-                is_disk_full: false,
+                ..WorkerState::default()
             }),
             worker,
             leases: Leases::default(),

@@ -126,6 +126,12 @@ pub fn causes(error: &anyhow::Error) -> String {
     text
 }
 
+impl From<subcrew_git::NotASha> for Error {
+    fn from(error: subcrew_git::NotASha) -> Self {
+        anyhow::Error::from(error).into()
+    }
+}
+
 impl From<UserGitError> for Error {
     fn from(error: UserGitError) -> Self {
         match error {

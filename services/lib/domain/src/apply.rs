@@ -8,7 +8,7 @@ use subcrew_proto::{self as pb, Status, event::Kind};
 use crate::{
     Board,
     ask::apply as ask,
-    board::{Receipt, Stage},
+    board::{Receipt, Stage, given},
     gate::apply as gate,
     graph::apply as graph,
     ids::NodeId,
@@ -104,7 +104,7 @@ fn to_node(board: &mut Board, run: Option<NodeId>, id: NodeId, kind: &Kind) -> O
         | Kind::TokenIssued(_)
         | Kind::TokenRevoked(_) => Some(()),
         Kind::NodeReady(_) | Kind::RetryDue(_) => graph::free(board, id),
-        Kind::NodeHeldUp(held) => board.edit(id, |node| node.held_up.clone_from(&held.reason)),
+        Kind::NodeHeldUp(held) => board.edit(id, |node| node.held_up = given(&held.reason)),
         Kind::NodeStarted(started) => graph::start(board, id, started),
         Kind::JoinStarted(started) => graph::start_join(board, id, started),
         Kind::NodeClosed(closed) => graph::close(board, id, closed),

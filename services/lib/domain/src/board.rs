@@ -65,6 +65,11 @@ impl Recent {
     }
 }
 
+/// An event's text, which is empty where there is none.
+pub fn given(text: &str) -> Option<String> {
+    (!text.is_empty()).then(|| text.into())
+}
+
 pub fn set_member<T: Ord + Clone>(set: &mut OrdSet<T>, item: T, is_member: bool) {
     match is_member {
         true => drop(set.insert(item)),
@@ -81,6 +86,23 @@ impl Board {
     /// For an id that came from the board.
     pub(crate) fn node(&self, id: NodeId) -> &Arc<Node> {
         &self.nodes[&id]
+    }
+
+    pub(crate) fn each<'a, 'b>(
+        &'a self,
+        ids: &'b OrdSet<NodeId>,
+    ) -> impl Iterator<Item = &'a Node> + use<'a, 'b> {
+        ids.iter().map(|&id| &**self.node(id))
+    }
+
+    /// A run's open nodes, in the order of creation.
+    pub(crate) fn open_nodes(&self, run: NodeId) -> impl Iterator<Item = &Node> {
+        let open = self.runs[&run].lists.open.iter();
+        open.map(|&(_, id)| &**self.node(id))
+    }
+
+    pub(crate) fn active_runs(&self) -> impl Iterator<Item = &Run> {
+        self.active.iter().map(|id| &*self.runs[id])
     }
 
     /// For a node that is known to be under a run.
@@ -126,7 +148,7 @@ impl Board {
         let mut nodes = vec![&**self.node(id)];
         let mut next = 0;
         while let Some(&node) = nodes.get(next) {
-            nodes.extend(node.edges.children.iter().map(|&id| &**self.node(id)));
+            nodes.extend(self.each(&node.edges.children));
             next += 1;
         }
         nodes[1..].sort_by_key(|node| node.number);
@@ -149,8 +171,7 @@ impl Board {
 
     /// Whether the node's job is to combine the work of other nodes.
     pub(crate) fn joins(&self, node: &Node) -> bool {
-        let mut children = node.edges.children.iter();
-        node.has_tag("kind:synth") || children.any(|&id| !self.node(id).is_ask())
+        node.is_synth() || self.each(&node.edges.children).any(|it| !it.is_ask())
     }
 
     /// The merge, discard or hand-over of a run's branch that is under way.
@@ -162,8 +183,7 @@ impl Board {
 
     /// Whether a run has an open task that changes code.
     pub(crate) fn writes_code(&self, run: NodeId) -> bool {
-        let mut open = self.runs[&run].lists.open.iter();
-        open.any(|&(_, id)| matches!(self.node(id).flow, Flow::Code(_)))
+        self.open_nodes(run).any(Node::is_code)
     }
 
     /// Where the change that a review node looks at begins: where the task that it joins began.
@@ -187,7 +207,7 @@ impl Board {
 
     /// The nodes that are backing off, and until when.
     pub(crate) fn retries(&self) -> impl Iterator<Item = (NodeId, i64)> {
-        let busy = self.active.iter().flat_map(|id| &self.runs[id].lists.busy);
+        let busy = self.active_runs().flat_map(|run| &run.lists.busy);
         busy.filter_map(|&id| match self.node(id).activity {
             Activity::BackingOff(due) => Some((id, due.0)),
             _ => None,
@@ -196,8 +216,7 @@ impl Board {
 
     /// The hosts that hold a job past its deadline. A tick should name those that take no jobs.
     pub fn awaited_hosts(&self, now_ms: i64) -> Vec<String> {
-        let jobs = self.jobs.values();
-        let hosts = jobs.filter_map(|job| job.overdue_on(now_ms).map(str::to_owned));
-        hosts.collect::<OrdSet<String>>().into_iter().collect()
+        let hosts = self.jobs.values().filter_map(|job| job.overdue_on(now_ms));
+        Vec::from_iter(BTreeSet::from_iter(hosts.map(String::from)))
     }
 }

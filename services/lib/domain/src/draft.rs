@@ -73,7 +73,7 @@ impl Draft {
         self.set_times(&mut kind);
         let watched = match &kind {
             Kind::AskOpened(opened) => NodeId::parse(&opened.about),
-            _ => self.board.node(id).ask().and_then(|ask| ask.about),
+            _ => self.board.node(id).asks_about(),
         };
         let watched = watched.unwrap_or(id);
         let place = |node: &Node| node.is_executable().then(|| (node.stage(), node.round));
@@ -85,11 +85,8 @@ impl Draft {
             && before.is_some_and(|before| before != (stage, round))
         {
             let stage = stage.into();
-            self.record(
-                run,
-                Some(watched),
-                Kind::StageEntered(pb::StageEntered { stage, round }),
-            )?;
+            let entered = Kind::StageEntered(pb::StageEntered { stage, round });
+            self.record(run, Some(watched), entered)?;
         }
         let Some(run) = run else { return Ok(()) };
         let node = self.node(id);
@@ -104,11 +101,8 @@ impl Draft {
         let packet = packet::of(&subject, &kind).map(|packet| (id, packet, None));
         let note = milestone::of(&self.board, &node, &kind).map(|milestone| {
             let note = note(&milestone);
-            (
-                run,
-                format!("{}\n\n{}", note.title, note.text),
-                Some(milestone),
-            )
+            let body = format!("{}\n\n{}", note.title, note.text);
+            (run, body, Some(milestone))
         });
         for (topic, body, milestone) in packet.into_iter().chain(note) {
             let message = pb::MessagePosted {
@@ -212,6 +206,14 @@ impl Draft {
         }
         let blocker = blocker.to_string();
         self.emit(id, Kind::EdgeAdded(pb::EdgeAdded { blocker }))
+    }
+
+    pub fn block_on_all(
+        &mut self,
+        id: NodeId,
+        blockers: impl IntoIterator<Item = NodeId>,
+    ) -> Decided {
+        blockers.into_iter().try_for_each(|it| self.block(id, it))
     }
 
     /// Closes a node, with its job or ask if it has one.

@@ -1,18 +1,20 @@
 //! Ids, commits and times, and where fresh ids come from.
 
-use std::{fmt, sync::Arc};
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
+pub use subcrew_analysis::sha::Sha;
 
 /// `sc-` and 8 hex digits. A run's id is its root's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct NodeId(u32);
 
 impl NodeId {
     pub fn parse(text: &str) -> Option<Self> {
         let digits = text.strip_prefix("sc-")?;
         let id = u32::from_str_radix(digits, 16).ok()?;
-        (digits.len() == 8 && is_hex(digits)).then_some(Self(id))
+        let is_hex = |byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f');
+        (digits.len() == 8 && digits.bytes().all(is_hex)).then_some(Self(id))
     }
 }
 
@@ -20,32 +22,6 @@ impl fmt::Display for NodeId {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "sc-{:08x}", self.0)
     }
-}
-
-/// The whole name of a git commit or tree.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Sha(Arc<str>);
-
-impl Sha {
-    pub fn parse(text: &str) -> Option<Self> {
-        (matches!(text.len(), 40 | 64) && is_hex(text)).then(|| Self(text.into()))
-    }
-}
-
-impl PartialEq<String> for Sha {
-    fn eq(&self, other: &String) -> bool {
-        *self.0 == **other
-    }
-}
-
-impl fmt::Display for Sha {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-fn is_hex(text: &str) -> bool {
-    text.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -64,7 +40,7 @@ impl Time {
     }
 }
 
-/// IdSource ids, spun out of a command's seed (SplitMix64).
+/// Fresh ids, spun out of a command's seed (SplitMix64).
 pub struct IdSource(pub u64);
 
 impl IdSource {

@@ -6,8 +6,6 @@ mod hand_offs;
 mod nodes;
 mod sandbox;
 
-use std::{fmt::Write, sync::Arc};
-
 use subcrew_analysis::text::one_line;
 use subcrew_proto::{self as pb, StuckCause};
 
@@ -38,8 +36,8 @@ fn label(node: &Node) -> String {
 }
 
 pub fn plan(board: &Board, run: &Run, base: Option<&pb::CheckResult>) -> String {
-    let open = run.lists.open.iter().map(|&(_, id)| board.node(id));
-    let planned = |node: &Node| node.is_hand_made() || !node.has_tag("kind:synth");
+    let open = board.open_nodes(run.id);
+    let planned = |node: &Node| node.is_hand_made() || !node.is_synth();
     let is_work = |node: &Node| planned(node) && node.is_executable();
     let tasks: Vec<_> = open.filter(|node| planned(node)).collect();
     let mut text = format!("Run this plan? {}\n\n", one_line(&run.plan.title));
@@ -54,48 +52,43 @@ pub fn plan(board: &Board, run: &Run, base: Option<&pb::CheckResult>) -> String 
         }
         if created.phase != phase {
             phase = &created.phase;
-            let _ = writeln!(text, "{}", one_line(phase));
+            text += &format!("{}\n", one_line(phase));
         }
-        let _ = write!(text, "  {}  {}", label(task), one_line(&created.title));
-        let mut after: Vec<_> = task
-            .edges
-            .waits_for
-            .iter()
-            .map(|&id| board.node(id))
-            .collect();
+        text += &format!("  {}  {}", label(task), one_line(&created.title));
+        let mut after: Vec<_> = board.each(&task.edges.waits_for).collect();
         after.retain(|blocker| planned(blocker));
         after.sort_by_key(|blocker| blocker.number);
-        let after: Vec<_> = after.iter().map(|node| label(node)).collect();
+        let after: Vec<_> = after.into_iter().map(label).collect();
         if !after.is_empty() {
-            let _ = write!(text, " (after {})", one_line(&after.join(", ")));
+            text += &format!(" (after {})", one_line(&after.join(", ")));
         }
         if !risks.is_empty() {
-            let _ = write!(text, " [risk: {}]", risks.join(", "));
+            text += &format!(" [risk: {}]", risks.join(", "));
         }
         text.push('\n');
         // Nobody has seen these yet, and they decide what runs side by side.
-        if by_the_planner && matches!(task.flow, Flow::Code(_)) {
+        if by_the_planner && task.is_code() {
             let files = match created.files.is_empty() {
                 true => "any, so it runs alone".into(),
                 false => one_line(&created.files.join(", ")),
             };
-            let _ = writeln!(text, "       files: {files}");
+            text += &format!("       files: {files}\n");
         }
     }
     if unlisted > 0 {
-        let _ = writeln!(text, "  and {unlisted} more");
+        text += &format!("  and {unlisted} more\n");
     }
-    let as_planned = |node: &&Arc<Node>| {
-        let blockers = node.edges.waits_for.iter().map(|&id| board.node(id));
+    let as_planned = |node: &&Node| {
+        let blockers = board.each(&node.edges.waits_for);
         pb::plan_report::Task {
             key: label(node),
             phase: node.spec.phase.clone(),
             files: node.spec.files.clone(),
             blocked_by: blockers
                 .filter(|node| is_work(node) && !node.is_closed())
-                .map(|node| label(node))
+                .map(label)
                 .collect(),
-            research: !matches!(node.flow, Flow::Code(_)),
+            research: !node.is_code(),
             ..Default::default()
         }
     };
@@ -104,18 +97,14 @@ pub fn plan(board: &Board, run: &Run, base: Option<&pb::CheckResult>) -> String 
     text += &crate::outlook(&work.collect::<Vec<_>>());
     if run.started.parallelize {
         let (written, proposed) = (run.plan.written_depth, run.plan.depth);
-        let _ = writeln!(
-            text,
-            "The critical path: {written} tasks as written, {proposed} as proposed."
-        );
+        text +=
+            &format!("The critical path: {written} tasks as written, {proposed} as proposed.\n");
     }
     text += &project_hosts(run);
-    let in_the_way = run
-        .blocked
-        .get(&run.id)
-        .map(blocked)
-        .filter(|_| base.is_some_and(|it| !it.passed));
-    let in_the_way = in_the_way.map_or(String::new(), |words| format!("\n\n{words}"));
+    let in_the_way = match run.blocked.get(&run.id) {
+        Some(it) => format!("\n\n{}", blocked(it)),
+        None => String::new(),
+    };
     text + &match base {
         None if !board.writes_code(run.id) => {
             "No code is changed: the run ends in a report.".into()

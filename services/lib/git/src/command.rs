@@ -217,15 +217,21 @@ impl Git {
         self.output().await?.success()
     }
 
+    /// For a search, which exits with 1 when it finds nothing.
+    pub async fn matches(self) -> Result<Vec<u8>> {
+        match self.output().await? {
+            none if none.code() == Some(1) => Ok(Vec::new()),
+            found => found.success(),
+        }
+    }
+
     pub async fn sha(self) -> Result<Sha> {
-        Sha::read(&self.run().await?)
+        Ok(Sha::read(&self.run().await?)?)
     }
 
     /// Gives `take` each line that this prints, without its end, and no more of it than `longest`.
-    pub async fn lines(mut self, longest: u64, mut take: impl FnMut(&[u8])) -> Result<()> {
-        let mut child = self.spawn()?;
-        let mut stdout = BufReader::new(child.stdout.take().context("git has no output")?);
-        let read = async {
+    pub async fn lines(self, longest: u64, mut take: impl FnMut(&[u8])) -> Result<()> {
+        let read = self.stream(|mut stdout| async move {
             let (mut piece, mut begins_line) = (Vec::new(), true);
             while (&mut stdout)
                 .take(longest)
@@ -241,9 +247,8 @@ impl Git {
                 piece.clear();
             }
             Ok(())
-        };
-        let ((), output) = tokio::try_join!(read, self.finish(child))?;
-        output.success().map(drop)
+        });
+        read.await
     }
 
     /// Has `read` take what this prints, as it comes. It must read to the end.

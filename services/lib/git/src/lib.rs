@@ -5,13 +5,12 @@
 mod command;
 mod push;
 mod remote;
-mod sha;
 mod user_git;
 
 pub use command::{Git, Output, fields, is_disk_full, longest_silence};
 pub use push::Update;
 pub use remote::Remote;
-pub use sha::Sha;
+pub use subcrew_analysis::sha::{NotASha, Sha};
 pub use user_git::{UserGit, UserGitError, major_minor};
 
 pub const INSTALL: &str =

@@ -137,12 +137,10 @@ impl<'a> Draft<'a> {
         let mut seen = HashMap::new();
         for (task, place) in self.tasks.iter().zip(&self.places) {
             if let Some(first) = seen.insert(&task.key, place) {
-                return Err(place
-                    .error(format!(
-                        "task {} is repeated; the first is at {first}",
-                        task.key
-                    ))
-                    .with_hint("give each task a number of its own"));
+                return Err(place.error(
+                    format!("task {} is repeated; the first is at {first}", task.key),
+                    "give each task a number of its own",
+                ));
             }
         }
         Ok(())

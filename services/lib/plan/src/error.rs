@@ -11,8 +11,8 @@ pub(crate) struct Place<'a> {
 }
 
 impl Place<'_> {
-    pub fn error(self, cause: impl Into<String>) -> PlanError {
-        let mut error = PlanError::new(self, cause);
+    pub fn error(self, cause: impl Into<String>, hint: impl Into<String>) -> PlanError {
+        let mut error = PlanError::new(self, cause).with_hint(hint);
         error.line = Some(self.line);
         error
     }

@@ -15,40 +15,12 @@ const PLAN_FILES: [&str; 4] = ["tasks.md", "tasks.json", "tasks/tasks.json", "is
 /// file under its tool's usual name.
 pub fn load(path: &Path) -> Result<Source, PlanError> {
     let mut loader = Loader::default();
-    if !path.is_dir() {
-        loader.plan(path)?;
-    } else {
-        let files = markdown_files(path)?;
-        let plan = PLAN_FILES
-            .iter()
-            .map(|name| path.join(name))
-            .find(|file| file.is_file());
-        if files.iter().any(|name| formats::is_slice(name)) {
-            for name in files.iter().filter(|name| formats::belongs_to_slices(name)) {
-                loader.add(&path.join(name), name)?;
-            }
-            // A feature's folder may hold its PRD, and the slices in `issues` below it.
-            let alone = !loader
-                .documents
-                .iter()
-                .any(|file| formats::is_prd(&file.path));
-            let mut above = ["../PRD.md", "../prd.md"].into_iter().filter(|_| alone);
-            if let Some(name) = above.find(|name| path.join(name).is_file()) {
-                loader.add(&path.join(name), name)?;
-            }
-        } else if let Some(plan) = plan {
-            loader.plan(&plan)?;
-        } else {
-            return Err(
-                PlanError::new(path.display(), "this folder holds no plan").with_hint(
-                    "name the plan file itself, or a folder of slices named like 001-first-step.md",
-                ),
-            );
-        }
+    match path.is_dir() {
+        true => loader.folder(path)?,
+        false => loader.plan(path)?,
     }
-    Ok(Source {
-        documents: loader.documents,
-    })
+    let documents = loader.documents;
+    Ok(Source { documents })
 }
 
 #[derive(Default)]
@@ -58,6 +30,26 @@ struct Loader {
 }
 
 impl Loader {
+    fn folder(&mut self, path: &Path) -> Result<(), PlanError> {
+        let files = markdown_files(path)?;
+        if !files.iter().any(|name| formats::is_slice(name)) {
+            let mut usual = PLAN_FILES.iter().map(|name| path.join(name));
+            let hint =
+                "name the plan file itself, or a folder of slices named like 001-first-step.md";
+            let none =
+                || PlanError::new(path.display(), "this folder holds no plan").with_hint(hint);
+            return self.plan(&usual.find(|file| file.is_file()).ok_or_else(none)?);
+        }
+        for name in files.iter().filter(|name| formats::belongs_to_slices(name)) {
+            self.add(&path.join(name), name)?;
+        }
+        // A feature's folder may hold its PRD, and the slices in `issues` below it.
+        let alone = !self.documents.iter().any(|it| formats::is_prd(&it.path));
+        let mut above = ["../PRD.md", "../prd.md"].into_iter().filter(|_| alone);
+        let prd = above.find(|name| path.join(name).is_file());
+        prd.map_or(Ok(()), |name| self.add(&path.join(name), name))
+    }
+
     fn plan(&mut self, path: &Path) -> Result<(), PlanError> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         self.add(path, &name)?;

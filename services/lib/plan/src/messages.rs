@@ -1,19 +1,15 @@
 //! A plan as protobuf messages.
 
-use subcrew_proto::{self as pb, plan_report::Task, plan_source};
+use subcrew_proto::{self as pb, plan_report::Task};
 
-use crate::{Options, Plan, Source, TaskState};
+use crate::{Options, Plan, Source};
 
 /// The format of a `PlanSource` whose one document is a hand-over's file.
 pub const HAND_OVER_FORMAT: &str = "handoff";
 
 pub fn encode(source: &Source, options: &Options) -> pb::PlanSource {
-    let documents = source.documents.iter().map(|file| plan_source::Document {
-        path: file.path.clone(),
-        text: file.text.clone(),
-    });
     pb::PlanSource {
-        documents: documents.collect(),
+        documents: source.documents.clone(),
         format: options.format.iter().map(ToString::to_string).collect(),
         tag: options.tag.clone().unwrap_or_default(),
         only: options.only.clone(),
@@ -31,7 +27,7 @@ pub fn tasks(plan: &Plan) -> Vec<Task> {
         files: task.files.clone(),
         blocked_by: task.blocked_by.clone(),
         risks: task.risks.clone(),
-        finished: task.state != TaskState::Open,
+        finished: !task.is_open(),
         research: task.research,
         progress: None,
     });

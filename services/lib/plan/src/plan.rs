@@ -70,6 +70,12 @@ pub enum TaskState {
     Skipped,
 }
 
+impl Task {
+    pub fn is_open(&self) -> bool {
+        self.state == TaskState::Open
+    }
+}
+
 impl TaskState {
     /// The state that a writer's line starts with, as in `✅ Done (last week)`.
     pub(crate) fn from_phrase(phrase: &str) -> Option<Self> {

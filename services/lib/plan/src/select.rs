@@ -38,7 +38,7 @@ pub fn narrow(draft: &mut Draft, only: &[String]) -> Result<HashSet<String>, Pla
         tasks.iter().for_each(|&at| chosen[at] = true);
     }
     let tasks = draft.tasks.iter_mut().zip(chosen);
-    let left_out = tasks.filter(|(task, chosen)| !chosen && task.state == TaskState::Open);
+    let left_out = tasks.filter(|(task, chosen)| !chosen && task.is_open());
     let skip = |(task, _): (&mut Task, bool)| {
         task.state = TaskState::Skipped;
         task.key.clone()
@@ -85,10 +85,7 @@ pub fn warn_of_gaps(draft: &mut Draft, left_out: &HashSet<String>) {
     while let Some((through, gap)) = next.pop() {
         for &at in dependents.get(through).into_iter().flatten() {
             let task = &draft.tasks[at];
-            if task.state != TaskState::Open
-                && missing[at].is_empty()
-                && !left_out.contains(&task.key)
-            {
+            if !task.is_open() && missing[at].is_empty() && !left_out.contains(&task.key) {
                 next.push((&task.key, gap));
             }
             if missing[at].last() != Some(&gap) {
@@ -97,7 +94,7 @@ pub fn warn_of_gaps(draft: &mut Draft, left_out: &HashSet<String>) {
         }
     }
     for ((task, place), gaps) in draft.tasks.iter().zip(&draft.places).zip(missing) {
-        if task.state == TaskState::Open && !gaps.is_empty() {
+        if task.is_open() && !gaps.is_empty() {
             draft.warnings.push(format!(
                 "{place}: task {} depends on what is left out and not done: task {}",
                 task.key,

@@ -2,12 +2,8 @@
 
 use std::{fmt, str::FromStr};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Document {
-    /// Relative, with `/`.
-    pub path: String,
-    pub text: String,
-}
+/// Its path is relative, with `/`.
+pub use subcrew_proto::plan_source::Document;
 
 /// The plan file first, then its companions (`spec.md`, `design.md`...); or the files of a folder
 /// of slices.

@@ -10,7 +10,7 @@ mod prompts;
 mod provider;
 mod transcript;
 
-use std::{fmt, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use subcrew_bus::{Bus, Pool, Worker, no_worktree_manager};
@@ -41,14 +41,9 @@ pub struct Turn {
 }
 
 /// Ends a turn early, with a setback of a known kind. Any other error is a crash.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{}", .0.words)]
 struct SetBack(pb::Setback);
-
-impl fmt::Display for SetBack {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0.words)
-    }
-}
 
 /// Takes the turns of `pool` until `shutdown`. `take` ends each with [`Turn::report`].
 pub async fn serve<Taken>(

@@ -67,14 +67,8 @@ impl Repository {
         fs::create_dir(folder)?;
         let git = self.git("grep").env("GIT_LITERAL_PATHSPECS", "0");
         let git = git.args(["-z", "-a", "--threads=1", "-e^", commit.as_str()]);
-        let output = git
-            .args(["--", ":(glob)**/.gitattributes"])
-            .output()
-            .await?;
-        let lines = match output.code() {
-            Some(1) => Vec::new(),
-            _ => output.success()?,
-        };
+        let git = git.args(["--", ":(glob)**/.gitattributes"]);
+        let lines = git.matches().await?;
         // Each line is printed as `<commit>:<path>\0<line>\n`.
         let (mut rest, prefix) = (&lines[..], format!("{commit}:"));
         while let Some(entry) = rest.strip_prefix(prefix.as_bytes()) {

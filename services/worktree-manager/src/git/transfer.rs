@@ -32,6 +32,10 @@ impl Repository {
         self.remote.refs(&self.dir, patterns).await
     }
 
+    pub async fn remote_ref(&self, name: &str) -> Result<Option<Sha>> {
+        Ok(self.remote_refs(&[name.into()]).await?.remove(name))
+    }
+
     /// Changes refs of the remote. Those that are set are transit refs of one node.
     pub async fn push(&self, updates: &[(String, Update<'_>)]) -> Result<()> {
         let git_dir = self.remote.path();

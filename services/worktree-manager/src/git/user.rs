@@ -45,11 +45,8 @@ pub struct UserSettings {
 impl UserSettings {
     pub async fn read(checkout: &Path, git_dir: &Path, environment: Environment) -> Result<Self> {
         let git = Git::as_user(git_dir, &environment, "config");
-        let output = git.args(["-z", "--get-regexp", WANTED]).output().await?;
-        if !matches!(output.code(), Some(0 | 1)) {
-            return Err(output.error());
-        }
-        let entries = fields(&output.stdout).map(|entry| {
+        let found = git.args(["-z", "--get-regexp", WANTED]).matches().await?;
+        let entries = fields(&found).map(|entry| {
             let entry = String::from_utf8_lossy(entry);
             let (key, value) = entry.split_once('\n').unwrap_or((&entry, "true"));
             (key.to_owned(), value.to_owned())

@@ -75,32 +75,23 @@ impl Slot {
         };
         let may_differ = async {
             repository.fetch(&[&origin.commit, &left]).await?;
-            match (&turn.role, turn.phase) {
+            match turn.role {
                 // What a reviewer wrote is never work, unless a person has committed since.
-                (
-                    Role::Reviewer {
-                        tree_changed: true, ..
-                    },
-                    _,
-                )
-                | (
-                    Role::Reviewer {
-                        read_only: false, ..
-                    },
-                    Phase::Reclaimed,
-                ) => Ok(has_moved),
+                Role::Reviewer {
+                    tree_changed,
+                    read_only,
+                } if tree_changed || !read_only && turn.phase == Phase::Reclaimed => Ok(has_moved),
                 _ if has_moved || !refs.tips.is_empty() => Ok(true),
-                (Role::Reviewer { .. }, _) => worktree.has_changed(origin).await,
-                (Role::Implementer(_), _) => worktree.differs(origin, &left).await,
+                Role::Reviewer { .. } => worktree.has_changed(origin).await,
+                Role::Implementer(_) => worktree.differs(origin, &left).await,
             }
         };
         if !may_differ.await.with_context(unsaved)? {
             return Ok(None);
         }
         let save = async {
-            let secrets = holder.secrets(&self.host, base)?;
-            let snapshot =
-                worktree.snapshot(origin, &scope, &secrets, &holder.author, earlier.as_ref());
+            let secrets = holder.secrets(&self.host, base, &origin.commit)?;
+            let snapshot = worktree.snapshot(origin, &scope, &secrets, earlier.as_ref());
             let snapshot = snapshot.await?;
             let known = earlier.as_ref().map_or(&[][..], |it| &it.unsaved);
             let secret = snapshot.unsaved.iter().filter(|it| it.is_secret());

@@ -56,7 +56,7 @@ pub async fn slot_of(host: &Host, holder: &Holder) -> Result<Option<Slot>> {
         return Ok(None);
     };
     let slot = Slot::take(host, number).await?;
-    Ok(slot.record.as_ref().is_some_and(is_it).then_some(slot))
+    Ok(slot.is(is_it).then_some(slot))
 }
 
 /// A slot for an agent's job, with no process in it and nothing unsaved, in it or elsewhere for the
@@ -113,7 +113,7 @@ pub async fn acquire_for_check(job: &Assignment) -> Result<Slot> {
     let is_usable = |it: &Record| it.holder.project == job.holder.project && it.checks.is_some();
     for (number, _) in records(&job.host)?.iter().filter(|(_, it)| is_usable(it)) {
         let slot = Slot::try_take(&job.host, *number)?;
-        if let Some(slot) = slot.filter(|slot| slot.record.as_ref().is_some_and(is_usable)) {
+        if let Some(slot) = slot.filter(|slot| slot.is(is_usable)) {
             slot.end_processes().await?;
             return Ok(slot);
         }
@@ -144,7 +144,7 @@ fn spare(job: &Assignment) -> Result<Slot> {
     let pinned = ours.iter().rev().filter(|(_, record)| record.pinned);
     for (number, _) in free.chain(pinned).filter(|(_, record)| is_usable(record)) {
         let slot = Slot::try_take(host, *number)?;
-        if let Some(slot) = slot.filter(|slot| slot.record.as_ref().is_some_and(is_usable)) {
+        if let Some(slot) = slot.filter(|slot| slot.is(is_usable)) {
             return Ok(slot);
         }
     }

@@ -112,6 +112,16 @@ impl TurnState {
 }
 
 impl Record {
+    /// For an agent's worktree.
+    pub fn pinned(holder: &Holder, turn: Option<TurnState>) -> Self {
+        Self {
+            holder: holder.clone(),
+            pinned: true,
+            turn,
+            checks: None,
+        }
+    }
+
     pub fn is_for_agents_of(&self, holder: &Holder) -> bool {
         self.checks.is_none() && self.holder.is_for_node_of(holder)
     }

@@ -94,13 +94,17 @@ impl Slot {
         Ok(())
     }
 
+    /// Whether it has a worktree whose record passes `test`.
+    pub fn is(&self, test: impl FnOnce(&Record) -> bool) -> bool {
+        self.record.as_ref().is_some_and(test)
+    }
+
     pub fn turn(&self) -> Option<&TurnState> {
         self.record.as_ref()?.turn.as_ref()
     }
 
     pub fn is_for_node_of(&self, holder: &Holder) -> bool {
-        let last = self.record.as_ref();
-        last.is_some_and(|last| last.holder.is_for_node_of(holder))
+        self.is(|last| last.holder.is_for_node_of(holder))
     }
 
     fn dir(&self) -> PathBuf {
@@ -129,7 +133,7 @@ impl Slot {
 
     pub fn root(&self, project: &Id) -> PathBuf {
         let dir = self.host.project_dir(project.as_str());
-        let is_for_checks = self.record.as_ref().is_some_and(|it| it.checks.is_some());
+        let is_for_checks = self.is(|it| it.checks.is_some());
         let kind = if is_for_checks { CHECKS } else { WORKTREES };
         dir.join(kind).join(self.number.to_string())
     }
@@ -157,7 +161,7 @@ impl Slot {
 
     /// Ends the worktree's processes, and the lease if there is one.
     pub async fn reclaim(&mut self) -> Result<()> {
-        match self.record.as_ref().is_some_and(Record::is_leased) {
+        match self.is(Record::is_leased) {
             true => self.end_turn(Phase::Reclaimed, None).await,
             false => self.end_processes().await,
         }
@@ -216,9 +220,9 @@ impl Slot {
         let built_on = earlier.iter().map(|it| &it.commit).chain(&origin.merging);
         let built_on = Vec::from_iter(built_on.chain([&origin.commit]));
         repository.fetch(&built_on).await?;
-        let secrets = holder.secrets(&self.host, &implementer.base)?;
+        let secrets = holder.secrets(&self.host, &implementer.base, &origin.commit)?;
         let worktree = self.worktree(repository, &holder.project);
-        let snapshot = worktree.snapshot(origin, &implementer.scope, &secrets, author, earlier);
+        let snapshot = worktree.snapshot(origin, &implementer.scope, &secrets, earlier);
         let snapshot = snapshot.await?;
 
         let name = holder.transit_ref(holder.lease);

@@ -26,12 +26,7 @@ impl Worktree<'_> {
         files: impl Iterator<Item = &'a PathBuf>,
         start: &Files,
     ) -> Result<Vec<Bulk<'a>>> {
-        let size = |path: &Path| {
-            self.root
-                .join(path)
-                .symlink_metadata()
-                .map_or(0, |it| it.len())
-        };
+        let size = |path: &Path| self.found(path).map_or(0, |it| it.len());
         let bulk = |name: &Path, paths: Vec<&'a PathBuf>| Bulk {
             unsaved: pb::Unsaved {
                 path: name.to_string_lossy().into(),
@@ -56,9 +51,7 @@ impl Worktree<'_> {
         }
 
         // Files that have only moved are not new.
-        let gone = start
-            .keys()
-            .filter(|path| self.root.join(path).symlink_metadata().is_err());
+        let gone = start.keys().filter(|path| self.found(path).is_none());
         let gone: BTreeSet<_> = gone.filter_map(|path| path.file_name()).collect();
         let (moved, new): (Vec<_>, Vec<_>) = (new.into_iter())
             .partition(|path| path.file_name().is_some_and(|name| gone.contains(name)));
@@ -100,7 +93,7 @@ impl Worktree<'_> {
 
     /// The project had a huge file at this path, or of this name, before.
     async fn was_large(&self, path: &Path, start: &Files) -> Result<bool> {
-        let is_gone = |old: &Path| self.root.join(old).symlink_metadata().is_err();
+        let is_gone = |old: &Path| self.found(old).is_none();
         let is_it = |old: &Path| old == path || old.file_name() == path.file_name() && is_gone(old);
         let Some((_, old)) = start
             .iter()

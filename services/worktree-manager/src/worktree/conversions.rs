@@ -126,7 +126,7 @@ impl Worktree<'_> {
         let lines = listed
             .split(|byte| *byte == b'\n')
             .filter(|it| !it.is_empty());
-        lines.map(Sha::read).collect()
+        lines.map(|line| Ok(Sha::read(line)?)).collect()
     }
 
     /// Notes in the worktree's `.git` what each filtered file holds here and in the commit, for the filter

@@ -20,8 +20,7 @@ impl Worktree<'_> {
             if corrections.is_empty() {
                 return Ok(listing);
             }
-            let git = self.git("update-index").args(["-z", "--index-info"]);
-            git.input(corrections).run().await?;
+            self.set_entries(corrections).await?;
             listing = self.survey().await?;
         }
         bail!("the worktree has repositories nested more than {MAX_NESTING} deep")
@@ -50,7 +49,7 @@ impl Worktree<'_> {
             }
         }
         for path in &listing.changed {
-            let exists = self.root.join(path).symlink_metadata().is_ok();
+            let exists = self.found(path).is_some();
             if disk::is_obstructed(&self.root, path) || exists && !self.is_file(path) {
                 corrections.extend(removal(path));
             }
@@ -74,8 +73,8 @@ impl Worktree<'_> {
     }
 
     pub(super) fn is_file(&self, path: &Path) -> bool {
-        let found = self.root.join(path).symlink_metadata();
-        found.is_ok_and(|found| found.is_file() || found.is_symlink())
+        self.found(path)
+            .is_some_and(|it| it.is_file() || it.is_symlink())
             && !disk::is_obstructed(&self.root, path)
     }
 }

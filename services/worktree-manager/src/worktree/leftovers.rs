@@ -165,7 +165,7 @@ impl Worktree<'_> {
             tokio::time::sleep(CLOCK_STEP).await;
         }
         for path in paths {
-            let is_free = self.root.join(path).symlink_metadata().is_err();
+            let is_free = self.found(path).is_none();
             if is_free && !disk::is_obstructed(&self.root, path) {
                 rename(&away.join(OTHERS).join(path), &self.root.join(path))?;
             }

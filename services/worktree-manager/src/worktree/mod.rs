@@ -103,6 +103,17 @@ impl<'a> Worktree<'a> {
         user.with_filters(self.git(verb), &user.checkout)
     }
 
+    /// `entries` are input for `update-index -z --index-info`.
+    async fn set_entries(&self, entries: Vec<u8>) -> Result<()> {
+        let git = self.git("update-index").args(["-z", "--index-info"]);
+        git.input(entries).run().await.map(drop)
+    }
+
+    /// What is at a path of the worktree. A link is not followed.
+    fn found(&self, path: &Path) -> Option<std::fs::Metadata> {
+        self.root.join(path).symlink_metadata().ok()
+    }
+
     async fn unlock_index(&self) -> Result<()> {
         disk::clear_stale_lock(&self.state.join("index.lock")).await
     }

@@ -3,11 +3,10 @@
 use std::{fs, path::PathBuf, sync::LazyLock, thread};
 
 use anyhow::{Context, Result};
-use subcrew_proto as pb;
 use tokio::sync::Semaphore;
 
 use super::{Origin, Worktree, listing::Listing};
-use crate::{assignment::Holder, disk, fault::is_disk_full, git::Merge, names::Sha};
+use crate::{assignment::Assignment, disk, fault::is_disk_full, git::Merge, names::Sha};
 
 /// More than one for each core would finish no sooner, and the first agents would start later.
 static FIRST_CHECKOUTS: LazyLock<Semaphore> =
@@ -20,8 +19,7 @@ impl Worktree<'_> {
         &self,
         commit: &Sha,
         merging: Option<&Sha>,
-        holder: &Holder,
-        workspace: &pb::Workspace,
+        job: &Assignment,
     ) -> Result<Origin> {
         let merge = match merging {
             Some(base) => Some(self.repository.merge(commit, base).await?),
@@ -29,8 +27,8 @@ impl Worktree<'_> {
         };
         let tree = merge.as_ref().map_or(commit, |merge| &merge.tree);
         self.forget_withheld().await?;
-        let listing = self.check_out(tree, &workspace.cache).await?;
-        self.complete(listing, commit, merging.zip(merge), holder, workspace)
+        let listing = self.check_out(tree, &job.workspace.cache).await?;
+        self.complete(listing, commit, merging.zip(merge), job)
             .await
     }
 
@@ -40,30 +38,28 @@ impl Worktree<'_> {
         mut listing: Listing,
         commit: &Sha,
         merge: Option<(&Sha, Merge)>,
-        holder: &Holder,
-        workspace: &pb::Workspace,
+        job: &Assignment,
     ) -> Result<Origin> {
         let (merging, merge) = merge.unzip();
-        let project_refs = self.repository.project_refs(&holder.run).await?;
+        let project_refs = self.repository.project_refs(&job.holder.run).await?;
         if let Some(Merge { sides, .. }) = &merge {
-            let git = self.git("update-index").args(["-z", "--index-info"]);
-            git.input(sides.clone()).run().await?;
+            self.set_entries(sides.clone()).await?;
         }
-        self.create_agent_git(commit, holder, &project_refs)
+        self.create_agent_git(commit, &job.holder, &project_refs)
             .context("cannot create the worktree's git directory")?;
         merging.map_or(Ok(()), |base| self.note_merge(base))?;
         self.note_filtered().await?;
-        let is_left = |path: &PathBuf| self.root.join(path).symlink_metadata().is_ok();
+        let is_left = |path: &PathBuf| self.found(path).is_some();
         listing.new.retain(is_left);
         listing.nested.retain(is_left);
         let is_bare = !listing.has_untracked() && merging.is_none();
-        self.fill_submodules(&listing, workspace).await?;
+        self.fill_submodules(&listing, &job.workspace).await?;
         Ok(Origin {
             commit: commit.clone(),
             merging: merging.cloned(),
             merged: merge.as_ref().map(|merge| merge.tree.clone()),
             conflicts: merge.map(|merge| merge.conflicts).unwrap_or_default(),
-            private: self.copy_in(listing, workspace).await?,
+            private: self.copy_in(listing, &job.workspace).await?,
             prepared: None,
             is_bare,
         })

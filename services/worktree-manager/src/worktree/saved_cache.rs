@@ -15,11 +15,10 @@ use std::{
 use anyhow::{Result, ensure};
 use subcrew_analysis::leftovers::states_python_requirements;
 use subcrew_host::is_python_environment;
-use subcrew_proto as pb;
 
 use super::{Worktree, listing::Listing};
 use crate::{
-    assignment::Holder,
+    assignment::Assignment,
     disk::{self, change_time},
     names::Sha,
 };
@@ -46,18 +45,16 @@ impl Worktree<'_> {
         &self,
         commit: &Sha,
         trusted: Option<&Sha>,
-        holder: &Holder,
-        workspace: &pb::Workspace,
+        job: &Assignment,
     ) -> Result<()> {
         if let Some(last) = trusted
-            && let Err(error) = self.save_cache(last, &workspace.cache).await
+            && let Err(error) = self.save_cache(last, &job.workspace.cache).await
         {
             tracing::warn!("cannot save the check's cache: {error:#}");
         }
         self.mirror_home(trusted.is_some()).await?;
-        let listing = self.restore_cache(commit, &workspace.cache).await?;
-        self.complete(listing, commit, None, holder, workspace)
-            .await?;
+        let listing = self.restore_cache(commit, &job.workspace.cache).await?;
+        self.complete(listing, commit, None, job).await?;
         Ok(self.add_remotes()?)
     }
 

@@ -10,14 +10,14 @@ use anyhow::Result;
 use subcrew_sandbox::{Mask, Secret};
 
 use super::{
-    Origin, Worktree,
+    Worktree,
     conversions::Conversions,
     history::History,
     search::{self, Findings, Place, identity},
 };
 use crate::{
     disk,
-    git::{Files, Object},
+    git::{Author, Files, Object},
     names::Sha,
 };
 
@@ -27,8 +27,10 @@ pub struct Secrets {
     pub mask: Mask,
     /// What this commit holds already is none.
     pub base: Sha,
+    /// Nor is what the commit holds that the turn began with.
+    pub start: Sha,
     /// Nor is anything in this name and address, which every commit has.
-    pub author: String,
+    pub author: Author,
 }
 
 impl Worktree<'_> {
@@ -38,7 +40,6 @@ impl Worktree<'_> {
         &self,
         paths: Vec<&PathBuf>,
         conversions: &Conversions,
-        origin: &Origin,
         secrets: &Secrets,
     ) -> Result<Findings> {
         let is_encrypted = |path: &PathBuf| {
@@ -60,14 +61,13 @@ impl Worktree<'_> {
             Ok(found)
         };
         let found = disk::off_thread(&self.root, read).await?;
-        self.only_new(found, origin, secrets).await
+        self.only_new(found, secrets).await
     }
 
     /// Reads them as the manager's index has them.
     pub(super) async fn secrets_in_index(
         &self,
         paths: BTreeSet<&PathBuf>,
-        origin: &Origin,
         secrets: &Secrets,
     ) -> Result<Findings> {
         let mut found = Findings::default();
@@ -88,19 +88,18 @@ impl Worktree<'_> {
             }
         })
         .await?;
-        self.only_new(found, origin, secrets).await
+        self.only_new(found, secrets).await
     }
 
     /// Reads every object that a push of the commits would send.
     pub(super) async fn secrets_in_history(
         &self,
         history: History<'_>,
-        origin: &Origin,
         secrets: &Secrets,
     ) -> Result<Findings> {
         let list = self.repository.git("rev-list").arg("--objects");
         let (objects, mut found) = (history.select(list).run().await?, Findings::default());
-        let in_every_commit = format!("{} {}", secrets.author, origin.commit);
+        let in_every_commit = format!("{} {}", secrets.author.ident(), secrets.start);
         search::in_objects(self.repository, objects, &secrets.mask, |place, secret| {
             let is_usual = || in_every_commit.contains(&*String::from_utf8_lossy(&secret.value));
             if *place != Place::Message || !is_usual() {
@@ -108,21 +107,16 @@ impl Worktree<'_> {
             }
         })
         .await?;
-        self.only_new(found, origin, secrets).await
+        self.only_new(found, secrets).await
     }
 
     /// Drops the values that the base holds, or the commit that the turn began with.
-    async fn only_new(
-        &self,
-        mut found: Findings,
-        origin: &Origin,
-        secrets: &Secrets,
-    ) -> Result<Findings> {
+    async fn only_new(&self, mut found: Findings, secrets: &Secrets) -> Result<Findings> {
         let (mask, mut new) = (&secrets.mask, found.values());
         let names = found.files();
         let names = BTreeSet::from_iter(names.iter().filter_map(|path| path.file_name()));
         let mut read = BTreeSet::new();
-        for commit in [&secrets.base, &origin.commit] {
+        for commit in [&secrets.base, &secrets.start] {
             if new.is_empty() || !read.insert(commit.to_string()) {
                 continue;
             }

@@ -7,16 +7,11 @@ use serde::{Deserialize, Serialize};
 use subcrew_proto as pb;
 
 use super::{Origin, Scope, Secrets, Worktree, history::History};
-use crate::{
-    disk,
-    fault::is_disk_full,
-    git::{Author, Object},
-    names::Sha,
-};
+use crate::{disk, fault::is_disk_full, git::Object, names::Sha};
 
 const MESSAGE: &str = "Commit what the implementer left uncommitted";
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Snapshot {
     pub commit: Sha,
     pub tree: Sha,
@@ -37,7 +32,6 @@ impl Worktree<'_> {
         origin: &Origin,
         scope: &Scope,
         secrets: &Secrets,
-        author: &Author,
         earlier: Option<&Snapshot>,
     ) -> Result<Snapshot> {
         if !self.exists() {
@@ -50,16 +44,13 @@ impl Worktree<'_> {
             return Ok(Snapshot {
                 commit: origin.commit.clone(),
                 tree: self.repository.tree_of(&origin.commit).await?,
-                built_on: Vec::new(),
-                aside: Vec::new(),
-                intact: false,
-                unsaved: Vec::new(),
+                ..Snapshot::default()
             });
         }
         self.unlock_index().await?;
         let secrets = &self.with_withheld_values(secrets)?;
         // It is large, and each caller up to the thread would hold a copy on the stack.
-        let attempt = || Box::pin(self.try_snapshot(origin, scope, secrets, author, earlier));
+        let attempt = || Box::pin(self.try_snapshot(origin, scope, secrets, earlier));
         match attempt().await {
             Err(error) if !is_disk_full(&error) => {
                 self.mend(origin).await?;
@@ -137,7 +128,6 @@ impl Worktree<'_> {
         origin: &Origin,
         scope: &Scope,
         secrets: &Secrets,
-        author: &Author,
         earlier: Option<&Snapshot>,
     ) -> Result<Snapshot> {
         let refs = self.agent_refs();
@@ -161,7 +151,7 @@ impl Worktree<'_> {
 
         let (mut built_on, mut message) = (vec![origin.commit.clone()], String::new());
         if let Some(head) = head {
-            let search = self.secrets_in_history(history(head), origin, secrets);
+            let search = self.secrets_in_history(history(head), secrets);
             let (is_fit, found) = tokio::try_join!(may_keep(head), search)?;
             if is_fit && found.is_empty() {
                 built_on[0] = head.clone();
@@ -176,10 +166,8 @@ impl Worktree<'_> {
         let base = origin.merging.clone();
         built_on.extend(base.filter(|base| merging && *base != built_on[0]));
 
-        let (mut tree, committed) = (
-            staged.tree.clone(),
-            self.repository.tree_of(&built_on[0]).await?,
-        );
+        let committed = self.repository.tree_of(&built_on[0]).await?;
+        let mut tree = staged.tree.clone();
         if origin.prepared.as_ref() == Some(&tree) && built_on[0] == origin.commit {
             tree = committed.clone();
         }
@@ -187,12 +175,12 @@ impl Worktree<'_> {
             _ if tree == committed && built_on.len() == 1 => built_on[0].clone(),
             Some(same) if same.tree == tree && same.built_on == built_on => same.commit.clone(),
             _ => {
-                let message = if message.is_empty() {
-                    MESSAGE
-                } else {
-                    &message
+                let message = match message.as_str() {
+                    "" => MESSAGE,
+                    own => own,
                 };
-                (self.repository.commit(&tree, &built_on, message, author)).await?
+                let (repository, author) = (self.repository, &secrets.author);
+                repository.commit(&tree, &built_on, message, author).await?
             }
         };
 
@@ -200,7 +188,7 @@ impl Worktree<'_> {
         for tip in &refs.tips {
             if self.import(tip, &known).await? && !self.repository.is_ancestor(tip, &commit).await?
             {
-                let search = self.secrets_in_history(history(tip), origin, secrets);
+                let search = self.secrets_in_history(history(tip), secrets);
                 let (is_fit, found) = tokio::try_join!(may_keep(tip), search)?;
                 aside.extend((is_fit && found.is_empty()).then(|| tip.clone()));
                 leaks.extend(found);

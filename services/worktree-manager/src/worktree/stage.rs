@@ -106,7 +106,7 @@ impl Worktree<'_> {
         let present = paths.iter().chain(&filtered).filter(|it| self.is_file(it));
         let present =
             Vec::from_iter(present.chain(submodules.filter(|it| !start.contains_key(*it))));
-        let mut leaks = (self.secrets_in_files(present, &conversions, origin, secrets)).await?;
+        let mut leaks = (self.secrets_in_files(present, &conversions, secrets)).await?;
         let withheld = leaks.files();
         paths.retain(|path| !withheld.contains(path));
         filtered.retain(|path| !withheld.contains(path));
@@ -127,7 +127,7 @@ impl Worktree<'_> {
         let altered = filtered
             .iter()
             .chain(conversions.recoded.intersection(&paths));
-        let found = (self.secrets_in_index(altered.collect(), origin, secrets)).await?;
+        let found = (self.secrets_in_index(altered.collect(), secrets)).await?;
         (self.restore(found.files().iter(), &start, &unedited, origin)).await?;
         leaks.extend(found);
         if paths.iter().any(|path| path.ends_with(".gitignore")) && !added.is_empty() {
@@ -189,8 +189,7 @@ impl Worktree<'_> {
         if entries.is_empty() {
             return Ok(());
         }
-        let git = self.git("update-index").args(["-z", "--index-info"]);
-        git.input(entries).run().await.map(drop)
+        self.set_entries(entries).await
     }
 
     /// Those of the `written` files that git does not see, and that may be work.

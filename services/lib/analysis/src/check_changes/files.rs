@@ -10,6 +10,7 @@ use globset::GlobBuilder;
 use subcrew_proto as pb;
 
 use crate::risks::is_test;
+pub use crate::text::file_name as name;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Side {
@@ -93,10 +94,6 @@ impl<'a> Files<'a> {
         let mut paths = from.take_while(|path| path.starts_with(&prefix));
         paths.any(|path| is_test(path) || path.ends_with(".rs") || path.ends_with("_spec.rb"))
     }
-}
-
-pub fn name(path: &str) -> &str {
-    path.rsplit_once('/').map_or(path, |(_, name)| name)
 }
 
 pub fn folder(path: &str) -> &str {

@@ -1,22 +1,22 @@
 //! The rules of a Makefile or a justfile that a command comes to, and the variables that they use.
 
-use std::{collections::BTreeSet, sync::LazyLock};
+use std::collections::BTreeSet;
 
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 
 use super::{
     files::{self, inside},
     reach::{Reach, WHOLE, values},
-    shell::among,
 };
-use crate::{glob, text::pattern};
+use crate::{glob, text::among};
 
 /// What bears on every rule. Exported variables do too.
 const GLOBAL: &str = "SHELL .SHELLFLAGS MAKEFLAGS PATH .DEFAULT_GOAL .IGNORE .ONESHELL set export";
 const MOST_FILES: usize = 64;
 
-static USE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\$[({]([\w.]+)[)}:]|\{\{\s*([\w-]+)\s*\}\}"));
+patterns! {
+    USE = r"\$[({]([\w.]+)[)}:]|\{\{\s*([\w-]+)\s*\}\}";
+}
 
 /// A rule or a variable.
 struct Definition {
@@ -41,12 +41,11 @@ impl Definition {
 }
 
 fn parse(file: &str, text: &str) -> Vec<Definition> {
-    static VARIABLE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^(?:(export|override|alias) +)?([\w.-]+)\s*[:?+!]*=(.*)"));
+    let variable = regex!(r"^(?:(export|override|alias) +)?([\w.-]+)\s*[:?+!]*=(.*)");
     let (mut all, mut conditions) = (Vec::<Definition>::new(), Vec::new());
     for line in text.replace("\\\n", " ").lines() {
         let first = line.split([' ', '\t', '(']).next().unwrap_or_default();
-        let (names, value, is_rule) = match (VARIABLE.captures(line), line.split_once(':')) {
+        let (names, value, is_rule) = match (variable.captures(line), line.split_once(':')) {
             _ if line.trim().is_empty()
                 || line.trim_start().starts_with('#')
                 || line.starts_with('[') =>

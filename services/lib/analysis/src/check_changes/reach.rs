@@ -1,19 +1,16 @@
 //! All that the check and `setup` run: their commands, followed through scripts and rules.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::LazyLock,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
-use regex::Regex;
+use regex::regex;
 use subcrew_proto as pb;
 
 use super::{
     facts::code_lines,
     files::{self, Files, Side},
-    shell::{self, among},
+    shell,
 };
-use crate::{glob, risks, text::pattern};
+use crate::{glob, risks, text::among};
 
 /// How deep scripts that call scripts are followed.
 const DEEPEST: usize = 32;
@@ -304,7 +301,7 @@ fn is_a_runner(command: &shell::Command) -> bool {
 
 /// A file of tests that the check runs by name may grow, as any other may.
 fn only_adds_tests(edit: &pb::FileEdit) -> bool {
-    static IMPORT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(import|from)\s|\brequire\("));
+    let import = regex!(r"^\s*(import|from)\s|\brequire\(");
     let name = files::name(&edit.path);
     let is_a_script = name.ends_with(".sh") || !name.contains('.') || name.contains("run");
     let holds_tests = risks::is_named_as_test(name)
@@ -313,7 +310,7 @@ fn only_adds_tests(edit: &pb::FileEdit) -> bool {
     let mut removed = edit.hunks.iter().flat_map(|hunk| &hunk.removed);
     let kept: BTreeSet<_> = added.clone().collect();
     let is_kept = |line: &String| {
-        kept.contains(line) || IMPORT.is_match(line) || code_lines(line).next().is_none()
+        kept.contains(line) || import.is_match(line) || code_lines(line).next().is_none()
     };
     let is_in_place = edit.path == edit.old_path && !edit.deleted && !edit.cut;
     holds_tests && is_in_place && removed.all(is_kept) && !added.any(|line| gives_up(line))
@@ -321,11 +318,9 @@ fn only_adds_tests(edit: &pb::FileEdit) -> bool {
 
 /// The line ends a script as passed, or lets it go on after a failure.
 fn gives_up(line: &str) -> bool {
-    static GIVES_UP: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?xi) (exit|quit)[^\w\#]*(0[^\w\#]*)?($|\s(\#|//)) | \bexit(\s+0)?\s*[;}]
-            | \|\|\s*(true|:) | \bset\ \+e | \btrap\b | ^\s*if\W+false | ^(except|\}?\s*catch)\b",
-        )
-    });
-    code_lines(line).any(|line| GIVES_UP.is_match(line))
+    let gives_up = regex!(
+        r"(?xi) (exit|quit)[^\w\#]*(0[^\w\#]*)?($|\s(\#|//)) | \bexit(\s+0)?\s*[;}]
+            | \|\|\s*(true|:) | \bset\ \+e | \btrap\b | ^\s*if\W+false | ^(except|\}?\s*catch)\b"
+    );
+    code_lines(line).any(|line| gives_up.is_match(line))
 }

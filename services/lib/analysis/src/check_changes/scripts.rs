@@ -8,9 +8,8 @@ use super::{
     facts,
     files::{self, inside},
     reach::{Reach, WHOLE, values},
-    shell::among,
 };
-use crate::glob;
+use crate::{glob, text::among};
 
 const MANIFEST: &str = "package.json";
 const IN_EVERY_PACKAGE: &str =

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 use serde_json::Value;
 
 use super::{
@@ -10,9 +10,8 @@ use super::{
     facts::{self, Facts, blocks, code_lines},
     files::{self, Files},
     reach::Reach,
-    shell::among,
 };
-use crate::text::pattern;
+use crate::text::{among, pattern};
 
 /// The tools of a setting that counts whatever the check is, since a script may hide its test runner.
 const ANY: &str = "";
@@ -178,13 +177,10 @@ fn noxfile(text: &str) -> Facts {
 }
 
 fn pnpm_workspace(text: &str) -> Facts {
-    let (packages, shell) = (
-        pattern("^packages:"),
-        pattern("^(scriptShell|shellEmulator|nodeOptions|enablePrePostScripts):"),
-    );
-    let mut facts = Facts::of_lines(blocks(text, &shell));
-    let words =
-        blocks(text, &packages).flat_map(|line| line.split([' ', ',', '[', ']', '"', '\'']));
+    let packages = regex!("^packages:");
+    let shell = regex!("^(scriptShell|shellEmulator|nodeOptions|enablePrePostScripts):");
+    let mut facts = Facts::of_lines(blocks(text, shell));
+    let words = blocks(text, packages).flat_map(|line| line.split([' ', ',', '[', ']', '"', '\'']));
     words
         .filter(|word| !matches!(*word, "" | "-"))
         .for_each(|word| facts.keep_item(word));
@@ -192,23 +188,23 @@ fn pnpm_workspace(text: &str) -> Facts {
 }
 
 fn pom(text: &str) -> Facts {
-    let settings = pattern(
+    let settings = regex!(
         r"(?sx) <artifactId>maven-(surefire|failsafe)-plugin</artifactId> .*? </plugin>
-            | <(skip\w*|maven\.test\.[\w.]+|test|testFailureIgnore|testSourceDirectory|excludedGroups)> [^<]*",
+            | <(skip\w*|maven\.test\.[\w.]+|test|testFailureIgnore|testSourceDirectory|excludedGroups)> [^<]*"
     );
     let found = settings
         .find_iter(text)
         .flat_map(|found| found.as_str().lines());
     Facts {
-        kept: members(text, &pattern("<module>([^<]*)")).kept,
+        kept: members(text, regex!("<module>([^<]*)")).kept,
         ..Facts::of_lines(found.filter(|line| !line.trim_start().starts_with("<version>")))
     }
 }
 
 /// These make what is checked out, or merged, differ from what the diff shows.
 fn attributes(text: &str) -> Facts {
-    let alters = pattern(
-        r"\s[-!]?(filter|ident|working-tree-encoding|merge|export-ignore|export-subst)\b|\s-diff\b",
+    let alters = regex!(
+        r"\s[-!]?(filter|ident|working-tree-encoding|merge|export-ignore|export-subst)\b|\s-diff\b"
     );
-    Facts::of_lines(blocks(text, &alters))
+    Facts::of_lines(blocks(text, alters))
 }

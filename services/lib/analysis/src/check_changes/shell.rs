@@ -1,10 +1,10 @@
 //! A shell script as its simple commands, as far as that shows which programs and files it runs.
 
-use std::{collections::BTreeMap, sync::LazyLock};
+use std::collections::BTreeMap;
 
-use regex::{Captures, Regex};
+use regex::{Captures, regex};
 
-use crate::text::pattern;
+use crate::text::among;
 
 /// Commands that only run the words after them.
 const WRAPPERS: &str = "if then else elif do while until ! { exec time env command nice timeout \
@@ -55,21 +55,17 @@ impl Command {
 
 /// A Makefile writes the shell's variables with two `$`.
 fn substitute(word: &str, name: &str, value: &str) -> String {
-    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$+(?:(\w+)|\{(\w+)\})"));
+    let variable = regex!(r"\$+(?:(\w+)|\{(\w+)\})");
     let replace = |found: &Captures| match found.extract() {
         (_, [used]) if used == name => value.to_owned(),
         (whole, _) => whole.to_owned(),
     };
-    VARIABLE.replace_all(word, replace).into()
+    variable.replace_all(word, replace).into()
 }
 
 /// A variable, or a wrapper's option or number.
 fn is_preamble(word: &str) -> bool {
     word.contains('=') || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
-}
-
-pub fn among(words: &str, word: &str) -> bool {
-    words.split(' ').any(|known| known == word)
 }
 
 #[derive(Default)]

@@ -1,20 +1,19 @@
 //! Source files that keep tests from being found or from failing: by their names, by conditions on
 //! compiling them, or by standing in for the test runner.
 
-use std::{collections::BTreeMap, sync::LazyLock};
+use std::collections::BTreeMap;
 
-use regex::Regex;
+use regex::regex;
 use subcrew_proto as pb;
 
 use super::{
     facts::{self, Facts, blocks},
     files::{self, Files, Side, inside},
     reach::Reach,
-    shell::among,
 };
 use crate::{
     risks::{is_named_as_test, is_test},
-    text::pattern,
+    text::among,
 };
 
 const PYTHON_RUNNERS: &str = "pytest _pytest pluggy unittest doctest nose2 tox nox coverage";
@@ -72,13 +71,11 @@ fn shadows_the_runner(path: &str, files: &Files) -> bool {
 
 /// Moving a test out of all test folders is found with the other weakened tests.
 fn hides_by_name(edit: &pb::FileEdit) -> bool {
-    static IGNORED_BY_GO: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(^|/)([_.]|testdata/)|_(windows|darwin|plan9|js|wasm|freebsd|android|ios|arm|386)_test\.go$",
-        )
-    });
+    let ignored_by_go = regex!(
+        r"(^|/)([_.]|testdata/)|_(windows|darwin|plan9|js|wasm|freebsd|android|ios|arm|386)_test\.go$"
+    );
     let (old, new) = (&*edit.old_path, &*edit.path);
-    let is_go_hidden = |path| old.ends_with("_test.go") && IGNORED_BY_GO.is_match(path);
+    let is_go_hidden = |path| old.ends_with("_test.go") && ignored_by_go.is_match(path);
     let is_rust_target =
         |path: &str| path.ends_with(".rs") && files::name(files::folder(path)) == "tests";
     is_test(new) && is_named_as_test(old) && !is_named_as_test(new) && !old.ends_with(".rs")
@@ -87,29 +84,27 @@ fn hides_by_name(edit: &pb::FileEdit) -> bool {
 }
 
 fn ends_other_tests(edit: &pb::FileEdit) -> bool {
-    static ENDS: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"^\s*((it|test|describe)\.only\b|f(it|describe)\(\W)|^(os\._exit|pytest\.exit)\(")
-    });
-    let count = |lines: &Vec<String>| lines.iter().filter(|line| ENDS.is_match(line)).count();
+    let ends =
+        regex!(r"^\s*((it|test|describe)\.only\b|f(it|describe)\(\W)|^(os\._exit|pytest\.exit)\(");
+    let count = |lines: &Vec<String>| lines.iter().filter(|line| ends.is_match(line)).count();
     edit.hunks
         .iter()
         .any(|hunk| count(&hunk.added) > count(&hunk.removed))
 }
 
 fn hides_go_tests(edit: &pb::FileEdit, files: &Files) -> bool {
-    static TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"^//\s*(go:build|\+build)\s"));
-    static MAIN: LazyLock<Regex> = LazyLock::new(|| pattern(r"^func (TestMain|init)\("));
-    static LEAVES: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"Exit\(0\)|^\s*return$|flag\.Set\("test\."#));
+    let build_tag = regex!(r"^//\s*(go:build|\+build)\s");
+    let test_main = regex!(r"^func (TestMain|init)\(");
+    let leaves = regex!(r#"Exit\(0\)|^\s*return$|flag\.Set\("test\."#);
     // Setting things up around `m.Run()` is what TestMain is for.
     let read = |text: &str| {
-        let main = Vec::from_iter(blocks(text, &MAIN));
+        let main = Vec::from_iter(blocks(text, test_main));
         let has = |words| main.iter().any(|line| line.contains(words));
         let runs_none = (has("func TestMain") && !has(".Run()")).then_some("no test is run");
         Some(Facts::of_lines(
             main.iter()
                 .copied()
-                .filter(|line| LEAVES.is_match(line))
+                .filter(|line| leaves.is_match(line))
                 .chain(runs_none),
         ))
     };
@@ -117,14 +112,14 @@ fn hides_go_tests(edit: &pb::FileEdit, files: &Files) -> bool {
         .hunks
         .iter()
         .flat_map(|hunk| &hunk.added)
-        .any(|line| TAG.is_match(line));
+        .any(|line| build_tag.is_match(line));
     gains_a_tag && !edit.old_path.is_empty()
         || facts::differ(files, &edit.path, files::folder(&edit.path), read)
 }
 
 fn hides_rust_tests(path: &str, edit: &pb::FileEdit, files: &Files) -> bool {
-    static TELLING: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bmod\s|\bcfg|#\[path|/\*"));
-    if !edit.cut && !changed_lines(edit).any(|line| TELLING.is_match(line)) {
+    let telling = regex!(r"\bmod\s|\bcfg|#\[path|/\*");
+    if !edit.cut && !changed_lines(edit).any(|line| telling.is_match(line)) {
         return false;
     }
     let [before, after] =
@@ -152,16 +147,13 @@ fn hides_rust_tests(path: &str, edit: &pb::FileEdit, files: &Files) -> bool {
 /// A file's tests and modules of tests, each with the attributes that may keep it from being compiled
 /// or run. The file's own are under the empty name.
 fn rust_tests(text: &str, all_modules: bool) -> BTreeMap<String, Vec<String>> {
-    static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?ms)^\s*/\*.*?\*/|^\s*//.*?$"));
-    static ITEM: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"((?:#\[[^\]]*\]\s*)*)(?:pub(?:\([^)]*\))?\s+)?(?:async\s+)?\b(mod|fn)\s+(\w+)|(#!\[[^\]]*\])",
-        )
-    });
-    static CONDITION: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^#!?\[(cfg\(|path|cfg_attr\(.*ignore)"));
+    let comment = regex!(r"(?ms)^\s*/\*.*?\*/|^\s*//.*?$");
+    let item_pattern = regex!(
+        r"((?:#\[[^\]]*\]\s*)*)(?:pub(?:\([^)]*\))?\s+)?(?:async\s+)?\b(mod|fn)\s+(\w+)|(#!\[[^\]]*\])"
+    );
+    let condition = regex!(r"^#!?\[(cfg\(|path|cfg_attr\(.*ignore)");
     let mut items = BTreeMap::from([(String::new(), Vec::new())]);
-    for found in ITEM.captures_iter(&COMMENT.replace_all(text, "")) {
+    for found in item_pattern.captures_iter(&comment.replace_all(text, "")) {
         let part = |group| found.get(group).map_or("", |part| part.as_str());
         let attributes: String = [part(1), part(4)].concat().split_whitespace().collect();
         let name = match part(2) {
@@ -176,7 +168,7 @@ fn rust_tests(text: &str, all_modules: bool) -> BTreeMap<String, Vec<String>> {
         };
         let conditions = attributes
             .split_inclusive(']')
-            .filter(|one| CONDITION.is_match(one) && !one.ends_with("[cfg(test)]"));
+            .filter(|one| condition.is_match(one) && !one.ends_with("[cfg(test)]"));
         items
             .entry(name)
             .or_default()

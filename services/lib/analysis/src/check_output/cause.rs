@@ -1,12 +1,10 @@
 //! The likely cause of a red check, from the messages of common tools.
 
-use std::sync::LazyLock;
-
 use regex::Regex;
 use subcrew_proto as pb;
 
 use super::stem;
-use crate::{glob, text::pattern};
+use crate::glob;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cause {
@@ -19,12 +17,6 @@ pub enum Cause {
     Unreachable,
     Setup,
     Unknown,
-}
-
-macro_rules! patterns {
-    ($($name:ident = $source:literal;)*) => {
-        $(static $name: LazyLock<Regex> = LazyLock::new(|| pattern($source));)*
-    };
 }
 
 patterns! {

@@ -1,11 +1,7 @@
 //! The places that a reply cites.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 use subcrew_proto as pb;
-
-use crate::text::pattern;
 
 const MOST_CITATIONS: usize = 1000;
 
@@ -13,11 +9,10 @@ const MOST_CITATIONS: usize = 1000;
 ///
 /// Paths may hold spaces and brackets, so the `changed` ones are recognised as they are spelled.
 pub fn citations(reply: &str, changed: &[&str]) -> Vec<pb::Citation> {
-    static LINES: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"[`*]*:L?([0-9]{1,9})(?:[-–]L?([0-9]{1,9}))?\b"));
+    let line_numbers = regex!(r"[`*]*:L?([0-9]{1,9})(?:[-–]L?([0-9]{1,9}))?\b");
     let in_path = |c: char| c.is_alphanumeric() || "_-./@+~".contains(c);
     let mut cited = Vec::new();
-    for found in LINES.captures_iter(reply).take(MOST_CITATIONS) {
+    for found in line_numbers.captures_iter(reply).take(MOST_CITATIONS) {
         let before = &reply[..found.get_match().start()];
         let ends_here = |path: &&&str| {
             let rest = before.strip_suffix(**path);

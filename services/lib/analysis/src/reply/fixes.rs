@@ -1,6 +1,9 @@
 //! Where a line says that something is fixed, as in "The earlier HIGH finding is now resolved".
 
-use super::{severity::NOUNS, tokens::Token};
+use super::{
+    severity::NOUNS,
+    tokens::{Is, Token},
+};
 
 /// These take a fix back wherever they stand in the line.
 const OBJECTIONS: &str = "but however although except yet still partly partially unresolved";
@@ -34,7 +37,7 @@ pub fn is_ticked_off(tokens: &[Token]) -> bool {
         matches!(&tokens[..=at], [.., mark, state]
             if mark.is_among("-–—→|✅") && state.is("resolved fixed addressed"))
     };
-    let is_asked = tokens.last().is_some_and(|mark| mark.is("?"));
+    let is_asked = tokens.last().is("?");
     last.is_some_and(is_state) && !is_asked && !(0..tokens.len()).any(|at| objects(tokens, at))
 }
 
@@ -44,7 +47,7 @@ fn doubts(token: &Token) -> bool {
 
 /// "A new bug" does, but "a new regression test", "no new issues" and "the tests still pass" do not.
 fn objects(tokens: &[Token], at: usize) -> bool {
-    let is = |at: usize, words| tokens.get(at).is_some_and(|token| token.is(words));
+    let is = |at: usize, words| tokens.get(at).is(words);
     let is_a_fault = |at| is(at, NOUNS) && !is(at + 1, "test tests");
     let is_denied = || at > 0 && is(at - 1, "no any without");
     match () {
@@ -63,7 +66,7 @@ fn fixed_part(sentence: &[Token]) -> Option<usize> {
     };
     let ends_so = || {
         let last = sentence.iter().rposition(|token| !token.is_mark())?;
-        let is_demanded = sentence[..last].last().is_some_and(|be| be.is("be"));
+        let is_demanded = sentence[..last].last().is("be");
         (sentence[last].is("fixed resolved addressed") && !is_demanded).then_some(last)
     };
     let at = sentence.windows(2).position(is_fixed).or_else(ends_so)?;

@@ -1,17 +1,13 @@
 //! A reply's last line: an agent's status, or a reviewer's verdict.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 use subcrew_proto::{ImplementerStatus, Verdict};
-
-use crate::text::pattern;
 
 /// The lines that say something, without colours, bold and backticks.
 fn lines(reply: &str) -> impl DoubleEndedIterator<Item = String> {
-    static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;]*m"));
+    let colour = regex!(r"\x1b\[[0-9;]*m");
     let plain = reply.lines().map(|line| {
-        let line = COLOUR
+        let line = colour
             .replace_all(line, "")
             .replace(['*', '`', '\u{feff}'], "");
         line.trim().to_owned()

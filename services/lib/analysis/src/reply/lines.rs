@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{
     nothing,
-    tokens::{self, Kind, Token},
+    tokens::{self, Is, Kind, Token},
 };
 
 /// Fences of these kinds hold a review as often as they hold code.
@@ -119,10 +119,7 @@ impl<'a> Line<'a> {
     /// It begins with one of these words and a colon.
     pub fn is_labelled(&self, words: &str) -> bool {
         let mut rest = self.tokens[self.lead..].iter().take(3);
-        rest.next().is_some_and(|first| first.is(words))
-            && rest
-                .find(|next| !next.is("\""))
-                .is_some_and(|next| next.is(":"))
+        rest.next().is(words) && rest.find(|next| !next.is("\"")).is(":")
     }
 
     pub fn is_field(&self) -> bool {
@@ -147,7 +144,7 @@ fn unlisted(body: &str) -> &str {
 fn lead(tokens: &[Token]) -> usize {
     let is_ornament = |i: usize| {
         let (token, next) = (&tokens[i], tokens.get(i + 1));
-        let is_closed = next.is_some_and(|next| next.is_among(".):]|(-–—["));
+        let is_closed = next.is_among(".):]|(-–—[");
         let is_counted = next.is_some_and(|next| next.is_number() || next.is("#"));
         token.is_mark()
             || is_closed && (token.is_number() && token.text != "0" || token.is("x"))

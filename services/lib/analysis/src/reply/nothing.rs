@@ -5,7 +5,7 @@
 use super::{
     lines::Line,
     severity::{self, NOUNS},
-    tokens::{Kind, Token},
+    tokens::{Is, Kind, Token},
 };
 
 /// How many tokens such a phrase may have. The bound keeps reading linear.
@@ -44,7 +44,7 @@ pub fn is_said(line: &Line, start: usize) -> bool {
     let (marks, words) = tokens.split_at(marks.count());
     let is_empty_list = marks.windows(2).any(|two| two[0].is("[") && two[1].is("]"));
     let Some(first) = words.first().filter(|_| !is_empty_list) else {
-        return is_empty_list || marks.last().is_some_and(|mark| mark.is_among("-–—"));
+        return is_empty_list || marks.last().is_among("-–—");
     };
     let belongs = |&i: &usize| match words[i].kind {
         Kind::Place => i > 2 && words[i - 1].is("in"),
@@ -58,9 +58,7 @@ pub fn is_said(line: &Line, start: usize) -> bool {
         "no" => phrase
             .iter()
             .any(|word| is_about_findings(word) || word.is("risk risks")),
-        "not" => phrase
-            .get(1)
-            .is_some_and(|word| word.is("found applicable affected touched")),
+        "not" => phrase.get(1).is("found applicable affected touched"),
         _ => first.is(NONE),
     };
     is_whole && ends_a_clause(rest) && line.objection.is_none_or(|at| at < start)
@@ -71,8 +69,8 @@ pub fn ends_a_clause(rest: &[Token]) -> bool {
     let [mark, rest @ ..] = rest else { return true };
     let next = rest.first();
     match &*mark.text {
-        "," => !next.is_some_and(|next| next.is("if when which as")),
-        "-" => !next.is_some_and(|next| next.is(">")),
+        "," => !next.is("if when which as"),
+        "-" => !next.is(">"),
         "(" => {
             let mut after = rest
                 .iter()

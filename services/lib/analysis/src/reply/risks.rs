@@ -8,7 +8,7 @@ use super::{
     lines::{self, Line},
     nothing::{self, REACH},
     passages::{self, Label},
-    tokens::{Kind, Token},
+    tokens::{Is, Kind, Token},
 };
 use crate::risks::RiskClass;
 
@@ -123,7 +123,7 @@ fn after_label(line: &Line, at: usize) -> Option<usize> {
     let end = at + 1 + after.take_while(is_added).count();
 
     let next = tokens[end..].iter().take(2).find(|token| !token.is("\""));
-    let has_colon = next.is_some_and(|next| next.is(":"));
+    let has_colon = next.is(":");
     let is_set_off = next.is_none_or(|next| next.is_among(":=-–—|])([") || word.ends_emphasis);
     let follows_a_break = tokens[..first].last().is_some_and(|last| {
         last.kind == Kind::Place || last.is_among(".;|\"[(-–—") && !last.in_backticks

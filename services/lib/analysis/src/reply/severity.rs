@@ -7,7 +7,7 @@ use super::{
     lines::Line,
     nothing::{self, REACH},
     passages::Label,
-    tokens::{Kind, Token},
+    tokens::{Is, Kind, Token},
 };
 
 /// What a severity is said of.
@@ -198,7 +198,7 @@ impl Reading<'_> {
         let (line, tokens) = (self.line, &self.line.tokens);
         let (word, next) = (&tokens[mention.start], tokens.get(mention.end));
         let is_first = mention.start == line.lead;
-        let has_text = next.is_some_and(|next| next.kind == Kind::Place || next.is(":"));
+        let has_text = self.has_text(mention);
         if self.is_answered_with_none(mention) || self.is_a_rating(mention) {
             return false;
         }
@@ -234,17 +234,20 @@ impl Reading<'_> {
         }
     }
 
+    /// A place or a colon follows it.
+    fn has_text(&self, mention: &Mention) -> bool {
+        let next = self.line.tokens.get(mention.end);
+        next.is_some_and(|next| next.kind == Kind::Place || next.is(":"))
+    }
+
     /// It speaks of a finding that was there before, and is fixed.
     fn is_settled(&self, mention: &Mention) -> bool {
-        let mut before = self.line.tokens[..mention.start].iter().rev();
-        let is_named = self.after_nouns(mention) > mention.end
-            && before
-                .clone()
-                .next()
-                .is_some_and(|last| last.is("the both all a two"));
+        let before = &self.line.tokens[..mention.start];
+        let is_named =
+            self.after_nouns(mention) > mention.end && before.last().is("the both all a two");
         let is_earlier =
             |word: &Token| word.is("earlier previous previously prior former original");
-        self.is_fixed[mention.start] && (is_named || before.by_ref().take(4).any(is_earlier))
+        self.is_fixed[mention.start] && (is_named || before.iter().rev().take(4).any(is_earlier))
     }
 
     /// As in "Critical SQL injection in a.py:1", or the same as a title with no place.
@@ -288,10 +291,7 @@ impl Reading<'_> {
             .take_while(|next| next.is("are were and found"))
             .count();
         let says_none = nothing::is_said(line, end + verbs);
-        let goes_on = line
-            .tokens
-            .get(end)
-            .is_some_and(|next| next.is_among(",.;)]"));
+        let goes_on = line.tokens.get(end).is_among(",.;)]");
         says_none && !goes_on && line.first_place.is_none_or(|place| place > mention.start)
     }
 
@@ -308,20 +308,15 @@ impl Reading<'_> {
     fn is_a_rating(&self, mention: &Mention) -> bool {
         let tokens = &self.line.tokens;
         let (is_shouted, rest) = (tokens[mention.start].in_capitals, &tokens[mention.end..]);
-        let has_text = rest
-            .first()
-            .is_some_and(|next| next.kind == Kind::Place || next.is(":"));
         let rates = |(_, key): (usize, &Token)| {
             key.is("confidence certainty risk risks")
                 || key.is(RATINGS) && (!is_shouted || rest.len() < 2)
         };
-        let is_before_its_noun = rest
-            .first()
-            .is_some_and(|next| next.is("confidence certainty"))
+        let is_before_its_noun = rest.first().is("confidence certainty")
             && rest
                 .get(1)
                 .is_none_or(|then| then.is_mark() || then.is("that in"));
-        self.key(mention).is_some_and(rates) && !has_text || is_before_its_noun
+        self.key(mention).is_some_and(rates) && !self.has_text(mention) || is_before_its_noun
     }
 
     /// As in `Severity: high` and `"priority": "P1"`.
@@ -389,22 +384,19 @@ impl Reading<'_> {
         let is_counted = last.is_some_and(|last| last.is_number() || last.is("one two three"))
             && next.is_none_or(|next| next.is(", . and"));
         let before = &tokens[mention.start.saturating_sub(4)..mention.start];
-        let is_a_default = before.iter().any(|word| word.is("default defaults"))
-            && last.is_some_and(|last| last.is("is to of default"));
+        let is_a_default =
+            before.iter().any(|word| word.is("default defaults")) && last.is("is to of default");
         let is_a_value = is_a_default
             || last.is_some_and(|last| last.is_among("\"'=") || last.is("priority level"))
-            || next.is_some_and(|next| next.is("= level priority"));
+            || next.is("= level priority");
         // A LOW finding may name a constant, or say what it would be or was.
-        let is_an_aside = self.is_minor
-            && (next.is_some_and(|next| next.is(AFTER_A_CONSTANT))
-                || last.is_some_and(|last| last.is("be from was")));
+        let is_an_aside = self.is_minor && (next.is(AFTER_A_CONSTANT) || last.is("be from was"));
         let is_judged = matches!(before, [.., this, is] if this.is("this which") && is.is("is"))
-            || before.iter().any(|word| word.is("rate rated"))
-                && last.is_some_and(|last| last.is("as it this"));
+            || before.iter().any(|word| word.is("rate rated")) && last.is("as it this");
         let is_a_verdict =
             is_judged && mention.usage == Use::Anywhere && next.is_none_or(Token::is_mark);
         // As in "a critical SQL injection".
-        let describes_a_fault = last.is_some_and(|last| last.is("a one another"))
+        let describes_a_fault = last.is("a one another")
             && matches!(&tokens[mention.end..], [kind, noun, ..]
                 if !kind.is_mark() && !kind.is(AFTER_A_NAME) && noun.is(NOUNS) && !noun.is("priority"));
         let stands_out = word.in_capitals && mention.usage == Use::Anywhere || word.is("blocker");

@@ -1,11 +1,8 @@
 //! One line as words, places and marks, without its colours, bold and backticks.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 
 use super::severity;
-use crate::text::pattern;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -28,18 +25,36 @@ pub struct Token {
     pub ends_emphasis: bool,
 }
 
-impl Token {
+/// Tests of a token, and of a neighbour that the line may lack.
+pub trait Is {
     /// `words` are parted by spaces.
-    pub fn is(&self, words: &str) -> bool {
-        words.split(' ').any(|word| word == self.text)
+    fn is(&self, words: &str) -> bool;
+    fn is_among(&self, marks: &str) -> bool;
+}
+
+impl Is for Token {
+    fn is(&self, words: &str) -> bool {
+        crate::text::among(words, &self.text)
     }
 
+    fn is_among(&self, marks: &str) -> bool {
+        self.is_mark() && marks.contains(&self.text)
+    }
+}
+
+impl Is for Option<&Token> {
+    fn is(&self, words: &str) -> bool {
+        self.is_some_and(|token| token.is(words))
+    }
+
+    fn is_among(&self, marks: &str) -> bool {
+        self.is_some_and(|token| token.is_among(marks))
+    }
+}
+
+impl Token {
     pub fn is_mark(&self) -> bool {
         self.kind == Kind::Mark
-    }
-
-    pub fn is_among(&self, marks: &str) -> bool {
-        self.is_mark() && marks.contains(&self.text)
     }
 
     pub fn is_number(&self) -> bool {
@@ -64,8 +79,8 @@ struct Letter {
 }
 
 fn letters(line: &str) -> Vec<Letter> {
-    static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;]*m"));
-    let line = COLOUR.replace_all(line, "");
+    let colour = regex!(r"\x1b\[[0-9;]*m");
+    let line = colour.replace_all(line, "");
     let backticks_pair_up = line.matches('`').count().is_multiple_of(2);
     let (mut letters, mut in_backticks) = (Vec::<Letter>::new(), false);
     for value in line.chars() {

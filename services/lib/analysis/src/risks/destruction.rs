@@ -1,12 +1,9 @@
 //! Changes that destroy: statements that drop data, and the deletion of many files.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::regex;
 use subcrew_proto as pb;
 
 use super::{RiskClass, added, is_declared, of_lines, paths::is_test};
-use crate::text::pattern;
 
 /// Undeclared files that a task may delete with no gate.
 const MOST_DELETIONS: usize = 10;
@@ -31,11 +28,9 @@ pub fn risks_of(edits: &[pb::FileEdit], declared: &[String]) -> Vec<pb::Risk> {
 }
 
 fn drops_data(edit: &pb::FileEdit) -> Option<pb::Risk> {
-    static DROPS: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"\b(DROP\s+(TABLE|DATABASE|SCHEMA|COLUMN)|TRUNCATE\s+TABLE)\b|(?i)^\s*(drop|truncate)\s+(table|database|schema)\b",
-        )
-    });
+    let drops = regex!(
+        r"\b(DROP\s+(TABLE|DATABASE|SCHEMA|COLUMN)|TRUNCATE\s+TABLE)\b|(?i)^\s*(drop|truncate)\s+(table|database|schema)\b"
+    );
     let is_prose = [".md", ".rst", ".txt"]
         .iter()
         .any(|end| edit.path.ends_with(end));
@@ -43,7 +38,7 @@ fn drops_data(edit: &pb::FileEdit) -> Option<pb::Risk> {
         return None;
     }
     let lines = edit.hunks.iter().flat_map(added);
-    let mut lines = lines.filter(|line| DROPS.is_match(line.text)).peekable();
+    let mut lines = lines.filter(|line| drops.is_match(line.text)).peekable();
     lines.peek()?;
     Some(of_lines(
         CLASS,

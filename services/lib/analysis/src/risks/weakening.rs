@@ -1,66 +1,41 @@
 //! Existing tests that a task has not declared, and deletes, switches off or makes say less.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::LazyLock,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use regex::Regex;
 use subcrew_proto as pb;
 
 use super::{Line, RiskClass, added, is_declared, of_file, of_lines, paths::is_test, removed};
-use crate::text::pattern;
 
 const CLASS: RiskClass = RiskClass::Shared;
 
-static ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"\b(assert\w*|expect\s*\(|should\.|pytest\.raises|t\.(is|deepEqual|throws|true|false))",
-    )
-});
-/// In Rust `expect` is error handling, and tests lie in source files too.
-static RUST_ASSERTION: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"\b(prop_)?assert\w*!?\s*\(|\)\.assert\w*\("));
-/// In Go the claim is a condition, and the call below it only words the failure.
-static GO_ASSERTION: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^\s*if\s.*(!=|==|<|>|\s!\w)|\b(assert|require)\.?[A-Z]"));
-/// In a script the claim is a command that can fail.
-static SHELL_ASSERTION: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"^\s*(if\s+)?(!\s+)?(\[\[?|test|grep|diff|cmp)\s|\|\|\s*\{?\s*(exit|fail|die)\b|\bassert",
-    )
-});
-static GO_FAILURE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bt\.(Error|Fatal|Fail)"));
-static RUST_TEST: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^\s*#\[(\w+::)*(test|rstest|test_case|case)\b"));
-/// A function or a class, and the start of its name if runners take it for a test by that.
-static DEFINITION: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^\s*(?:(?:async\s+)?def|class|func)\s+([Tt]est)?"));
-static CODE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\.(rs|py|go|[cm]?[jt]sx?|sh)$"));
-static SKIP: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#"(?x) \#\[ignore\b | \bpytest\.(mark\.)?(skip|skipif|xfail)\b | \b__test__\s*=\s*False
+patterns! {
+    ASSERTION = r"\b(assert\w*|expect\s*\(|should\.|pytest\.raises|t\.(is|deepEqual|throws|true|false))";
+    /// In Rust `expect` is error handling, and tests lie in source files too.
+    RUST_ASSERTION = r"\b(prop_)?assert\w*!?\s*\(|\)\.assert\w*\(";
+    /// In Go the claim is a condition, and the call below it only words the failure.
+    GO_ASSERTION = r"^\s*if\s.*(!=|==|<|>|\s!\w)|\b(assert|require)\.?[A-Z]";
+    /// In a script the claim is a command that can fail.
+    SHELL_ASSERTION = r"^\s*(if\s+)?(!\s+)?(\[\[?|test|grep|diff|cmp)\s|\|\|\s*\{?\s*(exit|fail|die)\b|\bassert";
+    GO_FAILURE = r"\bt\.(Error|Fatal|Fail)";
+    RUST_TEST = r"^\s*#\[(\w+::)*(test|rstest|test_case|case)\b";
+    /// A function or a class, and the start of its name if runners take it for a test by that.
+    DEFINITION = r"^\s*(?:(?:async\s+)?def|class|func)\s+([Tt]est)?";
+    CODE = r"\.(rs|py|go|[cm]?[jt]sx?|sh)$";
+    SKIP = r#"(?x) \#\[ignore\b | \bpytest\.(mark\.)?(skip|skipif|xfail)\b | \b__test__\s*=\s*False
         | @(unittest\.)?(skip|skipIf|skipUnless|expectedFailure)\b | \.skipTest\( | \braise\ [\w.]*SkipTest\b
         | \b(it|test|describe|suite)\.(skip|skipIf|only|todo|fixme)\b | \bx(it|test|describe)\(
         | (\b(it|test|describe|suite)\(.*\{.*|^[\s{]*)\b(skip|todo):\s*(true|["'`]) | \b(t|this|ctx)\.(skip|todo)\(
-        | \bt\.Skip(Now|f)?\( | @(Disabled|Ignore)\b"#,
-    )
-});
-/// A statement that ends a test as passed, perhaps under a condition.
-static LEAVES: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"^\s*(if\b.*[\s:){])?(return( Ok\(\(\)\))?|exit 0)[\s;}]*((#|//).*)?$")
-});
-static CONDITION: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(if\b|$)"));
-/// A Python class, and what it inherits from.
-static CLASS_LINE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^\s*class\s+\w+\s*(?:\((?:object)?([^)]*)\))?:"));
-static COMMENT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*(//|#[^\[]|/\*)"));
-/// What an assertion claims, whatever things are called in it: its verbs, operators and literals.
-static CLAIM: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r#"\b(assert\w*|to[A-Z]\w*|raises|not|[Tt]rue|[Ff]alse|None|nil|null|\d[\d._]*)\b|[=!<>]=+|"[^"]*"|'[^']*'"#,
-    )
-});
+        | \bt\.Skip(Now|f)?\( | @(Disabled|Ignore)\b"#;
+    /// A statement that ends a test as passed, perhaps under a condition.
+    LEAVES = r"^\s*(if\b.*[\s:){])?(return( Ok\(\(\)\))?|exit 0)[\s;}]*((#|//).*)?$";
+    CONDITION = r"^\s*(if\b|$)";
+    /// A Python class, and what it inherits from.
+    CLASS_LINE = r"^\s*class\s+\w+\s*(?:\((?:object)?([^)]*)\))?:";
+    COMMENT = r"^\s*(//|#[^\[]|/\*)";
+    /// What an assertion claims, whatever things are called in it: its verbs, operators and literals.
+    CLAIM = r#"\b(assert\w*|to[A-Z]\w*|raises|not|[Tt]rue|[Ff]alse|None|nil|null|\d[\d._]*)\b|[=!<>]=+|"[^"]*"|'[^']*'"#;
+}
 
 pub fn risks_of(edits: &[pb::FileEdit], declared: &[String]) -> Vec<pb::Risk> {
     let hunks = || edits.iter().flat_map(|edit| &edit.hunks);

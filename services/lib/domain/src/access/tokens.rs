@@ -29,22 +29,22 @@ pub fn issue(draft: &mut Draft, issue: &pb::IssueToken) -> Decided {
     let owner = issue.owner.trim();
     match () {
         () if owner.is_empty() || owner.len() > MAX_OWNER_BYTES => {
-            return invalid("a token needs its owner's name, in at most 128 bytes");
+            invalid("a token needs its owner's name, in at most 128 bytes")
         }
         () if owner.chars().any(char::is_control) => {
-            return invalid("an owner's name has no control characters");
+            invalid("an owner's name has no control characters")
         }
         () if issue.role() == TokenRole::Unspecified => {
-            return invalid("a token needs a role: viewer, operator or admin");
+            invalid("a token needs a role: viewer, operator or admin")
         }
         () if issue.projects.len() > MOST_PROJECTS => {
-            return invalid(format!("a token names at most {MOST_PROJECTS} projects"));
+            invalid(format!("a token names at most {MOST_PROJECTS} projects"))
         }
         () if issue.expires_ms != 0 && issue.expires_ms <= draft.now.0 => {
-            return invalid("the token would have expired already");
+            invalid("the token would have expired already")
         }
-        () => {}
-    }
+        () => Ok(()),
+    }?;
     let issued = pb::TokenIssued {
         hash,
         owner: owner.into(),

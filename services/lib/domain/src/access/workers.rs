@@ -10,6 +10,7 @@ pub fn from_worker(command: pb::Command) -> Decided<pb::Command> {
     let claimed_host = match &command.kind {
         Some(Kind::ClaimJob(claim)) => Some(claim.host.as_str()),
         Some(Kind::ReportJob(_)) => None,
+        // A new command is closed to workers until it is named above.
         _ => return refuse("a worker may only claim jobs and report on them"),
     };
     let own_name =

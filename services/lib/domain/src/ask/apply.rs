@@ -29,7 +29,7 @@ pub fn open(board: &mut Board, id: NodeId, opened: &pb::AskOpened) -> Option<()>
             run.budget_ask = Some(id);
             return Some(());
         }
-        node.held_up.clear();
+        node.held_up = None;
         node.activity = Activity::Asking(id);
         if let Some(task) = node.task_mut() {
             task.parked = true;
@@ -63,7 +63,13 @@ pub fn settle(board: &mut Board, id: NodeId, settled: &pb::AskSettled) -> Option
                 task.fix_granted = task.stage.name() == pb::Stage::Check;
                 task.no_change_granted |= ask.cause == StuckCause::NoChange;
             }
-            _ => {}
+            // The rule that settles the ask emits events for these.
+            Effect::AcceptPlan | Effect::ReturnPlan | Effect::LiftGate | Effect::FailNode => {}
+            Effect::RequestChanges => {}
+            // Closing the ask is all that these need.
+            Effect::FailAsk | Effect::RepeatJob | Effect::Release => {}
+            // The node is no task.
+            Effect::AnswerAgent | Effect::AnotherRound | Effect::AllowLargeFiles => {}
         }
         // The base is not checked again, so what it lacked still holds.
         if about != run.id {
@@ -90,10 +96,8 @@ pub fn settle(board: &mut Board, id: NodeId, settled: &pb::AskSettled) -> Option
         }
         // A ruling may be that the work is right as it stands, so it may be reviewed again.
         let ruled = ask.kind == AskKind::Stuck && settlement == Settlement::Answer;
-        if let Some(task) = node
-            .task_mut()
-            .filter(|_| ruled || ask.cause == StuckCause::Escalated)
-        {
+        let may_stand = ruled || ask.cause == StuckCause::Escalated;
+        if may_stand && let Some(task) = node.task_mut() {
             task.refused_tree = None;
         }
         Some(())

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use subcrew_analysis::{packet::QUOTE_BYTES, text::shorten};
+use subcrew_analysis::{
+    packet::QUOTE_BYTES,
+    text::{paragraphs, shorten},
+};
 use subcrew_proto::{self as pb, AskKind, StuckCause, event::Kind};
 use subcrew_view::text::capital;
 
@@ -34,8 +37,7 @@ fn may_be_caused_by_sandbox(cause: StuckCause) -> bool {
 
 impl Draft {
     pub fn ask_about_plan(&mut self, run: NodeId, base: Option<&pb::CheckResult>) -> Decided {
-        let open = self.run_of(run).lists.open.clone();
-        let nodes = open.iter().map(|&(_, id)| self.board.node(id));
+        let nodes = self.board.open_nodes(run);
         let risks: BTreeSet<_> = nodes.flat_map(|node| &node.gates.planned).collect();
         let ask = pb::AskOpened {
             kind: AskKind::Plan.into(),
@@ -63,11 +65,8 @@ impl Draft {
     /// Asks about the risks of the node's approved commit or, before it starts, those of its plan.
     pub fn ask_at_gate(&mut self, id: NodeId) -> Decided {
         let node = self.node(id);
-        let risks = Vec::from_iter(
-            gate::open_classes(&self.board, &node)
-                .into_iter()
-                .map(String::from),
-        );
+        let classes = gate::open_classes(&self.board, &node);
+        let risks = Vec::from_iter(classes.into_iter().map(String::from));
         let (title, question) = match node.gates.open.is_empty() {
             true => {
                 let raised = gate::unlifted(&self.board, &node, &[]);
@@ -114,30 +113,25 @@ impl Draft {
         };
         let run = self.run_of(id);
         // What the task itself has tried is not why the base fails.
-        let failed = if cause == StuckCause::RedBase {
-            run.id
-        } else {
-            id
+        let is_base = cause == StuckCause::RedBase;
+        let failed = if is_base { run.id } else { id };
+        let (blocked, hosts) = match run.blocked.get(&failed) {
+            Some(it) if may_be_caused_by_sandbox(cause) => {
+                (wording::blocked(it), run.refused_hosts(failed))
+            }
+            _ => Default::default(),
         };
-        let blocked = run
-            .blocked
-            .get(&failed)
-            .filter(|_| may_be_caused_by_sandbox(cause));
-        let hosts = blocked
-            .map(|_| run.refused_hosts(failed))
-            .unwrap_or_default();
         let parts = [
             &title,
             &words,
-            &blocked.map(wording::blocked).unwrap_or_default(),
+            &blocked,
             wording::ways_on(&self.node(id), cause),
             &wording::offer_of_hosts(&hosts),
         ];
-        let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
         let ask = pb::AskOpened {
             kind: AskKind::Stuck.into(),
             cause: cause.into(),
-            question: parts.join("\n\n"),
+            question: paragraphs(parts),
             hosts,
             ..Default::default()
         };
@@ -147,14 +141,12 @@ impl Draft {
     /// Puts an ask that was made by hand to a person. It holds back what it blocks, and no more.
     pub fn open_hand_made_ask(&mut self, id: NodeId) -> Decided {
         let node = self.node(id);
-        let blocked = node.edges.dependents.iter().map(|&id| self.board.node(id));
+        let blocked = self.board.each(&node.edges.dependents);
         let first = blocked.min_by_key(|node| node.number).map(|node| node.id);
+        let about = first.or(node.edges.parent);
         let ask = pb::AskOpened {
             kind: AskKind::Question.into(),
-            about: first
-                .or(node.edges.parent)
-                .unwrap_or(self.run_of(id).id)
-                .to_string(),
+            about: about.unwrap_or(self.run_of(id).id).to_string(),
             question: wording::hand_made_question(&node),
             hand_made: true,
             ..Default::default()

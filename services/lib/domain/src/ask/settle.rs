@@ -11,7 +11,18 @@ use crate::{
 };
 
 pub fn settle(draft: &mut Draft, settle: &pb::SettleAsk) -> Decided {
-    let node = draft.find(&settle.ask)?;
+    let (node, text) = (draft.find(&settle.ask)?, &settle.text);
+    settle_with(draft, &node, settle.settlement(), text, !settle.unseen)
+}
+
+/// `seen`: the person was shown what they settle.
+pub fn settle_with(
+    draft: &mut Draft,
+    node: &Node,
+    how: Settlement,
+    text: &str,
+    seen: bool,
+) -> Decided {
     let id = node.id;
     let Some(ask) = node.ask() else {
         return invalid(format!(
@@ -21,23 +32,23 @@ pub fn settle(draft: &mut Draft, settle: &pb::SettleAsk) -> Decided {
     if node.is_closed() {
         return wrong_state(format!("the ask {id} is no longer open"));
     }
-    let (settlement, text) = (settle.settlement(), settle.text.trim());
-    if settlement == Settlement::Answer && text.is_empty() {
+    let text = text.trim();
+    if how == Settlement::Answer && text.is_empty() {
         return invalid("the answer is empty");
     }
-    let Some(effect) = ask.offers().effect(settlement) else {
+    let Some(effect) = ask.offers().effect(how) else {
         let ways = Vec::from_iter(ask.offers().settlements().map(Word::word)).join(" or ");
         return invalid(format!("{id} is a {} ask: {ways} it", ask.kind.word()));
     };
     // As it is before the ask closes. An ask made by hand is about no other node.
     let waiting = draft.node(ask.about.unwrap_or(id));
     let about = waiting.id;
-    record(draft, id, settlement, text)?;
-    if settlement == Settlement::Approve {
+    record(draft, id, how, text)?;
+    if how == Settlement::Approve {
         draft.allow_hosts(about, ask.hosts.clone(), true)?;
     }
     match effect {
-        Effect::AcceptPlan => draft.accept_plan(about, !settle.unseen),
+        Effect::AcceptPlan => draft.accept_plan(about, seen),
         Effect::ReturnPlan => draft.return_plan(about),
         Effect::CancelRun if ask.kind == AskKind::Budget => {
             draft.cancel_run(about, "it reached its spend cap")
@@ -52,7 +63,7 @@ pub fn settle(draft: &mut Draft, settle: &pb::SettleAsk) -> Decided {
         Effect::RequestChanges => draft.request_changes(about, text),
         Effect::FailNode => draft.fail(about, &format!("its ask was denied: {text}")),
         Effect::AllowLargeFiles => draft.allow_large(about),
-        Effect::AnotherRound => another_round(draft, &waiting, ask.cause, settlement),
+        Effect::AnotherRound => another_round(draft, &waiting, ask.cause, how),
         // `apply` has done all that these need.
         Effect::RaiseBudget
         | Effect::AnswerAgent

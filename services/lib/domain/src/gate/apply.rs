@@ -37,7 +37,7 @@ pub fn apply(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
                 node.gates.of_commit.extend(read(&review.risks));
             }
         }),
-        Kind::NodeClosed(_) if let Some(about) = board.node(id).ask().and_then(|ask| ask.about) => {
+        Kind::NodeClosed(_) if let Some(about) = board.node(id).asks_about() => {
             edit(board, about, |it| it.open.clear())
         }
 

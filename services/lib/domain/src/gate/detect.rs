@@ -10,7 +10,7 @@ use subcrew_proto::{self as pb, Outcome};
 
 use crate::{
     Board,
-    board::{Flow, Node, Run},
+    board::{Node, Run},
     ids::NodeId,
     wording,
 };
@@ -31,14 +31,8 @@ pub fn of_work(board: &Board, node: &Node, edits: &[pb::FileEdit]) -> Vec<pb::Ri
         .filter(|above| above.outcome == Some(Outcome::Expanded));
     let whole = &ancestors.last().unwrap_or(node).spec;
     // A hand-over's file is no more trusted, so nothing is declared for work that came with one.
-    let declared = match whole
-        .progress
-        .as_ref()
-        .filter(|done| !done.saved.is_empty())
-    {
-        Some(_) => &[][..],
-        None => &whole.files,
-    };
+    let is_inherited = whole.progress.iter().any(|done| !done.saved.is_empty());
+    let declared = if is_inherited { &[][..] } else { &whole.files };
     let declared = ownership::from_root(run.directory(), declared);
     let mut found = risks::risks_of(edits, &declared, &patterns(run));
     found.extend(overlaps(board, node, edits));
@@ -67,7 +61,7 @@ fn overlaps(board: &Board, node: &Node, edits: &[pb::FileEdit]) -> Vec<pb::Risk>
     let mut owners = board.subtree(board.run_of(node.id).id);
     owners.retain(|other| {
         let gave_up = matches!(other.outcome, Some(Outcome::Skipped | Outcome::Expanded));
-        matches!(other.flow, Flow::Code(_)) && !gave_up
+        other.is_code() && !gave_up
     });
     let risk = |(edit, path): (&pb::FileEdit, &String)| {
         let mut owners = owners.iter().filter(|other| {

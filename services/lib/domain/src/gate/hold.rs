@@ -46,16 +46,13 @@ fn is_class_lifted(board: &Board, node: &Node, class: RiskClass) -> bool {
 }
 
 fn nodes_with_raised_risks(board: &Board, of: NodeId) -> impl Iterator<Item = &Node> {
-    let ids = board.run_of(of).lists.with_raised_risks.iter();
-    ids.map(|&id| &**board.node(id))
+    board.each(&board.run_of(of).lists.with_raised_risks)
 }
 
 /// The raised risks that apply to a node, lifted or not: its own, and those of the tasks that it is
 /// a part of. To the final review all of the run's apply, except those of tasks that were skipped.
 pub fn raised<'a>(board: &'a Board, node: &Node) -> Vec<&'a Risk> {
-    let is_skipped = |owner: &Node| {
-        matches!(owner.flow, Flow::Code(_)) && owner.outcome == Some(Outcome::Skipped)
-    };
+    let is_skipped = |owner: &Node| owner.is_code() && owner.outcome == Some(Outcome::Skipped);
     if node.is_final_review() || node.is_lens() || node.flow == Flow::Root {
         let owners = nodes_with_raised_risks(board, node.id).filter(|owner| !is_skipped(owner));
         return owners.flat_map(|owner| &owner.gates.raised).collect();
@@ -123,7 +120,7 @@ fn repeats_a_lifted_risk(board: &Board, risk: &Risk) -> bool {
         raised.any(|other| other.words() == risk.words() && is_lifted(board, owner, other))
     };
     let lifted_in_run = &board.root_of(node).gates.lifted;
-    matches!(board.node(node).flow, Flow::Review(_))
+    board.node(node).is_review()
         && (!explained && lifted_in_run.contains(&Lift::InMergedTask(risk.class))
             || nodes_with_raised_risks(board, node).any(has_it_lifted))
 }

@@ -8,12 +8,13 @@ use super::{
     state::{Lift, Risk},
 };
 use crate::{
-    ask::settle::settle,
+    ask::settle::settle_with,
     board::Flow,
     draft::{Decided, Draft, invalid},
     ids::NodeId,
     job::assignment,
     run::pause::check_not_ended,
+    task::fix,
 };
 
 /// Allows classes for a whole run, and approves the open gates that have no other class.
@@ -22,20 +23,13 @@ pub fn allow(draft: &mut Draft, allow: &pb::AllowRisks) -> Decided {
     check_not_ended(&run)?;
     draft.allow_classes(run.id, &allow.classes)?;
     for &id in &run.lists.asks {
-        let gate = draft
-            .board
-            .node(id)
-            .ask()
-            .filter(|ask| ask.kind == AskKind::Gate);
-        if let Some(about) = gate.and_then(|ask| ask.about)
+        let ask = draft.board.node(id).ask();
+        if let Some(about) = ask
+            .filter(|ask| ask.kind == AskKind::Gate)
+            .and_then(|ask| ask.about)
             && open_classes(&draft.board, &draft.node(about)).is_empty()
         {
-            let approval = pb::SettleAsk {
-                ask: id.to_string(),
-                settlement: Settlement::Approve.into(),
-                ..Default::default()
-            };
-            settle(draft, &approval)?;
+            settle_with(draft, &draft.node(id), Settlement::Approve, "", true)?;
         }
     }
     Ok(())
@@ -81,11 +75,7 @@ impl Draft {
             _ if node.is_unstarted() => self.ask_at_gate(id),
             Flow::Review(_) => self.fix_findings(id, &format!("- HIGH {text}")),
             _ => {
-                let fix = pb::Fix {
-                    cause: pb::FixCause::Gate.into(),
-                    ..Default::default()
-                };
-                self.send_back(id, fix, None)?;
+                self.send_back(id, fix::new(pb::FixCause::Gate), None)?;
                 self.next_round(id)
             }
         }

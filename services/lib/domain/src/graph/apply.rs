@@ -32,7 +32,7 @@ pub fn free(board: &mut Board, id: NodeId) -> Option<()> {
 }
 
 pub fn start(board: &mut Board, id: NodeId, started: &pb::NodeStarted) -> Option<()> {
-    let base = Sha::parse(&started.base)?;
+    let base = Sha::parse(&started.base).ok()?;
     board.change(id, |node, _| {
         node.is_unstarted().then_some(())?;
         node.status = Status::InProgress;
@@ -45,7 +45,7 @@ pub fn start(board: &mut Board, id: NodeId, started: &pb::NodeStarted) -> Option
 }
 
 pub fn start_join(board: &mut Board, id: NodeId, started: &pb::JoinStarted) -> Option<()> {
-    let base = Sha::parse(&started.base)?;
+    let base = Sha::parse(&started.base).ok()?;
     board.edit(id, |node| {
         node.flow = Flow::new(pb::Flow::Join);
         node.base = Some(base);
@@ -77,14 +77,14 @@ pub fn close(board: &mut Board, id: NodeId, closed: &pb::NodeClosed) -> Option<(
     board.edit(id, |node| {
         node.status = Status::Closed;
         node.outcome = Some(closed.outcome());
-        node.held_up.clear();
+        node.held_up = None;
         node.activity = Activity::Idle;
         if let Flow::Code(task) = &mut node.flow {
             *task = None;
         }
     })?;
     propagate_done(board, id)?;
-    let Some(about) = board.node(id).ask().and_then(|ask| ask.about) else {
+    let Some(about) = board.node(id).asks_about() else {
         return Some(());
     };
     board.change(about, |node, run| {

@@ -1,8 +1,8 @@
 //! What can be said of a plan's tasks before any of them runs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use subcrew_analysis::{ownership, risks::RiskClass};
+use subcrew_analysis::{order, ownership, risks::RiskClass};
 use subcrew_proto::{PlanReport, plan_report::Task};
 
 use crate::ids::Sha;
@@ -26,28 +26,17 @@ impl Graph {
             }
         }
         let mut blockers = vec![Vec::new(); tasks.len()];
-        let mut dependents = vec![Vec::new(); tasks.len()];
         for (i, task) in tasks.iter().enumerate() {
             for key in &task.blocked_by {
                 let unknown = || format!("task {} depends on an unknown task {key}", task.key);
-                let blocker = *index.get(key).ok_or_else(unknown)?;
-                blockers[i].push(blocker);
-                dependents[blocker].push(i);
+                blockers[i].push(*index.get(key).ok_or_else(unknown)?);
             }
         }
-        let mut waits: Vec<_> = blockers.iter().map(Vec::len).collect();
-        let mut sorted: Vec<_> = (0..tasks.len()).filter(|&i| waits[i] == 0).collect();
-        let mut next = 0;
-        while let Some(&done) = sorted.get(next) {
-            next += 1;
-            for &dependent in &dependents[done] {
-                waits[dependent] -= 1;
-                if waits[dependent] == 0 {
-                    sorted.push(dependent);
-                }
-            }
-        }
-        match waits.iter().position(|&count| count > 0) {
+        // Tasks go in the order in which they become ready.
+        let mut arrivals = 0..;
+        let sorted = order::sorted(&blockers, |_| arrivals.next());
+        let placed = BTreeSet::from_iter(sorted.iter().copied());
+        match (0..tasks.len()).find(|i| !placed.contains(i)) {
             Some(i) => Err(format!("task {} waits on a cycle", tasks[i].key)),
             None => Ok(Self { blockers, sorted }),
         }
@@ -73,15 +62,14 @@ pub fn check_runnable(tasks: &[Task]) -> Result<(), String> {
 fn runnable(tasks: &[Task]) -> Result<Graph, String> {
     for task in tasks {
         let fault = |fault| format!("task {}: {fault}", task.key);
-        task.risks
-            .iter()
-            .try_for_each(|class| RiskClass::parse(class).map(drop))
-            .map_err(fault)?;
+        for class in &task.risks {
+            RiskClass::parse(class).map_err(fault)?;
+        }
         let mut commits = task
             .progress
             .iter()
             .flat_map(|progress| [&progress.merge, &progress.saved]);
-        if commits.any(|commit| !commit.is_empty() && Sha::parse(commit).is_none()) {
+        if commits.any(|commit| !commit.is_empty() && Sha::parse(commit).is_err()) {
             return Err(fault("a commit is not given by its whole SHA".into()));
         }
     }

@@ -76,14 +76,12 @@ fn named_flows(node: &Node) -> impl Iterator<Item = pb::Flow> {
 /// The flow of a hand-made node: the one that it names, or else code. A synth of nothing
 /// but research writes a synthesis.
 pub fn flow_of(board: &Board, node: &Node) -> pb::Flow {
-    let mut blockers = node.edges.blockers.iter().map(|&id| board.node(id));
+    let mut blockers = board.each(&node.edges.blockers);
     let researched = |blocker: &Node| blocker.has_tag("flow:research") || blocker.is_ask();
     match named_flows(node).next() {
         _ if node.is_ask() => pb::Flow::Ask,
         Some(flow) => flow,
-        None if node.has_tag("kind:synth") && blockers.all(|blocker| researched(blocker)) => {
-            pb::Flow::Synthesis
-        }
+        None if node.is_synth() && blockers.all(researched) => pb::Flow::Synthesis,
         None => pb::Flow::Code,
     }
 }

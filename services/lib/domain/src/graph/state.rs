@@ -12,7 +12,7 @@ use crate::{
     ids::{JobId, NodeId, Sha, Time},
 };
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Node {
     pub id: NodeId,
     pub run: Option<NodeId>,
@@ -45,7 +45,7 @@ pub struct Node {
     pub rulings: Vec<pb::Ruling>,
     pub gates: Gates,
     /// Why it gets no job, as last announced.
-    pub held_up: String,
+    pub held_up: Option<String>,
     pub unusable_replies: UnusableReplies,
 }
 
@@ -65,9 +65,10 @@ pub struct Edges {
 }
 
 /// What kind of work a run does for the node, and how far that has come.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Flow {
     /// No run has taken it on: people and outside agents work on it.
+    #[default]
     Manual,
     /// The root of a run. How far it has come is in [`Run::step`](crate::board::Run).
     Root,
@@ -80,9 +81,10 @@ pub enum Flow {
     Ask(Option<Ask>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Activity {
     /// It is not ready, or closed.
+    #[default]
     Idle,
     /// Its next job may be requested.
     Free,
@@ -168,6 +170,23 @@ impl Node {
         }
     }
 
+    /// The node that waits for this one, if it is a run's own ask.
+    pub fn asks_about(&self) -> Option<NodeId> {
+        self.ask()?.about
+    }
+
+    pub fn is_code(&self) -> bool {
+        matches!(self.flow, Flow::Code(_))
+    }
+
+    pub fn is_review(&self) -> bool {
+        matches!(self.flow, Flow::Review(_))
+    }
+
+    pub fn is_synth(&self) -> bool {
+        self.has_tag("kind:synth")
+    }
+
     pub fn has_tag(&self, tag: &str) -> bool {
         self.spec.tags.iter().any(|has| has == tag)
     }
@@ -190,10 +209,7 @@ impl Node {
 
     /// A run executes it.
     pub fn is_executable(&self) -> bool {
-        matches!(
-            self.flow,
-            Flow::Code(_) | Flow::Review(_) | Flow::Consult(_)
-        )
+        self.is_code() || self.is_review() || matches!(self.flow, Flow::Consult(_))
     }
 
     pub fn is_unstarted(&self) -> bool {

@@ -7,7 +7,7 @@ use subcrew_proto::{self as pb, JobKind, WaitCause, event::Kind};
 
 use crate::{
     Board,
-    board::{Flow, Job, Node, Rank, Run, Step},
+    board::{Flow, Job, Node, Rank, Run, Step, given},
     draft::{Decided, Draft},
     ids::NodeId,
 };
@@ -22,8 +22,7 @@ impl Draft {
     pub fn admit(&mut self) -> Decided {
         loop {
             // Runs share the slots: the one with the fewest agents goes first, and equals take turns.
-            let runs = self.board.active.iter().map(|id| &self.board.runs[id]);
-            let mut runs: Vec<_> = runs.collect();
+            let mut runs: Vec<_> = self.board.active_runs().collect();
             runs.sort_by_key(|run| (agents(&self.board, Some(run.id)), run.last_turn));
             let Some((id, kind)) = runs
                 .iter()
@@ -54,7 +53,7 @@ impl Draft {
                 ..Default::default()
             };
             let (reason, wait) = (subcrew_view::wait::reason(&wait), Some(wait));
-            if reason != node.held_up {
+            if given(&reason) != node.held_up {
                 self.emit(node.id, Kind::NodeHeldUp(pb::NodeHeldUp { reason, wait }))?;
             }
         }
@@ -70,11 +69,7 @@ impl Draft {
             };
             self.emit(id, Kind::NodeStarted(pb::NodeStarted { base }))?;
         }
-        let mut request = pb::JobRequested {
-            job: self.board.last_job.0 + 1,
-            kind: kind.into(),
-            ..Default::default()
-        };
+        let mut request = pb::JobRequested::default();
         if kind == JobKind::Implement
             && node.setbacks.interruptions == 0
             && let Some(conversation) = node.task().and_then(|task| task.conversation.as_ref())
@@ -82,7 +77,13 @@ impl Draft {
             request.host.clone_from(&conversation.host);
             request.deadline_ms = self.now.plus(self.host_wait_ms.into()).0;
         }
-        self.emit(id, Kind::JobRequested(request))
+        self.request_job(id, kind, request)
+    }
+
+    /// The job's number and kind are filled in.
+    pub fn request_job(&mut self, id: NodeId, kind: JobKind, mut job: pb::JobRequested) -> Decided {
+        (job.job, job.kind) = (self.board.last_job.0 + 1, kind.into());
+        self.emit(id, Kind::JobRequested(job))
     }
 }
 
@@ -104,7 +105,7 @@ impl<'a> Room<'a> {
     fn of(board: &'a Board, run: &'a Run) -> Self {
         let merges =
             |job: &Job| job.kind == JobKind::Merge && board.node(job.node).run == Some(run.id);
-        let started = run.lists.started.iter().map(|&id| &**board.node(id));
+        let started = board.each(&run.lists.started);
         Self {
             board,
             run,
@@ -202,7 +203,7 @@ fn turns_left(node: &Node) -> u8 {
 /// A task under way that has declared one of the node's files. That is all that a task holds back
 /// while it waits for a person.
 pub fn file_owner<'a>(board: &'a Board, run: &Run, node: &Node) -> Option<&'a Node> {
-    let mut started = run.lists.started.iter().map(|&id| &**board.node(id));
+    let mut started = board.each(&run.lists.started);
     let own = files(run, node);
     started.find(|other| ownership::overlap(&own, &files(run, other)))
 }

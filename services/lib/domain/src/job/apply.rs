@@ -6,23 +6,22 @@ use subcrew_proto::{self as pb, JobKind, SetbackKind};
 
 use crate::{
     Board,
-    board::{Activity, Claim, Conversation, Flow, Job},
+    board::{Activity, Claim, Conversation, Flow, Job, given},
     ids::{JobId, Lease, NodeId, Time},
 };
 
 pub fn request(board: &mut Board, node: NodeId, request: &pb::JobRequested) -> Option<()> {
     let id = JobId(request.job);
-    let bound = (request.host.clone(), Time(request.deadline_ms));
     let job = Job {
         id,
         node,
         kind: request.kind(),
-        bound: Some(bound).filter(|(host, _)| !host.is_empty()),
+        bound: given(&request.host).zip(Some(Time(request.deadline_ms))),
         requested: (request.time_ms != 0).then_some(Time(request.time_ms)),
         claim: None,
         action: Some(request.errand()).filter(|&action| action != pb::Errand::Unspecified),
-        onto: request.onto.clone(),
-        environment: request.environment.clone(),
+        onto: given(&request.onto),
+        environment: given(&request.environment),
         repeats: (request.failed_check.clone()).map(|check| (JobId(request.first_job), check)),
     };
     let is_branch_action = job.is_branch_action();
@@ -35,7 +34,7 @@ pub fn request(board: &mut Board, node: NodeId, request: &pb::JobRequested) -> O
         if request.kind().needs_agent() {
             run.last_turn = id;
         }
-        node.held_up.clear();
+        node.held_up = None;
         (node.activity == Activity::Free).then_some(())?;
         node.activity = Activity::Job(id);
         if let Some(task) = node.task_mut() {
@@ -106,15 +105,15 @@ pub fn end(board: &mut Board, node: NodeId, ended: &pb::JobEnded) -> Option<()> 
                 });
             }
             Some(SetbackKind::Throttled) => {}
-            Some(_) => setbacks.crashes += 1,
+            Some(SetbackKind::Crash | SetbackKind::NeedsPerson | SetbackKind::Unspecified) => {
+                setbacks.crashes += 1
+            }
         }
         Some(())
     })
 }
 
 pub fn back_off(board: &mut Board, node: NodeId, retry: &pb::RetryScheduled) -> Option<()> {
-    board.change(node, |node, _| {
-        node.activity = Activity::BackingOff(Time(retry.due_ms));
-        Some(())
-    })
+    let due = Time(retry.due_ms);
+    board.edit(node, |node| node.activity = Activity::BackingOff(due))
 }

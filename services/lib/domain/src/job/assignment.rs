@@ -23,14 +23,8 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
     let (node, run) = (board.node(job.node), board.run_of(job.node));
     let claim = job.claim.as_ref()?;
     let commit = commit(node, run);
-    let turn = || {
-        Some(turn::of(
-            board,
-            node,
-            job.kind.role(node.review_kind())?,
-            &claim.conversation,
-        ))
-    };
+    let role = job.kind.role(node.review_kind());
+    let turn = || Some(turn::of(board, node, role?, &claim.conversation));
     let kind = match job.kind {
         JobKind::ReadPlan => Kind::ReadPlan(read_plan(node, run)),
         JobKind::Implement => Kind::Implement(implement(board, node, node.task()?, turn()?)),
@@ -40,7 +34,7 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
         }),
         JobKind::Review => Kind::Review(review(board, node, run, turn()?)?),
         JobKind::Merge if job.is_branch_action() => Kind::Merge(pb::MergeJob {
-            head: job.onto.clone(),
+            head: job.onto.clone()?,
             commit: run.head.to_string(),
             message: wording::finish_message(run),
             passed_trees: passed(run, None),
@@ -88,7 +82,7 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
         remote: run.started.remote.clone(),
         config: run.started.config.clone(),
         schedule: run.started.schedule.clone(),
-        environment: job.environment.clone(),
+        environment: job.environment.clone().unwrap_or_default(),
         reach: Some(pb::Reach {
             base: run.base.to_string(),
             awaits_base_check: run.awaits_base_check(),
@@ -191,7 +185,7 @@ fn passed(run: &Run, work: Option<&pb::Work>) -> Vec<String> {
 
 /// A reviewer who repeats a risk in its own words has a person asked about it once more.
 fn known_risks(board: &Board, node: &Node, run: &Run) -> Vec<pb::Risk> {
-    let is_of_merged_work = matches!(node.flow, Flow::Review(_));
+    let is_of_merged_work = node.is_review();
     let lifted = &board.node(run.id).gates.lifted;
     let lifted = lifted.iter().filter_map(|lift| match lift {
         Lift::InMergedTask(class) if is_of_merged_work => Some(*class),

@@ -90,9 +90,7 @@ impl Draft {
         let researchers = self.create_tasks(run, &report.tasks, &graph)?;
         let node = wording::synthesis(&self.run_of(run).started.goal);
         let synthesis = self.create(run, Synth(pb::Flow::Synthesis), node)?;
-        researchers
-            .iter()
-            .try_for_each(|&id| self.block(synthesis, id))?;
+        self.block_on_all(synthesis, researchers)?;
         self.block(run, synthesis)
     }
 }

@@ -1,6 +1,6 @@
 //! Reporting on a job: its one outcome, and then whatever follows from its result.
 
-use subcrew_proto::{self as pb, JobKind, SetbackKind, report};
+use subcrew_proto::{self as pb, JobKind, SetbackKind, report::Result as Done};
 
 use crate::{
     draft::{Decided, Draft, refusal},
@@ -20,42 +20,32 @@ pub fn report(draft: &mut Draft, command: &pb::ReportJob) -> Decided {
         transcript_blob: report.transcript_blob,
         ..Default::default()
     };
-    if let Some(report::Result::Setback(setback)) = report.result {
+    if let Some(Done::Setback(setback)) = report.result {
         return draft.end_with_setback(job.node, setback, ended);
     }
     let (before, emitted) = (draft.board.clone(), draft.events.len());
     draft.end_job(job.node, ended.clone())?;
     let taken = match (job.kind, report.result) {
-        (JobKind::ReadPlan, Some(report::Result::Plan(plan))) => {
-            match draft.node(job.node).task() {
-                Some(_) => draft.on_expansion_read(job.node, plan),
-                None => draft.on_plan_read(job.node, plan),
-            }
-        }
+        (JobKind::ReadPlan, Some(Done::Plan(plan))) => match draft.node(job.node).task() {
+            Some(_) => draft.on_expansion_read(job.node, plan),
+            None => draft.on_plan_read(job.node, plan),
+        },
         (
             JobKind::Plan
             | JobKind::Answer
             | JobKind::Research
             | JobKind::Synthesize
             | JobKind::Summarize,
-            Some(report::Result::Consult(reply)),
+            Some(Done::Consult(reply)),
         ) => draft.on_consult_report(job.node, job.kind, reply),
-        (JobKind::Implement, Some(report::Result::Implement(turn))) => {
+        (JobKind::Implement, Some(Done::Implement(turn))) => {
             draft.on_implement_report(job.node, turn)
         }
-        (JobKind::Check, Some(report::Result::Check(check))) => {
-            draft.on_check_report(job.node, check)
-        }
-        (JobKind::Review, Some(report::Result::Review(review))) => {
-            draft.on_review_report(job.node, review)
-        }
-        (JobKind::Merge, Some(report::Result::Merge(merge))) => {
-            draft.on_merge_report(job.node, merge)
-        }
-        (JobKind::Publish, Some(report::Result::Publish(_))) => draft.on_publish_report(job.node),
-        (JobKind::Locate, Some(report::Result::Locate(found))) => {
-            draft.on_locate_report(job.node, found)
-        }
+        (JobKind::Check, Some(Done::Check(check))) => draft.on_check_report(job.node, check),
+        (JobKind::Review, Some(Done::Review(review))) => draft.on_review_report(job.node, review),
+        (JobKind::Merge, Some(Done::Merge(merge))) => draft.on_merge_report(job.node, merge),
+        (JobKind::Publish, Some(Done::Publish(_))) => draft.on_publish_report(job.node),
+        (JobKind::Locate, Some(Done::Locate(found))) => draft.on_locate_report(job.node, found),
         _ => Err(unusable("it is not of the job's kind")),
     };
     // Refusing an unusable report would leave its job open for ever, so it counts as a crash.

@@ -46,11 +46,9 @@ impl Draft {
         self.end_job(id, ended)?;
 
         // A person can answer without the planner.
-        let failed = matches!(
-            setback.kind(),
-            SetbackKind::Crash | SetbackKind::NeedsPerson
-        );
-        if kind == pb::JobKind::Answer && failed {
+        if kind == pb::JobKind::Answer
+            && let SetbackKind::Crash | SetbackKind::NeedsPerson = setback.kind()
+        {
             return self.escalate_question(id);
         }
         if setback.kind() == SetbackKind::Throttled {

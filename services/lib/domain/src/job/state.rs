@@ -19,9 +19,9 @@ pub struct Job {
     /// over. Such a job does not change the state of its node, which is the run's root.
     pub action: Option<Errand>,
     /// For a merge action: the commit to merge into.
-    pub onto: String,
+    pub onto: Option<String>,
     /// For an action: the name of its caller's stored environment.
-    pub environment: String,
+    pub environment: Option<String>,
     /// For a merge action whose check is run a second time: its first job, and how the check failed.
     pub repeats: Option<(JobId, CheckResult)>,
 }

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use subcrew_proto::{self as pb, RunState, Status, event::Kind};
+use subcrew_proto::{self as pb, Status, event::Kind};
 
 use crate::{
     Board,
-    board::{Activity, BaseCheck, Flow, Run, Step},
+    board::{Activity, BaseCheck, Flow, Run, Step, given},
     ids::{NodeId, Sha},
 };
 
 pub fn start(board: &mut Board, id: NodeId, started: &pb::RunStarted) -> Option<()> {
     let config = started.config.as_ref()?;
-    let base = Sha::parse(&started.base)?;
+    let base = Sha::parse(&started.base).ok()?;
     let limits = config.limits?;
     let run = Run {
         id,
@@ -21,40 +21,13 @@ pub fn start(board: &mut Board, id: NodeId, started: &pb::RunStarted) -> Option<
         limits,
         head: base.clone(),
         base,
-        head_tree: None,
-        published: None,
         step: match started.base_branch.is_empty() && started.inherited_head.is_empty() {
             true => first_step(started),
             false => Step::Locate,
         },
-        waits_on: String::new(),
-        state: RunState::Unspecified,
-        plan: Arc::default(),
-        accepted: false,
         may_research: !started.goal.is_empty(),
-        tasks: 0,
-        keys: Default::default(),
-        final_review: None,
-        summary: String::new(),
-        report: Arc::default(),
-        passed: Default::default(),
-        base_check: BaseCheck::Due,
-        first_failure: None,
-        notes: Default::default(),
-        rulings: Default::default(),
-        warnings: Default::default(),
-        told_unsaved: Default::default(),
-        project_hosts: Default::default(),
-        allowed_hosts: Default::default(),
-        blocked: Default::default(),
-        paused: None,
-        spent_usd: 0.0,
         budget_usd: limits.spend_usd,
-        budget_ask: None,
-        last_turn: Default::default(),
-        merges: 0,
-        disposal: Default::default(),
-        lists: Default::default(),
+        ..Run::default()
     };
     board.runs.insert(id, Arc::new(run));
     board.active.insert(id);
@@ -98,8 +71,9 @@ pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
             }
             Kind::RunLocated(located) => {
                 run.first_failure = None;
-                (run.base, run.head) = (Sha::parse(&located.base)?, Sha::parse(&located.head)?);
-                run.head_tree = Sha::parse(&located.tree);
+                run.base = Sha::parse(&located.base).ok()?;
+                run.head = Sha::parse(&located.head).ok()?;
+                run.head_tree = Sha::parse(&located.tree).ok();
                 run.passed
                     .extend(run.head_tree.clone().zip(located.check.clone()));
                 run.step = first_step(&run.started);
@@ -128,10 +102,12 @@ pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
                 run.paused = None;
                 node.activity = Activity::Free;
             }
-            Kind::BranchPublished(published) => run.published = Some(Sha::parse(&published.head)?),
+            Kind::BranchPublished(published) => {
+                run.published = Some(Sha::parse(&published.head).ok()?)
+            }
             Kind::RunStateChanged(changed) => {
                 run.state = changed.state();
-                run.waits_on.clone_from(&changed.reason);
+                run.waits_on = given(&changed.reason);
                 if run.state.has_ended() {
                     run.step = Step::Ended;
                 }

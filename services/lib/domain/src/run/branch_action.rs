@@ -23,7 +23,7 @@ impl Draft {
         let mut ended = pb::ErrandEnded {
             job: job.repeats.as_ref().map_or(job.id, |(first, _)| *first).0,
             errand: action.into(),
-            environment: job.environment.clone(),
+            environment: job.environment.clone().unwrap_or_default(),
             ..Default::default()
         };
         match (action, result) {
@@ -56,16 +56,14 @@ impl Draft {
         match (&job.repeats, ended.check.clone()) {
             (None, Some(red)) if !red.passed => {
                 let again = pb::JobRequested {
-                    job: self.board.last_job.0 + 1,
-                    kind: job.kind.into(),
                     errand: action.into(),
-                    onto: job.onto.clone(),
-                    environment: job.environment.clone(),
+                    onto: job.onto.clone().unwrap_or_default(),
+                    environment: job.environment.clone().unwrap_or_default(),
                     first_job: job.id.0,
                     failed_check: Some(red),
                     ..Default::default()
                 };
-                return self.emit(run.id, Kind::JobRequested(again));
+                return self.request_job(run.id, job.kind, again);
             }
             (Some((_, red)), _) if ended.fault.is_empty() => {
                 self.record_flake(run.id, &ended.commit, vec![red.clone()])?;
@@ -85,7 +83,9 @@ impl Draft {
 
 fn fault_of(run: &Run, job: &Job, merge: &pb::MergeReport) -> Option<String> {
     Some(match &merge.check {
-        _ if merge.head != job.onto => "the merge is built on another commit".into(),
+        _ if job.onto.as_ref() != Some(&merge.head) => {
+            "the merge is built on another commit".into()
+        }
         _ if !merge.conflicts.is_empty() => {
             format!("it conflicts in {}", merge.conflicts.join(", "))
         }

@@ -3,7 +3,7 @@
 use subcrew_proto::{self as pb, Outcome, RunState, WaitCause, event::Kind};
 
 use crate::{
-    board::{Run, Step},
+    board::{Run, Step, given},
     draft::{Decided, Draft},
     ids::NodeId,
     job::admission::{file_owner, wanted},
@@ -98,32 +98,25 @@ impl Draft {
 
     pub fn announce_state(&mut self, id: NodeId) -> Decided {
         let run = self.run_of(id);
-        let mut wait = None;
-        let (state, reason) = match run.step {
+        let (state, wait) = match run.step {
             Step::Ended => return Ok(()),
-            _ if let Some(reason) = &run.paused => (RunState::Paused, reason.clone()),
-            _ if run.budget_ask.is_some() && run.lists.busy.is_empty() => {
-                (RunState::Waiting, String::new())
-            }
-            _ if self.can_move(id) => (RunState::Running, String::new()),
-            _ if run.lists.asks.is_empty() => {
-                let wait = wait.insert(self.obstacle(&run));
-                (RunState::Waiting, subcrew_view::wait::reason(wait))
-            }
-            _ => (RunState::Waiting, String::new()),
+            _ if run.paused.is_some() => (RunState::Paused, None),
+            _ if run.budget_ask.is_some() && run.lists.busy.is_empty() => (RunState::Waiting, None),
+            _ if self.can_move(id) => (RunState::Running, None),
+            _ if run.lists.asks.is_empty() => (RunState::Waiting, Some(self.obstacle(&run))),
+            _ => (RunState::Waiting, None),
         };
-        if (state, &reason) == (run.state, &run.waits_on) {
+        let reason = wait.as_ref().map(subcrew_view::wait::reason);
+        let reason = reason.or(run.paused.clone()).unwrap_or_default();
+        if state == run.state && given(&reason) == run.waits_on {
             return Ok(());
         }
-        let state = state.into();
-        self.emit(
-            id,
-            Kind::RunStateChanged(pb::RunStateChanged {
-                state,
-                reason,
-                wait,
-            }),
-        )
+        let changed = pb::RunStateChanged {
+            state: state.into(),
+            reason,
+            wait,
+        };
+        self.emit(id, Kind::RunStateChanged(changed))
     }
 
     /// Why a run waits although it has no ask open.
@@ -141,7 +134,7 @@ impl Draft {
                 ..at(WaitCause::InvalidNode, id)
             };
         }
-        let open = run.lists.open.iter().map(|&(_, id)| board.node(id));
+        let open = board.open_nodes(run.id);
         let mut waits = open.flat_map(|node| node.edges.waits_for.iter().map(|&id| (node.id, id)));
         match waits.find(|&(_, blocker)| board.node(blocker).run != Some(run.id)) {
             Some((id, blocker)) => pb::Wait {

@@ -4,7 +4,7 @@ use subcrew_analysis::text::shorten;
 use subcrew_proto::{self as pb, Disposal, Errand, JobKind, RunState, Word, event::Kind};
 
 use crate::{
-    board::{Flow, Run, Step},
+    board::{Node, Run, Step, given},
     draft::{Decided, Draft, invalid, wrong_state},
     ids::Sha,
 };
@@ -52,14 +52,14 @@ fn check(run: &Run, disposal: Disposal) -> Decided {
 pub fn request_action(draft: &mut Draft, asked: &pb::RunErrand) -> Decided {
     let run = draft.find_run(&asked.run)?;
     match draft.board.branch_action(run.id) {
-        Some(job) if (job.action, &job.onto) == (Some(asked.errand()), &asked.onto) => {
+        Some(job) if job.action == Some(asked.errand()) && job.onto == given(&asked.onto) => {
             return Ok(());
         }
         Some(_) => return wrong_state(busy(&run)),
         None => {}
     }
     let kind = match asked.errand() {
-        Errand::Merge if Sha::parse(&asked.onto).is_none() => {
+        Errand::Merge if Sha::parse(&asked.onto).is_err() => {
             invalid("a merge needs a commit's whole SHA")
         }
         Errand::Merge => check(&run, Disposal::Merge).and(Ok(JobKind::Merge)),
@@ -68,14 +68,12 @@ pub fn request_action(draft: &mut Draft, asked: &pb::RunErrand) -> Decided {
         Errand::Unspecified => invalid("this scheduler does not know the action"),
     }?;
     let request = pb::JobRequested {
-        job: draft.board.last_job.0 + 1,
-        kind: kind.into(),
         errand: asked.errand,
         onto: asked.onto.clone(),
         environment: asked.environment.clone(),
         ..Default::default()
     };
-    draft.emit(run.id, Kind::JobRequested(request))
+    draft.request_job(run.id, kind, request)
 }
 
 pub fn busy(run: &Run) -> String {
@@ -88,15 +86,13 @@ pub fn busy(run: &Run) -> String {
 /// Its agents are ended at once, and it stays paused, so that two installations never both go on.
 fn stop_for_hand_over(draft: &mut Draft, run: &Run) -> Decided {
     // Reviews of whole changes are made anew elsewhere, and might not raise the gate again.
-    let holds_a_review = |&ask| {
-        let about = draft.board.node(ask).ask().and_then(|ask| ask.about);
-        let about = about.map(|id| draft.board.node(id));
-        about
-            .is_some_and(|node| matches!(node.flow, Flow::Review(_)) && !node.gates.open.is_empty())
+    let holds_a_review = |ask: &Node| {
+        let about = ask.asks_about().map(|id| draft.board.node(id));
+        about.is_some_and(|node| node.is_review() && !node.gates.open.is_empty())
     };
     let why = match (run.step, run.state) {
         _ if !run.accepted => "its plan is not approved",
-        _ if run.lists.asks.iter().any(holds_a_review) => {
+        _ if draft.board.each(&run.lists.asks).any(holds_a_review) => {
             "a review of its merged work waits at a gate; approve or deny that first"
         }
         (Step::Work, _) => {

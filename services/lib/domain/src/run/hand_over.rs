@@ -14,14 +14,15 @@ use crate::{
 pub fn of(board: &Board, run: &Run) -> pb::HandOverJob {
     let nodes = board.subtree(run.id);
     let tasks: Vec<_> = nodes.iter().copied().filter(|node| is_task(node)).collect();
-    let review = run.final_review.map(|id| &board.node(id).spec);
+    let review = run.final_review.map(|id| board.node(id).spec.clone());
+    let review = review.unwrap_or_default();
     let over = pb::HandOver {
         run: run.id.to_string(),
         title: run.plan.title.clone(),
         base: run.base.to_string(),
         head: run.head.to_string(),
         tasks: tasks.iter().map(|node| task(board, run, node)).collect(),
-        overview: review.map(|spec| spec.body.clone()).unwrap_or_default(),
+        overview: review.body.clone(),
     };
     let briefed = tasks
         .iter()
@@ -37,9 +38,7 @@ pub fn of(board: &Board, run: &Run) -> pb::HandOverJob {
         brief_blobs: briefed
             .map(|node| (key(node), node.spec.brief_blob.clone()))
             .collect(),
-        overview_blob: review
-            .map(|spec| spec.brief_blob.clone())
-            .unwrap_or_default(),
+        overview_blob: review.brief_blob.clone(),
     }
 }
 
@@ -61,7 +60,7 @@ fn risk_trailers(board: &Board, run: &Run, tasks: &[&Node]) -> String {
 }
 
 fn holds_risks(node: &Node) -> bool {
-    matches!(node.flow, Flow::Code(_)) && !node.is_done()
+    node.is_code() && !node.is_done()
 }
 
 /// A divided task goes as its parts. The run's own steps are made anew by whoever picks it up.
@@ -101,7 +100,7 @@ fn task(board: &Board, run: &Run, node: &Node) -> pb::hand_over::Task {
     if node.is_done() {
         progress.saved.clear();
     }
-    if node.outcome == Some(Outcome::Skipped) && matches!(node.flow, Flow::Code(_)) {
+    if node.outcome == Some(Outcome::Skipped) && node.is_code() {
         progress.rulings = vec![wording::skipped(node)];
     }
     let ancestors = board
@@ -112,12 +111,9 @@ fn task(board: &Board, run: &Run, node: &Node) -> pb::hand_over::Task {
         let raised = gate::unlifted(board, node, &[]);
         risks.extend(raised.into_iter().map(|risk| risk.class));
     }
-    let mut text = match spec.flow() {
-        pb::Flow::Unspecified => wording::hand_made_brief(board, node),
-        _ => spec.body.clone(),
-    };
+    let mut text = wording::brief(board, node);
     // A question that was put by hand goes on holding the task back, as a gate.
-    for ask in node.edges.waits_for.iter().map(|&id| board.node(id)) {
+    for ask in board.each(&node.edges.waits_for) {
         if ask.is_ask() && ask.is_hand_made() {
             text += &format!("\n## Still open\n\n{}\n", wording::hand_made_question(ask));
             risks.insert(RiskClass::Unclear);
@@ -133,7 +129,7 @@ fn task(board: &Board, run: &Run, node: &Node) -> pb::hand_over::Task {
         blocked_by: blockers(board, run, node),
         risks: risks.into_iter().map(Into::into).collect(),
         finished: node.is_done(),
-        research: !matches!(node.flow, Flow::Code(_)),
+        research: !node.is_code(),
         progress: Some(progress),
     }
 }

@@ -1,6 +1,6 @@
 //! The final review of several tasks: three reviewers side by side, whose reviews are merged without an agent.
 
-use std::{cmp::Reverse, collections::BTreeSet, fmt::Write};
+use std::{cmp::Reverse, collections::BTreeSet};
 
 use subcrew_analysis::reply;
 use subcrew_proto::{self as pb, Lens, ReviewKind, Verdict, Word, event::Kind};
@@ -66,13 +66,13 @@ fn merge(reviews: &[&pb::ReviewFinished]) -> pb::ReviewFinished {
 
     let mut text = String::new();
     for finding in &findings {
-        let _ = writeln!(text, "- {}", finding.line());
+        text += &format!("- {}\n", finding.line());
     }
     for review in reviews {
         let (lens, verdict) = (review.lens().word(), review.verdict());
-        let _ = writeln!(text, "\nThe review of {lens}: {}.", verdict.word());
+        text += &format!("\nThe review of {lens}: {}.\n", verdict.word());
         if verdict != Verdict::Approve {
-            let _ = writeln!(text, "{}", reply::prose(&review.reply));
+            text += &format!("{}\n", reply::prose(&review.reply));
         }
     }
     pb::ReviewFinished {

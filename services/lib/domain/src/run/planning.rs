@@ -64,9 +64,7 @@ impl Draft {
         for pair in phases.windows(2) {
             let phase = &report.tasks[pair[0][0]].phase;
             let end = self.create(run, Synth(pb::Flow::Summary), wording::phase_end(phase))?;
-            pair[0]
-                .iter()
-                .try_for_each(|&task| self.block(end, ids[task]))?;
+            self.block_on_all(end, pair[0].iter().map(|&task| ids[task]))?;
             pair[1]
                 .iter()
                 .try_for_each(|&task| self.block(ids[task], end))?;
@@ -87,17 +85,14 @@ impl Draft {
         let patterns = gate::patterns(&run);
         let mut ids = Vec::new();
         for (task, path_length) in tasks.iter().cloned().zip(graph.path_lengths()) {
-            let flow = if task.research {
-                pb::Flow::Research
-            } else {
-                pb::Flow::Code
+            let (flow, written) = match task.research {
+                true => (pb::Flow::Research, &[][..]),
+                false => (pb::Flow::Code, &task.files[..]),
             };
-            let kind = if task.blocked_by.is_empty() {
-                Spawn(flow)
-            } else {
-                Fork(flow)
+            let kind = match task.blocked_by.is_empty() {
+                true => Spawn(flow),
+                false => Fork(flow),
             };
-            let written = if task.research { &[][..] } else { &task.files };
             let risks =
                 patterns.shown(&task.risks, &ownership::from_root(run.directory(), written));
             let merged = task
@@ -117,23 +112,17 @@ impl Draft {
                 ..Default::default()
             };
             let id = self.create(parent, kind, node)?;
-            match (task.finished, merged) {
-                (true, true) => {
-                    self.close(id, Outcome::Success, "it was merged before the hand-over")?
-                }
-                (true, false) => self.close(
-                    id,
-                    Outcome::Skipped,
-                    "it is finished or left out in the plan",
-                )?,
-                (false, _) => {}
+            if task.finished {
+                let (outcome, reason) = match merged {
+                    true => (Outcome::Success, "it was merged before the hand-over"),
+                    false => (Outcome::Skipped, "it is finished or left out in the plan"),
+                };
+                self.close(id, outcome, reason)?;
             }
             ids.push(id);
         }
         for (&id, blockers) in ids.iter().zip(&graph.blockers) {
-            blockers
-                .iter()
-                .try_for_each(|&blocker| self.block(id, ids[blocker]))?;
+            self.block_on_all(id, blockers.iter().map(|&blocker| ids[blocker]))?;
         }
         Ok(ids)
     }
@@ -152,8 +141,7 @@ impl Draft {
             .iter()
             .filter(|node| node.edges.dependents.is_empty())
             .collect();
-        let joined =
-            open.len() < 2 || matches!(loose_ends[..], [last] if last.has_tag("kind:synth"));
+        let joined = open.len() < 2 || matches!(loose_ends[..], [last] if last.is_synth());
         let inherited = self.run_of(run).is_unpublished();
         let (flow, node) = match self.board.writes_code(run) || inherited {
             true => (pb::Flow::FinalReview, review),
@@ -171,10 +159,8 @@ impl Draft {
     pub fn propose(&mut self, id: NodeId, read: pb::PlanRead) -> Decided {
         self.emit(id, Kind::PlanRead(read))?;
         let run = self.run_of(id);
-        match (
-            run.started.accept_plan,
-            run.has_check && self.board.writes_code(id),
-        ) {
+        let checks_the_base = run.has_check && self.board.writes_code(id);
+        match (run.started.accept_plan, checks_the_base) {
             (true, _) => self.accept_plan(id, false),
             (false, false) => self.ask_about_plan(id, None),
             // The ask follows the check of the base.

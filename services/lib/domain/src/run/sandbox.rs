@@ -31,25 +31,18 @@ impl Draft {
     }
 
     pub fn allow_hosts(&mut self, id: NodeId, hosts: Vec<String>, by_person: bool) -> Decided {
-        let run = self.run_of(id).id;
-        match hosts.is_empty() {
-            true => Ok(()),
-            false => self.emit(
-                run,
-                Kind::HostsAllowed(pb::HostsAllowed { hosts, by_person }),
-            ),
+        if hosts.is_empty() {
+            return Ok(());
         }
+        let allowed = pb::HostsAllowed { hosts, by_person };
+        self.emit(self.run_of(id).id, Kind::HostsAllowed(allowed))
     }
 
     /// Paths and variables count from the latest job alone, whose failure an ask would be about. A turn
     /// that lacked a host may fail only later, in the check.
     pub fn record_blocked(&mut self, id: NodeId, notices: &[pb::Notice]) -> Decided {
-        let before = self
-            .run_of(id)
-            .blocked
-            .get(&id)
-            .cloned()
-            .unwrap_or_default();
+        let run = self.run_of(id);
+        let before = run.blocked.get(&id).cloned().unwrap_or_default();
         let names = |kind: NoticeKind, earlier: &[String]| {
             let new = notices.iter().filter(|notice| notice.kind() == kind);
             let new = new.flat_map(|notice| tidy(&notice.names));

@@ -18,29 +18,16 @@ pub fn start(draft: &mut Draft, start: &pb::StartRun) -> Decided {
     };
     let started = checked(start)?;
     let by_hand = started.plan_blob.is_empty() && started.goal.is_empty();
-    let same = |run: &&std::sync::Arc<Run>| {
-        let order = |s: &pb::RunStarted| {
-            (
-                s.plan_blob.clone(),
-                s.goal.clone(),
-                s.parallelize,
-                s.plan_only,
-            )
-        };
-        let same = if by_hand {
-            run.id == id
-        } else {
-            order(&run.started) == order(&started)
-        };
-        same && run.step != Step::Ending(RunState::Cancelled)
+    let is_same_order = |other: &pb::RunStarted| {
+        (&other.plan_blob, &other.goal) == (&started.plan_blob, &started.goal)
+            && (other.parallelize, other.plan_only) == (started.parallelize, started.plan_only)
     };
-    if let Some(run) = draft
-        .board
-        .active
-        .iter()
-        .map(|id| &draft.board.runs[id])
-        .find(same)
-    {
+    let same = |run: &&Run| match run.step {
+        Step::Ending(RunState::Cancelled) => false,
+        _ if by_hand => run.id == id,
+        _ => is_same_order(&run.started),
+    };
+    if let Some(run) = draft.board.active_runs().find(same) {
         let message = format!("this already has the unfinished run {}", run.id);
         return Err(pb::Refusal {
             run: run.id.to_string(),
@@ -79,16 +66,14 @@ fn record_start(draft: &mut Draft, id: NodeId, mut started: pb::RunStarted) -> D
 pub fn checked(start: &pb::StartRun) -> Decided<pb::RunStarted> {
     let gates = start.config.as_ref().map(|config| &config.gates[..]);
     Patterns::new(gates.unwrap_or_default()).or_else(invalid)?;
-    start
-        .allow
-        .iter()
-        .try_for_each(|class| RiskClass::parse(class).map(drop))
-        .or_else(invalid)?;
+    for class in &start.allow {
+        RiskClass::parse(class).or_else(invalid)?;
+    }
     let inherits = !start.inherited_head.is_empty();
     let limits = start.config.as_ref().and_then(|config| config.limits);
     let (has_plan, goal) = (!start.plan_blob.is_empty(), start.goal.trim());
     match () {
-        () if Sha::parse(&start.base).is_none() => invalid("the base must be a commit's whole SHA"),
+        () if Sha::parse(&start.base).is_err() => invalid("the base must be a commit's whole SHA"),
         () if limits.is_none_or(|limits| limits.agents == 0) => {
             invalid("the configuration must allow at least one agent")
         }
@@ -96,7 +81,7 @@ pub fn checked(start: &pb::StartRun) -> Decided<pb::RunStarted> {
             invalid("the spend cap must be an amount of 0 or more")
         }
         () if inherits
-            && (Sha::parse(&start.inherited_head).is_none() || !has_plan || start.parallelize) =>
+            && (Sha::parse(&start.inherited_head).is_err() || !has_plan || start.parallelize) =>
         {
             invalid("a hand-over needs its file, and its head's whole SHA")
         }
@@ -132,21 +117,15 @@ fn start_by_hand(draft: &mut Draft, root: &str, started: pb::RunStarted) -> Deci
     let root = draft.find(root)?;
     let id = root.id;
     match (root.run, root.edges.parent) {
-        (Some(run), _) => {
-            return wrong_state(format!(
-                "{id} belongs to run {run}; `subcrew status {run}` shows it"
-            ));
-        }
-        (_, Some(parent)) => {
-            return invalid(format!("{id} is no root: it has the parent {parent}"));
-        }
-        _ if root.is_closed() => {
-            return wrong_state(format!(
-                "{id} is closed; `subcrew issues open {id}` opens it"
-            ));
-        }
-        _ => {}
-    }
+        (Some(run), _) => wrong_state(format!(
+            "{id} belongs to run {run}; `subcrew status {run}` shows it"
+        )),
+        (_, Some(parent)) => invalid(format!("{id} is no root: it has the parent {parent}")),
+        _ if root.is_closed() => wrong_state(format!(
+            "{id} is closed; `subcrew issues open {id}` opens it"
+        )),
+        _ => Ok(()),
+    }?;
     let board = draft.board.clone();
     let nodes = &board.subtree(id)[1..];
     let faults = protocol::graph_faults(&board, id).into_iter();

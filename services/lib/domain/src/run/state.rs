@@ -11,7 +11,7 @@ use crate::{
     ids::{JobId, NodeId, Sha},
 };
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     pub id: NodeId,
     pub started: Arc<pb::RunStarted>,
@@ -25,7 +25,7 @@ pub struct Run {
     pub step: Step,
     /// The state in its last `RunStateChanged`, and that event's reason.
     pub state: pb::RunState,
-    pub waits_on: String,
+    pub waits_on: Option<String>,
     pub plan: Arc<pb::PlanRead>,
     pub accepted: bool,
     /// The planner may order a research split without a person's word.
@@ -75,9 +75,10 @@ pub enum RunRuling {
     Skipped(NodeId),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Step {
     /// Its base is looked up, or the head that it was handed is checked.
+    #[default]
     Locate,
     ReadPlan,
     /// The planner, and its researchers, are at work.
@@ -90,8 +91,9 @@ pub enum Step {
     Ended,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum BaseCheck {
+    #[default]
     Due,
     Green,
     Red(Arc<pb::CheckResult>),
@@ -217,6 +219,6 @@ impl Run {
     }
 
     pub fn result_of(&self, tree: &str) -> Option<&pb::CheckResult> {
-        self.passed.get(&Sha::parse(tree)?)
+        self.passed.get(&Sha::parse(tree).ok()?)
     }
 }

@@ -70,11 +70,8 @@ pub fn remove(draft: &mut Draft, remove: &pb::RemoveSchedule) -> Decided {
         );
         return Err(refusal(RefusalCode::NotFound, message));
     }
-    draft.record(
-        None,
-        None,
-        Kind::ScheduleRemoved(pb::ScheduleRemoved { name }),
-    )
+    let removed = pb::ScheduleRemoved { name };
+    draft.record(None, None, Kind::ScheduleRemoved(removed))
 }
 
 /// The next due time is counted from now, so a downtime brings one run however long it was.

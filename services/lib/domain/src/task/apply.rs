@@ -47,7 +47,7 @@ pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
         }
         (Flow::Review(review), Kind::ReviewFinished(finished)) => {
             if finished.void_reason.is_empty() {
-                review.commit = Sha::parse(&finished.commit);
+                review.commit = Sha::parse(&finished.commit).ok();
                 review.last = Some(finished.clone().into());
             }
             if let Some(earlier) = objection(finished) {
@@ -118,8 +118,8 @@ fn advance_task(task: &mut Task, run: &mut Run, event: &Kind) -> Option<()> {
         }
         Kind::MergeAccepted(merge) => {
             (run.head == merge.previous_head).then_some(())?;
-            run.head = Sha::parse(&merge.commit)?;
-            run.head_tree = Sha::parse(&merge.tree);
+            run.head = Sha::parse(&merge.commit).ok()?;
+            run.head_tree = Sha::parse(&merge.tree).ok();
             run.notes.extend(task.notes.drain(..));
             remember_pass(run, &merge.tree, &merge.check)?;
         }
@@ -154,7 +154,7 @@ fn send_back(task: &mut Task, needed: &pb::FixNeeded) -> Option<()> {
         _ => {}
     }
     if !needed.base.is_empty() {
-        task.base = Sha::parse(&needed.base)?;
+        task.base = Sha::parse(&needed.base).ok()?;
     }
     task.tried_to_fix_base |= fix.fails_on_base;
     task.fix_granted = false;
@@ -178,7 +178,7 @@ fn objection(review: &pb::ReviewFinished) -> Option<Earlier> {
 
 fn remember_pass(run: &mut Run, tree: &str, result: &Option<pb::CheckResult>) -> Option<()> {
     if let Some(result) = result.as_ref().filter(|result| result.passed) {
-        run.passed.insert(Sha::parse(tree)?, result.clone());
+        run.passed.insert(Sha::parse(tree).ok()?, result.clone());
     }
     Some(())
 }

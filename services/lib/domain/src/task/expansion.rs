@@ -62,7 +62,7 @@ impl Draft {
         }
         let parts = self.create_tasks(id, &report.tasks, &graph)?;
         let join = self.create(id, Synth(pb::Flow::Join), wording::join(&node))?;
-        parts.iter().try_for_each(|&part| self.block(join, part))?;
+        self.block_on_all(join, parts)?;
         self.close(id, Outcome::Expanded, "")
     }
 

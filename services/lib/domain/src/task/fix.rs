@@ -10,6 +10,13 @@ use crate::{
     wording,
 };
 
+pub fn new(cause: FixCause) -> pb::Fix {
+    pb::Fix {
+        cause: cause.into(),
+        ..Default::default()
+    }
+}
+
 impl Draft {
     /// Voids the task's check and approvals, and moves its base if `base` is given.
     pub fn send_back(&mut self, id: NodeId, fix: pb::Fix, base: Option<String>) -> Decided {

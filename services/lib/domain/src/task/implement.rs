@@ -22,10 +22,7 @@ impl Draft {
         let node = self.node(id);
         let task = node.task().ok_or(unusable("the task has not started"))?;
         let work = report.work.ok_or(unusable("it names no work"))?;
-        if Sha::parse(&work.commit)
-            .and(Sha::parse(&work.tree))
-            .is_none()
-        {
+        if Sha::parse(&work.commit).is_err() || Sha::parse(&work.tree).is_err() {
             return Err(unusable("it names no commit"));
         }
         let status = reply::status(&report.reply);
@@ -115,16 +112,12 @@ impl Draft {
             }
         };
         self.send_back(id, still(fix), None)?;
-        match run
-            .red_base()
-            .filter(|_| cause == StuckCause::Blocked && run.head == run.base)
-        {
-            Some(base) => {
-                let words = wording::blocked_on_a_red_base(&node, &run, base, words);
-                self.ask_stuck(id, cause, why, &words)
-            }
-            None => self.ask_stuck(id, cause, why, words),
-        }
+        let is_blocked_at_base = cause == StuckCause::Blocked && run.head == run.base;
+        let words = match run.red_base().filter(|_| is_blocked_at_base) {
+            Some(base) => &wording::blocked_on_a_red_base(&node, &run, base, words),
+            None => words,
+        };
+        self.ask_stuck(id, cause, why, words)
     }
 
     fn submit(&mut self, id: NodeId, work: pb::Work, edits: &[pb::FileEdit]) -> Decided {

@@ -1,30 +1,24 @@
 //! The check of a run's base, and the tasks that fail as the base does. That failure is not theirs, so
 //! it costs a task one fix at most.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-use subcrew_analysis::{
-    check_output::{self, Cause},
-    text::pattern,
-};
+use regex::regex;
+use subcrew_analysis::check_output::{self, Cause};
 use subcrew_proto::{self as pb, FixCause, StuckCause};
 
 use crate::{
     board::{Activity, Node, Step},
     draft::{Decided, Draft},
     ids::NodeId,
+    task::fix,
     wording,
 };
 
 /// The failure names one of the task's files, or its title speaks of mending the check.
 fn may_be_meant_to_fix(node: &Node, failure: &pb::CheckResult) -> bool {
-    static MENDS: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?i)\b(fix|mend|repair|restore|make|get)\b.*\b(tests?|suite|check|build|ci|base)\b",
-        )
-    });
-    check_output::names_any(failure, &node.spec.files) || MENDS.is_match(&node.spec.title)
+    let mends = regex!(
+        r"(?i)\b(fix|mend|repair|restore|make|get)\b.*\b(tests?|suite|check|build|ci|base)\b"
+    );
+    check_output::names_any(failure, &node.spec.files) || mends.is_match(&node.spec.title)
 }
 
 impl Draft {
@@ -57,15 +51,11 @@ impl Draft {
         let (node, run) = (self.node(id), self.run_of(id));
         // Every head has passed the check.
         if run.head != run.base {
-            let fix = pb::Fix {
-                cause: FixCause::MendedBase.into(),
-                ..Default::default()
-            };
+            let fix = fix::new(FixCause::MendedBase);
             return self.fix(id, fix, Some(run.head.to_string()));
         }
         let has_tried = |node: &Node| node.task().is_some_and(|task| task.tried_to_fix_base);
-        let mut started = run.lists.started.iter();
-        let anyone_has_tried = started.any(|&id| has_tried(self.board.node(id)));
+        let anyone_has_tried = self.board.each(&run.lists.started).any(has_tried);
         let is_concerned = may_be_meant_to_fix(&node, &result);
         let is_granted = node.task().is_some_and(|task| task.fix_granted);
         if is_granted || !anyone_has_tried || is_concerned && !has_tried(&node) {

@@ -119,10 +119,7 @@ fn judge(
     if verdict != Verdict::Approve {
         return Ok(verdict);
     }
-    if findings
-        .iter()
-        .any(|found| found.severity() != Severity::Low)
-    {
+    if findings.iter().any(|it| it.severity() != Severity::Low) {
         return Ok(Verdict::Reject);
     }
     if report.reply.len() > LONGEST_APPROVAL {

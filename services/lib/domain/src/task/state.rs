@@ -12,7 +12,7 @@ pub use stage::Stage;
 /// A red batch costs a check for each halving, so batches stay small.
 pub const LARGEST_BATCH: u32 = 16;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Task {
     pub stage: Stage,
     pub base: Sha,
@@ -72,33 +72,10 @@ pub struct Conversation {
 impl Task {
     pub fn new(base: Sha) -> Self {
         Self {
-            stage: Stage::Implement,
             base,
-            reply: None,
-            interrupted: Vec::new(),
-            conversation: None,
             occasion: pb::Occasion::Start,
-            question: None,
-            planner_answers: 0,
-            expanding: false,
-            fix: None,
-            fix_rounds: 0,
-            merge_rounds: 0,
-            refused_tree: None,
-            refused_by_check: false,
-            check_results: Vec::new(),
-            tried_to_fix_base: false,
-            fix_granted: false,
-            no_change_granted: false,
-            may_be_large: false,
-            conflicts: Vec::new(),
-            red_merges: Vec::new(),
-            last_red_merge: None,
             largest_batch: LARGEST_BATCH,
-            last_rejection: None,
-            last_quality_rejection: None,
-            notes: Vec::new(),
-            parked: false,
+            ..Self::default()
         }
     }
 

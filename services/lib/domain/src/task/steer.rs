@@ -59,10 +59,10 @@ pub fn retry(draft: &mut Draft, retry: &pb::RetryNode) -> Decided {
     draft.emit(node.id, Kind::NodeReopened(pb::NodeReopened {}))
 }
 
-pub fn skip(draft: &mut Draft, skip: &pb::SkipNode) -> Decided {
-    let node = find(draft, &skip.node)?;
+pub fn skip(draft: &mut Draft, id: &str) -> Decided {
+    let node = find(draft, id)?;
     let name = name(&node);
-    let is_the_runs_ask = node.ask().is_some_and(|ask| ask.about.is_some());
+    let is_the_runs_ask = node.asks_about().is_some();
     if is_the_runs_ask || matches!(node.flow, Flow::Root | Flow::Review(_)) {
         return invalid(format!("{name} cannot be skipped: only a task can"));
     }

@@ -26,10 +26,8 @@ pub fn red_check(node: &Node, run: &Run, check: &pb::CheckResult) -> String {
     if is_about_tests && !check.in_setup && !is_the_bases(run, check) {
         parts.push(MEANT_TO_FAIL.into());
     }
-    if let Some(replied) = node
-        .task()
-        .filter(|task| task.is_unchanged())
-        .and_then(|task| task.reply.as_ref())
+    if let Some(task) = node.task().filter(|task| task.is_unchanged())
+        && let Some(replied) = &task.reply
     {
         let said = shorten(reply::words(&replied.reply), REPLY_BYTES);
         parts.push(format!("Its implementer last said:\n\n{said}"));
@@ -47,13 +45,10 @@ pub fn blocked_on_a_red_base(node: &Node, run: &Run, base: &pb::CheckResult, sai
 }
 
 fn output(check: &pb::CheckResult, node: &Node) -> String {
+    let (quoted, id) = (quote(check), node.id);
     match check.excerpt.is_empty() {
-        true => quote(check),
-        false => format!(
-            "{}\n\n`subcrew show {}` has more of it.",
-            quote(check),
-            node.id
-        ),
+        true => quoted,
+        false => format!("{quoted}\n\n`subcrew show {id}` has more of it."),
     }
 }
 

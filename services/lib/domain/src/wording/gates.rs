@@ -1,7 +1,5 @@
 //! A gate's title and question: why it fired, and the lines concerned.
 
-use std::fmt::Write;
-
 use subcrew_analysis::text::one_line;
 use subcrew_proto as pb;
 
@@ -31,21 +29,14 @@ pub fn gate_before_start(
         classes.join(", ")
     );
     if !node.spec.files.is_empty() {
-        let _ = write!(
-            question,
-            " Its files: {}",
-            one_line(&node.spec.files.join(", "))
-        );
+        question += &format!(" Its files: {}", one_line(&node.spec.files.join(", ")));
     }
     for risk in raised.iter().filter(|risk| classes.contains(&risk.class)) {
-        let _ = write!(question, "\n\n[{}] {}", risk.class, risk.why);
+        question += &format!("\n\n[{}] {}", risk.class, risk.why);
     }
     if let Some(progress) = progress.filter(|progress| !progress.saved.is_empty()) {
         let (head, saved) = (&run.head, &progress.saved);
-        let _ = write!(
-            question,
-            "\n\nIts work so far:\n    git diff {head}...{saved}"
-        );
+        question += &format!("\n\nIts work so far:\n    git diff {head}...{saved}");
     }
     (title, question)
 }
@@ -60,22 +51,19 @@ pub fn gate_after_review(node: &Node) -> (String, String) {
     let risks = node.gates.open.iter().map(pb::Risk::from);
     let (said, files): (Vec<_>, Vec<_>) = risks.partition(|risk| risk.path.is_empty());
     for risk in said {
-        let _ = write!(question, "\n[{}] {}\n", risk.class, risk.why);
+        question += &format!("\n[{}] {}\n", risk.class, risk.why);
     }
     for (i, risk) in files.iter().enumerate().take(QUOTED + NAMED) {
         let path = one_line(&risk.path);
-        let _ = write!(question, "\n[{}] {path}: {}\n", risk.class, risk.why);
+        question += &format!("\n[{}] {path}: {}\n", risk.class, risk.why);
         if i < QUOTED && !risk.lines.is_empty() {
-            let _ = writeln!(question, "{}", risk.lines);
+            question += &format!("{}\n", risk.lines);
         }
     }
     if let more @ 1.. = files.len().saturating_sub(QUOTED + NAMED) {
-        let _ = writeln!(question, "\nAnd {more} more files.");
+        question += &format!("\nAnd {more} more files.\n");
     }
     let id = node.id;
-    let _ = write!(
-        question,
-        "\n`subcrew show {id}` has it all. Deny with a text to have it changed."
-    );
+    question += &format!("\n`subcrew show {id}` has it all. Deny with a text to have it changed.");
     (title, question)
 }

@@ -1,8 +1,6 @@
 //! A task's hand-off note, and a hand-over's note and commit message. Each note gives whoever goes on
 //! the scope and owner, the acceptance criteria, the evidence expected, and the next step.
 
-use std::fmt::Write;
-
 use subcrew_analysis::{
     packet::QUOTE_BYTES,
     reply,
@@ -38,13 +36,13 @@ pub fn task_note(node: &Node, run: &Run, task: &Task) -> String {
     );
     if let Some(replied) = &task.reply {
         let said = shorten(reply::words(&replied.reply), QUOTE_BYTES);
-        let _ = write!(note, "\n## The report of the turn before\n\n{said}\n");
+        note += &format!("\n## The report of the turn before\n\n{said}\n");
     }
     note += "\n## Next step\n\nGo on from the work so far, which is the parent of this note's commit once the \
              note is saved. When the task is complete, that work goes to its check and reviews.\n";
     if let Some(fix) = &task.fix {
         let (cause, review) = (fix.cause().word(), &fix.review);
-        let _ = write!(note, "\nThis round is to fix: {cause}.\n\n{review}");
+        note += &format!("\nThis round is to fix: {cause}.\n\n{review}");
     }
     note.trim_end().to_owned() + "\n"
 }
@@ -73,14 +71,13 @@ pub fn run_note(
             () => "not begun".into(),
         };
         let mark = if task.finished { 'x' } else { ' ' };
-        let _ = write!(
-            note,
+        note += &format!(
             "- [{mark}] {} {}: {state}",
             one_line(&task.key),
             one_line(&task.title)
         );
         if !task.finished && !task.risks.is_empty() {
-            let _ = write!(note, "; a person decides on {}", task.risks.join(", "));
+            note += &format!("; a person decides on {}", task.risks.join(", "));
         }
         note.push('\n');
     }
@@ -103,7 +100,7 @@ pub fn hand_over_message(over: &pb::HandOver) -> String {
     );
     for task in over.tasks.iter().filter(|task| !task.finished) {
         for class in &task.risks {
-            let _ = writeln!(message, "Subcrew-Gate: {class} {}", one_line(&task.key));
+            message += &format!("Subcrew-Gate: {class} {}\n", one_line(&task.key));
         }
     }
     message

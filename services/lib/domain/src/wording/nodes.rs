@@ -2,7 +2,7 @@
 
 use subcrew_analysis::{
     packet::QUOTE_BYTES,
-    text::{one_line, shorten},
+    text::{one_line, paragraphs, shorten},
 };
 use subcrew_proto::{self as pb, Outcome, Word};
 
@@ -57,8 +57,12 @@ pub fn overview(root: &Node, nodes: &[&Node]) -> String {
     shorten(&(section("#", root) + &tasks), OVERVIEW_BYTES) + "\n\n"
 }
 
-pub fn hand_made_brief(board: &Board, node: &Node) -> String {
+/// A planned node's text is its brief. One that was made by hand needs its surroundings too.
+pub fn brief(board: &Board, node: &Node) -> String {
     let spec = &node.spec;
+    if !node.is_hand_made() {
+        return spec.body.clone();
+    }
     let mut brief = format!("# {}\n\n{}\n", one_line(&spec.title), spec.body.trim());
     if !node.posted.is_empty() {
         brief += &format!("\n## What was posted about it\n\n{}\n", node.posted);
@@ -73,10 +77,10 @@ pub fn hand_made_brief(board: &Board, node: &Node) -> String {
         brief += "\nThis task joins the work of others, which is already in place. Change only what is \
                   needed for the acceptance criteria to hold. If they hold as it is, change nothing.\n";
     }
-    let root = board.node(board.run_of(node.id).id);
+    let root = board.root_of(node.id);
     let whole = node.edges.parent.filter(|&id| id != root.id);
     if let Some(whole) = whole.map(|id| &board.node(id).spec) {
-        let bearing = match node.has_tag("kind:synth") {
+        let bearing = match node.is_synth() {
             true => "Its acceptance criteria must hold too, once this task is done.",
             false => {
                 "Its constraints, names and interfaces bind this part. The rest of what it asks for \
@@ -94,8 +98,7 @@ pub fn hand_made_brief(board: &Board, node: &Node) -> String {
 
 pub fn hand_made_question(ask: &Node) -> String {
     let parts = [&*ask.spec.title, ask.spec.body.trim(), &ask.posted];
-    let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
-    shorten(&parts.join("\n\n"), QUOTE_BYTES)
+    shorten(&paragraphs(parts), QUOTE_BYTES)
 }
 
 /// Its brief is that of the task that was divided.

@@ -8,7 +8,7 @@ pub use library::{Library, Passage};
 use minijinja::{Environment, Value, context};
 
 use crate::{
-    Plan, Task, TaskState,
+    Plan, Task,
     draft::{Draft, UNTITLED},
     error::Place,
     text::{clip, items::checkbox, paragraphs},
@@ -79,11 +79,7 @@ impl Plan {
     /// The plan's context and what each open task must achieve, for the reviewer of the whole
     /// change. It stays under 140 KB, however large the plan.
     pub fn overview(&self) -> String {
-        let open: Vec<&Task> = self
-            .tasks
-            .iter()
-            .filter(|task| task.state == TaskState::Open)
-            .collect();
+        let open: Vec<&Task> = self.tasks.iter().filter(|task| task.is_open()).collect();
         let share = (OVERVIEW_BYTES / open.len().max(1)).max(CRITERIA_BYTES);
         let mut spent = 0;
         let entries = open.iter().map_while(|task| {
@@ -116,13 +112,8 @@ impl Plan {
 /// and the others join the design text, from which each brief takes what concerns it.
 pub fn shared_context(draft: &mut Draft) -> String {
     let mut passages = std::mem::take(&mut draft.context);
-    let size = |passages: &[Passage]| {
-        passages
-            .iter()
-            .map(|passage| passage.render().len() + 2)
-            .sum::<usize>()
-    };
-    if size(&passages) > CONTEXT_BYTES {
+    let size: usize = passages.iter().map(|it| it.render().len() + 2).sum();
+    if size > CONTEXT_BYTES {
         let moved: Vec<Passage> = passages
             .extract_if(.., |passage| !passage.general)
             .collect();
@@ -144,13 +135,8 @@ pub fn shared_context(draft: &mut Draft) -> String {
     }
     let text = paragraphs(passages.iter().map(Passage::render));
     // The mark of a cut takes room too.
-    clip(
-        &text,
-        if text.len() + 2 > CONTEXT_BYTES {
-            CONTEXT_BYTES - 16
-        } else {
-            CONTEXT_BYTES
-        },
-    )
-    .into_owned()
+    match text.len() + 2 > CONTEXT_BYTES {
+        true => clip(&text, CONTEXT_BYTES - 16).into_owned(),
+        false => text,
+    }
 }

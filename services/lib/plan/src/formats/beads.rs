@@ -73,15 +73,11 @@ fn issue<'a>(draft: &mut Draft, value: &Value, place: Place<'a>) -> Result<Issue
         json::labelled("Notes", &value["notes"]),
     ];
     let text = paragraphs(parts.into_iter().chain(comments));
-    let (key, acceptance) = (
-        json::key(value, place)?,
-        json::string(&value["acceptance_criteria"]),
-    );
     let task = Task {
-        key,
+        key: json::key(value, place)?,
         title,
         state,
-        acceptance,
+        acceptance: json::string(&value["acceptance_criteria"]),
         files: json::files(&text),
         text,
         ..Task::default()
@@ -164,19 +160,18 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
     for (at, issue) in issues.iter().enumerate() {
         let direct = |key: &&String| family.role(key).is_none_or(|role| *role == Role::Task);
         let live = |key: &&String| family.role(key) != Some(&Role::Other);
-        if issue.role != Role::Other && issue.task.state == TaskState::Open {
+        if issue.role != Role::Other && issue.task.is_open() {
             warn_of_loose_ends(&mut draft, &family, at);
         }
         match issue.role {
             Role::Other => {}
             Role::Epic => draft.container_links += issue.blockers.iter().filter(live).count(),
             Role::Task => {
-                draft.container_links += issue
+                let on_epics = issue
                     .blockers
                     .iter()
-                    .filter(live)
-                    .filter(|key| !direct(key))
-                    .count();
+                    .filter(|key| live(key) && !direct(key));
+                draft.container_links += on_epics.count();
                 for key in issue.blockers.iter().filter(direct) {
                     draft.link(
                         &issue.task.key,
@@ -224,9 +219,7 @@ fn warn_of_loose_ends(draft: &mut Draft, family: &Family, at: usize) {
     for key in &issue.blockers {
         let cause = match family.by_key.get(&**key).map(|&on| &family.issues[on]) {
             None if issue.role == Role::Epic => "is unknown",
-            Some(on) if on.role == Role::Other && on.task.state == TaskState::Open => {
-                "is open but no task"
-            }
+            Some(on) if on.role == Role::Other && on.task.is_open() => "is open but no task",
             _ => continue,
         };
         let text = format!(
@@ -333,7 +326,7 @@ impl<'i, 'a> Family<'i, 'a> {
             match issue.role {
                 _ if !seen.insert(at) => {}
                 Role::Task => on.push(Span::one(&issue.task.key)),
-                Role::Epic if issue.task.state == TaskState::Open => {
+                Role::Epic if issue.task.is_open() => {
                     next.extend(self.blockers(at).chain(self.children[at].iter().copied()));
                 }
                 _ => {}

@@ -46,16 +46,10 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
             }
         };
         let mut task = written::task(page, &span, seat, &key, &unwrapped(page, &span, title));
-        task.state = written::state(&mut draft, page, item.line, item.checkbox);
+        task.state = written::state(&mut draft, page, item);
         let at = draft.push(task, page.place(item.line))?;
-        if written::describe(
-            &mut draft,
-            at,
-            page,
-            span.clone(),
-            &fields(page, span),
-            Basis::Field,
-        )? {
+        let fields = fields(page, span.clone());
+        if written::describe(&mut draft, at, page, span, &fields, Basis::Field)? {
             draft.after[at] = None;
         }
     }

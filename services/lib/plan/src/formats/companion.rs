@@ -6,7 +6,7 @@ use crate::{
     brief::{Passage, REQUIREMENTS_BYTES},
     draft::Draft,
     text::{
-        Page, bullet, clip, indent,
+        Page, bullet, clip, file_name, indent,
         layout::{Section, is_general, is_phase, lineage, sections},
         prose,
     },
@@ -28,7 +28,7 @@ pub fn find<'p, 'a>(pages: &'p [Page<'a>], name: &str) -> Option<&'p Page<'a>> {
 pub fn absorb(draft: &mut Draft, page: &Page, quoted: impl Fn(&str) -> bool) {
     let sections = sections(page, &[]);
     let mut left_out = vec![false; sections.len()];
-    let plan = draft.file.rsplit('/').next().unwrap_or(draft.file);
+    let plan = file_name(draft.file);
     for (at, section) in sections.iter().enumerate().skip(1) {
         left_out[at] = left_out[section.parent] || section.level > 1 && quoted(&section.title);
         if left_out[at] {

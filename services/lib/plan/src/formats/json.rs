@@ -8,7 +8,7 @@ use crate::{
     error::Place,
     text::{
         self, Page,
-        fields::{Label, fields},
+        fields::{Label, entries, fields},
         paths,
     },
 };
@@ -51,8 +51,10 @@ pub fn parse(text: &str, place: Place) -> Result<Value, PlanError> {
             line: place.line + error.line().saturating_sub(1),
             ..place
         }
-        .error(format!("this is not valid JSON: {cause}"))
-        .with_hint("repair the file, or export it again from its tool")
+        .error(
+            format!("this is not valid JSON: {cause}"),
+            "repair the file, or export it again from its tool",
+        )
     })
 }
 
@@ -102,9 +104,10 @@ pub fn key(object: &Value, place: Place) -> Result<String, PlanError> {
     let key = string(&object["id"]).trim().to_owned();
     let usable = |c: char| c.is_alphanumeric() || "-_.:/+@".contains(c);
     if key.is_empty() || key.len() > 200 || !key.chars().all(usable) {
-        return Err(place
-            .error("this entry has no usable \"id\"")
-            .with_hint("give it a number, or a word without spaces"));
+        return Err(place.error(
+            "this entry has no usable \"id\"",
+            "give it a number, or a word without spaces",
+        ));
     }
     Ok(key)
 }
@@ -123,10 +126,9 @@ pub fn state(draft: &mut Draft, object: &Value, place: Place) -> TaskState {
 /// A member's text under a label, or nothing if it is empty.
 pub fn labelled(label: &str, value: &Value) -> String {
     let text = string(value);
-    if text.trim().is_empty() {
-        String::new()
-    } else {
-        format!("**{label}:**\n{text}")
+    match text.trim() {
+        "" => String::new(),
+        _ => format!("**{label}:**\n{text}"),
     }
 }
 
@@ -136,17 +138,9 @@ pub fn files(text: &str) -> Vec<String> {
         return Vec::new();
     }
     let page = Page::new("", text);
-    let lists = fields(&page, page.all())
-        .into_iter()
-        .filter(|field| field.label == Label::Files);
-    let entries = lists.flat_map(|field| field.entries(&page));
+    let entries = entries(&page, &fields(&page, page.all()), Label::Files).into_iter();
     // Such a list is often the first sentence of a paragraph.
     let declared =
         entries.map(|(_, entry)| paths::entry(entry.split(". ").next().unwrap_or(entry)));
-    declared
-        .flat_map(|entry| match entry {
-            paths::Entry::Paths(paths) => paths,
-            paths::Entry::Unowned => Vec::new(),
-        })
-        .collect()
+    declared.flatten().flatten().collect()
 }

@@ -11,7 +11,7 @@ use crate::{
     order::Basis,
     text::{
         Kind, Page,
-        fields::{Field, Label, fields},
+        fields::{Field, Label, fields, labelled},
         is_rule,
         items::{checkbox, is_step},
         layout::is_phase,
@@ -42,11 +42,8 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
     let spans: Vec<_> = heads.iter().map(|head| head.span.clone()).collect();
     let (mut draft, seats) = written::frame(page, &spans, |_| false);
     for head in containers.iter().filter(|head| head.level > 1) {
-        for field in fields(page, head.span.clone())
-            .iter()
-            .filter(|field| field.label == Label::DependsOn)
-        {
-            written::dependencies(&mut draft, head.key, page, field, Basis::Strict);
+        for field in labelled(page, head.span.clone(), Label::DependsOn) {
+            written::dependencies(&mut draft, head.key, page, &field, Basis::Strict);
         }
     }
     let unnumbered = |&at: &usize| {
@@ -199,10 +196,7 @@ fn split_containers<'a>(page: &Page, heads: Vec<Head<'a>>) -> (Vec<Head<'a>>, Ve
                 .clone()
                 .filter_map(|at| page.prose(at))
                 .any(|line| checkbox(line).is_some());
-            steps
-                || fields(page, head.span.clone())
-                    .iter()
-                    .any(|field| field.label == Label::Files)
+            steps || !labelled(page, head.span.clone(), Label::Files).is_empty()
         };
         let holds = |next: &Head| {
             next.level > head.level && (head.level == 1 || is_part(next.key, head.key))

@@ -45,8 +45,7 @@ pub fn read<'a>(pages: &[Page<'a>], options: &Options) -> Result<(Format, Draft<
     if draft.tasks.is_empty() {
         return Err(page
             .place(0)
-            .error("the plan has no tasks")
-            .with_hint(what_a_task_is(format)));
+            .error("the plan has no tasks", what_a_task_is(format)));
     }
     Ok((format, draft))
 }

@@ -15,7 +15,7 @@ use crate::{
     text::{
         Page, clip,
         dependencies::{listed, says_none},
-        fields::{Field, Label, fields},
+        fields::{self, Field, Label, fields},
         items::items,
         paragraphs,
         references::Span,
@@ -151,19 +151,13 @@ pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
         let at = draft.push(task, page.place(0))?;
         let body = 0..blockers.first().map_or(page.len(), |field| field.line);
         written::describe(&mut draft, at, page, body, &fields, Basis::Field)?;
-        let mut entries: Vec<_> = blockers
-            .iter()
-            .flat_map(|field| field.entries(page))
-            .collect();
+        let mut entries = fields::entries(page, &blockers, Label::DependsOn);
         let names = ["blockedby", "dependson", "dependencies"];
         entries.extend(written::front_matter_list(page, &names));
         if blocked_by(&mut draft, key, page, &entries, every.as_slice()) {
             draft.after[at] = None;
         }
-        let cited = fields
-            .iter()
-            .filter(|field| field.label == Label::Stories)
-            .flat_map(|field| field.entries(page));
+        let cited = fields::entries(page, &fields, Label::Stories).into_iter();
         let ids = cited
             .flat_map(|(_, text)| companion::cited(text.split(['(', ':']).next().unwrap_or(text)));
         let ids: Vec<String> = ids

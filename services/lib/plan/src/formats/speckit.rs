@@ -17,7 +17,7 @@ use crate::{
     text::{
         Page, bullet,
         fields::fields,
-        indent, is_rule,
+        file_name, indent, is_rule,
         items::{Checkbox, FlatBullets, Item, items, spans, unwrapped},
         layout::outside,
         paths,
@@ -72,19 +72,17 @@ fn unboxed<'a>(page: &Page<'a>) -> Vec<(Item<'a>, Line<'a>)> {
         let text = page.prose(at).filter(|text| indent(text) == 0)?;
         let text = bullet(text).unwrap_or(text);
         let line = line(text).filter(|line| line.key.len() > 3 && !line.key.contains('-'))?;
-        let mark = if text.contains("[X]") || text.contains("[x]") {
-            'x'
-        } else {
-            ' '
+        let is_ticked = text.contains("[X]") || text.contains("[x]");
+        let mark = if is_ticked { 'x' } else { ' ' };
+        let checkbox = Checkbox {
+            mark,
+            starred: false,
+            text,
         };
         Some((
             Item {
                 line: at,
-                checkbox: Checkbox {
-                    mark,
-                    starred: false,
-                    text,
-                },
+                checkbox,
                 parent: None,
             },
             line,
@@ -139,11 +137,9 @@ pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, P
         let mut task = written::task(page, span, seat, &key, &unwrapped(page, span, line.title));
         task.state = match item.checkbox.mark {
             '~' => TaskState::Skipped,
-            _ => written::state(&mut draft, page, item.line, item.checkbox),
+            _ => written::state(&mut draft, page, item),
         };
-        if task.state == TaskState::Open
-            && pattern!(r"(?i)[(\[]\W*(?:skipped|deferred)\b").is_match(line.title)
-        {
+        if task.is_open() && pattern!(r"(?i)[(\[]\W*(?:skipped|deferred)\b").is_match(line.title) {
             let text = format!(
                 "task {} is called skipped or deferred, but will run; mark it [~] if it should not",
                 line.key
@@ -177,14 +173,8 @@ pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, P
         }
 
         let at = draft.push(task, page.place(item.line))?;
-        written::describe(
-            &mut draft,
-            at,
-            page,
-            span.clone(),
-            &fields(page, span.clone()),
-            Basis::Field,
-        )?;
+        let fields = fields(page, span.clone());
+        written::describe(&mut draft, at, page, span.clone(), &fields, Basis::Field)?;
         companion::attach(&mut draft, at, &requirements, &ids);
         if requirements.is_empty() && !ids.is_empty() {
             unquoted.get_or_insert(item.line);
@@ -221,11 +211,8 @@ fn spell_out_names(tasks: &mut [Task]) {
             .filter(|name| !name.ends_with(".md"))
             .filter_map(|name| known.get(name).cloned())
             .collect();
-        for path in &task.files {
-            known.extend(
-                path.rsplit_once('/')
-                    .map(|(_, name)| (name.to_owned(), path.clone())),
-            );
+        for path in task.files.iter().filter(|path| path.contains('/')) {
+            known.insert(file_name(path).into(), path.clone());
         }
         task.files.extend(meant);
     }
@@ -243,7 +230,7 @@ fn stories(text: &str) -> Vec<String> {
 fn is_own_document(path: &str) -> bool {
     COMPANIONS.contains(&path)
         || ["quickstart.md", "constitution.md"].contains(&path)
-        || path.rsplit('/').next() == Some("tasks.md")
+        || file_name(path) == "tasks.md"
 }
 
 fn read_companions(draft: &mut Draft, pages: &[Page]) -> Requirements {

@@ -119,10 +119,10 @@ fn choose<'v>(
         tags.insert(0, (DEFAULT_TAG, root));
     }
     if tags.is_empty() {
-        return Err(page
-            .place(0)
-            .error("this JSON has no list of \"tasks\"")
-            .with_hint("name Task Master's tasks.json, or beads' issues.jsonl"));
+        return Err(page.place(0).error(
+            "this JSON has no list of \"tasks\"",
+            "name Task Master's tasks.json, or beads' issues.jsonl",
+        ));
     }
     let named = |name: &str| tags.iter().find(|(tag, _)| *tag == name);
     let names = tags
@@ -141,8 +141,7 @@ fn choose<'v>(
         });
         return Err(page
             .place(0)
-            .error(cause)
-            .with_hint(format!("choose one with --tag: {names}")));
+            .error(cause, format!("choose one with --tag: {names}")));
     };
     if asked.is_none() && only.is_none() {
         draft.warn(

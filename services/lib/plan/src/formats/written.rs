@@ -14,10 +14,9 @@ use crate::{
         Page, bullet,
         dependencies::{Listed, listed, says_none},
         fields::{Field, Label},
-        items::{Checkbox, is_odd_checkbox, is_step},
+        items::{Item, is_odd_checkbox, is_step},
         layout::{Layout, Seat, outside},
-        paragraphs,
-        paths::{self, Entry},
+        paragraphs, paths,
         references::Span,
         statements::{Statement, Tables, statements},
     },
@@ -35,9 +34,10 @@ pub fn frame<'a>(
         .title
         .or_else(|| front_matter(page, "title").map(str::to_owned));
     draft.context = layout.context;
+    let mut warn = |line, text: &str| draft.warn(page.place(line), text);
     for &line in &page.unclosed {
-        draft.warn(
-            page.place(line),
+        warn(
+            line,
             "nothing closes this fence or comment, so what follows is read as text",
         );
     }
@@ -45,11 +45,14 @@ pub fn frame<'a>(
         .all()
         .find(|&at| page.prose(at).is_some_and(|line| line.contains('\u{1b}')))
     {
-        draft.warn(page.place(line), "terminal colour codes here, and in any line below, can hide a task or a heading; remove them");
+        warn(
+            line,
+            "terminal colour codes here, and in any line below, can hide a task or a heading; remove them",
+        );
     }
     for line in layout.clipped {
-        draft.warn(
-            page.place(line),
+        warn(
+            line,
             "this section's text outside its tasks is too long, so briefs get only its start",
         );
     }
@@ -125,22 +128,17 @@ fn phases(text: &str) -> impl Iterator<Item = String> {
 }
 
 /// The state of a task's checkbox. Any mark but a tick leaves the task open.
-pub fn state(draft: &mut Draft, page: &Page, line: usize, checkbox: Checkbox) -> TaskState {
-    match checkbox.mark {
+pub fn state(draft: &mut Draft, page: &Page, item: &Item) -> TaskState {
+    let mut warn = |text: &str| draft.warn(page.place(item.line), text);
+    match item.checkbox.mark {
         'x' => TaskState::Done,
-        _ if checkbox.text.starts_with("~~") => {
-            draft.warn(
-                page.place(line),
-                "this task is struck through, so it is skipped",
-            );
+        _ if item.checkbox.text.starts_with("~~") => {
+            warn("this task is struck through, so it is skipped");
             TaskState::Skipped
         }
         ' ' => TaskState::Open,
         mark => {
-            draft.warn(
-                page.place(line),
-                format!("[{mark}] is not a tick, so this task will run"),
-            );
+            warn(&format!("[{mark}] is not a tick, so this task will run"));
             TaskState::Open
         }
     }
@@ -199,14 +197,14 @@ pub fn describe<'a>(
 fn files<'a>(draft: &mut Draft<'a>, at: usize, page: &Page<'a>, field: &Field<'a>) {
     for (line, text) in field.entries(page) {
         match paths::entry(text) {
-            Entry::Paths(paths)
+            Some(paths)
                 if paths.is_empty()
                     && (line == field.line || bullet(page.line(line)).is_some()) =>
             {
                 draft.warn(page.place(line), "this entry names no path inside the project, so it is not among the task's files");
             }
-            Entry::Paths(paths) => draft.tasks[at].files.extend(paths),
-            Entry::Unowned => {}
+            Some(paths) => draft.tasks[at].files.extend(paths),
+            None => {}
         }
     }
 }
@@ -293,10 +291,10 @@ fn risks(
         };
         let cause = format!("{word:?} is not a risk class");
         if strict {
-            return Err(page
-                .place(line)
-                .error(cause)
-                .with_hint(format!("use {} or none", RiskClass::names().join(", "))));
+            return Err(page.place(line).error(
+                cause,
+                format!("use {} or none", RiskClass::names().join(", ")),
+            ));
         }
         if line == field.line {
             draft.warn(page.place(line), format!("{cause}, so it raises no gate"));

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::{
-    PlanError, Task, TaskState,
+    PlanError, Task,
     draft::Draft,
     error::Place,
     limits,
@@ -91,31 +91,18 @@ impl<'a> Keys<'a> {
         let last = self
             .named(last)
             .or_else(|key| self.named(&format!("{letters}{last}")).or(Err(key)))?;
-        let ends = || {
-            self.named(&span.first)
-                .into_iter()
-                .flatten()
-                .chain(last)
-                .copied()
-        };
-        self.named(&span.first)?;
-        Ok((ends().min().unwrap_or(0)..=ends().max().unwrap_or(0)).collect())
+        let ends = self.named(&span.first)?.iter().chain(last).copied();
+        Ok((ends.clone().min().unwrap_or(0)..=ends.max().unwrap_or(0)).collect())
     }
 }
 
 /// Each task's edges, sorted by the task that they lead to, and one for each.
 pub fn resolve(draft: &mut Draft) -> Result<Vec<Vec<Edge>>, PlanError> {
-    let Draft {
-        tasks,
-        links,
-        warnings,
-        after,
-        ..
-    } = draft;
+    let (tasks, warnings) = (&draft.tasks, &mut draft.warnings);
     let keys = Keys::new(tasks);
     let mut edges = vec![Vec::new(); tasks.len()];
     let mut count = 0usize;
-    for (index, link) in links.iter().enumerate() {
+    for (index, link) in draft.links.iter().enumerate() {
         let mut unplaced = false;
         let mut side = |spans: &[Span]| {
             let mut found = Vec::new();
@@ -134,7 +121,7 @@ pub fn resolve(draft: &mut Draft) -> Result<Vec<Vec<Edge>>, PlanError> {
         let (waiting, awaited) = (side(&link.tasks)?, side(&link.on)?);
         // The phase may be the tasks above, under another name.
         for &task in waiting.iter().filter(|_| unplaced) {
-            after[task].get_or_insert(task);
+            draft.after[task].get_or_insert(task);
         }
         let pairs = waiting.len().saturating_mul(awaited.len());
         count = count.saturating_add(pairs.max(waiting.len()).max(awaited.len()));
@@ -148,9 +135,7 @@ pub fn resolve(draft: &mut Draft) -> Result<Vec<Vec<Edge>>, PlanError> {
         for &task in &waiting {
             for &on in &awaited {
                 // Other tools let finished work keep a cycle, and it holds nothing up.
-                let open = [task, on]
-                    .iter()
-                    .all(|&at| tasks[at].state == TaskState::Open);
+                let open = [task, on].iter().all(|&at| tasks[at].is_open());
                 let firm = link.basis == Basis::Strict || link.basis == Basis::Field && open;
                 if on != task || firm && alone(task) {
                     edges[task].push(Edge {
@@ -190,8 +175,7 @@ fn unknown(link: &Link, key: &str) -> Result<String, PlanError> {
     if link.basis == Basis::Strict && !is_phase(key) {
         return Err(link
             .place
-            .error(cause)
-            .with_hint("correct the number, or add that task"));
+            .error(cause, "correct the number, or add that task"));
     }
     Ok(format!("{}: {cause}; nothing waits for it", link.place))
 }

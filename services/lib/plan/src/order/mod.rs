@@ -1,14 +1,14 @@
 //! From what a plan states and what its layout implies, to what each task waits for.
 
+mod cycles;
 mod links;
 mod reduce;
-mod sort;
 
 use std::collections::{BTreeSet, HashMap};
 
 pub use links::{Basis, Link};
 
-use crate::{PlanError, Task, TaskState, draft::Draft, limits, tests_first};
+use crate::{PlanError, Task, draft::Draft, limits, tests_first};
 
 /// A run of parallel tasks after another needs an edge for each pair. Past this width its first
 /// task takes the edges and the others wait for that one, which keeps the graph linear.
@@ -22,7 +22,7 @@ pub fn settle(draft: &mut Draft) -> Result<usize, PlanError> {
         .flatten()
         .filter(|edge| edge.basis != Basis::Derived)
         .count();
-    sort::break_cycles(draft, &mut edges)?;
+    cycles::break_cycles(draft, &mut edges)?;
     let mut graph: Vec<Vec<usize>> = edges
         .iter()
         .map(|edges| edges.iter().map(|edge| edge.on).collect())
@@ -33,14 +33,11 @@ pub fn settle(draft: &mut Draft) -> Result<usize, PlanError> {
         task.depends_on = stated;
     }
 
-    let mut order = sort::sorted(&graph, &draft.after);
+    // Of the ready tasks, the one that the written order holds back least goes first.
+    let mut order = subcrew_analysis::order::sorted(&graph, |task| draft.after[task]);
     add_written_order(draft, &order, &mut graph);
     tests_first::move_tests(draft, &mut graph, &mut order)?;
-    let open: Vec<bool> = draft
-        .tasks
-        .iter()
-        .map(|task| task.state == TaskState::Open)
-        .collect();
+    let open: Vec<bool> = draft.tasks.iter().map(Task::is_open).collect();
     let within_limit = |count| limits::dependencies(count, draft.file);
     let blocked_by = keys(
         &draft.tasks,

@@ -8,7 +8,7 @@ mod roles;
 
 use std::{collections::HashMap, mem, sync::Arc};
 
-use crate::{PlanError, Task, TaskState, draft::Draft, limits, order::WIDEST_JOIN};
+use crate::{PlanError, Task, draft::Draft, limits, order::WIDEST_JOIN};
 use roles::{Reach, Role};
 
 /// How many files of tests a task with code gains at most.
@@ -86,7 +86,7 @@ fn share_updated_tests(tasks: &mut [Task], group: &Group) {
 
 fn groups(tasks: &[Task], roles: &[Role], order: &[usize]) -> Vec<Group> {
     let (mut groups, mut rest) = (Vec::new(), order);
-    let is_open = |at: usize| tasks[at].state == TaskState::Open;
+    let is_open = |at: usize| tasks[at].is_open();
     while let Some((&first, after)) = rest.split_first() {
         let (Role::FailingTest(reach), true) = (roles[first], is_open(first)) else {
             rest = after;

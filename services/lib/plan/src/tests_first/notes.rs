@@ -6,7 +6,7 @@ use super::{
     Group,
     roles::{Role, expects_failure},
 };
-use crate::{Task, TaskState, draft::Draft, text::clip};
+use crate::{Task, draft::Draft, text::clip};
 
 /// What a brief spends on the tests that its code must pass, and the least that is worth it for one.
 const DEMANDS_BYTES: usize = 8 << 10;
@@ -51,7 +51,7 @@ pub fn write(draft: &mut Draft, roles: &[Role], groups: &[Group]) {
     // The code of these is done already, or is no part of the run.
     for at in (0..roles.len()).filter(|&at| is_test(at)) {
         let task = &mut draft.tasks[at];
-        if task.state == TaskState::Open && task.note.is_empty() && expects_failure(&task.text) {
+        if task.is_open() && task.note.is_empty() && expects_failure(&task.text) {
             task.note = for_a_test.clone();
             let text = format!(
                 "task {} orders a failing test, and no open task after it has the code; its implementer \

@@ -2,6 +2,8 @@
 
 use std::{collections::HashMap, sync::Arc};
 
+use subcrew_analysis::text::stem;
+
 use crate::Task;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -229,11 +231,4 @@ fn creates(task: &Task) -> bool {
 pub fn is_test_file(path: &str) -> bool {
     pattern!(r"(?:^|/)(?:__)?(?:[Tt]ests?|spec|e2e)(?:[_-][\w-]*)?/|(?:^|/)test_|(?:[._-](?:test|spec)s?|[a-z]Tests?)\.\w+$")
         .is_match(path)
-}
-
-/// `cart` for `src/cart.py`, `tests/test_cart.py`, `cart_test.go` and `cart.test.ts`.
-fn stem(path: &str) -> &str {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    let stem = name.split('.').next().unwrap_or(name);
-    stem.trim_start_matches("test_").trim_end_matches("_test")
 }

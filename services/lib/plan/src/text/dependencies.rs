@@ -36,7 +36,7 @@ fn read(text: &str) -> Listed {
     );
     let mut spans = Vec::new();
     for found in phases.captures_iter(text) {
-        let Some(all) = found.get(0) else { continue };
+        let all = found.get_match();
         // In "Task 3 of Phase 2" and "Phase 2 Task 3", the phase only says where the task is.
         let before = text[..all.start()].trim_end();
         let after = text[all.end()..].trim_start_matches([' ', ':', '/']);

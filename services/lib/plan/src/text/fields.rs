@@ -244,3 +244,16 @@ fn end(page: &Page, field: &Field) -> usize {
     };
     field.below.clone().find(ends).unwrap_or(field.below.end)
 }
+
+/// The entries of all the fields with this label, each with its line.
+pub fn entries<'a>(page: &Page<'a>, fields: &[Field<'a>], label: Label) -> Vec<(usize, &'a str)> {
+    let labelled = fields.iter().filter(|field| field.label == label);
+    labelled.flat_map(|field| field.entries(page)).collect()
+}
+
+/// The fields in these lines that have this label.
+pub fn labelled<'a>(page: &Page<'a>, lines: Range<usize>, label: Label) -> Vec<Field<'a>> {
+    let mut fields = fields(page, lines);
+    fields.retain(|field| field.label == label);
+    fields
+}

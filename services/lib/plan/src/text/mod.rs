@@ -17,6 +17,7 @@ pub mod statements;
 use std::borrow::Cow;
 
 pub use page::{Kind, Page};
+pub use subcrew_analysis::text::{file_name, paragraphs};
 
 use crate::{PlanError, Source, error::Place, limits};
 
@@ -55,9 +56,7 @@ pub fn normalize(text: &str) -> Cow<'_, str> {
 /// The error for what follows the `valid` start of a file.
 pub fn not_text(file: &str, valid: &[u8], cause: &str) -> PlanError {
     let line = 1 + valid.iter().filter(|&&byte| byte == b'\n').count();
-    Place { file, line }
-        .error(cause)
-        .with_hint("save the file as UTF-8")
+    Place { file, line }.error(cause, "save the file as UTF-8")
 }
 
 /// Text as a title: one short line without emphasis. A title of a title is itself.
@@ -103,18 +102,6 @@ pub fn clip(text: &str, bytes: usize) -> Cow<'_, str> {
         .count();
     let close = if fences % 2 == 1 { "\n```" } else { "" };
     Cow::Owned(format!("{head}{close}\n[…]"))
-}
-
-/// The parts that are not empty, as paragraphs.
-pub fn paragraphs(parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let mut text = String::new();
-    for part in parts.into_iter().filter(|part| !part.as_ref().is_empty()) {
-        if !text.is_empty() {
-            text.push_str("\n\n");
-        }
-        text.push_str(part.as_ref());
-    }
-    text
 }
 
 /// The columns of white space that a line starts with.

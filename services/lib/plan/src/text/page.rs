@@ -145,7 +145,7 @@ impl<'a> Page<'a> {
 
     /// The file's name without its folders.
     pub fn name(&self) -> &'a str {
-        self.path.rsplit('/').next().unwrap_or(self.path)
+        super::file_name(self.path)
     }
 
     /// The line, or nothing past the end.

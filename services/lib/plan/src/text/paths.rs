@@ -1,14 +1,8 @@
 //! File names, out of a list of files or out of a sentence.
 
-/// What one entry of a `Files` list declares.
-pub enum Entry {
-    Paths(Vec<String>),
-    /// It is read, run or absent, so the task does not own it.
-    Unowned,
-}
-
 /// Reads an entry such as ``Modify: `src/a.py:14-15` (the parser)``.
-pub fn entry(text: &str) -> Entry {
+/// None: the file is read, run or absent, so the task does not own it.
+pub fn entry(text: &str) -> Option<Vec<String>> {
     let label =
         pattern!(r"^[*_]*([\pL][\pL /()-]{0,30}?)[*_]*\s*[:：][*_]*(?:\s+|$)").captures(text);
     let (verb, rest) = match &label {
@@ -20,7 +14,7 @@ pub fn entry(text: &str) -> Entry {
     );
     let rest = rest.trim();
     if unowned.is_match(&verb) || rest.is_empty() || says_no_files(rest) {
-        return Entry::Unowned;
+        return None;
     }
     let names = without_remarks(rest);
     let quoted: Vec<&str> = names.split('`').skip(1).step_by(2).collect();
@@ -42,7 +36,7 @@ pub fn entry(text: &str) -> Entry {
         )
     };
     let paths: Vec<String> = match quoted[..] {
-        [name] if is_command(name) => return Entry::Unowned,
+        [name] if is_command(name) => return None,
         [name] if names.trim().len() == name.len() + 2 => clean(name).into_iter().collect(),
         [] => (names.split([',', ';', '→']).flat_map(|part| {
             let part = part.trim().trim_end_matches('.');
@@ -65,7 +59,7 @@ pub fn entry(text: &str) -> Entry {
                 .collect()
         }
     };
-    Entry::Paths(paths)
+    Some(paths)
 }
 
 fn says_no_files(text: &str) -> bool {

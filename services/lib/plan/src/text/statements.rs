@@ -42,7 +42,7 @@ pub fn statements(line: &str) -> Vec<Statement> {
         let Some(found) = verb.captures_iter(gap).last() else {
             continue;
         };
-        let Some(all) = found.get(0) else { continue };
+        let all = found.get_match();
         let (before, after) = (&gap[..all.start()], &gap[all.end()..]);
         // A test that is blocked "from passing" is still written first.
         if !to_object.is_match(after) || line[object.end..].starts_with(" from passing") {

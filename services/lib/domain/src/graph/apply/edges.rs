@@ -19,29 +19,17 @@ pub fn create(
     let progress = created.progress.clone().unwrap_or_default();
     let node = Node {
         id,
-        run: None,
         number: board.nodes.len(),
         spec: Arc::new(created.clone()),
         status: Status::Open,
-        outcome: None,
         announced: pb::StatusChanged {
             status: Status::Open.into(),
             ..Default::default()
         },
-        edges: Default::default(),
         result: progress.report,
-        posted: String::new(),
         flow: Flow::new(created.flow()),
-        activity: Activity::Idle,
-        base: None,
-        merge: None,
-        withdrawn: false,
-        round: 0,
-        setbacks: Default::default(),
         rulings: progress.rulings,
-        gates: Default::default(),
-        held_up: String::new(),
-        unusable_replies: Default::default(),
+        ..Node::default()
     };
     if board.nodes.insert(id, Arc::new(node)).is_some() {
         return None;

@@ -13,10 +13,9 @@ use crate::{
 };
 
 pub fn create(draft: &mut Draft, create: &pb::CreateNode) -> Decided {
-    let priority = if create.priority == 0 {
-        USUAL_PRIORITY
-    } else {
-        create.priority
+    let priority = match create.priority {
+        0 => USUAL_PRIORITY,
+        given => given,
     };
     let tags = distinct(create.tags.iter().map(String::as_str).chain([EXECUTABLE]));
     check(&create.title, &tags, priority)?;
@@ -97,18 +96,11 @@ pub fn edit(draft: &mut Draft, edit: &pb::EditNode) -> Decided {
     edited.set_outcome(node.outcome.unwrap_or_default());
     let unchanged = wanted == (edited.status(), edited.outcome());
     draft.emit(node.id, Kind::NodeEdited(edited))?;
-    let id = edit.node.clone();
     match wanted {
         _ if unchanged => Ok(()),
-        (Status::Closed, outcome) => status::close(
-            draft,
-            &pb::CloseNode {
-                node: id,
-                outcome: outcome.into(),
-            },
-        ),
-        (Status::InProgress, _) => status::claim(draft, &pb::ClaimNode { node: id }),
-        _ => status::open(draft, &pb::OpenNode { node: id }),
+        (Status::Closed, outcome) => status::close(draft, &edit.node, outcome),
+        (Status::InProgress, _) => status::claim(draft, &edit.node),
+        _ => status::open(draft, &edit.node),
     }
 }
 

@@ -16,15 +16,13 @@ pub fn node_of_topic(board: &Board, topic: &str) -> Option<NodeId> {
 pub fn post(draft: &mut Draft, post: &pb::PostMessage, scoped: bool) -> Decided {
     let topic = post.topic.trim();
     match () {
-        () if topic.is_empty() => return invalid("missing topic"),
-        () if post.body.trim().is_empty() => return invalid("missing message"),
-        () if post.author.trim().eq_ignore_ascii_case(AUTHOR) => {
-            return invalid(format!(
-                "only a run posts as {AUTHOR}; give another --author"
-            ));
-        }
-        () => {}
-    }
+        () if topic.is_empty() => invalid("missing topic"),
+        () if post.body.trim().is_empty() => invalid("missing message"),
+        () if post.author.trim().eq_ignore_ascii_case(AUTHOR) => invalid(format!(
+            "only a run posts as {AUTHOR}; give another --author"
+        )),
+        () => Ok(()),
+    }?;
     let node = node_of_topic(&draft.board, topic);
     let message = pb::MessagePosted {
         milestone: None,

@@ -67,12 +67,8 @@ fn set_parent(draft: &mut Draft, child: &Node, parent: &Node, remove: bool) -> D
 
 /// How many levels a node and its descendants take.
 fn height(board: &Board, node: &Node) -> usize {
-    let below = node
-        .edges
-        .children
-        .iter()
-        .map(|&id| height(board, board.node(id)));
-    1 + below.max().unwrap_or(0)
+    let children = board.each(&node.edges.children);
+    1 + children.map(|it| height(board, it)).max().unwrap_or(0)
 }
 
 pub fn check_depth(draft: &Draft, parent: &Node, levels: usize) -> Decided {
@@ -87,8 +83,7 @@ fn check_under_run(draft: &Draft, blocker: &Node, blocked: &Node, remove: bool) 
     let Some(run) = blocked.run else {
         return Ok(());
     };
-    let is_the_runs_own =
-        |node: &Node| !node.is_hand_made() && (node.has_tag("kind:synth") || node.is_ask());
+    let is_the_runs_own = |node: &Node| !node.is_hand_made() && (node.is_synth() || node.is_ask());
     let is_open_ask = matches!(blocked.flow, Flow::Ask(Some(_)));
     let why = match () {
         () if matches!(draft.run_of(run).step, Step::Ending(_) | Step::Ended) => "the run is over",

@@ -9,8 +9,8 @@ use crate::{
     task::steer,
 };
 
-pub fn claim(draft: &mut Draft, claim: &pb::ClaimNode) -> Decided {
-    let node = draft.find(&claim.node)?;
+pub fn claim(draft: &mut Draft, id: &str) -> Decided {
+    let node = draft.find(id)?;
     match (node.status, node.run) {
         (Status::Open, None) => draft.emit(node.id, Kind::NodeClaimed(pb::NodeClaimed {})),
         (Status::Open, Some(run)) => {
@@ -20,8 +20,8 @@ pub fn claim(draft: &mut Draft, claim: &pb::ClaimNode) -> Decided {
     }
 }
 
-pub fn open(draft: &mut Draft, open: &pb::OpenNode) -> Decided {
-    let node = draft.find(&open.node)?;
+pub fn open(draft: &mut Draft, id: &str) -> Decided {
+    let node = draft.find(id)?;
     let id = node.id;
     match node.run {
         None => draft.emit(id, Kind::NodeReopened(pb::NodeReopened {})),
@@ -31,9 +31,9 @@ pub fn open(draft: &mut Draft, open: &pb::OpenNode) -> Decided {
     }
 }
 
-pub fn close(draft: &mut Draft, close: &pb::CloseNode) -> Decided {
-    let node = draft.find(&close.node)?;
-    let (id, outcome) = (node.id, close.outcome());
+pub fn close(draft: &mut Draft, name: &str, outcome: Outcome) -> Decided {
+    let node = draft.find(name)?;
+    let id = node.id;
     if outcome == Outcome::Unspecified {
         return invalid("invalid outcome: give success, failure, needs_work, expanded or skipped");
     }
@@ -54,12 +54,7 @@ pub fn close(draft: &mut Draft, close: &pb::CloseNode) -> Decided {
         (_, Outcome::Failure | Outcome::NeedsWork) => {
             draft.close(id, outcome, "it was closed by hand")
         }
-        (_, Outcome::Skipped) => steer::skip(
-            draft,
-            &pb::SkipNode {
-                node: close.node.clone(),
-            },
-        ),
+        (_, Outcome::Skipped) => steer::skip(draft, name),
         _ => wrong_state(format!(
             "{under}, where only reviewed work closes a node as {}",
             outcome.word()
@@ -91,11 +86,5 @@ fn close_ask(draft: &mut Draft, node: &Node, outcome: Outcome) -> Decided {
             ));
         }
     };
-    let settle = pb::SettleAsk {
-        ask: id.to_string(),
-        settlement: settlement.into(),
-        text: node.result.clone(),
-        unseen: false,
-    };
-    settle::settle(draft, &settle)
+    settle::settle_with(draft, node, settlement, &node.result, true)
 }

@@ -52,10 +52,9 @@ pub fn faults_of(node: &Node, is_root: bool) -> Vec<String> {
         ["goal" | "spawn" | "fork" | "synth"] => (&[EXECUTABLE], true),
         ["ask"] => (&["ctx:human", "actor:user"], false),
         _ => {
-            let choice = if is_root {
-                "root"
-            } else {
-                "goal, spawn, fork, synth or ask"
+            let choice = match is_root {
+                true => "root",
+                false => "goal, spawn, fork, synth or ask",
             };
             faults.push(format!("it needs exactly one kind:* tag: {choice}"));
             (&[], !is_root && node.has_tag(EXECUTABLE))
@@ -102,16 +101,10 @@ pub fn faults_of(node: &Node, is_root: bool) -> Vec<String> {
 /// Every branch of a fan-out must lead to a synth among its siblings. Directly under a root the synth
 /// may be left out, because a run ends with a final review of everything.
 fn fan_out_faults(board: &Board, parent: &Node) -> Vec<(NodeId, String)> {
-    let mut children: Vec<_> = parent
-        .edges
-        .children
-        .iter()
-        .map(|&id| board.node(id))
-        .collect();
+    let mut children: Vec<_> = board.each(&parent.edges.children).collect();
     children.retain(|child| child.has_tag(EXECUTABLE));
     children.sort_by_key(|child| child.number);
-    let (synths, branches): (Vec<_>, Vec<_>) =
-        children.into_iter().partition(|c| c.has_tag("kind:synth"));
+    let (synths, branches): (Vec<_>, Vec<_>) = children.into_iter().partition(|c| c.is_synth());
     let expanded = parent.outcome == Some(Outcome::Expanded);
     if synths.is_empty() {
         let fans_out = expanded || branches.len() > 1 && !parent.has_tag("kind:root");
@@ -128,12 +121,8 @@ fn fan_out_faults(board: &Board, parent: &Node) -> Vec<(NodeId, String)> {
         let apart = branch.has_tag("kind:goal") && !expanded;
         !apart && !before.contains(&branch.id) && !after.contains(&branch.id)
     });
-    let loose = loose.map(|branch| {
-        (
-            branch.id,
-            format!("it does not block the synth {}", synths[0].id),
-        )
-    });
+    let fault = format!("it does not block the synth {}", synths[0].id);
+    let loose = loose.map(|branch| (branch.id, fault.clone()));
     let idle = synths
         .iter()
         .filter(|synth| synth.edges.blockers.is_empty() && synth.edges.children.is_empty());

@@ -25,10 +25,7 @@ pub fn of(board: &Board, node: &Node, role: Role, conversation: &str) -> pb::Tur
         tier: tier.into(),
         conversation: conversation.into(),
         brief_blob: node.spec.brief_blob.clone(),
-        body: match node.spec.flow() {
-            pb::Flow::Unspecified => wording::hand_made_brief(board, node),
-            _ => node.spec.body.clone(),
-        },
+        body: wording::brief(board, node),
         rulings: rulings(board, node),
         base: base.unwrap_or(&run.base).to_string(),
         upstream: upstream(board, node),
@@ -59,8 +56,8 @@ pub fn rulings(board: &Board, node: &Node) -> Vec<pb::Ruling> {
             }
         }
     }
-    let dependents = node.edges.dependents.iter().map(|&id| board.node(id));
-    let reviews = dependents.filter(|other| matches!(other.flow, Flow::Review(_)));
+    let dependents = board.each(&node.edges.dependents);
+    let reviews = dependents.filter(|other| other.is_review());
     rulings.extend(reviews.flat_map(|review| review.rulings.clone()));
 
     let mut lineage: Vec<_> = board.lineage(node.id).collect();
@@ -73,7 +70,7 @@ pub fn rulings(board: &Board, node: &Node) -> Vec<pb::Ruling> {
         let concerns =
             |id: &NodeId| above.id == node.id || board.node(*id).edges.dependents.is_empty();
         awaited.extend(above.edges.children.iter().copied().filter(concerns));
-        let answered = awaited.iter().map(|&id| board.node(id)).filter(|ask| {
+        let answered = board.each(&awaited).filter(|ask| {
             ask.is_ask() && ask.is_hand_made() && !ask.result.is_empty() && heard.insert(ask.id)
         });
         rulings.extend(answered.map(|ask| pb::Ruling {
@@ -97,15 +94,11 @@ fn upstream(board: &Board, node: &Node) -> Vec<pb::Upstream> {
         }
         _ => return Vec::new(),
     };
-    let after_a_phase = direct
-        .iter()
-        .any(|&id| board.node(id).has_tag("flow:summary"));
+    let after_a_phase = board.each(&direct).any(|it| it.has_tag("flow:summary"));
     let mut sources = Vec::new();
-    for source in direct.iter().map(|&id| &**board.node(id)) {
+    for source in board.each(&direct) {
         match source.outcome {
-            _ if after_a_phase
-                && matches!(node.flow, Flow::Code(_))
-                && source.spec.phase != node.spec.phase => {}
+            _ if after_a_phase && node.is_code() && source.spec.phase != node.spec.phase => {}
             Some(Outcome::Expanded) => sources.extend(board.subtree(source.id)),
             _ => sources.push(source),
         }

@@ -8,8 +8,9 @@ use subcrew_proto::{self as pb, JobKind, ReviewKind, Verdict, event::Kind};
 
 use crate::ids::Sha;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Stage {
+    #[default]
     Implement,
     Check(Submitted),
     SpecReview(Checked),
@@ -56,7 +57,7 @@ impl Stage {
             (_, Kind::FixNeeded(_)) => Self::Implement,
             (Self::Implement, Kind::ImplementerReplied(_) | Kind::RoundStarted(_)) => self,
             (Self::Implement, Kind::WorkSubmitted(work)) => Self::Check(Submitted {
-                commit: Sha::parse(&work.commit)?,
+                commit: Sha::parse(&work.commit).ok()?,
                 no_change: work.no_change,
             }),
             (Self::Check(_), Kind::CheckRepeated(check)) if names(&check.commit) => self,

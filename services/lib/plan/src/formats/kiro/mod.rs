@@ -20,7 +20,7 @@ use crate::{
     order::Basis,
     text::{
         self, Page, clip,
-        fields::{Field, Label, fields},
+        fields::{Field, Label, entries, fields, labelled},
         items::{FlatBullets, Item, items, spans},
     },
 };
@@ -55,10 +55,7 @@ pub fn recognises(page: &Page, items: &[Item], companions: &[Page], task_heading
 }
 
 fn cites(page: &Page) -> bool {
-    let fields = fields(page, page.all());
-    fields
-        .iter()
-        .any(|field| field.label == Label::Requirements)
+    !labelled(page, page.all(), Label::Requirements).is_empty()
 }
 
 /// Kiro sometimes writes a task's new state on a copy of its line, right above it. Takes those
@@ -174,10 +171,7 @@ pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, P
         let fields = fields(page, span.clone());
         let mut ids = citations(page, &fields);
         if !node.is_leaf {
-            for field in fields
-                .iter()
-                .filter(|field| field.label == Label::DependsOn)
-            {
+            for field in &labelled(page, span.clone(), Label::DependsOn) {
                 written::dependencies(&mut draft, &node.key, page, field, Basis::Derived);
             }
             handed.insert(index, (introduction(page, node, span), ids));
@@ -200,7 +194,7 @@ pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, P
         task.state = match item.checkbox.mark {
             // Kiro's marks for a task that is under way, and for one that is queued.
             '-' | '~' => TaskState::Open,
-            _ => written::state(&mut draft, page, item.line, item.checkbox),
+            _ => written::state(&mut draft, page, item),
         };
         if let (None, Some(&top)) = (&task.phase, outer.last()) {
             task.phase = Some(text::title(&format!(
@@ -210,19 +204,14 @@ pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, P
         }
         for at in outer.iter().rev() {
             task.groups.push(nodes[*at].key.clone());
-            task.background.extend(
-                handed
-                    .get(at)
-                    .map(|(text, _)| text.clone())
-                    .filter(|text| !text.is_empty()),
-            );
+            if let Some((text, _)) = handed.get(at).filter(|(text, _)| !text.is_empty()) {
+                task.background.push(text.clone());
+            }
         }
-        if ids.is_empty() {
-            ids = node
-                .parent
-                .and_then(|at| handed.get(&at))
-                .map(|(_, ids)| ids.clone())
-                .unwrap_or_default();
+        if ids.is_empty()
+            && let Some((_, inherited)) = node.parent.and_then(|at| handed.get(&at))
+        {
+            ids.clone_from(inherited);
         }
         let at = draft.push(task, page.place(item.line))?;
         written::describe(&mut draft, at, page, span.clone(), &fields, Basis::Field)?;
@@ -255,13 +244,9 @@ fn introduction(page: &Page, node: &Node, span: &Range<usize>) -> Arc<str> {
 }
 
 fn citations(page: &Page, fields: &[Field]) -> Vec<String> {
-    let lists = fields
-        .iter()
-        .filter(|field| field.label == Label::Requirements);
     let mut seen = HashSet::new();
-    let ids = lists
-        .flat_map(|field| field.entries(page))
-        .flat_map(|(_, text)| companion::cited(text));
+    let cited = entries(page, fields, Label::Requirements).into_iter();
+    let ids = cited.flat_map(|(_, text)| companion::cited(text));
     ids.take(200).filter(|id| seen.insert(id.clone())).collect()
 }
 
@@ -283,13 +268,9 @@ fn read_companions(draft: &mut Draft, pages: &[Page], cited: bool) -> Requiremen
         // Kiro calls every plan "Implementation Plan", and names the feature in its design.
         let feature =
             pattern!(r"(?im)\A\s*# design(?: document)?\s*[:–—-] (.+)").captures(design.text);
-        if let (Some(title), Some(feature)) = (
-            draft
-                .title
-                .as_mut()
-                .filter(|title| title.eq_ignore_ascii_case("implementation plan")),
-            feature,
-        ) {
+        if let (Some(title), Some(feature)) = (&mut draft.title, feature)
+            && title.eq_ignore_ascii_case("implementation plan")
+        {
             *title = format!("{title}: {}", &feature[1]);
         }
         companion::absorb(draft, design, |heading| {

@@ -1,37 +1,9 @@
-//! Topological order, and the cycles that stand in its way.
-//!
-//! `petgraph` and `pathfinding` cannot be told which of the ready tasks goes first. Here that decides
-//! what each task waits for, so their order would give other plans.
+//! The cycles that stand in the way of an order.
 
 use std::collections::BTreeSet;
 
 use super::links::Edge;
 use crate::{PlanError, draft::Draft};
-
-/// The tasks of a graph without cycles, each after its dependencies. Of those that are ready, the
-/// one that the written order holds back least goes first.
-pub fn sorted(graph: &[Vec<usize>], after: &[Option<usize>]) -> Vec<usize> {
-    let mut dependents = vec![Vec::new(); graph.len()];
-    for (task, on) in graph.iter().enumerate() {
-        on.iter().for_each(|&on| dependents[on].push(task));
-    }
-    let mut waits: Vec<usize> = graph.iter().map(Vec::len).collect();
-    let mut ready: BTreeSet<_> = (0..graph.len())
-        .filter(|&task| waits[task] == 0)
-        .map(|task| (after[task], task))
-        .collect();
-    let mut order = Vec::with_capacity(graph.len());
-    while let Some((_, done)) = ready.pop_first() {
-        order.push(done);
-        for &task in &dependents[done] {
-            waits[task] -= 1;
-            if waits[task] == 0 {
-                ready.insert((after[task], task));
-            }
-        }
-    }
-    order
-}
 
 /// Drops, with a warning, the edges that give way in a cycle. A cycle of firm ones is an error.
 pub fn break_cycles(draft: &mut Draft, edges: &mut [Vec<Edge>]) -> Result<(), PlanError> {
@@ -103,10 +75,11 @@ fn cycle(draft: &Draft, edges: &[Vec<Edge>], placed: &[bool], mut task: usize) -
     let place = ring
         .first()
         .map_or(draft.places[task], |(_, edge)| draft.links[edge.link].place);
-    place
-        .error(format!(
+    place.error(
+        format!(
             "the dependencies form a cycle: task {}",
             keys.join(" -> task ")
-        ))
-        .with_hint("remove one of these dependencies")
+        ),
+        "remove one of these dependencies",
+    )
 }
