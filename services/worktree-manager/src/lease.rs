@@ -4,7 +4,7 @@ use std::fs;
 
 use anyhow::{Result, bail};
 use subcrew_proto as pb;
-use subcrew_sandbox::{Kind, probe};
+use subcrew_sandbox::probe;
 
 use crate::{
     assignment::Assignment,
@@ -174,17 +174,16 @@ async fn for_reader(job: &Assignment, repository: &Repository, commit: &Sha) -> 
     };
     let role = Role::Reviewer {
         tree_changed: false,
-        read_only: is_mounted_read_only(job).await,
+        read_only: is_read_only(job).await,
     };
     let turn = TurnState::new(origin, role);
     grant(job, repository, &mut slot, turn).await?;
     describe(job, repository, &slot)
 }
 
-/// Whether a reviewer is sure to be unable to change its worktree. Under `auto` its runner may go without a
-/// sandbox, and Landlock lets it change a file's mode.
-async fn is_mounted_read_only(job: &Assignment) -> bool {
-    job.workspace.sandbox() == pb::SandboxMode::Required && probe().await == Ok(Kind::Bubblewrap)
+/// Whether a reviewer is sure to be unable to change its worktree. Under `auto`, its runner may lack a sandbox.
+async fn is_read_only(job: &Assignment) -> bool {
+    job.workspace.sandbox() == pb::SandboxMode::Required && probe().await.is_ok()
 }
 
 /// Gives the slot to the job, and resets its worktree.

@@ -9,4 +9,4 @@ mod turn;
 
 pub use adapter::run;
 pub use agent::{Agent, Capabilities, Program};
-pub use turn::{Access, Ended, Ending, Seen, Turn, Usage};
+pub use turn::{Access, Ended, Ending, Seen, TurnRequest, Usage};

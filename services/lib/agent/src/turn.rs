@@ -16,7 +16,7 @@ pub enum Access {
 
 /// Not `Debug`: its environment holds secrets.
 #[derive(Clone)]
-pub struct Turn {
+pub struct TurnRequest {
     pub agent: Agent,
     pub access: Access,
     /// A UUID.
@@ -40,7 +40,7 @@ pub struct Turn {
     pub mask: Mask,
 }
 
-impl Turn {
+impl TurnRequest {
     /// What a sandboxed program has in place of the user's own folder of it.
     pub(crate) fn folder(&self) -> PathBuf {
         self.state.join(format!("{}.folder", self.conversation))

@@ -49,7 +49,7 @@ impl Containment {
     /// `output` is the end of what the program printed.
     pub fn blocked(&self, output: &str) -> Blocked {
         let output = &output.replace("\\n", "\n").replace("\\\"", "\"");
-        let mut hosts = self.gate.refused().clone();
+        let mut hosts = self.egress.refused().clone();
         let (mut unreadable, mut unwritable) = (BTreeSet::new(), BTreeSet::new());
         for complaint in COMPLAINT.captures_iter(output) {
             let (text, is_denied) = (
@@ -157,7 +157,7 @@ impl Containment {
     }
 
     fn out_of_reach(&self, port: u16) -> Option<Endpoint> {
-        let is_allowed = self.gate.on_loopback().iter().any(|it| it.port() == port);
+        let is_allowed = self.egress.on_loopback().iter().any(|it| it.port() == port);
         #[cfg(target_os = "linux")]
         if !self.sandbox.network.open && !is_allowed && crate::landlock::is_listened_on(port) {
             return format!("localhost:{port}").parse().ok();

@@ -14,8 +14,8 @@ use tokio_util::sync::CancellationToken;
 use crate::entry::{self, Entry};
 use crate::files::Files;
 use crate::home::Home;
-use crate::network::{self, Gate};
-use crate::probe::{Trial, probe};
+use crate::network::{self, EgressFilter};
+use crate::probe::{Probe, probe};
 use crate::process::Launch;
 use crate::scratch::Scratch;
 use crate::{Kind, Sandbox, SandboxMode, bubblewrap};
@@ -24,15 +24,15 @@ pub(crate) struct Containment {
     pub kind: Kind,
     pub sandbox: Sandbox,
     pub files: Arc<Files>,
-    pub gate: Arc<Gate>,
+    pub egress: Arc<EgressFilter>,
     pub home: Home,
     /// Where the program starts.
     pub dir: PathBuf,
     /// The arguments that start the sandbox, up to those of its first process.
     pub wrapper: Vec<OsString>,
-    /// What that process is sent when it connects to `door`.
+    /// What that process is sent when it connects to `entry_socket`.
     entry: Vec<u8>,
-    door: UnixListener,
+    entry_socket: UnixListener,
     scratch: Scratch,
 }
 
@@ -62,16 +62,16 @@ impl Containment {
         launch: &mut Launch,
         sandbox: Sandbox,
         kind: Kind,
-        trial: Option<Trial>,
+        probe: Option<Probe>,
     ) -> io::Result<Containment> {
         let scratch = Scratch::create()?;
-        let door = UnixListener::bind(entry::socket(scratch.path()))?;
+        let entry_socket = UnixListener::bind(entry::socket(scratch.path()))?;
         let mut home = Home::of(launch, &sandbox, scratch.path());
         if kind == Kind::Landlock {
             home.show_settings_above(&launch.dir, &launch.env);
         }
         let files = Files::of(launch, &sandbox, &home, kind, scratch.path())?;
-        let gate = Gate::new(launch, &sandbox, &home, kind);
+        let egress = EgressFilter::new(launch, &sandbox, &home, kind);
         let open = sandbox.network.open;
         let mut entry = Entry {
             home: &home.contents,
@@ -79,7 +79,7 @@ impl Containment {
             has_proxy: !open,
             forwarded: Vec::new(),
             rules: None,
-            trial,
+            probe,
         };
         let mut wrapper = Vec::new();
         match kind {
@@ -87,7 +87,7 @@ impl Containment {
                 wrapper = bubblewrap::wrapper(&files, &launch.dir, open).await?;
                 entry
                     .forwarded
-                    .extend(gate.on_loopback().iter().filter(|_| !open));
+                    .extend(egress.on_loopback().iter().filter(|_| !open));
             }
             Kind::Landlock => {
                 entry.temporary = scratch.path().join("tmp");
@@ -100,11 +100,11 @@ impl Containment {
             kind,
             sandbox,
             files: Arc::new(files),
-            gate: Arc::new(gate),
+            egress: Arc::new(egress),
             home,
             dir: launch.dir.clone(),
             wrapper,
-            door,
+            entry_socket,
             scratch,
         })
     }
@@ -128,7 +128,7 @@ impl Containment {
 
     /// Sends the first process its instructions, and takes the sockets that it has opened.
     async fn admit(&self, keeper: Pid, ended: &CancellationToken) -> io::Result<()> {
-        let (mut first, _) = self.door.accept().await?;
+        let (mut first, _) = self.entry_socket.accept().await?;
         std::fs::remove_file(entry::socket(self.scratch()))?;
         // If it fails, it says why itself.
         let _ = first.write_all(&self.entry).await;
@@ -138,7 +138,7 @@ impl Containment {
         if self.kind == Kind::Landlock
             && let Some(calls) = handles.next()
         {
-            let allowed = (!self.sandbox.network.open).then(|| self.gate.on_loopback());
+            let allowed = (!self.sandbox.network.open).then(|| self.egress.on_loopback());
             crate::landlock::guard(
                 calls,
                 keeper,
@@ -149,7 +149,7 @@ impl Containment {
         }
         let until_ended = || ended.clone();
         if let Some(proxy) = handles.next() {
-            let serving = network::serve(listener(proxy)?, self.gate.clone(), ended.clone());
+            let serving = network::serve(listener(proxy)?, self.egress.clone(), ended.clone());
             tokio::spawn(until_ended().run_until_cancelled_owned(serving));
         }
         for port in handles {

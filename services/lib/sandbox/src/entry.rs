@@ -1,7 +1,7 @@
 //! A sandbox's first process: this binary, started once more.
 //!
 //! It opens the proxy's port where the program will see it, hands that to the launching process,
-//! restricts itself, furnishes the home folder, and becomes the program. Its arguments are `ASKED`,
+//! restricts itself, furnishes the home folder, and becomes the program. Its arguments are `FLAG`,
 //! the number of the handle by which it was started, the scratch folder, and the program's own.
 
 use std::ffi::OsString;
@@ -23,10 +23,10 @@ use tokio::io::Interest;
 
 use crate::files::Rule;
 use crate::home::Contents;
-use crate::probe::Trial;
+use crate::probe::Probe;
 use crate::{Environment, network};
 
-pub(crate) const ASKED: &str = "--enter-sandbox";
+pub(crate) const FLAG: &str = "--enter-sandbox";
 /// The kernel passes no more in one message.
 const MOST_HANDLES: usize = 253;
 /// As a shell exits for a program that it cannot start.
@@ -37,21 +37,21 @@ pub(crate) struct Entry<Home> {
     pub home: Home,
     pub temporary: PathBuf,
     pub has_proxy: bool,
-    /// Addresses of the private loopback that lead to the same ones of the machine's.
+    /// Loopback ports in the sandbox's network namespace that are forwarded to the same ports on the host.
     pub forwarded: Vec<SocketAddr>,
     /// For Landlock.
     pub rules: Option<Vec<Rule>>,
-    pub trial: Option<Trial>,
+    pub probe: Option<Probe>,
 }
 
 /// Where the launching process listens for it.
 pub(crate) fn socket(scratch: &Path) -> PathBuf {
-    scratch.join("door")
+    scratch.join("entry")
 }
 
 pub(crate) fn enter_if_asked(args: &[OsString]) {
-    if let [_, asked, own_binary, scratch, argv @ ..] = args
-        && asked == ASKED
+    if let [_, flag, own_binary, scratch, argv @ ..] = args
+        && flag == FLAG
     {
         let entered = enter(own_binary, Path::new(scratch), argv);
         let failed = entered.inspect_err(|error| eprintln!("subcrew's sandbox: {error}"));
@@ -59,7 +59,7 @@ pub(crate) fn enter_if_asked(args: &[OsString]) {
     }
 }
 
-/// Returns only from a trial, or with an error.
+/// Returns only from a probe, or with an error.
 fn enter(own_binary: &OsString, scratch: &Path, argv: &[OsString]) -> io::Result<()> {
     if let Some(Ok(handle)) = own_binary.to_str().map(str::parse) {
         #[expect(unsafe_code)]
@@ -108,8 +108,8 @@ fn enter(own_binary: &OsString, scratch: &Path, argv: &[OsString]) -> io::Result
         let folder = entry.home.folder.display();
         io::Error::other(format!("cannot prepare the home folder {folder}: {error}"))
     })?;
-    if let Some(trial) = entry.trial {
-        return trial.run();
+    if let Some(probe) = entry.probe {
+        return probe.run();
     }
     let mut program = Command::new(&argv[0]);
     let error = program.args(&argv[1..]).env_clear().envs(env).exec();

@@ -22,7 +22,7 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 /// What the sandbox's first process tries, in place of starting a program.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Trial {
+pub(crate) struct Probe {
     canary: PathBuf,
     outside: PathBuf,
     listener: SocketAddr,
@@ -55,7 +55,7 @@ async fn try_out(kind: Kind) -> io::Result<()> {
     fs::create_dir(&inside)?;
     fs::create_dir(&shown)?;
     let listener = TcpListener::bind("127.0.0.1:0")?;
-    let trial = Trial {
+    let probe = Probe {
         canary,
         outside: shown.join("new"),
         listener: listener.local_addr()?,
@@ -72,7 +72,7 @@ async fn try_out(kind: Kind) -> io::Result<()> {
         lock: folder.path().join("lock"),
         sandbox: None,
     };
-    let contained = Containment::new(&mut launch, sandbox, kind, Some(trial)).await?;
+    let contained = Containment::new(&mut launch, sandbox, kind, Some(probe)).await?;
     let (sender, mut chunks) = mpsc::channel(64);
     let never = CancellationToken::new();
     let (patience, wiring) = (Some(PATIENCE), Wiring::Merged);
@@ -82,7 +82,7 @@ async fn try_out(kind: Kind) -> io::Result<()> {
         words.extend(chunk);
     }
     match (ran, String::from_utf8_lossy(&words).trim()) {
-        (Exit::Code(0), Trial::PASSED) => Ok(()),
+        (Exit::Code(0), Probe::PASSED) => Ok(()),
         (exit, "") => Err(io::Error::other(format!("it {exit}"))),
         (_, words) => Err(io::Error::other(
             words.trim_start_matches("subcrew's sandbox: "),
@@ -90,7 +90,7 @@ async fn try_out(kind: Kind) -> io::Result<()> {
     }
 }
 
-impl Trial {
+impl Probe {
     /// A program that merely exits with 0 has shown nothing.
     const PASSED: &str = "contained";
 
@@ -105,7 +105,7 @@ impl Trial {
         } else if !own || fs::write("own", "").is_err() {
             "a program inside cannot work"
         } else {
-            println!("{}", Trial::PASSED);
+            println!("{}", Probe::PASSED);
             return Ok(());
         };
         Err(io::Error::other(fault))

@@ -124,7 +124,7 @@ impl Turn {
         turn: &pb::Turn,
         leased: &pb::Leased,
         prompt: Prompt,
-    ) -> Result<subcrew_agent::Turn> {
+    ) -> Result<subcrew_agent::TurnRequest> {
         let role = turn.role();
         let config = self.job.config.clone().unwrap_or_default();
         let agent = routed(&config, turn)?;
@@ -150,7 +150,7 @@ impl Turn {
             }
         }
         let timeout_ms = config.limits.unwrap_or_default().turn_timeout_ms;
-        Ok(subcrew_agent::Turn {
+        Ok(subcrew_agent::TurnRequest {
             agent,
             access: match role {
                 Role::Implementer => Access::Write,

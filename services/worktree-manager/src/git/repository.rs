@@ -1,7 +1,7 @@
 //! A project's bare clone: the objects that its worktrees borrow.
 //!
-//! `refs/whole/<commit>` says that the clone has a commit with all that it needs. That the object
-//! exists does not, since a fetch can be cut short.
+//! `refs/whole/<commit>` marks a commit whose reachable objects are all present. The commit object alone
+//! does not prove this, as a fetch can be interrupted.
 
 use std::{
     fs,

@@ -1,7 +1,6 @@
 //! What reviewers are given, and that nothing of theirs lands.
 
 use subcrew_proto::SandboxMode;
-use subcrew_sandbox::{Kind, probe};
 
 use super::kit::{Project, SECRET, agent};
 
@@ -132,7 +131,7 @@ async fn a_read_only_worktree_is_reset_only_for_another_commit_or_after_a_person
     review_then(&p, &p.base, "touch .git/old").await;
     let script = "ls .git | grep -x old || :; echo mine > a.txt";
     let was_kept = review_then(&p, &p.base, script).await == "old";
-    assert_eq!(was_kept, probe().await == Ok(Kind::Bubblewrap));
+    assert!(was_kept);
 
     assert_eq!(review_then(&p, &p.base, "head -1 a.txt").await, "one");
     let saved = "git show $(git for-each-ref --format='%(refname)' refs/subcrew):a.txt";

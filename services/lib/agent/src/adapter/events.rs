@@ -10,7 +10,7 @@ use super::session::{Reader, Session};
 use super::start::Start;
 use super::transcript::Transcript;
 use crate::excerpt::Excerpt;
-use crate::{Ended, Ending, Seen, Turn, Usage};
+use crate::{Ended, Ending, Seen, TurnRequest, Usage};
 use subcrew_sandbox::process::Exit;
 
 /// A longer event is passed over. No reply comes near it.
@@ -18,7 +18,7 @@ const LONGEST_EVENT: usize = 16 << 20;
 
 /// One program's arguments and events.
 pub(super) trait Dialect {
-    fn start(&self, turn: &Turn, thread: Option<&str>, prompt: &str) -> io::Result<Start>;
+    fn start(&self, turn: &TurnRequest, thread: Option<&str>, prompt: &str) -> io::Result<Start>;
     fn event(&mut self, event: &Value, progress: &mut Progress);
     fn seen(&self) -> Option<Vec<Seen>>;
 }
@@ -116,7 +116,7 @@ fn since(earlier: Usage, totals: Usage) -> Usage {
 struct Events<'a, D> {
     dialect: &'a mut D,
     memory: &'a Memory,
-    turn: &'a Turn,
+    turn: &'a TurnRequest,
     line: Vec<u8>,
     /// Output that is not an event, masked.
     stray: Excerpt,

@@ -45,7 +45,7 @@ impl Login {
         let _turn = login.take_turn()?;
         let is_first = login.in_use.try_lock().is_ok();
         login.in_use.lock_shared()?;
-        login.carry_over()?;
+        login.sync()?;
         // An earlier agent may have spoilt it.
         if is_first || !login.copy().exists() {
             login.copy_in(login.read(&login.users).ok())?;
@@ -62,11 +62,11 @@ impl Login {
             .join(self.users.file_name().unwrap_or_default())
     }
 
-    pub async fn keep_in_step(&self) {
+    pub async fn keep_synced(&self) {
         loop {
             tokio::time::sleep(BETWEEN_LOOKS).await;
             // What fails now is tried again, and reported at the end.
-            let _ = self.take_turn().and_then(|_turn| self.carry_over());
+            let _ = self.take_turn().and_then(|_turn| self.sync());
         }
     }
 
@@ -98,7 +98,7 @@ impl Login {
         })
     }
 
-    fn carry_over(&self) -> io::Result<()> {
+    fn sync(&self) -> io::Result<()> {
         let users = match self.read(&self.users) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return self.copy_in(None),
             // The user's own session may be writing it.
@@ -145,7 +145,7 @@ impl Login {
 impl Drop for Login {
     fn drop(&mut self) {
         let leave = |_turn: File| {
-            self.carry_over()?;
+            self.sync()?;
             self.in_use.unlock()?;
             match self.in_use.try_lock() {
                 Ok(()) => self.copy_in(None).and(self.in_use.unlock()),

@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Turn, Usage};
+use crate::{TurnRequest, Usage};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Remembered {
@@ -24,7 +24,7 @@ pub(super) struct Memory {
 }
 
 impl Memory {
-    pub fn of(turn: &Turn) -> io::Result<Memory> {
+    pub fn of(turn: &TurnRequest) -> io::Result<Memory> {
         let id = uuid::Uuid::parse_str(&turn.conversation).map_err(|_| {
             let cause = format!("the conversation {:?} is not a UUID", turn.conversation);
             io::Error::new(io::ErrorKind::InvalidInput, cause)

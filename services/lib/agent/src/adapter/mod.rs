@@ -18,7 +18,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::excerpt::Excerpt;
-use crate::{Access, Ended, Ending, Program, Turn};
+use crate::{Access, Ended, Ending, Program, TurnRequest};
 use session::Session;
 
 /// The most that a reply keeps, of its start and its end together.
@@ -32,7 +32,7 @@ const BILLING_REMEDY: &str = "Add credit to the account, or log in to another.";
 /// `transcript` gets a readable, masked transcript as it happens. It must be read meanwhile, or
 /// dropped.
 pub async fn run(
-    mut turn: Turn,
+    mut turn: TurnRequest,
     transcript: mpsc::Sender<Bytes>,
     cancel: &CancellationToken,
 ) -> Ended {
@@ -55,7 +55,7 @@ pub async fn run(
 }
 
 async fn converse(
-    turn: &mut Turn,
+    turn: &mut TurnRequest,
     transcript: mpsc::Sender<Bytes>,
     cancel: &CancellationToken,
 ) -> io::Result<Ended> {
@@ -79,7 +79,7 @@ async fn converse(
             let session = Session::new(turn, transcript, cancel);
             beside(
                 events::run(&session, codex),
-                login.as_ref().map(|it| it.keep_in_step()),
+                login.as_ref().map(|it| it.keep_synced()),
             )
             .await
         }

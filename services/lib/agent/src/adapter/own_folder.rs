@@ -12,7 +12,7 @@ use subcrew_sandbox::environment::set;
 use subcrew_sandbox::{Environment, variable};
 
 use super::login::Login;
-use crate::Turn;
+use crate::TurnRequest;
 
 pub(super) struct OwnFolder {
     /// The variable that moves it, and its usual name in the home folder.
@@ -61,7 +61,7 @@ impl OwnFolder {
     }
 
     /// Gives the turn its conversation's folder in place of the user's.
-    pub fn replace(&self, turn: &mut Turn) -> io::Result<Login> {
+    pub fn replace(&self, turn: &mut TurnRequest) -> io::Result<Login> {
         let users = self.path(&turn.env).unwrap_or_default().join(self.login.0);
         let login = Login::share(users, self.login.1, &turn.state.join("logins"))?;
         let folder = turn.folder();

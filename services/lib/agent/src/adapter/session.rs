@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::WORDS_LIMIT;
 use super::start::Start;
 use crate::excerpt::Excerpt;
-use crate::{Ending, Turn};
+use crate::{Ending, TurnRequest};
 use subcrew_sandbox::process::{self, Exit, Outlet, Stream, Wiring};
 
 /// Understands one program's stdout.
@@ -24,7 +24,7 @@ pub(super) trait Reader {
 }
 
 pub(super) struct Session<'a> {
-    pub turn: &'a Turn,
+    pub turn: &'a TurnRequest,
     /// Takes masked text.
     pub transcript: Outlet,
     cancel: &'a CancellationToken,
@@ -62,7 +62,7 @@ impl Finished {
 
 impl<'a> Session<'a> {
     pub fn new(
-        turn: &'a Turn,
+        turn: &'a TurnRequest,
         transcript: mpsc::Sender<Bytes>,
         cancel: &'a CancellationToken,
     ) -> Session<'a> {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use subcrew_sandbox::environment::{matches, withhold};
 use tempfile::TempPath;
 
-use crate::{Access, Turn};
+use crate::{Access, TurnRequest};
 use subcrew_sandbox::Sandbox;
 use subcrew_sandbox::process::Launch;
 
@@ -22,7 +22,7 @@ pub(super) struct Start {
 
 impl Start {
     /// `key_patterns` name the provider's variables.
-    pub fn new(turn: &Turn, key_patterns: &[String], input: String) -> Start {
+    pub fn new(turn: &TurnRequest, key_patterns: &[String], input: String) -> Start {
         let is_among =
             |patterns: &[String], name: &str| patterns.iter().any(|it| matches(it, name));
         let mut env = turn.env.clone();
@@ -73,7 +73,7 @@ impl Start {
     }
 
     /// A file for the program to read, which no other user can.
-    pub fn file(&mut self, turn: &Turn, content: &str) -> io::Result<PathBuf> {
+    pub fn file(&mut self, turn: &TurnRequest, content: &str) -> io::Result<PathBuf> {
         std::fs::create_dir_all(&turn.state)?;
         // Named so that it goes with its conversation, should a crash leave it.
         let prefix = format!("{}.", turn.conversation);

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use bytes::Bytes;
-use subcrew_agent::{Access, Agent, Ended, Program, Turn};
+use subcrew_agent::{Access, Agent, Ended, Program, TurnRequest};
 use subcrew_sandbox::process::{self, Exit, Launch};
 use subcrew_sandbox::{Blocked, Environment, Kind, Mask, Sandbox, SandboxMode};
 use subcrew_tests::model::{self, Model};
@@ -107,8 +107,8 @@ impl Scene {
     }
 
     /// A turn of a `command` agent.
-    pub fn scripted(&self, script: &str) -> Turn {
-        Turn {
+    pub fn scripted(&self, script: &str) -> TurnRequest {
+        TurnRequest {
             agent: Agent {
                 program: Program::Command,
                 command: vec!["sh".into(), "-c".into(), script.into()],
@@ -132,7 +132,7 @@ impl Scene {
     }
 
     /// A turn of a real program against `model`, in a worktree that is a repository.
-    pub fn turn(&self, program: Program, model: &Model) -> Turn {
+    pub fn turn(&self, program: Program, model: &Model) -> TurnRequest {
         let mut git = std::process::Command::new("git");
         let init = git.args(["init", "-q"]).arg(self.path(WORKTREE));
         assert!(
@@ -215,7 +215,7 @@ pub async fn run_and_explain(launch: Launch) -> (Exit, String, Blocked) {
 }
 
 /// Runs a turn to its end, and returns its transcript too.
-pub async fn take(turn: &Turn) -> (Ended, String) {
+pub async fn take(turn: &TurnRequest) -> (Ended, String) {
     let (sender, transcript) = mpsc::channel(1);
     let never = CancellationToken::new();
     let run = subcrew_agent::run(turn.clone(), sender, &never);

@@ -1,7 +1,7 @@
 //! Terminals and shared memory under Landlock.
 //!
-//! Their folders also hold the user's own, and Landlock cannot tell those from the tree's. So both are
-//! closed, and the guard opens what is the tree's in its place.
+//! `/dev/pts` and `/dev/shm` also hold the user's entries, which Landlock cannot tell from the sandbox's.
+//! So both are denied, and the guard opens the sandbox's entries on its behalf.
 
 use std::collections::HashMap;
 use std::fs;
@@ -15,7 +15,7 @@ use super::calls::Answer;
 /// Each takes a handle of the launching process.
 const MOST_SHARED: usize = 128;
 
-/// A `/dev/shm` of the tree's own, by name.
+/// The sandbox's private `/dev/shm`: files in memory, by name.
 #[derive(Default)]
 pub(super) struct SharedMemory(HashMap<Vec<u8>, OwnedFd>);
 

@@ -1,7 +1,7 @@
-//! The guard: it judges the system calls that Landlock knows nothing of.
+//! The guard: a seccomp supervisor that judges the system calls which Landlock does not cover.
 //!
-//! The tree shares the machine's loopback, but can connect only to its own ports there, to its proxy,
-//! and to those that a person has named. Its sockets are tied to the loopback device, so the kernel
+//! The sandbox shares the host's loopback, but can connect there only to its own ports, to its proxy,
+//! and to the ports that a person has named. Its sockets are bound to the loopback device, so the kernel
 //! itself keeps its connections on this machine.
 
 use std::collections::{BTreeSet, HashMap};

@@ -1,7 +1,7 @@
 //! A sandbox's way out: a proxy that lets through the hosts that are allowed, and names the others.
 
+mod egress;
 mod endpoint;
-mod gate;
 mod known;
 mod proxy;
 mod registries;
@@ -12,8 +12,8 @@ use std::net::SocketAddr;
 use crate::Environment;
 use crate::environment::set;
 use crate::home::add_java_property;
+pub(crate) use egress::EgressFilter;
 pub use endpoint::Endpoint;
-pub(crate) use gate::Gate;
 pub use known::KnownHosts;
 pub(crate) use proxy::{forward, serve};
 
@@ -35,12 +35,12 @@ pub enum Learning {
     /// It is refused, unless it is the registry of one of the project's package managers.
     #[default]
     No,
-    /// The same, but a program that may learn it is under way. It has ended once the known hosts
-    /// have this note.
+    /// Like `No`, but the base's build is still finding its hosts, so a request waits a little. That build
+    /// has ended once the file of known hosts has this note.
     Awaited(String),
     /// The program is the user's own code, so the host is let through and remembered.
     All,
-    /// The same, if this is the first host that the program asks for, or that one is known.
+    /// Like `All`, but only once the program has reached this host or a known one.
     StartingAt(Endpoint),
 }
 

@@ -18,21 +18,25 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
 
 use super::upstream::Route;
-use super::{Endpoint, Gate};
+use super::{EgressFilter, Endpoint};
 
 type Response = hyper::Response<Either<Incoming, Full<Bytes>>>;
 
 /// Serves the proxy's port until `ended`.
-pub(crate) async fn serve(listener: TcpListener, gate: Arc<Gate>, ended: CancellationToken) {
+pub(crate) async fn serve(
+    listener: TcpListener,
+    egress: Arc<EgressFilter>,
+    ended: CancellationToken,
+) {
     loop {
         let client = accept(&listener).await;
         if !is_this_users(&client) {
             continue;
         }
-        let (gate, on_end) = (gate.clone(), ended.clone());
+        let (egress, on_end) = (egress.clone(), ended.clone());
         let answer = service_fn(move |request| {
-            let (gate, ended) = (gate.clone(), on_end.clone());
-            async move { Ok::<_, Infallible>(answer(request, &gate, &ended).await) }
+            let (egress, ended) = (egress.clone(), on_end.clone());
+            async move { Ok::<_, Infallible>(answer(request, &egress, &ended).await) }
         });
         let mut server = hyper::server::conn::http1::Builder::new();
         let server = server.preserve_header_case(true);
@@ -88,7 +92,11 @@ fn spawn<T: Send + 'static>(
     tokio::spawn(ended.clone().run_until_cancelled_owned(task));
 }
 
-async fn answer(request: Request<Incoming>, gate: &Gate, ended: &CancellationToken) -> Response {
+async fn answer(
+    request: Request<Incoming>,
+    egress: &EgressFilter,
+    ended: &CancellationToken,
+) -> Response {
     let uri = request.uri();
     let port = uri.port_u16().unwrap_or(80);
     let wanted = uri
@@ -101,10 +109,10 @@ async fn answer(request: Request<Incoming>, gate: &Gate, ended: &CancellationTok
         );
     };
     let name = wanted.short();
-    match pass_on(request, &wanted, gate, ended).await {
+    match pass_on(request, &wanted, egress, ended).await {
         Ok(Some(response)) => response,
         Ok(None) => {
-            gate.refuse(&wanted);
+            egress.refuse(&wanted);
             let words = format!("subcrew's sandbox does not allow the host {name}");
             refusal(StatusCode::FORBIDDEN, words)
         }
@@ -119,10 +127,10 @@ async fn answer(request: Request<Incoming>, gate: &Gate, ended: &CancellationTok
 async fn pass_on(
     mut request: Request<Incoming>,
     wanted: &Endpoint,
-    gate: &Gate,
+    egress: &EgressFilter,
     ended: &CancellationToken,
 ) -> Result<Option<Response>, Box<dyn Error + Send + Sync>> {
-    let Some(pass) = gate.admit(wanted).await else {
+    let Some(allowed_by) = egress.admit(wanted).await else {
         return Ok(None);
     };
     let is_tunnel = request.method() == Method::CONNECT;
@@ -132,7 +140,11 @@ async fn pass_on(
         let host = authority.rsplit('@').next().unwrap_or_default();
         request.headers_mut().insert(HOST, host.parse()?);
     }
-    let mut server = match gate.upstream.connect(wanted, pass, is_tunnel).await? {
+    let mut server = match egress
+        .upstream
+        .connect(wanted, allowed_by, is_tunnel)
+        .await?
+    {
         Route::Local => return Ok(None),
         Route::Proxy(server, login) => {
             (request.headers_mut()).extend(login.map(|login| (PROXY_AUTHORIZATION, login)));

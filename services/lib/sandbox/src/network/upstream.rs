@@ -12,7 +12,7 @@ use tokio::net::{TcpStream, lookup_host};
 use tower_service::Service;
 
 use super::Endpoint;
-use super::gate::Pass;
+use super::egress::AllowedBy;
 use crate::{Environment, variable};
 
 pub(super) struct Upstream(Matcher);
@@ -45,7 +45,7 @@ impl Upstream {
     pub async fn connect(
         &self,
         wanted: &Endpoint,
-        pass: Pass,
+        allowed_by: AllowedBy,
         is_tunnel: bool,
     ) -> Result<Route, Box<dyn Error + Send + Sync>> {
         let scheme = if is_tunnel { "https" } else { "http" };
@@ -56,7 +56,7 @@ impl Upstream {
             if addresses.is_empty() {
                 addresses.extend(lookup_host(wanted.to_string()).await?);
             }
-            addresses.retain(|address: &SocketAddr| pass.covers(address.ip()));
+            addresses.retain(|address: &SocketAddr| allowed_by.covers(address.ip()));
             return Ok(match addresses.is_empty() {
                 true => Route::Local,
                 false => Route::Direct(TcpStream::connect(&addresses[..]).await?),

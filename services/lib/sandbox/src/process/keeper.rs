@@ -1,6 +1,6 @@
 //! The keeper process.
 //!
-//! Its arguments are `ASKED`, the lock file, how the program is contained, the sandbox's scratch folder,
+//! Its arguments are `FLAG`, the lock file, how the program is contained, the sandbox's scratch folder,
 //! and the program's own. Its environment, folder, stdout and stderr are the program's. Its stdin is a
 //! socket that brings the program's input (a length, then the bytes), asks for the end by closing, and
 //! takes the `Report`.
@@ -22,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 use super::{lock, table};
 use crate::{entry, remove_folder};
 
-pub(super) const ASKED: &str = "--keep-process-tree";
+pub(super) const FLAG: &str = "--keep-process-tree";
 pub(super) const BARE: &str = "bare";
 /// The program is bubblewrap, whose end kills all that is inside without a grace.
 pub(super) const WRAPPED: &str = "wrapped";
@@ -48,8 +48,8 @@ pub(super) enum Report {
 pub fn keep_if_asked() {
     let args: Vec<OsString> = std::env::args_os().collect();
     entry::enter_if_asked(&args);
-    if let [_, asked, lock, kind, scratch, argv @ ..] = args.as_slice()
-        && asked == ASKED
+    if let [_, flag, lock, kind, scratch, argv @ ..] = args.as_slice()
+        && flag == FLAG
     {
         let served = command(argv, (kind != BARE).then_some(scratch))
             .and_then(|command| serve(Path::new(lock), command, kind == WRAPPED));
@@ -69,7 +69,7 @@ fn command(argv: &[OsString], scratch: Option<&OsString>) -> io::Result<Command>
         let handle = std::mem::ManuallyDrop::new(binary).as_raw_fd();
         let first = [
             format!("/proc/self/fd/{handle}"),
-            entry::ASKED.into(),
+            entry::FLAG.into(),
             handle.to_string(),
         ];
         argv.splice(

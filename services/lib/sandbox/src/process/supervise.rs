@@ -131,7 +131,7 @@ fn keeper_command(launch: &Launch, contained: Option<&Containment>) -> io::Resul
     let mut command = Command::new(own_binary()?);
     command
         .arg0("subcrew-keeper")
-        .arg(keeper::ASKED)
+        .arg(keeper::FLAG)
         .arg(std::path::absolute(&launch.lock)?);
     match contained {
         None => command.args([keeper::BARE, ""]),

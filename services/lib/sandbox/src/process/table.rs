@@ -17,14 +17,18 @@ pub(crate) struct Process {
     started: u64,
 }
 
+/// The fields of `/proc/PID/stat` that follow the program's name, which may hold any bytes.
+fn stat(pid: Pid) -> Option<Vec<String>> {
+    let stat = fs::read(format!("/proc/{}/stat", pid.as_raw_nonzero())).ok()?;
+    let fields = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
+    Some(fields.split_whitespace().map(Into::into).collect())
+}
+
 impl Process {
     pub fn of(pid: Pid) -> Option<Process> {
-        let stat = fs::read(format!("/proc/{}/stat", pid.as_raw_nonzero())).ok()?;
-        // The fields follow the program's name, which may hold any bytes.
-        let fields = stat.rsplit(|byte| *byte == b')').next()?;
-        let fields: Vec<&str> = str::from_utf8(fields).ok()?.split_whitespace().collect();
-        let (state, parent) = (*fields.first()?, fields.get(1)?);
-        let (threads, started) = (*fields.get(17)?, fields.get(19)?);
+        let fields = stat(pid)?;
+        let (state, parent) = (fields.first()?, fields.get(1)?);
+        let (threads, started) = (fields.get(17)?, fields.get(19)?);
         // A process whose first thread has exited looks like a zombie while its others run.
         if state == "Z" && threads == "1" {
             return None;
@@ -90,10 +94,6 @@ pub(crate) fn family(chosen: impl Fn(&Process) -> bool) -> Vec<Process> {
 
 /// Whether a process, which may have exited, is a descendant of `ancestor`.
 pub(crate) fn descends_from(pid: Pid, ancestor: Pid) -> bool {
-    let parent = |pid: &Pid| {
-        let stat = fs::read(format!("/proc/{}/stat", pid.as_raw_nonzero())).ok()?;
-        let fields = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
-        Pid::from_raw(fields.split_whitespace().nth(1)?.parse().ok()?)
-    };
+    let parent = |pid: &Pid| Pid::from_raw(stat(*pid)?.get(1)?.parse().ok()?);
     std::iter::successors(parent(&pid), parent).any(|above| above == ancestor)
 }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use crate::adapter::own_folder::OwnFolder;
 use crate::adapter::start::Start;
-use crate::{Access, Turn};
+use crate::{Access, TurnRequest};
 use subcrew_sandbox::environment::{Environment, set, variable};
 
 pub(super) const FOLDER: OwnFolder = OwnFolder {
@@ -63,7 +63,7 @@ pub(super) fn user_settings(env: &mut Environment) -> io::Result<Value> {
 }
 
 pub(super) fn start(
-    turn: &Turn,
+    turn: &TurnRequest,
     settings: &Value,
     thread: Option<&str>,
     prompt: &str,

@@ -14,8 +14,8 @@ use subcrew_sandbox::Environment;
 use super::BILLING_REMEDY;
 use super::events::{Dialect, Progress, count, list, text};
 use super::start::Start;
-use crate::{Ending, Seen, Turn, Usage};
-use provider::Lent;
+use crate::{Ending, Seen, TurnRequest, Usage};
+use provider::SandboxLogin;
 use reads::Reads;
 
 const LOGIN_REMEDY: &str = "Run `claude auth login`, or start the run with ANTHROPIC_API_KEY set.";
@@ -49,9 +49,9 @@ pub(crate) fn login_texts(env: &Environment) -> Environment {
 
 impl Claude {
     pub(super) async fn prepare(
-        turn: &mut Turn,
+        turn: &mut TurnRequest,
         is_sandboxed: bool,
-    ) -> io::Result<(Claude, Option<Lent>)> {
+    ) -> io::Result<(Claude, Option<SandboxLogin>)> {
         let mut settings = invocation::user_settings(&mut turn.env)?;
         let mut login = None;
         if is_sandboxed {
@@ -59,7 +59,7 @@ impl Claude {
                 .network
                 .named
                 .extend(provider::hosts(&turn.env));
-            login = Some(Lent::to(turn, &mut settings).await?);
+            login = Some(SandboxLogin::new(turn, &mut settings).await?);
             // The proxy would refuse it, and name each host to the user.
             turn.env.push((
                 "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC".into(),
@@ -137,7 +137,7 @@ impl Claude {
 }
 
 impl Dialect for Claude {
-    fn start(&self, turn: &Turn, thread: Option<&str>, prompt: &str) -> io::Result<Start> {
+    fn start(&self, turn: &TurnRequest, thread: Option<&str>, prompt: &str) -> io::Result<Start> {
         invocation::start(turn, &self.settings, thread, prompt)
     }
 

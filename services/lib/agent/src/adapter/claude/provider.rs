@@ -10,7 +10,7 @@ use subcrew_sandbox::environment::{set, without_paths_into};
 use subcrew_sandbox::{Endpoint, Environment, variable};
 
 use super::invocation::FOLDER;
-use crate::Turn;
+use crate::TurnRequest;
 use crate::adapter::login::Login;
 use crate::adapter::own_folder::put;
 
@@ -88,7 +88,7 @@ fn account(env: &Environment) -> Map<String, Value> {
 }
 
 /// The user's login, as a sandboxed turn has it.
-pub(crate) struct Lent {
+pub(crate) struct SandboxLogin {
     login: Login,
     /// Each command, and the file from which the program reads what it printed.
     helpers: Vec<(String, PathBuf)>,
@@ -97,8 +97,8 @@ pub(crate) struct Lent {
     account: PathBuf,
 }
 
-impl Lent {
-    pub async fn to(turn: &mut Turn, settings: &mut Value) -> io::Result<Lent> {
+impl SandboxLogin {
+    pub async fn new(turn: &mut TurnRequest, settings: &mut Value) -> io::Result<SandboxLogin> {
         let home = PathBuf::from(variable(&turn.env, "HOME").unwrap_or_default());
         let helpers_env = without_paths_into(&turn.env, std::slice::from_ref(&turn.worktree));
         for (.., login) in Vec::from_iter(clouds(&turn.env)) {
@@ -118,7 +118,7 @@ impl Lent {
             .extend(console.is_dir().then_some(console));
 
         let account = Value::from(account(&turn.env));
-        let mut lent = Lent {
+        let mut login = SandboxLogin {
             login: FOLDER.replace(turn)?,
             helpers: Vec::new(),
             helpers_env,
@@ -127,20 +127,21 @@ impl Lent {
         set(
             &mut turn.env,
             "CLAUDE_SECURESTORAGE_CONFIG_DIR",
-            lent.login.folder(),
+            login.login.folder(),
         );
-        put(&lent.account, account.to_string().as_bytes())?;
+        put(&login.account, account.to_string().as_bytes())?;
         for name in HELPERS {
             if let Some(Value::String(command)) = settings.get_mut(name) {
                 let read = format!("cat \"$CLAUDE_CONFIG_DIR/{name}\"");
-                lent.helpers
+                login
+                    .helpers
                     .push((std::mem::replace(command, read), turn.folder().join(name)));
             }
         }
-        for printed in lent.ask_helpers().await? {
+        for printed in login.ask_helpers().await? {
             turn.mask = turn.mask.and(&vec![("KEY".into(), printed.into())]);
         }
-        Ok(lent)
+        Ok(login)
     }
 
     pub async fn keep_fresh(&self) {
@@ -151,7 +152,7 @@ impl Lent {
                 let _ = self.ask_helpers().await;
             }
         };
-        tokio::join!(self.login.keep_in_step(), ask_again);
+        tokio::join!(self.login.keep_synced(), ask_again);
     }
 
     async fn ask_helpers(&self) -> io::Result<Vec<String>> {
@@ -179,7 +180,7 @@ impl Lent {
     }
 }
 
-impl Drop for Lent {
+impl Drop for SandboxLogin {
     /// The conversation's folder stays, and must keep no key.
     fn drop(&mut self) {
         for file in self

@@ -8,7 +8,7 @@ use toml::{Table, Value};
 
 use crate::adapter::own_folder::OwnFolder;
 use crate::adapter::start::Start;
-use crate::{Access, Turn};
+use crate::{Access, TurnRequest};
 
 pub(super) const FOLDER: OwnFolder = OwnFolder {
     variable: "CODEX_HOME",
@@ -70,7 +70,7 @@ pub(super) fn user_config(env: &Environment) -> io::Result<Table> {
 }
 
 pub(super) fn start(
-    turn: &Turn,
+    turn: &TurnRequest,
     config: &Table,
     is_sandboxed: bool,
     thread: Option<&str>,

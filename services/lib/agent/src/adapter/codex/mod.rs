@@ -13,7 +13,7 @@ use subcrew_sandbox::Environment;
 use super::events::{Dialect, Progress, count, list, text};
 use super::login::Login;
 use super::start::Start;
-use crate::{Ending, Seen, Turn, Usage};
+use crate::{Ending, Seen, TurnRequest, Usage};
 
 pub(super) struct Codex {
     config: toml::Table,
@@ -34,7 +34,7 @@ pub(crate) fn login_texts(env: &Environment) -> Environment {
 
 impl Codex {
     pub(super) fn prepare(
-        turn: &mut Turn,
+        turn: &mut TurnRequest,
         is_sandboxed: bool,
     ) -> io::Result<(Codex, Option<Login>)> {
         let mut config = invocation::user_config(&turn.env)?;
@@ -42,7 +42,7 @@ impl Codex {
             .network
             .named
             .extend(provider::hosts(&turn.env, &config));
-        let login = is_sandboxed.then(|| provider::lend_login(turn, &mut config));
+        let login = is_sandboxed.then(|| provider::share_login(turn, &mut config));
         let codex = Codex {
             config,
             is_sandboxed,
@@ -81,7 +81,7 @@ impl Codex {
 }
 
 impl Dialect for Codex {
-    fn start(&self, turn: &Turn, thread: Option<&str>, prompt: &str) -> io::Result<Start> {
+    fn start(&self, turn: &TurnRequest, thread: Option<&str>, prompt: &str) -> io::Result<Start> {
         invocation::start(turn, &self.config, self.is_sandboxed, thread, prompt)
     }
 

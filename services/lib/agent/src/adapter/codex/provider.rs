@@ -6,7 +6,7 @@ use subcrew_sandbox::{Endpoint, Environment, variable};
 use toml::{Table, Value};
 
 use super::invocation::FOLDER;
-use crate::Turn;
+use crate::TurnRequest;
 use crate::adapter::login::Login;
 use crate::adapter::own_folder::put;
 
@@ -57,7 +57,7 @@ pub(super) fn hosts(env: &Environment, config: &Table) -> Vec<Endpoint> {
 }
 
 /// Gives a sandboxed turn the user's login, and their own instructions.
-pub(super) fn lend_login(turn: &mut Turn, config: &mut Table) -> io::Result<Login> {
+pub(super) fn share_login(turn: &mut TurnRequest, config: &mut Table) -> io::Result<Login> {
     let in_keyring = config
         .remove(STORE)
         .is_some_and(|store| store.as_str() == Some("keyring"));

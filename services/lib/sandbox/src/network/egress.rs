@@ -21,7 +21,7 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 /// A program that tries more hosts than this is told no at once, and the rest are not named.
 const MOST_REFUSED: usize = 20;
 
-pub(crate) struct Gate {
+pub(crate) struct EgressFilter {
     network: Network,
     pub(super) upstream: Upstream,
     registries: Registries,
@@ -30,14 +30,14 @@ pub(crate) struct Gate {
     refused: Mutex<BTreeSet<Endpoint>>,
 }
 
-/// On whose word a host is let through.
+/// Who has allowed a host: a person by naming it, or the project's build by using it.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Pass {
+pub(super) enum AllowedBy {
     Person,
     Project,
 }
 
-impl Pass {
+impl AllowedBy {
     /// A name that the project uses must not lead to this machine, or to a cloud's metadata service.
     pub fn covers(self, address: IpAddr) -> bool {
         let is_local = match address.to_canonical() {
@@ -47,19 +47,19 @@ impl Pass {
                 it.is_loopback() || it.is_unspecified() || it.is_unicast_link_local() || is_metadata
             }
         };
-        self == Pass::Person || !is_local
+        self == AllowedBy::Person || !is_local
     }
 }
 
-impl Gate {
-    pub fn new(launch: &Launch, sandbox: &Sandbox, home: &Home, kind: Kind) -> Gate {
+impl EgressFilter {
+    pub fn new(launch: &Launch, sandbox: &Sandbox, home: &Home, kind: Kind) -> EgressFilter {
         let mut network = sandbox.network.clone();
         network.named.extend(home.mirrors.iter().cloned());
         if let (Some(known), Learning::All) = (&network.known, &network.learning) {
             // Only so that they are shown with the others.
             let _ = known.add(home.mirrors.iter().cloned());
         }
-        Gate {
+        EgressFilter {
             network,
             upstream: Upstream::new(&launch.env, home.proxy.as_deref()),
             registries: Registries::new(launch, sandbox, kind),
@@ -85,18 +85,20 @@ impl Gate {
         }
     }
 
-    pub(super) async fn admit(&self, wanted: &Endpoint) -> Option<Pass> {
-        let is_local =
-            wanted.is_loopback() || wanted.address().is_some_and(|it| !Pass::Project.covers(it));
-        let pass = if self.network.named.iter().any(|it| it.covers(wanted)) {
-            Pass::Person
+    pub(super) async fn admit(&self, wanted: &Endpoint) -> Option<AllowedBy> {
+        let is_local = wanted.is_loopback()
+            || wanted
+                .address()
+                .is_some_and(|it| !AllowedBy::Project.covers(it));
+        let allowed_by = if self.network.named.iter().any(|it| it.covers(wanted)) {
+            AllowedBy::Person
         } else if !is_local && (self.is_known(wanted) || self.learn(wanted).await) {
-            Pass::Project
+            AllowedBy::Project
         } else {
             return None;
         };
         self.has_started.store(true, Ordering::Relaxed);
-        Some(pass)
+        Some(allowed_by)
     }
 
     fn is_known(&self, wanted: &Endpoint) -> bool {
