@@ -20,6 +20,9 @@ pub use jobs::Pool;
 pub use names::Word;
 pub use offers::{Effect, Offers};
 
+/// The metadata key of a status which says that a reference fits several nodes.
+pub const AMBIGUOUS: &str = "subcrew-ambiguous";
+
 /// The encoded file descriptors, for gRPC reflection.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 

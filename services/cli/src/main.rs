@@ -4,9 +4,9 @@
 //! the user's checkout, and only `backup` and `restore` touch the bus.
 
 mod args;
+mod branch_action;
 mod clock;
 mod commands;
-mod errand;
 mod follow;
 mod issues;
 mod remote;

@@ -17,6 +17,8 @@ pub enum Error {
     #[error("{0}")]
     NotFound(String),
     #[error("{0}")]
+    Ambiguous(String),
+    #[error("{0}")]
     WrongState(String),
     #[error("{0}")]
     Unavailable(String),
@@ -43,6 +45,7 @@ impl From<projection::Error> for Error {
         match error {
             projection::Error::Invalid(message) => Self::Invalid(message),
             projection::Error::NotFound(message) => Self::NotFound(message),
+            projection::Error::Ambiguous(message) => Self::Ambiguous(message),
             projection::Error::WrongState(message) => Self::WrongState(message),
             projection::Error::Unavailable(message) => Self::Unavailable(message),
             projection::Error::Database(error) => Self::Database(error),
@@ -76,7 +79,7 @@ impl From<Refusal> for Error {
 impl From<Error> for Status {
     fn from(error: Error) -> Self {
         let code = match error {
-            Error::Invalid(_) => Code::InvalidArgument,
+            Error::Invalid(_) | Error::Ambiguous(_) => Code::InvalidArgument,
             Error::NotFound(_) => Code::NotFound,
             Error::WrongState(_) => Code::FailedPrecondition,
             Error::Unavailable(_) => Code::Unavailable,
@@ -89,6 +92,12 @@ impl From<Error> for Status {
                 Code::Internal
             }
         };
-        Self::new(code, error.to_string())
+        let mut status = Self::new(code, error.to_string());
+        if let Error::Ambiguous(_) = error {
+            status
+                .metadata_mut()
+                .insert(subcrew_proto::AMBIGUOUS, 1.into());
+        }
+        status
     }
 }

@@ -7,9 +7,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use subcrew_client::{
     error::{Error, Result},
-    order::{Loaded, NOTHING_LEFT, Order, has_work},
     preflight,
     project::Repository,
+    run_input::{Loaded, NOTHING_LEFT, RunInput, has_work},
     session::Session,
     start, view,
     watch::Watch,
@@ -82,22 +82,22 @@ impl Tools {
 }
 
 async fn start(given: Start) -> Result<Value> {
-    let order = match (given.plan, given.goal, given.root, given.only) {
+    let input = match (given.plan, given.goal, given.root, given.only) {
         (Some(path), None, None, only) => {
             let options = subcrew_plan::Options {
                 only,
                 ..Default::default()
             };
-            Order::plan(Loaded::from_file(&path, options)?, false)?
+            RunInput::plan(Loaded::from_file(&path, options)?, false)?
         }
-        (None, Some(goal), None, only) if only.is_empty() => Order::goal(&goal, false)?,
-        (None, None, Some(root), only) if only.is_empty() => Order::root(&root)?,
+        (None, Some(goal), None, only) if only.is_empty() => RunInput::goal(&goal, false)?,
+        (None, None, Some(root), only) if only.is_empty() => RunInput::root(&root)?,
         _ => {
             let cause = "give exactly one of plan, goal and root, and `only` with a plan alone";
             return Err(Error::usage(cause));
         }
     };
-    if matches!(&order, Order::Plan { loaded, .. } if !has_work(&loaded.plan)) {
+    if matches!(&input, RunInput::Plan { loaded, .. } if !has_work(&loaded.plan)) {
         return Err(Error::usage(NOTHING_LEFT));
     }
     let options = start::Options {
@@ -105,7 +105,7 @@ async fn start(given: Start) -> Result<Value> {
         ..Default::default()
     };
     let repository = Repository::here()?;
-    let (mut session, request) = start::connect(&options, &order, &repository).await?;
+    let (mut session, request) = start::connect(&options, &input, &repository).await?;
     session.by_agent = true;
     let uncommitted = preflight::uncommitted(&request, &repository);
     let started = start::start(&mut session, request, &repository).await?;

@@ -155,7 +155,7 @@ async fn for_reader(job: &Assignment, repository: &Repository, commit: &Sha) -> 
         // Only within a node, since another node's run may copy other files.
         Some(TurnState {
             origin,
-            role: Role::Reviewer {
+            role: Role::Reader {
                 read_only: true, ..
             },
             ..
@@ -172,7 +172,7 @@ async fn for_reader(job: &Assignment, repository: &Repository, commit: &Sha) -> 
             origin
         }
     };
-    let role = Role::Reviewer {
+    let role = Role::Reader {
         tree_changed: false,
         read_only: is_read_only(job).await,
     };

@@ -63,8 +63,7 @@ pub async fn from_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resu
 
 /// After a review or a consultation.
 pub async fn from_reader(job: &Assignment) -> Result<pb::Released> {
-    let Some(Role::Reviewer { tree_changed, .. }) = end_turn(job).await?.map(|turn| turn.role)
-    else {
+    let Some(Role::Reader { tree_changed, .. }) = end_turn(job).await?.map(|turn| turn.role) else {
         bail!(NOT_LEASED);
     };
     Ok(pb::Released {

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use subcrew_client::{home::Home, order::Order, start};
+use subcrew_client::{home::Home, run_input::RunInput, start};
 use subcrew_daemon::{NatsServer, Stack};
 use subcrew_git::UserGit;
 use subcrew_proto as pb;
@@ -83,8 +83,8 @@ async fn run_plan(
         accept_plan: true,
         ..Default::default()
     };
-    let order = Order::plan(plan.load()?, false)?;
-    let (project, request) = start::prepare(&options, &order, repository, true).await?;
+    let input = RunInput::plan(plan.load()?, false)?;
+    let (project, request) = start::prepare(&options, &input, repository, true).await?;
     let mut session = Session::with(stack.start(home).await?.server(), project)?;
     let work = async {
         let started = start::start(&mut session, request, repository).await?;

@@ -7,7 +7,7 @@ mod pull_request;
 use subcrew_proto::{self as pb, Disposal, Errand};
 
 use crate::{
-    errand,
+    branch_action,
     error::{Error, Result, failed, usage},
     project::Repository,
     remote::Remote,
@@ -133,7 +133,7 @@ impl Finishing {
         // `gc` may have removed the transit refs, and git prunes what no ref holds.
         let keeper = format!("refs/subcrew/{id}/discarded");
         git.change(&["update-ref", &keeper, &head])?;
-        let ended = errand::run(&mut self.session, &id, Errand::Discard, "").await?;
+        let ended = branch_action::run(&mut self.session, &id, Errand::Discard, "").await?;
         if !ended.fault.is_empty() {
             return Err(failed!("{branch} was not discarded: {}", ended.fault));
         }

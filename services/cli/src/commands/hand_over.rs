@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use subcrew_client::order::{HandedOver, Order};
+use subcrew_client::run_input::{HandedOver, RunInput};
 use subcrew_git::{Sha, Update, UserGit};
 use subcrew_proto::{Errand, HAND_OVER_FILE, MAX_HAND_OVER_BYTES};
 
 use super::run::{self, Allow};
 use crate::{
-    errand,
+    branch_action,
     error::{Error, Exit, Result, failed, usage},
     project::Repository,
     remote::Remote,
@@ -49,7 +49,7 @@ pub async fn handoff(args: Handoff) -> Result<()> {
     let repository = Repository::here()?;
     let mut session = Session::open().await?;
     let id = session.run(&args.run.unwrap_or_default()).await?.id;
-    let over = errand::run(&mut session, &id, Errand::HandOver, "").await?;
+    let over = branch_action::run(&mut session, &id, Errand::HandOver, "").await?;
     if !over.fault.is_empty() {
         return Err(
             failed!("run {id} was not handed over: {}", over.fault).hint(format!(
@@ -111,7 +111,7 @@ pub async fn pickup(args: Pickup) -> Result<Exit> {
         json: args.json,
         ..run::Args::default()
     };
-    run::carry_out(&options, &Order::HandOver(Box::new(over)), &repository).await
+    run::carry_out(&options, &RunInput::HandOver(Box::new(over)), &repository).await
 }
 
 /// The branch's tip.

@@ -4,7 +4,7 @@ mod write;
 
 use std::path::PathBuf;
 
-use subcrew_client::order::{Loaded, has_work};
+use subcrew_client::run_input::{Loaded, has_work};
 use subcrew_plan::{Format, Options, Plan};
 
 use crate::{

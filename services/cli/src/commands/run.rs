@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use subcrew_client::{
-    order::{Loaded, NOTHING_LEFT, Order, has_work},
+    run_input::{Loaded, NOTHING_LEFT, RunInput, has_work},
     start,
 };
 use subcrew_proto as pb;
@@ -76,28 +76,28 @@ fn risk_class(typed: &str) -> Result<String, String> {
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
-    let order = match (&args.plan, &args.root) {
-        (Some(plan), _) => Order::plan(plan.load()?, args.parallelize)?,
-        (_, Some(root)) => Order::root(root)?,
-        _ => Order::goal(args.goal.as_deref().unwrap_or_default(), false)?,
+    let input = match (&args.plan, &args.root) {
+        (Some(plan), _) => RunInput::plan(plan.load()?, args.parallelize)?,
+        (_, Some(root)) => RunInput::root(root)?,
+        _ => RunInput::goal(args.goal.as_deref().unwrap_or_default(), false)?,
     };
     let repository = Repository::here()?;
-    if let Order::Plan { loaded, .. } = &order
+    if let RunInput::Plan { loaded, .. } = &input
         && !has_work(&loaded.plan)
     {
         return nothing_left(loaded, &repository, args.json);
     }
-    carry_out(&args, &order, &repository).await
+    carry_out(&args, &input, &repository).await
 }
 
 /// Starts the run, and follows it unless it is detached.
-pub async fn carry_out(args: &Args, order: &Order, repository: &Repository) -> Result<Exit> {
-    let (mut session, started) = launch(args, order, repository).await?;
+pub async fn carry_out(args: &Args, input: &RunInput, repository: &Repository) -> Result<Exit> {
+    let (mut session, started) = launch(args, input, repository).await?;
     // Otherwise the plan's ask says it.
-    if let Order::Plan {
+    if let RunInput::Plan {
         loaded,
         parallelize: false,
-    } = order
+    } = input
         && args.yes
         && !started.attached
     {
@@ -112,11 +112,11 @@ pub async fn carry_out(args: &Args, order: &Order, repository: &Repository) -> R
 /// Starts the run, or attaches to it, wherever this shell's runs take place.
 pub async fn launch(
     args: &Args,
-    order: &Order,
+    input: &RunInput,
     repository: &Repository,
 ) -> Result<(Session, pb::StartRunResponse)> {
     let start = async {
-        let (mut session, request) = start::connect(&args.options(), order, repository).await?;
+        let (mut session, request) = start::connect(&args.options(), input, repository).await?;
         let started = start::start(&mut session, request, repository).await?;
         Ok((session, started))
     };

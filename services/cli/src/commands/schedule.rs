@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
 use subcrew_client::{
-    order::{Order, has_work},
+    run_input::{RunInput, has_work},
     start,
 };
 use subcrew_proto as pb;
@@ -91,11 +91,11 @@ pub async fn schedule(command: Command) -> Result<()> {
 }
 
 async fn add(args: Add) -> Result<()> {
-    let order = match &args.plan {
-        Some(plan) => Order::plan(plan.load()?, false)?,
-        None => Order::goal(args.goal.as_deref().unwrap_or_default(), false)?,
+    let input = match &args.plan {
+        Some(plan) => RunInput::plan(plan.load()?, false)?,
+        None => RunInput::goal(args.goal.as_deref().unwrap_or_default(), false)?,
     };
-    if matches!(&order, Order::Plan { loaded, .. } if !has_work(&loaded.plan)) {
+    if matches!(&input, RunInput::Plan { loaded, .. } if !has_work(&loaded.plan)) {
         return Err(
             Error::usage("every task of the plan is finished or skipped")
                 .hint("schedule a plan with open tasks"),
@@ -114,7 +114,7 @@ async fn add(args: Add) -> Result<()> {
         allow: args.allow.classes,
         config: args.config,
     };
-    let (mut session, start) = start::connect(&options, &order, &repository).await?;
+    let (mut session, start) = start::connect(&options, &input, &repository).await?;
     if Remote::of(&repository, &session)?.tip(&branch)?.is_none() {
         return Err(usage!("{} has no branch {branch}", session.remote())
             .hint("name another with --branch, or push it"));

@@ -64,7 +64,7 @@ impl Output {
 
     fn refuse(self, error: &Error) -> Exit {
         let text = error.with_hints();
-        let is_lookup = text.starts_with("not found:") || text.starts_with("ambiguous id prefix:");
+        let is_lookup = error.kind == subcrew_client::error::Kind::Lookup;
         let as_json = self.pretty || is_lookup || !io::stdout().is_terminal();
         if !as_json || self.print_json(&json!({ "error": text })).is_err() {
             terminal::note(Page::new().span(Tone::Bad, "error: ").block(0, &text));

@@ -96,7 +96,9 @@ pub fn error_page(error: &Error) -> Page {
     match error.kind {
         Kind::ClosedPipe => &mut page,
         Kind::Interrupted => page.blank().block(0, &error.cause),
-        Kind::Usage | Kind::Failed => page.labelled(Tone::Bad, "error: ", &error.cause),
+        Kind::Usage | Kind::Lookup | Kind::Failed => {
+            page.labelled(Tone::Bad, "error: ", &error.cause)
+        }
     };
     for hint in &error.hints {
         page.labelled(Tone::Command, "hint: ", hint);

@@ -33,6 +33,8 @@ pub enum Exit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     Usage,
+    /// A reference names nothing, or several things.
+    Lookup,
     Failed,
     Interrupted,
     ClosedPipe,
@@ -47,7 +49,7 @@ pub struct Error {
 }
 
 impl Error {
-    fn new(kind: Kind, cause: impl Display) -> Self {
+    pub fn new(kind: Kind, cause: impl Display) -> Self {
         Self {
             kind,
             cause: format!("{cause:#}"),
@@ -89,7 +91,7 @@ impl Error {
 
     pub fn exit(&self) -> Exit {
         match self.kind {
-            Kind::Usage => Exit::Usage,
+            Kind::Usage | Kind::Lookup => Exit::Usage,
             Kind::Failed => Exit::Failed,
             Kind::Interrupted => Exit::Interrupted,
             Kind::ClosedPipe => Exit::Done,

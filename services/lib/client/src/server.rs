@@ -1,8 +1,9 @@
 //! A gateway's address, and how it is reached.
 
-use std::{error::Error as _, fs, time::Duration};
+use std::{error::Error as _, fs, io, time::Duration};
 
 use anyhow::Context;
+use rustls::{CertificateError, Error::InvalidCertificate};
 use subcrew_proto::{
     self as pb, admin_service_client::AdminServiceClient, issue_service_client::IssueServiceClient,
     subcrew_service_client::SubcrewServiceClient,
@@ -136,17 +137,17 @@ impl Server {
 
     pub fn unreachable(&self, status: &Status) -> Error {
         let why = root_cause(status);
-        let hint = match () {
-            () if why.contains("CaUsedAsEndEntity") => {
-                "the gateway's certificate is an authority's; make it one with CA:FALSE"
-            }
-            () if why.contains("UnknownIssuer") => {
+        let causes = std::iter::successors(status.source(), |&cause| cause.source());
+        let mut inner = causes.filter_map(|cause| cause.downcast_ref::<io::Error>()?.get_ref());
+        let hint = match inner.find_map(|cause| cause.downcast_ref()) {
+            Some(InvalidCertificate(CertificateError::UnknownIssuer)) => {
                 "set SUBCREW_TLS_CA to the certificate of the authority that signed the gateway's"
             }
-            () if why.contains("certificate") => {
-                "use a name that the gateway's certificate has, and check its dates"
+            Some(InvalidCertificate(_)) => {
+                "use a name that the gateway's certificate has, check its dates, and see that it is \
+                 no authority's (CA:FALSE)"
             }
-            () => {
+            _ => {
                 "check SUBCREW_SERVER (http:// or https://), and that the gateway and a scheduler \
                  are running"
             }

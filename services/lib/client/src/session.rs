@@ -253,9 +253,13 @@ impl Session {
             (Code::Unauthenticated, None) => {
                 usage!("{} refused: {message}", self.server.url)
             }
+            (code, _)
+                if code == Code::NotFound || status.metadata().contains_key(pb::AMBIGUOUS) =>
+            {
+                Error::new(crate::error::Kind::Lookup, message)
+            }
             (
                 Code::InvalidArgument
-                | Code::NotFound
                 | Code::PermissionDenied
                 | Code::FailedPrecondition
                 | Code::AlreadyExists

@@ -10,9 +10,9 @@ use subcrew_view::text::short;
 use crate::{
     error::{Result, usage},
     notice::{self, Notice},
-    order::Order,
     preflight::{self, Contained},
     project::{Project, Repository, utf8},
+    run_input::RunInput,
     server::Server,
     session::{Client, Session},
     variables,
@@ -30,11 +30,11 @@ pub struct Options {
 /// The request, and a session to send it in.
 pub async fn connect(
     options: &Options,
-    order: &Order,
+    input: &RunInput,
     repository: &Repository,
 ) -> Result<(Session, pb::StartRunRequest)> {
     let server = Server::configured()?;
-    let (project, request) = prepare(options, order, repository, server.is_none()).await?;
+    let (project, request) = prepare(options, input, repository, server.is_none()).await?;
     let session = match server {
         Some(server) => Session::with(server, project)?,
         None => Session::local(project).await?,
@@ -45,7 +45,7 @@ pub async fn connect(
 /// Makes the request, or finds why the run could not work. `local`: it would run on this machine.
 pub async fn prepare(
     options: &Options,
-    order: &Order,
+    input: &RunInput,
     repository: &Repository,
     local: bool,
 ) -> Result<(Project, pb::StartRunRequest)> {
@@ -53,18 +53,18 @@ pub async fn prepare(
     let root = repository.root()?;
     let base = preflight::repository(repository)?;
     preflight::filters(repository, local)?;
-    let settings = match order.may_write_code() {
+    let settings = match input.may_write_code() {
         true => repository.settings(options.config.as_deref())?,
         false => repository.settings_for_reading(options.config.as_deref())?,
     };
     let mut config = settings.config;
     preflight::prompts(&config)?;
 
-    let mut warnings = order.warnings();
-    warnings.extend(preflight::spend_cap(&config, &order.roles()));
+    let mut warnings = input.warnings();
+    warnings.extend(preflight::spend_cap(&config, &input.roles()));
     if local {
         preflight::agent_scripts(&mut config, &root)?;
-        if order.may_write_code() {
+        if input.may_write_code() {
             preflight::first_program(&config)?;
         }
         warnings.extend(preflight::left_behind(&config, repository, &root));
@@ -78,7 +78,7 @@ pub async fn prepare(
     workspace.author_email = configured("user.email", "subcrew@localhost");
     let mut environment = Vec::new();
     let project = if local {
-        for role in order.roles() {
+        for role in input.roles() {
             preflight::agent(&config, role)?;
         }
         preflight::copied_files(&workspace, &root)?;
@@ -108,8 +108,8 @@ pub async fn prepare(
             format!("{path} in `sandbox.readable` is ignored: a cluster cannot read this checkout")
         }));
         let project = repository.cluster_project(settings.remote)?;
-        let needed = match order {
-            Order::HandOver(over) => &over.parsed.head,
+        let needed = match input {
+            RunInput::HandOver(over) => &over.parsed.head,
             _ => &base,
         };
         check_base(&repository.git, &project.remote, needed)?;
@@ -125,15 +125,15 @@ pub async fn prepare(
 
     let request = pb::StartRunRequest {
         remote: project.remote.clone(),
-        base: match order {
-            Order::HandOver(over) => over.base.clone(),
+        base: match input {
+            RunInput::HandOver(over) => over.base.clone(),
             _ => base,
         },
         allow: options.allow.clone(),
         config: Some(config),
         accept_plan: options.accept_plan,
         environment,
-        ..order.request()
+        ..input.request()
     };
     Ok((project, request))
 }

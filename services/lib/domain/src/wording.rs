@@ -127,7 +127,7 @@ pub fn ways_on(node: &Node, cause: StuckCause) -> &'static str {
              task is to mend the failure, answer with how. It goes on by itself once another task \
              has passed the check and is done."
         }
-        (_, StuckCause::NoChange) if node.stage() == pb::Stage::Check => {
+        (Flow::Code(Some(task)), StuckCause::NoChange) if task.stage.is_check() => {
             "Approve to have its work checked again, and fixed once more if it still fails. Answer \
              to tell the implementer what to do."
         }

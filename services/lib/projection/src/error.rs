@@ -9,6 +9,8 @@ pub enum Error {
     #[error("{0}")]
     NotFound(String),
     #[error("{0}")]
+    Ambiguous(String),
+    #[error("{0}")]
     WrongState(String),
     #[error("{0}")]
     Unavailable(String),

@@ -86,7 +86,7 @@ impl Snapshot {
                 "not found: {reference}\nTry: subcrew issues list"
             ))),
             [id] => Ok(id.clone()),
-            _ => Err(Error::Invalid(format!(
+            _ => Err(Error::Ambiguous(format!(
                 "ambiguous id prefix: {reference} ({})\nTry: more of the id",
                 ids.join(",")
             ))),

@@ -60,7 +60,7 @@ impl Slot {
         let (origin, refs) = (&turn.origin, worktree.agent_refs());
         let (earlier, scope, base) = match &turn.role {
             Role::Implementer(it) => (it.snapshot.clone(), it.scope.clone(), &it.base),
-            Role::Reviewer { .. } => (None, Scope::by_hand(), &origin.commit),
+            Role::Reader { .. } => (None, Scope::by_hand(), &origin.commit),
         };
         let left = earlier
             .as_ref()
@@ -77,12 +77,12 @@ impl Slot {
             repository.fetch(&[&origin.commit, &left]).await?;
             match turn.role {
                 // What a reviewer wrote is never work, unless a person has committed since.
-                Role::Reviewer {
+                Role::Reader {
                     tree_changed,
                     read_only,
                 } if tree_changed || !read_only && turn.phase == Phase::Reclaimed => Ok(has_moved),
                 _ if has_moved || !refs.tips.is_empty() => Ok(true),
-                Role::Reviewer { .. } => worktree.has_changed(origin).await,
+                Role::Reader { .. } => worktree.has_changed(origin).await,
                 Role::Implementer(_) => worktree.differs(origin, &left).await,
             }
         };
@@ -121,7 +121,7 @@ impl Slot {
         }
         match &mut turn.role {
             Role::Implementer(implementer) => implementer.snapshot = snapshot.or(earlier),
-            Role::Reviewer {
+            Role::Reader {
                 tree_changed,
                 read_only,
             } => {

@@ -51,8 +51,9 @@ pub enum Phase {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Role {
     Implementer(Box<Implementer>),
-    /// Any agent that only reads: the planner and researchers too.
-    Reviewer {
+    /// A reviewer, the planner or a researcher.
+    #[serde(rename = "Reviewer")]
+    Reader {
         tree_changed: bool,
         /// The sandbox keeps the agent from writing, and no person has changed the worktree either.
         #[serde(default)]

@@ -177,7 +177,7 @@ impl Slot {
             return Ok(());
         };
         turn.phase = phase;
-        if let Role::Reviewer {
+        if let Role::Reader {
             read_only: true, ..
         } = turn.role
         {
@@ -198,8 +198,8 @@ impl Slot {
                 implementer.snapshot = Some(save.await.with_context(unsaved)?);
             }
             // Nobody waits for the verdict of a review that was taken back.
-            Role::Reviewer { .. } if phase == Phase::Reclaimed => {}
-            Role::Reviewer { tree_changed, .. } => {
+            Role::Reader { .. } if phase == Phase::Reclaimed => {}
+            Role::Reader { tree_changed, .. } => {
                 *tree_changed = worktree.has_changed(&turn.origin).await?;
             }
         }

@@ -4,7 +4,7 @@ use subcrew_proto::{self as pb, Errand};
 
 use super::{Finishing, checkout::Checkout};
 use crate::{
-    errand,
+    branch_action,
     error::{Error, Result, failed, usage},
     terminal::{self, Page},
     view::short,
@@ -36,7 +36,7 @@ impl Finishing {
         terminal::say(format!(
             "Merging {branch} into {target}, and checking the result."
         ));
-        let ended = errand::run(&mut self.session, &id, Errand::Merge, onto).await?;
+        let ended = branch_action::run(&mut self.session, &id, Errand::Merge, onto).await?;
         if !ended.fault.is_empty() {
             return Err(self.explain(target, &ended).await?);
         }

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use subcrew_client::order::Order;
+use subcrew_client::run_input::RunInput;
 use subcrew_proto::RunState;
 
 use crate::{
@@ -34,14 +34,14 @@ pub struct Args {
 }
 
 pub async fn write(args: Args) -> Result<Exit> {
-    let (order, path) = (Order::goal(&args.goal, true)?, args.path.display());
+    let (input, path) = (RunInput::goal(&args.goal, true)?, args.path.display());
     check_place(&args.path, args.force)?;
     let repository = Repository::here()?;
     let options = run::Args {
         config: args.config,
         ..Default::default()
     };
-    let (mut session, started) = run::launch(&options, &order, &repository).await?;
+    let (mut session, started) = run::launch(&options, &input, &repository).await?;
     let run = follow::watch_until_still(&mut session, Watch::of(&started), false).await?;
     let later = format!("`subcrew report {} > FILE` saves the plan", run.id);
     if run.state() != RunState::Succeeded {

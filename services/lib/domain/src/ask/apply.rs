@@ -60,7 +60,7 @@ pub fn settle(board: &mut Board, id: NodeId, settled: &pb::AskSettled) -> Option
                 task.occasion = pb::Occasion::Answer
             }
             Effect::AnotherRound | Effect::AllowLargeFiles if let Some(task) = node.task_mut() => {
-                task.fix_granted = task.stage.name() == pb::Stage::Check;
+                task.fix_granted = task.stage.is_check();
                 task.no_change_granted |= ask.cause == StuckCause::NoChange;
             }
             // The rule that settles the ask emits events for these.

@@ -90,10 +90,13 @@ pub fn record(draft: &mut Draft, id: NodeId, how: Settlement, text: &str) -> Dec
 
 /// The node goes on from the stage at which it was stuck. No settlement skips a check or a review.
 fn another_round(draft: &mut Draft, node: &Node, cause: StuckCause, how: Settlement) -> Decided {
-    match (&node.flow, node.stage()) {
+    match (
+        &node.flow,
+        node.task().is_some_and(|task| task.stage.is_check()),
+    ) {
         // The cause may lie outside the work, so an approval has it checked before a turn is paid for.
-        (_, pb::Stage::Check) if how == Settlement::Approve => Ok(()),
-        (Flow::Code(Some(task)), pb::Stage::Check) => {
+        (_, true) if how == Settlement::Approve => Ok(()),
+        (Flow::Code(Some(task)), true) => {
             let red = task.check_results.last().cloned().unwrap_or_default();
             draft.send_back(node.id, draft.fix_for_check(node.id, red), None)?;
             draft.next_round(node.id)

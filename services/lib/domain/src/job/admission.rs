@@ -7,7 +7,7 @@ use subcrew_proto::{self as pb, JobKind, WaitCause, event::Kind};
 
 use crate::{
     Board,
-    board::{Flow, Job, Node, Rank, Run, Step, given},
+    board::{Flow, Job, Node, Rank, Run, Stage, Step, given},
     draft::{Decided, Draft},
     ids::NodeId,
 };
@@ -193,11 +193,8 @@ impl<'a> Room<'a> {
 
 /// The agents' turns that a task needs at least. Other nodes count as new tasks.
 fn turns_left(node: &Node) -> u8 {
-    match node.stage() {
-        pb::Stage::QualityReview => 1,
-        pb::Stage::SpecReview => 2,
-        _ => 3,
-    }
+    let stage = node.task().map(|task| &task.stage);
+    stage.unwrap_or(&Stage::Implement).turns_left()
 }
 
 /// A task under way that has declared one of the node's files. That is all that a task holds back

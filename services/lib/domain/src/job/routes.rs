@@ -1,4 +1,4 @@
-//! The overlay tags. The role picks a turn's tier, and `route:*` tags may override it; `flow:rounds:*`
+//! A node's overrides, set by tags. The role picks a turn's tier, and `route:*` tags may override it; `flow:rounds:*`
 //! bounds a task's fixes. What a node does not say itself, it takes from the nearest node above it.
 
 use subcrew_proto::{Program, Role, Tier};
@@ -66,8 +66,8 @@ pub fn of(node: &Node) -> Result<Route, String> {
     })
 }
 
-/// The node's own, filled in from above.
-pub fn in_force(board: &Board, node: &Node) -> Route {
+/// The node's overrides, with the unset ones inherited from its ancestors.
+pub fn effective(board: &Board, node: &Node) -> Route {
     let routes = board.lineage(node.id).filter_map(|above| of(above).ok());
     routes.fold(Route::default(), |mut route, above| {
         // A model's name means nothing to another provider, and would beat a tier that is named below.
@@ -94,7 +94,7 @@ pub fn for_turn(board: &Board, node: &Node, role: Role) -> (Tier, Route) {
         Role::Implementer | Role::Researcher | Role::Synthesizer
     );
     let route = match own {
-        true => in_force(board, node),
+        true => effective(board, node),
         false => Route::default(),
     };
     let usual = match role {

@@ -31,7 +31,7 @@ impl Draft {
     pub fn fix(&mut self, id: NodeId, fix: pb::Fix, base: Option<String>) -> Decided {
         self.send_back(id, fix.clone(), base)?;
         let (node, limits) = (self.node(id), self.run_of(id).limits);
-        let rounds = routes::in_force(&self.board, &node).rounds;
+        let rounds = routes::effective(&self.board, &node).rounds;
         let within = node.task().is_some_and(|task| match task.fixes_a_merge() {
             true => task.merge_rounds < limits.merge_rounds,
             false => task.fix_rounds < rounds.unwrap_or(limits.fix_rounds),

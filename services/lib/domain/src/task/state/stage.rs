@@ -130,6 +130,20 @@ impl Stage {
         }
     }
 
+    pub fn is_check(&self) -> bool {
+        self.job() == Some(JobKind::Check)
+    }
+
+    /// The agents' turns that the task still needs at least.
+    pub fn turns_left(&self) -> u8 {
+        match self {
+            Self::Implement | Self::Check(_) => 3,
+            Self::SpecReview(_) => 2,
+            Self::QualityReview(_) => 1,
+            Self::Gate(_) | Self::NoChangeGate(_) | Self::NoChange(_) | Self::Merge(_) => 0,
+        }
+    }
+
     pub fn review(&self) -> Option<ReviewKind> {
         match self {
             Self::SpecReview(_) => Some(ReviewKind::Spec),

@@ -1,4 +1,4 @@
-//! What a run is to do, and what that needs.
+//! A run's input (a plan, a goal, a graph or a hand-over), and the roles that it needs.
 
 use std::path::{Path, PathBuf};
 
@@ -14,7 +14,7 @@ pub const NOTHING_LEFT: &str =
     "Nothing is left to run: every task of the plan is finished or skipped.";
 const TITLE_CHARS: usize = 80;
 
-pub enum Order {
+pub enum RunInput {
     Plan {
         loaded: Box<Loaded>,
         parallelize: bool,
@@ -64,7 +64,7 @@ pub fn has_work(plan: &Plan) -> bool {
     plan.tasks.iter().any(|task| task.state == TaskState::Open)
 }
 
-impl Order {
+impl RunInput {
     pub fn plan(loaded: Loaded, parallelize: bool) -> Result<Self> {
         let loaded = Box::new(loaded);
         subcrew_domain::check_runnable(&subcrew_plan::tasks(&loaded.plan)).map_err(|why| {

@@ -1,4 +1,4 @@
-//! Git work that a person asks of the services, and waits for.
+//! Requests a merge, a discard or a hand-over of a run's branch, and waits for it.
 
 use subcrew_proto::{self as pb, Errand, event::Kind};
 
@@ -10,7 +10,7 @@ use crate::{
     signals, variables,
 };
 
-/// Returns how it ended, which may be with a fault.
+/// An action that failed is `Ok` too: its `fault` says why.
 pub async fn run(
     session: &mut Session,
     run: &str,
