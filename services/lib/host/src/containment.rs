@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use subcrew_agent::Program;
 use subcrew_proto::{self as pb, NoticeKind};
-use subcrew_sandbox::environment::{credential_files, matches, withhold};
+use subcrew_sandbox::environment::{credential_files, is_among, withhold};
 use subcrew_sandbox::{
     Blocked, Endpoint, Environment, KnownHosts, Learning, Network, Sandbox, SandboxMode,
 };
@@ -114,7 +114,6 @@ pub fn withhold_from_checks(
         .into_iter()
         .flat_map(|it| it.key_patterns(env));
     let keys = Vec::from_iter(keys);
-    let is_among = |patterns: &[String], name: &str| patterns.iter().any(|it| matches(it, name));
     let withheld = withhold(env, |name| is_among(named, name) && !is_among(&keys, name));
     withheld
         .into_iter()

@@ -41,12 +41,14 @@ pub fn unset(env: &mut Environment, name: &str) {
     env.retain(|(key, _)| key != name);
 }
 
-/// Whether `pattern`, which may end in `*`, stands for `name`.
-pub fn matches(pattern: &str, name: &str) -> bool {
-    match pattern.strip_suffix('*') {
-        Some(start) => name.starts_with(start),
-        None => name == pattern,
-    }
+/// Whether one of the `patterns`, each of which may end in `*`, stands for `name`.
+pub fn is_among(patterns: &[String], name: &str) -> bool {
+    patterns
+        .iter()
+        .any(|pattern| match pattern.strip_suffix('*') {
+            Some(start) => name.starts_with(start),
+            None => name == pattern,
+        })
 }
 
 /// Takes the secret-like variables out of `env`, but for those that `is_allowed`, and returns their
@@ -130,7 +132,7 @@ mod tests {
     fn left(variables: &str, allowed: &str) -> (String, String) {
         let pairs = variables.split(' ').flat_map(|pair| pair.split_once('='));
         let mut env: Environment = pairs.map(|(k, v)| (k.into(), v.into())).collect();
-        let withheld = withhold(&mut env, |name| matches(allowed, name));
+        let withheld = withhold(&mut env, |name| is_among(&[allowed.into()], name));
         let left = env.iter();
         let left = left.map(|(k, v)| format!("{}={}", k.display(), v.display()));
         (Vec::from_iter(left).join(" "), withheld.join(" "))

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use subcrew_sandbox::environment::{matches, withhold};
+use subcrew_sandbox::environment::{is_among, withhold};
 use tempfile::TempPath;
 
 use crate::{Access, TurnRequest};
@@ -23,8 +23,6 @@ pub(super) struct Start {
 impl Start {
     /// `key_patterns` name the provider's variables.
     pub fn new(turn: &TurnRequest, key_patterns: &[String], input: String) -> Start {
-        let is_among =
-            |patterns: &[String], name: &str| patterns.iter().any(|it| matches(it, name));
         let mut env = turn.env.clone();
         let withheld = withhold(&mut env, |name| {
             is_among(&turn.allowed, name) || is_among(key_patterns, name)

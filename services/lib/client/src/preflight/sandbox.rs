@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use subcrew_proto as pb;
-use subcrew_sandbox::{Kind, environment::matches};
+use subcrew_sandbox::{Kind, environment::is_among};
 
 use crate::error::{Result, usage};
 
@@ -51,14 +51,13 @@ pub fn withheld(config: &pb::Config) -> Vec<String> {
     let mut env = std::env::vars_os().collect();
     let (mut secrets, mut keys) = subcrew_host::withhold_from_checks(&mut env, config);
     let named = config.workspace.as_ref().map_or(&[][..], |it| &it.env);
-    let is_named = |name: &String| named.iter().any(|it| matches(it, name));
     // A `command` agent gets no key by itself.
     if config
         .agents
         .iter()
         .all(|it| it.program() == pb::Program::Command)
     {
-        secrets.extend(keys.extract_if(.., |name| !is_named(name)));
+        secrets.extend(keys.extract_if(.., |name| !is_among(named, name)));
     }
     secrets.retain(|name| !subcrew_host::OWN_SECRETS.contains(&name.as_str()));
     let lines = [
