@@ -43,6 +43,13 @@ impl Config {
     }
 }
 
+impl Program {
+    /// Every kind of agent.
+    pub fn all() -> impl Iterator<Item = Program> {
+        (1..).map_while(|number| Program::try_from(number).ok())
+    }
+}
+
 impl Finding {
     /// The reviewer's words, led by the severity unless they name it.
     pub fn line(&self) -> String {

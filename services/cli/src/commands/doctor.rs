@@ -1,6 +1,6 @@
 //! `doctor`. It starts no agent and no background process.
 
-use subcrew_agent::{Agent, Capabilities, Program};
+use subcrew_agent::{Agent, Capabilities};
 use subcrew_client::home::Home;
 use subcrew_daemon::NatsServer;
 use subcrew_git::UserGit;
@@ -121,24 +121,16 @@ fn agents(report: &mut Report, config: &pb::Config) {
     }
 }
 
-/// Without a configuration, either program may turn out to be the one.
+/// Without a configuration, any of the usual programs may turn out to be the one.
 fn usual_agents(report: &mut Report) {
     let environment = std::env::vars_os().collect();
-    let found = [Program::Claude, Program::Codex].map(|program| {
-        let agent = Agent {
-            program,
-            command: Vec::new(),
-            model: None,
-            thinking: None,
-        };
-        agent.locate(&environment)
-    });
+    let found = Vec::from_iter(Agent::usual().map(|agent| agent.locate(&environment)));
     for path in found.iter().flatten() {
         report.add("agent", Ok(path.display().to_string()));
     }
-    if let [Err(claude), Err(_)] = found {
+    if let Some(Err(first)) = found.first().filter(|_| found.iter().all(|it| it.is_err())) {
         let other = "or name another agent under [agent] in subcrew.toml";
-        report.add("agent", Err(Error::usage(claude).hint(other)));
+        report.add("agent", Err(Error::usage(first.clone()).hint(other)));
     }
 }
 
@@ -149,8 +141,8 @@ fn reviewers(report: &mut Report, config: &pb::Config, is_sandboxed: bool) {
         let roles = [SpecReviewer, QualityReviewer, FinalReviewer].into_iter();
         let roles = roles.filter(|role| {
             let agent = config.agent(*role);
-            let agent = agent.map(|agent| subcrew_turn::agent(agent, pb::Tier::Strong));
-            agent.is_some_and(|agent| lacks(agent.program.capabilities()))
+            let agent = agent.map(|agent| Agent::configured(agent, pb::Tier::Strong));
+            agent.is_some_and(|agent| lacks(agent.capabilities()))
         });
         let roles: Vec<_> = roles.map(|role| role.word()).collect();
         if !roles.is_empty() {

@@ -1,75 +1,85 @@
-//! The kinds of agent, and what each can do.
+//! An agent as a role has it, and what it can do.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use subcrew_proto::{self as pb, Program, Tier};
 use subcrew_sandbox::{Environment, process};
 
-use crate::adapter::{claude, codex};
+use crate::adapter::{self, Adapter};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Program {
-    Claude,
-    Codex,
-    Command,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Capabilities {
     /// The program itself can be kept from writing, with no sandbox around it.
     pub read_only: bool,
-    /// A turn reports the lines that the agent read.
+    /// A turn reports the files or the lines that the agent read.
     pub reports_reads: bool,
     pub reports_cost: bool,
-}
-
-impl Program {
-    pub fn capabilities(self) -> Capabilities {
-        Capabilities {
-            read_only: self != Program::Command,
-            reports_reads: self == Program::Claude,
-            reports_cost: self == Program::Claude,
-        }
-    }
-
-    /// The names, which may end in `*`, of the variables that hold its provider's keys.
-    pub fn key_patterns(self, env: &Environment) -> Vec<String> {
-        match self {
-            Program::Claude => claude::key_patterns(env),
-            Program::Codex => codex::key_patterns(env),
-            Program::Command => Vec::new(),
-        }
-    }
-
-    /// The texts in the user's login and settings for it, each under its own name.
-    pub fn login_texts(self, env: &Environment) -> Environment {
-        match self {
-            Program::Claude => claude::login_texts(env),
-            Program::Codex => codex::login_texts(env),
-            Program::Command => Environment::new(),
-        }
-    }
-
-    fn install_hint(self) -> &'static str {
-        match self {
-            Program::Claude => "install it with `npm install -g @anthropic-ai/claude-code`",
-            Program::Codex => "install it with `npm install -g @openai/codex`",
-            Program::Command => "set the agent's `command` in subcrew.toml to an executable file",
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Agent {
     pub program: Program,
-    /// The program and its leading arguments. Empty means `claude` or `codex` from `PATH`.
+    /// The program and its leading arguments. Empty means the kind's usual program, from `PATH`.
     pub command: Vec<String>,
     pub model: Option<String>,
-    /// How hard the model thinks, in a word that both programs know.
+    /// How hard the model thinks, in a word that the programs know.
     pub thinking: Option<String>,
 }
 
 impl Agent {
+    /// A role's agent, with the model of a tier.
+    pub fn configured(agent: &pb::Agent, tier: Tier) -> Agent {
+        let model = match tier {
+            Tier::Strong => &agent.strong_model,
+            Tier::Small => &agent.small_model,
+            Tier::Standard | Tier::Unspecified => &agent.standard_model,
+        };
+        Agent {
+            program: match agent.program() {
+                Program::Unspecified => Program::Claude,
+                program => program,
+            },
+            command: agent.command.clone(),
+            model: Some(model.clone()).filter(|model| !model.is_empty()),
+            thinking: None,
+        }
+    }
+
+    /// An agent of each kind that needs no `command`.
+    pub fn usual() -> impl Iterator<Item = Agent> {
+        let all = Program::all().map(|program| Agent {
+            program,
+            command: Vec::new(),
+            model: None,
+            thinking: None,
+        });
+        all.filter(|agent| agent.adapter().package().is_some())
+    }
+
+    pub(crate) fn adapter(&self) -> &'static dyn Adapter {
+        adapter::of(self.program)
+    }
+
+    pub fn capabilities(&self) -> Capabilities {
+        self.adapter().capabilities(self)
+    }
+
+    /// The name under which agents share rate limits.
+    pub fn provider(&self) -> String {
+        self.adapter().provider(self)
+    }
+
+    /// The names, which may end in `*`, of the variables that hold its provider's keys.
+    pub fn key_patterns(&self, env: &Environment) -> Vec<String> {
+        self.adapter().key_patterns(self, env)
+    }
+
+    /// The texts in the user's login and settings for it, each under its own name.
+    pub fn login_texts(&self, env: &Environment) -> Environment {
+        self.adapter().login_texts(self, env)
+    }
+
     /// The file that a turn would start, or why there is none and how to get it.
     pub fn locate(&self, env: &Environment) -> Result<PathBuf, String> {
         let here = std::env::current_dir().unwrap_or_default();
@@ -78,18 +88,16 @@ impl Agent {
 
     pub(crate) fn locate_from(&self, env: &Environment, dir: &Path) -> Result<PathBuf, String> {
         // Installing the usual program does not bring one that the configuration names.
-        let wanted = match self.command.as_slice() {
-            [] => self.program,
-            _ => Program::Command,
+        let remedy = match self.adapter().package().filter(|_| self.command.is_empty()) {
+            Some(package) => format!("install it with `npm install -g {}`", package.name),
+            None => "set the agent's `command` in subcrew.toml to an executable file".into(),
         };
-        process::locate(&self.argv(), env, dir)
-            .map_err(|error| format!("{error}; {}", wanted.install_hint()))
+        process::locate(&self.argv(), env, dir).map_err(|error| format!("{error}; {remedy}"))
     }
 
     pub(crate) fn argv(&self) -> Vec<OsString> {
-        match (self.program, self.command.as_slice()) {
-            (Program::Claude, []) => vec!["claude".into()],
-            (Program::Codex, []) => vec!["codex".into()],
+        match (self.adapter().package(), self.command.as_slice()) {
+            (Some(package), []) => vec![package.program.into()],
             (_, command) => command.iter().map(OsString::from).collect(),
         }
     }

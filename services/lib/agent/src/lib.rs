@@ -8,5 +8,6 @@ mod excerpt;
 mod turn;
 
 pub use adapter::run;
-pub use agent::{Agent, Capabilities, Program};
+pub use agent::{Agent, Capabilities};
+pub use subcrew_proto::Program;
 pub use turn::{Access, Ended, Ending, Seen, TurnRequest, Usage};

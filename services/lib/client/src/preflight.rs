@@ -7,6 +7,7 @@ mod worktrees;
 
 use std::path::{Path, PathBuf};
 
+use subcrew_agent::Agent;
 use subcrew_proto::{self as pb, Word};
 use subcrew_sandbox::Environment;
 
@@ -124,7 +125,7 @@ pub fn agent(config: &pb::Config, role: pb::Role) -> Result<PathBuf> {
     let missing = |why| usage!("the {} has no agent program: {why}", role.word());
     let agent = config.agent(role);
     let agent = agent.ok_or_else(|| missing("none is configured".into()))?;
-    let agent = subcrew_turn::agent(agent, pb::Tier::Standard);
+    let agent = Agent::configured(agent, pb::Tier::Standard);
     let environment: Environment = std::env::vars_os().collect();
     agent.locate(&environment).map_err(missing)
 }
@@ -134,8 +135,8 @@ pub fn spend_cap(config: &pb::Config, roles: &[pb::Role]) -> Option<String> {
     config.limits.filter(|limits| limits.spend_usd > 0.0)?;
     let is_silent = |role: &&pb::Role| {
         config.agent(**role).is_some_and(|agent| {
-            let program = subcrew_turn::agent(agent, pb::Tier::Standard).program;
-            !program.capabilities().reports_cost
+            let agent = Agent::configured(agent, pb::Tier::Standard);
+            !agent.capabilities().reports_cost
         })
     };
     let silent: Vec<_> = roles

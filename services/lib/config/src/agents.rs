@@ -21,12 +21,6 @@ const ROLES: [Role; 8] = [
     Role::Ops,
 ];
 
-const KINDS: &[(&str, Program)] = &[
-    ("claude", Program::Claude),
-    ("codex", Program::Codex),
-    ("command", Program::Command),
-];
-
 /// The agent of every role.
 pub fn read(top: &Table, folder: &Path) -> Result<Vec<pb::Agent>, ConfigError> {
     let shared_table = top.table("agent")?;
@@ -66,7 +60,9 @@ fn fresh(program: Program) -> pb::Agent {
 
 fn overlay(mut agent: pb::Agent, table: &Table, folder: &Path) -> Result<pb::Agent, ConfigError> {
     table.allow(&["kind", "command", "model", "models"])?;
-    let kind = table.get("kind").map(|kind| kind.choice(KINDS));
+    let words = Vec::from_iter(Program::all().map(Program::word));
+    let kinds = Vec::from_iter(words.iter().map(String::as_str).zip(Program::all()));
+    let kind = table.get("kind").map(|kind| kind.choice(&kinds));
     // One program's path and models mean nothing to another.
     if let Some(program) = kind.transpose()?.filter(|kind| *kind != agent.program()) {
         agent = fresh(program);

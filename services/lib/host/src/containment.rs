@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use subcrew_agent::Program;
+use subcrew_agent::Agent;
 use subcrew_proto::{self as pb, NoticeKind};
 use subcrew_sandbox::environment::{credential_files, is_among, withhold};
 use subcrew_sandbox::{
@@ -88,18 +88,15 @@ pub fn link_to(worktree: &Path, path: &str) -> Option<PathBuf> {
     Some(link)
 }
 
-/// The programs whose keys are at stake. Any of them may stand behind a `command` agent.
-fn programs(config: &pb::Config) -> Vec<Program> {
-    let stands_for = |wanted: pb::Program| {
-        let mut configured = config.agents.iter().map(pb::Agent::program);
-        configured.any(|it| it == wanted || it == pb::Program::Command)
-    };
-    let all = [
-        (pb::Program::Claude, Program::Claude),
-        (pb::Program::Codex, Program::Codex),
-    ];
-    let used = all.into_iter().filter(|(named, _)| stands_for(*named));
-    used.map(|(_, program)| program).collect()
+/// The agents whose keys are at stake. Any of the usual ones may stand behind a `command` agent.
+fn agents(config: &pb::Config) -> Vec<Agent> {
+    let configured = config.agents.iter();
+    let mut all = Vec::from_iter(configured.map(|it| Agent::configured(it, pb::Tier::Standard)));
+    all.dedup();
+    if all.iter().any(|it| it.program == pb::Program::Command) {
+        all.extend(Agent::usual());
+    }
+    all
 }
 
 /// Takes out of `env` what `setup` and the check may not have: the secrets that `env` in the
@@ -110,7 +107,7 @@ pub fn withhold_from_checks(
     config: &pb::Config,
 ) -> (Vec<String>, Vec<String>) {
     let named = config.workspace.as_ref().map_or(&[][..], |it| &it.env);
-    let keys = programs(config)
+    let keys = agents(config)
         .into_iter()
         .flat_map(|it| it.key_patterns(env));
     let keys = Vec::from_iter(keys);

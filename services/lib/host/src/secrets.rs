@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, fs, path::Path};
 
-use subcrew_agent::Program;
+use subcrew_agent::Agent;
 use subcrew_proto as pb;
 use subcrew_sandbox::{Environment, Mask};
 
@@ -29,8 +29,7 @@ const SETTINGS: [&str; 12] = [
 /// Masks the secrets of an environment, of the agents' logins, and of the files that are copied into
 /// worktrees or named as readable.
 pub fn mask(environment: &Environment, workspace: &pb::Workspace) -> Mask {
-    let programs = [Program::Claude, Program::Codex].into_iter();
-    let logins = programs.flat_map(|program| program.login_texts(environment));
+    let logins = Agent::usual().flat_map(|agent| agent.login_texts(environment));
     let checkout = Path::new(&workspace.checkout);
     let readable = workspace
         .readable

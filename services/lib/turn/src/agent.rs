@@ -6,9 +6,9 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use subcrew_agent::{Access, Agent, Ending, Program, Seen};
+use subcrew_agent::{Access, Agent, Ending, Seen};
 use subcrew_bus::unix_ms;
-use subcrew_proto::{self as pb, Role, SetbackKind, Tier, Word};
+use subcrew_proto::{self as pb, Role, SetbackKind, Word};
 use subcrew_sandbox::Environment;
 use tokio::sync::mpsc;
 
@@ -29,25 +29,6 @@ pub struct Reply {
     pub seen: Option<Vec<Seen>>,
 }
 
-/// A role's agent, with the model of a tier.
-pub fn agent(agent: &pb::Agent, tier: Tier) -> Agent {
-    let model = match tier {
-        Tier::Strong => &agent.strong_model,
-        Tier::Small => &agent.small_model,
-        Tier::Standard | Tier::Unspecified => &agent.standard_model,
-    };
-    Agent {
-        program: match agent.program() {
-            pb::Program::Codex => Program::Codex,
-            pb::Program::Command => Program::Command,
-            pb::Program::Claude | pb::Program::Unspecified => Program::Claude,
-        },
-        command: agent.command.clone(),
-        model: Some(model.clone()).filter(|model| !model.is_empty()),
-        thinking: None,
-    }
-}
-
 /// The role's agent, unless the node's route asks for another program or model. Another program is
 /// set up as it is for any role that has it, and else starts with its own defaults.
 pub(crate) fn routed(config: &pb::Config, turn: &pb::Turn) -> Result<Agent> {
@@ -64,7 +45,7 @@ pub(crate) fn routed(config: &pb::Config, turn: &pb::Turn) -> Result<Agent> {
             configured.find(|a| a.program() == program).unwrap_or(&bare)
         }
     };
-    let mut agent = agent(chosen, turn.tier());
+    let mut agent = Agent::configured(chosen, turn.tier());
     if !turn.model.is_empty() {
         agent.model = Some(turn.model.clone());
     }
@@ -81,8 +62,8 @@ impl Turn {
         prompt: Prompt,
     ) -> Result<Reply> {
         let launch = self.launch(turn, leased, prompt)?;
-        let program = launch.agent.program;
-        self.count_start(program).await?;
+        let provider = launch.agent.provider();
+        self.count_start(&provider).await?;
         let (timeout, began) = (launch.timeout, Instant::now());
         let (pieces, written) = mpsc::channel(64);
         let (ended, transcript) = tokio::join!(
@@ -103,7 +84,7 @@ impl Turn {
             Ending::Reply(text) => return Ok(Reply { text, seen }),
             Ending::RateLimited { resets_at, words } => {
                 let resets_at_ms = resets_at.map_or(0, unix_ms);
-                self.cool_down(program, resets_at_ms).await;
+                self.cool_down(&provider, resets_at_ms).await;
                 pb::Setback {
                     resets_at_ms,
                     ..pb::Setback::new(SetbackKind::RateLimit, words)

@@ -19,7 +19,7 @@ use subcrew_proto::{self as pb, SetbackKind, WorktreeStep, worktree_reply::Kind}
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-pub use agent::{Prompt, Reply, agent};
+pub use agent::{Prompt, Reply};
 pub use prompts::{TEMPLATES, check_templates};
 
 /// However short the lease, a turn's work is not given up while its manager may be restarting.

@@ -3,21 +3,11 @@
 use std::time::SystemTime;
 
 use anyhow::{Result, anyhow};
-use subcrew_agent::Program;
 use subcrew_bus::unix_ms;
 use subcrew_domain::provider;
 use subcrew_proto::{self as pb, job::Kind};
 
 use crate::{SetBack, Turn, agent::routed};
-
-/// subcrew cannot tell what a `command` agent calls, so all of them are one provider.
-fn name(program: Program) -> &'static str {
-    match program {
-        Program::Claude => "claude",
-        Program::Codex => "codex",
-        Program::Command => "command",
-    }
-}
 
 fn now() -> i64 {
     unix_ms(SystemTime::now())
@@ -35,7 +25,7 @@ impl Turn {
         match turn.as_ref().zip(self.job.config.as_ref()) {
             Some((turn, config)) => {
                 self.require_manager().await?;
-                self.ask_to_start(routed(config, turn)?.program, false)
+                self.ask_to_start(&routed(config, turn)?.provider(), false)
                     .await
             }
             None => Ok(()),
@@ -43,12 +33,12 @@ impl Turn {
     }
 
     /// Counts a start, which must follow at once.
-    pub(crate) async fn count_start(&self, program: Program) -> Result<()> {
-        self.ask_to_start(program, true).await
+    pub(crate) async fn count_start(&self, name: &str) -> Result<()> {
+        self.ask_to_start(name, true).await
     }
 
-    async fn ask_to_start(&self, program: Program, counts: bool) -> Result<()> {
-        let (name, cap) = (name(program), self.limits().starts_per_minute);
+    async fn ask_to_start(&self, name: &str, counts: bool) -> Result<()> {
+        let cap = self.limits().starts_per_minute;
         let asked = self.bus.change_provider(name, |state| {
             let mut after = state.clone();
             provider::start(&mut after, name, cap, now())?;
@@ -61,10 +51,10 @@ impl Turn {
     }
 
     /// The job's own setback is reported even if this fails; the next agent then meets the limit too.
-    pub(crate) async fn cool_down(&self, program: Program, resets_at_ms: i64) {
+    pub(crate) async fn cool_down(&self, name: &str, resets_at_ms: i64) {
         let backoff_ms = self.limits().backoff_ms;
         let cool = |state: &mut _| provider::cool_down(state, resets_at_ms, backoff_ms, now());
-        if let Err(error) = self.bus.change_provider(name(program), cool).await {
+        if let Err(error) = self.bus.change_provider(name, cool).await {
             tracing::warn!("{error:#}");
         }
     }

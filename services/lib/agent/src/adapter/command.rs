@@ -3,20 +3,38 @@
 use std::io;
 use std::sync::LazyLock;
 
+use futures::future::BoxFuture;
 use regex::bytes::Regex;
 
-use super::REPLY_LIMIT;
-use super::session::{Reader, Session};
+use super::session::{Caller, Reader, Session};
 use super::start::Start;
+use super::{Adapter, REPLY_LIMIT};
 use crate::excerpt::Excerpt;
-use crate::{Ended, Ending};
+use crate::{Agent, Capabilities, Ended, Ending, TurnRequest};
 use subcrew_sandbox::Masking;
 use subcrew_sandbox::process::Exit;
 
 /// `EX_TEMPFAIL` of sysexits.h.
 const TRY_LATER: i32 = 75;
 
-pub(super) async fn run(session: &Session<'_>) -> io::Result<Ended> {
+pub(super) struct CommandAdapter;
+
+impl Adapter for CommandAdapter {
+    fn capabilities(&self, _: &Agent) -> Capabilities {
+        Capabilities::default()
+    }
+
+    fn run<'a>(
+        &self,
+        turn: &'a mut TurnRequest,
+        _: bool,
+        caller: Caller<'a>,
+    ) -> BoxFuture<'a, io::Result<Ended>> {
+        Box::pin(async move { run(&Session::new(turn, caller)).await })
+    }
+}
+
+async fn run(session: &Session<'_>) -> io::Result<Ended> {
     let mut stdout = Stdout {
         masking: session.turn.mask.stream(),
         reply: Excerpt::new(REPLY_LIMIT),

@@ -17,7 +17,7 @@ use subcrew_sandbox::process::Exit;
 const LONGEST_EVENT: usize = 16 << 20;
 
 /// One program's arguments and events.
-pub(super) trait Dialect {
+pub(super) trait Dialect: Send {
     fn start(&self, turn: &TurnRequest, thread: Option<&str>, prompt: &str) -> io::Result<Start>;
     fn event(&mut self, event: &Value, progress: &mut Progress);
     fn seen(&self) -> Option<Vec<Seen>>;

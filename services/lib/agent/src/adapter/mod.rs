@@ -1,7 +1,7 @@
 //! Runs one turn of an agent: an adapter for each program, and what they share.
 
-pub(crate) mod claude;
-pub(crate) mod codex;
+mod claude;
+mod codex;
 mod command;
 mod events;
 mod login;
@@ -14,18 +14,67 @@ mod transcript;
 use std::io;
 
 use bytes::Bytes;
+use futures::future::BoxFuture;
+use subcrew_proto::Word;
+use subcrew_sandbox::Environment;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::excerpt::Excerpt;
-use crate::{Access, Ended, Ending, Program, TurnRequest};
-use session::Session;
+use crate::{Access, Agent, Capabilities, Ended, Ending, Program, TurnRequest};
+use session::Caller;
 
 /// The most that a reply keeps, of its start and its end together.
 const REPLY_LIMIT: usize = 256 << 10;
 /// The same for the words that explain a failure.
 const WORDS_LIMIT: usize = 4 << 10;
 const BILLING_REMEDY: &str = "Add credit to the account, or log in to another.";
+
+pub(crate) fn of(program: Program) -> &'static dyn Adapter {
+    match program {
+        Program::Claude | Program::Unspecified => &claude::ClaudeAdapter,
+        Program::Codex => &codex::CodexAdapter,
+        Program::Command | Program::Acp => &command::CommandAdapter,
+    }
+}
+
+/// All that subcrew knows of one kind of agent.
+pub(crate) trait Adapter: Sync {
+    /// The program that an agent without a `command` runs.
+    fn package(&self) -> Option<Package> {
+        None
+    }
+
+    fn capabilities(&self, agent: &Agent) -> Capabilities;
+
+    fn provider(&self, agent: &Agent) -> String {
+        agent.program.word()
+    }
+
+    /// This and the next pass over a settings file that needs repair. A turn reports it.
+    fn key_patterns(&self, _: &Agent, _: &Environment) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn login_texts(&self, _: &Agent, _: &Environment) -> Environment {
+        Environment::new()
+    }
+
+    /// Adds to `turn` what the program needs, and runs it.
+    fn run<'a>(
+        &self,
+        turn: &'a mut TurnRequest,
+        is_sandboxed: bool,
+        caller: Caller<'a>,
+    ) -> BoxFuture<'a, io::Result<Ended>>;
+}
+
+/// A program as npm has it.
+#[derive(Clone, Copy)]
+pub(crate) struct Package {
+    pub name: &'static str,
+    pub program: &'static str,
+}
 
 /// Runs a turn, and returns once all of the agent's processes are gone.
 ///
@@ -36,7 +85,7 @@ pub async fn run(
     transcript: mpsc::Sender<Bytes>,
     cancel: &CancellationToken,
 ) -> Ended {
-    let ended = converse(&mut turn, transcript, cancel).await;
+    let ended = converse(&mut turn, Caller { transcript, cancel }).await;
     // Only an implementer's conversation goes on.
     if turn.access == Access::ReadOnly {
         let _ = subcrew_sandbox::remove_folder(&turn.folder());
@@ -54,36 +103,12 @@ pub async fn run(
     ended
 }
 
-async fn converse(
-    turn: &mut TurnRequest,
-    transcript: mpsc::Sender<Bytes>,
-    cancel: &CancellationToken,
-) -> io::Result<Ended> {
+async fn converse(turn: &mut TurnRequest, caller: Caller<'_>) -> io::Result<Ended> {
     let found = turn.agent.locate_from(&turn.env, &turn.worktree);
     found.map_err(io::Error::other)?;
     let is_sandboxed = turn.sandbox.kind().await?.is_some();
-    turn.mask = turn.mask.and(&turn.agent.program.login_texts(&turn.env));
-    match turn.agent.program {
-        Program::Command => command::run(&Session::new(turn, transcript, cancel)).await,
-        Program::Claude => {
-            let (claude, login) = claude::Claude::prepare(turn, is_sandboxed).await?;
-            let session = Session::new(turn, transcript, cancel);
-            beside(
-                events::run(&session, claude),
-                login.as_ref().map(|it| it.keep_fresh()),
-            )
-            .await
-        }
-        Program::Codex => {
-            let (codex, login) = codex::Codex::prepare(turn, is_sandboxed)?;
-            let session = Session::new(turn, transcript, cancel);
-            beside(
-                events::run(&session, codex),
-                login.as_ref().map(|it| it.keep_synced()),
-            )
-            .await
-        }
-    }
+    turn.mask = turn.mask.and(&turn.agent.login_texts(&turn.env));
+    of(turn.agent.program).run(turn, is_sandboxed, caller).await
 }
 
 /// Runs `work` to its end, with `upkeep` going on meanwhile.

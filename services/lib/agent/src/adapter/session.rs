@@ -23,6 +23,12 @@ pub(super) trait Reader {
     fn has_result(&self) -> bool;
 }
 
+/// How whoever runs a turn follows it, and stops it.
+pub(crate) struct Caller<'a> {
+    pub transcript: mpsc::Sender<Bytes>,
+    pub cancel: &'a CancellationToken,
+}
+
 pub(super) struct Session<'a> {
     pub turn: &'a TurnRequest,
     /// Takes masked text.
@@ -61,11 +67,8 @@ impl Finished {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(
-        turn: &'a TurnRequest,
-        transcript: mpsc::Sender<Bytes>,
-        cancel: &'a CancellationToken,
-    ) -> Session<'a> {
+    pub fn new(turn: &'a TurnRequest, caller: Caller<'a>) -> Session<'a> {
+        let Caller { transcript, cancel } = caller;
         Session {
             turn,
             transcript: Outlet::new(transcript, Some(turn.timeout), cancel),

@@ -137,7 +137,7 @@ trials! {
             (first.input_tokens, first.cached_tokens),
             (2 * model::INPUT_TOKENS, 2 * model::CACHED_TOKENS)
         );
-        assert_eq!(first.cost_usd.is_some_and(|c| c > 0.0), program.capabilities().reports_cost);
+        assert_eq!(first.cost_usd.is_some_and(|c| c > 0.0), turn.agent.capabilities().reports_cost);
         for follow_up in ["an answer", "a fix"] {
             turn.follow_up = Some(follow_up.into());
             let mut usage = take(&turn).await.0.usage;

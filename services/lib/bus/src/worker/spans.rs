@@ -56,9 +56,9 @@ fn agent(job: &pb::Job, turn: &pb::Turn) -> impl Iterator<Item = KeyValue> {
         routed => routed,
     };
     let provider = match program {
-        Program::Claude | Program::Unspecified => "anthropic",
-        Program::Codex => "openai",
-        Program::Command => "command",
+        Program::Claude | Program::Unspecified => "anthropic".into(),
+        Program::Codex => "openai".into(),
+        other => other.word(),
     };
     let model = match turn.tier() {
         _ if !turn.model.is_empty() || program != agent.program() => turn.model.clone(),
@@ -68,7 +68,7 @@ fn agent(job: &pb::Job, turn: &pb::Turn) -> impl Iterator<Item = KeyValue> {
     };
     let attributes = [
         ("gen_ai.operation.name", "invoke_agent".into()),
-        ("gen_ai.provider.name", provider.into()),
+        ("gen_ai.provider.name", provider),
         ("gen_ai.agent.name", turn.role().word()),
         ("gen_ai.conversation.id", turn.conversation.clone()),
         ("gen_ai.request.model", model),

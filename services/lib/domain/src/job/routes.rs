@@ -1,7 +1,7 @@
 //! A node's overrides, set by tags. The role picks a turn's tier, and `route:*` tags may override it; `flow:rounds:*`
 //! bounds a task's fixes. What a node does not say itself, it takes from the nearest node above it.
 
-use subcrew_proto::{Program, Role, Tier};
+use subcrew_proto::{Program, Role, Tier, Word};
 
 use crate::{Board, board::Node};
 
@@ -34,13 +34,12 @@ pub fn of(node: &Node) -> Result<Route, String> {
     });
     let program = match one("route:provider:")? {
         None => Program::Unspecified,
-        Some("claude" | "anthropic") => Program::Claude,
-        Some("codex" | "openai" | "openai-codex") => Program::Codex,
-        Some(other) => {
-            return Err(format!(
-                "route:provider:{other} is neither claude nor codex"
-            ));
-        }
+        Some("anthropic") => Program::Claude,
+        Some("openai" | "openai-codex") => Program::Codex,
+        Some(name) => Program::all().find(|it| it.word() == name).ok_or_else(|| {
+            let kinds = Vec::from_iter(Program::all().map(Program::word)).join(", ");
+            format!("route:provider:{name} is none of {kinds}")
+        })?,
     };
     let model = one("route:model:")?.unwrap_or_default();
     if model.starts_with('-') {

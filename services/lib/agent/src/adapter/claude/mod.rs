@@ -8,13 +8,16 @@ use std::collections::HashMap;
 use std::io;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use futures::future::BoxFuture;
 use serde_json::Value;
 use subcrew_sandbox::Environment;
 
 use super::BILLING_REMEDY;
-use super::events::{Dialect, Progress, count, list, text};
+use super::events::{self, Dialect, Progress, count, list, text};
+use super::session::{Caller, Session};
 use super::start::Start;
-use crate::{Ending, Seen, TurnRequest, Usage};
+use super::{Adapter, Package, beside};
+use crate::{Agent, Capabilities, Ended, Ending, Seen, TurnRequest, Usage};
 use provider::SandboxLogin;
 use reads::Reads;
 
@@ -22,7 +25,7 @@ const LOGIN_REMEDY: &str = "Run `claude auth login`, or start the run with ANTHR
 /// The fields of a tool's input that say best what the call is about.
 const SUBJECTS: [&str; 4] = ["command", "pattern", "file_path", "path"];
 
-pub(super) struct Claude {
+struct Claude {
     settings: Value,
     reads: Reads,
     /// The inputs of the searches that await their results, by id.
@@ -34,21 +37,52 @@ pub(super) struct Claude {
     resets_at: Option<SystemTime>,
 }
 
-pub(crate) fn key_patterns(env: &Environment) -> Vec<String> {
-    let mut env = env.clone();
-    // A file that needs repair is reported when an agent starts.
-    let _ = invocation::user_settings(&mut env);
-    provider::key_patterns(&env)
-}
+pub(super) struct ClaudeAdapter;
 
-pub(crate) fn login_texts(env: &Environment) -> Environment {
-    let mut all = env.clone();
-    let settings = invocation::user_settings(&mut all).unwrap_or_default();
-    [all, invocation::FOLDER.texts(env, &settings)].concat()
+impl Adapter for ClaudeAdapter {
+    fn package(&self) -> Option<Package> {
+        Some(Package {
+            name: "@anthropic-ai/claude-code",
+            program: "claude",
+        })
+    }
+
+    fn capabilities(&self, _: &Agent) -> Capabilities {
+        Capabilities {
+            read_only: true,
+            reports_reads: true,
+            reports_cost: true,
+        }
+    }
+
+    fn key_patterns(&self, _: &Agent, env: &Environment) -> Vec<String> {
+        let mut env = env.clone();
+        let _ = invocation::user_settings(&mut env);
+        provider::key_patterns(&env)
+    }
+
+    fn login_texts(&self, _: &Agent, env: &Environment) -> Environment {
+        let mut all = env.clone();
+        let settings = invocation::user_settings(&mut all).unwrap_or_default();
+        [all, invocation::FOLDER.texts(env, &settings)].concat()
+    }
+
+    fn run<'a>(
+        &self,
+        turn: &'a mut TurnRequest,
+        is_sandboxed: bool,
+        caller: Caller<'a>,
+    ) -> BoxFuture<'a, io::Result<Ended>> {
+        Box::pin(async move {
+            let (claude, login) = Claude::prepare(turn, is_sandboxed).await?;
+            let upkeep = login.as_ref().map(SandboxLogin::keep_fresh);
+            beside(events::run(&Session::new(turn, caller), claude), upkeep).await
+        })
+    }
 }
 
 impl Claude {
-    pub(super) async fn prepare(
+    async fn prepare(
         turn: &mut TurnRequest,
         is_sandboxed: bool,
     ) -> io::Result<(Claude, Option<SandboxLogin>)> {

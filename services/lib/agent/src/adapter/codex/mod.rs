@@ -6,37 +6,67 @@ mod provider;
 
 use std::io;
 
+use futures::future::BoxFuture;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 use subcrew_sandbox::Environment;
 
-use super::events::{Dialect, Progress, count, list, text};
+use super::events::{self, Dialect, Progress, count, list, text};
 use super::login::Login;
+use super::session::{Caller, Session};
 use super::start::Start;
-use crate::{Ending, Seen, TurnRequest, Usage};
+use super::{Adapter, Package, beside};
+use crate::{Agent, Capabilities, Ended, Ending, Seen, TurnRequest, Usage};
 
-pub(super) struct Codex {
+struct Codex {
     config: toml::Table,
     is_sandboxed: bool,
     zone: TimeZone,
     last_message: String,
 }
 
-// A file that needs repair is reported when an agent starts.
-pub(crate) fn key_patterns(env: &Environment) -> Vec<String> {
-    provider::key_patterns(&invocation::user_config(env).unwrap_or_default())
-}
+pub(super) struct CodexAdapter;
 
-pub(crate) fn login_texts(env: &Environment) -> Environment {
-    let config = serde_json::to_value(invocation::user_config(env).unwrap_or_default());
-    invocation::FOLDER.texts(env, &config.unwrap_or_default())
+impl Adapter for CodexAdapter {
+    fn package(&self) -> Option<Package> {
+        Some(Package {
+            name: "@openai/codex",
+            program: "codex",
+        })
+    }
+
+    fn capabilities(&self, _: &Agent) -> Capabilities {
+        Capabilities {
+            read_only: true,
+            ..Capabilities::default()
+        }
+    }
+
+    fn key_patterns(&self, _: &Agent, env: &Environment) -> Vec<String> {
+        provider::key_patterns(&invocation::user_config(env).unwrap_or_default())
+    }
+
+    fn login_texts(&self, _: &Agent, env: &Environment) -> Environment {
+        let config = serde_json::to_value(invocation::user_config(env).unwrap_or_default());
+        invocation::FOLDER.texts(env, &config.unwrap_or_default())
+    }
+
+    fn run<'a>(
+        &self,
+        turn: &'a mut TurnRequest,
+        is_sandboxed: bool,
+        caller: Caller<'a>,
+    ) -> BoxFuture<'a, io::Result<Ended>> {
+        Box::pin(async move {
+            let (codex, login) = Codex::prepare(turn, is_sandboxed)?;
+            let upkeep = login.as_ref().map(Login::keep_synced);
+            beside(events::run(&Session::new(turn, caller), codex), upkeep).await
+        })
+    }
 }
 
 impl Codex {
-    pub(super) fn prepare(
-        turn: &mut TurnRequest,
-        is_sandboxed: bool,
-    ) -> io::Result<(Codex, Option<Login>)> {
+    fn prepare(turn: &mut TurnRequest, is_sandboxed: bool) -> io::Result<(Codex, Option<Login>)> {
         let mut config = invocation::user_config(&turn.env)?;
         turn.sandbox
             .network
