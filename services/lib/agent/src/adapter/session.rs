@@ -12,7 +12,7 @@ use super::WORDS_LIMIT;
 use super::start::Start;
 use crate::excerpt::Excerpt;
 use crate::{Ending, TurnRequest};
-use subcrew_sandbox::process::{self, Exit, Outlet, Stream, Wiring};
+use subcrew_sandbox::process::{self, Exit, Outlet, Stream};
 
 /// Understands one program's stdout.
 pub(super) trait Reader {
@@ -77,7 +77,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    pub async fn follow(&self, start: Start, reader: &mut impl Reader) -> io::Result<Finished> {
+    pub async fn follow(&self, mut start: Start, reader: &mut impl Reader) -> io::Result<Finished> {
         let stop = self.cancel.child_token();
         let (sender, mut chunks) = mpsc::channel::<(Stream, Vec<u8>)>(1);
         let mut stderr = Excerpt::new(WORDS_LIMIT);
@@ -110,8 +110,7 @@ impl<'a> Session<'a> {
             self.transcript.send([reader.finish(), rest].concat()).await;
         };
         let left = self.turn.timeout.saturating_sub(self.started.elapsed());
-        let input = start.input.as_bytes();
-        let wiring = Wiring::Separate { input };
+        let wiring = start.wiring();
         let supervised = process::supervise(start.launch, wiring, Some(left), sender, &stop);
         let ran = tokio::join!(supervised, read).0?;
         let exit = match ran.exit {

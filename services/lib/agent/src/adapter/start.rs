@@ -6,14 +6,17 @@ use std::path::PathBuf;
 
 use subcrew_sandbox::environment::{is_among, withhold};
 use tempfile::TempPath;
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 
 use crate::{Access, TurnRequest};
 use subcrew_sandbox::Sandbox;
-use subcrew_sandbox::process::Launch;
+use subcrew_sandbox::process::{Launch, Wiring};
 
 pub(super) struct Start {
     pub launch: Launch,
     pub input: String,
+    /// What [`Start::keep_input_open`] has set up.
+    open_input: Option<UnboundedReceiver<Vec<u8>>>,
     /// The variables that the program needs for its provider, and that its commands must not get.
     pub keys: Vec<String>,
     /// Removed when the program has ended.
@@ -37,6 +40,7 @@ impl Start {
                 sandbox: Some(turn.sandbox.clone()),
             },
             input,
+            open_input: None,
             keys,
             files: Vec::new(),
         };
@@ -52,6 +56,24 @@ impl Start {
             }
         }
         start
+    }
+
+    /// What is sent here follows `input` on the program's stdin, which closes when the sender is dropped.
+    pub fn keep_input_open(&mut self) -> UnboundedSender<Vec<u8>> {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        let _ = sender.send(std::mem::take(&mut self.input).into_bytes());
+        self.open_input = Some(receiver);
+        sender
+    }
+
+    pub fn wiring(&mut self) -> Wiring {
+        match self.open_input.take() {
+            Some(input) => Wiring::Separate { input },
+            None => {
+                drop(self.keep_input_open());
+                self.wiring()
+            }
+        }
     }
 
     pub fn sandbox(&mut self) -> &mut Sandbox {

@@ -2,8 +2,8 @@
 //!
 //! Its arguments are `FLAG`, the lock file, how the program is contained, the sandbox's scratch folder,
 //! and the program's own. Its environment, folder, stdout and stderr are the program's. Its stdin is a
-//! socket that brings the program's input (a length, then the bytes), asks for the end by closing, and
-//! takes the `Report`.
+//! socket that brings the program's input (pieces of a length and the bytes; an empty one is the last), asks
+//! for the end by closing, and takes the `Report`.
 
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
@@ -12,6 +12,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, WaitOptions};
@@ -114,9 +115,17 @@ async fn keep(
             drop(on_signal);
         });
     }
-    let input = read_input(&mut control)?;
+    let first = read_input(&mut control)?;
+    let (pieces, input) = mpsc::channel();
+    let input = (!first.is_empty()).then_some(input);
     let on_close = stop.clone().drop_guard();
     std::thread::spawn(move || {
+        let mut piece = first;
+        while !piece.is_empty() {
+            let _ = pieces.send(piece);
+            piece = read_input(&mut control).unwrap_or_default();
+        }
+        drop(pieces);
         let _ = io::copy(&mut control, &mut io::sink());
         drop(on_close);
     });
@@ -147,12 +156,16 @@ struct Tree {
 }
 
 impl Tree {
-    fn start(mut command: Command, input: Vec<u8>, wrapped: bool) -> io::Result<Tree> {
+    fn start(
+        mut command: Command,
+        input: Option<Receiver<Vec<u8>>>,
+        wrapped: bool,
+    ) -> io::Result<Tree> {
         // Orphans then become the keeper's children, whatever group or session they moved to.
         #[cfg(target_os = "linux")]
         rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
         let child_exits = unix::signal(SignalKind::child())?;
-        let stdin = if input.is_empty() {
+        let stdin = if input.is_none() {
             Stdio::null()
         } else {
             Stdio::piped()
@@ -163,9 +176,9 @@ impl Tree {
                 command.get_program().display()
             ))
         })?;
-        if let Some(mut stdin) = child.stdin.take() {
+        if let Some((mut stdin, input)) = child.stdin.take().zip(input) {
             // A program need not read its input.
-            std::thread::spawn(move || stdin.write_all(&input));
+            std::thread::spawn(move || input.iter().try_for_each(|piece| stdin.write_all(&piece)));
         }
         Ok(Tree {
             main: Pid::from_child(&child),

@@ -31,19 +31,19 @@ pub enum Stream {
     Err,
 }
 
-#[derive(Clone, Copy)]
-pub enum Wiring<'a> {
+pub enum Wiring {
     /// No input, and stderr arrives as `Stream::Out`, in the order of writing.
     Merged,
     Separate {
-        input: &'a [u8],
+        /// The program starts with the first piece, and its stdin closes when this does.
+        input: mpsc::UnboundedReceiver<Vec<u8>>,
     },
 }
 
 /// Runs a launch under a keeper, and in its sandbox. `chunks` must be read until it closes.
 pub async fn supervise(
     mut launch: Launch,
-    wiring: Wiring<'_>,
+    wiring: Wiring,
     timeout: Option<Duration>,
     chunks: mpsc::Sender<(Stream, Vec<u8>)>,
     cancel: &CancellationToken,
@@ -82,7 +82,7 @@ pub async fn supervise(
 pub(crate) async fn keep(
     launch: Launch,
     contained: Option<&Containment>,
-    wiring: Wiring<'_>,
+    wiring: Wiring,
     timeout: Option<Duration>,
     chunks: mpsc::Sender<(Stream, Vec<u8>)>,
     cancel: &CancellationToken,
@@ -92,7 +92,7 @@ pub(crate) async fn keep(
     }
     let (out, out_end) = io::pipe()?;
     let (input, err, err_end) = match wiring {
-        Wiring::Merged => (&[][..], None, out_end.try_clone()?),
+        Wiring::Merged => (mpsc::unbounded_channel().1, None, out_end.try_clone()?),
         Wiring::Separate { input } => {
             let (err, err_end) = io::pipe()?;
             (input, Some(err), err_end)
@@ -170,7 +170,7 @@ async fn watch(
     mut keeper: Child,
     mut control: UnixStream,
     contained: Option<&Containment>,
-    input: &[u8],
+    mut input: mpsc::UnboundedReceiver<Vec<u8>>,
     timeout: Option<Duration>,
     cancel: &CancellationToken,
 ) -> io::Result<Option<Exit>> {
@@ -182,16 +182,15 @@ async fn watch(
         }
     });
     let mut fault = None;
-    let finished = async {
+    let feed = async {
         // If the keeper does not take its input, its report says why.
-        if control.write_u64(input.len() as u64).await.is_ok() {
-            let _ = control.write_all(input).await;
-        }
-        keeper.wait().await
+        let _ = feed(&mut control, &mut input).await;
+        std::future::pending().await
     };
     let stopped = tokio::select! {
         biased;
-        _ = finished => None,
+        _ = keeper.wait() => None,
+        never = feed => never,
         error = &mut served => {
             fault = Some(error);
             None
@@ -213,6 +212,19 @@ async fn watch(
         (Ok(Report::Stopped), None) => Exit::Signal(rustix::process::Signal::TERM.as_raw()),
         (Ok(Report::Failed(cause)), None) => return Err(io::Error::other(cause)),
     }))
+}
+
+async fn feed(
+    control: &mut UnixStream,
+    input: &mut mpsc::UnboundedReceiver<Vec<u8>>,
+) -> io::Result<()> {
+    while let Some(piece) = input.recv().await {
+        if !piece.is_empty() {
+            control.write_u64(piece.len() as u64).await?;
+            control.write_all(&piece).await?;
+        }
+    }
+    control.write_u64(0).await
 }
 
 async fn pump(
