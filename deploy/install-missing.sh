@@ -16,6 +16,7 @@ for program in "$@"; do
     *" bwrap") packages="$packages bubblewrap" ;;
     *" cc") packages="$packages build-essential" ;;
     *" ip") packages="$packages iproute2" ;;
+    *" ssh-keygen") packages="$packages openssh-client" ;;
     *" postgres") packages="$packages postgresql" ;;
     *) packages="$packages $program" ;;
     esac

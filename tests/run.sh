@@ -4,7 +4,7 @@ set -eu
 cd "$(dirname "$0")/.."
 
 deploy/install-missing.sh cc nats-server bwrap npm python3 git-lfs shellcheck jq chromium openssl postgres curl \
-    tmux make ip
+    tmux make ip ssh-keygen
 if ! cargo fmt --version >/dev/null 2>&1 || ! cargo clippy --version >/dev/null 2>&1; then
     rustup component add rustfmt clippy
 fi

@@ -1,9 +1,9 @@
 //! How enum values are spelled in JSON, configuration, variables and text.
 
 use crate::{
-    Activity, Advice, AskKind, Disposal, Errand, FixCause, Flow, ImplementerStatus, JobKind, Lens,
-    Link, Occasion, Outcome, Program, ReviewKind, Role, RunState, SetbackKind, Settlement,
-    Severity, Stage, Status, StuckCause, Tier, TokenRole, Verdict,
+    Activity, Advice, AskKind, Disposal, Errand, FixCause, Flow, History, ImplementerStatus,
+    JobKind, Lens, Link, Occasion, Outcome, Program, ReviewKind, Role, RunState, SetbackKind,
+    Settlement, Severity, Stage, Status, StuckCause, Tier, TokenRole, Verdict,
 };
 
 /// An enum value as people and scripts see it: `STAGE_SPEC_REVIEW` is `spec-review`.
@@ -30,6 +30,7 @@ words! {
     Errand without "ERRAND_" joined by "-",
     Lens without "LENS_" joined by "-",
     Flow without "FLOW_" joined by "-",
+    History without "HISTORY_" joined by "-",
     ImplementerStatus without "IMPLEMENTER_STATUS_" joined by "_",
     JobKind without "JOB_KIND_" joined by "-",
     Link without "LINK_" joined by "-",

@@ -15,6 +15,7 @@ mod field_cases;
 mod formats;
 mod gateway;
 mod goals;
+mod history;
 mod limits;
 mod local_mode;
 mod mcp;

@@ -17,6 +17,17 @@ pub async fn run(
     errand: Errand,
     onto: &str,
 ) -> Result<pb::ErrandEnded> {
+    request(session, run, errand, onto, "").await
+}
+
+/// `arrived` is a commit of the run whose changes `onto` has in other commits, or empty.
+pub async fn request(
+    session: &mut Session,
+    run: &str,
+    errand: Errand,
+    onto: &str,
+    arrived: &str,
+) -> Result<pb::ErrandEnded> {
     // Only a merge runs the project's check, and a cluster's hosts have their own environments.
     let environment = match errand {
         Errand::Merge if session.is_local() => variables::for_checks(&Repository::here()?, ""),
@@ -27,6 +38,7 @@ pub async fn run(
         run: run.into(),
         errand: errand.into(),
         onto: onto.into(),
+        arrived: arrived.into(),
         environment,
     };
     let begun = session.call(request, Client::run_errand).await?;

@@ -24,6 +24,9 @@ async fn take(mut turn: Turn) -> Result<pb::Report> {
         bail!("the implementer-runner does not know this kind of job");
     };
     let reply = implement(&mut turn, &job).await;
+    if reply.is_ok() {
+        turn.format().await;
+    }
     let released = turn.release().await;
     Ok(turn.report(reply.and_then(|reply| {
         let pb::Released { work, edits, .. } = released?;
@@ -46,6 +49,7 @@ async fn implement(turn: &mut Turn, job: &pb::ImplementJob) -> Result<String> {
         Some(setup) => Some(turn.quote(setup).await?),
         None => None,
     };
+    let is_refused = |it: &pb::Unsaved| it.cause() == pb::UnsavedCause::Refused;
     let fix = job.fix.as_ref().map(|fix| {
         context! {
             cause => fix.cause().word(),
@@ -55,7 +59,8 @@ async fn implement(turn: &mut Turn, job: &pb::ImplementJob) -> Result<String> {
             fails_on_base => fix.fails_on_base,
             unsaved => subcrew_domain::describe_unsaved(&fix.unsaved),
             has_secrets => fix.unsaved.iter().any(pb::Unsaved::is_secret),
-            has_other_files => !fix.unsaved.iter().all(pb::Unsaved::is_secret),
+            is_refused => fix.unsaved.iter().any(is_refused),
+            has_other_files => fix.unsaved.iter().any(|it| !it.is_secret() && !is_refused(it)),
         }
     });
     let briefing = turn.briefing(requested).await?;

@@ -40,7 +40,7 @@ pub async fn run(
 pub async fn with_the_bases_hosts<Running: Future<Output = Result<Ran>>>(
     job: &Assignment,
     repository: &Repository,
-    steps: &[Step],
+    steps: &[Step<'_>],
     run: impl Fn() -> Running,
 ) -> Result<Ran> {
     let knew_the_hosts = job.has_run_the_base();
@@ -60,7 +60,7 @@ async fn run_steps(
     repository: &Repository,
     commit: &Sha,
     head: &Sha,
-    steps: &[Step],
+    steps: &[Step<'_>],
 ) -> Result<Ran> {
     let mut slot = pool::acquire_for_check(job).await?;
     let record = |last| Record {

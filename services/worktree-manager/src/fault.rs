@@ -4,7 +4,7 @@ use std::io;
 
 use anyhow::Result;
 pub use subcrew_git::needs_person;
-use subcrew_git::{NeedsPerson, NotASha};
+use subcrew_git::{NeedsPerson, NotASha, Rejected};
 use subcrew_proto::{Setback, SetbackKind};
 use tokio_util::sync::CancellationToken;
 
@@ -36,7 +36,9 @@ pub fn setback(error: &anyhow::Error) -> Setback {
         return Setback::new(SetbackKind::Crash, words);
     }
     let kind = match error.downcast_ref() {
-        _ if error.is::<NeedsPerson>() || error.is::<NotASha>() => SetbackKind::NeedsPerson,
+        _ if error.is::<NeedsPerson>() || error.is::<NotASha>() || error.is::<Rejected>() => {
+            SetbackKind::NeedsPerson
+        }
         Some(Fault::Over) => SetbackKind::Interrupted,
         Some(Fault::DiskFull) | None => SetbackKind::Crash,
     };

@@ -1,6 +1,7 @@
 //! Freeing what finished runs left behind.
 
 use anyhow::Result;
+use subcrew_history::{Story, Work};
 use subcrew_host::Host;
 
 use crate::{
@@ -22,6 +23,9 @@ pub struct FinishedRun {
     pub branch: String,
     /// The head that it published. Empty: none.
     pub head: String,
+    /// The branches that it was merged into, without `refs/heads/`.
+    pub targets: Vec<String>,
+    pub story: Story,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -110,13 +114,18 @@ async fn delete_merged_refs(
         let mut merged = Vec::new();
         if !transit.is_empty() && !finished.head.is_empty() {
             // If the user has deleted the branch without merging it, these refs are all there is.
-            let keepers = [branch_ref(&finished.branch)?, "HEAD".into()];
-            let keepers: Vec<_> = keepers.iter().filter_map(|name| refs.get(name)).collect();
+            let targets = finished.targets.iter().map(|it| format!("refs/heads/{it}"));
+            let targets = targets.chain(["HEAD".into()]);
+            let targets = Vec::from_iter(targets.filter_map(|name| refs.get(&name)));
+            let own = refs.get(&branch_ref(&finished.branch)?);
+            let keepers = Vec::from_iter(own.into_iter().chain(targets.iter().copied()));
             let commits = transit.iter().map(|(_, commit)| *commit);
             repository
                 .fetch(&commits.chain(keepers.clone()).collect::<Vec<_>>())
                 .await?;
             let head = Sha::parse(&finished.head)?;
+            let has_head = repository.fetch(&[&head]).await.is_ok();
+            let has_arrived = has_head && has_arrived(repository, finished, &targets).await?;
             for (name, commit) in &transit {
                 // A note goes with its work.
                 let work = name
@@ -125,10 +134,8 @@ async fn delete_merged_refs(
                     .unwrap_or(commit);
                 // The run's own refs hold its merges into other branches.
                 let is_of_run = name.starts_with(&format!("{prefix}{run}/"));
-                if is_kept(repository, work, &keepers).await?
-                    && (is_of_run
-                        || repository.fetch(&[&head]).await.is_ok()
-                            && repository.is_ancestor(work, &head).await?)
+                if (has_arrived || is_kept(repository, work, &keepers).await?)
+                    && (is_of_run || has_head && repository.is_ancestor(work, &head).await?)
                 {
                     merged.push((name.to_string(), Update::Delete { from: commit }));
                 }
@@ -143,6 +150,17 @@ async fn delete_merged_refs(
         freed.unmerged_refs += transit.iter().filter(|(name, _)| is_work(name)).count() - gone;
     }
     Ok(())
+}
+
+/// Whether one of `targets` has all the run's work, in whatever commits: a squash's too.
+async fn has_arrived(repository: &Repository, run: &FinishedRun, targets: &[&Sha]) -> Result<bool> {
+    let work = Work::read(repository.dir(), run.story.clone()).await?;
+    for target in targets {
+        if work.trace(target).await?.has_all() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 async fn is_kept(repository: &Repository, commit: &Sha, keepers: &[&Sha]) -> Result<bool> {

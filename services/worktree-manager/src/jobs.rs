@@ -76,7 +76,13 @@ async fn build_merge(
         head: request.head.clone(),
         ..pb::MergeReport::default()
     };
-    let merged = repository.merge(&head, &own).await?;
+    let ours = match request.arrived.as_str() {
+        "" => head.clone(),
+        arrived => {
+            subcrew_git::as_if_merged(repository.dir(), &head, &Sha::parse(arrived)?).await?
+        }
+    };
+    let merged = repository.merge(&ours, &own).await?;
     if !merged.conflicts.is_empty() {
         report.conflicts = merged.conflicts;
         return Ok(report);

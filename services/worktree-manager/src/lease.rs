@@ -35,6 +35,16 @@ pub async fn for_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resul
     let mut commit = later.clone().unwrap_or(start);
     let changed_by_hand =
         !is_first && follow_changes_by_hand(job, &repository, &mut commit).await?;
+    let pushed = commit.clone();
+    let last_turn = slot
+        .turn()
+        .filter(|_| !is_first && slot.is_for_node_of(&job.holder));
+    if let Some((_, refused)) = last_turn
+        .and_then(TurnState::refused)
+        .filter(|it| *it.0 == pushed)
+    {
+        commit = refused.clone();
+    }
     let has_base = repository.is_ancestor(&base, &commit).await?;
     // An agent that was interrupted may have left its git half-way through something. One whose check
     // was red must see what the check saw.
@@ -48,6 +58,7 @@ pub async fn for_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resul
         snapshot: None,
         scope: Scope::of(task, &job.workspace),
         changed_by_hand,
+        pushed: Some(pushed),
     };
     let turn = match resumable(job, &slot, &commit, &implementer) {
         Some(turn) if may_resume => turn,
@@ -224,7 +235,7 @@ fn resumable(job: &Assignment, slot: &Slot, start: &Sha, next: &Implementer) -> 
         && last.base == next.base
         && last.failed_setup.is_none()
         && slot.root(&job.holder.project).exists();
-    last.recovered = false;
+    (last.recovered, last.pushed) = (false, next.pushed.clone());
     (last.scope, last.changed_by_hand) = (next.scope.clone(), next.changed_by_hand);
     turn.phase = Phase::Leased;
     is_resumable.then_some(turn)

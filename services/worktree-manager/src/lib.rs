@@ -11,6 +11,7 @@ mod bookmark;
 mod check;
 mod disk;
 mod fault;
+mod format;
 mod gc;
 mod git;
 mod hand_over;

@@ -10,12 +10,13 @@ use crate::{
     lease::base_of,
     pool::{self, Phase, Role, TurnState},
     unguarded,
+    worktree::Snapshot,
 };
 
 pub async fn from_implementer(job: &Assignment, task: &pb::ImplementJob) -> Result<pb::Released> {
     let base = base_of(task.turn.as_ref())?;
     let mut suspects = task.conflicts.clone();
-    let mut saved = None;
+    let (mut saved, mut pushed) = (None, None);
     if let Some(TurnState {
         origin,
         role: Role::Implementer(implementer),
@@ -23,10 +24,24 @@ pub async fn from_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resu
     }) = end_turn(job).await?
     {
         suspects.extend(origin.conflicts);
-        saved = implementer.snapshot;
+        (saved, pushed) = (implementer.snapshot, implementer.pushed);
     }
     let repository = job.repository(&base, &[]).await?;
     let (commit, tree, unsaved) = match saved {
+        Some(Snapshot {
+            refusal: Some(words),
+            mut unsaved,
+            ..
+        }) => {
+            unsaved.push(pb::Unsaved {
+                cause: pb::UnsavedCause::Refused.into(),
+                kind: words,
+                ..pb::Unsaved::default()
+            });
+            let commit = pushed.context("the remote refuses the work")?;
+            let tree = repository.tree_of(&commit).await?;
+            (commit, tree, unsaved)
+        }
         Some(snapshot) => (snapshot.commit, snapshot.tree, snapshot.unsaved),
         // The worktree has gone to a later lease, and was saved before that.
         None => {

@@ -13,7 +13,7 @@ use tracing::Instrument;
 use crate::{
     assignment::Assignment,
     fault::{needs_person, setback},
-    lease,
+    format, lease,
     open_work::OpenWork,
     pool, release,
     service::Service,
@@ -51,11 +51,14 @@ impl Service {
             if pending.contains_key(&key(step)) {
                 continue;
             }
-            // A runner that releases no longer waits for its lease.
-            let overtaken = pending.get(&key(WorktreeStep::Lease)).map(|lease| {
-                lease.cancel.cancel();
-                lease.done.clone()
-            });
+            // A runner that releases no longer waits for its lease, or for the formatter.
+            let earlier = pending.get(&key(WorktreeStep::Format));
+            let overtaken = earlier
+                .or(pending.get(&key(WorktreeStep::Lease)))
+                .map(|lease| {
+                    lease.cancel.cancel();
+                    lease.done.clone()
+                });
             let (cancel, done) = (CancellationToken::new(), CancellationToken::new());
             let (service, finish) = (self.clone(), done.clone().drop_guard());
             pending.insert(
@@ -121,7 +124,7 @@ impl Service {
         };
         let kind = tokio::select! {
             biased;
-            () = called_off, if request.step() == WorktreeStep::Lease => {
+            () = called_off, if request.step() != WorktreeStep::Release => {
                 assignment.cancel.cancel();
                 answering.await
             }
@@ -155,6 +158,9 @@ pub async fn answer(
         }
         (WorktreeStep::Lease, Some(Kind::Consult(consult))) => {
             Leased(lease::for_consultant(assignment, consult).await?)
+        }
+        (WorktreeStep::Format, Some(Kind::Implement(task))) => {
+            Released(format::after_turn(assignment, task).await?)
         }
         (WorktreeStep::Release, Some(Kind::Implement(task))) => {
             Released(release::from_implementer(assignment, task).await?)

@@ -1,4 +1,4 @@
-//! The project's own commands: `setup` and the check.
+//! The project's own commands: `setup`, the check and the formatter.
 
 use std::{
     collections::{BTreeSet, VecDeque},
@@ -85,14 +85,16 @@ pub enum Side {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Step {
+pub enum Step<'a> {
     Setup,
     Check,
+    Other(&'a str),
 }
 
-impl Step {
-    fn command(self, job: &Assignment) -> &str {
+impl<'a> Step<'a> {
+    fn command(self, job: &'a Assignment) -> &'a str {
         match self {
+            Step::Other(command) => command,
             Step::Setup => &job.workspace.setup,
             Step::Check => &job.config.check,
         }
@@ -105,7 +107,7 @@ pub async fn run(
     repository: &Repository,
     slot: &Slot,
     side: Side,
-    steps: &[Step],
+    steps: &[Step<'_>],
 ) -> Result<Ran> {
     job.read_lock_files(repository).await?;
     let mut blocked = Blocked::default();
@@ -157,7 +159,7 @@ async fn run_one(
     repository: &Repository,
     slot: &Slot,
     side: Side,
-    step: Step,
+    step: Step<'_>,
     output: &mut Excerpt,
 ) -> Result<process::Ran> {
     let (host, workspace, command) = (&job.host, &job.workspace, step.command(job));

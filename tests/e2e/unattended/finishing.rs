@@ -91,7 +91,9 @@ fn merging_checks_the_merged_result_and_disturbs_no_uncommitted_work() {
     world.git(&["reset", "-q", "--hard", "HEAD~"]);
 
     let parents = world.git(&["rev-parse", "main", &branch]);
-    world.subcrew(&["finish", "--merge"]).exits(0);
+    world
+        .subcrew(&["finish", "--merge", "--history", "merges"])
+        .exits(0);
     assert_eq!(world.git(&["rev-parse", "main^@"]), parents);
     assert_eq!(
         checked_out(&world, "task-1.txt").unwrap(),

@@ -1,6 +1,8 @@
 //! `finish`: what becomes of a run's branch.
 
 mod checkout;
+mod history;
+mod hooks;
 mod merge;
 mod pull_request;
 
@@ -32,6 +34,8 @@ pub struct Args {
     /// Delete it
     #[arg(long, group = "way")]
     discard: bool,
+    #[command(flatten)]
+    commits: history::Options,
 }
 
 /// A run that may be finished in this way.
@@ -41,6 +45,9 @@ struct Finishing {
     remote: Remote,
     run: pb::Run,
     disposal: Disposal,
+    commits: history::Options,
+    /// The last commit of the history that it has written.
+    tip: String,
 }
 
 pub async fn finish(args: Args) -> Result<()> {
@@ -50,6 +57,7 @@ pub async fn finish(args: Args) -> Result<()> {
         () if args.discard => Disposal::Discard,
         () => Disposal::Keep,
     };
+    args.commits.check(disposal)?;
     let repository = Repository::here()?;
     let mut session = Session::open().await?;
     let mut finishing = Finishing {
@@ -58,6 +66,8 @@ pub async fn finish(args: Args) -> Result<()> {
         session,
         repository,
         disposal,
+        commits: args.commits,
+        tip: String::new(),
     };
     finishing.send("", true).await?;
     let said = match disposal {
@@ -81,6 +91,7 @@ impl Finishing {
             disposal: self.disposal.into(),
             target: target.into(),
             dry,
+            commit: self.tip.clone(),
         };
         self.session.call(request, Client::finish_run).await?;
         Ok(())

@@ -106,8 +106,11 @@ async fn finished_runs() -> Result<(String, Vec<(FinishedRun, HashSet<String>)>)
         let mut batches = client.read_events(request).await?.into_inner();
         let mut runs = BTreeMap::<String, Traces>::new();
         while let Some(batch) = batches.message().await? {
-            for event in batch.events.into_iter().filter_map(|logged| logged.event) {
-                runs.entry(event.run.clone()).or_default().read(event);
+            for logged in batch.events {
+                let run = logged.event.as_ref().map(|event| event.run.clone());
+                runs.entry(run.unwrap_or_default())
+                    .or_default()
+                    .read(logged);
             }
         }
         Ok(tonic::Response::new(runs))
@@ -119,13 +122,18 @@ async fn finished_runs() -> Result<(String, Vec<(FinishedRun, HashSet<String>)>)
 }
 
 impl Traces {
-    fn read(&mut self, event: pb::Event) {
+    fn read(&mut self, logged: pb::LoggedEvent) {
+        self.run.story.note(&logged);
+        let event = logged.event.unwrap_or_default();
         match event.kind {
             Some(Kind::RunStarted(started)) => {
                 (self.run.run, self.run.remote) = (event.run, started.remote);
             }
             Some(Kind::BranchPublished(published)) => {
                 (self.run.branch, self.run.head) = (published.branch, published.head);
+            }
+            Some(Kind::RunFinished(finished)) if finished.disposal() == pb::Disposal::Merge => {
+                self.run.targets.push(finished.target);
             }
             Some(Kind::JobClaimed(claim)) => _ = self.conversations.insert(claim.conversation),
             Some(Kind::RunStateChanged(change)) => self.has_ended = change.state().has_ended(),

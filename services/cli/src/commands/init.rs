@@ -27,8 +27,9 @@ pub fn init() -> Result<()> {
         }
         (Err(error), _) => return Err(Error::file("write", &path)(error)),
         (Ok(()), Some(check)) => format!(
-            "Wrote {name}, with the check `{check}`.\n\
-             Next: `subcrew doctor`, then `subcrew run PLAN`."
+            "Wrote {name}, with the check `{check}`{}.\n\
+             Next: `subcrew doctor`, then `subcrew run PLAN`.",
+            (template.format).map_or(String::new(), |it| format!(" and the formatter `{it}`"))
         ),
         (Ok(()), None) => format!(
             "Wrote {name}. No test command was recognised: set `check` in it.\n\

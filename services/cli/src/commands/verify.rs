@@ -1,7 +1,10 @@
 //! `verify`: a run's events beside git's own account of its branch.
 
+mod delivery;
+
 use subcrew_domain::proof::{self, Commit};
 use subcrew_git::UserGit;
+use subcrew_history::{Story, Work};
 use subcrew_proto::{self as pb, Disposal, event::Kind};
 
 use crate::{
@@ -17,6 +20,9 @@ use crate::{
 pub struct Args {
     /// The run's id, or a unique prefix of it [default: the latest]
     run: Option<String>,
+    /// Also prove that this branch or commit has exactly the run's work [default: where it was merged or proposed]
+    #[arg(long = "in", value_name = "REF")]
+    within: Option<String>,
     /// Print one JSON document
     #[arg(long)]
     json: bool,
@@ -27,6 +33,7 @@ pub async fn verify(args: Args) -> Result<Exit> {
     let mut session = Session::open().await?;
     let remote = Remote::of(&repository, &session)?;
     let (run, events) = session.history(&args.run.unwrap_or_default()).await?;
+    let story = Story::of(&events);
     let events: Vec<_> = events
         .into_iter()
         .filter_map(|logged| logged.event)
@@ -34,18 +41,30 @@ pub async fn verify(args: Args) -> Result<Exit> {
 
     let tip = branch_tip(&remote, &run, &events)?;
     let last = tip.as_ref().unwrap_or(&run.head);
-    remote.bring(last)?;
+    let brought = remote.bring(last);
     remote.bring(&run.base)?;
-    let (commits, subjects) = history(&repository.git, &run.base, last)?;
+    let work = Work::read(repository.common_dir(), story).await?;
+    let delivery = delivery::find(&repository.git, &work, &run, &events, args.within).await?;
+    let (commits, subjects) = match brought {
+        // Git prunes a deleted branch whose work was merged in other commits.
+        Err(_) if delivery.is_some() => {
+            terminal::warn(
+                "git no longer has the run's own commits, so they are taken from the log",
+            );
+            (work.merges().into_iter().map(|it| (it, String::new()))).unzip()
+        }
+        brought => brought.and_then(|()| history(&repository.git, &run.base, last))?,
+    };
     let verified = Verified {
         proof: proof::prove(&events, &commits),
         run,
         on_branch: tip.is_some(),
         commits,
         subjects,
+        delivery,
     };
     Shown::new(verified.json(), verified.page()).print(args.json)?;
-    Ok(if verified.proof.holds() {
+    Ok(if verified.holds() {
         Exit::Done
     } else {
         Exit::Failed

@@ -1,26 +1,27 @@
 //! Draws runs, nodes, plans and events for the terminal. All but `progress` is pure.
 
 mod ask;
+mod delivery;
 mod ending;
 mod event;
 mod node;
 mod plan;
 mod progress;
 mod proof;
-mod report;
 pub mod schedules;
 mod status;
 
 pub use ask::question;
+pub use delivery::Delivery;
 pub use ending::ending;
 pub use event::Narrator;
 pub use node::{Blobs, node};
 pub use plan::plan;
 pub use progress::Progress;
 pub use proof::Verified;
-pub use report::{has_only_planned, report};
 pub use status::status;
 pub use subcrew_client::view::json;
+pub use subcrew_view::report::{has_only_planned, report};
 pub use subcrew_view::text::{counted, duration, short, time};
 
 #[cfg(test)]

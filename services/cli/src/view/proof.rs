@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use subcrew_domain::proof::{Commit, Finding, Proof};
 use subcrew_proto as pb;
 
-use super::{counted, short};
+use super::{Delivery, counted, short};
 use crate::terminal::{Page, Tone};
 
 pub struct Verified {
@@ -14,6 +14,8 @@ pub struct Verified {
     pub commits: Vec<Commit>,
     pub subjects: Vec<String>,
     pub proof: Proof,
+    /// Its work in other commits.
+    pub delivery: Option<Delivery>,
 }
 
 fn word(finding: &Finding) -> (Tone, &'static str) {
@@ -25,6 +27,10 @@ fn word(finding: &Finding) -> (Tone, &'static str) {
 }
 
 impl Verified {
+    pub fn holds(&self) -> bool {
+        self.proof.holds() && self.delivery.iter().all(|it| it.faults().is_empty())
+    }
+
     fn each(&self) -> impl Iterator<Item = ((&Commit, &String), &Finding)> {
         self.commits
             .iter()
@@ -76,6 +82,9 @@ impl Verified {
                 "{inherited} came with a hand-over. The reviews of those tasks are in the other installation's log, and not proven here."
             ));
         }
+        if let Some(delivery) = &self.delivery {
+            page.append(delivery.page());
+        }
         page
     }
 
@@ -90,9 +99,10 @@ impl Verified {
         json!({
             "run": self.run.id,
             "branch": self.on_branch.then_some(&self.run.branch),
-            "verified": self.proof.holds(),
+            "verified": self.holds(),
             "commits": commits.collect::<Value>(),
             "faults": self.proof.faults,
+            "delivered": self.delivery.as_ref().map(Delivery::json),
         })
     }
 }

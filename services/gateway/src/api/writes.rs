@@ -134,6 +134,7 @@ pub async fn finish_run(write: Write, request: FinishRunRequest) -> Result<Finis
             disposal: request.disposal,
             target: request.target,
             dry: request.dry,
+            commit: request.commit,
         })
     };
     let run = write.send_to_run(&request.run, finish).await?;
@@ -146,6 +147,7 @@ pub async fn run_errand(write: Write, request: RunErrandRequest) -> Result<RunEr
         run: run.clone(),
         errand: request.errand,
         onto: request.onto,
+        arrived: request.arrived,
         environment: String::new(),
     };
     if write.api.local.is_some() && !request.environment.is_empty() {

@@ -12,12 +12,14 @@ macro_rules! patterns {
 
 pub mod check_changes;
 pub mod check_output;
+pub mod commit_message;
 pub mod glob;
 pub mod leftovers;
 pub mod lock_files;
 pub mod order;
 pub mod ownership;
 pub mod packet;
+pub mod purpose;
 pub mod reply;
 pub mod risks;
 pub mod sha;

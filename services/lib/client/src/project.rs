@@ -45,6 +45,10 @@ impl Repository {
         })
     }
 
+    pub fn common_dir(&self) -> &Path {
+        &self.common_dir
+    }
+
     /// The git directory and every checkout of it.
     pub fn shared(&self) -> Result<Vec<String>> {
         let listed = self.git.text(&["worktree", "list", "--porcelain", "-z"])?;

@@ -31,8 +31,8 @@ pub struct Settings {
 }
 
 const KEYS: &[&str] = &[
-    "check", "setup", "copy", "cache", "env", "prompts", "remote", "agent", "roles", "limits",
-    "gates", "sandbox",
+    "check", "setup", "format", "finish", "copy", "cache", "env", "prompts", "remote", "agent",
+    "roles", "limits", "gates", "sandbox",
 ];
 
 const CHECK_HINT: &str = "give the command that runs the project's tests, as in \
@@ -92,11 +92,24 @@ fn settings(
         limits: Some(limits),
         prompts: prompts::read(&top, folder)?,
         gates: gates::read(&top, directory)?,
+        history: history(&top)?.into(),
         // Last, so that a `check` written under a table is reported there and not as missing.
         check: check(&top, needs_check)?,
     };
     let remote = top.get("remote").map(|value| value.word()).transpose()?;
     Ok(Settings { config, remote })
+}
+
+fn history(top: &Table) -> Result<pb::History, ConfigError> {
+    let finish = top.table("finish")?;
+    finish.allow(&["history"])?;
+    let choices = [
+        ("tasks", pb::History::Tasks),
+        ("squash", pb::History::Squash),
+        ("merges", pb::History::Merges),
+    ];
+    let chosen = finish.get("history").map(|value| value.choice(&choices));
+    Ok(chosen.transpose()?.unwrap_or_default())
 }
 
 fn check(top: &Table, needed: bool) -> Result<String, ConfigError> {

@@ -1,4 +1,4 @@
-//! How worktrees are prepared: `setup`, `copy`, `cache`, `env` and `[sandbox]`.
+//! How worktrees are prepared: `setup`, `format`, `copy`, `cache`, `env` and `[sandbox]`.
 
 use std::{env, path::Path};
 
@@ -40,6 +40,7 @@ pub fn read(
     sandbox.allow(&["mode", "readable", "writable", "network"])?;
     let mode = sandbox.get("mode").map(|value| value.choice(MODES));
     let setup = top.get("setup").map(|value| value.text()).transpose()?;
+    let format = top.get("format").map(|value| value.text()).transpose()?;
     let mut cache: Vec<_> = CACHES.iter().map(|pattern| pattern.to_string()).collect();
     let own = each(top, "cache", Value::word)?.into_iter();
     cache.extend(own.flat_map(|pattern| crate::from_root_and(directory, pattern)));
@@ -51,6 +52,7 @@ pub fn read(
     let open_network = sandbox.get("network").is_some_and(is_open);
     Ok(pb::Workspace {
         setup: setup.unwrap_or_default().into(),
+        format: format.unwrap_or_default().trim().into(),
         copy: each(top, "copy", |value| copied(value, directory))?,
         directory: directory.into(),
         cache,

@@ -184,6 +184,14 @@ impl Git {
         self
     }
 
+    /// Has its commits written and committed by this person.
+    pub fn by(self, name: &str, email: &str) -> Self {
+        self.env("GIT_AUTHOR_NAME", name)
+            .env("GIT_AUTHOR_EMAIL", email)
+            .env("GIT_COMMITTER_NAME", name)
+            .env("GIT_COMMITTER_EMAIL", email)
+    }
+
     /// Works on the files under `root`, as listed in `index`.
     pub fn on_files(mut self, root: &Path, index: &Path) -> Self {
         self.command.current_dir(root);

@@ -3,12 +3,14 @@
 //! The crate knows no run, task or worktree pool, and does not touch the bus.
 
 mod command;
+mod merge;
 mod push;
 mod remote;
 mod user_git;
 
 pub use command::{Git, Output, fields, is_disk_full, longest_silence};
-pub use push::Update;
+pub use merge::{Merge, as_if_merged, merge};
+pub use push::{Rejected, Update};
 pub use remote::Remote;
 pub use subcrew_analysis::sha::{NotASha, Sha};
 pub use user_git::{UserGit, UserGitError, major_minor};

@@ -1,6 +1,6 @@
 //! What a push changes, and why one was refused.
 
-use crate::{Output, Sha};
+use crate::{Output, Sha, needs_person};
 
 /// A change to one ref of the remote.
 pub enum Update<'a> {
@@ -36,29 +36,44 @@ pub fn args(remote: &str, updates: &[(String, Update)]) -> Vec<String> {
     [options, vec!["--".into(), remote.into()], refspecs].concat()
 }
 
-/// Why a push was refused, if the next would be too.
-pub fn refusal(output: &Output) -> Option<String> {
+/// The remote's own hooks or rules have turned a push down. They may take one that holds something else.
+#[derive(Debug, thiserror::Error)]
+#[error("the remote refuses {name}: {words}")]
+pub struct Rejected {
+    name: String,
+    pub words: String,
+}
+
+/// Why a push has failed. With `--porcelain`, git gives the reason for each ref on stdout.
+pub fn failure(output: &Output) -> anyhow::Error {
+    refusal(output).unwrap_or_else(|| output.error())
+}
+
+fn refusal(output: &Output) -> Option<anyhow::Error> {
     let report = String::from_utf8_lossy(&output.stdout);
     let line = report.lines().find_map(|line| line.strip_prefix("!\t"))?;
     let (refspec, reason) = line.split_once('\t')?;
     let name = refspec.rsplit(':').next()?;
     let name = name.strip_prefix("refs/heads/").unwrap_or(name);
-    if reason.contains("checked out") || reason.contains("current branch") {
-        Some(format!(
-            "the branch {name} is checked out, so subcrew does not touch it; \
+    let is_for_good = reason.contains("declined") || reason.contains("hidden ref");
+    Some(
+        if reason.contains("checked out") || reason.contains("current branch") {
+            needs_person(format!(
+                "the branch {name} is checked out, so subcrew does not touch it; \
              switch that checkout to another branch, or run `git switch --detach` there"
-        ))
-    } else if reason.contains("stale info") {
-        Some(format!(
-            "{name} is not where subcrew left it; keep what it holds under another name, \
+            ))
+        } else if reason.contains("stale info") {
+            needs_person(format!(
+                "{name} is not where subcrew left it; keep what it holds under another name, \
              and put it back"
-        ))
-    } else if reason.contains("declined") || output.says(&["exists; cannot create"]) {
-        Some(format!(
-            "the remote refuses {name}: {reason} {}",
-            output.stderr
-        ))
-    } else {
-        None
-    }
+            ))
+        } else if is_for_good || output.says(&["exists; cannot create"]) {
+            let (name, words) = (name.into(), format!("{reason} {}", output.stderr));
+            Rejected { name, words }.into()
+        } else {
+            output
+                .error()
+                .context(format!("{name} was not pushed: {reason}"))
+        },
+    )
 }

@@ -81,7 +81,7 @@ impl Remote {
         let output = self.contact(git.args(push::args(&self.0, updates))).await?;
         match output.code() {
             Some(0) => Ok(()),
-            _ => Err(push::refusal(&output).map_or_else(|| output.error(), needs_person)),
+            _ => Err(push::failure(&output)),
         }
     }
 

@@ -127,6 +127,7 @@ impl<'a> Draft<'a> {
             tasks: self.tasks,
             warnings: self.warnings,
             stated_dependencies,
+            closes: Vec::new(),
             context,
             library: Library::new(self.design),
             markdown: None,

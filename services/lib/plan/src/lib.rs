@@ -46,6 +46,10 @@ pub fn read(source: &Source, options: &Options) -> Result<Plan, PlanError> {
         .collect();
     let (format, draft) = formats::read(&pages, options)?;
     let mut plan = draft.finish(format, &options.only)?;
+    // A part of a plan finishes no issue.
+    if options.only.is_empty() {
+        plan.closes = subcrew_analysis::purpose::closes(pages.first().map_or("", |page| page.text));
+    }
     // A copy of a plan that names its own file would let that name into the briefs.
     if format == Format::Markdown
         && options.only.is_empty()

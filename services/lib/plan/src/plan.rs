@@ -15,6 +15,8 @@ pub struct Plan {
     /// How many dependencies the plan states, those of containers too, before any is dropped as
     /// implied by others.
     pub stated_dependencies: usize,
+    /// The issues that it says it closes, such as `#12`.
+    pub closes: Vec<String>,
     /// What every brief says about the plan.
     pub(crate) context: String,
     /// Design text, of which each brief gets the part that concerns its task.
@@ -68,6 +70,13 @@ pub enum TaskState {
     Done,
     /// Cancelled or put off in the plan, or left out by [`Options::only`](crate::Options::only).
     Skipped,
+}
+
+impl Plan {
+    /// What it says that it is for, in a paragraph. Empty if it does not.
+    pub fn goal(&self) -> String {
+        subcrew_analysis::purpose::goal(&self.context)
+    }
 }
 
 impl Task {

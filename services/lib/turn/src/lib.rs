@@ -96,6 +96,18 @@ impl Turn {
         }
     }
 
+    /// Has the project's formatter run on an implementer's work. If it cannot, the work goes on as it is.
+    pub async fn format(&mut self) {
+        let asked = self
+            .cancel
+            .run_until_cancelled(self.ask(WorktreeStep::Format));
+        match asked.await {
+            Some(Ok(Kind::Released(done))) => self.account.notices.extend(done.notices),
+            Some(Err(error)) => tracing::warn!("the work was not formatted: {error:#}"),
+            _ => {}
+        }
+    }
+
     /// Has the turn's processes ended and its work and its transcript saved.
     pub async fn release(&mut self) -> Result<pb::Released> {
         let (released, transcript_blob) = tokio::join!(

@@ -5,9 +5,12 @@
 
 pub mod ask;
 pub mod event;
+pub mod markdown;
 pub mod milestone;
 pub mod node;
 pub mod packet;
+pub mod pull_request;
+pub mod report;
 pub mod run;
 pub mod text;
 pub mod usage;

@@ -18,6 +18,9 @@ pub fn unsaved(files: &[pb::Unsaved]) -> String {
             }
             UnsavedCause::Ignored | UnsavedCause::Unspecified => "git ignores it".into(),
             UnsavedCause::Submodule => "it lies in a submodule, which is read-only".into(),
+            UnsavedCause::Refused => {
+                return format!("the project's remote refuses this work: {}", file.kind);
+            }
             UnsavedCause::Copied => "it is a copy from the user's checkout".into(),
             UnsavedCause::NoFilter => "the filter that encrypts it is not set up in git".into(),
             UnsavedCause::TooLarge if file.files > 1 => {
@@ -70,6 +73,21 @@ pub fn set_aside(refs: &[String]) -> String {
         "changes that were made by hand in a task's worktree are not in the commit that went on; \
          they are saved as {}",
         names(refs.iter())
+    )
+}
+
+pub fn format_failed(endings: &[String]) -> String {
+    let ending = names(endings.iter());
+    format!(
+        "`format` failed after an implementer's turn ({ending}), so that work went on as it was"
+    )
+}
+
+pub fn hook_refused(task: &str, outputs: &[String]) -> String {
+    format!(
+        "a commit hook of the project refuses the work of {task}, which \
+         subcrew has saved all the same; if the hook must hold, add its command to `check`. It said: {}",
+        names(outputs.iter())
     )
 }
 

@@ -29,10 +29,7 @@ impl Author {
     }
 
     pub fn signs(&self, git: Git) -> Git {
-        git.env("GIT_AUTHOR_NAME", &self.name)
-            .env("GIT_AUTHOR_EMAIL", &self.email)
-            .env("GIT_COMMITTER_NAME", &self.name)
-            .env("GIT_COMMITTER_EMAIL", &self.email)
+        git.by(&self.name, &self.email)
     }
 
     pub fn ident(&self) -> String {

@@ -116,7 +116,7 @@ impl Repository {
         self.dir.join(Self::whole_ref(commit)).exists()
     }
 
-    pub(super) fn note_whole(&self, commit: &Sha) -> Result<()> {
+    pub fn note_whole(&self, commit: &Sha) -> Result<()> {
         if self.has(commit) {
             return Ok(());
         }

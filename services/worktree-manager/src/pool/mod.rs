@@ -5,6 +5,7 @@
 
 mod by_hand;
 mod record;
+mod refusal;
 mod slot;
 
 use std::{cmp::Reverse, fs, io};

@@ -73,6 +73,9 @@ pub struct Implementer {
     /// The turn builds on what a person did here.
     #[serde(default)]
     pub changed_by_hand: bool,
+    /// The last of the task's work that the remote has.
+    #[serde(default)]
+    pub pushed: Option<Sha>,
 }
 
 /// Its output is in a file beside the record.
@@ -97,9 +100,21 @@ impl TurnState {
         self.left_out(UnsavedCause::TooLarge)
     }
 
-    /// Some of its work is only in the worktree, in files that hold a secret.
+    /// Some of its work is only in the worktree, in files that hold a secret, or because the remote refuses it.
     pub fn has_withheld_files(&self) -> bool {
-        !self.left_out(UnsavedCause::Secret).is_empty()
+        !self.left_out(UnsavedCause::Secret).is_empty() || self.refused().is_some()
+    }
+
+    /// If the remote refuses its work: the commit that the remote does have, and the one that it refuses.
+    pub fn refused(&self) -> Option<(&Sha, &Sha)> {
+        let Role::Implementer(implementer) = &self.role else {
+            return None;
+        };
+        let snapshot = implementer
+            .snapshot
+            .as_ref()
+            .filter(|it| it.refusal.is_some())?;
+        Some((implementer.pushed.as_ref()?, &snapshot.commit))
     }
 
     fn left_out(&self, cause: UnsavedCause) -> Vec<&str> {

@@ -215,7 +215,7 @@ impl Slot {
         origin: &Origin,
         implementer: &Implementer,
     ) -> Result<Snapshot> {
-        let (earlier, author) = (implementer.snapshot.as_ref(), &holder.author);
+        let earlier = implementer.snapshot.as_ref();
         // The clone has these, unless somebody has deleted it.
         let built_on = earlier.iter().map(|it| &it.commit).chain(&origin.merging);
         let built_on = Vec::from_iter(built_on.chain([&origin.commit]));
@@ -224,7 +224,15 @@ impl Slot {
         let worktree = self.worktree(repository, &holder.project);
         let snapshot = worktree.snapshot(origin, &implementer.scope, &secrets, earlier);
         let snapshot = snapshot.await?;
+        Box::pin(self.push_or_keep(repository, holder, implementer, snapshot)).await
+    }
 
+    pub(super) async fn push_work(
+        &self,
+        repository: &Repository,
+        holder: &Holder,
+        snapshot: &Snapshot,
+    ) -> Result<()> {
         let name = holder.transit_ref(holder.lease);
         let mut updates = vec![(name.clone(), Update::Set(&snapshot.commit))];
         for (tip, number) in snapshot.aside.iter().zip(1..) {
@@ -238,12 +246,11 @@ impl Slot {
             let message = format!("Note how to go on\n\nSubcrew-Run: {run}\nSubcrew-Node: {node}");
             let (work, files) = ([snapshot.commit.clone()], [(HAND_OVER_NOTE, &*note)]);
             note_commit = repository
-                .commit_texts(&work, &files, &message, author)
+                .commit_texts(&work, &files, &message, &holder.author)
                 .await?;
             updates.push((format!("{name}{HAND_OFF}"), Update::Set(&note_commit)));
         }
-        repository.push(&updates).await?;
-        Ok(snapshot)
+        repository.push(&updates).await
     }
 
     /// Removes the worktree, and returns the bytes that it took up.

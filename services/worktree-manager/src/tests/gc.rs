@@ -2,8 +2,29 @@
 
 use std::path::Path;
 
+use subcrew_history::Story;
+use subcrew_proto::{self as pb, event::Kind};
+
 use super::kit::{Project, RUN, agent};
 use crate::{FinishedRun, Freed, collect_garbage};
+
+pub fn story(p: &Project, head: &str) -> Story {
+    let started = Kind::RunStarted(pb::RunStarted {
+        base: p.base.clone(),
+        ..Default::default()
+    });
+    let merged = Kind::MergeAccepted(pb::MergeAccepted {
+        commit: head.into(),
+        ..Default::default()
+    });
+    Story::of(&[started, merged].map(|kind| pb::LoggedEvent {
+        event: Some(pb::Event {
+            kind: Some(kind),
+            ..Default::default()
+        }),
+        ..Default::default()
+    }))
+}
 
 async fn collect(p: &Project, head: Option<&str>) -> Freed {
     let finished = head.map(|head| FinishedRun {
@@ -11,6 +32,8 @@ async fn collect(p: &Project, head: Option<&str>) -> Freed {
         remote: p.remote.clone(),
         branch: format!("subcrew/{RUN}"),
         head: head.into(),
+        targets: Vec::new(),
+        story: story(p, head),
     });
     let mut freed = Freed::default();
     let collected = collect_garbage(&p.host, "p", finished.as_slice(), &mut freed);

@@ -54,6 +54,8 @@ async fn a_note_is_saved_beside_the_work_and_goes_with_it() {
     assert_eq!(p.files("HEAD"), ".gitignore .subcrew a.txt e.txt src/b.txt");
 
     let run = FinishedRun {
+        targets: Vec::new(),
+        story: super::gc::story(&p, &head),
         run: RUN.into(),
         remote: p.remote.clone(),
         branch: format!("subcrew/{RUN}"),

@@ -254,7 +254,7 @@ impl Project {
             commit: commit.into(),
             message: "--force $(x)\n\n# Node: n".into(),
             passed_trees: passed.iter().map(|tree| tree.to_string()).collect(),
-            followers: Vec::new(),
+            ..Default::default()
         };
         let job = self.job(node, Kind::Merge(merge));
         match self.work(&job, CancellationToken::new()).await {

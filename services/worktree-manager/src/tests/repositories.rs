@@ -1,6 +1,6 @@
 //! The repositories that users have.
 
-use subcrew_proto::WorktreeStep;
+use subcrew_proto::{self as pb, WorktreeStep};
 
 use super::kit::{Project, agent};
 
@@ -14,6 +14,7 @@ tests![
     work_is_not_put_into_a_clone_that_has_lost_its_history,
     sha256_works,
     a_url_is_reached_with_the_users_configuration,
+    work_that_the_remote_refuses_stays_until_its_implementer_has_mended_it,
     history_is_not_sent_back_after_the_user_has_committed,
     a_task_does_not_send_back_the_head_that_it_builds_on,
     little_work_is_saved_as_loose_objects_and_much_as_one_pack,
@@ -79,6 +80,48 @@ async fn a_url_is_reached_with_the_users_configuration() {
     p.user("git config core.hooksPath /dev/null; git commit -q --allow-empty -m Later");
     p.remote = format!("mirror:{}", p.remote);
     p.deliver().await;
+}
+
+async fn work_that_the_remote_refuses_stays_until_its_implementer_has_mended_it() {
+    let mut p = Project::new();
+    let refuse = |p: &Project, script: &str| {
+        let hook = ".git/hooks/pre-receive";
+        p.user(&format!(
+            "printf '#!/bin/sh\\n%s\\n' '{script}' >{hook}; chmod +x {hook}"
+        ));
+    };
+    p.user("git config core.hooksPath \"$PWD/.git/hooks\"");
+    p.remote = format!("mirror:{}", p.remote);
+    let no_dumps = "! git rev-list --objects $(cut -d\" \" -f2) --not --all | grep db.dump";
+    refuse(&p, no_dumps);
+    let script = "echo c >c.txt; echo d >db.dump; git add .; git commit -qm Both";
+    let refused = p.implement("n", script).await;
+    assert_eq!(refused.commit, p.base);
+    assert_eq!(refused.unsaved[0].cause(), pb::UnsavedCause::Refused);
+    assert!(refused.unsaved[0].kind.contains("db.dump"), "{refused:?}");
+
+    let mut fix = p.task("n");
+    if let Some(pb::job::Kind::Implement(task)) = &mut fix.kind {
+        task.fix = Some(pb::Fix::default());
+    }
+    let mended = p
+        .turn(&fix, "git rm -q db.dump; git commit -qm Without")
+        .await;
+    assert_eq!(p.files(&mended.commit), ".gitignore a.txt c.txt src/b.txt");
+    assert_eq!(
+        (p.parents(&mended.commit), mended.unsaved),
+        (p.base.clone(), Vec::new())
+    );
+
+    // No agent can mend a remote that takes nothing.
+    refuse(&p, "echo Read-only.; exit 1");
+    let job = p.task("m");
+    agent(&p.lease(&job).await, "echo m >m.txt");
+    let setback = p.refused(&job, WorktreeStep::Release).await;
+    assert_eq!(setback.kind(), pb::SetbackKind::NeedsPerson);
+    assert!(
+        setback.words.contains("pre-receive hook declined") && setback.words.contains("Read-only.")
+    );
 }
 
 async fn history_is_not_sent_back_after_the_user_has_committed() {

@@ -104,6 +104,12 @@ impl Worktree<'_> {
         io::Write::write_all(&mut config, self.repository.user.remotes().as_bytes())
     }
 
+    /// Whether `setup` or the agent has switched git's hooks on, as Husky's installation does.
+    pub fn has_hooks(&self) -> bool {
+        let config = read(&self.agent_git().join("config"));
+        config.is_some_and(|config| !config.contains("hooksPath = /dev/null"))
+    }
+
     pub fn agent_refs(&self) -> Refs {
         let dir = self.agent_git();
         let mut refs = BTreeMap::new();

@@ -13,6 +13,7 @@ mod excludes;
 mod history;
 mod leftovers;
 mod listing;
+mod own_files;
 mod reset;
 mod saved_cache;
 mod search;

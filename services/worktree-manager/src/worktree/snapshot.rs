@@ -4,12 +4,11 @@ use std::{collections::BTreeSet, os::unix::fs::MetadataExt, path::PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use subcrew_analysis::commit_message::LEFTOVERS;
 use subcrew_proto as pb;
 
 use super::{Origin, Scope, Secrets, Worktree, history::History};
 use crate::{disk, fault::is_disk_full, git::Object, names::Sha};
-
-const MESSAGE: &str = "Commit what the implementer left uncommitted";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Snapshot {
@@ -23,6 +22,9 @@ pub struct Snapshot {
     pub intact: bool,
     #[serde(default)]
     pub unsaved: Vec<pb::Unsaved>,
+    /// The remote's words, if it refuses the commit. Only the worktree and the clone then have it.
+    #[serde(default)]
+    pub refusal: Option<String>,
 }
 
 impl Worktree<'_> {
@@ -176,7 +178,7 @@ impl Worktree<'_> {
             Some(same) if same.tree == tree && same.built_on == built_on => same.commit.clone(),
             _ => {
                 let message = match message.as_str() {
-                    "" => MESSAGE,
+                    "" => LEFTOVERS,
                     own => own,
                 };
                 let (repository, author) = (self.repository, &secrets.author);
@@ -206,6 +208,7 @@ impl Worktree<'_> {
             aside,
             intact,
             unsaved,
+            refusal: None,
         })
     }
 }

@@ -1,7 +1,8 @@
 //! The user's checkout, which `finish --merge` moves to a checked commit or leaves as it was.
 //!
-//! `git merge` does the moving, so filters, attributes, sparse checkouts and hooks work as they always do.
-//! It writes the files, then the index, then the branch, and undoes nothing if it fails on the way.
+//! `git merge` does the moving, so filters, attributes and sparse checkouts work as they always do. It runs
+//! no hook, which could call what it has just written. It writes the files, then the index, then the branch,
+//! and undoes nothing if it fails on the way.
 
 use std::{
     collections::BTreeSet,
@@ -25,6 +26,7 @@ const LOCK_FILE: &str = "subcrew-finish";
 /// Git's exit code when it gives up half-way. It has another for a merge that it refuses to begin.
 const FATAL: i32 = 128;
 const PATHS_AT_ONCE: usize = 200;
+const NO_HOOKS: &str = "core.hooksPath=/dev/null";
 
 /// Relative to the top of the checkout.
 type Paths = BTreeSet<PathBuf>;
@@ -80,13 +82,50 @@ impl Checkout {
         Ok(Position { branch, commit })
     }
 
+    /// Fails unless the checkout is still at `position`, with nothing uncommitted.
+    pub fn expect(&self, position: &Position) -> Result<()> {
+        if self.clean_position()? == *position {
+            return Ok(());
+        }
+        let branch = &position.branch;
+        Err(
+            failed!("the checkout moved while the merge into {branch} was checked")
+                .hint("this command changed nothing; run it again"),
+        )
+    }
+
+    /// Git would run such a script in the middle of the merge, as the run has changed it.
+    fn refuse_changed_scripts(&self, changed: &Paths, to: &str) -> Result<()> {
+        let settings = r"^(filter\..+\.(clean|smudge|process)|core\.fsmonitor)$";
+        let commands = self.top.find(&["config", "--get-regexp", settings]);
+        let commands = commands.unwrap_or_default();
+        let scripts = subcrew_sandbox::scripts_in(&commands, &self.root).into_iter();
+        let mut scripts = scripts.flat_map(|script| self.root.join(script).canonicalize());
+        let is_changed = |script: &PathBuf| {
+            script
+                .strip_prefix(&self.root)
+                .is_ok_and(|it| changed.contains(it))
+        };
+        match scripts.find(is_changed) {
+            None => Ok(()),
+            Some(script) => Err(failed!(
+                "the run changes {}, which your git would run outside the sandbox as it checks the files out",
+                script.display()
+            )
+            .hint(format!("nothing was changed; once you have read that script, `git merge --ff-only {to}` merges"))),
+        }
+    }
+
     /// Moves the checkout from where it is known to be to a descendant of that commit.
     pub fn advance(&self, from: &Position, to: &str) -> Result<()> {
         let changed = self.differences(&[&from.commit, to])?;
+        self.refuse_changed_scripts(&changed, to)?;
         let mut absent = changed.clone();
         absent.retain(|path| self.root.join(path).symlink_metadata().is_err());
         // Git refuses this too if a file that is not committed stands in the way.
         let merged = self.here.as_user(&[
+            "-c",
+            NO_HOOKS,
             "merge",
             "--quiet",
             "--ff-only",
@@ -98,7 +137,7 @@ impl Checkout {
         let words = merged.stderr.trim_start_matches("fatal: ");
         let branch = &from.branch;
         if self.top.contains(&format!("refs/heads/{branch}"), to) {
-            // What filters and hooks had to say.
+            // What filters had to say.
             if !words.is_empty() {
                 terminal::note(Page::new().block(0, words));
             }
@@ -144,8 +183,17 @@ impl Checkout {
         let is_staged = index_differs_from(to)?.is_disjoint(changed)
             && !index_differs_from("HEAD")?.is_disjoint(changed);
         if gave_up && is_staged {
-            self.top.change(&["update-index", "-q", "--refresh"])?;
-            let back = ["read-tree", "-mu", "--no-recurse-submodules", to, from];
+            self.top
+                .change(&["-c", NO_HOOKS, "update-index", "-q", "--refresh"])?;
+            let back = [
+                "-c",
+                NO_HOOKS,
+                "read-tree",
+                "-mu",
+                "--no-recurse-submodules",
+                to,
+                from,
+            ];
             self.top.change(&back)?;
         }
         Ok(())
@@ -175,7 +223,10 @@ impl Checkout {
             return Ok(());
         }
         // This writes the missing files, and fails for those that exist. The caller looks at the result.
-        Ok(self.top.as_user(&["checkout-index", "-aqu"]).map(drop)?)
+        Ok(self
+            .top
+            .as_user(&["-c", NO_HOOKS, "checkout-index", "-aqu"])
+            .map(drop)?)
     }
 
     /// The tracked files that were changed since the last commit.
@@ -212,7 +263,14 @@ impl Checkout {
 
     /// The paths that `git diff` lists with these arguments.
     fn differences(&self, between: &[&str]) -> Result<Paths> {
-        let diff = ["-c", "diff.autoRefreshIndex=true", "diff", "--name-only"];
+        let diff = [
+            "-c",
+            NO_HOOKS,
+            "-c",
+            "diff.autoRefreshIndex=true",
+            "diff",
+            "--name-only",
+        ];
         let diff = [&diff[..], &["-z", "--no-renames"], between, &["--"]].concat();
         let listed = self.top.bytes(&diff)?;
         let paths = listed.split(|byte| *byte == 0).filter(|it| !it.is_empty());

@@ -1,8 +1,9 @@
 //! `finish --merge`: the services build and check the merge, and the user's branch moves up to it.
 
-use subcrew_proto::{self as pb, Errand};
+use subcrew_git::Sha;
+use subcrew_proto::{self as pb, Errand, History};
 
-use super::{Finishing, checkout::Checkout};
+use super::{Finishing, checkout::Checkout, history::config, hooks::Hooks};
 use crate::{
     branch_action,
     error::{Error, Result, failed, usage},
@@ -15,9 +16,7 @@ const OUTPUT_BYTES: usize = 4 << 10;
 
 impl Finishing {
     pub(super) async fn merge(&mut self) -> Result<String> {
-        let pb::Run {
-            id, branch, head, ..
-        } = self.run.clone();
+        let pb::Run { id, branch, .. } = self.run.clone();
         let before = Checkout::lock(&self.repository)?.clean_position()?;
         let (target, onto) = (&before.branch, &before.commit);
         if *target == branch {
@@ -26,7 +25,9 @@ impl Finishing {
         }
         self.take_head()?;
         let git = self.repository.git.clone();
-        if git.contains(onto, &head) {
+        let (_, events) = self.session.history(&id).await?;
+        let (work, history) = (self.work(&events).await?, self.history(&events)?);
+        if work.trace(&Sha::parse(onto)?).await?.has_all() {
             return self.merged_already(target).await;
         }
 
@@ -36,30 +37,43 @@ impl Finishing {
         terminal::say(format!(
             "Merging {branch} into {target}, and checking the result."
         ));
-        let ended = branch_action::run(&mut self.session, &id, Errand::Merge, onto).await?;
+        let arrived = work.arrived(&Sha::parse(onto)?).await?;
+        let ended =
+            branch_action::request(&mut self.session, &id, Errand::Merge, onto, &arrived).await?;
         if !ended.fault.is_empty() {
             return Err(self.explain(target, &ended).await?);
         }
         self.remote.bring(&ended.commit)?;
         let checkout = Checkout::lock(&self.repository)?;
         // Another command may have merged the same run meanwhile.
-        if git.contains(&format!("refs/heads/{target}"), &head) {
+        if let Some(now) = git.commit(&format!("refs/heads/{target}"))
+            && now != *onto
+            && work.trace(&Sha::parse(&now)?).await?.has_all()
+        {
             drop(checkout);
             return self.merged_already(target).await;
         }
-        if checkout.clean_position()? != before {
-            return Err(
-                failed!("the checkout moved while the merge into {target} was checked")
-                    .hint("this command changed nothing; run it again"),
-            );
-        }
-        checkout.advance(&before, &ended.commit)?;
+        checkout.expect(&before)?;
+        self.tip = match history {
+            History::Merges => ended.commit,
+            _ => self.write_history(onto).await?,
+        };
+        // A hook, an editor or a passphrase may have taken a while.
+        checkout.expect(&before)?;
+        checkout.advance(&before, &self.tip)?;
+        Hooks::new(&self.repository, config(&events))?
+            .post_merge()
+            .await;
         drop(checkout);
         self.record(target).await?;
-        Ok(format!(
-            "Merged {branch} into {target} as {}.",
-            short(&ended.commit)
-        ))
+        let new = format!("{onto}..{}", self.tip);
+        let count = git.text(&["rev-list", "--first-parent", &new, "--"])?;
+        Ok(match (count.lines().count(), short(&self.tip)) {
+            (..=1, tip) => format!("Merged {branch} into {target} as {tip}."),
+            (count, tip) => {
+                format!("Merged {branch} into {target} as {count} commits, up to {tip}.")
+            }
+        })
     }
 
     async fn merged_already(&mut self, target: &str) -> Result<String> {

@@ -9,7 +9,9 @@ pub struct Commands {
     pub setup: Option<String>,
 }
 
-const NODE_LOCKS: [&str; 5] = [
+pub const JUSTFILES: [&str; 3] = ["justfile", "Justfile", ".justfile"];
+pub const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
+pub const NODE_LOCKS: [&str; 5] = [
     "bun.lock",
     "bun.lockb",
     "package-lock.json",
@@ -17,16 +19,16 @@ const NODE_LOCKS: [&str; 5] = [
     "yarn.lock",
 ];
 
-struct Root<'a>(&'a Path);
+pub struct Root<'a>(pub &'a Path);
 
 impl Root<'_> {
-    fn has(&self, name: &str) -> bool {
+    pub fn has(&self, name: &str) -> bool {
         self.0.join(name).exists()
     }
 
     /// The nearest folder of the repository that has one of these files, and how far up it lies.
     /// Without any, this folder.
-    fn nearest_with(&self, names: &[&str]) -> (Root<'_>, usize) {
+    pub fn nearest_with(&self, names: &[&str]) -> (Root<'_>, usize) {
         let depth = self.0.ancestors().position(|it| it.join(".git").exists());
         let folders = self.0.ancestors().map(Root).zip(0..=depth.unwrap_or(0));
         let mut found = folders.filter(|(folder, _)| names.iter().any(|name| folder.has(name)));
@@ -34,7 +36,7 @@ impl Root<'_> {
     }
 
     /// Empty for a file that is missing.
-    fn text(&self, name: &str) -> String {
+    pub fn text(&self, name: &str) -> String {
         read_text(&self.0.join(name)).unwrap_or_default()
     }
 
@@ -49,7 +51,7 @@ impl Root<'_> {
     }
 
     /// Whether one of these make or just files has a rule of this name.
-    fn has_rule(&self, files: &[&str], rule: &str) -> bool {
+    pub fn has_rule(&self, files: &[&str], rule: &str) -> bool {
         let defines = |line: &str| {
             let Some((head, rest)) = line.split_once(':') else {
                 return false;
@@ -90,13 +92,11 @@ fn only(check: &str) -> Commands {
 }
 
 fn task_runner(root: &Root, has_language: bool) -> Option<String> {
-    let just = ["justfile", "Justfile", ".justfile"];
-    let make = ["GNUmakefile", "makefile", "Makefile"];
-    if root.has_rule(&just, "test") {
+    if root.has_rule(&JUSTFILES, "test") {
         Some("just test".into())
-    } else if root.has_rule(&make, "test") {
+    } else if root.has_rule(&MAKEFILES, "test") {
         Some("make test".into())
-    } else if !has_language && root.has_rule(&make, "check") {
+    } else if !has_language && root.has_rule(&MAKEFILES, "check") {
         // Beside a language's own tests, `check` is often a linter that runs none of them.
         Some("make check".into())
     } else {

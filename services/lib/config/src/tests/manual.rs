@@ -14,7 +14,14 @@ fn keys_of(table: &str) -> Vec<String> {
 
 #[test]
 fn it_has_every_key_and_no_other() {
-    let tables = ["", "[agent]", "[roles]", "[limits]", "[sandbox]"];
+    let tables = [
+        "",
+        "[agent]",
+        "[roles]",
+        "[limits]",
+        "[sandbox]",
+        "[finish]",
+    ];
     let keys: Vec<_> = tables.into_iter().flat_map(keys_of).collect();
     for key in &keys {
         let forms = [format!("`{key}`"), format!("`[{key}")];

@@ -1,5 +1,5 @@
 use super::{folder_with, read};
-use crate::template;
+use crate::template::{template, template_with};
 
 #[track_caller]
 fn recognises(files: &[(&str, &str)], check: &str, setup: &str) {
@@ -68,6 +68,45 @@ fn each_kind_of_project_gets_its_commands() {
         &[cargo, ("Makefile", "check:\ntest := 1\ntest-all:\n")],
         "cargo test",
         "",
+    );
+}
+
+#[test]
+fn the_formatter_and_the_linter_are_those_that_the_project_uses_and_the_machine_has() {
+    let finds = |files: &[(&str, &str)], installed: &str| {
+        let is_installed = |program: &str| installed.split(' ').any(|it| it == program);
+        let text = template_with(folder_with(files).path(), &is_installed).text;
+        let config = read(&text).unwrap().config;
+        [config.workspace.unwrap().format, config.check]
+    };
+    let (cargo, rust) = (("Cargo.toml", "[package]"), "cargo-fmt cargo-clippy");
+    assert_eq!(finds(&[cargo], rust), ["cargo fmt", "cargo test"]);
+    assert_eq!(
+        finds(&[cargo, ("clippy.toml", "")], rust)[1],
+        "cargo test && cargo clippy --workspace --all-targets"
+    );
+    assert_eq!(
+        finds(&[cargo, ("Makefile", "fmt:\nlint:\n")], rust),
+        ["make fmt", "cargo test && make lint"]
+    );
+    let ruff = ("pyproject.toml", "[tool.ruff]\n[tool.pytest]");
+    assert_eq!(finds(&[ruff], ""), ["", "python3 -m pytest"]);
+    assert_eq!(
+        finds(&[ruff], "ruff"),
+        ["ruff format", "python3 -m pytest && ruff check --no-fix"]
+    );
+    assert_eq!(
+        finds(&[ruff, ("uv.lock", "name = \"ruff\"")], "")[0],
+        "uv run ruff format"
+    );
+    let node = r#"{"scripts": {"test": "jest", "format": "prettier --check .", "lint": "eslint ."},
+                   "devDependencies": {"prettier": "3"}}"#;
+    assert_eq!(
+        finds(&[("package.json", node)], ""),
+        [
+            "npx --no -- prettier --write --log-level warn .",
+            "npm test && npm run lint"
+        ]
     );
 }
 

@@ -21,6 +21,7 @@ pub fn request(board: &mut Board, node: NodeId, request: &pb::JobRequested) -> O
         claim: None,
         action: Some(request.errand()).filter(|&action| action != pb::Errand::Unspecified),
         onto: given(&request.onto),
+        arrived: request.arrived.clone(),
         environment: given(&request.environment),
         repeats: (request.failed_check.clone()).map(|check| (JobId(request.first_job), check)),
     };

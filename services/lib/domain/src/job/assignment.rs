@@ -39,6 +39,7 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
             message: wording::finish_message(run),
             passed_trees: passed(run, None),
             followers: Vec::new(),
+            arrived: job.arrived.clone(),
         }),
         JobKind::Merge => Kind::Merge(pb::MergeJob {
             head: run.head.to_string(),
@@ -48,6 +49,7 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
             followers: merge_queue::followers(board, node)
                 .map(|node| follower(node, run))
                 .collect(),
+            arrived: String::new(),
         }),
         JobKind::Locate => Kind::Locate(pb::LocateJob {
             branch: run.started.base_branch.clone(),

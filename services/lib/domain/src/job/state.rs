@@ -20,6 +20,8 @@ pub struct Job {
     pub action: Option<Errand>,
     /// For a merge action: the commit to merge into.
     pub onto: Option<String>,
+    /// With that: a commit of the run whose changes `onto` has, in other commits.
+    pub arrived: String,
     /// For an action: the name of its caller's stored environment.
     pub environment: Option<String>,
     /// For a merge action whose check is run a second time: its first job, and how the check failed.

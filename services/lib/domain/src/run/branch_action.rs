@@ -33,7 +33,10 @@ impl Draft {
             (Errand::Merge, Some(Done::Merge(merge))) => {
                 match fault_of(&run, job, &merge) {
                     Some(fault) => ended.fault = fault,
-                    None => ended.commit = merge.commit,
+                    None => {
+                        (ended.commit, ended.tree) = (merge.commit, merge.tree);
+                        (ended.onto, ended.head) = (merge.head, run.head.to_string());
+                    }
                 }
                 ended.check = merge.check;
             }
@@ -59,6 +62,7 @@ impl Draft {
                     errand: action.into(),
                     onto: job.onto.clone().unwrap_or_default(),
                     environment: job.environment.clone().unwrap_or_default(),
+                    arrived: job.arrived.clone(),
                     first_job: job.id.0,
                     failed_check: Some(red),
                     ..Default::default()
@@ -73,7 +77,7 @@ impl Draft {
         if action == Errand::Discard && ended.fault.is_empty() {
             let finished = pb::RunFinished {
                 disposal: Disposal::Discard.into(),
-                target: String::new(),
+                ..Default::default()
             };
             self.emit(run.id, Kind::RunFinished(finished))?;
         }

@@ -17,14 +17,20 @@ pub fn finish(draft: &mut Draft, finish: &pb::FinishRun) -> Decided {
         Disposal::Unspecified | Disposal::Discard => {
             invalid("a branch is kept, merged or proposed")
         }
+        _ if !is_commit_or_empty(&finish.commit) => invalid("`commit` is no commit's whole SHA"),
         _ => {
             let finished = pb::RunFinished {
+                commit: finish.commit.clone(),
                 disposal: finish.disposal,
                 target: shorten(&finish.target, 2000),
             };
             draft.emit(run.id, Kind::RunFinished(finished))
         }
     }
+}
+
+fn is_commit_or_empty(text: &str) -> bool {
+    text.is_empty() || Sha::parse(text).is_ok()
 }
 
 fn check(run: &Run, disposal: Disposal) -> Decided {
@@ -59,7 +65,9 @@ pub fn request_action(draft: &mut Draft, asked: &pb::RunErrand) -> Decided {
         None => {}
     }
     let kind = match asked.errand() {
-        Errand::Merge if Sha::parse(&asked.onto).is_err() => {
+        Errand::Merge
+            if Sha::parse(&asked.onto).is_err() || !is_commit_or_empty(&asked.arrived) =>
+        {
             invalid("a merge needs a commit's whole SHA")
         }
         Errand::Merge => check(&run, Disposal::Merge).and(Ok(JobKind::Merge)),
@@ -70,6 +78,7 @@ pub fn request_action(draft: &mut Draft, asked: &pb::RunErrand) -> Decided {
     let request = pb::JobRequested {
         errand: asked.errand,
         onto: asked.onto.clone(),
+        arrived: asked.arrived.clone(),
         environment: asked.environment.clone(),
         ..Default::default()
     };

@@ -41,6 +41,8 @@ impl Draft {
                 "" => started.plan_blob.clone(),
                 written => written.into(),
             },
+            goal: report.goal,
+            closes: report.closes,
             written_depth: report.written_depth,
             depth: plan::waves(&report.tasks).len() as u32,
         };

@@ -42,7 +42,10 @@ impl Draft {
         // What one implementer was told of and left out is a tool's output, which every task leaves.
         let is_news = |file: &pb::Unsaved| !was_told && !run.told_unsaved.contains(&file.path);
         let must_be_saved = |file: &pb::Unsaved| match file.cause() {
-            UnsavedCause::NoFilter | UnsavedCause::TooLarge | UnsavedCause::Secret => true,
+            UnsavedCause::NoFilter
+            | UnsavedCause::TooLarge
+            | UnsavedCause::Secret
+            | UnsavedCause::Refused => true,
             UnsavedCause::Copied | UnsavedCause::SecretInHistory => false,
             UnsavedCause::Ignored | UnsavedCause::Submodule | UnsavedCause::Unspecified => {
                 declared.is_required(&file.path)

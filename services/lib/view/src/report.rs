@@ -3,12 +3,13 @@
 mod evidence;
 
 use subcrew_proto::{self as pb, RunState, Word};
-use subcrew_view::{
+
+use crate::{
+    markdown::plain,
     run::totals,
+    text::{duration, short},
     usage::{cost, tokens},
 };
-
-use super::{duration, short, status::state};
 use evidence::Evidence;
 
 /// The run was `plan write`'s, so its plan is all that it has to show.
@@ -35,8 +36,13 @@ pub fn report(run: &pb::Run, events: &[pb::LoggedEvent]) -> String {
     for warning in &run.warnings {
         text += &format!("\nWarning: {}\n", plain(warning));
     }
+    text + &evidence(run, events)
+}
+
+/// The run's table, and what the log shows of each task.
+pub(crate) fn evidence(run: &pb::Run, events: &[pb::LoggedEvent]) -> String {
     let evidence = Evidence::of(events);
-    text += &evidence.list(&run.id);
+    let mut text = evidence.list(&run.id);
     text += &table(run, &evidence);
     for task in &run.tasks {
         let list = evidence.list(&task.id);
@@ -56,7 +62,7 @@ fn table(run: &pb::Run, evidence: &Evidence) -> String {
         let cells = [
             plain(&task.key),
             plain(&task.title),
-            state(task).1,
+            crate::node::view(task).state,
             task.rounds.to_string(),
             plain(&evidence.gates(&task.id)),
             time.unwrap_or_default(),
@@ -72,16 +78,4 @@ fn table(run: &pb::Run, evidence: &Evidence) -> String {
              |---|---|---|--:|---|--:|--:|--:|\n{rows}"
         ),
     }
-}
-
-/// One line that Markdown shows as it is.
-fn plain(text: &str) -> String {
-    let mut plain = String::new();
-    for c in text.chars() {
-        if "\\`*_[]<>|~&".contains(c) {
-            plain.push('\\');
-        }
-        plain.push(if c.is_control() { ' ' } else { c });
-    }
-    plain
 }

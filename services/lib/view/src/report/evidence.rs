@@ -5,8 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use subcrew_analysis::{check_output, text::shorten};
 use subcrew_proto::{self as pb, AskKind, Outcome, Settlement, Verdict, Word, event::Kind};
 
-use super::plain;
-use crate::view::{duration, short};
+use crate::{
+    markdown::plain,
+    text::{duration, short},
+};
 
 /// Of a review's citations, and of the risks in a diff. `show` has them all.
 const LISTED: usize = 8;

@@ -1,0 +1,188 @@
+//! The commits in which a run's work is merged or proposed: the user's own, past their commit-msg hook.
+
+use std::{env, fs, path::Path, process::Command};
+
+use subcrew_git::Sha;
+use subcrew_history::{Committer, Planned, Story, Unfit, Work};
+use subcrew_proto::{self as pb, Disposal, History, event::Kind};
+
+use super::{Finishing, hooks::Hooks};
+use crate::{
+    error::{Error, Result, failed},
+    terminal::{self, Page},
+};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Style {
+    /// One ordinary commit a task, in a line
+    Tasks,
+    /// One commit
+    Squash,
+    /// The run's branch as it is
+    Merges,
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Options {
+    /// The commits to make [default: `finish.history` in subcrew.toml, or tasks]
+    #[arg(long, value_name = "STYLE")]
+    history: Option<Style>,
+    /// Open each commit's message in your editor
+    #[arg(long)]
+    edit: bool,
+    /// Do not run the commit-msg hook
+    #[arg(long)]
+    no_verify: bool,
+}
+
+impl Options {
+    pub fn check(&self, disposal: Disposal) -> Result<()> {
+        let is_given = self.history.is_some() || self.edit || self.no_verify;
+        if is_given && !matches!(disposal, Disposal::Merge | Disposal::PullRequest) {
+            return Err(Error::usage("only a merge or a pull request makes commits")
+                .hint("add --merge or --pr"));
+        }
+        Ok(())
+    }
+}
+
+/// The run's own configuration. An agent may have changed the file since.
+pub(super) fn config(events: &[pb::LoggedEvent]) -> pb::Config {
+    let mut kinds = events
+        .iter()
+        .rev()
+        .filter_map(|it| it.event.as_ref()?.kind.as_ref());
+    let config = kinds.find_map(|kind| match kind {
+        Kind::RunStarted(started) => started.config.clone(),
+        _ => None,
+    });
+    config.unwrap_or_default()
+}
+
+impl Finishing {
+    /// What the flag says, or else subcrew.toml now, or else the run's configuration.
+    pub(super) fn history(&self, events: &[pb::LoggedEvent]) -> Result<History> {
+        Ok(match self.commits.history {
+            Some(Style::Tasks) => History::Tasks,
+            Some(Style::Squash) => History::Squash,
+            Some(Style::Merges) => History::Merges,
+            None => {
+                let own = self
+                    .repository
+                    .own_settings()?
+                    .map(|it| it.config.history());
+                let mut stated = own.into_iter().chain([config(events).history()]);
+                (stated.find(|it| *it != History::Unspecified)).unwrap_or(History::Tasks)
+            }
+        })
+    }
+
+    pub(super) async fn work(&self, events: &[pb::LoggedEvent]) -> Result<Work> {
+        Ok(Work::read(self.repository.common_dir(), Story::of(events)).await?)
+    }
+
+    /// Writes the commits that `onto` lacks, and returns the last. It moves no branch.
+    pub(super) async fn write_history(&mut self, onto: &str) -> Result<String> {
+        let (_, events) = self.session.history(&self.run.id).await?;
+        let (work, onto) = (self.work(&events).await?, Sha::parse(onto)?);
+        let line = work.line(&onto, self.history(&events)?).await;
+        let mut line = line.map_err(|error| match error.downcast_ref::<Unfit>() {
+            Some(unfit) => failed!("no commits were made: {unfit}"),
+            None => error.into(),
+        })?;
+        let root = self.repository.root()?;
+        let committer = Committer::User {
+            checkout: root.clone(),
+            environment: env::vars_os().collect(),
+        };
+        line.sign_off(&committer).await?;
+
+        let hooks = Hooks::new(&self.repository, config(&events))?;
+        let is_vetted = !self.commits.no_verify && hooks.has("commit-msg")?;
+        let is_contained = is_vetted && !self.is_checkout_the_users()?;
+        for planned in &mut line.commits {
+            if self.commits.edit {
+                planned.messages = vec![self.edited(&planned.messages[0], &root)?];
+            }
+            if is_vetted {
+                planned.messages = vec![accepted(&hooks, planned, is_contained).await?];
+            }
+        }
+        let written = line.write(&committer).await.map_err(|error| {
+            Error::from(error)
+                .hint("nothing was changed; once `git commit` works here, run this again")
+        })?;
+        self.tip = line.tip(&written).to_string();
+        Ok(self.tip.clone())
+    }
+
+    /// False if the checkout may hold what an agent has written since the run's base. A hook could call that.
+    pub(super) fn is_checkout_the_users(&self) -> Result<bool> {
+        let (git, root) = (&self.repository.git, self.repository.root()?);
+        let (git, pb::Run { base, head, .. }) = (git.in_folder(&root), &self.run);
+        let paths = |selection: &[&str]| -> Result<Vec<String>> {
+            let diff = ["diff", "--name-only", "-z", "--no-renames"];
+            let listed = git.text(&[&diff, selection, &["--"]].concat())?;
+            Ok(listed.split_terminator('\0').map(String::from).collect())
+        };
+        let (changed, added) = (
+            paths(&[base, head])?,
+            paths(&["--diff-filter=A", base, head])?,
+        );
+        let since = format!("{base}..HEAD");
+        let saved = [
+            "--merged=HEAD",
+            &format!("--no-merged={base}"),
+            "refs/subcrew/",
+        ];
+        Ok(!paths(&[base])?.iter().any(|path| changed.contains(path))
+            && !added.iter().any(|path| root.join(path).exists())
+            && git
+                .text(&["rev-list", "-1", "--grep=^Subcrew-", &since, "--"])?
+                .is_empty()
+            && git
+                .text(&[&["for-each-ref"], &saved[..]].concat())?
+                .is_empty())
+    }
+
+    fn edited(&self, message: &str, root: &Path) -> Result<String> {
+        let editor = self.repository.git.text(&["var", "GIT_EDITOR"])?;
+        let folder = tempfile::tempdir()?;
+        let file = folder.path().join("COMMIT_EDITMSG");
+        fs::write(&file, message)?;
+        let mut command = Command::new("sh");
+        command.args(["-c", &format!("{editor} \"$@\""), "sh"]);
+        let ended = command.arg(&file).current_dir(root).status()?;
+        match fs::read_to_string(&file)?.trim() {
+            message if ended.success() && !message.is_empty() => Ok(format!("{message}\n")),
+            _ => Err(failed!("the editor `{editor}` left no message").hint("nothing was changed")),
+        }
+    }
+}
+
+/// The first of a commit's messages that the hook accepts, as the hook leaves it.
+async fn accepted(hooks: &Hooks, planned: &Planned, is_contained: bool) -> Result<String> {
+    let subject = |message: &str| message.lines().next().unwrap_or_default().to_owned();
+    let (first, mut refusal) = (subject(&planned.messages[0]), None::<String>);
+    for message in &planned.messages {
+        match hooks.commit_msg(message, is_contained).await? {
+            Ok(message) => {
+                if let Some(words) = refusal {
+                    let taken = subject(&message);
+                    terminal::warn(format!(
+                        "the commit-msg hook refused the message {first:?}, and accepts {taken:?}"
+                    ));
+                    terminal::note(Page::new().block(4, &words));
+                }
+                return Ok(message);
+            }
+            Err(words) => drop(refusal.get_or_insert(words)),
+        }
+    }
+    terminal::note(Page::new().block(4, &refusal.unwrap_or_default()));
+    let why = "the hook ran in the sandbox, because this checkout may hold an agent's code";
+    Err(failed!("the commit-msg hook refuses the message {first:?}")
+        .hints(is_contained.then_some(why))
+        .hint("nothing was changed; --edit lets you write the messages, and --no-verify skips the hook"))
+}
