@@ -39,7 +39,12 @@ pub const HAND_OVER_NOTE: &str = ".subcrew/HANDOFF.md";
 impl Config {
     /// The agent that holds `role`.
     pub fn agent(&self, role: Role) -> Option<&Agent> {
-        self.agents.iter().find(|agent| agent.role() == role)
+        (self.agents.iter()).find(|agent| agent.role() == role && !agent.is_fallback)
+    }
+
+    /// The agent that holds `role` while that one is rate-limited or down.
+    pub fn fallback(&self, role: Role) -> Option<&Agent> {
+        (self.agents.iter()).find(|agent| agent.role() == role && agent.is_fallback)
     }
 }
 
@@ -87,12 +92,26 @@ impl Unsaved {
     }
 }
 
+impl JobEnded {
+    /// What the job used, less what [`UsageRecorded`] events have told already.
+    pub fn unrecorded_usage(&self) -> Usage {
+        let usage = self.usage.unwrap_or_default();
+        match self.usage_recorded {
+            true => Usage {
+                duration_ms: usage.duration_ms,
+                ..Usage::default()
+            },
+            false => usage,
+        }
+    }
+}
+
 impl Setback {
     pub fn new(kind: SetbackKind, words: impl Into<String>) -> Self {
         Self {
             kind: kind.into(),
             words: words.into(),
-            resets_at_ms: 0,
+            ..Self::default()
         }
     }
 }

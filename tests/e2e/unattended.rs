@@ -4,7 +4,9 @@ mod finishing;
 mod gates;
 mod hand_over;
 mod limits;
+mod night;
 mod schedules;
+mod spending;
 
 use std::fs;
 

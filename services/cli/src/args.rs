@@ -9,7 +9,7 @@ use subcrew_daemon::serve;
 use crate::{
     commands::{
         admin, backup, board, completions, demo, doctor, events, finish, gc, hand_over, init, logs,
-        plan, report, run, schedule, settle, show, status, steer, up, verify,
+        plan, report, run, schedule, settle, show, status, steer, up, usage, verify,
     },
     error::{Exit, Result},
     issues,
@@ -101,6 +101,11 @@ Ctrl-C detaches; the run goes on. An unchanged plan whose run is unfinished atta
     /// Print a run's report as Markdown
     #[command(after_help = "Example:\n  subcrew report > report.md")]
     Report(steer::RunArgs),
+    /// Show where the project's money and time went
+    #[command(
+        after_help = "Examples:\n  subcrew usage\n  subcrew usage --since 7d --by model --json"
+    )]
+    Usage(usage::Args),
     /// Prove that each commit on a run's branch had its check, both approvals and its gates
     #[command(after_help = "Examples:\n  subcrew verify\n  subcrew verify sc-1a2b --json")]
     Verify(verify::Args),
@@ -181,6 +186,7 @@ impl Args {
             Command::Logs(args) => logs::logs(args).await,
             Command::Events(args) => events::events(args).await,
             Command::Report(args) => report::report(args).await,
+            Command::Usage(args) => usage::usage(args).await,
             Command::Finish(args) => finish::finish(args).await,
             Command::Schedule(command) => schedule::schedule(command).await,
             Command::Handoff(args) => hand_over::handoff(args).await,

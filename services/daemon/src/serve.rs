@@ -79,7 +79,10 @@ pub async fn serve(Args { service }: Args) -> Result<Exit> {
     let prepared = prepare(service).await?;
     let probes = Probes::start(stopping.clone()).await?;
     let starting = async {
-        let mut bus = connect(&nats, streams).await?.with_deadlines(deadlines);
+        let mut bus = connect(&nats, streams)
+            .await?
+            .with_deadlines(deadlines)
+            .with_clock(variables::clock());
         if let Some(host) = prepared.host().cloned() {
             bus = bus.with_disk(move || host.is_disk_full());
         }

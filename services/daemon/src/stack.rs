@@ -66,7 +66,10 @@ impl Stack {
         }
         let url = url.borrow().clone();
         let bus = self.unless_failure(Bus::connect(&url)).await??;
-        let bus = bus.with_own_server().with_deadlines(deadlines);
+        let bus = bus
+            .with_own_server()
+            .with_deadlines(deadlines)
+            .with_clock(variables::clock());
 
         self.unless_failure(notifier.await_ready(&bus)).await?;
         self.serve(Layer::Notifier, notifier, &bus);

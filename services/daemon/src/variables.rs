@@ -2,7 +2,7 @@
 
 use std::{num::NonZeroU16, path::PathBuf, time::Duration};
 
-use subcrew_bus::{Deadlines, Servers, Tls};
+use subcrew_bus::{Clock, Deadlines, Servers, Tls};
 pub use subcrew_client::variables::text;
 use subcrew_client::{
     error::{Error, Result, causes, usage},
@@ -51,6 +51,13 @@ pub fn deadlines() -> Result<Deadlines> {
         outage_grace: deadline("SUBCREW_OUTAGE_GRACE", usual.outage_grace)?,
         ..usual
     })
+}
+
+/// For tests.
+pub fn clock() -> Clock {
+    Clock {
+        ahead: text("SUBCREW_CLOCK_AHEAD_FILE").map(PathBuf::from),
+    }
 }
 
 /// How long a worker that is told to stop lets its jobs go on.

@@ -141,8 +141,11 @@ impl Measures {
             }
             Kind::JobEnded(ended) => {
                 let job = self.jobs.remove(&ended.job).filter(|_| own)?;
-                record_usage(entry, job.role, ended.usage.as_ref()?);
+                if ended.usage.is_some() {
+                    record_usage(entry, job.role, &ended.unrecorded_usage());
+                }
             }
+            Kind::UsageRecorded(used) if own => record_usage(entry, used.role(), &used.usage?),
             _ => {}
         }
         Some(())

@@ -1,12 +1,9 @@
 //! One project's board: its entries, its commands, and its timers.
 
-use std::{
-    mem,
-    time::{Duration, SystemTime},
-};
+use std::{mem, time::Duration};
 
 use anyhow::{Context, Result};
-use subcrew_bus::{Bus, Logged, Pause, Pool, Request, unix_ms};
+use subcrew_bus::{Bus, Logged, Pause, Pool, Request};
 use subcrew_domain::{Batch, Board};
 use subcrew_proto::{self as pb, answer};
 use subcrew_telemetry::{continue_trace, traceparent};
@@ -24,8 +21,8 @@ use crate::{
 
 /// Tries at one command while the log cannot be reached. Its sender then repeats it.
 const TRIES: usize = 7;
-/// The clock that sleeping counts by stands still while a laptop is suspended.
-const LONGEST_SLEEP_MS: i64 = 60_000;
+/// A host that a job waits for is looked at no less often than this.
+const LONGEST_LOOK_MS: i64 = 60_000;
 const LOOK_AGAIN_MS: i64 = 1000;
 
 /// The way to a project's task.
@@ -96,10 +93,6 @@ pub fn start(bus: Bus, id: String, board: Board, tasks: &mut JoinSet<Result<()>>
     Handle { news, inbox }
 }
 
-fn now_ms() -> i64 {
-    unix_ms(SystemTime::now())
-}
-
 impl Project {
     async fn run(mut self, mut commands: Commands) -> Result<()> {
         loop {
@@ -148,7 +141,11 @@ impl Project {
             if waiting.iter().all(|one| one.answer.is_some()) {
                 break;
             }
-            let (mut batch, mut unwritten, now) = (Batch::new(&self.board), Vec::new(), now_ms());
+            let (mut batch, mut unwritten, now) = (
+                Batch::new(&self.board),
+                Vec::new(),
+                self.bus.clock().now_ms(),
+            );
             let host_wait = self.bus.deadlines().host_wait.as_millis();
             for one in waiting.iter_mut().filter(|one| one.answer.is_none()) {
                 if batch.is_full() {
@@ -224,18 +221,18 @@ impl Project {
     }
 
     fn until_due(&self) -> Option<Duration> {
-        let now = now_ms();
+        let now = self.bus.clock().now_ms();
         let awaited = !self.board.awaited_hosts(now).is_empty();
         let hosts = awaited.then_some(self.hosts_alive_until_ms);
         let due = self.board.next_due(now).into_iter().chain(hosts).min()?;
-        let ms = due.saturating_sub(now).clamp(0, LONGEST_SLEEP_MS);
-        Some(Duration::from_millis(ms as u64))
+        let ms = due.saturating_sub(now).max(0);
+        Some(Duration::from_millis(ms as u64).min(self.bus.clock().longest_sleep()))
     }
 
     async fn tick(&mut self) -> Result<()> {
-        let now = now_ms();
+        let now = self.bus.clock().now_ms();
         let mut tick = pb::Tick::default();
-        self.hosts_alive_until_ms = now + LONGEST_SLEEP_MS;
+        self.hosts_alive_until_ms = now + LONGEST_LOOK_MS;
         for host in self.board.awaited_hosts(now) {
             let until = self.look_at(host, now, &mut tick).await;
             let until = until.inspect_err(|error| {
@@ -263,7 +260,8 @@ impl Project {
 
     /// Names `host` in `tick` if it takes no jobs, with those that it is finishing. Says when to look again.
     async fn look_at(&self, host: String, now: i64, tick: &mut pb::Tick) -> Result<i64> {
-        let until = unix_ms(self.bus.alive_until(Pool::Implementer, &host).await?);
+        let clock = self.bus.clock();
+        let until = clock.ms(self.bus.alive_until(Pool::Implementer, &host).await?);
         if until > now {
             tracing::debug!(host, "a fix stays on its host, which takes jobs");
             return Ok(until);
@@ -277,12 +275,12 @@ impl Project {
             );
             return Ok(now + LOOK_AGAIN_MS);
         }
-        held.retain(|(job, until)| job.project == self.id && unix_ms(*until) > now);
+        held.retain(|(job, until)| job.project == self.id && clock.ms(*until) > now);
         tick.dead_hosts.push(host);
         tick.held_leases
             .extend(held.iter().map(|(job, _)| job.lease));
         let first_silent = held.into_iter().map(|(_, until)| until).min();
-        Ok(first_silent.map_or(now, unix_ms))
+        Ok(first_silent.map_or(now, |until| clock.ms(until)))
     }
 }
 

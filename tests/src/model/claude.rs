@@ -60,6 +60,20 @@ pub(super) async fn respond(step: Step, request: &Request) -> Response {
             ];
             (headers, error(429)).into_response()
         }
+        Step::Overflow => {
+            let words = "prompt is too long: 1200000 tokens > 1000000 maximum";
+            let error = json!({"type": "invalid_request_error", "message": words});
+            super::error(400, json!({"type": "error", "error": error}))
+        }
+        Step::Refuse => {
+            let delta = json!({"type": "text_delta", "text": "I"});
+            message(
+                request,
+                json!({"type": "text", "text": ""}),
+                delta,
+                "refusal",
+            )
+        }
         Step::Hang => std::future::pending().await,
     }
 }

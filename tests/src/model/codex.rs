@@ -1,6 +1,6 @@
 //! The Responses API, as far as Codex uses it.
 
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
 use super::script::{Api, Request, Step, list, seconds, text};
@@ -38,13 +38,33 @@ pub(super) async fn respond(step: Step) -> Response {
             shell(format!("apply_patch <<'PATCH'\n{patch}\nPATCH"))
         }
         Step::Tool { name, input } => call(&name, input),
+        // These two stand for a workspace's spend cap, and for a plan that does not include Codex.
+        Step::Error(402) => {
+            let reached = [(
+                "x-codex-rate-limit-reached-type",
+                "workspace_owner_usage_limit_reached",
+            )];
+            (
+                reached,
+                error(429, json!({"error": {"type": "usage_limit_reached"}})),
+            )
+                .into_response()
+        }
+        Step::Error(426) => error(429, json!({"error": {"type": "usage_not_included"}})),
         Step::Error(status) => error(status, json!({"error": {"message": "scripted failure"}})),
         Step::UsageLimit(resets_at) => {
             let limit = json!({"type": "usage_limit_reached", "resets_at": seconds(resets_at)});
             error(429, json!({"error": limit}))
         }
+        Step::Overflow => failed("context_length_exceeded", "Your input is too long."),
+        Step::Refuse => failed("invalid_prompt", "Invalid prompt: it was flagged."),
         Step::Hang => std::future::pending().await,
     }
+}
+
+fn failed(code: &str, message: &str) -> Response {
+    let response = json!({"id": "resp_failed", "error": {"code": code, "message": message}});
+    events(&[json!({"type": "response.failed", "response": response})])
 }
 
 fn quoted(word: &str) -> String {

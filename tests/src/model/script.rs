@@ -81,6 +81,10 @@ pub enum Step {
     Error(u16),
     /// A subscription's usage limit, which resets at this time.
     UsageLimit(SystemTime),
+    /// The conversation no longer fits the model's context.
+    Overflow,
+    /// The provider's safeguards will not go on with the conversation.
+    Refuse,
     /// Never answers.
     Hang,
 }

@@ -94,6 +94,7 @@ fn project(report: &mut Report) -> Option<pb::Config> {
 
     let config = repository.settings(None).and_then(|mut settings| {
         preflight::prompts(&settings.config)?;
+        preflight::spend_cap(&settings.config)?;
         preflight::agent_scripts(&mut settings.config, &root)?;
         let workspace = settings.config.workspace.clone().unwrap_or_default();
         preflight::copied_files(&workspace, &root)?;

@@ -21,4 +21,5 @@ pub mod show;
 pub mod status;
 pub mod steer;
 pub mod up;
+pub mod usage;
 pub mod verify;

@@ -10,6 +10,7 @@ mod progress;
 mod proof;
 pub mod schedules;
 mod status;
+pub mod usage;
 
 pub use ask::question;
 pub use delivery::Delivery;

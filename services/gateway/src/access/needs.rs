@@ -51,6 +51,7 @@ calls!(
 );
 calls! {
     Read, |call| Some(&call.project),
+    GetUsageRequest,
     GetRunRequest, WatchRunRequest, GetNodeRequest, ReadEventsRequest, ReadTranscriptRequest,
     GetIssueRequest, ListIssuesRequest, ValidateIssueRequest, ListMessagesRequest, ListTopicsRequest,
     ListSchedulesRequest, ListRunsRequest

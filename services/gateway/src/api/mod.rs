@@ -48,7 +48,7 @@ use tonic::{Request, Response, Status};
 
 use self::{
     command::Write,
-    reads::{get_node, get_run, list_runs},
+    reads::{get_node, get_run, get_usage, list_runs},
     schedules::*,
     writes::*,
 };
@@ -151,6 +151,7 @@ service! {
         list_schedules(Api, ListSchedulesRequest) -> ListSchedulesResponse,
         get_run(Api, GetRunRequest) -> GetRunResponse,
         list_runs(Api, ListRunsRequest) -> ListRunsResponse,
+        get_usage(Api, GetUsageRequest) -> GetUsageResponse,
         get_node(Api, GetNodeRequest) -> GetNodeResponse,
     ]
 

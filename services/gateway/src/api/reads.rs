@@ -27,6 +27,14 @@ pub async fn list_runs(api: &Api, request: ListRunsRequest) -> Result<ListRunsRe
     })
 }
 
+pub async fn get_usage(api: &Api, request: GetUsageRequest) -> Result<GetUsageResponse> {
+    let mut snapshot = api.read(&request.project).await?;
+    let now_ms = api.bus.clock().now_ms();
+    Ok(snapshot
+        .usage(request.by(), request.since_ms, now_ms)
+        .await?)
+}
+
 pub async fn get_node(api: &Api, request: GetNodeRequest) -> Result<GetNodeResponse> {
     let mut snapshot = api.read(&request.project).await?;
     let node = snapshot.resolve_node(&request.node).await?.id;

@@ -15,6 +15,7 @@ pub struct Capabilities {
     /// A turn reports the files or the lines that the agent read.
     pub reports_reads: bool,
     pub reports_cost: bool,
+    pub reports_tokens: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,6 +69,11 @@ impl Agent {
     /// The name under which agents share rate limits.
     pub fn provider(&self) -> String {
         self.adapter().provider(self)
+    }
+
+    /// The model that a turn uses, where the configuration or the user's own settings name it.
+    pub fn model_in(&self, env: &Environment) -> Option<String> {
+        (self.model.clone()).or_else(|| self.adapter().default_model(self, env))
     }
 
     /// The names, which may end in `*`, of the variables that hold its provider's keys.

@@ -5,9 +5,11 @@
 mod adapter;
 mod agent;
 mod excerpt;
+mod meter;
 mod turn;
 
 pub use adapter::run;
 pub use agent::{Agent, Capabilities};
+pub use meter::Meter;
 pub use subcrew_proto::Program;
 pub use turn::{Access, Ended, Ending, Seen, TurnRequest, Usage};

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Agent;
+use crate::{Agent, Meter};
 use subcrew_sandbox::{Blocked, Environment, Mask, Sandbox};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +35,11 @@ pub struct TurnRequest {
     /// The adapter adds the worktree, as `access` allows, and its program's own state.
     pub sandbox: Sandbox,
     pub timeout: Duration,
+    /// How long the program may show no sign of life.
+    pub stall_timeout: Duration,
+    /// The same, if it is longer, while one of the agent's commands runs.
+    pub command_timeout: Duration,
+    pub meter: Meter,
     /// How long the program may stay, silent, once it has given its result.
     pub linger: Duration,
     pub mask: Mask,
@@ -55,11 +60,19 @@ pub enum Ending {
         resets_at: Option<SystemTime>,
         words: String,
     },
+    /// The provider is down, or cannot be reached.
+    Outage(String),
+    /// The conversation has overflowed or was refused. The next turn starts a fresh one.
+    DeadConversation(String),
     /// The agent's words, and the remedy.
     LoginFailed(String),
     /// The cause, and the agent's last words.
     Crashed(String),
     TimedOut,
+    /// It showed no sign of life for this long.
+    Stalled(Duration),
+    /// Its meter stopped it, or it stopped at its allowance.
+    OverBudget,
     Cancelled,
 }
 
@@ -72,6 +85,13 @@ pub struct Usage {
     pub cached_tokens: u64,
     pub output_tokens: u64,
     pub cost_usd: Option<f64>,
+}
+
+impl Usage {
+    pub fn tokens(&self) -> u64 {
+        let input = self.input_tokens.saturating_add(self.cached_tokens);
+        input.saturating_add(self.output_tokens)
+    }
 }
 
 /// Lines `first..=last` of a file, counted from 1.

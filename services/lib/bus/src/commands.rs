@@ -41,8 +41,8 @@ impl Bus {
         self.send(&fresh(project, actor, kind)).await
     }
 
-    /// The same for a worker's claim or report.
-    pub(crate) async fn worker_command(&self, project: &str, actor: &str, kind: Kind) -> Answer {
+    /// The same for a worker's claim, usage or report.
+    pub async fn worker_command(&self, project: &str, actor: &str, kind: Kind) -> Answer {
         let command = fresh(project, actor, kind);
         self.repeat(REPORTS, &command, false).await
     }

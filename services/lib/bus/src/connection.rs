@@ -82,6 +82,7 @@ impl Bus {
             connected,
             has_own_server: false,
             deadlines: Default::default(),
+            clock: Default::default(),
             workers: Default::default(),
         })
     }

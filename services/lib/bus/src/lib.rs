@@ -6,6 +6,7 @@
 
 mod backup;
 mod blobs;
+mod clock;
 mod commands;
 mod connection;
 mod consumers;
@@ -38,6 +39,7 @@ use bytes::Bytes;
 
 pub use backup::{Backup, Copied};
 pub use blobs::blob_name;
+pub use clock::Clock;
 pub use commands::Request;
 pub use connection::{Misconfigured, Servers};
 pub use deadlines::Deadlines;
@@ -62,6 +64,7 @@ pub struct Bus {
     connected: tokio::sync::watch::Sender<Instant>,
     has_own_server: bool,
     deadlines: Deadlines,
+    clock: Clock,
     workers: worker::Workers,
 }
 

@@ -120,32 +120,37 @@ pub fn copied_files(workspace: &pb::Workspace, root: &Path) -> Result<()> {
     }
 }
 
-/// The program that the role's turns would start.
+/// The program that the role's turns would start. Its fallback must be there too.
 pub fn agent(config: &pb::Config, role: pb::Role) -> Result<PathBuf> {
+    let environment: Environment = std::env::vars_os().collect();
+    let locate = |agent| Agent::configured(agent, pb::Tier::Standard).locate(&environment);
     let missing = |why| usage!("the {} has no agent program: {why}", role.word());
     let agent = config.agent(role);
     let agent = agent.ok_or_else(|| missing("none is configured".into()))?;
-    let agent = Agent::configured(agent, pb::Tier::Standard);
-    let environment: Environment = std::env::vars_os().collect();
-    agent.locate(&environment).map_err(missing)
+    let program = locate(agent).map_err(missing)?;
+    if let Some(Err(why)) = config.fallback(role).map(locate) {
+        return Err(usage!(
+            "the {}'s fallback has no program: {why}",
+            role.word()
+        ));
+    }
+    Ok(program)
 }
 
-/// Returns a warning if the spend cap cannot see what some of these roles cost.
-pub fn spend_cap(config: &pb::Config, roles: &[pb::Role]) -> Option<String> {
-    config.limits.filter(|limits| limits.spend_usd > 0.0)?;
-    let is_silent = |role: &&pb::Role| {
-        config.agent(**role).is_some_and(|agent| {
-            let agent = Agent::configured(agent, pb::Tier::Standard);
-            !agent.capabilities().reports_cost
-        })
-    };
-    let silent: Vec<_> = roles
-        .iter()
-        .filter(is_silent)
-        .map(|role| role.word())
-        .collect();
-    (!silent.is_empty()).then(|| {
-        let names = silent.join(", ");
-        format!("limits.spend_usd leaves out the roles whose agents report no cost: {names}")
-    })
+/// Refuses a spend cap that could not see what some agent costs.
+pub fn spend_cap(config: &pb::Config) -> Result<()> {
+    if config.limits.is_none_or(|limits| limits.spend_usd <= 0.0) {
+        return Ok(());
+    }
+    let environment: Environment = std::env::vars_os().collect();
+    for configured in &config.agents {
+        for &tier in subcrew_domain::tiers(configured.role()) {
+            let agent = Agent::configured(configured, tier);
+            let pricing = subcrew_turn::Pricing::of(config, &agent, &environment);
+            if let Some((gap, remedy)) = pricing.gap(&agent, configured.role()) {
+                return Err(Error::usage(gap).hint(format!("in subcrew.toml, {remedy}")));
+            }
+        }
+    }
+    Ok(())
 }

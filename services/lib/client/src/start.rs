@@ -59,9 +59,9 @@ pub async fn prepare(
     };
     let mut config = settings.config;
     preflight::prompts(&config)?;
+    preflight::spend_cap(&config)?;
 
     let mut warnings = input.warnings();
-    warnings.extend(preflight::spend_cap(&config, &input.roles()));
     if local {
         preflight::agent_scripts(&mut config, &root)?;
         if input.may_write_code() {

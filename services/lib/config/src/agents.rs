@@ -1,4 +1,4 @@
-//! `[agent]` and `[roles.<role>]`.
+//! `[agent]` and `[roles.<role>]`, and the `fallback` under each.
 
 use std::path::{Path, PathBuf};
 
@@ -21,27 +21,71 @@ const ROLES: [Role; 8] = [
     Role::Ops,
 ];
 
-/// The agent of every role.
+const KEYS: &[&str] = &["kind", "command", "model", "models"];
+
+/// The agent of every role, and after those the fallbacks.
 pub fn read(top: &Table, folder: &Path) -> Result<Vec<pb::Agent>, ConfigError> {
+    let keys = [KEYS, &["fallback"]].concat();
     let shared_table = top.table("agent")?;
+    shared_table.allow(&keys)?;
     let shared = overlay(fresh(Program::Claude), &shared_table, folder)?;
     let roles = top.table("roles")?;
     let names = ROLES.map(Role::word);
     roles.allow(&names.each_ref().map(String::as_str))?;
-    let agents = ROLES.into_iter().map(|role| {
+    let (mut agents, mut fallbacks) = (Vec::new(), Vec::new());
+    for role in ROLES {
         let table = roles.table(&role.word())?;
-        let mut agent = overlay(shared.clone(), &table, folder)?;
-        agent.set_role(role);
-        if agent.program() == Program::Command
-            && agent.command.is_empty()
-            && let Some(kind) = table.get("kind").or_else(|| shared_table.get("kind"))
-        {
-            let error = kind.error("= \"command\" needs a `command` beside it");
-            return Err(error.try_this("add one, as in command = [\"python3\", \"/abs/agent.py\"]"));
-        }
-        Ok(agent)
-    });
-    agents.collect()
+        table.allow(&keys)?;
+        let agent = overlay(shared.clone(), &table, folder)?;
+        require_command(&agent, table.get("kind").or(shared_table.get("kind")))?;
+        let fallback = match table.get("fallback") {
+            Some(_) => fallback(&agent, &table, folder)?,
+            None => fallback(&shared, &shared_table, folder)?,
+        };
+        let fallback = fallback.filter(|fallback| *fallback != agent);
+        let role = role.into();
+        fallbacks.extend(fallback.map(|fallback| pb::Agent {
+            role,
+            is_fallback: true,
+            ..fallback
+        }));
+        agents.push(pb::Agent { role, ..agent });
+    }
+    Ok([agents, fallbacks].concat())
+}
+
+/// What `fallback` leaves out is as for the `first` agent, which `table` describes.
+fn fallback(
+    first: &pb::Agent,
+    table: &Table,
+    folder: &Path,
+) -> Result<Option<pb::Agent>, ConfigError> {
+    let Some(value) = table
+        .get("fallback")
+        .filter(|it| it.boolean() != Some(false))
+    else {
+        return Ok(None);
+    };
+    let hint = "give it another `kind`, `command` or `model`, as in fallback.kind = \"codex\"";
+    let table = table.table("fallback").map_err(|it| it.try_this(hint))?;
+    table.allow(KEYS)?;
+    let agent = overlay(first.clone(), &table, folder)?;
+    require_command(&agent, table.get("kind"))?;
+    match agent == *first {
+        true => Err(value.error("is the same agent as the first").try_this(hint)),
+        false => Ok(Some(agent)),
+    }
+}
+
+fn require_command(agent: &pb::Agent, kind: Option<Value>) -> Result<(), ConfigError> {
+    if agent.program() == Program::Command
+        && agent.command.is_empty()
+        && let Some(kind) = kind
+    {
+        let error = kind.error("= \"command\" needs a `command` beside it");
+        return Err(error.try_this("add one, as in command = [\"python3\", \"/abs/agent.py\"]"));
+    }
+    Ok(())
 }
 
 fn fresh(program: Program) -> pb::Agent {
@@ -59,7 +103,6 @@ fn fresh(program: Program) -> pb::Agent {
 }
 
 fn overlay(mut agent: pb::Agent, table: &Table, folder: &Path) -> Result<pb::Agent, ConfigError> {
-    table.allow(&["kind", "command", "model", "models"])?;
     let words = Vec::from_iter(Program::all().map(Program::word));
     let kinds = Vec::from_iter(words.iter().map(String::as_str).zip(Program::all()));
     let kind = table.get("kind").map(|kind| kind.choice(&kinds));

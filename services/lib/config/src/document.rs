@@ -82,6 +82,11 @@ impl<'a> Table<'a> {
         })
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = &'a str> {
+        let keys = self.entries.into_iter().flat_map(DeTable::keys);
+        keys.map(|key| key.get_ref().as_ref())
+    }
+
     /// The items of the list under `key`, which is empty if the file has none.
     pub fn list(&self, key: &str) -> Result<Vec<Value<'a>>, ConfigError> {
         self.get(key).map_or(Ok(Vec::new()), |value| value.items())
@@ -200,21 +205,32 @@ impl<'a> Value<'a> {
             .ok_or_else(|| self.error(format!("must be from {least} to {MOST}, not {number}")))
     }
 
+    /// A number from 0 to a million.
+    pub fn amount(&self) -> Result<f64, ConfigError> {
+        let amount = self.number()?.filter(|amount| (0.0..=1e6).contains(amount));
+        amount.ok_or_else(|| self.error("must be from 0 to 1000000"))
+    }
+
     pub fn dollars(&self) -> Result<f64, ConfigError> {
         let hint =
             "write US dollars with no sign or quotes, as in 20 or 7.50; leave it out for no cap";
-        let amount = match self.value {
-            DeValue::Float(number) => number.as_str().parse().ok(),
-            DeValue::Integer(number) => u32::from_str_radix(number.as_str(), number.radix())
-                .ok()
-                .map(f64::from),
-            _ => return Err(self.mismatch("a number").try_this(hint)),
-        };
+        let amount = self.number().map_err(|error| error.try_this(hint))?;
         let amount = amount.filter(|&amount| amount > 0.0 && amount <= 1e6);
         amount.ok_or_else(|| {
             self.error("must be above 0, and at most 1000000")
                 .try_this(hint)
         })
+    }
+
+    /// None for a whole number that is negative or huge.
+    fn number(&self) -> Result<Option<f64>, ConfigError> {
+        match self.value {
+            DeValue::Float(number) => Ok(number.as_str().parse().ok()),
+            DeValue::Integer(number) => Ok(u32::from_str_radix(number.as_str(), number.radix())
+                .ok()
+                .map(f64::from)),
+            _ => Err(self.mismatch("a number")),
+        }
     }
 
     /// A duration in milliseconds.

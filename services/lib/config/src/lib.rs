@@ -7,6 +7,7 @@ mod document;
 mod error;
 mod gates;
 mod limits;
+mod prices;
 mod prompts;
 mod template;
 #[cfg(test)]
@@ -32,7 +33,7 @@ pub struct Settings {
 
 const KEYS: &[&str] = &[
     "check", "setup", "format", "finish", "copy", "cache", "env", "prompts", "remote", "agent",
-    "roles", "limits", "gates", "sandbox",
+    "roles", "limits", "gates", "sandbox", "prices",
 ];
 
 const CHECK_HINT: &str = "give the command that runs the project's tests, as in \
@@ -91,6 +92,7 @@ fn settings(
         agents: agents::read(&top, folder)?,
         limits: Some(limits),
         prompts: prompts::read(&top, folder)?,
+        prices: prices::read(&top)?,
         gates: gates::read(&top, directory)?,
         history: history(&top)?.into(),
         // Last, so that a `check` written under a table is reported there and not as missing.

@@ -17,6 +17,7 @@ pub fn read(top: &Table) -> Result<(pb::Limits, u32), ConfigError> {
         "crash_retries",
         "backoff",
         "turn_timeout",
+        "stall_timeout",
         "check_timeout",
         "starts_per_minute",
         "spend_usd",
@@ -30,6 +31,7 @@ pub fn read(top: &Table) -> Result<(pb::Limits, u32), ConfigError> {
         crash_retries: count("crash_retries", 0, 3)?,
         backoff_ms: time("backoff", 0, 5_000)?,
         turn_timeout_ms: time("turn_timeout", 1, 45 * MINUTE_MS)?,
+        stall_timeout_ms: time("stall_timeout", 1, 0)?,
         starts_per_minute: count("starts_per_minute", 1, 0)?,
         spend_usd: table.get("spend_usd").map_or(Ok(0.0), |v| v.dollars())?,
     };

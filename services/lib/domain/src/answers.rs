@@ -21,6 +21,7 @@ impl Board {
         let receipt = self.recent.receipts.get(&command.id)?;
         let mut accepted = pb::Accepted {
             position: receipt.position,
+            allowance_usd: self.allowance_for(command),
             ..Default::default()
         };
         match &command.kind {
@@ -47,7 +48,17 @@ impl Board {
             position: self.position(),
             unchanged: true,
             validation,
+            allowance_usd: self.allowance_for(command),
             ..Default::default()
         }
+    }
+
+    /// A worker that records its usage hears what the run may still spend.
+    fn allowance_for(&self, command: &pb::Command) -> Option<f64> {
+        let Some(Kind::RecordUsage(record)) = &command.kind else {
+            return None;
+        };
+        let run = self.nodes.get(&NodeId::parse(&record.node)?)?.run?;
+        self.runs.get(&run)?.allowance_usd()
     }
 }

@@ -113,6 +113,7 @@ fn to_node(board: &mut Board, run: Option<NodeId>, id: NodeId, kind: &Kind) -> O
         Kind::JobRequested(request) => job::request(board, id, request),
         Kind::JobClaimed(claim) => job::claim(board, id, claim),
         Kind::JobEnded(ended) => job::end(board, id, ended),
+        Kind::UsageRecorded(used) => job::record_usage(board, id, used),
         Kind::RetryScheduled(retry) => job::back_off(board, id, retry),
 
         Kind::ImplementerReplied(_)

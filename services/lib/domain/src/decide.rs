@@ -12,7 +12,7 @@ use crate::{
     ids::{IdSource, Time},
     job::{admin, claim, report, timers},
     limits,
-    run::{finish, pause, start},
+    run::{budget, finish, pause, start},
     schedule::rules as schedule,
     task::steer,
 };
@@ -61,6 +61,7 @@ pub(crate) fn draft(board: &Board, command: &pb::Command) -> Result<Draft, pb::R
         Kind::RemoveSchedule(remove) => schedule::remove(&mut draft, remove),
         Kind::ClaimJob(claim) => claim::claim(&mut draft, claim),
         Kind::ReportJob(report) => report::report(&mut draft, report),
+        Kind::RecordUsage(record) => budget::record_usage(&mut draft, record),
         Kind::ReleaseHost(release) => timers::release_host(&mut draft, release),
         Kind::Tick(tick) => timers::tick(&mut draft, tick),
         Kind::CreateNode(create) => issues::create(&mut draft, create),

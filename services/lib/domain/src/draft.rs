@@ -268,6 +268,10 @@ impl Draft {
 
     pub fn next_round(&mut self, id: NodeId) -> Decided {
         let round = self.board.node(id).round + 1;
-        self.emit(id, Kind::RoundStarted(pb::RoundStarted { round }))
+        let escalated = false;
+        self.emit(
+            id,
+            Kind::RoundStarted(pb::RoundStarted { round, escalated }),
+        )
     }
 }

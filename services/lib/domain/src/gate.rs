@@ -8,5 +8,5 @@ pub mod state;
 mod trailers;
 
 pub use detect::{of_work, patterns};
-pub use hold::{after_approval, open_classes, raised, unlifted};
+pub use hold::{after_approval, needs_a_person, open_classes, raised, unlifted};
 pub use trailers::{Carried, carried, hands_over, keep_gates};

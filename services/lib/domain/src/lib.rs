@@ -34,7 +34,7 @@ pub use board::Board;
 pub use decide::decide;
 pub use gate::keep_gates;
 pub use graph::plan::{check_runnable, waves};
-pub use job::{consult::MOST_RESEARCH_TASKS, provider};
+pub use job::{consult::MOST_RESEARCH_TASKS, provider, routes::tiers};
 pub use limits::check_size;
 pub use outlook::outlook;
 pub use run::proof;

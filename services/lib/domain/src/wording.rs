@@ -94,7 +94,13 @@ pub fn plan(board: &Board, run: &Run, base: Option<&pb::CheckResult>) -> String 
     };
     let work = tasks.iter().filter(|node| is_work(node)).map(as_planned);
     text.push('\n');
-    text += &crate::outlook(&work.collect::<Vec<_>>());
+    let work = Vec::from_iter(work);
+    text += &crate::outlook(&work);
+    if let Some(estimate) = crate::outlook::estimate(board, run.limits.agents, &work)
+        && board.writes_code(run.id)
+    {
+        text += &subcrew_view::usage::estimate(&estimate, run.allowance_usd());
+    }
     if run.started.parallelize {
         let (written, proposed) = (run.plan.written_depth, run.plan.depth);
         text +=

@@ -24,6 +24,7 @@ mod resolve;
 mod runs;
 mod schedules;
 mod tokens;
+mod usage;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 

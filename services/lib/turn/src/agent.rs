@@ -2,17 +2,25 @@
 
 use std::{
     path::{Path, PathBuf},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, bail};
-use subcrew_agent::{Access, Agent, Ending, Seen};
-use subcrew_bus::unix_ms;
+use subcrew_agent::{Access, Agent, Ending, Meter, Seen};
 use subcrew_proto::{self as pb, Role, SetbackKind, Word};
 use subcrew_sandbox::Environment;
 use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
 
-use crate::{SetBack, Turn, transcript};
+use crate::{
+    SetBack, Turn,
+    provider::Candidate,
+    spending::{Pricing, Recorder},
+    transcript,
+};
+
+const USUAL_STALL_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
 pub struct Prompt {
     /// All that a fresh agent needs.
@@ -61,54 +69,109 @@ impl Turn {
         leased: &pb::Leased,
         prompt: Prompt,
     ) -> Result<Reply> {
-        let launch = self.launch(turn, leased, prompt)?;
-        let provider = launch.agent.provider();
-        self.count_start(&provider).await?;
-        let (timeout, began) = (launch.timeout, Instant::now());
+        let chosen = self.chosen.take().context("the job has no agent")?;
+        let launch = self.launch(chosen.agent.clone(), turn, leased, prompt)?;
+        let config = self.job.config.clone().unwrap_or_default();
+        let pricing = Arc::new(Pricing::of(&config, &launch.agent, &launch.env));
+        // A run from before such a cap was refused may have `command` agents, and goes on without them counted.
+        let is_capped =
+            self.job.allowance_usd.is_some() && chosen.agent.program != pb::Program::Command;
+        if let Some((gap, remedy)) = pricing
+            .gap(&launch.agent, turn.role())
+            .filter(|_| is_capped)
+        {
+            let words = format!("{gap}. In subcrew.toml, {remedy}. Then run `subcrew amend`.");
+            bail!(SetBack(pb::Setback::new(SetbackKind::NeedsPerson, words)));
+        }
+        self.count_start(&chosen).await?;
+
+        let (meter, agent_ended) = (launch.meter.clone(), CancellationToken::new());
+        let recorder = Recorder {
+            bus: self.bus.clone(),
+            job: self.job.clone(),
+            actor: format!("{}@{}", self.pool.name(), self.host.name()),
+            role: turn.role(),
+            pricing: pricing.clone(),
+            meter: meter.clone(),
+        };
+        // Apart from the turn, whose work must be saved even while no scheduler answers.
+        self.recording.spawn(recorder.run(agent_ended.clone()));
+        let recorded_to_the_end = agent_ended.drop_guard();
         let (pieces, written) = mpsc::channel(64);
+        let began = Instant::now();
         let (ended, transcript) = tokio::join!(
             subcrew_agent::run(launch, pieces, &self.cancel),
             transcript::gather(&self.bus, &self.job, written, &self.cancel),
         );
+        drop(recorded_to_the_end);
         self.transcript = transcript;
-        self.account.usage = Some(pb::Usage {
-            input_tokens: ended.usage.input_tokens,
-            cached_tokens: ended.usage.cached_tokens,
-            output_tokens: ended.usage.output_tokens,
-            cost_usd: ended.usage.cost_usd,
+        let usage = pb::Usage {
             duration_ms: began.elapsed().as_millis() as u64,
-        });
+            ..pricing.priced(*meter.usage().borrow())
+        };
+        (self.account.usage, self.account.usage_recorded) = (Some(usage), true);
         (self.account.notices).extend(subcrew_host::notices(ended.blocked));
-        let seen = ended.seen;
-        bail!(SetBack(match ended.ending {
-            Ending::Reply(text) => return Ok(Reply { text, seen }),
+
+        match self.reply(&chosen, ended.ending).await {
+            Ok(_) if is_capped && usage.cost_usd.is_none() => {
+                let words = "limits.spend_usd cannot be enforced: the agent took a turn, and reported \
+                    neither tokens nor a cost. In subcrew.toml, give the role another agent, or remove \
+                    limits.spend_usd. Then run `subcrew amend`.";
+                bail!(SetBack(pb::Setback::new(SetbackKind::NeedsPerson, words)))
+            }
+            Ok(text) => Ok(Reply {
+                text,
+                seen: ended.seen,
+            }),
+            Err(setback) => bail!(SetBack(setback)),
+        }
+    }
+
+    async fn reply(&self, chosen: &Candidate, ending: Ending) -> Result<String, pb::Setback> {
+        let crash = |words: String| pb::Setback::new(SetbackKind::Crash, words);
+        Err(match ending {
+            Ending::Reply(text) => return Ok(text),
             Ending::RateLimited { resets_at, words } => {
-                let resets_at_ms = resets_at.map_or(0, unix_ms);
-                self.cool_down(&provider, resets_at_ms).await;
-                pb::Setback {
-                    resets_at_ms,
+                let limit = pb::Setback {
+                    resets_at_ms: resets_at.map_or(0, |time| self.bus.clock().ms(time)),
                     ..pb::Setback::new(SetbackKind::RateLimit, words)
-                }
+                };
+                self.cool_down(chosen, limit).await
+            }
+            Ending::Outage(words) => {
+                let outage = pb::Setback::new(SetbackKind::Outage, words);
+                self.cool_down(chosen, outage).await
             }
             Ending::LoginFailed(words) => pb::Setback::new(SetbackKind::NeedsPerson, words),
-            Ending::Crashed(words) => pb::Setback::new(SetbackKind::Crash, words),
-            Ending::TimedOut => pb::Setback::new(
-                SetbackKind::Crash,
-                format!("the turn timed out after {timeout:?} (limits.turn_timeout)"),
-            ),
+            Ending::Crashed(words) => crash(words),
+            Ending::DeadConversation(words) => crash(format!(
+                "its conversation cannot go on, so a fresh agent takes the next turn: {words}"
+            )),
+            Ending::TimedOut => {
+                let timeout = Duration::from_millis(self.limits().turn_timeout_ms.into());
+                crash(format!(
+                    "the turn timed out after {timeout:?} (limits.turn_timeout)"
+                ))
+            }
+            Ending::Stalled(silence) => crash(format!(
+                "the agent showed no sign of life for {silence:?} (limits.stall_timeout)"
+            )),
+            Ending::OverBudget => {
+                pb::Setback::new(SetbackKind::SpendCap, "the run has reached its spend cap")
+            }
             Ending::Cancelled => pb::Setback::new(SetbackKind::Interrupted, "it was stopped"),
-        }))
+        })
     }
 
     fn launch(
         &self,
+        agent: Agent,
         turn: &pb::Turn,
         leased: &pb::Leased,
         prompt: Prompt,
     ) -> Result<subcrew_agent::TurnRequest> {
         let role = turn.role();
         let config = self.job.config.clone().unwrap_or_default();
-        let agent = routed(&config, turn)?;
         let workspace = config.workspace.clone().unwrap_or_default();
         let mut env = self.environment(turn, leased, prompt.purpose.as_deref())?;
         let work = subcrew_host::Work {
@@ -130,7 +193,13 @@ impl Turn {
                 redirect.checkout(&mut sandbox, &env, &config.check);
             }
         }
-        let timeout_ms = config.limits.unwrap_or_default().turn_timeout_ms;
+        let limits = self.limits();
+        let stall_timeout = match limits.stall_timeout_ms {
+            // It may well print nothing but its reply.
+            0 if agent.program == pb::Program::Command => Duration::MAX,
+            0 => USUAL_STALL_TIMEOUT,
+            ms => Duration::from_millis(ms.into()),
+        };
         Ok(subcrew_agent::TurnRequest {
             agent,
             access: match role {
@@ -144,7 +213,10 @@ impl Turn {
             lock: leased.lock.clone().into(),
             state: self.host.conversations_dir(),
             sandbox,
-            timeout: Duration::from_millis(timeout_ms.into()),
+            timeout: Duration::from_millis(limits.turn_timeout_ms.into()),
+            stall_timeout,
+            command_timeout: Duration::from_millis(workspace.check_timeout_ms.into()),
+            meter: Meter::with_allowance(self.job.allowance_usd),
             linger: Duration::from_secs(3),
             mask: subcrew_host::mask(&env, &workspace),
             env,

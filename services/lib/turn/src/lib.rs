@@ -8,6 +8,7 @@ mod consult;
 mod evidence;
 mod prompts;
 mod provider;
+mod spending;
 mod transcript;
 
 use std::time::Duration;
@@ -17,10 +18,11 @@ use subcrew_bus::{Bus, Pool, Worker, no_worktree_manager};
 use subcrew_host::Host;
 use subcrew_proto::{self as pb, SetbackKind, WorktreeStep, worktree_reply::Kind};
 use tokio::time::timeout;
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use agent::{Prompt, Reply};
 pub use prompts::{TEMPLATES, check_templates};
+pub use spending::Pricing;
 
 /// However short the lease, a turn's work is not given up while its manager may be restarting.
 const MANAGERS_RESTART: Duration = Duration::from_secs(10);
@@ -34,6 +36,11 @@ pub struct Turn {
     /// How long a silent worker keeps a job.
     lease_time: Duration,
     cancel: CancellationToken,
+    /// The agent that takes the turn, and whether its role has two.
+    chosen: Option<provider::Candidate>,
+    has_fallback: bool,
+    /// Records what the agent uses. The job's report waits for that.
+    recording: TaskTracker,
     /// What the agent used, its transcript and any notices. They are reported however the job ends.
     account: pb::Report,
     /// Until it is stored, with the release.
@@ -60,21 +67,28 @@ where
     let handler = {
         let (bus, lease_time) = (bus.clone(), worker.lease);
         move |job, cancel| {
-            let turn = Turn {
+            let recording = TaskTracker::new();
+            let mut turn = Turn {
                 bus: bus.clone(),
                 job,
                 host: host.clone(),
                 pool,
                 lease_time,
                 cancel,
+                chosen: None,
+                has_fallback: false,
+                recording: recording.clone(),
                 account: pb::Report::default(),
                 transcript: Vec::new(),
             };
             async move {
-                match turn.could_start().await {
+                let report = match turn.choose_agent().await {
                     Ok(()) => take(turn).await,
                     Err(error) => Ok(turn.report(Err(error))),
-                }
+                };
+                recording.close();
+                recording.wait().await;
+                report
             }
         }
     };

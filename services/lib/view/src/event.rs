@@ -43,6 +43,7 @@ pub fn summary(logged: &pb::LoggedEvent, event: &pb::Event) -> String {
         Some(Kind::StatusChanged(changed)) => changed.status().word(),
         Some(Kind::MessagePosted(post)) => format!("{} by {}", post.topic, post.author),
         Some(Kind::NodeHeldUp(held)) => held.reason.clone(),
+        Some(Kind::UsageRecorded(used)) => crate::usage::spending(used.usage).join(", "),
         Some(Kind::NodeClaimed(_)) => format!("by {}", logged.actor),
         _ => tell(logged, event).map(|n| n.line).unwrap_or_default(),
     }
@@ -66,8 +67,10 @@ pub fn check_in(kind: &Kind) -> Option<(String, &pb::CheckResult)> {
 pub fn setback(kind: SetbackKind) -> &'static str {
     match kind {
         SetbackKind::Unspecified => "the job came to no result",
-        SetbackKind::Crash => "the job crashed, timed out or met an outage",
+        SetbackKind::Crash => "the job crashed or timed out",
         SetbackKind::RateLimit => "the agent met a rate limit",
+        SetbackKind::Outage => "the agent's provider is down or out of reach",
+        SetbackKind::SpendCap => "the turn was stopped",
         SetbackKind::NeedsPerson => "the job cannot go on without you",
         SetbackKind::Interrupted => "the job was interrupted",
         SetbackKind::Throttled => "the agent had to wait for its provider",
@@ -143,6 +146,11 @@ pub fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
                 kind => news(Tone::Warn, setback(kind), &met.words),
             }
         }
+        Kind::RoundStarted(started) if started.escalated => news(
+            Tone::Idle,
+            "its last fix goes to a fresh agent of the strong tier",
+            "",
+        ),
         Kind::RetryScheduled(retry) => {
             let wait = duration(retry.due_ms - logged.time_ms);
             news(Tone::Idle, format!("trying again in {wait}"), "")

@@ -2,6 +2,42 @@
 
 use subcrew_proto as pb;
 
+use crate::text::{counted, duration};
+
+/// What a plan is likely to take, going by `merged` tasks of earlier `runs`.
+pub struct Estimate {
+    pub runs: usize,
+    pub merged: usize,
+    pub usd: Option<f64>,
+    pub ms: i64,
+}
+
+/// `allowance_usd` is what the run may still spend, if it has a cap.
+pub fn estimate(estimate: &Estimate, allowance_usd: Option<f64>) -> String {
+    let cost = (estimate.usd).map_or(String::new(), |usd| format!("{} and ", dollars(usd)));
+    let cap = allowance_usd.filter(|&left| estimate.usd > Some(left));
+    let cap = cap.map_or(String::new(), |left| {
+        format!(
+            " That is over the {} that the spend cap allows.",
+            dollars(left)
+        )
+    });
+    format!(
+        "Estimate: {cost}{} of work, going by {} in {} of this project.{cap}\n",
+        duration(estimate.ms),
+        counted(estimate.merged, "merged task"),
+        counted(estimate.runs, "earlier run"),
+    )
+}
+
+/// In cents, but for an amount of which they would show little.
+pub fn dollars(usd: f64) -> String {
+    match format!("${usd:.4}") {
+        exact if usd < 0.1 && !exact.ends_with("00") => exact,
+        _ => format!("${usd:.2}"),
+    }
+}
+
 pub fn tokens(usage: &pb::Usage) -> Option<String> {
     match usage.input_tokens + usage.cached_tokens + usage.output_tokens {
         0 => None,

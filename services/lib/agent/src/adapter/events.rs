@@ -18,8 +18,15 @@ const LONGEST_EVENT: usize = 16 << 20;
 
 /// One program's arguments and events.
 pub(super) trait Dialect: Send {
-    fn start(&self, turn: &TurnRequest, thread: Option<&str>, prompt: &str) -> io::Result<Start>;
+    fn start(
+        &mut self,
+        turn: &TurnRequest,
+        thread: Option<&str>,
+        prompt: &str,
+    ) -> io::Result<Start>;
     fn event(&mut self, event: &Value, progress: &mut Progress);
+    /// Takes in what the program tells elsewhere than in its events.
+    fn look(&mut self, _: &mut Progress) {}
     fn seen(&self) -> Option<Vec<Seen>>;
 }
 
@@ -34,7 +41,16 @@ pub(super) struct Progress {
     pub earlier: Usage,
     /// The same with this turn.
     pub totals: Usage,
+    /// How many of the agent's tool calls are under way.
+    pub commands: usize,
     pub transcript: Transcript,
+}
+
+impl Progress {
+    /// What this turn has used.
+    pub fn used(&self) -> Usage {
+        since(self.earlier, self.totals)
+    }
 }
 
 pub(super) async fn run(session: &Session<'_>, mut dialect: impl Dialect) -> io::Result<Ended> {
@@ -68,6 +84,7 @@ async fn attempt(
     let turn = session.turn;
     let thread = resumed.as_ref().map(|earlier| earlier.thread.as_str());
     let start = dialect.start(turn, thread, prompt)?;
+    let is_resumed = resumed.is_some();
     let earlier = resumed.map(|earlier| earlier.totals).unwrap_or_default();
     let mut events = Events {
         dialect,
@@ -75,26 +92,34 @@ async fn attempt(
         line: Vec::new(),
         stray: Excerpt::new(WORDS_LIMIT),
         turn,
+        remembered: None,
         progress: Progress {
             thread: None,
             answered: false,
             ending: None,
             earlier,
             totals: earlier,
+            commands: 0,
             transcript: Transcript::new(&turn.mask),
         },
     };
     let finished = session.follow(start, &mut events).await?;
-    events.remember();
+    let usage = events.usage();
     let ending = match (finished.exit, events.progress.ending) {
         (Exit::Cancelled, _) | (_, None) => finished.failure(&events.stray.text()),
         (_, Some(ending)) => ending,
     };
+    // A conversation whose history the provider will not take would fail at every retry.
+    let is_rejected =
+        is_resumed && !events.progress.answered && matches!(ending, Ending::Crashed(_));
+    if is_rejected || matches!(ending, Ending::DeadConversation(_)) {
+        memory.forget();
+    }
     Ok(Attempt {
         never_started: events.progress.thread.is_none() && matches!(ending, Ending::Crashed(_)),
         ended: Ended {
             ending,
-            usage: since(earlier, events.progress.totals),
+            usage,
             seen: events.dialect.seen(),
             blocked: finished.blocked,
         },
@@ -120,6 +145,8 @@ struct Events<'a, D> {
     line: Vec<u8>,
     /// Output that is not an event, masked.
     stray: Excerpt,
+    /// The totals that `memory` has from this turn.
+    remembered: Option<Usage>,
     progress: Progress,
 }
 
@@ -134,21 +161,20 @@ impl<D: Dialect> Events<'_, D> {
         }
         let line = String::from_utf8_lossy(&line);
         if let Ok(event @ Value::Object(_)) = line.parse() {
-            let answered = self.progress.answered;
             self.dialect.event(&event, &mut self.progress);
-            // At once, so that the conversation goes on even if this process is killed.
-            if self.progress.answered && !answered {
-                self.remember();
-            }
         } else {
             self.stray.push(self.turn.mask.text(&line).as_bytes());
             self.progress.transcript.said(&line);
         }
     }
 
-    fn remember(&self) {
-        if let (Some(thread), true) = (&self.progress.thread, self.progress.answered) {
-            self.memory.keep(thread, self.progress.totals);
+    /// At once, so that the conversation goes on, and is counted once, even if this process is killed.
+    fn remember(&mut self) {
+        let totals = self.progress.totals;
+        if let (Some(thread), true) = (&self.progress.thread, self.progress.answered)
+            && self.remembered.replace(totals) != Some(totals)
+        {
+            self.memory.keep(thread, totals);
         }
     }
 }
@@ -173,6 +199,16 @@ impl<D: Dialect> Reader for Events<'_, D> {
 
     fn has_result(&self) -> bool {
         self.progress.ending.is_some()
+    }
+
+    fn usage(&mut self) -> Usage {
+        self.dialect.look(&mut self.progress);
+        self.remember();
+        self.progress.used()
+    }
+
+    fn runs_a_command(&self) -> bool {
+        self.progress.commands > 0
     }
 }
 

@@ -4,6 +4,7 @@ mod claude;
 mod codex;
 mod command;
 mod events;
+mod failure;
 mod login;
 mod memory;
 mod own_folder;
@@ -21,7 +22,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::excerpt::Excerpt;
-use crate::{Access, Agent, Capabilities, Ended, Ending, Program, TurnRequest};
+use crate::{Access, Agent, Capabilities, Ended, Ending, Program, TurnRequest, Usage};
 use session::Caller;
 
 /// The most that a reply keeps, of its start and its end together.
@@ -49,6 +50,11 @@ pub(crate) trait Adapter: Sync {
 
     fn provider(&self, agent: &Agent) -> String {
         agent.program.word()
+    }
+
+    /// The model that the user's own settings of the program name.
+    fn default_model(&self, _: &Agent, _: &Environment) -> Option<String> {
+        None
     }
 
     /// This and the next pass over a settings file that needs repair. A turn reports it.
@@ -93,12 +99,19 @@ pub async fn run(
     let mut ended = ended.unwrap_or_else(|error| {
         Ending::Crashed(format!("the agent could not be run: {error}")).into()
     });
+    if ended.usage != Usage::default() {
+        turn.meter.show(ended.usage);
+    }
     match &mut ended.ending {
         Ending::Reply(text) => *text = Excerpt::of(&turn.mask.text(text), REPLY_LIMIT),
-        Ending::RateLimited { words, .. } | Ending::LoginFailed(words) | Ending::Crashed(words) => {
+        Ending::RateLimited { words, .. }
+        | Ending::Outage(words)
+        | Ending::DeadConversation(words)
+        | Ending::LoginFailed(words)
+        | Ending::Crashed(words) => {
             *words = Excerpt::of(turn.mask.text(words).trim(), WORDS_LIMIT);
         }
-        Ending::TimedOut | Ending::Cancelled => {}
+        Ending::TimedOut | Ending::Stalled(_) | Ending::OverBudget | Ending::Cancelled => {}
     }
     ended
 }

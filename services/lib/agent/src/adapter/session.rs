@@ -1,6 +1,7 @@
 //! Starts an agent's program, and follows its output to the end.
 
 use std::io;
+use std::time::Duration;
 
 use bytes::Bytes;
 use subcrew_sandbox::Blocked;
@@ -11,8 +12,11 @@ use tokio_util::sync::CancellationToken;
 use super::WORDS_LIMIT;
 use super::start::Start;
 use crate::excerpt::Excerpt;
-use crate::{Ending, TurnRequest};
+use crate::{Ending, TurnRequest, Usage};
 use subcrew_sandbox::process::{self, Exit, Outlet, Stream};
+
+/// Between looks at a program that is silent.
+const LOOK: Duration = Duration::from_millis(100);
 
 /// Understands one program's stdout.
 pub(super) trait Reader {
@@ -21,6 +25,14 @@ pub(super) trait Reader {
     /// The same at the end of the output.
     fn finish(&mut self) -> Vec<u8>;
     fn has_result(&self) -> bool;
+    /// What the turn has used so far.
+    fn usage(&mut self) -> Usage {
+        Usage::default()
+    }
+    /// One of the agent's tool calls is under way, which may rightly be long and silent.
+    fn runs_a_command(&self) -> bool {
+        false
+    }
 }
 
 /// How whoever runs a turn follows it, and stops it.
@@ -43,11 +55,16 @@ pub(super) struct Finished {
     /// The start and the end of its stderr, masked.
     pub stderr: String,
     pub blocked: Blocked,
+    /// Why it was ended before its result, if its caller did not cancel it.
+    stopped: Option<Ending>,
 }
 
 impl Finished {
     /// The ending of a turn that gave no result.
     pub fn failure(&self, words: &str) -> Ending {
+        if let Some(ending) = &self.stopped {
+            return ending.clone();
+        }
         let cause = match self.exit {
             Exit::TimedOut => return Ending::TimedOut,
             Exit::Cancelled => return Ending::Cancelled,
@@ -81,17 +98,29 @@ impl<'a> Session<'a> {
         let stop = self.cancel.child_token();
         let (sender, mut chunks) = mpsc::channel::<(Stream, Vec<u8>)>(1);
         let mut stderr = Excerpt::new(WORDS_LIMIT);
+        let mut stopped = None;
         let read = async {
             let mut masking = self.turn.mask.stream();
+            let mut alive = Instant::now();
             loop {
-                let next = tokio::time::timeout(self.turn.linger, chunks.recv()).await;
-                let next = match next {
-                    Ok(next) => next,
-                    Err(_) => {
-                        if reader.has_result() {
+                if self.turn.meter.show(reader.usage()) {
+                    alive = Instant::now();
+                }
+                let next = tokio::select! {
+                    biased;
+                    () = self.turn.meter.stopped(), if !stop.is_cancelled() => {
+                        stopped = Some(Ending::OverBudget);
+                        stop.cancel();
+                        continue;
+                    }
+                    next = chunks.recv() => next,
+                    () = tokio::time::sleep(LOOK), if !stop.is_cancelled() => {
+                        let patience = self.patience(reader);
+                        if alive.elapsed() >= patience {
+                            stopped = Some(Ending::Stalled(patience));
                             stop.cancel();
                         }
-                        chunks.recv().await
+                        continue;
                     }
                 };
                 let text = match next {
@@ -104,6 +133,7 @@ impl<'a> Session<'a> {
                     None => break,
                 };
                 self.transcript.send(text).await;
+                alive = Instant::now();
             }
             let rest = masking.finish();
             stderr.push(&rest);
@@ -115,14 +145,23 @@ impl<'a> Session<'a> {
         let ran = tokio::join!(supervised, read).0?;
         let exit = match ran.exit {
             Exit::Cancelled if self.cancel.is_cancelled() => Exit::Cancelled,
-            Exit::Cancelled => Exit::Code(0),
-            Exit::TimedOut if reader.has_result() => Exit::Code(0),
+            Exit::Cancelled | Exit::TimedOut if reader.has_result() => Exit::Code(0),
             exit => exit,
         };
         Ok(Finished {
             exit,
             stderr: stderr.text(),
             blocked: ran.blocked,
+            stopped: stopped.filter(|_| exit == Exit::Cancelled && !self.cancel.is_cancelled()),
         })
+    }
+
+    /// How long the program may now be silent.
+    fn patience(&self, reader: &impl Reader) -> Duration {
+        match () {
+            () if reader.has_result() => self.turn.linger,
+            () if reader.runs_a_command() => self.turn.stall_timeout.max(self.turn.command_timeout),
+            () => self.turn.stall_timeout,
+        }
     }
 }

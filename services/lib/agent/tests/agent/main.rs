@@ -34,6 +34,7 @@ mod conversations;
 mod network;
 mod sandbox;
 mod scene;
+mod setbacks;
 mod supervision;
 
 use std::time::Duration;
@@ -55,6 +56,7 @@ fn main() {
         sandbox::trials(),
         network::trials(),
         conversations::trials(),
+        setbacks::trials(),
         claude::trials(),
         codex::trials(),
     ];

@@ -126,6 +126,9 @@ impl Scene {
             state: self.path("subcrew/conversations"),
             sandbox: self.sandbox(Under::Bubblewrap),
             timeout: Duration::from_secs(600),
+            stall_timeout: Duration::MAX,
+            command_timeout: Duration::from_secs(600),
+            meter: Default::default(),
             linger: Duration::from_secs(3),
             mask: Mask::default(),
         }

@@ -52,6 +52,7 @@ fn a_check_alone_gets_every_default() {
         turn_timeout_ms: 2_700_000,
         starts_per_minute: 0,
         spend_usd: 0.0,
+        stall_timeout_ms: 0,
     };
     assert_eq!(config.limits, Some(limits));
     let workspace = config.workspace.as_ref().unwrap();
@@ -79,6 +80,7 @@ fn every_key_reaches_the_configuration() {
         turn_timeout_ms: 5_400_000,
         starts_per_minute: 0,
         spend_usd: 0.0,
+        stall_timeout_ms: 0,
     };
     assert_eq!(config.limits, Some(limits));
     let workspace = config.workspace.unwrap();
@@ -178,4 +180,29 @@ fn caps_and_gates_are_read() {
             [["public-api", "a/"], ["public-api", "*.h"]]
         );
     }
+}
+
+#[test]
+fn a_fallback_is_shared_unless_a_role_has_its_own_or_none() {
+    let text = "check = false\n[agent.fallback]\nkind = 'codex'\n[roles]\nops.fallback = false\n\
+                planner.fallback.model = 'other'\nresearcher.kind = 'codex'";
+    let config = read(text).unwrap().config;
+    let fallback = |role| {
+        let agent = config.fallback(role)?;
+        Some((agent.program(), agent.strong_model.as_str()))
+    };
+    use subcrew_proto::Program::{Claude, Codex};
+    assert_eq!(fallback(Role::Implementer), Some((Codex, "")));
+    assert_eq!(fallback(Role::Planner), Some((Claude, "other")));
+    assert_eq!([Role::Ops, Role::Researcher].map(fallback), [None, None]);
+    assert_eq!(config.agent(Role::Implementer).unwrap().program(), Claude);
+}
+
+#[test]
+fn prices_are_read_and_cached_input_costs_as_much_unless_it_is_given() {
+    let text = "check = false\n[prices]\n'a-1.5' = { input = 1.25, cached = 0, output = 10 }\n\
+                b = { input = 2, output = 3 }";
+    let prices = read(text).unwrap().config.prices;
+    let read = ["a-1.5", "b"].map(|it| (prices[it].input, prices[it].cached, prices[it].output));
+    assert_eq!(read, [(1.25, 0.0, 10.0), (2.0, 2.0, 3.0)]);
 }

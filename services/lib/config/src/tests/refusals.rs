@@ -78,6 +78,27 @@ fn a_safeguard_that_would_not_hold_is_refused() {
             "3: `limits.starts_per_minute` must be from 1",
         ),
         (
+            "[prices.m]\ninput = 1",
+            "2: the price of \"m\" lacks `output`",
+        ),
+        (
+            "[prices.m]\ninput = -1",
+            "3: `prices.m.input` must be from 0",
+        ),
+        ("[prices.m-1.5]\ninput = 1", "2: unknown key `prices.m-1.5`"),
+        (
+            "[agent.fallback]\nkind = 'claude'",
+            "2: `agent.fallback` is the same agent",
+        ),
+        (
+            "[agent]\nfallback = 'codex'",
+            "3: `agent.fallback` must be a table",
+        ),
+        (
+            "[agent.fallback.fallback]",
+            "2: unknown key `agent.fallback.fallback`",
+        ),
+        (
             "[limits]\nspend_usd = 0",
             "3: `limits.spend_usd` must be above 0",
         ),

@@ -134,6 +134,7 @@ fn the_commented_values_are_valid_and_are_the_defaults() {
     let examples = subcrew_proto::Limits {
         starts_per_minute: 30,
         spend_usd: 20.0,
+        stall_timeout_ms: 600_000,
         ..defaults.limits.unwrap()
     };
     assert_eq!(all.limits, Some(examples));

@@ -7,7 +7,7 @@ use subcrew_analysis::{
     text::{paragraphs, shorten},
 };
 use subcrew_proto::{self as pb, AskKind, StuckCause, event::Kind};
-use subcrew_view::text::capital;
+use subcrew_view::{text::capital, usage::dollars};
 
 use crate::{
     draft::{Decided, Draft},
@@ -86,14 +86,19 @@ impl Draft {
 
     pub fn ask_for_budget(&mut self, id: NodeId) -> Decided {
         let run = self.run_of(id);
-        let (spent, more) = (run.spent_usd, run.limits.spend_usd);
-        let title = format!("May the run spend another ${more:.2}?");
+        let (cap, spent) = (run.limits.spend_usd, run.spent_usd);
+        let granted = match run.budget_usd - cap {
+            usd if usd > 0.0 => format!("{} more has been granted", dollars(usd)),
+            _ => "nothing more has been granted".into(),
+        };
+        let (cap, spent) = (dollars(cap), dollars(spent));
+        let title = format!("May the run spend another {cap}?");
         let ask = pb::AskOpened {
             kind: AskKind::Budget.into(),
             question: format!(
-                "{title} It has spent ${spent:.2}, and its cap is ${:.2}. No more agents start until \
-                 you approve. Denying cancels the run, and keeps what is merged.",
-                run.budget_usd
+                "{title} Its configured cap is {cap}, {granted}, and it has spent {spent}. Its agents \
+                 are stopped with their work saved, and go on once you approve. Denying cancels the \
+                 run, and keeps what is merged."
             ),
             ..Default::default()
         };

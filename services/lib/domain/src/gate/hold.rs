@@ -93,6 +93,12 @@ pub fn unlifted<'a>(board: &'a Board, node: &Node, more: &'a [Risk]) -> Vec<&'a 
     open
 }
 
+/// Whether one of the risks that an agent has just raised on the node needs a person.
+pub fn needs_a_person(board: &Board, node: &Node, raised: &[pb::Risk]) -> bool {
+    let mut risks = raised.iter().map(|risk| Risk::read(risk, node.id));
+    risks.any(|risk| !is_lifted(board, node, &risk))
+}
+
 fn is_lifted(board: &Board, node: &Node, risk: &Risk) -> bool {
     let class = risk.class;
     match &risk.origin {

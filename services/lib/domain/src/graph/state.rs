@@ -98,6 +98,7 @@ pub enum Activity {
 pub struct Setbacks {
     pub crashes: u32,
     pub rate_limits: u32,
+    pub outages: u32,
     pub interruptions: u32,
 }
 

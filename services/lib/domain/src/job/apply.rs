@@ -6,7 +6,7 @@ use subcrew_proto::{self as pb, JobKind, SetbackKind};
 
 use crate::{
     Board,
-    board::{Activity, Claim, Conversation, Flow, Job, given},
+    board::{Activity, Claim, Conversation, Flow, Job, Run, given},
     ids::{JobId, Lease, NodeId, Time},
 };
 
@@ -88,13 +88,16 @@ pub fn end(board: &mut Board, node: NodeId, ended: &pb::JobEnded) -> Option<()> 
         return Some(());
     }
     board.change(node, |node, run| {
-        let cost = ended.usage.and_then(|usage| usage.cost_usd);
-        run.spent_usd += cost.filter(|&cost| cost > 0.0).unwrap_or(0.0);
+        spend(run, ended.unrecorded_usage());
+        if run.accepted && node.id != run.id {
+            run.work_ms = run.work_ms.saturating_add(ended.ran_ms);
+        }
         node.activity = Activity::Free;
         let setbacks = &mut node.setbacks;
         match ended.setback.as_ref().map(pb::Setback::kind) {
             None => *setbacks = Default::default(),
             Some(SetbackKind::RateLimit) => setbacks.rate_limits += 1,
+            Some(SetbackKind::Outage) => setbacks.outages += 1,
             Some(SetbackKind::Interrupted) => setbacks.interruptions += 1,
             // No agent started, so the claim was no turn.
             Some(SetbackKind::Throttled) if job.kind == JobKind::Implement => {
@@ -105,13 +108,25 @@ pub fn end(board: &mut Board, node: NodeId, ended: &pb::JobEnded) -> Option<()> 
                     Some(Conversation { turns, ..held })
                 });
             }
-            Some(SetbackKind::Throttled) => {}
+            Some(SetbackKind::Throttled | SetbackKind::SpendCap) => {}
             Some(SetbackKind::Crash | SetbackKind::NeedsPerson | SetbackKind::Unspecified) => {
                 setbacks.crashes += 1
             }
         }
         Some(())
     })
+}
+
+pub fn record_usage(board: &mut Board, node: NodeId, used: &pb::UsageRecorded) -> Option<()> {
+    board.change(node, |_, run| used.usage.map(|usage| spend(run, usage)))
+}
+
+fn spend(run: &mut Run, usage: pb::Usage) {
+    let usd = usage.cost_usd.filter(|&usd| usd > 0.0).unwrap_or(0.0);
+    run.spent_usd += usd;
+    if run.accepted {
+        run.work_usd += usd;
+    }
 }
 
 pub fn back_off(board: &mut Board, node: NodeId, retry: &pb::RetryScheduled) -> Option<()> {

@@ -91,6 +91,7 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
             project_hosts: run.project_hosts.iter().cloned().collect(),
             allowed_hosts: run.allowed_hosts.iter().cloned().collect(),
         }),
+        allowance_usd: run.allowance_usd(),
         kind: Some(kind),
     })
 }

@@ -8,6 +8,7 @@ use subcrew_proto::{self as pb, Advice, JobKind, Outcome, StuckCause, event::Kin
 
 use crate::{
     draft::{Decided, Draft},
+    gate,
     graph::{plan, protocol::Kind::Synth},
     ids::NodeId,
     wording,
@@ -26,7 +27,20 @@ impl Draft {
         report: pb::ConsultReport,
     ) -> Decided {
         let run = self.run_of(id);
-        let judged = judge(kind, &report, !run.started.goal.is_empty());
+        // A plan's risks are its tasks', and a synthesis or a summary only repeats what others said.
+        let raised = match kind {
+            JobKind::Answer | JobKind::Research => {
+                self.raise(id, reply::raised_risks(&report.reply, Author::Adviser))?
+            }
+            _ => Vec::new(),
+        };
+        let judged = match judge(kind, &report, !run.started.goal.is_empty()) {
+            // The implementer would act on a ruling long before its work comes to the gate.
+            Ok(Advice::Answered) if gate::needs_a_person(&self.board, &self.node(id), &raised) => {
+                Ok(Advice::AskHuman)
+            }
+            judged => judged,
+        };
         let consulted = pb::Consulted {
             kind: kind.into(),
             advice: judged.clone().unwrap_or(Advice::Unusable).into(),
@@ -35,10 +49,6 @@ impl Draft {
             fault: judged.clone().err().unwrap_or_default(),
         };
         self.emit(id, Kind::Consulted(consulted))?;
-        // A plan's risks are its tasks', and a synthesis or a summary only repeats what others said.
-        if matches!(kind, JobKind::Answer | JobKind::Research) {
-            self.raise(id, reply::raised_risks(&report.reply, Author::Adviser))?;
-        }
 
         let (node, words) = (self.node(id), reply::words(&report.reply));
         let plan = report.plan.unwrap_or_default();

@@ -22,7 +22,7 @@ pub fn start(state: &mut ProviderState, name: &str, cap: u32, now: i64) -> Resul
     if state.cools_until_ms > now {
         return wait(
             state.cools_until_ms,
-            format!("{name} agents cool down after a rate limit"),
+            format!("{name} agents cool down after a rate limit or an outage"),
         );
     }
     if cap == 0 {
@@ -39,7 +39,7 @@ pub fn start(state: &mut ProviderState, name: &str, cap: u32, now: i64) -> Resul
     Ok(())
 }
 
-/// An agent has met a rate limit. With no time of reset, the wait doubles while limits keep coming.
+/// An agent has met a rate limit or an outage. With no time of reset, the wait doubles while limits keep coming.
 pub fn cool_down(state: &mut ProviderState, resets_at_ms: i64, backoff_ms: u32, now: i64) {
     let (first, last) = (i64::from(backoff_ms), state.cool_down_ms);
     let wait = match () {

@@ -17,6 +17,7 @@ pub fn report(draft: &mut Draft, command: &pb::ReportJob) -> Decided {
     }
     let ended = pb::JobEnded {
         usage: report.usage,
+        usage_recorded: report.usage_recorded,
         transcript_blob: report.transcript_blob,
         ..Default::default()
     };

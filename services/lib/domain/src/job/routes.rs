@@ -96,15 +96,24 @@ pub fn for_turn(board: &Board, node: &Node, role: Role) -> (Tier, Route) {
         true => effective(board, node),
         false => Route::default(),
     };
-    let usual = match role {
-        Role::Implementer | Role::Researcher => Tier::Standard,
-        Role::Ops => Tier::Small,
+    let usual = tiers(role)[0];
+    match role == Role::Implementer && node.task().is_some_and(|task| task.escalated) {
+        true => (Tier::Strong, route),
+        false => (route.tier.unwrap_or(usual), route),
+    }
+}
+
+/// The tiers that a role's turns have where no route names one, the usual first.
+pub fn tiers(role: Role) -> &'static [Tier] {
+    match role {
+        Role::Implementer => &[Tier::Standard, Tier::Strong],
+        Role::Researcher => &[Tier::Standard],
+        Role::Ops => &[Tier::Small],
         Role::Planner
         | Role::Synthesizer
         | Role::SpecReviewer
         | Role::QualityReviewer
         | Role::FinalReviewer
-        | Role::Unspecified => Tier::Strong,
-    };
-    (route.tier.unwrap_or(usual), route)
+        | Role::Unspecified => &[Tier::Strong],
+    }
 }

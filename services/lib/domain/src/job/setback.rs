@@ -14,6 +14,8 @@ use crate::{
 /// Jobs in a row, before a person is asked.
 pub const MOST_INTERRUPTIONS: u32 = 50;
 const MOST_RATE_LIMITS: u32 = 30;
+/// With the usual back-off, that is some thirteen hours.
+const MOST_OUTAGES: u32 = 60;
 
 /// A worker's clock may be behind the scheduler's.
 const SHORTEST_THROTTLE_MS: i64 = 250;
@@ -51,6 +53,10 @@ impl Draft {
         {
             return self.escalate_question(id);
         }
+        // The node wants its next job, and the cap holds that back.
+        if setback.kind() == SetbackKind::SpendCap {
+            return Ok(());
+        }
         if setback.kind() == SetbackKind::Throttled {
             let due_ms = setback
                 .resets_at_ms
@@ -65,10 +71,12 @@ impl Draft {
                 (so_far.interruptions, MOST_INTERRUPTIONS, "was interrupted")
             }
             SetbackKind::RateLimit => (so_far.rate_limits, MOST_RATE_LIMITS, "met a rate limit"),
+            SetbackKind::Outage => (so_far.outages, MOST_OUTAGES, "met an outage"),
             SetbackKind::NeedsPerson => (1, 0, "cannot go on"),
-            SetbackKind::Crash | SetbackKind::Throttled | SetbackKind::Unspecified => {
-                (so_far.crashes, limits.crash_retries, "crashed")
-            }
+            SetbackKind::Crash
+            | SetbackKind::SpendCap
+            | SetbackKind::Throttled
+            | SetbackKind::Unspecified => (so_far.crashes, limits.crash_retries, "crashed"),
         };
         if count > bound {
             let why = match count {
@@ -84,7 +92,8 @@ impl Draft {
                 _ => self.ask_stuck(id, StuckCause::Setbacks, &why, &setback.words),
             };
         }
-        if setback.kind() == SetbackKind::Interrupted {
+        // With a fallback, the next worker starts that, or waits for whichever provider is back first.
+        if setback.kind() == SetbackKind::Interrupted || setback.has_fallback {
             return Ok(());
         }
         let first = i64::from(limits.backoff_ms);

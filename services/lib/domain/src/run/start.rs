@@ -9,7 +9,9 @@ use crate::{
     gate,
     graph::protocol,
     ids::{NodeId, Sha},
-    limits, wording,
+    limits,
+    run::budget,
+    wording,
 };
 
 pub fn start(draft: &mut Draft, start: &pb::StartRun) -> Decided {
@@ -69,6 +71,7 @@ pub fn checked(start: &pb::StartRun) -> Decided<pb::RunStarted> {
     for class in &start.allow {
         RiskClass::parse(class).or_else(invalid)?;
     }
+    start.config.iter().try_for_each(budget::check_cap)?;
     let inherits = !start.inherited_head.is_empty();
     let limits = start.config.as_ref().and_then(|config| config.limits);
     let (has_plan, goal) = (!start.plan_blob.is_empty(), start.goal.trim());

@@ -60,6 +60,9 @@ pub struct Run {
     pub spent_usd: f64,
     pub budget_usd: f64,
     pub budget_ask: Option<NodeId>,
+    /// What its jobs have taken since its plan was accepted. Later plans are estimated from that.
+    pub work_usd: f64,
+    pub work_ms: u64,
     /// The run's latest job for an agent. Among equals, the run that has waited longest goes next.
     pub last_turn: JobId,
     /// How many tasks are merged.
@@ -188,6 +191,11 @@ impl Run {
 
     pub fn is_over_budget(&self) -> bool {
         self.limits.spend_usd > 0.0 && self.spent_usd >= self.budget_usd
+    }
+
+    /// What it may still spend, if it has a cap.
+    pub fn allowance_usd(&self) -> Option<f64> {
+        (self.limits.spend_usd > 0.0).then(|| (self.budget_usd - self.spent_usd).max(0.0))
     }
 
     /// The head holds something that the user's repository has no branch for.

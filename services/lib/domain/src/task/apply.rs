@@ -108,8 +108,15 @@ fn advance_task(task: &mut Task, run: &mut Run, event: &Kind) -> Option<()> {
             let told = needed.fix.iter().flat_map(|fix| &fix.unsaved);
             run.told_unsaved.extend(told.map(|file| file.path.clone()));
         }
-        Kind::RoundStarted(_) if task.fixes_a_merge() => task.merge_rounds += 1,
-        Kind::RoundStarted(_) => task.fix_rounds += 1,
+        Kind::RoundStarted(started) => {
+            match task.fixes_a_merge() {
+                true => task.merge_rounds += 1,
+                false => task.fix_rounds += 1,
+            }
+            if started.escalated {
+                (task.escalated, task.conversation) = (true, None);
+            }
+        }
         Kind::MergeFailed(failed) if failed.conflicts.is_empty() => {
             task.last_red_merge = Some(failed.clone());
             task.largest_batch = failed.others.div_ceil(2).max(1);

@@ -32,12 +32,17 @@ impl Draft {
         self.send_back(id, fix.clone(), base)?;
         let (node, limits) = (self.node(id), self.run_of(id).limits);
         let rounds = routes::effective(&self.board, &node).rounds;
-        let within = node.task().is_some_and(|task| match task.fixes_a_merge() {
-            true => task.merge_rounds < limits.merge_rounds,
-            false => task.fix_rounds < rounds.unwrap_or(limits.fix_rounds),
+        let left = node.task().map_or(0, |task| match task.fixes_a_merge() {
+            true => limits.merge_rounds.saturating_sub(task.merge_rounds),
+            false => (rounds.unwrap_or(limits.fix_rounds)).saturating_sub(task.fix_rounds),
         });
-        if within {
-            return self.next_round(id);
+        if left > 0 {
+            // An agent that has failed so far would likely go the same way again.
+            let started = pb::RoundStarted {
+                round: node.round + 1,
+                escalated: left == 1,
+            };
+            return self.emit(id, Kind::RoundStarted(started));
         }
         let files = fix.files.join("\n");
         let output = fix.checks.last().map_or(String::new(), |check| {

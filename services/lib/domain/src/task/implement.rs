@@ -34,9 +34,11 @@ impl Draft {
         };
         self.emit(id, Kind::ImplementerReplied(replied))?;
         // A plan that divides the task may state a risk for one of its parts, and is read first.
-        if status != Status::Expand {
-            self.raise(id, reply::raised_risks(words, Author::Implementer))?;
-        }
+        let raised = match status {
+            Status::Expand => Vec::new(),
+            _ => self.raise(id, reply::raised_risks(words, Author::Implementer))?,
+        };
+        let is_gated = gate::needs_a_person(&self.board, &node, &raised);
 
         let is_finished = matches!(
             status,
@@ -68,8 +70,10 @@ impl Draft {
             {
                 return self.send_back(id, still(FixCause::NoChange), None);
             }
-            // The planner is asked next, unless its answers only breed new questions.
-            Status::NeedsContext if task.planner_answers < PLANNER_ANSWERS => return Ok(()),
+            // The planner is asked next, unless its answers only breed new questions, or a gate covers the matter.
+            Status::NeedsContext if !is_gated && task.planner_answers < PLANNER_ANSWERS => {
+                return Ok(());
+            }
             Status::NeedsContext => return self.escalate_question(id),
             Status::Expand => return self.on_expand_reply(id),
             Status::Unspecified if task.occasion != Occasion::Reminder => return Ok(()),

@@ -31,6 +31,8 @@ pub struct Task {
     pub fix: Option<pb::Fix>,
     pub fix_rounds: u32,
     pub merge_rounds: u32,
+    /// It has come to its last fix, and its implementer is of the strong tier from then on.
+    pub escalated: bool,
     /// The tree that was last sent back. A round that ends on it has changed nothing.
     pub refused_tree: Option<String>,
     /// It was the check that sent that tree back, and no reviewer or person.

@@ -102,24 +102,23 @@ fn a_throttled_start_waits_as_told_and_counts_against_no_bound() {
 }
 
 #[test]
-fn at_its_spend_cap_a_run_finishes_its_turns_starts_no_other_and_asks() {
+fn at_its_spend_cap_a_run_starts_no_other_turn_and_asks() {
     let mut crew = Crew::started(limited(|limits| limits.spend_usd = 1.0), &three());
     let under_way = crew.claim("2");
     crew.cost_usd = Some(1.5);
     crew.replies("1", DONE);
     crew.cost_usd = None;
     crew.does("1", Done::Check(check(true)));
-    assert_eq!(
-        (crew.ask(RUN).1.kind(), crew.job("1")),
-        (AskKind::Budget, None)
-    );
-    assert_eq!(crew.state(), "running");
+    assert_eq!((&*crew.state(), crew.job("1")), ("running", None));
     crew.report(
         &under_way,
         Done::Setback(pb::Setback::new(SetbackKind::Interrupted, "")),
     )
     .unwrap();
-    assert_eq!(crew.state(), "waiting");
+    assert_eq!(
+        (&*crew.state(), crew.ask(RUN).1.kind()),
+        ("waiting", AskKind::Budget)
+    );
     assert!(crew.settle(RUN, Settlement::Answer, "more").is_err());
 
     crew.settle(RUN, Settlement::Approve, "").unwrap();

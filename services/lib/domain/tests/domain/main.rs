@@ -35,5 +35,7 @@ mod runs;
 mod schedules;
 mod sizes;
 mod snapshots;
+mod spending;
 mod turns;
+mod unattended;
 mod workers;

@@ -96,6 +96,11 @@ struct Attempt {
     may_change_nothing: bool,
     /// Of fixes, and of fixes after a merge.
     rounds: [u32; 2],
+    /// Its last fix has begun, and no implementer has claimed that yet.
+    needs_fresh_agent: bool,
+    /// Its last job fell back or was stopped at the cap; or met an outage.
+    need_not_wait: bool,
+    is_waiting_out: bool,
     crashes: u32,
     due_ms: i64,
 }

@@ -7,7 +7,7 @@ use subcrew_proto::{
     self as pb, JobKind, SetbackKind, job::Kind, merge_report::Follower, report::Result as Done,
 };
 
-use crate::{git, plans, tally::Seen::*, world::World};
+use crate::{git, network::Sender, plans, tally::Seen::*, world::World};
 
 pub const DONE: &str = "Did it.\nSTATUS: DONE";
 pub const NO_CHANGE: &str = "It is met.\nSTATUS: NO_CHANGE";
@@ -50,25 +50,59 @@ impl World {
             kind,
             Kind::Implement(_) | Kind::Review(_) | Kind::Consult(_)
         );
+        let usage = pb::Usage {
+            cost_usd: costs.then(|| f64::from(self.rng.u32(..10_000)) / 10_000.0),
+            ..Default::default()
+        };
+        // An older worker sends its usage with its report alone.
+        let usage_recorded = costs && !self.one_in(4);
+        if usage_recorded {
+            self.record_usage(job, usage);
+        }
+        let is_stopped = job.allowance_usd.is_some() && usage.cost_usd >= job.allowance_usd;
         pb::Report {
-            usage: Some(pb::Usage {
-                cost_usd: costs.then(|| f64::from(self.rng.u32(..10_000)) / 10_000.0),
-                ..Default::default()
-            }),
+            usage: Some(usage),
+            usage_recorded,
             transcript_blob: job.lease.to_string(),
             notices: Vec::new(),
-            result: Some(self.result(kind)),
+            result: Some(match is_stopped && self.rng.bool() {
+                true => Done::Setback(pb::Setback::new(SetbackKind::SpendCap, "")),
+                false => self.result(kind),
+            }),
         }
+    }
+
+    /// It may arrive after the report, and after the run's end.
+    fn record_usage(&mut self, job: &pb::Job, usage: pb::Usage) {
+        let record = pb::RecordUsage {
+            node: job.node.clone(),
+            used: Some(pb::UsageRecorded {
+                lease: job.lease,
+                usage: Some(usage),
+                ..Default::default()
+            }),
+        };
+        self.send(Sender::Host, pb::command::Kind::RecordUsage(record));
     }
 
     fn result(&mut self, job: &Kind) -> Done {
         if self.fault(Setback, 12) {
             use SetbackKind::*;
-            let kinds = [Crash, Crash, RateLimit, NeedsPerson, Interrupted, Throttled];
+            let kinds = [
+                Crash,
+                Crash,
+                RateLimit,
+                SetbackKind::Outage,
+                NeedsPerson,
+                Interrupted,
+                Throttled,
+            ];
             let mut setback = pb::Setback::new(self.rng.choice(kinds).unwrap(), "");
             if setback.kind() != Crash && self.rng.bool() {
                 setback.resets_at_ms = self.now + self.rng.i64(0..2000);
             }
+            let is_the_providers = matches!(setback.kind(), RateLimit | SetbackKind::Outage);
+            setback.has_fallback = is_the_providers && self.one_in(3);
             return Done::Setback(setback);
         }
         if self.fault(SenselessReport, 60) {
@@ -142,8 +176,13 @@ impl World {
             JobKind::Answer => ("STATUS: ASK_HUMAN", Vec::new()),
             _ => ("See https://example.com.\nSTATUS: DONE", Vec::new()),
         };
+        let risk = if reply.ends_with("ANSWERED") {
+            self.risk(3)
+        } else {
+            String::new()
+        };
         pb::ConsultReport {
-            reply: reply.into(),
+            reply: risk + reply,
             plan: Some(of_tasks(tasks)),
             citations: Vec::new(),
         }

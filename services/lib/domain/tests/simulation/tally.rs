@@ -23,13 +23,13 @@ counted! {
     // Queues and workers.
     TicketLate TicketDoubled DeliveryLost DeliveryForgotten TicketAckLost WorkerFellSilent
     WorkerCrashed HostCrashed HostGoneForGood HostDrained HeldOnDrainedHost HostReleased
-    StaleReportRefused
+    StaleReportRefused UsageRecorded UsageAfterItsJob StoppedAtCap Outage FellBack
     Setback SenselessReport OddReply OddWork OddReview RedCheck Conflict RedMerge UncheckedMerge
     NoChangeClaimed RedBase BrokenTree
     // What the log shows.
     Entry Command JoinedCommand Job LeaseSuperseded JobCalledOff TakenFromDeadHost BackOffEnded
     Merge BatchMerged BatchRed TasksSideBySide RunsSideBySide AgentsAtLimit
-    FixRound RoundLimitReached VoidReview Expanded Lens AdoptedByHand ScheduleFired
+    FixRound LastFix PlannerRuled RiskOfPlanner RoundLimitReached VoidReview Expanded Lens AdoptedByHand ScheduleFired
     NoChangeConfirmed Flake RedBaseAsk BaseMended
     PlanAsk QuestionAsk GateBeforeStart GateAfterReview StuckAsk BudgetAsk RiskMerged
     RiskOfImplementer RiskOfApproval RiskOfObjection RiskOfVoidReview RiskOfLens RetriedWithRisk

@@ -13,6 +13,9 @@ impl Place<'_> {
             Kind::JobRequested(requested) => self.job_requested(requested, batch),
             Kind::JobClaimed(claimed) => self.job_claimed(claimed, batch),
             Kind::JobEnded(ended) => self.job_ended(ended, batch),
+            Kind::UsageRecorded(used) => {
+                self.edit(batch, |node| node.uses(used.usage.unwrap_or_default()))
+            }
             Kind::NodeHeldUp(held) => self.edit(batch, |node| {
                 node.does(Activity::HeldUp, &held.reason);
                 node.wait_cause = held.wait.as_ref().map_or(0, |wait| wait.cause);
@@ -84,7 +87,7 @@ impl Place<'_> {
         self.edit(batch, |node| {
             let words = ended.setback.as_ref().map_or("", |setback| &setback.words);
             node.does(Activity::Unspecified, words);
-            node.uses(ended.usage.unwrap_or_default());
+            node.uses(ended.unrecorded_usage());
             node.queued_ms += ended.queued_ms;
             node.ran_ms += ended.ran_ms;
         });

@@ -90,6 +90,11 @@ pub(super) fn start(
     start.flag("--verbose");
     start.option("--input-format", "stream-json");
     start.option("--output-format", "stream-json");
+    // A long answer is then a sign of life while it is being written.
+    start.flag("--include-partial-messages");
+    if let Some(usd) = turn.meter.allowance_usd {
+        start.flag(&format!("--max-budget-usd={usd}"));
+    }
     start.flag("--strict-mcp-config");
     start.flag("--disable-slash-commands");
     start.option("--setting-sources", "");

@@ -1,8 +1,10 @@
 //! Claude Code.
 
+mod ending;
 mod invocation;
 mod provider;
 mod reads;
+mod usage;
 
 use std::collections::HashMap;
 use std::io;
@@ -12,16 +14,16 @@ use futures::future::BoxFuture;
 use serde_json::Value;
 use subcrew_sandbox::Environment;
 
-use super::BILLING_REMEDY;
-use super::events::{self, Dialect, Progress, count, list, text};
+use super::events::{self, Dialect, Progress, list, text};
 use super::session::{Caller, Session};
 use super::start::Start;
 use super::{Adapter, Package, beside};
-use crate::{Agent, Capabilities, Ended, Ending, Seen, TurnRequest, Usage};
+use crate::{Agent, Capabilities, Ended, Seen, TurnRequest};
+use ending::LastMessage;
 use provider::SandboxLogin;
 use reads::Reads;
+use usage::Inquiry;
 
-const LOGIN_REMEDY: &str = "Run `claude auth login`, or start the run with ANTHROPIC_API_KEY set.";
 /// The fields of a tool's input that say best what the call is about.
 const SUBJECTS: [&str; 4] = ["command", "pattern", "file_path", "path"];
 
@@ -30,10 +32,9 @@ struct Claude {
     reads: Reads,
     /// The inputs of the searches that await their results, by id.
     searches: HashMap<String, Value>,
-    /// The model's last message. Each of its blocks is an event that repeats its usage.
-    message: String,
-    /// The kind of error, if that message is one.
-    error: String,
+    last: LastMessage,
+    /// Until the result, with which the program's stdin must close.
+    inquiry: Option<Inquiry>,
     resets_at: Option<SystemTime>,
 }
 
@@ -52,6 +53,7 @@ impl Adapter for ClaudeAdapter {
             read_only: true,
             reports_reads: true,
             reports_cost: true,
+            reports_tokens: true,
         }
     }
 
@@ -104,8 +106,8 @@ impl Claude {
             settings,
             reads: Reads::new(&turn.worktree),
             searches: HashMap::new(),
-            message: String::new(),
-            error: String::new(),
+            last: LastMessage::default(),
+            inquiry: None,
             resets_at: None,
         };
         Ok((claude, login))
@@ -113,16 +115,21 @@ impl Claude {
 
     fn assistant(&mut self, event: &Value, progress: &mut Progress) {
         let message = &event["message"];
-        self.error = text(&event["error"]).into();
-        progress.answered |= self.error.is_empty();
-        // The result has the exact figures, but a turn that is cut short has no result.
-        if message["id"] != self.message {
-            self.message = text(&message["id"]).into();
-            progress.totals = plus(progress.totals, &message["usage"]);
+        // Each of a message's blocks is an event that repeats its usage.
+        if message["id"] != self.last.id {
+            self.last = LastMessage::default();
+            self.last.id = text(&message["id"]).into();
+            usage::add(&message["usage"], progress);
         }
+        self.last.error = text(&event["error"]).into();
+        progress.answered |= self.last.error.is_empty();
         for block in list(&message["content"]) {
             progress.transcript.said(text(&block["text"]));
+            if let Some(said) = block["text"].as_str() {
+                self.last.said = said.into();
+            }
             if block["type"] == "tool_use" {
+                progress.commands += 1;
                 let (tool, input) = (text(&block["name"]), &block["input"]);
                 let subject: Vec<_> = SUBJECTS.iter().filter_map(|f| input[f].as_str()).collect();
                 progress.transcript.called(tool, &subject.join(" in "));
@@ -136,6 +143,7 @@ impl Claude {
     fn tool_results(&mut self, event: &Value, progress: &mut Progress) {
         let blocks = list(&event["message"]["content"]);
         for block in blocks.filter(|block| block["type"] == "tool_result") {
+            progress.commands = progress.commands.saturating_sub(1);
             let parts = list(&block["content"]).map(|part| text(&part["text"]));
             let result: String = parts.chain(block["content"].as_str()).collect();
             progress.transcript.got(&result);
@@ -146,36 +154,24 @@ impl Claude {
             }
         }
     }
-
-    /// A failed request arrives as `subtype: "success"`, and with either exit code.
-    fn ending(&self, result: &Value) -> Ending {
-        let words = list(&result["errors"]).chain([&result["result"]]).map(text);
-        let words = words.collect::<Vec<_>>().join("\n").trim().to_owned();
-        if result["is_error"] != true && result["subtype"] == "success" && self.error.is_empty() {
-            return Ending::Reply(words);
-        }
-        let limited = Ending::RateLimited {
-            resets_at: self.resets_at,
-            words: words.clone(),
-        };
-        match (self.error.as_str(), count(&result["api_error_status"])) {
-            ("rate_limit", _) | (_, 429 | 529) => limited,
-            ("billing_error", _) => Ending::LoginFailed(format!("{words}\n{BILLING_REMEDY}")),
-            ("authentication_failed", _) | (_, 401 | 403) => {
-                Ending::LoginFailed(format!("{words}\n{LOGIN_REMEDY}"))
-            }
-            _ if self.resets_at.is_some() => limited,
-            _ => Ending::Crashed(format!("Claude Code failed: {words}")),
-        }
-    }
 }
 
 impl Dialect for Claude {
-    fn start(&self, turn: &TurnRequest, thread: Option<&str>, prompt: &str) -> io::Result<Start> {
-        invocation::start(turn, &self.settings, thread, prompt)
+    fn start(
+        &mut self,
+        turn: &TurnRequest,
+        thread: Option<&str>,
+        prompt: &str,
+    ) -> io::Result<Start> {
+        let mut start = invocation::start(turn, &self.settings, thread, prompt)?;
+        self.inquiry = Some(Inquiry::open(&mut start));
+        Ok(start)
     }
 
     fn event(&mut self, event: &Value, progress: &mut Progress) {
+        if let Some(inquiry) = &mut self.inquiry {
+            inquiry.follow(event, progress);
+        }
         match (text(&event["type"]), text(&event["subtype"])) {
             ("system", "init") => progress.thread = Some(text(&event["session_id"]).into()),
             ("system", "api_retry") => {
@@ -192,11 +188,9 @@ impl Dialect for Claude {
                     seconds.and_then(|s| UNIX_EPOCH.checked_add(Duration::from_secs(s)));
             }
             ("result", _) => {
-                // Its tokens are this turn's, and its cost is the whole conversation's.
-                progress.totals = plus(progress.earlier, &event["usage"]);
-                let cost = event["total_cost_usd"].as_f64();
-                progress.totals.cost_usd = cost.or(progress.earlier.cost_usd);
-                progress.ending = Some(self.ending(event));
+                self.inquiry = None;
+                usage::take_totals(&event["total_cost_usd"], &event["modelUsage"], progress);
+                progress.ending = Some(ending::of(event, &self.last, self.resets_at));
             }
             _ => {}
         }
@@ -205,12 +199,4 @@ impl Dialect for Claude {
     fn seen(&self) -> Option<Vec<Seen>> {
         Some(self.reads.seen())
     }
-}
-
-fn plus(mut totals: Usage, usage: &Value) -> Usage {
-    totals.input_tokens += count(&usage["input_tokens"]);
-    totals.input_tokens += count(&usage["cache_creation_input_tokens"]);
-    totals.cached_tokens += count(&usage["cache_read_input_tokens"]);
-    totals.output_tokens += count(&usage["output_tokens"]);
-    totals
 }

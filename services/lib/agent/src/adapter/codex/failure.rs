@@ -7,26 +7,10 @@ use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
 
 use crate::Ending;
-use crate::adapter::BILLING_REMEDY;
+use crate::adapter::{BILLING_REMEDY, failure};
 use subcrew_sandbox::{Environment, variable};
 
 const LOGIN_REMEDY: &str = "Run `codex login`, or start the run with CODEX_API_KEY set.";
-
-const LIMITS: [&str; 5] = [
-    "usage limit",
-    "rate limit",
-    "too many requests",
-    "at capacity",
-    "high demand",
-];
-const LOGINS: [&str; 5] = [
-    "401 unauthorized",
-    "403 forbidden",
-    "missing environment variable",
-    "sign in again",
-    "not logged in",
-];
-const BILLS: [&str; 2] = ["quota exceeded", "out of credits"];
 
 /// The zone in which Codex, with this environment, tells the time.
 pub(super) fn zone(env: &Environment) -> TimeZone {
@@ -38,20 +22,21 @@ pub(super) fn zone(env: &Environment) -> TimeZone {
 }
 
 pub(super) fn ending(words: &str, now: &ZonedDateTime) -> Ending {
-    let lower = words.to_lowercase();
-    let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
-    if mentions(&LIMITS) {
-        Ending::RateLimited {
-            resets_at: reset(words, now),
-            words: words.into(),
+    match failure::from_words("Codex", words) {
+        Ending::RateLimited { words, .. } => Ending::RateLimited {
+            resets_at: reset(&words, now),
+            words,
+        },
+        Ending::LoginFailed(words) if !words.ends_with(BILLING_REMEDY) => {
+            Ending::LoginFailed(format!("{words}\n{LOGIN_REMEDY}"))
         }
-    } else if mentions(&LOGINS) {
-        Ending::LoginFailed(format!("{words}\n{LOGIN_REMEDY}"))
-    } else if mentions(&BILLS) {
-        Ending::LoginFailed(format!("{words}\n{BILLING_REMEDY}"))
-    } else {
-        Ending::Crashed(format!("Codex failed: {words}"))
+        ending => ending,
     }
+}
+
+/// Codex would try again for ever, and hold its slot meanwhile.
+pub(super) fn waits_for_network(words: &str) -> bool {
+    words.contains("waiting for network")
 }
 
 /// Reads "try again at 6:17 PM." for today, or "try again at Dec 29th, 2026 9:18 PM."

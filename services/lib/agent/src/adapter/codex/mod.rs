@@ -3,26 +3,32 @@
 mod failure;
 mod invocation;
 mod provider;
+mod rollout;
 
 use std::io;
+use std::path::PathBuf;
 
 use futures::future::BoxFuture;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 use subcrew_sandbox::Environment;
 
-use super::events::{self, Dialect, Progress, count, list, text};
+use super::events::{self, Dialect, Progress, list, text};
 use super::login::Login;
 use super::session::{Caller, Session};
 use super::start::Start;
 use super::{Adapter, Package, beside};
-use crate::{Agent, Capabilities, Ended, Ending, Seen, TurnRequest, Usage};
+use crate::{Agent, Capabilities, Ended, Ending, Seen, TurnRequest};
+use rollout::Rollout;
 
 struct Codex {
     config: toml::Table,
     is_sandboxed: bool,
     zone: TimeZone,
     last_message: String,
+    /// Codex's own folder, and the conversation's rollout once that is found in it.
+    folder: PathBuf,
+    rollout: Option<Rollout>,
 }
 
 pub(super) struct CodexAdapter;
@@ -38,8 +44,14 @@ impl Adapter for CodexAdapter {
     fn capabilities(&self, _: &Agent) -> Capabilities {
         Capabilities {
             read_only: true,
+            reports_tokens: true,
             ..Capabilities::default()
         }
+    }
+
+    fn default_model(&self, _: &Agent, env: &Environment) -> Option<String> {
+        let config = invocation::user_config(env).ok()?;
+        Some(config.get("model")?.as_str()?.into())
     }
 
     fn key_patterns(&self, _: &Agent, env: &Environment) -> Vec<String> {
@@ -78,20 +90,29 @@ impl Codex {
             is_sandboxed,
             zone: failure::zone(&turn.env),
             last_message: String::new(),
+            folder: invocation::FOLDER.path(&turn.env).unwrap_or_default(),
+            rollout: None,
         };
         Ok((codex, login.transpose()?))
     }
 
     fn item(&mut self, item: &Value, completed: bool, progress: &mut Progress) {
         let transcript = &mut progress.transcript;
-        progress.answered |= item["type"] != "error";
+        if item["type"] != "error" {
+            // If Codex was waiting for the network, that is back.
+            (progress.answered, progress.ending) = (true, None);
+        }
         match (text(&item["type"]), completed) {
             ("agent_message", true) => {
                 self.last_message = text(&item["text"]).into();
                 transcript.said(&self.last_message);
             }
-            ("command_execution", false) => transcript.called("Shell", text(&item["command"])),
+            ("command_execution", false) => {
+                progress.commands += 1;
+                transcript.called("Shell", text(&item["command"]));
+            }
             ("command_execution", true) => {
+                progress.commands = progress.commands.saturating_sub(1);
                 transcript.got(text(&item["aggregated_output"]));
                 if let Some(code) = item["exit_code"].as_i64().filter(|code| *code != 0) {
                     transcript.got(&format!("(exit code {code})"));
@@ -111,26 +132,33 @@ impl Codex {
 }
 
 impl Dialect for Codex {
-    fn start(&self, turn: &TurnRequest, thread: Option<&str>, prompt: &str) -> io::Result<Start> {
+    fn start(
+        &mut self,
+        turn: &TurnRequest,
+        thread: Option<&str>,
+        prompt: &str,
+    ) -> io::Result<Start> {
         invocation::start(turn, &self.config, self.is_sandboxed, thread, prompt)
     }
 
     fn event(&mut self, event: &Value, progress: &mut Progress) {
         match text(&event["type"]) {
-            "thread.started" => progress.thread = Some(text(&event["thread_id"]).into()),
+            "thread.started" => {
+                progress.thread = Some(text(&event["thread_id"]).into());
+                self.rollout = None;
+            }
             "item.started" => self.item(&event["item"], false, progress),
             "item.completed" => self.item(&event["item"], true, progress),
-            "error" => progress.transcript.noted(text(&event["message"])),
+            "error" => {
+                let words = text(&event["message"]);
+                progress.transcript.noted(words);
+                if failure::waits_for_network(words) {
+                    progress.ending = Some(Ending::Outage(words.into()));
+                }
+            }
             "turn.completed" => {
-                // The whole conversation's, and its input includes what was cached.
-                let usage = &event["usage"];
-                let cached_tokens = count(&usage["cached_input_tokens"]);
-                progress.totals = Usage {
-                    input_tokens: count(&usage["input_tokens"]).saturating_sub(cached_tokens),
-                    cached_tokens,
-                    output_tokens: count(&usage["output_tokens"]),
-                    cost_usd: None,
-                };
+                // The whole conversation's.
+                progress.totals = rollout::usage(&event["usage"]);
                 progress.ending = Some(Ending::Reply(self.last_message.clone()));
             }
             "turn.failed" => {
@@ -138,6 +166,17 @@ impl Dialect for Codex {
                 progress.ending = Some(failure::ending(text(&event["error"]["message"]), &now));
             }
             _ => {}
+        }
+        if let (None, Some(thread)) = (&self.rollout, &progress.thread) {
+            self.rollout = Rollout::open(&self.folder, thread);
+        }
+    }
+
+    fn look(&mut self, progress: &mut Progress) {
+        let totals = self.rollout.as_mut().and_then(Rollout::totals);
+        // The rollout of a resumed conversation starts with the earlier turns.
+        if let Some(totals) = totals.filter(|it| it.tokens() > progress.totals.tokens()) {
+            progress.totals = totals;
         }
     }
 

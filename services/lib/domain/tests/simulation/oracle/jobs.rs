@@ -64,9 +64,13 @@ impl Oracle {
             );
         }
         job.claims.push(claim.clone());
+        let attempt = &mut self.nodes.get_mut(&job.node).unwrap().attempt;
+        let is_last_fix =
+            claim.role() == Role::Implementer && std::mem::take(&mut attempt.needs_fresh_agent);
         let is_fresh = self.conversations.insert(claim.conversation.clone());
         assert!(
-            is_fresh || matches!(claim.role(), Role::Implementer | Role::Unspecified),
+            is_fresh
+                || !is_last_fix && matches!(claim.role(), Role::Implementer | Role::Unspecified),
             "approvals: job {number} has no fresh agent"
         );
     }

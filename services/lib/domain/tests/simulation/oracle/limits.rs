@@ -28,10 +28,28 @@ impl Oracle {
             }
             Kind::NodeStarted(_) if self.nodes[id].is_task() => self.check_tasks(deed.run),
             Kind::JobEnded(ended) => {
-                let cost = ended.usage.and_then(|usage| usage.cost_usd);
+                let usage = ended.usage.filter(|_| !ended.usage_recorded);
+                let cost = usage.and_then(|usage| usage.cost_usd);
                 self.run(deed.run).spent_usd += cost.unwrap_or(0.0);
+                let met = ended.setback.clone().unwrap_or_default();
+                self.tally
+                    .count_if(Outage, met.kind() == SetbackKind::Outage);
+                self.tally.count_if(FellBack, met.has_fallback);
+                self.tally
+                    .count_if(StoppedAtCap, met.kind() == SetbackKind::SpendCap);
+                self.node(id).attempt.need_not_wait =
+                    met.has_fallback || met.kind() == SetbackKind::SpendCap;
+                self.node(id).attempt.is_waiting_out = met.kind() == SetbackKind::Outage;
+            }
+            Kind::UsageRecorded(used) => {
+                self.tally.count(UsageRecorded);
+                let mut claims = self.jobs.values().filter_map(|job| job.claims.last());
+                let is_late = claims.all(|claim| claim.lease != used.lease);
+                self.tally.count_if(UsageAfterItsJob, is_late);
+                self.run(deed.run).spent_usd += used.usage.unwrap().cost_usd.unwrap();
             }
             Kind::AskOpened(ask) => {
+                self.check_may_ask(deed, ask);
                 let reached = ask.cause() == StuckCause::RoundLimit;
                 self.tally.count_if(RoundLimitReached, reached);
                 self.node(&ask.about).attempt.crashes = 0;
@@ -48,6 +66,10 @@ impl Oracle {
                 let most = self.run(deed.run).limits.crash_retries;
                 let attempt = &mut self.node(id).attempt;
                 attempt.due_ms = retry.due_ms;
+                assert!(
+                    !attempt.need_not_wait,
+                    "limits: {id} backs off for no reason"
+                );
                 assert!(attempt.crashes <= most, "limits: {id} crashes on and on");
             }
             Kind::RetryDue(_) if !deed.is_a_persons() => {
@@ -63,7 +85,7 @@ impl Oracle {
                     FixCause::Conflict | FixCause::RedMerge | FixCause::MendedBase
                 );
             }
-            Kind::RoundStarted(_) if self.nodes[id].is_task() => self.start_round(deed),
+            Kind::RoundStarted(round) if self.nodes[id].is_task() => self.start_round(deed, round),
             Kind::ScheduleAdded(_) => self.fired = Default::default(),
             Kind::ScheduleFired(fired) => self.fire(deed, fired),
             _ => {}
@@ -77,6 +99,21 @@ impl Oracle {
             Some(_) => {}
             None => *crashes = 0,
         }
+    }
+
+    fn check_may_ask(&self, deed: &Deed, ask: &pb::AskOpened) {
+        let (run, about) = (&self.runs[deed.run], &ask.about);
+        let mut jobs = self.jobs.values();
+        let is_spending = jobs.any(|job| job.run == deed.run && takes_an_agent(job));
+        assert!(
+            ask.kind() != AskKind::Budget || run.spent_usd >= run.cap_usd && !is_spending,
+            "limits: {about} asks for money below its cap, or before its turns have stopped"
+        );
+        // No seed has an outage that lasts.
+        assert!(
+            ask.cause() != StuckCause::Setbacks || !self.nodes[about].attempt.is_waiting_out,
+            "limits: {about} asks a person about an outage"
+        );
     }
 
     fn check_may_start(&self, number: u32) {
@@ -122,7 +159,8 @@ impl Oracle {
         );
     }
 
-    fn start_round(&mut self, deed: &Deed) {
+    fn start_round(&mut self, deed: &Deed, round: &pb::RoundStarted) {
+        self.tally.count_if(LastFix, round.escalated);
         self.tally.count(FixRound);
         let (id, limits) = (deed.id, self.run(deed.run).limits);
         let attempt = &mut self.node(id).attempt;
@@ -133,6 +171,11 @@ impl Oracle {
             attempt.rounds[which] <= most || deed.is_a_persons(),
             "limits: {id} got a round past the limit of {most}, and nobody was asked"
         );
+        assert!(
+            round.escalated == (attempt.rounds[which] == most) || deed.is_a_persons(),
+            "limits: the last fix of {id} is not the one that is escalated"
+        );
+        attempt.needs_fresh_agent |= round.escalated;
     }
 
     fn fire(&mut self, deed: &Deed, fired: &pb::ScheduleFired) {

@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use subcrew_proto::{AskKind, Outcome, RunState, Settlement, Verdict, event::Kind};
+use subcrew_proto::{Advice, AskKind, Outcome, RunState, Settlement, Verdict, event::Kind};
 
 use super::{Deed, Oracle};
 use crate::{
@@ -23,6 +23,16 @@ impl Oracle {
                     _ => RiskOfObjection,
                 };
                 self.hear(id, &review.reply, kind);
+            }
+            Kind::Consulted(reply) if reply.reply.ends_with("ANSWERED") => {
+                let has_ruled = reply.advice() == Advice::Answered;
+                let is_risky = split_risk(&reply.reply).0.is_some();
+                assert!(
+                    !has_ruled || !is_risky || self.runs[run].allowed.contains(FLAGGED),
+                    "risks: the planner has ruled on a risk of {id}"
+                );
+                self.tally.count_if(PlannerRuled, has_ruled);
+                self.hear(id, &reply.reply, RiskOfPlanner);
             }
             Kind::AskSettled(settled) if settled.settlement() == Settlement::Approve => {
                 let ask = Some(&self.asks[id]).filter(|ask| ask.kind() == AskKind::Gate);
