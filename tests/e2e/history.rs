@@ -99,6 +99,13 @@ fn each_task_becomes_one_signed_commit_that_the_hook_accepts_and_verify_proves()
         .subcrew(&["verify"])
         .exits(1)
         .says(&format!("{sly}: it names the run"));
+    world.sh(&format!(
+        "git reset -q --hard {tip}~; echo >sly; git add sly; git commit -qm Sly; git cherry-pick {tip}"
+    ));
+    world
+        .subcrew(&["verify"])
+        .exits(1)
+        .says("stands among the run's commits");
     world.git(&["reset", "-q", "--hard", &tip]);
 
     // With the branch gone, main alone holds the work, and the log alone has the run's commits.

@@ -110,7 +110,9 @@ Ctrl-C detaches; the run goes on. An unchanged plan whose run is unfinished atta
     #[command(after_help = "Examples:\n  subcrew verify\n  subcrew verify sc-1a2b --json")]
     Verify(verify::Args),
     /// Keep, merge, propose or discard the branch of a run that has ended
-    #[command(after_help = "Examples:\n  subcrew finish --merge\n  subcrew finish sc-1a2b --pr")]
+    #[command(
+        after_help = "Examples:\n  subcrew finish --merge\n  subcrew finish --merge --history squash\n  subcrew finish sc-1a2b --pr"
+    )]
     Finish(finish::Args),
     /// Start a plan or a goal at set times
     #[command(subcommand)]

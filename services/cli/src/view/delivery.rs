@@ -1,13 +1,10 @@
 //! What `verify` found of a run's work on another branch.
 
 use serde_json::{Value, json};
-use subcrew_history::{Finding, Trace};
+use subcrew_history::{Finding, Trace, Traced};
 
 use super::{counted, short};
 use crate::terminal::{Page, Tone};
-
-const DIFFERS: &str =
-    "it names the run, but its tree is not what the run's tasks come to: it was changed by hand";
 
 pub struct Delivery {
     pub place: String,
@@ -20,18 +17,23 @@ fn word(finding: Finding) -> (Tone, &'static str) {
     match finding {
         Finding::Proven => (Tone::Good, "proven"),
         Finding::Covered => (Tone::Warning, "covered"),
-        Finding::Differs => (Tone::Bad, "fault"),
+        Finding::Differs | Finding::Inserted => (Tone::Bad, "fault"),
     }
 }
 
 impl Delivery {
     pub fn faults(&self) -> Vec<String> {
-        let differing = self
-            .trace
-            .commits
-            .iter()
-            .filter(|it| it.finding == Finding::Differs);
-        let mut faults = Vec::from_iter(differing.map(|it| format!("{}: {DIFFERS}", it.commit)));
+        let fault = |traced: &Traced| {
+            let words = match traced.finding {
+                Finding::Differs => {
+                    "it names the run, but its tree is not what the run's tasks come to"
+                }
+                Finding::Inserted => "it stands among the run's commits, and is none of them",
+                Finding::Proven | Finding::Covered => return None,
+            };
+            Some(format!("{}: {words}", traced.commit))
+        };
+        let mut faults = Vec::from_iter(self.trace.commits.iter().filter_map(fault));
         if faults.is_empty() && !self.is_whole {
             faults.push(match self.trace.has_all() {
                 true => "it has the run's changes, but no commit of it holds exactly those".into(),

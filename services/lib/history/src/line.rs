@@ -137,8 +137,9 @@ impl Work {
 impl Line {
     /// Signs off every message, if the committer does so with most of their own commits here.
     pub async fn sign_off(&mut self, committer: &Committer) -> Result<()> {
-        let (name, email) = self.identity(committer).await?;
-        if self.signing_off.contains(&email) {
+        if let Some((name, email)) = self.identity(committer).await?
+            && self.signing_off.contains(&email)
+        {
             let messages = self.commits.iter_mut().flat_map(|it| &mut it.messages);
             messages.for_each(|it| *it += &format!("Signed-off-by: {name} <{email}>\n"));
         }
@@ -147,7 +148,11 @@ impl Line {
 
     /// Returns a commit for each of `commits`. No ref holds them.
     pub async fn write(&self, committer: &Committer) -> Result<Vec<Sha>> {
-        let (name, email) = self.identity(committer).await?;
+        let identity = match (committer, self.identity(committer).await?) {
+            (_, None) => Some(("subcrew".into(), "subcrew@localhost".into())),
+            (Committer::Named { .. }, named) => named,
+            (Committer::User { .. }, Some(_)) => None,
+        };
         // Unlike `git commit`, `commit-tree` does not read this setting.
         let setting = ["--type=bool", "--default=false", "commit.gpgSign"];
         let signs = matches!(committer, Committer::User { .. })
@@ -157,7 +162,8 @@ impl Line {
             let parents = [self.tip(&written)]
                 .into_iter()
                 .chain(planned.merges.clone());
-            let git = self.git(committer, "commit-tree").by(&name, &email);
+            let git = self.git(committer, "commit-tree");
+            let git = (identity.iter()).fold(git, |git, (name, email)| git.by(name, email));
             let git = git.args(signs.then_some("-S")).arg(planned.tree.as_str());
             let git = git.args(parents.flat_map(|parent| ["-p".into(), parent.to_string()]));
             let message = planned
@@ -184,10 +190,10 @@ impl Line {
         }
     }
 
-    /// A name and an e-mail address. Where git knows none, they are subcrew's.
-    async fn identity(&self, committer: &Committer) -> Result<(String, String)> {
+    /// A name and an e-mail address, if git knows them.
+    async fn identity(&self, committer: &Committer) -> Result<Option<(String, String)>> {
         if let Committer::Named { name, email } = committer {
-            return Ok((name.clone(), email.clone()));
+            return Ok(Some((name.clone(), email.clone())));
         }
         let known = self
             .git(committer, "var")
@@ -195,7 +201,6 @@ impl Line {
             .output();
         let known = String::from_utf8_lossy(&known.await?.stdout).into_owned();
         let known = known.split_once('>').and_then(|it| it.0.split_once(" <"));
-        let (name, email) = known.unwrap_or(("subcrew", "subcrew@localhost"));
-        Ok((name.into(), email.into()))
+        Ok(known.map(|(name, email)| (name.into(), email.into())))
     }
 }

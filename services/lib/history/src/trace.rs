@@ -26,6 +26,14 @@ pub enum Finding {
     Covered,
     /// It names the run, and has another tree.
     Differs,
+    /// It stands between two commits of one line, and is not the run's.
+    Inserted,
+}
+
+impl Finding {
+    pub fn is_fault(self) -> bool {
+        matches!(self, Self::Differs | Self::Inserted)
+    }
 }
 
 pub struct Traced {
@@ -61,7 +69,7 @@ impl Trace {
     }
 
     pub fn has_faults(&self) -> bool {
-        self.commits.iter().any(|it| it.finding == Finding::Differs)
+        self.commits.iter().any(|it| it.finding.is_fault())
     }
 
     /// The tip is the run's head, or ends a line of all its work with a tree that has passed the check.
@@ -174,6 +182,14 @@ impl Work {
                         .max_by_key(next_step)
                         .flatten();
                 }
+                let is_under_way = first > 0 && !self.is_an_ending(first - 1);
+                if is_claimed
+                    && is_under_way
+                    && traced.last().is_some_and(|last| last.commit != *parent)
+                    && let Some(other) = listed.iter().find(|it| it.commit == *parent)
+                {
+                    traced.push(self.traced(other, Finding::Inserted));
+                }
                 if step.is_some() || is_claimed {
                     self.note(commit, step.map(|step| first..=step), traced);
                 }
@@ -185,15 +201,19 @@ impl Work {
 
     /// The steps after `arrival` that the run has ended with, the latest first.
     fn endings(&self, arrival: &Option<Arrival>) -> Vec<usize> {
-        let is_an_ending = |step: &usize| {
-            *step == self.last_step()
-                || self
-                    .story
-                    .published
-                    .contains(self.steps[*step].commit.as_str())
-        };
         let later = next_step(arrival).max(1)..self.steps.len();
-        later.rev().filter(is_an_ending).collect()
+        later
+            .rev()
+            .filter(|step| self.is_an_ending(*step))
+            .collect()
+    }
+
+    fn is_an_ending(&self, step: usize) -> bool {
+        step == self.last_step()
+            || self
+                .story
+                .published
+                .contains(self.steps[step].commit.as_str())
     }
 
     /// The step whose tree the commit has, or the last of several in a row that change nothing more.
@@ -250,11 +270,18 @@ impl Work {
             .flatten()
             .filter_map(|step| self.task(step));
         traced.push(Traced {
+            nodes: tasks.map(|(node, _)| node.clone()).collect(),
+            ..self.traced(commit, finding)
+        });
+    }
+
+    fn traced(&self, commit: &Listed, finding: Finding) -> Traced {
+        Traced {
             commit: commit.commit.clone(),
             subject: commit.subject().into(),
             finding,
-            nodes: tasks.map(|(node, _)| node.clone()).collect(),
+            nodes: Vec::new(),
             is_checked: self.story.checked_trees.contains(commit.tree.as_str()),
-        });
+        }
     }
 }

@@ -43,6 +43,10 @@ impl Options {
             return Err(Error::usage("only a merge or a pull request makes commits")
                 .hint("add --merge or --pr"));
         }
+        if self.edit && matches!(self.history, Some(Style::Merges)) {
+            return Err(Error::usage("--history merges writes no message to edit")
+                .hint("use --history tasks or squash"));
+        }
         Ok(())
     }
 }

@@ -89,7 +89,7 @@ fn node(root: &Root, _: IsInstalled) -> Tools {
         format: (["format", "fmt"].iter())
             .find_map(|name| script(name, &["--check", "--list-different"]))
             .or(tool("@biomejs/biome", "biome format --write ."))
-            .or(tool("prettier", "prettier --write --log-level warn .")),
+            .or(tool("prettier", "prettier --write .")),
         // A check that mends what it finds would pass a commit that has the fault.
         lint: script("lint", &["--fix", "--write"])
             .or(tool("@biomejs/biome", "biome lint ."))

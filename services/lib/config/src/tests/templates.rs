@@ -103,10 +103,7 @@ fn the_formatter_and_the_linter_are_those_that_the_project_uses_and_the_machine_
                    "devDependencies": {"prettier": "3"}}"#;
     assert_eq!(
         finds(&[("package.json", node)], ""),
-        [
-            "npx --no -- prettier --write --log-level warn .",
-            "npm test && npm run lint"
-        ]
+        ["npx --no -- prettier --write .", "npm test && npm run lint"]
     );
 }
 
