@@ -85,8 +85,8 @@ pub fn format_failed(endings: &[String]) -> String {
 
 pub fn hook_refused(task: &str, outputs: &[String]) -> String {
     format!(
-        "a commit hook of the project refuses the work of {task}, which \
-         subcrew has saved all the same; if the hook must hold, add its command to `check`. It said: {}",
+        "a commit hook of the project refuses the work of {task} or its message, and subcrew has saved \
+         that work all the same. The hook said: {}",
         names(outputs.iter())
     )
 }

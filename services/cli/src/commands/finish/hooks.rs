@@ -14,6 +14,7 @@ use subcrew_host::{Host, Work};
 use subcrew_proto as pb;
 use subcrew_sandbox::{
     Mask,
+    environment::set,
     process::{self, Exit, Launch},
 };
 use tokio::sync::mpsc;
@@ -23,6 +24,7 @@ use crate::{
     error::{Error, Result, failed},
     project::{Repository, utf8},
     terminal::{self, Page},
+    variables,
 };
 
 /// Of what a hook prints.
@@ -145,6 +147,18 @@ impl Hooks {
         sandbox.credentials.extend(settings.filter(is_private));
 
         let scratch = tempfile::tempdir()?;
+        // The pre-commit framework locks the index, and keeps the hooks that it has installed in a cache.
+        let own = scratch.path().join("own");
+        fs::create_dir(&own)?;
+        let index = self.git.text(&["rev-parse", "--git-path", "index"])?;
+        if fs::copy(self.root.join(index), own.join("index")).is_ok() {
+            set(&mut env, "GIT_INDEX_FILE", own.join("index"));
+        }
+        sandbox.writable.push(own);
+        if let Some(cache) = pre_commits_cache().filter(|it| it.is_dir()) {
+            set(&mut env, "PRE_COMMIT_HOME", &cache);
+            sandbox.kept.push(cache);
+        }
         // The setting may come from the user's home, which the sandbox hides.
         let hooks_path = format!("core.hooksPath={}", utf8(&folder)?);
         let argv = [&["git", "-c", &hooks_path, "hook", "run"], args].concat();
@@ -173,4 +187,10 @@ impl Hooks {
             output: String::from_utf8_lossy(output.trim_ascii()).into(),
         })
     }
+}
+
+fn pre_commits_cache() -> Option<PathBuf> {
+    let folder = |name| variables::text(name).map(PathBuf::from);
+    let caches = folder("XDG_CACHE_HOME").or(env::home_dir().map(|home| home.join(".cache")));
+    folder("PRE_COMMIT_HOME").or(caches.map(|it| it.join("pre-commit")))
 }
