@@ -26,9 +26,11 @@ const FLOOD: &str = "a-flood-of-output";
 struct Night {
     clock: PathBuf,
     ahead_ms: i64,
-    /// How many of Claude Code's implementers have met a mishap since the outage.
-    mishaps: usize,
+    /// How many of Claude Code's implementers have been about to reply. Some meet a mishap instead.
+    replies: usize,
     is_limited: bool,
+    /// The task whose conversation overflows.
+    overflowed: usize,
 }
 
 impl Night {
@@ -78,13 +80,16 @@ impl Night {
         if task == 1 && !request.body.to_string().contains("call it a part") {
             return Step::say("Is it a part or a piece?\nSTATUS: NEEDS_CONTEXT");
         }
-        self.mishaps += 1;
-        match self.mishaps {
-            1 => Step::shell(format!("echo {FLOOD}")),
-            3 => Step::Hang,
-            6 => {
+        self.replies += 1;
+        match self.replies {
+            1 => Step::Hang,
+            2 => {
                 self.is_limited = true;
                 usage_limit()
+            }
+            4 => {
+                self.overflowed = task;
+                Step::shell(format!("echo {FLOOD}"))
             }
             _ => Step::say("Done.\nSTATUS: DONE"),
         }
@@ -162,10 +167,20 @@ fn ten_tasks_finish_unasked_through_an_outage_a_usage_limit_an_overflow_and_a_st
     let authors = (1..=TASKS).map(|n| world.file(&run, &format!("task-{n}.txt")));
     let by_codex = authors.filter(|author| author == "Codex").count();
     assert!((1..TASKS / 2).contains(&by_codex), "{by_codex}");
-    let replaced =
-        |it: &Request| it.turns == 1 && it.first_prompt.contains("An earlier turn was interrupted");
-    let replacement = model.wait_for(|it| it.api == Api::Claude && replaced(it));
-    assert!(replacement.first_prompt.contains("<hand-off>"));
+    let brief = format!("Words of part {}.", night.lock().unwrap().overflowed);
+    let mut requests = model.requests();
+    requests.retain(|it| {
+        it.first_prompt.contains("You are implementing") && it.first_prompt.contains(&brief)
+    });
+    let replacement = requests.last().unwrap();
+    assert_eq!((replacement.api, replacement.turns), (Api::Claude, 1));
+    for words in ["<hand-off>", "An earlier turn was interrupted"] {
+        assert!(
+            replacement.first_prompt.contains(words),
+            "{}",
+            replacement.first_prompt
+        );
+    }
 
     the_usage_adds_up(&world, &run);
     world.write("plan.md", &plan(2, false));
@@ -189,6 +204,7 @@ fn the_usage_adds_up(world: &World, run: &Value) {
             .exits(0)
             .json();
         let rows = usage["rows"].as_array().unwrap();
+        assert!(rows.iter().all(|row| row["name"] != "unknown"), "{usage}");
         for name in names {
             assert!(
                 rows.iter().any(|row| row["name"] == *name),

@@ -29,7 +29,7 @@ fn a_looping_turn_stops_within_one_call(agent: &str, cap_usd: f64) {
         match request.results.len() {
             1 => until("the test has seen the first call's cost", || seen.exists()),
             // A real model takes seconds over every call. Here only those past the cap need to.
-            CALLS.. => thread::sleep(Duration::from_secs(10)),
+            CALLS.. => thread::sleep(Duration::from_secs(60)),
             _ => {}
         }
         counted.fetch_add(1, SeqCst);

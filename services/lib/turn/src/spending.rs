@@ -95,6 +95,10 @@ impl Recorder {
                 &mut recorded,
                 self.pricing.priced(*usage.borrow_and_update()),
             );
+            // The log names the model of a turn that has used nothing, too.
+            let is_unnamed =
+                is_last && recorded == pb::Usage::default() && !self.pricing.model.is_empty();
+            let more = more.or(is_unnamed.then_some(recorded));
             if more.is_some() || allowance.is_some() && !is_last {
                 allowance = self.record(more, allowance.map(|usd| before + usd)).await;
             }

@@ -48,9 +48,7 @@ impl Draft {
         self.end_job(id, ended)?;
 
         // A person can answer without the planner.
-        if kind == pb::JobKind::Answer
-            && let SetbackKind::Crash | SetbackKind::NeedsPerson = setback.kind()
-        {
+        if kind == pb::JobKind::Answer && setback.kind() == SetbackKind::NeedsPerson {
             return self.escalate_question(id);
         }
         // The node wants its next job, and the cap holds that back.

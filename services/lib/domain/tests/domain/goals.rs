@@ -166,8 +166,14 @@ fn the_planner_answers_three_questions_from_the_plan_and_then_a_person_is_asked(
 
 #[test]
 fn a_question_reaches_a_person_when_the_planner_is_of_no_use() {
-    let useless: [fn(&mut Crew); 2] = [
-        |crew| drop(crew.suffers("1", SetbackKind::Crash)),
+    let useless: [fn(&mut Crew); 3] = [
+        |crew| drop(crew.suffers("1", SetbackKind::NeedsPerson)),
+        |crew| {
+            for _ in 0..3 {
+                crew.suffers("1", SetbackKind::Crash);
+                crew.tick(2000, &[]);
+            }
+        },
         |crew| drop([crew.advises("1", "hm", &[]), crew.advises("1", "hm", &[])]),
     ];
     for planner in useless {

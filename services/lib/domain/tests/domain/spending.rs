@@ -106,6 +106,9 @@ fn a_cap_over_an_agent_that_reports_nothing_is_refused() {
 #[test]
 fn from_the_second_run_on_a_plan_is_shown_with_an_estimate() {
     let mut crew = one_task();
+    // A job that is requested at the time 0 counts as one of a log that has no times.
+    crew.now_ms = 1;
+    crew.suffers("1", SetbackKind::Interrupted);
     let turn = crew.claim("1");
     assert_eq!(allowance(&mut crew, &turn, usage(2.0)), None);
     crew.now_ms += 60_000;
