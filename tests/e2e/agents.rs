@@ -148,7 +148,7 @@ fn play(implementer: Api, reviewer: Api, has_bubblewrap: bool) -> Vec<String> {
         ("spec-reviewer", reviewer),
         ("quality-reviewer", reviewer),
     ];
-    let limits = "copy = ['.env']\nlimits.crash_retries = 0\nlimits.fix_rounds = 1";
+    let limits = "copy = ['.env']\nlimits.crash_retries = 0\nlimits.fix_rounds = 2";
     let mut world = world_with(&model, &roles, limits);
     if !has_bubblewrap {
         world.without_bubblewrap();
