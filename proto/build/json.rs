@@ -49,6 +49,9 @@ const BOARD_CALLS: &[&str] = &[
     "RetryNode",
     "SettleAsk",
     "SkipNode",
+    "ReviseRun",
+    "SyncRun",
+    "TellNode",
     "WatchRun",
 ];
 

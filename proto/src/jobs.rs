@@ -50,6 +50,7 @@ impl JobKind {
             Self::Check | Self::Merge | Self::Publish | Self::Locate | Self::HandOver => {
                 (Pool::Worktree, Agent::None)
             }
+            Self::HandOut | Self::HandIn | Self::Sync => (Pool::Worktree, Agent::None),
             Self::Unspecified => return None,
         })
     }

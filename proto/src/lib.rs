@@ -66,6 +66,14 @@ impl Finding {
 }
 
 impl RunStarted {
+    /// The branch that the run's base was on. Empty: none.
+    pub fn branch(&self) -> &str {
+        match &self.source {
+            Some(source) if self.base_branch.is_empty() => &source.branch,
+            _ => &self.base_branch,
+        }
+    }
+
     /// The stages of the run's tasks, also for a run that did not record them.
     pub fn task_stages(&self) -> Vec<Stage> {
         use Stage::{Check, Gate, Implement, Merge, QualityReview, SpecReview};
@@ -73,6 +81,15 @@ impl RunStarted {
             // Old logs mean this list, so a new stage never goes here.
             true => vec![Implement, Check, SpecReview, QualityReview, Gate, Merge],
             false => self.stages().collect(),
+        }
+    }
+}
+
+impl MergeAccepted {
+    pub fn second_parent(&self) -> &str {
+        match self.base.as_str() {
+            "" => &self.reviewed,
+            base => base,
         }
     }
 }

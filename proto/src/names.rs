@@ -3,7 +3,7 @@
 use crate::{
     Activity, Advice, AskKind, Disposal, Errand, FixCause, Flow, History, ImplementerStatus,
     JobKind, Lens, Link, Occasion, Outcome, Program, ReviewKind, Role, RunState, SetbackKind,
-    Settlement, Severity, Stage, Status, StuckCause, Tier, TokenRole, Verdict,
+    Settlement, Severity, Stage, Status, StuckCause, TaskChangeKind, Tier, TokenRole, Verdict,
 };
 
 /// An enum value as people and scripts see it: `STAGE_SPEC_REVIEW` is `spec-review`.
@@ -46,6 +46,7 @@ words! {
     Stage without "STAGE_" joined by "-",
     Status without "STATUS_" joined by "_",
     StuckCause without "STUCK_CAUSE_" joined by "-",
+    TaskChangeKind without "TASK_CHANGE_KIND_" joined by " ",
     Tier without "TIER_" joined by "-",
     TokenRole without "TOKEN_ROLE_" joined by "-",
     Verdict without "VERDICT_" joined by "-",

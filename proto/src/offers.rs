@@ -37,6 +37,8 @@ pub enum Effect {
     AllowLargeFiles,
     /// The node gets one more round of fixes, beyond its limit.
     AnotherRound,
+    /// A task that a person had taken goes back to its implementer.
+    GiveBack,
     FailNode,
     /// The ask closes, and so releases the nodes that it blocks.
     Release,
@@ -73,6 +75,7 @@ impl Offers {
                 }
                 Cause::ResearchBudget => &[(Approve, AllowResearch), (Answer, RepeatJob), (Deny, FailNode)],
                 Cause::TooLarge => &[(Approve, AllowLargeFiles), (Answer, AnotherRound), (Deny, FailNode)],
+                Cause::Taken => &[(Approve, GiveBack), (Answer, GiveBack), (Deny, FailNode)],
                 Cause::RoundLimit | Cause::NoChange | Cause::Blocked | Cause::Escalated | Cause::NoStatus
                 | Cause::RedBase | Cause::Unspecified => {
                     &[(Approve, AnotherRound), (Answer, AnotherRound), (Deny, FailNode)]

@@ -8,8 +8,9 @@ use subcrew_daemon::serve;
 
 use crate::{
     commands::{
-        admin, backup, board, completions, demo, doctor, events, finish, gc, hand_over, init, logs,
-        plan, report, run, schedule, settle, show, status, steer, up, usage, verify,
+        admin, amend, backup, board, by_hand, completions, demo, doctor, events, finish, gc,
+        hand_over, init, logs, plan, report, review, revise, run, runs, schedule, settle, show,
+        status, steer, tell, up, usage, verify,
     },
     error::{Exit, Result},
     issues,
@@ -56,9 +57,14 @@ Examples:
   subcrew run plan.md --yes --allow migration --detach
   subcrew run plan.md --parallelize
   subcrew run --goal \"Add a --json flag to list\"
+  subcrew run --task \"Rename --dir to --folder\"
 
-Ctrl-C detaches; the run goes on. An unchanged plan whose run is unfinished attaches to that run.")]
+Ctrl-C detaches; the run goes on. An unchanged plan whose run is unfinished attaches to that run,
+and an edited one offers to amend it.")]
     Run(run::Args),
+    /// List this project's runs, newest first
+    #[command(after_help = "Examples:\n  subcrew runs\n  subcrew runs --all --json")]
+    Runs(runs::Args),
     /// Show a run as it is now
     #[command(after_help = "Examples:\n  subcrew status\n  subcrew status sc-1a2b --json")]
     Status(status::Args),
@@ -74,6 +80,38 @@ Ctrl-C detaches; the run goes on. An unchanged plan whose run is unfinished atta
     /// Refuse an ask: its task fails, or for a plan the run is cancelled
     #[command(after_help = "Example:\n  subcrew deny sc-5e6f \"Out of scope\"")]
     Deny(settle::Deny),
+    /// Give a task a ruling, or all open tasks of a run
+    #[command(after_help = "\
+Examples:
+  subcrew tell 2 \"Use the existing retry helper\" --now
+  subcrew tell sc-1a2b \"No new dependencies\"")]
+    Tell(tell::Args),
+    /// Read a run's plan and configuration again, show what differs, and take that in
+    #[command(after_help = "Examples:\n  subcrew amend\n  subcrew amend sc-1a2b --yes")]
+    Amend(amend::Args),
+    /// Add a task to a run that is under way or has ended, and follow it
+    #[command(after_help = "\
+Examples:
+  subcrew revise \"Also accept --folder in the config file\"
+  subcrew revise sc-1a2b --detach -- \"--dir should warn\"")]
+    Revise(revise::Revise),
+    /// Stop a task's agent, and print the path of a worktree that holds its work
+    #[command(after_help = "Example:\n  cd \"$(subcrew take 2)\"")]
+    Take(steer::NodeArgs),
+    /// Send what the worktree of a taken task holds to the check and both reviews
+    #[command(after_help = "Example:\n  subcrew submit 2")]
+    Submit(steer::NodeArgs),
+    /// Bring in what a run's base branch has gained, and follow the run
+    #[command(after_help = "Examples:\n  subcrew sync\n  subcrew sync sc-1a2b --detach")]
+    Sync(revise::Sync),
+    /// Run the check and both reviews on a branch that anyone wrote; it changes nothing
+    #[command(after_help = "\
+Examples:
+  subcrew review
+  subcrew review fix-login --base main --spec issue.md --json
+
+Exit code 0 approves, and 1 rejects.")]
+    Review(review::Args),
     /// Start no more of a run's work; turns under way are finished
     #[command(after_help = "Examples:\n  subcrew pause\n  subcrew pause sc-1a2b")]
     Pause(steer::RunArgs),
@@ -180,6 +218,10 @@ impl Args {
             Command::Answer(args) => settle::answer(args).await,
             Command::Approve(args) => settle::approve(args).await,
             Command::Deny(args) => settle::deny(args).await,
+            Command::Runs(args) => runs::runs(args).await,
+            Command::Tell(args) => tell::tell(args).await,
+            Command::Take(args) => by_hand::take(args).await,
+            Command::Submit(args) => by_hand::submit(args).await,
             Command::Pause(args) => steer::pause(args).await,
             Command::Resume(args) => steer::resume(args).await,
             Command::Retry(args) => steer::retry(args).await,
@@ -203,6 +245,10 @@ impl Args {
             Command::Doctor => return doctor::doctor().await,
             Command::Plan(command) => return plan::plan(command).await,
             Command::Run(args) => return run::run(args).await,
+            Command::Amend(args) => return amend::amend(args).await,
+            Command::Revise(args) => return revise::revise(args).await,
+            Command::Sync(args) => return revise::sync(args).await,
+            Command::Review(args) => return review::review(args).await,
             Command::Wait(args) => return status::wait(args).await,
             Command::Cancel(args) => return steer::cancel(args).await,
             Command::Verify(args) => return verify::verify(args).await,

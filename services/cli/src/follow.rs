@@ -17,11 +17,18 @@ use crate::{
 /// Shows the run's progress, then its result.
 pub async fn follow(session: &mut Session, watch: Watch, yes: bool, json: bool) -> Result<Exit> {
     let run = watch_until_still(session, watch, yes).await?;
+    if !run.reviews.is_empty() && run.state().has_ended() {
+        crate::commands::review::print(session, &run.id, json).await?;
+        return Ok(exit(&run));
+    }
+    let attention = session.attention(&run).await?;
+    let mut ending = view::ending(&run, &attention);
+    ending.append(view::base_moved(&run, session.base_gain(&run)));
     if json {
-        terminal::note(&view::ending(&run));
-        terminal::print_json(&view::json::run(&run))?;
+        terminal::note(&ending);
+        terminal::print_json(&view::json::ending(&run, &attention))?;
     } else {
-        terminal::print(&view::ending(&run))?;
+        terminal::print(&ending)?;
     }
     Ok(exit(&run))
 }

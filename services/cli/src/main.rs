@@ -9,6 +9,7 @@ mod clock;
 mod commands;
 mod follow;
 mod issues;
+mod project_of;
 mod remote;
 mod terminal;
 mod view;

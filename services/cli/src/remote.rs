@@ -30,6 +30,11 @@ impl Remote {
         self.elsewhere.is_some()
     }
 
+    /// What to call it in a fetch or a push, if it is another repository.
+    pub fn name(&self) -> Option<&str> {
+        self.elsewhere.as_deref()
+    }
+
     /// Where a branch is, if it exists.
     pub fn tip(&self, branch: &str) -> Result<Option<String>> {
         let name = self.git.branch_ref(branch)?;

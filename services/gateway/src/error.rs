@@ -70,6 +70,7 @@ impl From<Refusal> for Error {
             RefusalCode::Unspecified
             | RefusalCode::WrongState
             | RefusalCode::UnfinishedRun
+            | RefusalCode::EditedPlan
             | RefusalCode::JobOver
             | RefusalCode::Superseded => Self::WrongState(message),
         }

@@ -114,7 +114,15 @@ impl Tools {
             tags: given.tags,
             priority: given.priority.unwrap_or_default(),
         };
-        as_agent(async move |s| Ok(records::issue(&s.create_issue(create).await?))).await
+        as_agent(async move |session| {
+            let (issue, faults) = session.create_issue(create).await?;
+            let mut issue = records::issue(&issue);
+            if !faults.is_empty() {
+                issue["faults"] = faults.into();
+            }
+            Ok(issue)
+        })
+        .await
     }
 
     /// Change an issue's fields.

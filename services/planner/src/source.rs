@@ -2,7 +2,7 @@
 
 use prost::Message;
 use subcrew_bus::Bus;
-use subcrew_plan::{Format, Options, Plan, Source};
+use subcrew_plan::Plan;
 use subcrew_proto as pb;
 
 /// It has no documents if `blob` is empty.
@@ -21,17 +21,9 @@ pub(crate) struct Fault {
 }
 
 pub(crate) fn parse(source: pb::PlanSource) -> Result<Plan, Fault> {
-    let given = |text: String| Some(text).filter(|text| !text.is_empty());
-    let format = given(source.format)
-        .map(|name| name.parse::<Format>())
-        .transpose();
-    let options = Options {
-        format: format.map_err(|text| Fault { text, line: None })?,
-        tag: given(source.tag),
-        only: source.only,
-    };
-    let documents = source.documents;
-    subcrew_plan::read(&Source { documents }, &options).map_err(|error| Fault {
+    let (source, options) =
+        subcrew_plan::decode(source).map_err(|text| Fault { text, line: None })?;
+    subcrew_plan::read(&source, &options).map_err(|error| Fault {
         text: match error.hint() {
             Some(hint) => format!("{error}; {hint}"),
             None => error.to_string(),

@@ -91,6 +91,7 @@ async fn prompt(
         earlier => job.earlier,
         concerns => job.concerns,
         no_change => job.no_change,
+        only_new => change.only_new,
         notes => job.notes,
         known_risks => job.known_risks,
         lens => lens(job),

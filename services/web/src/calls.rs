@@ -51,6 +51,9 @@ pub fn routes(max_request_bytes: usize) -> Router<Routes> {
         ("CancelRun", call!(runs.cancel_run, Json)),
         ("RetryNode", call!(runs.retry_node, Json)),
         ("SkipNode", call!(runs.skip_node, Json)),
+        ("TellNode", call!(runs.tell_node, Json)),
+        ("ReviseRun", call!(runs.revise_run, Json)),
+        ("SyncRun", call!(runs.sync_run, Json)),
         ("ListMessages", call!(issues.list_messages, Json)),
         ("CreateMessage", call!(issues.create_message, Json)),
     ];

@@ -14,13 +14,13 @@ impl Assignment {
 
     /// Whether the base's own `setup` and check have run on this host.
     pub fn has_run_the_base(&self) -> bool {
-        (self.known_hosts()).has_note(&subcrew_host::base_has_run(&self.reach.base))
+        (self.known_hosts()).has_note(&subcrew_host::base_has_run(&self.reach))
     }
 
     /// Says so to the proxies that wait for it, and tells the run what was learned.
     pub fn note_that_the_base_has_run(&self) -> Result<()> {
         let known = self.known_hosts();
-        known.note(&subcrew_host::base_has_run(&self.reach.base))?;
+        known.note(&subcrew_host::base_has_run(&self.reach))?;
         let hosts = known.read().into_iter().map(|host| host.to_string());
         self.notice(NoticeKind::ProjectHosts, hosts.collect());
         Ok(())

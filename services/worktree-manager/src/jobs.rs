@@ -1,4 +1,4 @@
-//! The manager's own jobs: check, merge, publish, locate and hand over.
+//! The manager's own jobs. Checks, merges, publishing and locating are here; the others have modules.
 
 use anyhow::Result;
 use subcrew_proto::{self as pb, job::Kind, report};
@@ -6,12 +6,12 @@ use tokio::sync::Semaphore;
 
 use crate::{
     assignment::Assignment,
-    check,
+    by_hand, check,
     fault::{needs_person, unless_cancelled},
     git::Update,
     hand_over,
     names::{Sha, branch_ref},
-    pool,
+    pool, sync,
 };
 
 /// `checks` has a permit for each check that may run at once.
@@ -36,6 +36,13 @@ pub async fn work(
         Some(Kind::HandOver(request)) => {
             report::Result::HandOver(hand_over::push(job, request).await?)
         }
+        Some(Kind::HandOut(request)) => {
+            report::Result::HandOut(by_hand::hand_out(job, request).await?)
+        }
+        Some(Kind::HandIn(request)) => {
+            report::Result::HandIn(by_hand::hand_in(job, request).await?)
+        }
+        Some(Kind::Sync(request)) => report::Result::Sync(sync::sync(job, request, checks).await?),
         _ => {
             return Err(needs_person(
                 "this worktree-manager does not know the job's kind",
@@ -87,7 +94,11 @@ async fn build_merge(
         report.conflicts = merged.conflicts;
         return Ok(report);
     }
-    let (author, parents) = (&holder.author, [head.clone(), own]);
+    let second_parent = match request.second_parent.as_str() {
+        "" => own,
+        other => Sha::parse(other)?,
+    };
+    let (author, parents) = (&holder.author, [head.clone(), second_parent]);
     let mut tree = merged.tree;
     let mut commit = repository
         .commit(&tree, &parents, &request.message, author)
@@ -146,7 +157,7 @@ async fn publish(job: &Assignment, request: &pb::PublishJob) -> Result<pb::Publi
 }
 
 /// No clone is made for this: its object format is not known before a commit is.
-async fn locate_branch(job: &Assignment, branch: &str) -> Result<pb::LocateReport> {
+pub async fn locate_branch(job: &Assignment, branch: &str) -> Result<pb::LocateReport> {
     let name = [format!("refs/heads/{branch}")];
     let no_clone = job.host.project_dir(job.holder.project.as_str());
     let refs = unless_cancelled(&job.cancel, job.holder.remote.refs(&no_clone, &name)).await?;

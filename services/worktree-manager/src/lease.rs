@@ -73,7 +73,7 @@ pub async fn for_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resul
 }
 
 /// Moves `commit` on to what people have built on it in the node's worktrees. Says whether it moved.
-async fn follow_changes_by_hand(
+pub async fn follow_changes_by_hand(
     job: &Assignment,
     repository: &Repository,
     commit: &mut Sha,
@@ -135,10 +135,15 @@ pub async fn for_reviewer(job: &Assignment, review: &pb::ReviewJob) -> Result<pb
                 None => Ok(String::new()),
             }
         };
+        let base = unreviewed_since(&repository, &review.approved, &base, &commit).await?;
         let files = repository.changed_files(&base, &commit);
         let diff = job.diff_blob(&repository, &base, &commit);
         let (files, diff_blob, since_blob) = tokio::try_join!(files, diff, since)?;
         anyhow::Ok(pb::Change {
+            only_new: review
+                .turn
+                .as_ref()
+                .is_some_and(|turn| turn.base != base.as_str()),
             files,
             diff_blob,
             since_blob,
@@ -148,6 +153,24 @@ pub async fn for_reviewer(job: &Assignment, review: &pb::ReviewJob) -> Result<pb
     Ok(pb::Leased {
         change: Some(change?),
         ..leased?
+    })
+}
+
+/// The commit or tree at which a review's change begins: `base` or, after an `approved` head, that
+/// head with what `base` has gained since. If nothing differs from that, the review is of the whole.
+async fn unreviewed_since(
+    repository: &Repository,
+    approved: &str,
+    base: &Sha,
+    commit: &Sha,
+) -> Result<Sha> {
+    if approved.is_empty() {
+        return Ok(base.clone());
+    }
+    let known = repository.merge(&Sha::parse(approved)?, base).await?.tree;
+    Ok(match known == repository.tree_of(commit).await? {
+        true => base.clone(),
+        false => known,
     })
 }
 
@@ -242,7 +265,7 @@ fn resumable(job: &Assignment, slot: &Slot, start: &Sha, next: &Implementer) -> 
 }
 
 /// The newest work that an interrupted turn left under its transit ref.
-async fn later_work(
+pub async fn later_work(
     job: &Assignment,
     repository: &Repository,
     interrupted: &[u32],

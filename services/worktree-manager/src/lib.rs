@@ -8,6 +8,7 @@
 mod assignment;
 mod blobs;
 mod bookmark;
+mod by_hand;
 mod check;
 mod disk;
 mod fault;
@@ -26,6 +27,7 @@ mod requests;
 mod service;
 mod shell;
 mod sweep;
+mod sync;
 #[cfg(test)]
 mod tests;
 mod unguarded;

@@ -7,7 +7,9 @@ use subcrew_proto as pb;
 
 use crate::{
     assignment::Assignment,
+    git::Repository,
     lease::base_of,
+    names::Sha,
     pool::{self, Phase, Role, TurnState},
     unguarded,
     worktree::Snapshot,
@@ -52,12 +54,35 @@ pub async fn from_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resu
             (commit, tree, Vec::new())
         }
     };
+    let markers = (&*task.unmarked, &suspects[..]);
+    let (mut work, edits) = describe(job, &repository, [&base, &commit, &tree], markers).await?;
+    work.unsaved = unsaved;
+    Ok(pb::Released {
+        work: Some(work),
+        tree_changed: false,
+        edits,
+        notices: job.take_notices(),
+    })
+}
+
+/// What `commit` does to `base`. Conflict markers are looked for in `suspects`, and count unless
+/// `unmarked` has them too or, if that is empty, the base.
+pub async fn describe(
+    job: &Assignment,
+    repository: &Repository,
+    [base, commit, tree]: [&Sha; 3],
+    (unmarked, suspects): (&str, &[String]),
+) -> Result<(pb::Work, Vec<pb::FileEdit>)> {
+    let unmarked = match unmarked {
+        "" => base.clone(),
+        other => Sha::parse(other)?,
+    };
     let (base_tree, descends_from_base, diff_blob, edits, markers) = tokio::try_join!(
-        repository.tree_of(&base),
-        repository.is_ancestor(&base, &commit),
-        job.diff_blob(&repository, &base, &commit),
-        job.edits(&repository, &base, &commit),
-        repository.markers(&base, &commit, &suspects),
+        repository.tree_of(base),
+        repository.is_ancestor(base, commit),
+        job.diff_blob(repository, base, commit),
+        job.edits(repository, base, commit),
+        repository.markers(&unmarked, commit, suspects),
     )?;
     let work = pb::Work {
         commit: commit.to_string(),
@@ -66,14 +91,9 @@ pub async fn from_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resu
         descends_from_base,
         diff_blob,
         markers,
-        unsaved,
+        ..Default::default()
     };
-    Ok(pb::Released {
-        work: Some(work),
-        tree_changed: false,
-        edits,
-        notices: job.take_notices(),
-    })
+    Ok((work, edits))
 }
 
 /// After a review or a consultation.

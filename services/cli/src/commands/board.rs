@@ -27,7 +27,7 @@ pub struct Args {
 }
 
 pub async fn board(args: Args) -> Result<()> {
-    let mut session = Session::open().await?;
+    let mut session = crate::project_of::session(args.run.as_deref().unwrap_or_default()).await?;
     let place = match &args.run {
         Some(run) => format!("#run={}", session.run(run).await?.id),
         None => String::new(),

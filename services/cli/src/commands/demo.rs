@@ -104,7 +104,7 @@ fn conclude(run: &pb::Run, git: &UserGit, dir: &Path) -> Result<()> {
     terminal::print(
         Page::new()
             .blank()
-            .append(view::ending(run))
+            .append(view::ending(run, &[]))
             .blank()
             .line(Tone::Strong, format!("Its history, in {}", dir.display()))
             .block(2, &git.text(&log)?)

@@ -58,8 +58,8 @@ pub async fn finish(args: Args) -> Result<()> {
         () => Disposal::Keep,
     };
     args.commits.check(disposal)?;
-    let repository = Repository::here()?;
-    let mut session = Session::open().await?;
+    let (mut session, repository) =
+        crate::project_of::checkout(args.run.as_deref().unwrap_or_default()).await?;
     let mut finishing = Finishing {
         run: session.run(&args.run.unwrap_or_default()).await?,
         remote: Remote::of(&repository, &session)?,

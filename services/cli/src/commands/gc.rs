@@ -10,6 +10,7 @@ use subcrew_worktree_manager::{FinishedRun, Freed, collect_garbage};
 
 use crate::{
     error::{Error, Result},
+    project::Repository,
     session::{Client, Session},
     terminal::{Page, Shown},
     view::counted,
@@ -41,6 +42,8 @@ pub async fn gc(args: Args) -> Result<()> {
         let read = finished_runs().await;
         let (project, runs) = read.map_err(|error| error.hint(alone))?;
         let (runs, conversations): (Vec<_>, Vec<_>) = runs.into_iter().unzip();
+        let ids = Vec::from_iter(runs.iter().map(|it| it.run.as_str()));
+        freed.worktrees += super::by_hand::remove_submitted(&Repository::here()?, &ids)?;
         let conversations = conversations.into_iter().flatten().collect();
         for host in &hosts {
             conversation_files += host.forget_conversations(&conversations)?;

@@ -12,7 +12,6 @@ use crate::{
     error::{Error, Exit, Result, failed, usage},
     project::Repository,
     remote::Remote,
-    session::Session,
     terminal, view,
 };
 
@@ -46,8 +45,8 @@ pub struct Pickup {
 }
 
 pub async fn handoff(args: Handoff) -> Result<()> {
-    let repository = Repository::here()?;
-    let mut session = Session::open().await?;
+    let (mut session, repository) =
+        crate::project_of::checkout(args.run.as_deref().unwrap_or_default()).await?;
     let id = session.run(&args.run.unwrap_or_default()).await?.id;
     let over = branch_action::run(&mut session, &id, Errand::HandOver, "").await?;
     if !over.fault.is_empty() {

@@ -5,7 +5,7 @@ use subcrew_proto::{self as pb, Word};
 use super::steer::NodeArgs;
 use crate::{
     error::{Error, Result},
-    session::{Client, Session},
+    session::Client,
     signals,
     terminal::{self, Page, Tone},
 };
@@ -27,7 +27,7 @@ pub async fn logs(args: Args) -> Result<()> {
 }
 
 async fn print(args: Args) -> Result<()> {
-    let mut session = Session::open().await?;
+    let mut session = crate::project_of::session(&args.node.node).await?;
     let request = pb::ReadTranscriptRequest {
         project: session.project(),
         node: args.node.node,

@@ -1,8 +1,10 @@
 //! One module a command, or a small family of them.
 
 pub mod admin;
+pub mod amend;
 pub mod backup;
 pub mod board;
+pub mod by_hand;
 pub mod completions;
 pub mod demo;
 pub mod doctor;
@@ -14,12 +16,16 @@ pub mod init;
 pub mod logs;
 pub mod plan;
 pub mod report;
+pub mod review;
+pub mod revise;
 pub mod run;
+pub mod runs;
 pub mod schedule;
 pub mod settle;
 pub mod show;
 pub mod status;
 pub mod steer;
+pub mod tell;
 pub mod up;
 pub mod usage;
 pub mod verify;

@@ -11,7 +11,7 @@ use crate::{
 };
 
 pub async fn report(args: RunArgs) -> Result<()> {
-    let mut session = Session::open().await?;
+    let mut session = args.session().await?;
     let (run, events) = session.history(&args.run.unwrap_or_default()).await?;
     terminal::print_document(&match view::has_only_planned(&run) {
         true => written_plan(&mut session, &run).await?,

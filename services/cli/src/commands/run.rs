@@ -8,7 +8,7 @@ use subcrew_client::{
 };
 use subcrew_proto as pb;
 
-use super::plan::PlanArgs;
+use super::{amend, plan::PlanArgs};
 use crate::{
     error::{Error, Exit, Result},
     follow::{self, Watch},
@@ -23,6 +23,7 @@ const OF_A_PLAN: [&str; 5] = ["path", "format", "tag", "only", "parallelize"];
 #[command(override_usage = "\
 subcrew run [OPTIONS] <PATH>
        subcrew run [OPTIONS] --goal <TEXT>
+       subcrew run [OPTIONS] --task <TEXT>
        subcrew run [OPTIONS] --root <ID>")]
 pub struct Args {
     #[command(flatten)]
@@ -30,6 +31,9 @@ pub struct Args {
     /// In place of a plan: have the planner write one for this goal
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with_all = OF_A_PLAN)]
     pub goal: Option<String>,
+    /// In place of a plan: do this one task, with no planner
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with_all = OF_A_PLAN, conflicts_with_all = ["goal", "root"])]
+    pub task: Option<String>,
     /// In place of a plan: run the graph under this root, built with `subcrew issues`
     #[arg(long, value_name = "ID", conflicts_with = "goal", conflicts_with_all = OF_A_PLAN)]
     pub root: Option<String>,
@@ -41,6 +45,9 @@ pub struct Args {
     pub yes: bool,
     #[command(flatten)]
     pub allow: Allow,
+    /// Start a second run although this plan has an unfinished one
+    #[arg(long)]
+    pub new: bool,
     /// Start the run and return
     #[arg(long)]
     pub detach: bool,
@@ -65,7 +72,10 @@ impl Args {
         start::Options {
             config: self.config.clone(),
             allow: self.allow.classes.clone(),
-            accept_plan: self.yes,
+            // Whoever types a task has seen all of its plan.
+            accept_plan: self.yes || self.task.is_some(),
+            another: self.new,
+            amends: false,
         }
     }
 }
@@ -79,6 +89,7 @@ pub async fn run(args: Args) -> Result<Exit> {
     let input = match (&args.plan, &args.root) {
         (Some(plan), _) => RunInput::plan(plan.load()?, args.parallelize)?,
         (_, Some(root)) => RunInput::root(root)?,
+        _ if let Some(text) = &args.task => RunInput::task(text)?,
         _ => RunInput::goal(args.goal.as_deref().unwrap_or_default(), false)?,
     };
     let repository = Repository::here()?;
@@ -93,6 +104,9 @@ pub async fn run(args: Args) -> Result<Exit> {
 /// Starts the run, and follows it unless it is detached.
 pub async fn carry_out(args: &Args, input: &RunInput, repository: &Repository) -> Result<Exit> {
     let (mut session, started) = launch(args, input, repository).await?;
+    if started.edited {
+        offer_amendment(&started.run, args).await?;
+    }
     // Otherwise the plan's ask says it.
     if let RunInput::Plan {
         loaded,
@@ -107,6 +121,22 @@ pub async fn carry_out(args: &Args, input: &RunInput, repository: &Repository) -
         return detach(&mut session, &started, args).await;
     }
     follow::follow(&mut session, Watch::of(&started), args.yes, args.json).await
+}
+
+/// The plan's file has an unfinished run, which read an earlier version of it.
+async fn offer_amendment(run: &str, args: &Args) -> Result<()> {
+    let question =
+        format!("This plan has changed since its unfinished run {run} read it. Amend that run?");
+    if !terminal::is_attended() || args.json || !amend::agrees(&question).await {
+        return Err(start::edited_plan(run));
+    }
+    let options = amend::Args {
+        run: Some(run.into()),
+        plan: args.plan.as_ref().map(|plan| plan.path.clone()),
+        config: args.config.clone(),
+        ..Default::default()
+    };
+    amend::amend(options).await.map(drop)
 }
 
 /// Starts the run, or attaches to it, wherever this shell's runs take place.
@@ -133,7 +163,7 @@ async fn detach(
     if started.attached && args.yes {
         follow::accept_plan(session, &started.run).await?;
     }
-    let next = if args.yes || started.attached {
+    let next = if args.options().accept_plan || started.attached {
         "follows it"
     } else {
         "shows the plan, which waits for your approval"

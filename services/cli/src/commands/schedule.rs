@@ -113,6 +113,7 @@ async fn add(args: Add) -> Result<()> {
         accept_plan: args.yes || args.plan.is_some(),
         allow: args.allow.classes,
         config: args.config,
+        ..Default::default()
     };
     let (mut session, start) = start::connect(&options, &input, &repository).await?;
     if Remote::of(&repository, &session)?.tip(&branch)?.is_none() {

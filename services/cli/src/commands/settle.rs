@@ -3,7 +3,7 @@
 use subcrew_proto::Settlement;
 
 use super::steer::done;
-use crate::{error::Result, session::Session};
+use crate::{error::Result, project_of};
 
 #[derive(clap::Args)]
 pub struct Approve {
@@ -43,6 +43,9 @@ pub async fn deny(args: Deny) -> Result<()> {
 }
 
 async fn settle(id: &str, how: Settlement, text: String, verb: &str) -> Result<()> {
-    let settled = Session::open().await?.settle(id, how, text, false).await?;
+    let settled = project_of::session(id)
+        .await?
+        .settle(id, how, text, false)
+        .await?;
     done(verb, &settled.ask, &settled.run)
 }

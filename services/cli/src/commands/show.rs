@@ -5,13 +5,13 @@ use subcrew_proto as pb;
 use super::steer::NodeArgs;
 use crate::{
     error::Result,
-    session::{Client, Session},
+    session::Client,
     terminal,
     view::{self, Blobs},
 };
 
 pub async fn show(args: NodeArgs) -> Result<()> {
-    let mut session = Session::open().await?;
+    let mut session = crate::project_of::session(&args.node).await?;
     let request = pb::GetNodeRequest {
         project: session.project(),
         node: args.node,

@@ -4,7 +4,7 @@ use crate::{
     clock,
     error::{Exit, Result},
     follow::{self, Watch},
-    session::Session,
+    project_of,
     terminal::{self, Shown},
     view,
 };
@@ -19,14 +19,19 @@ pub struct Args {
 }
 
 pub async fn status(args: Args) -> Result<()> {
-    let mut session = Session::open().await?;
-    let run = session.run(&args.run.unwrap_or_default()).await?;
-    let page = view::status(&run, clock::now_ms(), terminal::width());
-    Shown::new(view::json::run(&run), page).print(args.json)
+    let reference = args.run.unwrap_or_default();
+    let mut session = project_of::session(&reference).await?;
+    let run = session.run(&reference).await?;
+    let (attention, gain) = (session.attention(&run).await?, session.base_gain(&run));
+    let mut page = view::status(&run, &attention, clock::now_ms(), terminal::width());
+    page.append(view::base_moved(&run, gain));
+    let mut json = view::json::ending(&run, &attention);
+    json["base_moved"] = gain.into();
+    Shown::new(json, page).print(args.json)
 }
 
 pub async fn wait(args: Args) -> Result<Exit> {
-    let mut session = Session::open().await?;
-    let watch = Watch::new(&args.run.unwrap_or_default());
-    follow::follow(&mut session, watch, false, args.json).await
+    let reference = args.run.unwrap_or_default();
+    let mut session = project_of::session(&reference).await?;
+    follow::follow(&mut session, Watch::new(&reference), false, args.json).await
 }

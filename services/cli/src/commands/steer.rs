@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use subcrew_proto::{self as pb, RunState, start_run_request::Variable};
+use subcrew_proto::{self as pb, RunState};
 
 use crate::{
     error::{Error, Exit, Result},
     follow::Watch,
-    project::Repository,
+    project_of,
     session::{Client, Session},
-    terminal, variables, view,
+    terminal, view,
 };
 
 /// How long `cancel` waits for what was merged to be published.
@@ -21,14 +21,24 @@ pub struct RunArgs {
     pub run: Option<String>,
 }
 
+impl RunArgs {
+    pub fn reference(&self) -> &str {
+        self.run.as_deref().unwrap_or_default()
+    }
+
+    pub async fn session(&self) -> Result<Session> {
+        project_of::session(self.reference()).await
+    }
+}
+
 #[derive(clap::Args)]
 pub struct NodeArgs {
-    /// A task's key in the latest run, a node's id, or a unique prefix of one
+    /// A task's key in the latest run, RUN/KEY, a node's id, or a unique prefix of one
     pub node: String,
 }
 
 pub async fn pause(args: RunArgs) -> Result<()> {
-    let mut session = Session::open().await?;
+    let mut session = args.session().await?;
     let request = pb::PauseRunRequest {
         write: session.write(),
         run: args.run.unwrap_or_default(),
@@ -51,7 +61,7 @@ pub async fn pause(args: RunArgs) -> Result<()> {
 }
 
 pub async fn resume(args: RunArgs) -> Result<()> {
-    let mut session = Session::open().await?;
+    let mut session = args.session().await?;
     let request = pb::ResumeRunRequest {
         write: session.write(),
         run: args.run.unwrap_or_default(),
@@ -61,7 +71,7 @@ pub async fn resume(args: RunArgs) -> Result<()> {
 }
 
 pub async fn cancel(args: RunArgs) -> Result<Exit> {
-    let mut session = Session::open().await?;
+    let mut session = args.session().await?;
     let request = pb::CancelRunRequest {
         write: session.write(),
         run: args.run.unwrap_or_default(),
@@ -80,7 +90,7 @@ pub async fn cancel(args: RunArgs) -> Result<Exit> {
         let cause = format!("run {id} starts no more work, but its branch is not published yet");
         Error::failed(cause).hint(format!("`subcrew status {id}` shows what holds it up"))
     })??;
-    terminal::print(&view::ending(&run))?;
+    terminal::print(&view::ending(&run, &session.attention(&run).await?))?;
     Ok(match run.state() {
         RunState::Waiting => Exit::Waiting,
         _ => Exit::Done,
@@ -88,36 +98,25 @@ pub async fn cancel(args: RunArgs) -> Result<Exit> {
 }
 
 pub async fn retry(args: NodeArgs) -> Result<()> {
-    let mut session = Session::open().await?;
+    let mut session = project_of::session(&args.node).await?;
     let request = pb::RetryNodeRequest {
         write: session.write(),
         node: args.node,
-        environment: environment(&session)?,
+        environment: session.environment()?,
     };
     let retried = session.call(request, Client::retry_node).await?;
     done("Retrying", &retried.node, &retried.run)
 }
 
 pub async fn skip(args: NodeArgs) -> Result<()> {
-    let mut session = Session::open().await?;
+    let mut session = project_of::session(&args.node).await?;
     let request = pb::SkipNodeRequest {
         write: session.write(),
         node: args.node,
-        environment: environment(&session)?,
+        environment: session.environment()?,
     };
     let skipped = session.call(request, Client::skip_node).await?;
     done("Skipped", &skipped.node, &skipped.run)
-}
-
-/// What a failed run goes on with, since it has lost its own. A cluster's hosts have theirs.
-fn environment(session: &Session) -> Result<Vec<Variable>> {
-    if !session.is_local() {
-        return Ok(Vec::new());
-    }
-    let repository = Repository::here()?;
-    let check = repository.settings(None).map(|it| it.config.check);
-    let check = check.unwrap_or_default();
-    Ok(variables::for_checks(&repository, &check))
 }
 
 /// Says what was done to a run, a node or an ask, after which the run goes on.

@@ -9,9 +9,7 @@ use subcrew_proto::{self as pb, Disposal, event::Kind};
 
 use crate::{
     error::{Exit, Result},
-    project::Repository,
     remote::Remote,
-    session::Session,
     terminal::{self, Shown},
     view::Verified,
 };
@@ -29,8 +27,8 @@ pub struct Args {
 }
 
 pub async fn verify(args: Args) -> Result<Exit> {
-    let repository = Repository::here()?;
-    let mut session = Session::open().await?;
+    let (mut session, repository) =
+        crate::project_of::checkout(args.run.as_deref().unwrap_or_default()).await?;
     let remote = Remote::of(&repository, &session)?;
     let (run, events) = session.history(&args.run.unwrap_or_default()).await?;
     let story = Story::of(&events);
@@ -53,7 +51,7 @@ pub async fn verify(args: Args) -> Result<Exit> {
             );
             (work.merges().into_iter().map(|it| (it, String::new()))).unzip()
         }
-        brought => brought.and_then(|()| history(&repository.git, &run.base, last))?,
+        brought => brought.and_then(|()| history(&repository.git, &proof::bases(&events), last))?,
     };
     let verified = Verified {
         proof: proof::prove(&events, &commits),
@@ -88,9 +86,10 @@ fn branch_tip(remote: &Remote, run: &pb::Run, events: &[pb::Event]) -> Result<Op
     Ok(tip.filter(|tip| *tip == run.head || *tip != published.head))
 }
 
-/// The first-parent commits since `base`, oldest first, and their subjects.
-fn history(git: &UserGit, base: &str, tip: &str) -> Result<(Vec<Commit>, Vec<String>)> {
-    let listed = git.text(&[
+/// The first-parent commits that none of `bases` holds, oldest first, and their subjects.
+fn history(git: &UserGit, bases: &[&str], tip: &str) -> Result<(Vec<Commit>, Vec<String>)> {
+    let bases = Vec::from_iter(bases.iter().map(|base| format!("^{base}")));
+    let mut arguments = vec![
         "--no-replace-objects",
         "rev-list",
         "--first-parent",
@@ -98,9 +97,10 @@ fn history(git: &UserGit, base: &str, tip: &str) -> Result<(Vec<Commit>, Vec<Str
         "--no-commit-header",
         "--format=%H %T %P%x09%s",
         "--end-of-options",
-        &format!("{base}..{tip}"),
-        "--",
-    ])?;
+        tip,
+    ];
+    arguments.extend(bases.iter().map(String::as_str).chain(["--"]));
+    let listed = git.text(&arguments)?;
     let lines = listed.lines().filter_map(|line| line.split_once('\t'));
     let commits = lines.map(|(shas, subject)| {
         let mut shas = shas.split_whitespace().map(String::from);

@@ -30,7 +30,13 @@ pub async fn create(session: &mut Session, args: Create) -> Result<Shown> {
         .concat(),
         priority: args.priority.unwrap_or_default(),
     };
-    let issue = session.create_issue(create).await?;
+    let (issue, faults) = session.create_issue(create).await?;
+    if !faults.is_empty() {
+        let (id, faults) = (&issue.id, faults.join("; "));
+        crate::terminal::warn(format!(
+            "its run cannot take {id} on yet: {faults}. `subcrew issues update {id}` mends that"
+        ));
+    }
     Ok(written("created", &issue, &[]))
 }
 

@@ -39,6 +39,9 @@ pub fn ask(ask: &pb::Ask, about: Option<&pb::Node>, run: &pb::Run) -> Page {
     }
     if let Some(task) = about.filter(|_| ask.kind() == AskKind::Stuck) {
         if task.view.as_ref().is_some_and(|view| view.can_skip) {
+            if task.flow() == pb::Flow::Code && run.reviews.is_empty() {
+                ways.push((format!("subcrew take {}", task.id), "do it by hand"));
+            }
             ways.push((format!("subcrew skip {}", task.id), "go on without it"));
         }
         let show = format!("subcrew show {}", task.id);

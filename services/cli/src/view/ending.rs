@@ -2,17 +2,21 @@
 
 use subcrew_proto::{self as pb, Disposal, RunState};
 use subcrew_view::{
+    attention::Item,
     node::{handle, has_failed},
     run::totals,
 };
 
 use super::{
     ask::{ask, commands},
-    has_only_planned, short,
+    counted, has_only_planned, short,
 };
 use crate::terminal::{Page, Tone};
 
-pub fn ending(run: &pb::Run) -> Page {
+/// Of each kind of thing to read.
+const LISTED: usize = 10;
+
+pub fn ending(run: &pb::Run, items: &[Item]) -> Page {
     let mut page = Page::new();
     if !run.report.is_empty() {
         page.block(0, run.report.trim_end()).blank();
@@ -23,7 +27,42 @@ pub fn ending(run: &pb::Run) -> Page {
         let head = format!("Task {} failed: {}", handle(task), task.title);
         page.line(Tone::Bad, head).block(2, &task.detail);
     }
-    page.append(next_steps(run));
+    page.append(attention(run, items)).append(next_steps(run));
+    page
+}
+
+/// What a person should read before they take the work.
+pub fn attention(run: &pb::Run, items: &[Item]) -> Page {
+    let mut page = Page::new();
+    for group in items.chunk_by(|a, b| a.kind == b.kind) {
+        page.blank().line(Tone::Warning, group[0].kind.heading());
+        for item in group.iter().take(LISTED) {
+            page.labelled(Tone::Strong, &format!("  {}: ", item.source()), &item.text);
+        }
+        if let more @ 1.. = group.len().saturating_sub(LISTED) {
+            page.line(
+                Tone::Faint,
+                format!("  ({more} more: subcrew report {})", run.id),
+            );
+        }
+    }
+    page
+}
+
+/// `gain` is the number of commits that the run's base branch has, and the run lacks.
+pub fn base_moved(run: &pb::Run, gain: usize) -> Page {
+    let mut page = Page::new();
+    if let Some(source) = run.source.as_ref().filter(|_| gain > 0) {
+        let (branch, commits) = (&source.branch, counted(gain, "commit"));
+        let line = format!("The base branch has moved: {branch} has {commits} that the run lacks.");
+        let sync = (
+            format!("subcrew sync {}", run.id),
+            "bring that in, and check the result",
+        );
+        page.blank()
+            .line(Tone::Warning, line)
+            .append(commands(vec![sync]));
+    }
     page
 }
 
@@ -57,11 +96,15 @@ pub fn next_steps(run: &pb::Run) -> Page {
             (format!("subcrew retry {}", task.id), "start it afresh"),
         ]);
         if view.can_skip {
+            next.push((format!("subcrew take {}", task.id), "do it by hand"));
             next.push((format!("subcrew skip {}", task.id), "go on without it"));
         }
     }
     let save = format!("subcrew report {} > FILE", run.id);
     match run.state() {
+        state if !run.reviews.is_empty() && state.has_ended() => {
+            next = vec![(format!("subcrew wait {}", run.id), "see its findings")];
+        }
         _ if has_only_planned(run) => next.push((save, "save the plan that it wrote")),
         _ if !run.report.is_empty() => next.push((save, "save the report")),
         RunState::Waiting => next.push((format!("subcrew wait {}", run.id), "then follow the run")),
@@ -96,6 +139,10 @@ fn branch(run: &pb::Run) -> Page {
         ),
         (format!("git diff {base} {branch}"), "the whole change"),
     ];
+    next.push((
+        format!("subcrew revise {} TEXT", run.id),
+        "have something changed",
+    ));
     match run.disposal() {
         Disposal::Discard => {
             next = vec![(

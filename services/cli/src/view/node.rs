@@ -21,7 +21,7 @@ pub struct Blobs(pub HashMap<String, String>);
 impl Blobs {
     /// The blobs that the story shows, each with how many of its last bytes it needs.
     pub fn wanted(events: &[pb::LoggedEvent]) -> Vec<(&str, usize)> {
-        let brief = created(events).map(|node| node.brief_blob.as_str());
+        let brief = brief(events).map(|(blob, _)| blob);
         let diff = latest_work(events).map(|work| work.diff_blob.as_str());
         let whole = brief.into_iter().chain(diff).map(|name| (name, usize::MAX));
         let checks = kinds(events).filter_map(check_in).map(|(_, check)| check);
@@ -41,11 +41,12 @@ fn kinds(events: &[pb::LoggedEvent]) -> impl DoubleEndedIterator<Item = &Kind> {
         .filter_map(|e| e.event.as_ref()?.kind.as_ref())
 }
 
-/// The node's own creation comes before that of any ask about it.
-fn created(events: &[pb::LoggedEvent]) -> Option<&pb::NodeCreated> {
-    kinds(events).find_map(|kind| match kind {
-        Kind::NodeCreated(node) => Some(node),
-        _ => None,
+/// The brief's blob and the node's body, as last amended. Its own creation comes before that of any ask about it.
+fn brief(events: &[pb::LoggedEvent]) -> Option<(&str, &str)> {
+    kinds(events).fold(None, |earlier, kind| match kind {
+        Kind::NodeCreated(it) if earlier.is_none() => Some((&it.brief_blob, &it.body)),
+        Kind::TaskAmended(it) => Some((&it.brief_blob, &it.body)),
+        _ => earlier,
     })
 }
 
@@ -79,7 +80,7 @@ pub fn node(node: &pb::Node, events: &[pb::LoggedEvent], blobs: &Blobs) -> Page 
     }
     page.blank().block(0, &node.detail);
 
-    let brief = created(events).map(|node| blobs.text(&node.brief_blob).unwrap_or(&node.body));
+    let brief = brief(events).map(|(blob, body)| blobs.text(blob).unwrap_or(body));
     if let Some(brief) = brief.filter(|brief| !brief.is_empty()) {
         let head = if is_root { "Goal" } else { "Brief" };
         page.blank().line(Tone::Strong, head).block(2, brief);
@@ -144,7 +145,7 @@ impl<'a> History<'a> {
                 }
             }
             Kind::JobEnded(ended) => self.job_ended(ended),
-            Kind::ImplementerReplied(replied) => {
+            Kind::ImplementerReplied(replied) if replied.by_person.is_empty() => {
                 let commit = replied.work.as_ref().map_or("", |work| short(&work.commit));
                 self.entry(
                     Tone::Plain,

@@ -21,6 +21,7 @@ pub struct Verified {
 fn word(finding: &Finding) -> (Tone, &'static str) {
     match finding {
         Finding::Proven(_) => (Tone::Good, "proven"),
+        Finding::Synced(_) => (Tone::Good, "synced"),
         Finding::Inherited(_) => (Tone::Warning, "inherited"),
         Finding::Fault(_) => (Tone::Bad, "fault"),
     }
@@ -63,7 +64,11 @@ impl Verified {
             true => self.run.branch.clone(),
             false => format!("The head of run {}", self.run.id),
         };
-        let proven = counted(self.commits.len() - inherited, "commit");
+        let is_proven = |it: &&Finding| matches!(it, Finding::Proven(_));
+        let proven = counted(
+            self.proof.findings.iter().filter(is_proven).count(),
+            "commit",
+        );
         match (self.proof.holds(), self.commits.len()) {
             (false, _) => page
                 .line(Tone::Bad, format!("{what} is NOT verified:"))
@@ -91,7 +96,7 @@ impl Verified {
     pub fn json(&self) -> Value {
         let commits = self.each().map(|((commit, subject), finding)| {
             let (node, fault) = match finding {
-                Finding::Proven(node) | Finding::Inherited(node) => (Some(node), None),
+                Finding::Proven(node) | Finding::Synced(node) | Finding::Inherited(node) => (Some(node), None),
                 Finding::Fault(fault) => (None, Some(fault)),
             };
             json!({"commit": commit.sha, "subject": subject, "finding": word(finding).1, "node": node, "fault": fault})

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use subcrew_proto::{self as pb, Activity, Outcome, Stage};
 use subcrew_view::{
+    attention::Item,
     node::handle,
     run::totals,
     usage::{cost, tokens},
@@ -11,14 +12,14 @@ use subcrew_view::{
 
 use super::{
     duration,
-    ending::{headline, next_steps},
+    ending::{attention, headline, next_steps},
 };
 use crate::terminal::{Cell, Page, Tone};
 
 /// Lines of an agent's last words. `show` has them whole.
 const DETAIL_LINES: usize = 8;
 
-pub fn status(run: &pb::Run, now_ms: i64, width: usize) -> Page {
+pub fn status(run: &pb::Run, items: &[Item], now_ms: i64, width: usize) -> Page {
     let mut page = Page::new();
     page.line(Tone::Strong, &run.title)
         .append(headline(run, now_ms))
@@ -48,7 +49,7 @@ pub fn status(run: &pb::Run, now_ms: i64, width: usize) -> Page {
         page.blank()
             .labelled(Tone::Strong, &label, &last.join("\n"));
     }
-    page.append(next_steps(run));
+    page.append(attention(run, items)).append(next_steps(run));
     page
 }
 

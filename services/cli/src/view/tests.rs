@@ -114,7 +114,7 @@ fn rejection() -> Kind {
 
 #[test]
 fn status_shows_every_task_why_it_waits_and_the_asks() {
-    insta::assert_snapshot!(status(&busy(), NOW, usize::MAX).plain());
+    insta::assert_snapshot!(status(&busy(), &[], NOW, usize::MAX).plain());
 }
 
 #[test]
@@ -137,7 +137,7 @@ fn a_failed_run_ends_with_its_cause_and_the_ways_on() {
     failed.tasks[1].detail = "its ask was denied".into();
     failed.reason = "task 2 failed".into();
     failed.branch = "subcrew/sc-run".into();
-    insta::assert_snapshot!(ending(&served(failed)).plain());
+    insta::assert_snapshot!(ending(&served(failed), &[]).plain());
 }
 
 #[test]

@@ -41,7 +41,7 @@ fn written(write: &Option<pb::Write>) -> Option<&str> {
 // A blob's name is its content's hash, which only its project's events tell.
 calls!(Read, |_| None, GetInfoRequest, ReadBlobRequest);
 // These show and change only what the caller's projects cover.
-calls!(Read, |_| None, ListProjectsRequest);
+calls!(Read, |_| None, ListProjectsRequest, FindProjectRequest);
 calls!(
     Administer,
     |_| None,
@@ -66,6 +66,11 @@ calls! {
     StartRunRequest, CancelRunRequest, SettleAskRequest, RetryNodeRequest, SkipNodeRequest,
     PauseRunRequest, ResumeRunRequest, AllowRisksRequest, FinishRunRequest, RunErrandRequest,
     AddScheduleRequest, RemoveScheduleRequest
+}
+calls! {
+    Steer, |call| written(&call.write),
+    TellNodeRequest, AmendRunRequest, ReviseRunRequest, TakeNodeRequest, SubmitWorkRequest,
+    SyncRunRequest
 }
 calls!(Grant, |call| written(&call.write), CreateScopedTokenRequest);
 calls!(Administer, |call| Some(&call.project), ListJobsRequest);

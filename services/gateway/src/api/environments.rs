@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use subcrew_host::Owner;
-use subcrew_proto::{RunState, command::Kind, start_run_request::Variable};
+use subcrew_proto::{Accepted, RunState, command::Kind, start_run_request::Variable};
 
 use super::command::Write;
 use crate::{
@@ -56,26 +56,26 @@ impl Write {
         }
     }
 
-    /// Sends a command that lets `run` go on if it has failed, and then with these variables. A run that
+    /// Sends a command that may let `run` go on after its end, and then with these variables. A run that
     /// has not ended keeps its own.
     pub(super) async fn send_reopening(
         &self,
         run: &str,
         variables: &[Variable],
         kind: Kind,
-    ) -> Result<()> {
+    ) -> Result<Accepted> {
         let Some(environments) = &self.api.local else {
-            return self.send(kind).await.map(drop);
+            return self.send(kind).await;
         };
         let work = async {
-            // The run may fail between the look at its state and the command.
+            // The run may end between the look at its state and the command.
             let _kept = environments.keep(Owner::run(run));
             let state = self.read().await?.state(run).await?;
-            if state == Some(RunState::Failed) {
+            if state.is_some_and(RunState::has_ended) {
                 self.store_environment(Owner::run(run), variables).await?;
             }
             let accepted = self.send(kind).await?;
-            self.after(&accepted).await.map(drop)
+            self.after(&accepted).await.and(Ok(accepted))
         };
         self.then_sweep(work).await
     }

@@ -55,7 +55,9 @@ async fn create_issue(write: Write, request: CreateIssueRequest) -> Result<Creat
     }
     let accepted = write.send(Kind::CreateNode(create)).await?;
     let issue = write.issue_after(&accepted, &accepted.node).await?;
-    Ok(CreateIssueResponse { issue })
+    let faults = accepted.validation.unwrap_or_default().faults;
+    let faults = faults.into_iter().map(|it| it.fault).collect();
+    Ok(CreateIssueResponse { issue, faults })
 }
 
 async fn update_issue(write: Write, request: UpdateIssueRequest) -> Result<UpdateIssueResponse> {

@@ -32,6 +32,7 @@ mod environments;
 mod issues;
 mod reads;
 mod schedules;
+mod steering;
 mod tokens;
 mod transcript;
 mod writes;
@@ -48,8 +49,9 @@ use tonic::{Request, Response, Status};
 
 use self::{
     command::Write,
-    reads::{get_node, get_run, get_usage, list_runs},
+    reads::{find_project, get_node, get_run, get_usage, list_runs},
     schedules::*,
+    steering::*,
     writes::*,
 };
 use crate::{
@@ -146,6 +148,13 @@ service! {
         allow_risks(Write, AllowRisksRequest) -> AllowRisksResponse,
         finish_run(Write, FinishRunRequest) -> FinishRunResponse,
         run_errand(Write, RunErrandRequest) -> RunErrandResponse,
+        tell_node(Write, TellNodeRequest) -> TellNodeResponse,
+        amend_run(Write, AmendRunRequest) -> AmendRunResponse,
+        revise_run(Write, ReviseRunRequest) -> ReviseRunResponse,
+        take_node(Write, TakeNodeRequest) -> TakeNodeResponse,
+        submit_work(Write, SubmitWorkRequest) -> SubmitWorkResponse,
+        sync_run(Write, SyncRunRequest) -> SyncRunResponse,
+        find_project(Caller, FindProjectRequest) -> FindProjectResponse,
         add_schedule(Write, AddScheduleRequest) -> AddScheduleResponse,
         remove_schedule(Write, RemoveScheduleRequest) -> RemoveScheduleResponse,
         list_schedules(Api, ListSchedulesRequest) -> ListSchedulesResponse,

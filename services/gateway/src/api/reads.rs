@@ -6,7 +6,10 @@ use subcrew_projection::Page;
 use subcrew_proto::*;
 
 use super::{Api, CHUNK, Sink};
-use crate::error::{Error, Result};
+use crate::{
+    access::Caller,
+    error::{Error, Result},
+};
 
 /// The least time between two updates of a watched run. What happens in it is sent as one.
 const COALESCE: Duration = Duration::from_millis(20);
@@ -33,6 +36,24 @@ pub async fn get_usage(api: &Api, request: GetUsageRequest) -> Result<GetUsageRe
     Ok(snapshot
         .usage(request.by(), request.since_ms, now_ms)
         .await?)
+}
+
+pub async fn find_project(
+    api: &Api,
+    caller: Caller,
+    request: FindProjectRequest,
+) -> Result<FindProjectResponse> {
+    let mut all = api.read_all().await?;
+    let found = all.find_project(&request.id, &request.near, caller.projects());
+    let (project, run) = found.await?;
+    drop(all);
+    let started = api.read(&project).await?.start_of(&run).await?;
+    let workspace = started.config.and_then(|config| config.workspace);
+    Ok(FindProjectResponse {
+        project,
+        remote: started.remote,
+        checkout: workspace.unwrap_or_default().checkout,
+    })
 }
 
 pub async fn get_node(api: &Api, request: GetNodeRequest) -> Result<GetNodeResponse> {

@@ -27,12 +27,16 @@ impl Write {
 /// The command that starts what `request` describes.
 pub(super) async fn start_command(write: &Write, request: StartRunRequest) -> Result<StartRun> {
     let plan = request.plan.filter(|plan| !plan.documents.is_empty());
-    let (has_goal, has_root) = (!request.goal.trim().is_empty(), !request.root.is_empty());
-    let run = match (plan.is_some(), has_goal, has_root) {
-        (true, false, false) | (false, true, false) => write.run_id(),
-        (false, false, true) => write.resolve_issue(&request.root).await?,
+    let texts = [&request.goal, &request.task, &request.root];
+    let orders = texts.iter().filter(|it| !it.trim().is_empty()).count()
+        + usize::from(plan.is_some())
+        + usize::from(request.review.is_some());
+    let run = match (orders, request.root.is_empty()) {
+        (1, true) => write.run_id(),
+        (1, false) => write.resolve_issue(&request.root).await?,
         _ => {
-            let message = "a run needs exactly one of a plan document, a goal and a root";
+            let message =
+                "a run needs exactly one of a plan document, a goal, a task, a review and a root";
             return Err(Error::Invalid(message.into()));
         }
     };
@@ -50,6 +54,10 @@ pub(super) async fn start_command(write: &Write, request: StartRunRequest) -> Re
         allow: request.allow,
         inherited_head: request.inherited_head,
         hand_over_message: request.hand_over_message,
+        source: request.source,
+        task: request.task,
+        review: request.review,
+        another: request.another,
     };
     if let Some(plan) = plan {
         // Blobs are kept for ever, so a start that is too large must not leave its plan behind.
@@ -62,7 +70,7 @@ pub(super) async fn start_command(write: &Write, request: StartRunRequest) -> Re
 }
 
 /// Refuses what the planner would not read.
-fn check_plan_size(plan: &PlanSource, is_hand_over: bool) -> Result<()> {
+pub(super) fn check_plan_size(plan: &PlanSource, is_hand_over: bool) -> Result<()> {
     let (what, limit) = match is_hand_over {
         true => ("the hand-over's file", MAX_HAND_OVER_BYTES),
         false => ("the plan", subcrew_plan::MAX_BYTES),
@@ -85,21 +93,28 @@ pub async fn start_run(mut write: Write, mut request: StartRunRequest) -> Result
         let store = |run: &str| write.store_environment(Owner::run(run), &environment);
         store(&run).await?;
         match write.propose(Kind::StartRun(start)).await? {
-            Ok(_) => Ok((run, false)),
-            Err(refusal) if refusal.code() == RefusalCode::UnfinishedRun => {
-                store(&refusal.run).await.and(Ok((refusal.run, true)))
+            Ok(_) => Ok((run, false, false)),
+            Err(refusal) if refusal.code() == RefusalCode::UnfinishedRun => store(&refusal.run)
+                .await
+                .and(Ok((refusal.run, true, false))),
+            Err(refusal) if refusal.code() == RefusalCode::EditedPlan => {
+                Ok((refusal.run, true, true))
             }
             Err(refusal) => Err(refusal.into()),
         }
     };
-    let (run, attached) = write.then_sweep(begin).await?;
-    if attached && !classes.is_empty() {
+    let (run, attached, edited) = write.then_sweep(begin).await?;
+    if attached && !edited && !classes.is_empty() {
         // Under the same id, a repeat of the whole write would pass for a start.
         write.id.push_str("+allow");
         let allow = |run| Kind::AllowRisks(AllowRisks { run, classes });
         write.send(allow(run.clone())).await?;
     }
-    Ok(StartRunResponse { run, attached })
+    Ok(StartRunResponse {
+        run,
+        attached,
+        edited,
+    })
 }
 
 pub async fn cancel_run(write: Write, request: CancelRunRequest) -> Result<CancelRunResponse> {

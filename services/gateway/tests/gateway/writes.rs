@@ -101,6 +101,7 @@ async fn a_run_keeps_its_environment_until_it_ends() {
     let started = pb::StartRunResponse {
         run: run.clone(),
         attached,
+        edited: false,
     };
     assert_eq!(first.response.unwrap(), started);
 
@@ -167,7 +168,11 @@ async fn a_start_of_an_unfinished_plan_attaches_and_renews_the_environment() {
     let attached = true;
     assert_eq!(
         second.response.unwrap(),
-        pb::StartRunResponse { run, attached }
+        pb::StartRunResponse {
+            run,
+            attached,
+            edited: false
+        }
     );
 }
 

@@ -21,11 +21,21 @@ macro_rules! issue_writes {
 
 impl Session {
     issue_writes! {
-        create_issue(create: pb::CreateNode) as CreateIssueRequest;
         update_issue(edit: pb::EditNode) as UpdateIssueRequest;
         claim_issue(issue: String) as ClaimIssueRequest;
         open_issue(issue: String) as OpenIssueRequest;
         close_issue(issue: String, outcome: Outcome) as CloseIssueRequest;
+    }
+
+    /// Also returns what the issue lacks before its run can take it on.
+    pub async fn create_issue(
+        &mut self,
+        create: pb::CreateNode,
+    ) -> Result<(pb::Issue, Vec<String>)> {
+        let (write, create) = (self.write(), Some(create));
+        let request = pb::CreateIssueRequest { write, create };
+        let created = self.call(request, IssueClient::create_issue).await?;
+        Ok((created.issue.unwrap_or_default(), created.faults))
     }
 
     pub async fn get_issue(&mut self, issue: String) -> Result<pb::Issue> {

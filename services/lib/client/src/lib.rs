@@ -3,6 +3,7 @@
 //!
 //! It holds no rule of the process, never touches the bus, and prints nothing by itself.
 
+pub mod branch_review;
 pub mod disk;
 pub mod error;
 pub mod home;
@@ -12,6 +13,7 @@ pub mod notice;
 pub mod preflight;
 pub mod project;
 pub mod run_input;
+pub mod runs;
 pub mod server;
 pub mod session;
 pub mod start;

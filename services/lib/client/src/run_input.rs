@@ -23,6 +23,14 @@ pub enum RunInput {
         goal: String,
         plan_only: bool,
     },
+    /// One task, with no plan.
+    Task(String),
+    /// A commit that is only checked and reviewed.
+    Review {
+        title: String,
+        base: String,
+        review: pb::BranchReview,
+    },
     /// A graph that was built by hand.
     Root(String),
     HandOver(Box<HandedOver>),
@@ -58,6 +66,42 @@ impl Loaded {
             options,
         })
     }
+
+    pub fn encode(&self) -> pb::PlanSource {
+        subcrew_plan::encode(&self.source, &self.options)
+    }
+
+    /// Where it is read from, for a run of the checkout at `root`.
+    pub fn source(&self, root: &Path) -> pb::RunSource {
+        let pb::PlanSource {
+            format, tag, only, ..
+        } = self.encode();
+        pb::RunSource {
+            plan_path: from_root(root, &self.path),
+            format,
+            tag,
+            only,
+            ..Default::default()
+        }
+    }
+}
+
+/// A path as a `RunSource` has it. Empty for what cannot be read twice, such as a pipe.
+pub fn from_root(root: &Path, path: &Path) -> String {
+    let path = path
+        .canonicalize()
+        .ok()
+        .filter(|it| it.is_file() || it.is_dir());
+    let path = path.unwrap_or_default();
+    match path.strip_prefix(root) {
+        Ok(rest) if rest.as_os_str().is_empty() => ".".into(),
+        rest => rest.unwrap_or(&path).to_string_lossy().into(),
+    }
+}
+
+fn title_of(text: &str) -> String {
+    let line = text.lines().next().unwrap_or_default();
+    console::truncate_str(line, TITLE_CHARS, "…").into()
 }
 
 pub fn has_work(plan: &Plan) -> bool {
@@ -86,6 +130,14 @@ impl RunInput {
                 goal: goal.into(),
                 plan_only,
             }),
+        }
+    }
+
+    pub fn task(text: &str) -> Result<Self> {
+        match text.trim() {
+            "" => Err(Error::usage("the task is empty")
+                .hint("say what to do, as in --task \"Rename --dir to --folder\"")),
+            text => Ok(Self::Task(text.into())),
         }
     }
 
@@ -126,13 +178,14 @@ impl RunInput {
                 roles.extend(research);
                 roles.extend(preflight::ROLES.iter().filter(|_| !plan_only));
             }
-            Self::Root(_) | Self::HandOver(_) => roles.extend(preflight::ROLES),
+            Self::Task(_) | Self::Root(_) | Self::HandOver(_) => roles.extend(preflight::ROLES),
+            Self::Review { .. } => roles.extend([Role::SpecReviewer, Role::QualityReviewer]),
         }
         roles
     }
 
-    pub fn may_write_code(&self) -> bool {
-        self.roles().contains(&Role::Implementer)
+    pub fn runs_the_check(&self) -> bool {
+        self.roles().contains(&Role::SpecReviewer)
     }
 
     pub fn warnings(&self) -> Vec<String> {
@@ -150,15 +203,18 @@ impl RunInput {
                 loaded,
                 parallelize,
             } => {
-                request.plan = Some(subcrew_plan::encode(&loaded.source, &loaded.options));
+                request.plan = Some(loaded.encode());
                 request.title.clone_from(&loaded.plan.title);
                 request.parallelize = *parallelize;
             }
             Self::Goal { goal, plan_only } => {
-                let line = goal.lines().next().unwrap_or_default();
-                request.title = console::truncate_str(line, TITLE_CHARS, "…").into();
+                request.title = title_of(goal);
                 request.goal.clone_from(goal);
                 request.plan_only = *plan_only;
+            }
+            Self::Task(text) => (request.title, request.task) = (title_of(text), text.clone()),
+            Self::Review { title, review, .. } => {
+                (request.title, request.review) = (title.clone(), Some(review.clone()));
             }
             Self::Root(id) => request.root.clone_from(id),
             Self::HandOver(over) => {

@@ -9,7 +9,7 @@ use tonic::{Code, Response, Status};
 
 use crate::{
     disk::DiskWatch,
-    error::{Error, Result, failed, usage},
+    error::{Error, Kind, Result, failed, usage},
     home::Home,
     local, notice,
     project::{Project, Repository, utf8},
@@ -52,6 +52,36 @@ impl Session {
             }
             found => Self::of(found?).await,
         }
+    }
+
+    /// For the project that has the run or node of this reference. If that is another than the one
+    /// around the current folder, this also says where it is.
+    pub async fn open_for(reference: &str) -> Result<(Self, Option<pb::FindProjectResponse>)> {
+        if !reference.starts_with("sc-") {
+            return Ok((Self::open().await?, None));
+        }
+        let (mut session, is_in_project) = match Repository::here() {
+            Err(UserGitError::NoRepository) => (Self::without_project().await?, false),
+            found => (Self::of(found?).await?, true),
+        };
+        match session.find_project(reference).await {
+            Ok(found) if found.project != session.project.id => {
+                (session.project.id, session.project.remote) =
+                    (found.project.clone(), found.remote.clone());
+                Ok((session, Some(found)))
+            }
+            Err(error) if !is_in_project || error.kind != Kind::Lookup => Err(error),
+            // The command itself says what this project lacks.
+            _ => Ok((session, None)),
+        }
+    }
+
+    pub async fn find_project(&mut self, reference: &str) -> Result<pb::FindProjectResponse> {
+        let request = pb::FindProjectRequest {
+            id: reference.split('/').next().unwrap_or_default().into(),
+            near: self.project(),
+        };
+        self.call(request, Client::find_project).await
     }
 
     /// For calls that concern no one project.
@@ -256,7 +286,7 @@ impl Session {
             (code, _)
                 if code == Code::NotFound || status.metadata().contains_key(pb::AMBIGUOUS) =>
             {
-                Error::new(crate::error::Kind::Lookup, message)
+                Error::new(Kind::Lookup, message)
             }
             (
                 Code::InvalidArgument

@@ -12,7 +12,7 @@ use crate::{
     notice::{self, Notice},
     preflight::{self, Contained},
     project::{Project, Repository, utf8},
-    run_input::RunInput,
+    run_input::{RunInput, from_root},
     server::Server,
     session::{Client, Session},
     variables,
@@ -25,6 +25,10 @@ pub struct Options {
     /// The risk classes whose gates are lifted beforehand.
     pub allow: Vec<String>,
     pub accept_plan: bool,
+    /// Start it although the same has an unfinished run.
+    pub another: bool,
+    /// The request is only made for its configuration, so its base does not matter.
+    pub amends: bool,
 }
 
 /// The request, and a session to send it in.
@@ -53,7 +57,7 @@ pub async fn prepare(
     let root = repository.root()?;
     let base = preflight::repository(repository)?;
     preflight::filters(repository, local)?;
-    let settings = match input.may_write_code() {
+    let settings = match input.runs_the_check() {
         true => repository.settings(options.config.as_deref())?,
         false => repository.settings_for_reading(options.config.as_deref())?,
     };
@@ -64,7 +68,7 @@ pub async fn prepare(
     let mut warnings = input.warnings();
     if local {
         preflight::agent_scripts(&mut config, &root)?;
-        if input.may_write_code() {
+        if input.runs_the_check() {
             preflight::first_program(&config)?;
         }
         warnings.extend(preflight::left_behind(&config, repository, &root));
@@ -110,9 +114,12 @@ pub async fn prepare(
         let project = repository.cluster_project(settings.remote)?;
         let needed = match input {
             RunInput::HandOver(over) => &over.parsed.head,
+            RunInput::Review { review, .. } => &review.commit,
             _ => &base,
         };
-        check_base(&repository.git, &project.remote, needed)?;
+        if !options.amends {
+            check_base(&repository.git, &project.remote, needed)?;
+        }
         project
     };
     config.workspace = Some(workspace);
@@ -123,10 +130,24 @@ pub async fn prepare(
             .for_each(notice::say);
     }
 
+    let source = pb::RunSource {
+        config_path: (options.config.iter())
+            .map(|it| from_root(&root, it))
+            .collect(),
+        branch: repository.git.branch().unwrap_or_default(),
+        directory: repository.directory()?,
+        ..match input {
+            RunInput::Plan { loaded, .. } => loaded.source(&root),
+            _ => Default::default(),
+        }
+    };
     let request = pb::StartRunRequest {
+        source: Some(source),
+        another: options.another,
         remote: project.remote.clone(),
         base: match input {
             RunInput::HandOver(over) => over.base.clone(),
+            RunInput::Review { base, .. } => base.clone(),
             _ => base,
         },
         allow: options.allow.clone(),
@@ -149,15 +170,20 @@ pub async fn start(
     let ordered = match &request.plan {
         Some(_) if !request.inherited_head.is_empty() => "hand-over",
         Some(_) => "plan",
+        None if request.review.is_some() => "review",
+        None if !request.task.is_empty() => "task",
         None if request.root.is_empty() => "goal",
         None => "graph",
     };
     let started = session.call(request, Client::start_run).await?;
     let (run, base) = (&started.run, short(&base));
+    if started.edited {
+        return Ok(started);
+    }
     if started.attached {
         notice::say(format!(
-            "Attached to {run}, this {ordered}'s unfinished run. It keeps the base and the \
-             configuration that it started with; to start afresh, `subcrew cancel {run}` first."
+            "Attached to {run}, this {ordered}'s unfinished run. It keeps its base and its \
+             configuration until `subcrew sync` or `subcrew amend`; --new starts a second run."
         ));
         return Ok(started);
     }
@@ -165,6 +191,13 @@ pub async fn start(
     notice::give(Notice::Heading, line.trim_end_matches([':', ' ']));
     unseen.iter().for_each(notice::warn);
     Ok(started)
+}
+
+/// For a plan file that has changed since its unfinished `run` read it.
+pub fn edited_plan(run: &str) -> crate::error::Error {
+    usage!("this plan has changed since its unfinished run {run} read it")
+        .hint(format!("`subcrew amend {run}` takes the changes into that run, and keeps what is merged"))
+        .hint("`subcrew run --new` with the same arguments starts a second run, which does everything again")
 }
 
 /// Refuses a base that the remote is known to lack. If this machine cannot ask the remote, the first

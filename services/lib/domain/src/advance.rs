@@ -22,6 +22,8 @@ impl Draft {
                 self.touch(review);
             }
             self.ready_touched(&mut moved)?;
+            self.check_head_before_reviews(run)?;
+            self.ready_touched(&mut moved)?;
             self.enforce_budget(run)?;
             self.end_if_no_work_is_left(run)?;
         }
@@ -62,8 +64,11 @@ impl Draft {
             Flow::Manual | Flow::Ask(Some(_)) => return Ok(()),
             Flow::Ask(None) => return self.open_hand_made_ask(id),
             Flow::Review(_) if node.is_final_review() && more_may_come => return Ok(()),
-            Flow::Review(_) if run.head == *self.board.review_base(&node) => {
+            Flow::Review(_) if [&run.base, self.board.review_base(&node)].contains(&&run.head) => {
                 return self.close(id, Outcome::Skipped, "nothing was merged");
+            }
+            Flow::Review(_) if node.is_final_review() && run.is_approved() => {
+                return self.close(id, Outcome::Skipped, "nothing is new");
             }
             _ => {}
         }

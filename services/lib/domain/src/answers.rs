@@ -30,7 +30,14 @@ impl Board {
                 Ok(job) => accepted.job = assignment::of(self, &command.project, job),
                 Err(refusal) => return Some(Err(refusal)),
             },
-            Some(Kind::CreateNode(_)) => accepted.node = receipt.node?.to_string(),
+            Some(Kind::CreateNode(_)) => {
+                let node = self.node(receipt.node?);
+                accepted.node = node.id.to_string();
+                accepted.validation = node.run.map(|_| protocol::validate_alone(node));
+            }
+            Some(Kind::ReviseRun(_) | Kind::SyncRun(_)) => {
+                accepted.node = receipt.node?.to_string()
+            }
             _ => {}
         }
         Some(Ok(accepted))

@@ -15,6 +15,7 @@ use crate::{
     job::apply as job,
     run::apply as run,
     schedule::apply as schedule,
+    steer::apply as steer,
     task::apply as task,
 };
 
@@ -84,6 +85,7 @@ fn to_node(board: &mut Board, run: Option<NodeId>, id: NodeId, kind: &Kind) -> O
         | Kind::PhaseEnded(_)
         | Kind::RunWarned(_)
         | Kind::SandboxBlocked(_)
+        | Kind::BaseSynced(_)
         | Kind::RunReopened(_) => run::progress(board, id, kind),
 
         Kind::NodeCreated(created) => graph::edges::create(board, id, run, created),
@@ -126,11 +128,19 @@ fn to_node(board: &mut Board, run: Option<NodeId>, id: NodeId, kind: &Kind) -> O
         | Kind::RoundStarted(_)
         | Kind::GateLifted(_)
         | Kind::MergeFailed(_)
+        | Kind::TaskTaken(_)
+        | Kind::WorkHandedOut(_)
+        | Kind::WorkHandedIn(_)
         | Kind::MergeAccepted(_) => board.change(id, |node, run| task::progress(node, run, kind)),
 
         Kind::Consulted(reply) => {
             board.change(id, |node, run| job::consult::consulted(node, run, reply))
         }
+
+        Kind::RulingGiven(given) => steer::give_ruling(board, id, given),
+        Kind::ConfigChanged(changed) => steer::change_config(board, id, changed),
+        Kind::TaskAmended(amended) => steer::amend_task(board, id, amended),
+        Kind::RunAmended(amended) => steer::amend_run(board, id, amended),
 
         Kind::AskOpened(opened) => ask::open(board, id, opened),
         Kind::AskSettled(settled) => ask::settle(board, id, settled),
@@ -149,7 +159,8 @@ impl Board {
             for event in act.events {
                 apply(self, event)?;
             }
-            let first = act.events.first();
+            let mut events = act.events.iter();
+            let first = events.find(|event| matches!(event.kind, Some(Kind::NodeCreated(_))));
             let receipt = Receipt {
                 position,
                 lease: self.last_lease,

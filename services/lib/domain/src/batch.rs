@@ -40,7 +40,10 @@ impl Batch {
         let draft = match decide::draft(&self.board, command) {
             Err(refusal) => return Some(Err(refusal)),
             Ok(draft) if draft.events.is_empty() => {
-                return Some(Ok(self.board.answer_unchanged(command)));
+                return Some(Ok(pb::Accepted {
+                    amendment: draft.preview,
+                    ..self.board.answer_unchanged(command)
+                }));
             }
             Ok(draft) => draft,
         };

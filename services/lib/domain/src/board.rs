@@ -6,6 +6,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use imbl::{OrdMap, OrdSet, Vector};
 use serde::{Deserialize, Serialize};
+use subcrew_proto::ReviewKind;
 
 use crate::ids::{JobId, Lease, NodeId, Sha};
 pub use crate::{
@@ -15,7 +16,7 @@ pub use crate::{
     job::state::{Claim, Job},
     run::state::{BaseCheck, Rank, Run, RunRuling, Step},
     schedule::state::Schedule,
-    task::state::{Conversation, Stage, Task},
+    task::state::{ByHand, Conversation, Stage, Task},
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -49,7 +50,7 @@ pub struct Receipt {
     pub position: u64,
     /// The newest lease after the command, which for a claim is its own.
     pub lease: Lease,
-    /// The node of the command's first event, which for a creation is the new one.
+    /// The first node that the command created.
     pub node: Option<NodeId>,
 }
 
@@ -181,6 +182,11 @@ impl Board {
             .find(|job| job.node == run && job.is_branch_action())
     }
 
+    /// A run's sync, or the task that it has become, until that is done or given up.
+    pub(crate) fn open_sync(&self, run: &Run) -> Option<NodeId> {
+        run.sync.filter(|&id| !self.node(id).is_done())
+    }
+
     /// Whether a run has an open task that changes code.
     pub(crate) fn writes_code(&self, run: NodeId) -> bool {
         self.open_nodes(run).any(Node::is_code)
@@ -190,6 +196,8 @@ impl Board {
     pub(crate) fn review_base(&self, node: &Node) -> &Sha {
         let mut lineage = self.lineage(node.id).take(2);
         let started = lineage.find_map(|node| node.base.as_ref());
+        // A sync may move the run's base after the final review has begun.
+        let started = started.filter(|_| node.review_kind() == Some(ReviewKind::Join));
         started.unwrap_or(&self.run_of(node.id).base)
     }
 

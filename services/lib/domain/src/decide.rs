@@ -14,7 +14,7 @@ use crate::{
     limits,
     run::{budget, finish, pause, start},
     schedule::rules as schedule,
-    task::steer,
+    steer::{amend, by_hand, retry, revise, sync, tell},
 };
 
 const USUAL_HOST_WAIT_MS: u32 = 10_000;
@@ -27,7 +27,11 @@ pub fn decide(board: &Board, command: &pb::Command) -> Result<Vec<pb::Event>, pb
 }
 
 pub(crate) fn draft(board: &Board, command: &pb::Command) -> Result<Draft, pb::Refusal> {
+    let scoped = command.by_agent || !command.scope.is_empty();
     let mut draft = Draft {
+        actor: command.actor.clone(),
+        by_agent: scoped,
+        preview: None,
         board: board.clone(),
         now: Time(command.time_ms),
         host_wait_ms: match command.host_wait_ms {
@@ -42,7 +46,6 @@ pub(crate) fn draft(board: &Board, command: &pb::Command) -> Result<Draft, pb::R
         return invalid("this scheduler does not know the command; upgrade it");
     };
     limits::check_size(kind)?;
-    let scoped = command.by_agent || !command.scope.is_empty();
     if scoped {
         scope::check(&draft, &command.scope, kind)?;
     }
@@ -50,8 +53,8 @@ pub(crate) fn draft(board: &Board, command: &pb::Command) -> Result<Draft, pb::R
         Kind::StartRun(start) => start::start(&mut draft, start),
         Kind::CancelRun(cancel) => start::cancel(&mut draft, cancel),
         Kind::SettleAsk(settle) => settle::settle(&mut draft, settle),
-        Kind::RetryNode(retry) => steer::retry(&mut draft, retry),
-        Kind::SkipNode(skip) => steer::skip(&mut draft, &skip.node),
+        Kind::RetryNode(retry) => retry::retry(&mut draft, retry),
+        Kind::SkipNode(skip) => retry::skip(&mut draft, &skip.node),
         Kind::PauseRun(pause) => pause::pause(&mut draft, pause),
         Kind::ResumeRun(resume) => pause::resume(&mut draft, resume),
         Kind::AllowRisks(allow) => lift::allow(&mut draft, allow),
@@ -70,12 +73,18 @@ pub(crate) fn draft(board: &Board, command: &pb::Command) -> Result<Draft, pb::R
         Kind::OpenNode(open) => issues::open(&mut draft, &open.node),
         Kind::CloseNode(close) => issues::close(&mut draft, &close.node, close.outcome()),
         Kind::LinkNodes(link) => issues::link(&mut draft, link),
-        Kind::PostMessage(post) => issues::post(&mut draft, post, scoped),
+        Kind::PostMessage(post) => issues::post(&mut draft, post),
         Kind::ValidateNode(validate) => draft.find(&validate.node).map(drop),
         Kind::IssueToken(issue) => tokens::issue(&mut draft, issue),
         Kind::RevokeToken(revoke) => tokens::revoke(&mut draft, revoke),
         Kind::RetryJob(retry) => admin::retry(&mut draft, retry),
         Kind::CancelJob(cancel) => admin::cancel(&mut draft, cancel),
+        Kind::TellNode(tell) => tell::tell(&mut draft, tell),
+        Kind::AmendRun(amend) => amend::amend(&mut draft, amend),
+        Kind::ReviseRun(revise) => revise::revise(&mut draft, revise),
+        Kind::TakeNode(take) => by_hand::take(&mut draft, take),
+        Kind::SubmitWork(submit) => by_hand::submit(&mut draft, submit),
+        Kind::SyncRun(sync) => sync::sync(&mut draft, sync),
     }?;
     draft.advance()?;
     Ok(draft)

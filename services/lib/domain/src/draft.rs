@@ -8,7 +8,7 @@ use subcrew_view::{milestone::note, packet};
 
 use crate::{
     Board, apply,
-    board::{Activity, Flow, Job, Node, Run},
+    board::{Activity, Ask, Flow, Job, Node, Run},
     graph::protocol,
     ids::{IdSource, JobId, NodeId, Time},
     run::milestone,
@@ -35,9 +35,15 @@ pub fn wrong_state<T>(message: impl Into<String>) -> Decided<T> {
     Err(refusal(RefusalCode::WrongState, message))
 }
 
+#[derive(Clone)]
 pub struct Draft {
     pub board: Board,
     pub now: Time,
+    /// Who sent the command, and whether that is an outside agent.
+    pub actor: String,
+    pub by_agent: bool,
+    /// What a dry amendment would change.
+    pub preview: Option<pb::Amendment>,
     /// How long a fix waits for the host that holds its conversation, even if that host seems dead.
     pub host_wait_ms: u32,
     pub ids: IdSource,
@@ -53,6 +59,14 @@ impl Draft {
 
     pub fn run_of(&self, id: NodeId) -> Arc<Run> {
         self.board.run_of(id).clone()
+    }
+
+    /// The ask that the node waits for.
+    pub fn ask_about(&self, id: NodeId) -> Option<&Ask> {
+        match self.board.node(id).activity {
+            Activity::Asking(ask) => self.board.node(ask).ask(),
+            _ => None,
+        }
     }
 
     /// The node that a command names.
@@ -223,6 +237,17 @@ impl Draft {
             outcome: outcome.into(),
             reason: reason.into(),
             withdrawn: false,
+        };
+        self.emit(id, Kind::NodeClosed(closed))
+    }
+
+    /// Takes a node out of its run, as if it had never been there.
+    pub fn withdraw(&mut self, id: NodeId, reason: &str) -> Decided {
+        self.cancel_activity(id, reason)?;
+        let closed = pb::NodeClosed {
+            outcome: pb::Outcome::Skipped.into(),
+            reason: reason.into(),
+            withdrawn: true,
         };
         self.emit(id, Kind::NodeClosed(closed))
     }

@@ -41,6 +41,7 @@ impl Time {
 }
 
 /// Fresh ids, spun out of a command's seed (SplitMix64).
+#[derive(Clone)]
 pub struct IdSource(pub u64);
 
 impl IdSource {

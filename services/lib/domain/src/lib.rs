@@ -24,6 +24,7 @@ mod limits;
 mod outlook;
 mod run;
 mod schedule;
+mod steer;
 mod task;
 mod wording;
 

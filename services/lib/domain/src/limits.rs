@@ -1,6 +1,7 @@
 //! How large a command and a board may be. `apply` knows none of this, so what is stored opens
 //! whatever the limits have become.
 
+use prost::Message;
 use subcrew_proto::{self as pb, command::Kind};
 
 use crate::{
@@ -16,8 +17,10 @@ const TITLE_BYTES: usize = 4 * KIB;
 const BODY_BYTES: usize = 4 * MIB;
 /// Of a tag, a topic or an author.
 const NAME_BYTES: usize = KIB;
-/// Of a goal, or of what settles an ask.
+/// Of a goal, a task, a spec, or what settles an ask.
 const TEXT_BYTES: usize = MIB;
+/// Of a ruling that is given unasked, which may go into every prompt of a run.
+pub(crate) const RULING_BYTES: usize = 64 * KIB;
 /// Of all in a command that has no limit of its own, such as a run's configuration.
 const REST_BYTES: usize = 4 * MIB;
 const MOST_TAGS: usize = 1000;
@@ -39,6 +42,16 @@ pub fn check_size(command: &Kind) -> Result<(), pb::Refusal> {
             within("the message", post.body.len(), BODY_BYTES)
         }
         Kind::SettleAsk(settle) => within("the text", settle.text.trim().len(), TEXT_BYTES),
+        Kind::TellNode(tell) => within("the text", tell.text.len(), RULING_BYTES),
+        Kind::ReviseRun(revise) => {
+            within("the title", revise.title.len(), TITLE_BYTES)?;
+            within("the text", revise.text.len(), TEXT_BYTES)
+        }
+        // Its plan is bounded where it is read.
+        Kind::AmendRun(amend) => {
+            let config = amend.config.as_ref().map_or(0, Message::encoded_len);
+            within("the run's configuration", config, REST_BYTES)
+        }
         Kind::StartRun(start)
         | Kind::AddSchedule(pb::AddSchedule {
             start: Some(start), ..
@@ -46,6 +59,9 @@ pub fn check_size(command: &Kind) -> Result<(), pb::Refusal> {
             let goal = start.goal.trim().len();
             within("the title", start.title.len(), TITLE_BYTES)?;
             within("the goal", goal, TEXT_BYTES)?;
+            within("the task", start.task.len(), TEXT_BYTES)?;
+            let spec = start.review.as_ref().map_or(0, |review| review.spec.len());
+            within("the spec", spec, TEXT_BYTES)?;
             let rest = command.encoded_len() - goal;
             within("the run's configuration", rest, REST_BYTES)
         }

@@ -10,6 +10,7 @@ pub mod lenses;
 pub mod locate;
 pub mod milestone;
 pub mod notices;
+pub mod only_task;
 pub mod pause;
 pub mod planning;
 pub mod proof;

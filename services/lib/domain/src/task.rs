@@ -11,5 +11,4 @@ pub mod no_change;
 pub mod red_base;
 pub mod review;
 pub mod state;
-pub mod steer;
 pub mod unsaved;

@@ -5,6 +5,7 @@ mod gates;
 mod hand_offs;
 mod nodes;
 mod sandbox;
+mod steering;
 
 use subcrew_analysis::text::one_line;
 use subcrew_proto::{self as pb, StuckCause};
@@ -20,6 +21,7 @@ pub use gates::*;
 pub use hand_offs::*;
 pub use nodes::*;
 pub use sandbox::*;
+pub use steering::*;
 
 /// How many tasks the plan's ask lists. Those with risks are listed in any case.
 const LISTED_TASKS: usize = 200;
@@ -164,7 +166,7 @@ pub fn skipped(node: &Node) -> pb::Ruling {
     pb::Ruling {
         question: format!("Is {name} ({title}) part of this change?"),
         answer: "No. It was skipped, so its absence is no fault.".into(),
-        by_planner: false,
+        ..Default::default()
     }
 }
 

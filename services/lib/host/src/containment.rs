@@ -53,7 +53,7 @@ impl Host {
                 project: hosts(&reach.project_hosts),
                 known: Some(self.known_hosts(work.project)),
                 learning: match reach.awaits_base_check {
-                    true => Learning::Awaited(base_has_run(&reach.base)),
+                    true => Learning::Awaited(base_has_run(reach)),
                     false => Learning::No,
                 },
             },
@@ -72,8 +72,8 @@ impl Host {
 }
 
 /// The note among the known hosts that says that this base has shown the ones that it uses.
-pub fn base_has_run(base: &str) -> String {
-    format!("the build of {base}")
+pub fn base_has_run(reach: &pb::Reach) -> String {
+    format!("the build of {} by {:?}", reach.base, reach.commands)
 }
 
 /// Where the relative `path` leads from a worktree.

@@ -34,7 +34,7 @@ mod text;
 pub use error::PlanError;
 pub use limits::{MAX_BYTES, MAX_TASKS};
 pub use load::load;
-pub use messages::{HAND_OVER_FORMAT, encode, tasks};
+pub use messages::{HAND_OVER_FORMAT, decode, encode, tasks};
 pub use plan::{Plan, Task, TaskState};
 pub use source::{Document, Format, Options, Source};
 

@@ -16,6 +16,18 @@ pub fn encode(source: &Source, options: &Options) -> pb::PlanSource {
     }
 }
 
+/// The other way round. It fails on a format that this version does not know.
+pub fn decode(source: pb::PlanSource) -> Result<(Source, Options), String> {
+    let given = |text: String| Some(text).filter(|text| !text.is_empty());
+    let options = Options {
+        format: given(source.format).map(|it| it.parse()).transpose()?,
+        tag: given(source.tag),
+        only: source.only,
+    };
+    let documents = source.documents;
+    Ok((Source { documents }, options))
+}
+
 /// A plan's tasks as the board takes them, without their briefs.
 pub fn tasks(plan: &Plan) -> Vec<Task> {
     let tasks = plan.tasks.iter().map(|task| Task {

@@ -264,7 +264,8 @@ fn is_executable(flow: i32) -> bool {
             | Flow::Synthesis
             | Flow::Join
             | Flow::FinalReview
-            | Flow::Summary,
+            | Flow::Summary
+            | Flow::Sync,
         ) => true,
         // A flow of a later version is shown as a task, not hidden.
         Err(_) => true,

@@ -56,13 +56,28 @@ impl Snapshot {
         let sql = self.query(sql, page.after_number(i64::MAX));
         let mut found = Vec::new();
         for row in self.transaction.all(sql.bind(page.rows_to_fetch())).await? {
+            let usage = self.usage_of(&row.get::<String>("id")?).await?;
             let run = from_row!(row => pb::RunSummary {
                 id, title, state, branch, started_ms;
+                usage: Some(usage),
                 open_asks: row.get("asks")?,
             });
             found.push(numbered(row.get("created_seq")?, run));
         }
         Ok(page.cut(found))
+    }
+
+    async fn usage_of(&mut self, run: &str) -> sqlx::Result<pb::Usage> {
+        let sql = "SELECT CAST(COALESCE(SUM(input_tokens), 0) AS BIGINT) AS input_tokens,
+                          CAST(COALESCE(SUM(cached_tokens), 0) AS BIGINT) AS cached_tokens,
+                          CAST(COALESCE(SUM(output_tokens), 0) AS BIGINT) AS output_tokens,
+                          CAST(COALESCE(SUM(duration_ms), 0) AS BIGINT) AS duration_ms,
+                          SUM(cost_usd) AS cost_usd
+                   FROM nodes WHERE project = $1 AND run = $2";
+        let row = self.row(sql, run).await?;
+        Ok(from_row!(row => pb::Usage {
+            input_tokens, cached_tokens, output_tokens, cost_usd, duration_ms
+        }))
     }
 
     /// Those that are not over, oldest first.

@@ -9,6 +9,15 @@ use crate::{
 /// How many of an ambiguous reference's matches are named.
 const NAMED: usize = 5;
 
+const BY_KEY: &str = "SELECT id, run FROM nodes WHERE project = $1 AND key = $2 AND run = $3
+                      AND NOT withdrawn ORDER BY created_seq";
+
+fn run_and_key(reference: &str) -> Option<(&str, &str)> {
+    reference
+        .split_once('/')
+        .filter(|(run, _)| run.starts_with("sc-"))
+}
+
 #[derive(Debug, PartialEq)]
 pub struct Found {
     pub id: String,
@@ -37,7 +46,7 @@ impl Snapshot {
         }
     }
 
-    /// A node's id, a task's key in the latest run, or a unique prefix of an id, in that order.
+    /// A node's id, a task's key in the latest run, a unique prefix of an id, or RUN/KEY, in that order.
     pub async fn resolve_node(&mut self, reference: &str) -> Result<Found> {
         check_length("the node's id", reference)?;
         if reference.is_empty() {
@@ -46,19 +55,26 @@ impl Snapshot {
         }
         let latest = self.latest_run().await?;
         let by_id = "SELECT id, run FROM nodes WHERE project = $1 AND id = $2";
-        let by_key = "SELECT id, run FROM nodes WHERE project = $1 AND key = $2 AND run = $3
-                      AND NOT withdrawn ORDER BY created_seq";
         let by_prefix = "SELECT id, run FROM nodes
                          WHERE project = $1 AND id >= $2 AND substr(id, 1, length($2)) = $2
                          ORDER BY id";
         for query in [
             self.query(by_id, reference),
-            self.query(by_key, reference).bind(&latest),
+            self.query(BY_KEY, reference).bind(&latest),
             self.query(by_prefix, reference),
         ] {
             if let Some(found) = self.only_match(reference, query).await? {
                 return Ok(found);
             }
+        }
+        if let Some((run, key)) = run_and_key(reference) {
+            let run = self.resolve_run(run).await?;
+            let found = self
+                .only_match(key, self.query(BY_KEY, key).bind(&run))
+                .await?;
+            return found.ok_or(Error::NotFound(format!(
+                "run {run} has no task {key:?}; `subcrew status {run}` lists its tasks"
+            )));
         }
         Err(Error::NotFound(format!(
             "{reference:?} is neither the start of a node's id nor a task's key in the latest run, \
@@ -66,7 +82,7 @@ impl Snapshot {
         )))
     }
 
-    /// A node's id or a unique prefix of one. The refusals are in the protocol's words.
+    /// A node's id, a unique prefix of one, or else a task's key. The refusals are in the protocol's words.
     pub async fn resolve_issue(&mut self, reference: &str) -> Result<String> {
         check_length("the issue's id", reference)?;
         if reference.is_empty() {
@@ -82,9 +98,12 @@ impl Snapshot {
         let mut ids = ids.collect::<Result<Vec<String>, _>>()?;
         ids.retain(|id| id.starts_with(reference));
         match &ids[..] {
-            [] => Err(Error::NotFound(format!(
-                "not found: {reference}\nTry: subcrew issues list"
-            ))),
+            [] => match self.resolve_node(reference).await {
+                Err(Error::NotFound(_)) => Err(Error::NotFound(format!(
+                    "not found: {reference}\nTry: subcrew issues list"
+                ))),
+                found => Ok(found?.id),
+            },
             [id] => Ok(id.clone()),
             _ => Err(Error::Ambiguous(format!(
                 "ambiguous id prefix: {reference} ({})\nTry: more of the id",
@@ -132,8 +151,43 @@ impl Snapshot {
         )))
     }
 
+    /// The project and the run of the node whose id starts so: in `near` if there is any, or else in
+    /// one of `projects`. An empty list stands for all.
+    pub async fn find_project(
+        &mut self,
+        prefix: &str,
+        near: &str,
+        projects: &[String],
+    ) -> Result<(String, String)> {
+        check_length("the id", prefix)?;
+        check_length("the project's id", near)?;
+        let sql = "SELECT projects.id AS project, COALESCE((
+                       SELECT run FROM nodes
+                       WHERE project = projects.id AND id >= $1 AND id < $2 AND run <> ''
+                       ORDER BY id LIMIT 1
+                   ), '') AS run FROM projects";
+        let sql = Sql::new(sql).bind(prefix).bind(format!("{prefix}~"));
+        let mut found = Vec::new();
+        for row in self.transaction.all(sql).await? {
+            let (project, run): (String, String) = (row.get("project")?, row.get("run")?);
+            let may_read = projects.is_empty() || projects.contains(&project);
+            found.extend((may_read && !run.is_empty()).then_some((project, run)));
+        }
+        found.sort_by_key(|(project, _)| project != near);
+        match found.as_slice() {
+            [] => Err(Error::NotFound(format!(
+                "no project has a run or a task whose id starts with {prefix:?}; `subcrew runs --all` lists the runs"
+            ))),
+            [(project, _), _, ..] if project != near => Err(Error::Invalid(format!(
+                "{prefix:?} is ambiguous: several projects have such an id; give the whole id"
+            ))),
+            _ => Ok(found.swap_remove(0)),
+        }
+    }
+
     async fn latest_run(&mut self) -> Result<String> {
-        let sql = "SELECT id FROM runs WHERE project = $1 ORDER BY created_seq DESC LIMIT 1";
+        let sql = "SELECT id FROM runs WHERE project = $1
+                   ORDER BY only_reviews, created_seq DESC LIMIT 1";
         let latest = self.transaction.first(Sql::new(sql).bind(&self.project));
         let latest = latest.await?.map(|row| row.get("id")).transpose()?;
         latest.ok_or_else(|| {

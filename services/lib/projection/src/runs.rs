@@ -63,14 +63,36 @@ impl Snapshot {
         Ok((row.get("seq")?, row.get("time_ms")?))
     }
 
+    async fn event(&mut self, seq: u64) -> sqlx::Result<Option<Kind>> {
+        if seq == 0 {
+            return Ok(None);
+        }
+        let sql = self.query("SELECT * FROM events WHERE project = $1 AND seq = $2", seq);
+        kind(&self.transaction.one(sql).await?)
+    }
+
+    async fn started(&mut self, seq: u64) -> sqlx::Result<pb::RunStarted> {
+        match self.event(seq).await? {
+            Some(Kind::RunStarted(started)) => Ok(started),
+            _ => Err(sqlx::Error::RowNotFound),
+        }
+    }
+
+    /// How the run began.
+    pub async fn start_of(&mut self, run: &str) -> sqlx::Result<pb::RunStarted> {
+        let sql = "SELECT created_seq FROM runs WHERE project = $1 AND id = $2";
+        let seq = self.row(sql, run).await?.get("created_seq")?;
+        self.started(seq).await
+    }
+
     pub async fn run(&mut self, id: &str) -> sqlx::Result<pb::Run> {
         let row = self
             .row("SELECT * FROM runs WHERE project = $1 AND id = $2", id)
             .await?;
-        let first = "SELECT * FROM events WHERE project = $1 AND seq = $2";
-        let first = self.query(first, row.get::<u64>("created_seq")?);
-        let Some(Kind::RunStarted(started)) = kind(&self.transaction.one(first).await?)? else {
-            return Err(sqlx::Error::RowNotFound);
+        let started = self.started(row.get("created_seq")?).await?;
+        let source = match self.event(row.get("amended_seq")?).await? {
+            Some(Kind::RunAmended(amended)) => amended.source,
+            _ => started.source.clone(),
         };
         let (seq, updated_ms) = self.last_event(id).await?;
         let nodes = self.nodes(nodes_by!("run"), edges_by!("run"), id).await?;
@@ -113,6 +135,11 @@ impl Snapshot {
             updated_ms,
             allowed: allowed.collect::<Result<_, _>>()?,
             stages: started.task_stages().into_iter().map(Into::into).collect(),
+            source: Some(pb::RunSource {
+                branch: started.branch().into(),
+                ..source.unwrap_or_default()
+            }),
+            reviews: started.review.iter().map(|it| &*it.commit).collect(),
             view: None,
         });
         subcrew_view::run::fill_views(&mut run);
@@ -148,8 +175,19 @@ impl Snapshot {
         }
         let rows = self.rows(nodes, id).await?;
         let nodes = rows.iter().map(|row| {
-            let is_task = is_executable(row.get("flow")?) && !row.get::<bool>("withdrawn")?;
-            Ok((node(row, &mut blockers)?, is_task))
+            let mut node = node(row, &mut blockers)?;
+            // One that was added by hand shows before the run takes it on.
+            let is_added = node.origin() == pb::Origin::Added
+                && node.flow() == pb::Flow::Unspecified
+                && !node.tags.iter().any(|tag| tag == "kind:ask");
+            if is_added {
+                node.set_stage(match node.outcome() {
+                    pb::Outcome::Unspecified => pb::Stage::Pending,
+                    _ => pb::Stage::Closed,
+                });
+            }
+            let is_task = is_executable(node.flow) && !row.get::<bool>("withdrawn")?;
+            Ok((node, is_task || is_added))
         });
         nodes.collect()
     }
@@ -167,7 +205,7 @@ fn node(row: &Row, blockers: &mut HashMap<String, Vec<String>>) -> sqlx::Result<
     let id: String = row.get("id")?;
     Ok(from_row!(row => pb::Node {
         run, key, title, stage, outcome, rounds, detail, retry_at_ms, since_ms, lens, no_change,
-        flow, parent, wait_cause, job_since_ms, queued_ms, ran_ms;
+        flow, parent, wait_cause, job_since_ms, queued_ms, ran_ms, origin;
         blocked_by: blockers.remove(&id).unwrap_or_default(),
         id,
         tags: row.json("tags")?,

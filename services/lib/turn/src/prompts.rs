@@ -30,6 +30,7 @@ pub const TEMPLATES: &[(&str, &str)] = templates![
     "synthesizer.md",
     "ops.md",
     "part.md",
+    "added.md",
     "plan-format.md",
     "rulings.md",
     "upstream.md",
@@ -97,12 +98,17 @@ impl Turn {
 
     /// What every agent's template gets: the node's brief, and what it may know beyond that.
     pub async fn briefing(&self, turn: &pb::Turn) -> Result<Value> {
-        let brief = match turn.brief_blob.as_str() {
+        let mut brief = match turn.brief_blob.as_str() {
             "" => turn.body.clone(),
             blob => self.bus.blob_text(blob).await?,
         };
+        brief += &turn.addendum;
+        if !turn.overview_blob.is_empty() {
+            let plan = self.bus.blob_text(&turn.overview_blob).await?;
+            brief += &self.render("added.md", &context! { plan })?;
+        }
         let ruling = |r: &pb::Ruling| {
-            context! { question => r.question, answer => r.answer, by_planner => r.by_planner }
+            context! { question => r.question, answer => r.answer, by_planner => r.by_planner, by_agent => r.by_agent }
         };
         Ok(context! {
             brief,

@@ -22,6 +22,9 @@ pub fn view(ask: &pb::Ask, offers: Offers, on_root: bool) -> pb::AskView {
         AskKind::Question => "Answer it, or fail the task?".into(),
         AskKind::Gate => "Lift the gate?".into(),
         AskKind::Budget => "Spend as much again?".into(),
+        AskKind::Stuck if offers.cause == pb::StuckCause::Taken => {
+            "Give it back to its implementer?".into()
+        }
         AskKind::Stuck | AskKind::Unspecified => {
             format!("{}?", choices.first().map_or("Go on", |it| &it.label))
         }
@@ -53,6 +56,8 @@ fn choice(ask: &pb::Ask, on_root: bool, settlement: Settlement, effect: Effect) 
         Effect::AnotherRound => ("yes", "One more round", "one more round", None),
         Effect::Release if answers => ("answer", "Answer", "what it blocks goes on, with the answer", Some("Your answer")),
         Effect::Release => ("yes", "Approve", "what it blocks goes on", None),
+        Effect::GiveBack if answers => ("ruling", "Give it back with this ruling", "its implementer goes on, with the text as a ruling", ruling),
+        Effect::GiveBack => ("yes", "Give it back", "its implementer goes on, without what was not submitted", None),
         Effect::FailNode if on_root => ("fail", "Deny", "the run fails", None),
         Effect::FailNode => ("fail", "Deny", "the task fails, and those that wait for it cannot start", None),
         Effect::FailAsk => ("fail", "Deny", "what it blocks cannot start", None),

@@ -1,5 +1,6 @@
 //! Events as lines of text.
 
+mod steering;
 mod unattended;
 
 use subcrew_proto::{
@@ -55,6 +56,7 @@ pub fn check_in(kind: &Kind) -> Option<(String, &pb::CheckResult)> {
         Kind::CheckFinished(it) if !it.reused => (short(&it.commit).into(), &it.result),
         Kind::CheckRepeated(it) => (short(&it.commit).into(), &it.result),
         Kind::MergeFailed(it) => (format!("the merge into {}", short(&it.head)), &it.check),
+        Kind::BaseSynced(it) => (short(&it.commit).into(), &it.check),
         Kind::MergeAccepted(it) => ("the merge".into(), &it.check),
         Kind::JobRequested(it) => ("the branch as merged".into(), &it.failed_check),
         Kind::ErrandEnded(it) => ("the branch as merged".into(), &it.check),
@@ -128,6 +130,8 @@ pub fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
                 pb::FixCause::OffBase => "the work does not descend from its base",
                 pb::FixCause::NoChange => "the implementer changed nothing",
                 pb::FixCause::MendedBase => "goes on from the head, on which the check passes",
+                pb::FixCause::Synced => return news(PLAIN, "goes on from the run's new head", ""),
+                pb::FixCause::Told => return news(PLAIN, "goes back to its implementer", ""),
                 pb::FixCause::Unsaved => {
                     let files = crate::warning::unsaved(&fix.unsaved);
                     return news(Tone::Warn, "some files are not in its commit", files);
@@ -199,6 +203,7 @@ pub fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
                 "",
             )
         }
+        Kind::NodeReopened(_) if on_root => None,
         Kind::NodeReopened(_) => news(PLAIN, format!("{} started it afresh", logged.actor), ""),
         // A plan's ask stops the whole run, and is then shown whole.
         Kind::AskOpened(ask) if ask.kind() != pb::AskKind::Plan => {
@@ -214,7 +219,9 @@ pub fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
         Kind::BranchPublished(published) => {
             news(Tone::Idle, format!("published {}", published.branch), "")
         }
-        kind => unattended::tell(kind, &logged.actor),
+        kind => {
+            steering::tell(kind, &logged.actor).or_else(|| unattended::tell(kind, &logged.actor))
+        }
     }
 }
 

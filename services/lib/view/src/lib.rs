@@ -4,6 +4,7 @@
 //! a node and an ask. It is pure, knows no board, and decides nothing.
 
 pub mod ask;
+pub mod attention;
 pub mod event;
 pub mod markdown;
 pub mod milestone;

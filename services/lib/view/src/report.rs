@@ -5,6 +5,7 @@ mod evidence;
 use subcrew_proto::{self as pb, RunState, Word};
 
 use crate::{
+    attention,
     markdown::plain,
     run::totals,
     text::{duration, short},
@@ -36,7 +37,13 @@ pub fn report(run: &pb::Run, events: &[pb::LoggedEvent]) -> String {
     for warning in &run.warnings {
         text += &format!("\nWarning: {}\n", plain(warning));
     }
-    text + &evidence(run, events)
+    for group in attention::of(run, events).chunk_by(|a, b| a.kind == b.kind) {
+        text += &format!("\n## {}\n\n", group[0].kind.heading());
+        for item in group {
+            text += &format!("- **{}:** {}\n", plain(&item.source()), plain(&item.text));
+        }
+    }
+    text + "\n## The run\n" + &evidence(run, events)
 }
 
 /// The run's table, and what the log shows of each task.

@@ -48,7 +48,8 @@ fn task_views(run: &pb::Run) -> Vec<pb::NodeView> {
     let is_counted = |task: &pb::Node| match has_plan {
         // A divided task counts by its parts.
         _ if task.outcome() == Outcome::Expanded => false,
-        true => !task.key.is_empty(),
+        _ if task.flow() == Flow::Sync => false,
+        true => !task.key.is_empty() || task.origin() == pb::Origin::Added,
         false => task.lens() == Lens::Unspecified && !task.tags.iter().any(|it| it == "kind:synth"),
     };
     // These only choose what is offered: the scheduler has the last word.
@@ -88,7 +89,8 @@ pub fn state(state: RunState) -> (Tone, &'static str) {
 fn tally(run: &pb::Run) -> String {
     let is_counted = |task: &&pb::Node| task.view.as_ref().is_some_and(|view| view.counted);
     let tasks = || run.tasks.iter().filter(is_counted);
-    let done = match tasks().any(|task| task.no_change || task.flow() == Flow::Research) {
+    let merges_nothing = |task: &pb::Node| task.no_change || task.flow() == Flow::Research;
+    let done = match tasks().any(merges_nothing) || !run.reviews.is_empty() {
         true => "done",
         false => "merged",
     };

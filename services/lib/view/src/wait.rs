@@ -30,7 +30,9 @@ fn words(wait: &pb::Wait) -> (&'static str, String) {
         WaitCause::NoFiles => ("waits to run alone", "it declares no files, so it waits to run alone".into()),
         WaitCause::OtherRunsAlone => ("another task runs alone", format!("{name} declares no files, so it runs alone")),
         WaitCause::SharedFiles => ("another task has its files", format!("it shares files with {name}")),
-        WaitCause::InvalidNode => ("held up", format!("{id} was added by hand and cannot be run ({faults}); mend it, or skip it")),
+        WaitCause::Added => ("added by hand", "it was added by hand, and starts once nothing else of the run can move".into()),
+        WaitCause::TasksUnderWay => ("waits for tasks under way", "its merge did not pass, and is tried again once the tasks under way are merged".into()),
+        WaitCause::InvalidNode => ("cannot be run", format!("{id} was added by hand and cannot be run ({faults}); mend it, or skip it")),
         WaitCause::OutsideBlocker => ("held up", format!("{name} waits for {blocker}, which is outside the run and not done")),
         WaitCause::IncompleteGraph => ("held up", format!("its graph is not complete; see `subcrew issues validate {id} --strict`")),
     }

@@ -63,6 +63,17 @@ pub async fn slot_of(host: &Host, holder: &Holder) -> Result<Option<Slot>> {
 /// A slot for an agent's job, with no process in it and nothing unsaved, in it or elsewhere for the
 /// node. Its record is still that of the last user.
 pub async fn acquire(job: &Assignment) -> Result<Slot> {
+    if let Some(slot) = take_back(job).await? {
+        return Ok(slot);
+    }
+    let mut slot = spare(job)?;
+    slot.end_processes().await?;
+    set_aside(job, &mut slot).await?;
+    Ok(slot)
+}
+
+/// Ends the processes in the worktrees of the job's node, and saves their work. Returns the latest one.
+pub async fn take_back(job: &Assignment) -> Result<Option<Slot>> {
     let (host, holder) = (&job.host, &job.holder);
     let is_own = |record: &Record| record.is_for_agents_of(holder);
     let mut own = None;
@@ -79,15 +90,7 @@ pub async fn acquire(job: &Assignment) -> Result<Slot> {
         set_aside(job, &mut slot).await?;
         own.get_or_insert(slot);
     }
-    match own {
-        Some(slot) => Ok(slot),
-        None => {
-            let mut slot = spare(job)?;
-            slot.end_processes().await?;
-            set_aside(job, &mut slot).await?;
-            Ok(slot)
-        }
-    }
+    Ok(own)
 }
 
 /// Saves and names what a person has changed in the idle worktrees of these nodes.

@@ -6,7 +6,8 @@ use subcrew_proto::{self as pb, Errand, History};
 use super::{Finishing, checkout::Checkout, history::config, hooks::Hooks};
 use crate::{
     branch_action,
-    error::{Error, Result, failed, usage},
+    commands::{amend, revise},
+    error::{Error, Result, usage},
     terminal::{self, Page},
     view::short,
 };
@@ -41,7 +42,8 @@ impl Finishing {
         let ended =
             branch_action::request(&mut self.session, &id, Errand::Merge, onto, &arrived).await?;
         if !ended.fault.is_empty() {
-            return Err(self.explain(target, &ended).await?);
+            self.offer_sync(target, onto, &ended).await?;
+            return Box::pin(self.merge()).await;
         }
         self.remote.bring(&ended.commit)?;
         let checkout = Checkout::lock(&self.repository)?;
@@ -81,18 +83,50 @@ impl Finishing {
         Ok(format!("{target} has {} already.", self.run.branch))
     }
 
-    async fn explain(&mut self, target: &str, ended: &pb::ErrandEnded) -> Result<Error> {
+    /// Says why the merge failed. It returns once a sync has put that right.
+    async fn offer_sync(
+        &mut self,
+        target: &str,
+        onto: &str,
+        ended: &pb::ErrandEnded,
+    ) -> Result<()> {
         if let Some(check) = ended.check.as_ref().filter(|check| !check.passed) {
             let output = self.session.blob(&check.output_blob, OUTPUT_BYTES).await?;
             terminal::note(Page::new().block(4, String::from_utf8_lossy(&output).trim_end()));
         }
-        let (branch, fault) = (&self.run.branch, &ended.fault);
-
-        Ok(
-            failed!("{branch} was not merged into {target}: {fault}").hint(format!(
-                "{target} is as it was; `git merge {}` lets you put it right by hand",
-                short(&self.run.head)
-            )),
+        let pb::Run {
+            id,
+            branch,
+            head,
+            source,
+            ..
+        } = self.run.clone();
+        let cause = format!("{branch} was not merged into {target}: {}", ended.fault);
+        if self.repository.git.contains(&head, onto) {
+            return Err(Error::failed(cause).hint(format!(
+                "{target} is as it was; `subcrew revise {id} TEXT` has the run put it right"
+            )));
+        }
+        let question = format!("{cause}\nBring {target} into the run, and have this put right?");
+        if !terminal::is_attended() || !amend::agrees(&question).await {
+            let option = match source.is_some_and(|source| source.branch == target) {
+                true => String::new(),
+                false => format!(" --branch {target}"),
+            };
+            return Err(Error::failed(cause).hint(format!(
+                "{target} is as it was; `subcrew sync {id}{option}` brings it into the run and has this put right"
+            )));
+        }
+        let (session, from) = (&mut self.session, Some(target.into()));
+        revise::sync_with(
+            session,
+            &self.repository,
+            &self.run,
+            from,
+            Default::default(),
         )
+        .await?;
+        self.run = self.session.run(&id).await?;
+        self.send("", true).await
     }
 }

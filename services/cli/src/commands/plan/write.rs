@@ -45,7 +45,7 @@ pub async fn write(args: Args) -> Result<Exit> {
     let run = follow::watch_until_still(&mut session, Watch::of(&started), false).await?;
     let later = format!("`subcrew report {} > FILE` saves the plan", run.id);
     if run.state() != RunState::Succeeded {
-        terminal::print(&view::ending(&run))?;
+        terminal::print(&view::ending(&run, &[]))?;
         if run.state() == RunState::Waiting {
             terminal::say(format!("Once the run has ended, {later}."));
         }

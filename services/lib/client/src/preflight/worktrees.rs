@@ -16,6 +16,10 @@ use crate::{
     project::{CONFIG_FILE, Repository, utf8},
 };
 
+/// Of the uncommitted paths: how many a warning names, and how many are looked for in the plan.
+const NAMED_PATHS: usize = 10;
+const SEARCHED_PATHS: usize = 2000;
+
 /// Points each agent's script at the checkout. A worktree may lack it, and there a task could
 /// rewrite its own reviewer.
 pub fn agent_scripts(config: &mut pb::Config, root: &Path) -> Result<()> {
@@ -136,11 +140,53 @@ pub fn uncommitted(request: &pb::StartRunRequest, repository: &Repository) -> Op
     let changes = repository.git.find(&all)?;
     let paths = changes.split('\0').filter_map(|entry| entry.get(3..));
     let unseen = paths.filter(|path| !is_read(path) && !is_copied(workspace, path));
-    let count = Some(unseen.count()).filter(|count| *count > 0)?;
-    let paths = counted(count, "path");
-    Some(format!(
-        "uncommitted changes ({paths}) are not part of the run"
-    ))
+    let documents = request.plan.iter().flat_map(|plan| &plan.documents);
+    let texts = Vec::from_iter(
+        documents
+            .map(|it| &it.text)
+            .chain([&request.goal, &request.task]),
+    );
+    let is_cited = |path: &&str| {
+        let from_project = Path::new(path).strip_prefix(&workspace.directory);
+        let path = from_project.ok().and_then(Path::to_str).unwrap_or(path);
+        texts.iter().any(|text| names(text, path))
+    };
+    let unseen = Vec::from_iter(unseen);
+    let (cited, others): (Vec<_>, Vec<_>) = unseen
+        .iter()
+        .take(SEARCHED_PATHS)
+        .copied()
+        .partition(is_cited);
+    let mut named = Vec::from_iter(
+        cited
+            .iter()
+            .chain(&others)
+            .take(NAMED_PATHS.max(cited.len()))
+            .copied(),
+    );
+    let more = format!("and {} more", unseen.len() - named.len());
+    named.extend((unseen.len() > named.len()).then_some(&*more));
+    let mut warning = format!(
+        "uncommitted changes ({}) are not part of the run: {}",
+        counted(unseen.len(), "path"),
+        named.join(", ")
+    );
+    if !cited.is_empty() {
+        warning += &format!(
+            "\nThe tasks cite {}, and their agents see only what is committed. Commit it, and then `subcrew sync` brings it in.",
+            cited.join(", ")
+        );
+    }
+    (!unseen.is_empty()).then_some(warning)
+}
+
+/// Whether `text` has the path, and not as a part of a longer one.
+fn names(text: &str, path: &str) -> bool {
+    let in_path = |c: char| c.is_alphanumeric() || "_-/".contains(c);
+    text.match_indices(path).any(|(at, _)| {
+        let before = text[..at].trim_end_matches("./");
+        !before.ends_with(in_path) && !text[at + path.len()..].starts_with(in_path)
+    })
 }
 
 fn is_copied(workspace: &pb::Workspace, path: &str) -> bool {

@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 use subcrew_plan::{Plan, TaskState};
 use subcrew_proto::{self as pb, Word};
-use subcrew_view::text::time;
+use subcrew_view::{attention::Item, text::time};
+
+use crate::runs::Listed;
 
 pub fn or_null(text: &str) -> Option<&str> {
     (!text.is_empty()).then_some(text)
@@ -17,6 +19,7 @@ pub fn run(run: &pb::Run) -> Value {
         "branch": or_null(&run.branch),
         "head": or_null(&run.head),
         "base": or_null(&run.base),
+        "base_branch": run.source.as_ref().and_then(|it| or_null(&it.branch)),
         "title": run.title,
         "reason": or_null(&run.reason),
         "report": or_null(&run.report),
@@ -28,6 +31,32 @@ pub fn run(run: &pb::Run) -> Value {
         "tasks": run.tasks.iter().map(task).collect::<Value>(),
         "asks": run.asks.iter().map(ask).collect::<Value>(),
     })
+}
+
+/// The same, with what a person should read once it has ended.
+pub fn ending(ended: &pb::Run, attention: &[Item]) -> Value {
+    let item =
+        |it: &Item| json!({"kind": it.kind.word(), "node": it.node, "by": it.by, "text": it.text});
+    let mut run = run(ended);
+    run["attention"] = attention.iter().map(item).collect();
+    run
+}
+
+pub fn runs(runs: &[Listed]) -> Value {
+    let run = |Listed { project, run }: &Listed| {
+        json!({
+            "run": run.id,
+            "project": project.id,
+            "remote": project.remote,
+            "title": run.title,
+            "state": run.state().word(),
+            "branch": or_null(&run.branch),
+            "started": time(run.started_ms),
+            "usage": usage(run.usage),
+            "asks": run.open_asks,
+        })
+    };
+    runs.iter().map(run).collect()
 }
 
 fn task(task: &pb::Node) -> Value {
@@ -49,8 +78,11 @@ fn task(task: &pb::Node) -> Value {
     })
 }
 
+pub fn risk(risk: &pb::Risk) -> Value {
+    json!({"class": risk.class, "path": or_null(&risk.path), "why": risk.why, "lines": risk.lines})
+}
+
 fn ask(ask: &pb::Ask) -> Value {
-    let risk = |risk: &pb::Risk| json!({"class": risk.class, "path": or_null(&risk.path), "why": risk.why, "lines": risk.lines});
     json!({
         "id": ask.id,
         "kind": ask.kind().word(),

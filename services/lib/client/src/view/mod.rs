@@ -2,3 +2,4 @@
 
 pub mod json;
 pub mod records;
+pub mod review;

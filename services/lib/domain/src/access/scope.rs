@@ -1,5 +1,6 @@
 //! An outside agent changes only its own node and that node's descendants, and settles no ask.
-//! One that has no node, because it acts for a person, has the whole board and may start a run.
+//! One that has no node, because it acts for a person, has the whole board, and may start a run
+//! and add to one.
 
 use subcrew_proto::{self as pb, Link, RefusalCode, command::Kind};
 
@@ -55,6 +56,15 @@ pub fn check(draft: &Draft, scope: &str, command: &Kind) -> Decided {
             true => Ok(()),
             false => refuse("only a person lifts a gate".into()),
         },
+        // What it says is advice, and what it adds is checked and reviewed.
+        Kind::TellNode(_) | Kind::ReviseRun(_) if own.is_none() => Ok(()),
+        // Nobody reviews what a sync brings in.
+        Kind::SyncRun(sync) if own.is_none() => {
+            match sync.branch.is_empty() && sync.onto.is_empty() {
+                true => Ok(()),
+                false => refuse("only a person chooses what a run is synced with".into()),
+            }
+        }
         Kind::CreateNode(create) if create.parent.is_empty() => {
             refuse(format!("give --parent {scope}, or a node under it"))
         }

@@ -67,7 +67,7 @@ pub fn settle(board: &mut Board, id: NodeId, settled: &pb::AskSettled) -> Option
             Effect::AcceptPlan | Effect::ReturnPlan | Effect::LiftGate | Effect::FailNode => {}
             Effect::RequestChanges => {}
             // Closing the ask is all that these need.
-            Effect::FailAsk | Effect::RepeatJob | Effect::Release => {}
+            Effect::FailAsk | Effect::GiveBack | Effect::RepeatJob | Effect::Release => {}
             // The node is no task.
             Effect::AnswerAgent | Effect::AnotherRound | Effect::AllowLargeFiles => {}
         }
@@ -91,7 +91,7 @@ pub fn settle(board: &mut Board, id: NodeId, settled: &pb::AskSettled) -> Option
             node.rulings.push(pb::Ruling {
                 question: question.clone(),
                 answer: settled.text.clone(),
-                by_planner: false,
+                ..Default::default()
             });
         }
         // A ruling may be that the work is right as it stands, so it may be reviewed again.

@@ -29,6 +29,7 @@ fn may_be_caused_by_sandbox(cause: StuckCause) -> bool {
         | StuckCause::NoStatus
         | StuckCause::NoVerdict
         | StuckCause::ResearchBudget
+        | StuckCause::Taken
         | StuckCause::TooLarge
         | StuckCause::Unusable
         | StuckCause::Unspecified => false,
@@ -138,6 +139,23 @@ impl Draft {
             cause: cause.into(),
             question: paragraphs(parts),
             hosts,
+            ..Default::default()
+        };
+        self.open_ask(id, title, ask)
+    }
+
+    /// `fault` says why what the person submitted cannot go on.
+    pub fn ask_for_work(&mut self, id: NodeId, by: &str, fault: Option<&str>) -> Decided {
+        let title = format!("{by} has taken {}.", wording::name(&self.node(id)));
+        let fault = fault.map(|fault| format!("What was submitted cannot go on: {fault}."));
+        let next = format!(
+            "`subcrew take {id}` prints the path of its worktree, and `subcrew submit {id}` sends \
+             the work there to the check and both reviews."
+        );
+        let ask = pb::AskOpened {
+            kind: AskKind::Stuck.into(),
+            cause: StuckCause::Taken.into(),
+            question: paragraphs([&title, &fault.unwrap_or_default(), &next]),
             ..Default::default()
         };
         self.open_ask(id, title, ask)

@@ -67,6 +67,7 @@ pub fn settle_with(
         // `apply` has done all that these need.
         Effect::RaiseBudget
         | Effect::AnswerAgent
+        | Effect::GiveBack
         | Effect::RepeatJob
         | Effect::AllowResearch
         | Effect::Release

@@ -19,6 +19,9 @@ pub fn apply(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
                 it.planned = risks.iter().map(class).collect()
             })
         }
+        Kind::TaskAmended(amended) => edit(board, id, |it| {
+            it.planned = amended.risks.iter().map(class).collect()
+        }),
         Kind::RunLocated(located) => edit(board, id, |it| it.inherited = read(&located.risks)),
         Kind::RisksRaised(raised) => edit(board, id, |it| it.raised.extend(read(&raised.risks))),
         Kind::WorkSubmitted(work) => edit(board, id, |it| {
@@ -29,7 +32,9 @@ pub fn apply(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
             edit(board, id, |it| it.of_commit.clear())
         }
         // The next diff is read afresh, but a fresh reviewer may overlook what an earlier one raised.
-        Kind::FixNeeded(_) => edit(board, id, |it| it.of_commit.retain(is_agents)),
+        Kind::FixNeeded(_) | Kind::TaskTaken(_) | Kind::WorkHandedIn(_) => {
+            edit(board, id, |it| it.of_commit.retain(is_agents))
+        }
         Kind::NodeReopened(_) => edit(board, id, |it| it.of_commit.clear()),
         Kind::ReviewFinished(review) if review.void_reason.is_empty() => board.edit(id, |node| {
             node.gates.open = read(&review.gate);

@@ -11,7 +11,6 @@ use crate::{
     gate,
     graph::protocol,
     ids::NodeId,
-    wording,
 };
 
 impl Draft {
@@ -80,19 +79,23 @@ impl Draft {
         for &late in &run.lists.unadopted {
             let node = self.node(late);
             let is_ask = node.is_ask();
-            let sound =
-                || node.status == Status::Open && protocol::faults_of(&node, false).is_empty();
-            if (idle || is_ask) && sound() {
+            let faults = protocol::faults_of(&node, false);
+            if !(idle || is_ask) || node.status != Status::Open || !faults.is_empty() {
+                let cause = match faults.is_empty() {
+                    true => pb::WaitCause::Added,
+                    false => pb::WaitCause::InvalidNode,
+                };
+                let wait = pb::Wait {
+                    cause: cause.into(),
+                    node: Some(node.label()),
+                    faults,
+                    ..Default::default()
+                };
+                self.announce_hold(late, wait)?;
+            } else {
                 self.adopt(id, late)?;
-                match self.run_of(id).final_review {
-                    Some(review) if !is_ask => self.block(review, late)?,
-                    // A run of research alone has had no need of one.
-                    None if self.board.writes_code(id) => {
-                        let overview =
-                            wording::overview(&self.node(id), &self.board.subtree(id)[1..]);
-                        self.create_last_step(id, wording::final_review(&overview), String::new())?;
-                    }
-                    _ => {}
+                if !is_ask {
+                    self.review_later(late)?;
                 }
             }
         }

@@ -9,7 +9,7 @@ use subcrew_proto::{self as pb, Outcome, Status};
 
 use crate::{
     Board,
-    board::{Activity, Flow, RunRuling, Step, Task},
+    board::{Activity, ByHand, Flow, RunRuling, Step, Task},
     graph::apply::edges::propagate_done,
     ids::{NodeId, Sha},
 };
@@ -65,6 +65,9 @@ pub fn close(board: &mut Board, id: NodeId, closed: &pb::NodeClosed) -> Option<(
                 }
                 (Flow::Code(Some(task)), _) if task.stage.is_no_change() => {}
                 (Flow::Code(_), Outcome::Success) => run.merges += 1,
+                (Flow::Review(review), Outcome::Success) if node.is_final_review() => {
+                    run.approved = review.commit.clone().zip(Some(run.merges))
+                }
                 _ => {}
             }
             if node.spec.progress.is_some() && node.is_unstarted() {
@@ -79,8 +82,11 @@ pub fn close(board: &mut Board, id: NodeId, closed: &pb::NodeClosed) -> Option<(
         node.outcome = Some(closed.outcome());
         node.held_up = None;
         node.activity = Activity::Idle;
-        if let Flow::Code(task) = &mut node.flow {
-            *task = None;
+        if let Flow::Code(task) = &mut node.flow
+            && let Some(task) = task.take()
+        {
+            let work = task.work().filter(|_| node.has_failed());
+            node.last_work = work.map(|work| work.commit.clone());
         }
     })?;
     propagate_done(board, id)?;
@@ -93,6 +99,8 @@ pub fn close(board: &mut Board, id: NodeId, closed: &pb::NodeClosed) -> Option<(
         }
         if let Some(task) = node.task_mut() {
             task.check_results.clear();
+            task.by_hand
+                .take_if(|it| matches!(it, ByHand::Taken { .. }));
         }
         let held = !node.edges.waits_for.is_empty() || !node.edges.undone_children.is_empty();
         node.activity = match held && node.is_unstarted() {
@@ -117,6 +125,7 @@ pub fn reopen(board: &mut Board, id: NodeId) -> Option<()> {
             Flow::Code(task) => *task = None,
             Flow::Review(review) => (review.rejections, review.earlier) = (0, None),
             Flow::Ask(ask) => *ask = None,
+            Flow::Sync(failed) => *failed = None,
             Flow::Root => (node.status, node.activity) = (Status::InProgress, Activity::Free),
             Flow::Manual | Flow::Consult(_) => {}
         }

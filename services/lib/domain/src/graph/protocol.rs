@@ -11,7 +11,7 @@ use crate::{
     board::{Activity, Flow, Node},
 };
 pub use faults::{faults_of, graph_faults};
-pub use validation::validate;
+pub use validation::{validate, validate_alone};
 
 pub const PROTOCOL: &str = "proto:hierarchical-work-v1";
 pub const EXECUTABLE: &str = "node:agent";
@@ -61,6 +61,7 @@ fn flow_tag(flow: pb::Flow) -> &'static str {
         pb::Flow::Synthesis => "flow:synthesis",
         pb::Flow::Join | pb::Flow::FinalReview => "flow:review",
         pb::Flow::Summary => "flow:summary",
+        pb::Flow::Sync => "flow:sync",
         // Roots and asks get no such tag.
         pb::Flow::Code | pb::Flow::Root | pb::Flow::Ask | pb::Flow::Unspecified => "flow:code",
     }

@@ -37,7 +37,9 @@ pub struct Node {
     pub base: Option<Sha>,
     /// The merge that closed it.
     pub merge: Option<Sha>,
-    /// It was part of a plan that was returned.
+    /// For a task that has failed: its last work.
+    pub last_work: Option<String>,
+    /// It is no longer part of its run, as after its plan was returned or amended.
     pub withdrawn: bool,
     pub round: u32,
     pub setbacks: Setbacks,
@@ -77,6 +79,8 @@ pub enum Flow {
     Review(Review),
     /// One turn of a read-only agent.
     Consult(JobKind),
+    /// With its last merge, if that had conflicts or was red.
+    Sync(Option<Box<pb::MergeFailed>>),
     /// Empty until it is put to a person.
     Ask(Option<Ask>),
 }
@@ -143,6 +147,7 @@ impl Flow {
             pb::Flow::Research => Self::Consult(JobKind::Research),
             pb::Flow::Synthesis => Self::Consult(JobKind::Synthesize),
             pb::Flow::Summary => Self::Consult(JobKind::Summarize),
+            pb::Flow::Sync => Self::Sync(None),
             pb::Flow::Join => review(ReviewKind::Join),
             pb::Flow::FinalReview => review(ReviewKind::Final),
         }
@@ -210,7 +215,7 @@ impl Node {
 
     /// A run executes it.
     pub fn is_executable(&self) -> bool {
-        self.is_code() || self.is_review() || matches!(self.flow, Flow::Consult(_))
+        self.is_code() || self.is_review() || matches!(self.flow, Flow::Consult(_) | Flow::Sync(_))
     }
 
     pub fn is_unstarted(&self) -> bool {
@@ -228,7 +233,7 @@ impl Node {
             Flow::Review(review) if review.kind == ReviewKind::Final => pb::Flow::FinalReview,
             Flow::Review(_) => pb::Flow::Join,
             Flow::Code(_) => pb::Flow::Code,
-            Flow::Manual | Flow::Consult(_) => self.spec.flow(),
+            Flow::Manual | Flow::Consult(_) | Flow::Sync(_) => self.spec.flow(),
         };
         pb::NodeLabel {
             id: self.id.to_string(),
@@ -251,6 +256,21 @@ impl Node {
     /// It is a task whose submitted commit changes nothing.
     pub fn claims_no_change(&self) -> bool {
         self.task().is_some_and(|task| task.stage.is_no_change())
+    }
+
+    /// An implementer or a researcher does it.
+    pub fn is_task(&self) -> bool {
+        matches!(self.flow, Flow::Code(_) | Flow::Consult(JobKind::Research))
+    }
+
+    /// For the task of a sync that has a merge to finish: that merge.
+    pub fn pending_merge(&self) -> Option<&pb::Sync> {
+        self.spec.sync.as_ref().filter(|it| !it.merge.is_empty())
+    }
+
+    /// Whether the work leaves the run's files as they are. A sync's task brings its merge in any case.
+    pub fn changes_nothing(&self, work: &pb::Work) -> bool {
+        work.tree == work.base_tree && self.pending_merge().is_none()
     }
 
     pub fn has_failed(&self) -> bool {
@@ -282,6 +302,7 @@ impl Node {
             (Flow::Consult(JobKind::Research), _) => pb::Stage::Research,
             (Flow::Consult(JobKind::Synthesize), _) => pb::Stage::Synthesis,
             (Flow::Consult(_), _) => pb::Stage::Summary,
+            (Flow::Sync(_), _) => pb::Stage::Merge,
             _ => pb::Stage::Pending,
         }
     }

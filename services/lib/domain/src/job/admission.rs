@@ -7,7 +7,7 @@ use subcrew_proto::{self as pb, JobKind, WaitCause, event::Kind};
 
 use crate::{
     Board,
-    board::{Flow, Job, Node, Rank, Run, Stage, Step, given},
+    board::{ByHand, Flow, Job, Node, Rank, Run, Stage, Step, given},
     draft::{Decided, Draft},
     ids::NodeId,
 };
@@ -52,25 +52,36 @@ impl Draft {
                 agents: run.limits.agents,
                 ..Default::default()
             };
-            let (reason, wait) = (subcrew_view::wait::reason(&wait), Some(wait));
-            if given(&reason) != node.held_up {
-                self.emit(node.id, Kind::NodeHeldUp(pb::NodeHeldUp { reason, wait }))?;
-            }
+            self.announce_hold(node.id, wait)?;
         }
         Ok(())
     }
 
+    pub fn announce_hold(&mut self, id: NodeId, wait: pb::Wait) -> Decided {
+        let (reason, wait) = (subcrew_view::wait::reason(&wait), Some(wait));
+        match given(&reason) == self.node(id).held_up {
+            true => Ok(()),
+            false => self.emit(id, Kind::NodeHeldUp(pb::NodeHeldUp { reason, wait })),
+        }
+    }
+
+    pub fn start(&mut self, id: NodeId) -> Decided {
+        let node = self.node(id);
+        let base = match (&node.flow, node.pending_merge()) {
+            (Flow::Review(_), _) => self.board.review_base(&node).to_string(),
+            (_, Some(sync)) => sync.merge.clone(),
+            _ => self.run_of(id).head.to_string(),
+        };
+        self.emit(id, Kind::NodeStarted(pb::NodeStarted { base }))
+    }
+
     fn request(&mut self, id: NodeId, kind: JobKind) -> Decided {
-        let (node, run) = (self.node(id), self.run_of(id));
+        let node = self.node(id);
         if node.is_unstarted() {
-            let base = match node.flow {
-                Flow::Review(_) => self.board.review_base(&node).to_string(),
-                _ => run.head.to_string(),
-            };
-            self.emit(id, Kind::NodeStarted(pb::NodeStarted { base }))?;
+            self.start(id)?;
         }
         let mut request = pb::JobRequested::default();
-        if kind == JobKind::Implement
+        if matches!(kind, JobKind::Implement | JobKind::HandOut)
             && node.setbacks.interruptions == 0
             && let Some(conversation) = node.task().and_then(|task| task.conversation.as_ref())
         {
@@ -93,7 +104,6 @@ struct Room<'a> {
     run: &'a Run,
     agent_free: bool,
     merging: bool,
-    /// The tasks under way, less those that have waited for a person.
     running: Vec<&'a Node>,
 }
 
@@ -101,17 +111,25 @@ fn is_parked(node: &Node) -> bool {
     node.task().is_some_and(|task| task.parked)
 }
 
+/// The tasks under way, less those that have waited for a person.
+pub fn running<'a>(board: &'a Board, run: &'a Run) -> impl Iterator<Item = &'a Node> {
+    let started = board.each(&run.lists.started);
+    started.filter(|node| !is_parked(node))
+}
+
+fn moves_head(kind: JobKind) -> bool {
+    matches!(kind, JobKind::Merge | JobKind::Sync)
+}
+
 impl<'a> Room<'a> {
     fn of(board: &'a Board, run: &'a Run) -> Self {
-        let merges =
-            |job: &Job| job.kind == JobKind::Merge && board.node(job.node).run == Some(run.id);
-        let started = board.each(&run.lists.started);
+        let merges = |job: &Job| moves_head(job.kind) && board.node(job.node).run == Some(run.id);
         Self {
             board,
             run,
             agent_free: agents(board, None) < run.limits.agents as usize,
             merging: board.jobs.values().any(merges),
-            running: started.filter(|node| !is_parked(node)).collect(),
+            running: running(board, run).collect(),
         }
     }
 
@@ -168,6 +186,8 @@ impl<'a> Room<'a> {
             running.or_else(|| file_owner(self.board, self.run, node).filter(|_| is_new))
         };
         Some(match () {
+            // It only saves work, and a person is waiting for that.
+            () if kind == JobKind::HandOut => return None,
             () if self.run.paused.is_some() => (WaitCause::Paused, None),
             () if kind.needs_agent() && self.run.is_over_budget() => (WaitCause::SpendCap, None),
             () if (is_new || is_parked(node))
@@ -185,7 +205,10 @@ impl<'a> Room<'a> {
             () if kind == JobKind::Check && has_failed && self.run.awaits_base_check() => {
                 (WaitCause::BaseCheck, None)
             }
-            () if kind == JobKind::Merge && self.merging => (WaitCause::MergeQueue, None),
+            () if matches!(node.flow, Flow::Sync(Some(_))) && !self.running.is_empty() => {
+                (WaitCause::TasksUnderWay, None)
+            }
+            () if moves_head(kind) && self.merging => (WaitCause::MergeQueue, None),
             () => return None,
         })
     }
@@ -216,6 +239,14 @@ pub fn wanted(node: &Node, run: &Run) -> Option<JobKind> {
         (Flow::Root, Step::ReadPlan) => Some(JobKind::ReadPlan),
         (Flow::Root, Step::Planning) => Some(JobKind::Plan),
         (Flow::Consult(kind), Step::Planning | Step::Work) => Some(*kind),
+        (Flow::Sync(_), Step::Work) => Some(JobKind::Sync),
+        (Flow::Code(Some(task)), Step::Work) if let Some(by_hand) = &task.by_hand => {
+            match by_hand {
+                ByHand::HandingOut(_) => Some(JobKind::HandOut),
+                ByHand::Taken { .. } => None,
+                ByHand::HandedIn { .. } => Some(JobKind::HandIn),
+            }
+        }
         (Flow::Code(Some(task)), Step::Work) if task.question.is_some() => Some(JobKind::Answer),
         (Flow::Code(Some(task)), Step::Work) if task.expanding => Some(JobKind::ReadPlan),
         (Flow::Root, Step::ShowPlan) => Some(JobKind::Check),

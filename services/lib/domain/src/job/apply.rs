@@ -39,7 +39,7 @@ pub fn request(board: &mut Board, node: NodeId, request: &pb::JobRequested) -> O
         (node.activity == Activity::Free).then_some(())?;
         node.activity = Activity::Job(id);
         if let Some(task) = node.task_mut() {
-            task.parked = false;
+            task.parked &= request.kind() == JobKind::HandOut;
         }
         Some(())
     })
@@ -70,6 +70,7 @@ pub fn claim(board: &mut Board, node: NodeId, claimed: &pb::JobClaimed) -> Optio
             let task = node.task_mut()?;
             // Until the turn has its reply, it counts as one that may have saved work without one.
             task.interrupted.push(lease);
+            (task.heard, task.new_brief) = (task.told.len(), false);
             let same = task.conversation.take();
             let same = same.filter(|known| known.id == claimed.conversation);
             task.conversation = Some(Conversation {

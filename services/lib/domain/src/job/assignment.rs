@@ -7,7 +7,7 @@ use subcrew_proto::{self as pb, Errand, ImplementerStatus, JobKind, ReviewKind, 
 
 use crate::{
     Board,
-    board::{Flow, Job, Lift, Node, Run, Task},
+    board::{ByHand, Flow, Job, Lift, Node, Run, Task},
     gate,
     ids::Sha,
     run::hand_over,
@@ -38,14 +38,18 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
             commit: run.head.to_string(),
             message: wording::finish_message(run),
             passed_trees: passed(run, None),
-            followers: Vec::new(),
             arrived: job.arrived.clone(),
+            ..Default::default()
         }),
         JobKind::Merge => Kind::Merge(pb::MergeJob {
             head: run.head.to_string(),
             commit: commit.to_string(),
             message: wording::merge_message(node, commit),
             passed_trees: passed(run, node.task()?.work()),
+            second_parent: node
+                .pending_merge()
+                .map(|sync| sync.onto.clone())
+                .unwrap_or_default(),
             followers: merge_queue::followers(board, node)
                 .map(|node| follower(node, run))
                 .collect(),
@@ -56,6 +60,18 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
             base: run.started.base.clone(),
             head: run.started.inherited_head.clone(),
         }),
+        JobKind::HandOut => Kind::HandOut(pb::HandOutJob {
+            start: start(node, node.task()?),
+            interrupted: node
+                .task()?
+                .interrupted
+                .iter()
+                .rev()
+                .map(|it| it.0)
+                .collect(),
+        }),
+        JobKind::HandIn => Kind::HandIn(hand_in(node, node.task()?)?),
+        JobKind::Sync => Kind::Sync(sync(node.spec.sync.as_ref()?, run)),
         JobKind::HandOver => Kind::HandOver(hand_over::of(board, run)),
         JobKind::Publish => Kind::Publish(pb::PublishJob {
             branch: run.branch(),
@@ -87,6 +103,7 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
         environment: job.environment.clone().unwrap_or_default(),
         reach: Some(pb::Reach {
             base: run.base.to_string(),
+            commands: (run.started.config.iter()).map(commands).collect(),
             awaits_base_check: run.awaits_base_check(),
             project_hosts: run.project_hosts.iter().cloned().collect(),
             allowed_hosts: run.allowed_hosts.iter().cloned().collect(),
@@ -94,6 +111,11 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
         allowance_usd: run.allowance_usd(),
         kind: Some(kind),
     })
+}
+
+fn commands(config: &pb::Config) -> String {
+    let setup = config.workspace.as_ref().map_or("", |it| &it.setup);
+    format!("{setup}\n{}", config.check)
 }
 
 /// The commit that the node's check, review or merge is about.
@@ -145,26 +167,73 @@ fn consult(node: &Node, run: &Run, kind: JobKind, turn: pb::Turn) -> pb::Consult
     }
 }
 
+/// The work that was handed over with the task, until there is newer.
+fn inherited<'a>(node: &'a Node, task: &Task) -> Option<&'a String> {
+    let saved = node.spec.progress.as_ref().map(|progress| &progress.saved);
+    saved.filter(|saved| !saved.is_empty() && task.work().is_none())
+}
+
+/// The task's work so far; at first, its base.
+pub fn start(node: &Node, task: &Task) -> String {
+    let work = task.work().map(|work| &work.commit);
+    (work.or(inherited(node, task)).cloned()).unwrap_or(task.base.to_string())
+}
+
+/// The files that may hold conflict markers, and a commit without them if the base has them.
+fn conflicts(node: &Node, task: &Task) -> (Vec<String>, String) {
+    let sync = node.pending_merge().cloned().unwrap_or_default();
+    ([&task.conflicts[..], &sync.conflicts].concat(), sync.head)
+}
+
+fn hand_in(node: &Node, task: &Task) -> Option<pb::HandInJob> {
+    let Some(ByHand::HandedIn { commit, .. }) = task.by_hand.clone() else {
+        return None;
+    };
+    let (base, (conflicts, unmarked)) = (task.base.to_string(), conflicts(node, task));
+    Some(pb::HandInJob {
+        commit,
+        base,
+        conflicts,
+        unmarked,
+    })
+}
+
+fn sync(sync: &pb::Sync, run: &Run) -> pb::SyncJob {
+    pb::SyncJob {
+        head: run.head.to_string(),
+        base: run.base.to_string(),
+        onto: match (sync.branch.as_str(), sync.onto.as_str()) {
+            ("", "") => run.base.to_string(),
+            (_, onto) => onto.into(),
+        },
+        branch: sync.branch.clone(),
+        message: wording::sync_message(run, &sync.branch),
+        passed_trees: passed(run, None),
+    }
+}
+
 fn implement(board: &Board, node: &Node, task: &Task, turn: pb::Turn) -> pb::ImplementJob {
     let reminded = task.reply.as_ref();
     let reminded = reminded.filter(|_| task.occasion == pb::Occasion::Reminder);
-    let saved = node.spec.progress.as_ref().map(|progress| &progress.saved);
-    let saved = saved.filter(|saved| !saved.is_empty() && task.work().is_none());
-    let start = task.work().map(|work| &work.commit).or(saved);
+    let (conflicts, unmarked) = conflicts(node, task);
     pb::ImplementJob {
         turn: Some(turn),
-        start: start.cloned().unwrap_or(task.base.to_string()),
-        inherited: saved.is_some(),
+        start: start(node, task),
+        inherited: inherited(node, task).is_some(),
+        by_person: task.reply.iter().any(|it| !it.by_person.is_empty()),
+        told: task.told.clone(),
+        unmarked,
         hand_off: wording::task_note(node, board.run_of(node.id), task),
         // The newest is this turn's own lease.
         interrupted: task.interrupted.iter().rev().skip(1).map(|l| l.0).collect(),
-        conflicts: task.conflicts.clone(),
+        conflicts,
         files: node.spec.files.clone(),
         may_be_large: task.may_be_large,
         refused_hosts: board.run_of(node.id).refused_hosts(node.id),
         resumed: task.conversation.as_ref().is_some_and(|c| c.turns > 1),
         occasion: task.occasion.into(),
-        fix: task.fix.clone(),
+        // It has replied to the fix already.
+        fix: (task.fix.clone()).filter(|_| task.occasion != pb::Occasion::Told),
         last_reply: reminded.map(|last| last.reply.clone()).unwrap_or_default(),
         most_parts: expansion::most_parts(board, node) as u32,
     }
@@ -218,6 +287,9 @@ fn review(board: &Board, node: &Node, run: &Run, turn: pb::Turn) -> Option<pb::R
         job.check = run.passed.get(run.head_tree.as_ref()?).cloned();
         job.earlier = review.earlier.clone();
         if kind == ReviewKind::Final {
+            job.approved = (run.approved.iter())
+                .map(|(head, _)| head.to_string())
+                .collect();
             job.notes = run.notes.iter().take(MOST_NOTES).cloned().collect();
             if let more @ 1.. = run.notes.len().saturating_sub(MOST_NOTES) {
                 job.notes.push(format!("({more} more notes are left out.)"));

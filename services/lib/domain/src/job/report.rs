@@ -47,6 +47,9 @@ pub fn report(draft: &mut Draft, command: &pb::ReportJob) -> Decided {
         (JobKind::Merge, Some(Done::Merge(merge))) => draft.on_merge_report(job.node, merge),
         (JobKind::Publish, Some(Done::Publish(_))) => draft.on_publish_report(job.node),
         (JobKind::Locate, Some(Done::Locate(found))) => draft.on_locate_report(job.node, found),
+        (JobKind::HandOut, Some(Done::HandOut(out))) => draft.on_hand_out_report(job.node, out),
+        (JobKind::HandIn, Some(Done::HandIn(work))) => draft.on_hand_in_report(job.node, work),
+        (JobKind::Sync, Some(Done::Sync(sync))) => draft.on_sync_report(job.node, sync),
         _ => Err(unusable("it is not of the job's kind")),
     };
     // Refusing an unusable report would leave its job open for ever, so it counts as a crash.

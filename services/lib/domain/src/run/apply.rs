@@ -112,6 +112,19 @@ pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
                     run.step = Step::Ended;
                 }
             }
+            Kind::BaseSynced(synced) => {
+                (run.head == synced.previous_head).then_some(())?;
+                let head = Sha::parse(&synced.commit).ok()?;
+                // No agent has written anything, so an approval holds on.
+                if let Some((approved, _)) = run.approved.as_mut().filter(|it| it.0 == run.head) {
+                    approved.clone_from(&head);
+                }
+                (run.head, run.head_tree) = (head, Sha::parse(&synced.tree).ok());
+                run.passed
+                    .extend(run.head_tree.clone().zip(synced.check.clone()));
+                node.merge = (run.head != synced.previous_head).then(|| run.head.clone());
+                move_base(run, &synced.base)?;
+            }
             Kind::RunReopened(_) => (run.step, run.disposal) = (Step::Work, Default::default()),
             _ => return None,
         }
@@ -121,5 +134,13 @@ pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
         Step::Ended => board.active.remove(&id),
         _ => board.active.insert(id),
     };
+    Some(())
+}
+
+pub fn move_base(run: &mut Run, base: &str) -> Option<()> {
+    if run.base.as_str() != base {
+        run.base = Sha::parse(base).ok()?;
+        (run.base_check, run.first_failure) = (BaseCheck::Due, None);
+    }
     Some(())
 }

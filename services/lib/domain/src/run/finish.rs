@@ -101,6 +101,8 @@ fn stop_for_hand_over(draft: &mut Draft, run: &Run) -> Decided {
     };
     let why = match (run.step, run.state) {
         _ if !run.accepted => "its plan is not approved",
+        _ if run.only_reviews() => "it only reviews a branch",
+        _ if draft.board.open_sync(run).is_some() => "its sync is not finished",
         _ if draft.board.each(&run.lists.asks).any(holds_a_review) => {
             "a review of its merged work waits at a gate; approve or deny that first"
         }

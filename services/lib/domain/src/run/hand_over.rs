@@ -38,7 +38,7 @@ pub fn of(board: &Board, run: &Run) -> pb::HandOverJob {
         brief_blobs: briefed
             .map(|node| (key(node), node.spec.brief_blob.clone()))
             .collect(),
-        overview_blob: review.brief_blob.clone(),
+        overview_blob: run.overview_blob.clone(),
     }
 }
 
@@ -66,7 +66,8 @@ fn holds_risks(node: &Node) -> bool {
 /// A divided task goes as its parts. The run's own steps are made anew by whoever picks it up.
 fn is_task(node: &Node) -> bool {
     let works = matches!(node.flow, Flow::Code(_) | Flow::Consult(JobKind::Research));
-    works && !node.withdrawn && node.outcome != Some(Outcome::Expanded)
+    // A sync goes along as a finished task, which explains its merge.
+    (works || node.merge.is_some()) && !node.withdrawn && node.outcome != Some(Outcome::Expanded)
 }
 
 fn key(node: &Node) -> String {
@@ -129,7 +130,7 @@ fn task(board: &Board, run: &Run, node: &Node) -> pb::hand_over::Task {
         blocked_by: blockers(board, run, node),
         risks: risks.into_iter().map(Into::into).collect(),
         finished: node.is_done(),
-        research: !node.is_code(),
+        research: matches!(node.flow, Flow::Consult(_)),
         progress: Some(progress),
     }
 }

@@ -20,7 +20,8 @@ impl Draft {
     /// reviewer's job.
     pub fn start_or_merge_lenses(&mut self, id: NodeId) -> Decided {
         let (node, run) = (self.node(id), self.run_of(id));
-        if !matches!(&node.flow, Flow::Review(review) if review.last.is_none()) || run.merges < 2 {
+        let new_merges = run.merges - run.approved.as_ref().map_or(0, |(_, merges)| *merges);
+        if !matches!(&node.flow, Flow::Review(review) if review.last.is_none()) || new_merges < 2 {
             return Ok(());
         }
         if node.is_unstarted() {

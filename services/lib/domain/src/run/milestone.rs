@@ -23,11 +23,12 @@ pub fn of(board: &Board, node: &Node, event: &Kind) -> Option<pb::Milestone> {
             Outcome::Success if !run.accepted && node.spec.progress.is_some() => return None,
             Outcome::Success => match node.flow {
                 _ if node.is_lens() || node.has_tag("flow:summary") => return None,
+                _ if run.only_reviews() => return None,
                 Flow::Code(_) if node.merge.is_none() => MilestoneKind::TaskUnchanged,
                 Flow::Code(_) => MilestoneKind::TaskMerged,
                 Flow::Review(_) => MilestoneKind::ReviewApproved,
                 Flow::Consult(_) => MilestoneKind::TaskReported,
-                Flow::Manual | Flow::Root | Flow::Ask(_) => return None,
+                Flow::Manual | Flow::Root | Flow::Ask(_) | Flow::Sync(_) => return None,
             },
             Outcome::Expanded => MilestoneKind::TaskDivided,
             Outcome::Failure | Outcome::NeedsWork => MilestoneKind::TaskFailed,

@@ -16,7 +16,9 @@ pub fn pause(draft: &mut Draft, pause: &pb::PauseRun) -> Decided {
     }
     let reason = "a person paused it".into();
     draft.emit(run.id, Kind::RunPaused(pb::RunPaused { reason }))?;
-    draft.cancel_jobs(run.id, |job| job.claim.is_none())
+    draft.cancel_jobs(run.id, |job| {
+        job.claim.is_none() && job.kind != pb::JobKind::HandOut
+    })
 }
 
 pub fn resume(draft: &mut Draft, resume: &pb::ResumeRun) -> Decided {

@@ -4,7 +4,7 @@ use subcrew_analysis::ownership;
 use subcrew_proto::{self as pb, Outcome, RunState, event::Kind};
 
 use crate::{
-    board::Flow,
+    board::{Flow, Run},
     draft::{Decided, Draft},
     gate,
     graph::{
@@ -14,6 +14,12 @@ use crate::{
     ids::NodeId,
     wording,
 };
+
+/// The risk classes that a task states, and those that its files show.
+pub fn shown_risks(run: &Run, task: &pb::plan_report::Task) -> Vec<String> {
+    let written = if task.research { &[][..] } else { &task.files };
+    gate::patterns(run).shown(&task.risks, &ownership::from_root(run.directory(), written))
+}
 
 impl Draft {
     pub fn on_plan_read(&mut self, run: NodeId, mut report: pb::PlanReport) -> Decided {
@@ -62,17 +68,30 @@ impl Draft {
             };
             self.raise(owner.map_or(run, |(_, &id)| id), vec![risk])?;
         }
-        let phases = plan::phases(&report.tasks, &graph);
-        for pair in phases.windows(2) {
-            let phase = &report.tasks[pair[0][0]].phase;
-            let end = self.create(run, Synth(pb::Flow::Summary), wording::phase_end(phase))?;
-            self.block_on_all(end, pair[0].iter().map(|&task| ids[task]))?;
-            pair[1]
-                .iter()
-                .try_for_each(|&task| self.block(ids[task], end))?;
-        }
+        self.create_phase_ends(run, &report.tasks, &graph, &ids)?;
         self.create_last_step(run, wording::final_review(""), report.overview_blob)?;
         self.propose(run, read)
+    }
+
+    /// Puts a summary between each phase and the next. It holds back no task that has started.
+    pub fn create_phase_ends(
+        &mut self,
+        run: NodeId,
+        tasks: &[pb::plan_report::Task],
+        graph: &Graph,
+        ids: &[NodeId],
+    ) -> Decided {
+        for pair in plan::phases(tasks, graph).windows(2) {
+            let phase = &tasks[pair[0][0]].phase;
+            let end = self.create(run, Synth(pb::Flow::Summary), wording::phase_end(phase))?;
+            self.block_on_all(end, pair[0].iter().map(|&task| ids[task]))?;
+            for id in pair[1].iter().map(|&task| ids[task]) {
+                if self.node(id).is_unstarted() {
+                    self.block(id, end)?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Creates a node for each task, with its edges, and returns their ids in the tasks' order.
@@ -82,51 +101,52 @@ impl Draft {
         tasks: &[pb::plan_report::Task],
         graph: &Graph,
     ) -> Decided<Vec<NodeId>> {
-        let beyond = self.node(parent).spec.path_length;
-        let run = self.run_of(parent);
-        let patterns = gate::patterns(&run);
         let mut ids = Vec::new();
-        for (task, path_length) in tasks.iter().cloned().zip(graph.path_lengths()) {
-            let (flow, written) = match task.research {
-                true => (pb::Flow::Research, &[][..]),
-                false => (pb::Flow::Code, &task.files[..]),
-            };
-            let kind = match task.blocked_by.is_empty() {
-                true => Spawn(flow),
-                false => Fork(flow),
-            };
-            let risks =
-                patterns.shown(&task.risks, &ownership::from_root(run.directory(), written));
-            let merged = task
-                .progress
-                .as_ref()
-                .is_some_and(|progress| !progress.merge.is_empty());
-            let node = pb::NodeCreated {
-                title: task.title,
-                body: task.text,
-                key: task.key,
-                phase: task.phase,
-                files: task.files,
-                risks,
-                progress: task.progress,
-                brief_blob: task.brief_blob,
-                path_length: path_length + beyond,
-                ..Default::default()
-            };
-            let id = self.create(parent, kind, node)?;
-            if task.finished {
-                let (outcome, reason) = match merged {
-                    true => (Outcome::Success, "it was merged before the hand-over"),
-                    false => (Outcome::Skipped, "it is finished or left out in the plan"),
-                };
-                self.close(id, outcome, reason)?;
-            }
-            ids.push(id);
+        for (task, path_length) in tasks.iter().zip(graph.path_lengths()) {
+            ids.push(self.create_task(parent, task, path_length)?);
         }
         for (&id, blockers) in ids.iter().zip(&graph.blockers) {
             self.block_on_all(id, blockers.iter().map(|&blocker| ids[blocker]))?;
         }
         Ok(ids)
+    }
+
+    /// `path_length` counts to the end of the tasks under `parent`.
+    pub fn create_task(
+        &mut self,
+        parent: NodeId,
+        task: &pb::plan_report::Task,
+        path_length: u32,
+    ) -> Decided<NodeId> {
+        let flow = match task.research {
+            true => pb::Flow::Research,
+            false => pb::Flow::Code,
+        };
+        let kind = match task.blocked_by.is_empty() {
+            true => Spawn(flow),
+            false => Fork(flow),
+        };
+        let node = pb::NodeCreated {
+            title: task.title.clone(),
+            body: task.text.clone(),
+            key: task.key.clone(),
+            phase: task.phase.clone(),
+            files: task.files.clone(),
+            risks: shown_risks(&self.run_of(parent), task),
+            progress: task.progress.clone(),
+            brief_blob: task.brief_blob.clone(),
+            path_length: path_length + self.node(parent).spec.path_length,
+            ..Default::default()
+        };
+        let id = self.create(parent, kind, node)?;
+        if task.finished {
+            let (outcome, reason) = match task.progress.iter().any(|it| !it.merge.is_empty()) {
+                true => (Outcome::Success, "it was merged before the hand-over"),
+                false => (Outcome::Skipped, "it is finished or left out in the plan"),
+            };
+            self.close(id, outcome, reason)?;
+        }
+        Ok(id)
     }
 
     /// Joins all that is open: code in the final review, and several pieces of research in a synthesis.

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use subcrew_proto::{self as pb, AskKind, ReviewKind, RunState, Settlement, Verdict, event::Kind};
 
 const UNCHECKED: &str = "it has not passed the check as merged";
+const NOT_AS_LOGGED: &str = "its tree or its parents are not those in the log";
 
 /// A commit of a branch's first-parent history.
 pub struct Commit {
@@ -19,6 +20,8 @@ pub struct Commit {
 pub enum Finding {
     /// The node's merge: checked, approved twice, and past its gates.
     Proven(String),
+    /// The sync's merge of the run's new base, checked. No agent wrote any of it.
+    Synced(String),
     /// The node's merge at another installation. This log shows only the check of the head that was
     /// handed over, and the final review.
     Inherited(String),
@@ -63,12 +66,29 @@ struct Ledger<'a> {
     gates: BTreeMap<&'a str, &'a pb::AskOpened>,
     merges: BTreeMap<&'a str, (&'a str, &'a pb::MergeAccepted, Option<&'static str>)>,
     inherited: BTreeMap<&'a str, &'a str>,
+    /// By commit: the sync's node, and whether the merge had passed the check.
+    syncs: BTreeMap<&'a str, (&'a str, &'a pb::BaseSynced, bool)>,
     final_approval: Option<(&'a str, bool)>,
     /// The nodes that were closed as needing no change, without all that this takes.
     unconfirmed: Vec<&'a str>,
 }
 
-/// `commits` are those since the run's base, oldest first.
+/// The commits that the run has stood on: its first base, and each that it was synced with.
+pub fn bases<'a>(events: impl IntoIterator<Item = &'a pb::Event>) -> Vec<&'a str> {
+    let mut bases = Vec::new();
+    for event in events {
+        match &event.kind {
+            Some(Kind::RunStarted(started)) => bases = vec![&*started.base],
+            Some(Kind::RunLocated(located)) => bases = vec![&*located.base],
+            Some(Kind::BaseSynced(synced)) => bases.push(&synced.base),
+            Some(Kind::MergeAccepted(merge)) if !merge.base.is_empty() => bases.push(&merge.base),
+            _ => {}
+        }
+    }
+    bases
+}
+
+/// `commits` are those that none of the run's [`bases`] holds, oldest first.
 pub fn prove<'a>(events: impl IntoIterator<Item = &'a pb::Event>, commits: &[Commit]) -> Proof {
     let mut ledger = Ledger::default();
     for event in events {
@@ -105,6 +125,14 @@ pub fn prove<'a>(events: impl IntoIterator<Item = &'a pb::Event>, commits: &[Com
 
 impl<'a> Ledger<'a> {
     fn judge(&self, commit: &Commit) -> Finding {
+        if let Some(&(node, sync, is_checked)) = self.syncs.get(&*commit.sha) {
+            let parents = [&*sync.previous_head, &*sync.base];
+            return match commit.tree == sync.tree && commit.parents == parents {
+                true if is_checked => Finding::Synced(node.into()),
+                true => Finding::Fault(UNCHECKED.into()),
+                false => Finding::Fault(NOT_AS_LOGGED.into()),
+            };
+        }
         let Some(&(node, merge, fault)) = self.merges.get(&*commit.sha) else {
             return match self.inherited.get(&*commit.sha) {
                 Some(&node) if commit.parents.len() == 2 => Finding::Inherited(node.into()),
@@ -112,7 +140,7 @@ impl<'a> Ledger<'a> {
             };
         };
         let as_logged = commit.tree == merge.tree
-            && commit.parents == [&*merge.previous_head, &*merge.reviewed];
+            && commit.parents == [&*merge.previous_head, merge.second_parent()];
         let is_checked = |last: &str| {
             self.merges.get(last).is_some_and(|(_, last, fault)| {
                 last.checked_with.is_empty() && *fault != Some(UNCHECKED)
@@ -122,7 +150,7 @@ impl<'a> Ledger<'a> {
         match fault.or(unchecked.then_some(UNCHECKED)) {
             Some(fault) => Finding::Fault(fault.into()),
             None if as_logged => Finding::Proven(node.into()),
-            None => Finding::Fault("its tree or its parents are not those in the log".into()),
+            None => Finding::Fault(NOT_AS_LOGGED.into()),
         }
     }
 
@@ -139,6 +167,33 @@ impl<'a> Ledger<'a> {
                 self.head.clone_from(&located.head);
                 self.green_trees
                     .extend(is_green(&located.check).then(|| located.tree.clone()));
+            }
+            Kind::ConfigChanged(changed) => {
+                self.has_check = changed.config.as_ref().is_some_and(|c| !c.check.is_empty());
+                self.green_trees.retain(|_| !changed.new_check);
+            }
+            Kind::TaskAmended(amended) => {
+                self.shown.insert(node, amended.risks.clone());
+            }
+            Kind::BaseSynced(synced) => {
+                self.green_trees
+                    .extend(is_green(&synced.check).then(|| synced.tree.clone()));
+                if synced.commit != synced.previous_head {
+                    let is_checked = !self.has_check || self.green_trees.contains(&synced.tree);
+                    self.syncs
+                        .insert(&synced.commit, (node, synced, is_checked));
+                }
+                if self.final_approval == Some((&synced.previous_head, false)) {
+                    self.final_approval = Some((&synced.commit, false));
+                }
+                self.head.clone_from(&synced.commit);
+            }
+            // The same commit may be submitted again, and then starts its way anew.
+            Kind::WorkSubmitted(_) => {
+                *way = Way {
+                    work: way.work.clone(),
+                    ..Way::default()
+                };
             }
             Kind::RunStateChanged(changed) => {
                 self.succeeded = changed.state() == RunState::Succeeded

@@ -19,22 +19,9 @@ pub fn start(draft: &mut Draft, start: &pb::StartRun) -> Decided {
         return invalid("a run's id is sc- and 8 hex digits");
     };
     let started = checked(start)?;
-    let by_hand = started.plan_blob.is_empty() && started.goal.is_empty();
-    let is_same_order = |other: &pb::RunStarted| {
-        (&other.plan_blob, &other.goal) == (&started.plan_blob, &started.goal)
-            && (other.parallelize, other.plan_only) == (started.parallelize, started.plan_only)
-    };
-    let same = |run: &&Run| match run.step {
-        Step::Ending(RunState::Cancelled) => false,
-        _ if by_hand => run.id == id,
-        _ => is_same_order(&run.started),
-    };
-    if let Some(run) = draft.board.active_runs().find(same) {
-        let message = format!("this already has the unfinished run {}", run.id);
-        return Err(pb::Refusal {
-            run: run.id.to_string(),
-            ..refusal(RefusalCode::UnfinishedRun, message)
-        });
+    let by_hand = orders(&started) == 0;
+    if by_hand || !start.another {
+        refuse_second_run(draft, by_hand.then_some(id), &started)?;
     }
     limits::check_room(&draft.board)?;
     match by_hand {
@@ -47,17 +34,61 @@ pub fn start(draft: &mut Draft, start: &pb::StartRun) -> Decided {
     draft.allow_classes(id, &start.allow)
 }
 
+/// How many of a plan, a goal, a task and a review it has.
+fn orders(started: &pb::RunStarted) -> usize {
+    let texts = [&started.plan_blob, &started.goal, &started.task];
+    texts.iter().filter(|it| !it.is_empty()).count() + usize::from(started.review.is_some())
+}
+
+/// A second run of the same would pay for everything again. `root` is that of a graph built by hand.
+fn refuse_second_run(draft: &Draft, root: Option<NodeId>, new: &pb::RunStarted) -> Decided {
+    let is_same = |run: &&Run| {
+        let old = &run.started;
+        match root {
+            Some(id) => run.id == id,
+            None => {
+                (&old.plan_blob, &old.goal, &old.task) == (&new.plan_blob, &new.goal, &new.task)
+                    && (old.parallelize, old.plan_only) == (new.parallelize, new.plan_only)
+                    && old.review == new.review
+                    && (old.review.is_none() || old.base == new.base)
+            }
+        }
+    };
+    let is_edited = |run: &&Run| match (&run.started.source, &new.source) {
+        (Some(old), Some(it)) if !it.plan_path.is_empty() && run.started.schedule.is_empty() => {
+            (&old.plan_path, &old.tag, &old.only) == (&it.plan_path, &it.tag, &it.only)
+                && run.started.plan_blob != new.plan_blob
+        }
+        _ => false,
+    };
+    let unfinished = || {
+        let runs = draft.board.active_runs();
+        runs.filter(|run| run.step != Step::Ending(RunState::Cancelled))
+    };
+    let (code, what, run) = match (unfinished().find(is_same), unfinished().find(is_edited)) {
+        (Some(run), _) => (RefusalCode::UnfinishedRun, "this", run),
+        (_, Some(run)) => (RefusalCode::EditedPlan, "this plan's file", run),
+        _ => return Ok(()),
+    };
+    let message = format!("{what} already has the unfinished run {}", run.id);
+    Err(pb::Refusal {
+        run: run.id.to_string(),
+        ..refusal(code, message)
+    })
+}
+
 pub fn create(draft: &mut Draft, id: NodeId, title: &str, started: pb::RunStarted) -> Decided {
     let root = pb::NodeCreated {
         title: title.into(),
-        body: started.goal.clone(),
+        body: started.goal.clone() + &started.task,
         tags: protocol::Kind::Root.tags(),
         flow: pb::Flow::Root.into(),
         priority: USUAL_PRIORITY,
         ..Default::default()
     };
     draft.record(Some(id), Some(id), Kind::NodeCreated(root))?;
-    record_start(draft, id, started)
+    record_start(draft, id, started)?;
+    draft.create_only_task(id)
 }
 
 fn record_start(draft: &mut Draft, id: NodeId, mut started: pb::RunStarted) -> Decided {
@@ -65,23 +96,32 @@ fn record_start(draft: &mut Draft, id: NodeId, mut started: pb::RunStarted) -> D
     draft.record(Some(id), Some(id), Kind::RunStarted(started))
 }
 
-pub fn checked(start: &pb::StartRun) -> Decided<pb::RunStarted> {
-    let gates = start.config.as_ref().map(|config| &config.gates[..]);
-    Patterns::new(gates.unwrap_or_default()).or_else(invalid)?;
-    for class in &start.allow {
-        RiskClass::parse(class).or_else(invalid)?;
-    }
-    start.config.iter().try_for_each(budget::check_cap)?;
-    let inherits = !start.inherited_head.is_empty();
-    let limits = start.config.as_ref().and_then(|config| config.limits);
-    let (has_plan, goal) = (!start.plan_blob.is_empty(), start.goal.trim());
+pub fn check_config(config: &pb::Config) -> Decided {
+    Patterns::new(&config.gates).or_else(invalid)?;
+    let limits = config.limits;
+    budget::check_cap(config)?;
     match () {
-        () if Sha::parse(&start.base).is_err() => invalid("the base must be a commit's whole SHA"),
         () if limits.is_none_or(|limits| limits.agents == 0) => {
             invalid("the configuration must allow at least one agent")
         }
         () if limits.is_some_and(|limits| !(0.0..f64::INFINITY).contains(&limits.spend_usd)) => {
             invalid("the spend cap must be an amount of 0 or more")
+        }
+        () => Ok(()),
+    }
+}
+
+pub fn checked(start: &pb::StartRun) -> Decided<pb::RunStarted> {
+    check_config(start.config.as_ref().unwrap_or(&pb::Config::default()))?;
+    for class in &start.allow {
+        RiskClass::parse(class).or_else(invalid)?;
+    }
+    let inherits = !start.inherited_head.is_empty();
+    let (has_plan, goal) = (!start.plan_blob.is_empty(), start.goal.trim());
+    let started = match () {
+        () if Sha::parse(&start.base).is_err() => invalid("the base must be a commit's whole SHA"),
+        () if (start.review.iter()).any(|review| Sha::parse(&review.commit).is_err()) => {
+            invalid("a review needs a commit's whole SHA")
         }
         () if inherits
             && (Sha::parse(&start.inherited_head).is_err() || !has_plan || start.parallelize) =>
@@ -96,7 +136,6 @@ pub fn checked(start: &pb::StartRun) -> Decided<pb::RunStarted> {
             ))
         }
         () if start.remote.is_empty() => invalid("a run needs a remote"),
-        () if has_plan && !goal.is_empty() => invalid("a run has a plan or a goal, not both"),
         () if start.parallelize && !has_plan => invalid("only a plan can be parallelized"),
         () if start.plan_only && goal.is_empty() => invalid("writing a plan needs a goal"),
         () => Ok(pb::RunStarted {
@@ -110,8 +149,15 @@ pub fn checked(start: &pb::StartRun) -> Decided<pb::RunStarted> {
             plan_only: start.plan_only,
             inherited_head: start.inherited_head.clone(),
             hand_over_message: start.hand_over_message.clone(),
+            source: start.source.clone(),
+            task: start.task.trim().into(),
+            review: start.review.clone(),
             ..Default::default()
         }),
+    }?;
+    match orders(&started) {
+        0 | 1 => Ok(started),
+        _ => invalid("a run has a plan or a goal, not both, nor either with a task or a review"),
     }
 }
 

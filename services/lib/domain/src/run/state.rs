@@ -33,7 +33,20 @@ pub struct Run {
     /// How many executable nodes it has, and the keys that they have taken.
     pub tasks: usize,
     pub keys: OrdSet<String>,
+    /// The latest final review, and those before it.
     pub final_review: Option<NodeId>,
+    pub earlier_reviews: Vector<NodeId>,
+    /// The last head that a final review approved, and how many tasks were merged by then.
+    pub approved: Option<(Sha, usize)>,
+    /// The final review's brief. Empty: it is briefed by its body.
+    pub overview_blob: String,
+    /// The tasks that were added to it, and those that stay although its plan has changed.
+    pub added: Vector<NodeId>,
+    pub kept: Vec<NodeId>,
+    /// The latest sync, or the task that it has become.
+    pub sync: Option<NodeId>,
+    /// The rulings that were given on all its tasks at once.
+    pub told: Vector<pb::Ruling>,
     /// The state of the work at the end of the last phase.
     pub summary: String,
     /// The latest research report, which the last synthesis replaces.
@@ -201,6 +214,22 @@ impl Run {
     /// The head holds something that the user's repository has no branch for.
     pub fn is_unpublished(&self) -> bool {
         self.head != *self.published.as_ref().unwrap_or(&self.base)
+    }
+
+    /// A final review has approved the head as it is.
+    pub fn is_approved(&self) -> bool {
+        (self.approved.as_ref()).is_some_and(|(head, _)| *head == self.head)
+    }
+
+    /// The head holds work that the check, as it is now, has not passed.
+    pub fn has_unchecked_head(&self) -> bool {
+        let has_passed = |tree| self.passed.contains_key(tree);
+        self.has_check && self.head != self.base && !self.head_tree.iter().any(has_passed)
+    }
+
+    /// It only checks and reviews a commit.
+    pub fn only_reviews(&self) -> bool {
+        self.started.review.is_some()
     }
 
     /// Its tasks are at work on a base whose check has no result yet. Once something is merged, a

@@ -7,7 +7,7 @@ use subcrew_proto::{
 };
 
 use crate::{
-    board::{Flow, Node, Run, RunRuling, Task, UnusableReplies},
+    board::{ByHand, Flow, Node, Run, RunRuling, Task, UnusableReplies, given},
     ids::Sha,
     task::state::LARGEST_BATCH,
 };
@@ -56,6 +56,7 @@ pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
             }
         }
         (Flow::Review(_), Kind::RoundStarted(_) | Kind::GateLifted(_)) => {}
+        (Flow::Sync(last), Kind::MergeFailed(failed)) => *last = Some(failed.clone().into()),
         _ => return None,
     }
     Some(())
@@ -66,6 +67,11 @@ fn advance_task(task: &mut Task, run: &mut Run, event: &Kind) -> Option<()> {
         Kind::ImplementerReplied(replied) => {
             task.interrupted.clear();
             task.reply = Some(replied.clone());
+            task.told.drain(..std::mem::take(&mut task.heard));
+            task.by_hand = None;
+            if task.has_news() {
+                task.occasion = Occasion::Told;
+            }
             match replied.status() {
                 ImplementerStatus::Unspecified => task.occasion = Occasion::Reminder,
                 ImplementerStatus::NeedsContext => {
@@ -75,7 +81,27 @@ fn advance_task(task: &mut Task, run: &mut Run, event: &Kind) -> Option<()> {
                 _ => {}
             }
         }
+        Kind::TaskTaken(taken) => {
+            task.by_hand = Some(ByHand::HandingOut(taken.by.clone()));
+            task.parked = true;
+            start_over(task);
+        }
+        Kind::WorkHandedOut(out) => {
+            let (by, commit) = (out.by.clone(), out.commit.clone());
+            task.by_hand = Some(ByHand::Taken { by, commit });
+        }
+        Kind::WorkHandedIn(handed) => {
+            let (by, commit) = (given(&handed.by), handed.commit.clone());
+            if by.is_some() {
+                // The reviewers hold the person to what was said meanwhile.
+                (task.heard, task.new_brief) = (task.told.len(), false);
+            }
+            task.by_hand = Some(ByHand::HandedIn { by, commit });
+            task.refused_tree = None;
+            start_over(task);
+        }
         Kind::WorkSubmitted(_) => {
+            task.by_hand = None;
             task.conflicts.clear();
             if !task.is_unchanged() {
                 task.check_results.clear();
@@ -129,6 +155,9 @@ fn advance_task(task: &mut Task, run: &mut Run, event: &Kind) -> Option<()> {
             run.head_tree = Sha::parse(&merge.tree).ok();
             run.notes.extend(task.notes.drain(..));
             remember_pass(run, &merge.tree, &merge.check)?;
+            if !merge.base.is_empty() {
+                crate::run::apply::move_base(run, &merge.base)?;
+            }
         }
         _ => {}
     }
@@ -152,7 +181,7 @@ fn send_back(task: &mut Task, needed: &pb::FixNeeded) -> Option<()> {
             task.check_results = alike.filter_map(|merge| merge.check.clone()).collect();
             (task.refused_tree, task.refused_by_check) = (Some(tree.clone()), true);
         }
-        FixCause::MendedBase => task.refused_tree = None,
+        FixCause::MendedBase | FixCause::Synced => task.refused_tree = None,
         FixCause::LargeAllowed => task.may_be_large = true,
         FixCause::Conflict => {
             task.refused_tree = None;
@@ -166,13 +195,19 @@ fn send_back(task: &mut Task, needed: &pb::FixNeeded) -> Option<()> {
     task.tried_to_fix_base |= fix.fails_on_base;
     task.fix_granted = false;
     task.fix = Some(fix);
-    task.question = None;
     task.occasion = Occasion::Fix;
+    task.by_hand = None;
+    start_over(task);
+    Some(())
+}
+
+/// Forgets what had come of the task's last reply.
+fn start_over(task: &mut Task) {
+    task.question = None;
     task.expanding = false;
     task.red_merges.clear();
     task.largest_batch = LARGEST_BATCH;
     task.notes.clear();
-    Some(())
 }
 
 /// The review, if it counts and does not approve.

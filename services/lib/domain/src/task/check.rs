@@ -36,6 +36,9 @@ impl Draft {
         if result.passed {
             return Ok(());
         }
+        if run.only_reviews() {
+            return self.end_branch_review(id, Some("the check fails"));
+        }
         if self.fails_as_the_base_does(id, &result) {
             return self.on_failure_shared_with_base(id, result);
         }

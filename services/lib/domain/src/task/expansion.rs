@@ -25,7 +25,8 @@ const DEEPEST: usize = 3;
 /// Into how many parts the task may be divided.
 pub fn most_parts(board: &Board, node: &Node) -> usize {
     let divided = |above: &&Node| above.outcome == Some(Outcome::Expanded);
-    match board.lineage(node.id).filter(divided).count() < DEEPEST {
+    // The parts of a sync's task would start without its merge.
+    match node.spec.sync.is_none() && board.lineage(node.id).filter(divided).count() < DEEPEST {
         true => MOST_PARTS,
         false => 0,
     }
@@ -35,6 +36,7 @@ impl Draft {
     /// The implementer has replied EXPAND. Unless that is refused at once, its plan is read next.
     pub fn on_expand_reply(&mut self, id: NodeId) -> Decided {
         match most_parts(&self.board, &self.node(id)) {
+            0 if self.node(id).spec.sync.is_some() => self.refuse_expansion(id, "the task of a sync cannot be divided".into()),
             0 => self.refuse_expansion(id, format!("a task can be divided only {DEEPEST} levels deep, and this one is at that depth")),
             _ => Ok(()),
         }

@@ -71,6 +71,8 @@ impl Draft {
             | FixCause::LargeAllowed
             | FixCause::NoChange
             | FixCause::NoStatus
+            | FixCause::Synced
+            | FixCause::Told
             | FixCause::Unspecified => ("it needs another fix", &fix.fault),
         };
         let why = format!("{fault}, and the round limit is reached");

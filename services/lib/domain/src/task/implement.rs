@@ -6,6 +6,7 @@ use subcrew_proto::{
 };
 
 use crate::{
+    board::Task,
     draft::{Decided, Draft},
     gate,
     ids::{NodeId, Sha},
@@ -17,20 +18,26 @@ use crate::{
 /// Questions of one task that the planner may answer.
 const PLANNER_ANSWERS: u32 = 3;
 
+pub fn work_of(report: &pb::ImplementReport) -> Decided<pb::Work> {
+    let work = report.work.clone().ok_or(unusable("it names no work"))?;
+    match Sha::parse(&work.commit).and(Sha::parse(&work.tree)) {
+        Ok(_) => Ok(work),
+        Err(_) => Err(unusable("it names no commit")),
+    }
+}
+
 impl Draft {
     pub fn on_implement_report(&mut self, id: NodeId, report: pb::ImplementReport) -> Decided {
         let node = self.node(id);
         let task = node.task().ok_or(unusable("the task has not started"))?;
-        let work = report.work.ok_or(unusable("it names no work"))?;
-        if Sha::parse(&work.commit).is_err() || Sha::parse(&work.tree).is_err() {
-            return Err(unusable("it names no commit"));
-        }
+        let work = work_of(&report)?;
         let status = reply::status(&report.reply);
         let words = reply::words(&report.reply);
         let replied = pb::ImplementerReplied {
             status: status.into(),
             reply: report.reply.clone(),
             work: Some(work.clone()),
+            by_person: String::new(),
         };
         self.emit(id, Kind::ImplementerReplied(replied))?;
         // A plan that divides the task may state a risk for one of its parts, and is read first.
@@ -39,6 +46,12 @@ impl Draft {
             _ => self.raise(id, reply::raised_risks(words, Author::Implementer))?,
         };
         let is_gated = gate::needs_a_person(&self.board, &node, &raised);
+
+        // A question is answered first, and the parts of a divided task get its rulings.
+        let has_news = self.node(id).task().is_some_and(Task::has_news);
+        if has_news && !matches!(status, Status::NeedsContext | Status::Expand) {
+            return Ok(());
+        }
 
         let is_finished = matches!(
             status,
@@ -53,7 +66,7 @@ impl Draft {
             cause: cause.into(),
             ..task.fix.clone().unwrap_or_default()
         };
-        let is_empty = work.tree == work.base_tree;
+        let is_empty = node.changes_nothing(&work);
         let is_refused = task.refused_tree.as_ref() == Some(&work.tree);
         // An implementer that finds nothing to fix may have met a flake, so the check has another go.
         let disputes_the_check = is_refused && task.refused_by_check && work.descends_from_base;
@@ -118,16 +131,16 @@ impl Draft {
         self.send_back(id, still(fix), None)?;
         let is_blocked_at_base = cause == StuckCause::Blocked && run.head == run.base;
         let words = match run.red_base().filter(|_| is_blocked_at_base) {
-            Some(base) => &wording::blocked_on_a_red_base(&node, &run, base, words),
-            None => words,
+            Some(base) => wording::blocked_on_a_red_base(&node, &run, base, words),
+            None => wording::unfixed(&node, words),
         };
-        self.ask_stuck(id, cause, why, words)
+        self.ask_stuck(id, cause, why, &words)
     }
 
-    fn submit(&mut self, id: NodeId, work: pb::Work, edits: &[pb::FileEdit]) -> Decided {
-        let no_change = work.tree == work.base_tree;
+    pub fn submit(&mut self, id: NodeId, work: pb::Work, edits: &[pb::FileEdit]) -> Decided {
+        let no_change = self.node(id).changes_nothing(&work);
         // Where its tree differs from its base's, a report with no edits would hide them from the gates.
-        if edits.is_empty() && !no_change {
+        if edits.is_empty() && work.tree != work.base_tree {
             return Err(unusable("it lists no changed file"));
         }
         let submitted = pb::WorkSubmitted {

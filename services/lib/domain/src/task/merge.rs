@@ -59,7 +59,9 @@ impl Draft {
         });
         self.record_flake(id, &last.commit, Vec::from_iter(failed_before))?;
         for (id, merge) in merges {
+            let base = self.node(id).pending_merge().map(|sync| sync.onto.clone());
             let mut accepted = pb::MergeAccepted {
+                base: base.unwrap_or_default(),
                 commit: merge.commit.clone(),
                 tree: merge.tree.clone(),
                 previous_head: self.run_of(id).head.to_string(),
@@ -73,7 +75,11 @@ impl Draft {
             self.emit(id, Kind::MergeAccepted(accepted))?;
             self.close(id, Outcome::Success, "")?;
         }
-        self.stop_waiting_for_base(run.id)
+        self.stop_waiting_for_base(run.id)?;
+        match self.run_of(id).base == run.base {
+            true => Ok(()),
+            false => self.pass_on_new_base(run.id),
+        }
     }
 
     fn on_failed_merge(&mut self, id: NodeId, failed: pb::MergeFailed) -> Decided {

@@ -14,7 +14,10 @@ pub fn followers<'a>(board: &'a Board, leader: &Node) -> impl Iterator<Item = &'
 }
 
 /// One that has waited for a person goes alone, because a task that shares its files may have started.
+/// The merge of a sync's task has other parents, so it can only lead.
 pub fn can_follow(node: &Node) -> bool {
     let waits = |task: &Task| matches!(task.stage, Stage::Merge(_)) && !task.parked;
-    node.activity == Activity::Free && node.task().is_some_and(waits)
+    node.activity == Activity::Free
+        && node.task().is_some_and(waits)
+        && node.pending_merge().is_none()
 }

@@ -25,7 +25,9 @@ impl Draft {
         let node = self.node(id);
         let kind = node.review_kind().ok_or(unusable("no review is due"))?;
         let findings = reply::findings(&report.reply);
-        let judged = judge(&report, &findings, node.claims_no_change());
+        let work = node.task().and_then(|task| task.work());
+        let no_change = work.is_some_and(|work| work.tree == work.base_tree);
+        let judged = judge(&report, &findings, no_change);
         let risks = self.raise(id, reply::raised_risks(&report.reply, Author::Reviewer))?;
         let finished = pb::ReviewFinished {
             kind: kind.into(),
@@ -64,6 +66,7 @@ impl Draft {
             review: reply.clone(),
             ..Default::default()
         };
+        let only_reviews = self.run_of(id).only_reviews();
         let is_void = !review.void_reason.is_empty();
         match (review.verdict(), &node.flow) {
             _ if is_void && node.unusable_replies.count < REVIEWERS => Ok(()),
@@ -71,6 +74,12 @@ impl Draft {
                 let (kind, reason) = (kind.word(), &review.void_reason);
                 let why = format!("no {kind} review counted; in the last reply, {reason}");
                 self.ask_stuck(id, StuckCause::NoVerdict, &why, reply)
+            }
+            (Verdict::Approve, _) if only_reviews && is_last => self.end_branch_review(id, None),
+            (Verdict::Approve, _) if only_reviews => Ok(()),
+            _ if only_reviews => {
+                let fault = format!("the {} review does not approve it", kind.word());
+                self.end_branch_review(id, Some(&fault))
             }
             // Whatever it found, a lens has done its part.
             _ if node.is_lens() => self.close(id, Outcome::Success, ""),

@@ -62,6 +62,28 @@ pub struct Task {
     pub notes: Vec<String>,
     /// It has waited for a person since its last job, and others may have started meanwhile.
     pub parked: bool,
+    /// The rulings that its implementer has yet to reply to, and how many of them its latest turn got.
+    pub told: Vec<String>,
+    pub heard: usize,
+    /// Its brief has changed since its latest turn began.
+    pub new_brief: bool,
+    pub by_hand: Option<ByHand>,
+}
+
+/// How far a task has come that no implementer has at present.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ByHand {
+    /// This person has taken it, and its work is being saved for them.
+    HandingOut(String),
+    Taken {
+        by: String,
+        commit: String,
+    },
+    /// Git has yet to tell what the commit holds. With no person, it is the task's own work again.
+    HandedIn {
+        by: Option<String>,
+        commit: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -83,6 +105,11 @@ impl Task {
 
     pub fn work(&self) -> Option<&pb::Work> {
         self.reply.as_ref()?.work.as_ref()
+    }
+
+    /// Its implementer must have a turn before its work goes on.
+    pub fn has_news(&self) -> bool {
+        self.new_brief || !self.told.is_empty()
     }
 
     /// Its latest work is the tree that was last sent back.

@@ -12,7 +12,7 @@ use crate::board::{Node, Run};
 
 /// Leaves room for the output and the remedy in an ask.
 const REPLY_BYTES: usize = QUOTE_BYTES / 4;
-const NEW_RUN: &str = "A run keeps the configuration that it started with, so cancel this one and run the plan again.";
+const AMEND: &str = "Then `subcrew amend` takes that in.";
 const MEANT_TO_FAIL: &str = "If the task writes a test that is meant to fail until a later task brings the code, \
     answer \"Write the code that makes the test pass too\". The later task then finds its work done. \
     Skipping this one would leave the test out.";
@@ -35,6 +35,17 @@ pub fn red_check(node: &Node, run: &Run, check: &pb::CheckResult) -> String {
     parts.join("\n\n")
 }
 
+/// An implementer's words, and the failure that it was to fix, if there was one.
+pub fn unfixed(node: &Node, said: &str) -> String {
+    let fix = node.task().and_then(|task| task.fix.as_ref());
+    let failure = match fix.map(|fix| (fix.checks.last(), fix.review.trim())) {
+        Some((Some(check), _)) => format!("The check had failed. {}", output(check, node)),
+        Some((None, "")) | None => return said.into(),
+        Some((None, review)) => format!("The review that it was to meet:\n\n{review}"),
+    };
+    format!("{}\n\n{failure}", shorten(said, QUOTE_BYTES / 2))
+}
+
 pub fn blocked_on_a_red_base(node: &Node, run: &Run, base: &pb::CheckResult, said: &str) -> String {
     let mut parts = vec![
         shorten(said, REPLY_BYTES),
@@ -52,7 +63,7 @@ fn output(check: &pb::CheckResult, node: &Node) -> String {
     }
 }
 
-fn quote(check: &pb::CheckResult) -> String {
+pub(super) fn quote(check: &pb::CheckResult) -> String {
     let lines: String = check
         .excerpt
         .lines()
@@ -81,20 +92,20 @@ fn remedy(node: &Node, run: &Run, check: &pb::CheckResult) -> Option<String> {
         }
         Cause::UncommittedFile(file) if is_the_bases || file.contains(".env") => format!(
             "A check has only the files that are committed. If `{file}` is an ignored file of your \
-             checkout, add `copy = [\"{file}\"]` to subcrew.toml. {NEW_RUN}"
+             checkout, add `copy = [\"{file}\"]` to subcrew.toml. {AMEND}"
         ),
         Cause::Variable(name) => format!(
             "The check seems to need the variable `{name}`. If an ignored file sets it, add that to \
-             subcrew.toml, as in `copy = [\".env\"]`; otherwise export it before you start a run. {NEW_RUN}"
+             subcrew.toml, as in `copy = [\".env\"]`; otherwise export it, and name it in `env`. {AMEND}"
         ),
         Cause::Program(name) => format!(
             "The program `{name}` was not found. Install it on the PATH that the run was started \
              with. If the project installs it, add that command to subcrew.toml as `setup`, and \
-             start a new run."
+             run `subcrew amend`."
         ),
         Cause::Dependencies if is_the_bases => format!(
             "The project's dependencies seem to be missing. Add the command that installs them to \
-             subcrew.toml, as in `setup = \"npm ci\"`. {NEW_RUN}"
+             subcrew.toml, as in `setup = \"npm ci\"`. {AMEND}"
         ),
         Cause::Unreachable => {
             "A server could not be reached. See that the network, or the service that the tests \
@@ -105,12 +116,13 @@ fn remedy(node: &Node, run: &Run, check: &pb::CheckResult) -> Option<String> {
         }
         Cause::Setup => format!(
             "`setup` failed, so the check itself never ran. If the command is wrong, mend it in \
-             subcrew.toml. {NEW_RUN}"
+             subcrew.toml. {AMEND}"
         ),
         _ if is_the_bases => {
             "If the check passes in your checkout, it needs something that is not committed: name \
              ignored files in subcrew.toml, as in `copy = [\".env\"]`, or a command that installs \
-             dependencies, as `setup`. If it fails there too, mend it and commit. Either takes a new run."
+             dependencies, as `setup`; then run `subcrew amend`. If it fails there too, mend it, commit, \
+             and run `subcrew sync`."
                 .into()
         }
         _ => return None,

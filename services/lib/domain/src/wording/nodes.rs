@@ -11,7 +11,7 @@ use crate::{Board, board::Node};
 
 const OVERVIEW_BYTES: usize = 100_000;
 
-fn node(title: String, body: String) -> pb::NodeCreated {
+pub(super) fn node(title: String, body: String) -> pb::NodeCreated {
     pb::NodeCreated {
         title,
         body,

@@ -62,8 +62,17 @@ impl Log {
                 Some(Kind::MergeAccepted(merge)) => Some(proof::Commit {
                     sha: merge.commit.clone(),
                     tree: git::tree(&merge.commit),
-                    parents: vec![merge.previous_head.clone(), merge.reviewed.clone()],
+                    parents: vec![merge.previous_head.clone(), merge.second_parent().into()],
                 }),
+                Some(Kind::BaseSynced(sync))
+                    if ![&sync.base, &sync.previous_head].contains(&&sync.commit) =>
+                {
+                    Some(proof::Commit {
+                        sha: sync.commit.clone(),
+                        tree: git::tree(&sync.commit),
+                        parents: vec![sync.previous_head.clone(), sync.base.clone()],
+                    })
+                }
                 _ => None,
             });
             let proof = proof::prove(events, &branch.collect::<Vec<_>>());

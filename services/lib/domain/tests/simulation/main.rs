@@ -12,6 +12,7 @@ mod plans;
 mod restarts;
 mod results;
 mod scheduler;
+mod steering;
 mod tally;
 mod workers;
 mod world;

@@ -11,11 +11,12 @@ mod limits;
 mod merges;
 mod risks;
 mod runs;
+mod steering;
 mod writers;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use subcrew_proto::{self as pb, Flow, Outcome, RunState, event::Kind};
+use subcrew_proto::{self as pb, Flow, JobKind, Outcome, RunState, event::Kind};
 
 use crate::{
     network::PERSON,
@@ -51,7 +52,10 @@ pub struct Run {
     ending: Option<pb::RunEnding>,
     spent_usd: f64,
     cap_usd: f64,
+    base: String,
     head: String,
+    /// It had passed the check that the run had before.
+    head_before_new_check: String,
     published: String,
     green_trees: BTreeSet<String>,
     /// The base's check has failed, and not by chance.
@@ -76,6 +80,8 @@ pub struct Node {
     let_through: BTreeSet<String>,
     /// The lines in which agents raised a risk on it, until a person approves an ask that quotes them.
     raised: BTreeSet<String>,
+    /// As its implementer or a person last reported it, sound or not.
+    pub last_work: Option<pb::Work>,
     attempt: Attempt,
 }
 
@@ -88,6 +94,7 @@ struct Attempt {
     /// The implementer's last work, if it is sound and was called done, and its approvals in order.
     work: Option<pb::Work>,
     approvals: Vec<pb::ReviewKind>,
+    by_hand: steering::ByHand,
     fixes_a_merge: bool,
     checks: checks::Checks,
     /// The tree that the check last sent back.
@@ -154,6 +161,7 @@ impl Oracle {
                     actor: act.actor,
                     time_ms: entry.time_ms,
                 };
+                self.watch_steering(&deed);
                 self.watch_graph(&deed);
                 self.watch_runs(&deed);
                 self.watch_jobs(&deed);
@@ -204,9 +212,17 @@ impl Oracle {
             }
             Kind::EdgeAdded(edge) => self.node(id).blockers.push(edge.blocker.clone()),
             Kind::EdgeRemoved(edge) => self.node(id).blockers.retain(|one| *one != edge.blocker),
-            Kind::NodeStarted(_) => self.node(id).attempt.started = true,
+            Kind::NodeStarted(_) => {
+                let node = self.node(id);
+                node.attempt.started = true;
+                // The task of a sync brings its merge, whatever it changes.
+                node.attempt.may_change_nothing =
+                    node.spec.sync.iter().any(|it| !it.merge.is_empty());
+            }
             Kind::JoinStarted(_) => self.node(id).spec.set_flow(Flow::Join),
-            Kind::JobRequested(_) => self.node(id).attempt.parked = false,
+            Kind::JobRequested(job) => {
+                self.node(id).attempt.parked &= job.kind() == JobKind::HandOut
+            }
             Kind::AskOpened(ask) => {
                 self.node(&ask.about).attempt.parked = true;
                 self.asks.insert(id.into(), ask.clone());

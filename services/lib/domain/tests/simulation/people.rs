@@ -23,7 +23,7 @@ impl World {
         let ask = self.rng.choice(asks.keys()).cloned();
         let node = self.some_node(&run);
         let job = self.rng.choice(self.oracle.jobs.keys()).map_or(1, |&id| id);
-        let command = match (self.rng.u32(..200), ask) {
+        let command = match (self.rng.u32(..230), ask) {
             (0..90, Some(ask)) => self.settlement(ask),
             (90..130, _) if state == RunState::Paused => Kind::ResumeRun(pb::ResumeRun { run }),
             (130..133, _) => Kind::PauseRun(pb::PauseRun { run }),
@@ -51,7 +51,8 @@ impl World {
                 start: Some(plans::start(&mut self.rng)),
                 branch: "main".into(),
             }),
-            (175.., _) => self.meddling(&run, node),
+            (175..200, _) => self.meddling(&run, node),
+            (200.., _) => self.steering(run, node),
             _ => return,
         };
         match self.one_in(10) {

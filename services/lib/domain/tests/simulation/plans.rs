@@ -48,7 +48,11 @@ pub fn start(rng: &mut Rng) -> pb::StartRun {
         true => (order, String::new()),
         false => (String::new(), order),
     };
-    pb::StartRun {
+    let start = pb::StartRun {
+        source: Some(pb::RunSource {
+            branch: "main".into(),
+            ..Default::default()
+        }),
         run: format!("sc-{:08x}", rng.u32(..)),
         remote: "remote".into(),
         base: git::base(),
@@ -57,6 +61,22 @@ pub fn start(rng: &mut Rng) -> pb::StartRun {
         goal,
         plan_blob,
         ..Default::default()
+    };
+    let review = pb::BranchReview {
+        commit: git::commit(rng.u64(..), 0),
+        spec: String::new(),
+    };
+    let (task, review) = match rng.u8(..24) {
+        0 => ("one task".into(), None),
+        1 => (String::new(), Some(review)),
+        _ => return start,
+    };
+    pb::StartRun {
+        goal: String::new(),
+        plan_blob: String::new(),
+        task,
+        review,
+        ..start
     }
 }
 
@@ -64,6 +84,9 @@ pub fn plan(rng: &mut Rng) -> Vec<Task> {
     let phased = rng.u8(..6) == 0;
     let task = |rng: &mut Rng, i: usize| Task {
         key: i.to_string(),
+        // An amendment mostly finds a task's text as it was, and sometimes under another key.
+        text: rng.choice([i, i, i, i + 1, 9]).unwrap().to_string(),
+        brief_blob: rng.choice(["a", "a", "b"]).unwrap().into(),
         files: (0..rng.choice([0, 1, 1, 1, 1, 1, 2]).unwrap())
             .map(|_| rng.choice(PATHS).unwrap().0.into())
             .collect(),

@@ -55,6 +55,8 @@ plant limits job/admission.rs 'agents(board, None)' 'agents(board, Some(run.id))
 plant once batch.rs 'act.command_id == command.id' 'act.command_id.is_empty()'
 # A job that waits for a dead host is never taken from it.
 plant liveness job/timers.rs 'dead == host' 'dead != host'
+# A turn that was under way when its task got a ruling counts as having heard it.
+plant steering task/apply.rs '..std::mem::take(&mut task.heard)' '..'
 
 ((planted > 0)) || fail "no bug breaks any of:$wanted"
 echo "all $planted bugs were caught"

@@ -67,7 +67,7 @@ impl World {
             notices: Vec::new(),
             result: Some(match is_stopped && self.rng.bool() {
                 true => Done::Setback(pb::Setback::new(SetbackKind::SpendCap, "")),
-                false => self.result(kind),
+                false => self.result(&job.node, kind),
             }),
         }
     }
@@ -85,7 +85,7 @@ impl World {
         self.send(Sender::Host, pb::command::Kind::RecordUsage(record));
     }
 
-    fn result(&mut self, job: &Kind) -> Done {
+    fn result(&mut self, node: &str, job: &Kind) -> Done {
         if self.fault(Setback, 12) {
             use SetbackKind::*;
             let kinds = [
@@ -129,6 +129,11 @@ impl World {
                 commit: git::base(),
                 ..Default::default()
             }),
+            Kind::HandOut(job) => Done::HandOut(pb::HandOutReport {
+                commit: job.start.clone(),
+            }),
+            Kind::HandIn(job) => Done::HandIn(self.hand_in(node, job)),
+            Kind::Sync(job) => Done::Sync(self.sync(job)),
             Kind::HandOver(_) => Done::HandOver(pb::HandOverReport {
                 commit: git::commit(self.rng.u64(..), 0),
             }),
@@ -137,7 +142,7 @@ impl World {
 
     /// Some trees fail for as long as the faults last, most of them as the base does if that is one.
     /// Any tree may fail by chance.
-    fn check(&mut self, commit: &str) -> pb::CheckResult {
+    pub fn check(&mut self, commit: &str) -> pb::CheckResult {
         let tree = git::tree(commit);
         if !self.failures.contains_key(&tree) {
             let base = self.failures.get(&git::tree(&git::base()));

@@ -34,6 +34,8 @@ counted! {
     PlanAsk QuestionAsk GateBeforeStart GateAfterReview StuckAsk BudgetAsk RiskMerged
     RiskOfImplementer RiskOfApproval RiskOfObjection RiskOfVoidReview RiskOfLens RetriedWithRisk
     Approved Answered Denied Paused Retried Skipped Errand AgentRefused
+    Told ToldUnderWay Amended BriefChanged CheckChanged Revised Taken MergedByHand
+    Synced SyncTaskMerged BranchApproved
     RunSucceeded RunFailed RunCancelled RunReopened WaitedForPerson
 }
 

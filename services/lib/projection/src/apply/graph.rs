@@ -28,13 +28,14 @@ impl Place<'_> {
         match kind {
             Kind::NodeCreated(created) => self.node_created(created, batch),
             Kind::NodeEdited(edited) => self.node_edited(edited, batch),
+            Kind::TaskAmended(amended) => self.task_amended(amended, batch),
             Kind::NodeAdopted(adopted) => self.edit(batch, |node| {
                 node.run.clone_from(&self.event.run);
                 (node.flow, node.stage) = (adopted.flow, first_stage(adopted.flow));
                 (node.files, node.since_ms) = (json(&adopted.files), now);
                 // A node with a flow starts with no outcome, whatever it was given by hand.
                 if adopted.flow != 0 {
-                    node.outcome = 0;
+                    (node.outcome, node.activity, node.detail) = (0, 0, String::new());
                 }
             }),
             Kind::ParentChanged(changed) => self.edit(batch, |node| {
@@ -73,7 +74,13 @@ impl Place<'_> {
 
     fn node_created(&self, created: &pb::NodeCreated, batch: &mut Batch) {
         let (id, now) = (&self.event.node, self.entry.time_ms);
+        let is_added = created.flow() == pb::Flow::Unspecified && !self.event.run.is_empty();
         *batch.nodes.of(id) = vec![Node {
+            origin: if is_added {
+                pb::Origin::Added.into()
+            } else {
+                created.origin
+            },
             run: self.event.run.clone(),
             created_seq: self.seq,
             key: created.key.clone(),
@@ -109,6 +116,18 @@ impl Place<'_> {
         let untag = "DELETE FROM tags WHERE project = $1 AND node = $2";
         batch.execute_after(TAGS, self.about(id, untag));
         self.tag(&edited.tags, batch);
+    }
+
+    fn task_amended(&self, amended: &pb::TaskAmended, batch: &mut Batch) {
+        self.edit(batch, |node| {
+            (node.key, node.title) = (amended.key.clone(), amended.title.clone());
+            (node.files, node.updated_ms) = (json(&amended.files), self.entry.time_ms);
+        });
+        let body = "UPDATE bodies SET body = $3 WHERE project = $1 AND node = $2";
+        batch.execute_after(
+            BODIES,
+            self.about(&self.event.node, body).bind(&amended.body),
+        );
     }
 
     fn tag(&self, tags: &[String], batch: &mut Batch) {

@@ -84,6 +84,7 @@ table!(Node in nodes by id {
     wait_cause: i32,
     queued_ms: u64,
     ran_ms: u64,
+    origin: i32,
 });
 
 table! {

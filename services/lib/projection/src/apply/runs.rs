@@ -29,7 +29,18 @@ impl Place<'_> {
                 set!(self, "warnings = $3, plan_blob = $4", warnings, blob)
             }
             Kind::RunLocated(at) => set!(self, "base = $3, head = $4", &at.base, &at.head),
-            Kind::MergeAccepted(merge) => set!(self, "head = $3", &merge.commit),
+            Kind::MergeAccepted(merge) if merge.base.is_empty() => {
+                set!(self, "head = $3", &merge.commit)
+            }
+            Kind::MergeAccepted(it) => set!(self, "base = $3, head = $4", &it.base, &it.commit),
+            Kind::BaseSynced(it) => set!(self, "base = $3, head = $4", &it.base, &it.commit),
+            Kind::RunAmended(amended) => {
+                if !amended.plan_blob.is_empty() {
+                    batch.edit(run, |root| root.title.clone_from(&amended.title));
+                    batch.execute(set!(self, "plan_blob = $3", &amended.plan_blob));
+                }
+                set!(self, "amended_seq = $3", self.seq)
+            }
             Kind::BranchPublished(published) => set!(self, "branch = $3", &published.branch),
             Kind::ReportDelivered(delivered) => set!(self, "report = $3", &delivered.report),
             Kind::RunEnding(ending) => set!(self, "reason = $3", &ending.reason),
@@ -92,8 +103,9 @@ impl Place<'_> {
 
     fn run_started(&self, started: &pb::RunStarted) -> Sql {
         let sql = "INSERT INTO runs
-                       (project, id, created_seq, started_ms, base, head, goal, schedule, remote)
-                   VALUES ($1, $2, $3, $4, $5, $5, $6, $7, $8) ON CONFLICT DO NOTHING";
+                       (project, id, created_seq, started_ms, base, head, goal, schedule, remote,
+                        only_reviews)
+                   VALUES ($1, $2, $3, $4, $5, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING";
         self.about(&self.event.run, sql)
             .bind(self.seq)
             .bind(self.entry.time_ms)
@@ -101,6 +113,7 @@ impl Place<'_> {
             .bind(&started.goal)
             .bind(&started.schedule)
             .bind(&started.remote)
+            .bind(started.review.is_some())
     }
 
     /// An ask that was made by hand is opened again if it is retried.

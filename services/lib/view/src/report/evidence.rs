@@ -203,6 +203,9 @@ fn of_node(kind: &Kind, actor: &str) -> Option<String> {
             "Allowed for the whole run by {actor}: {}",
             plain(&allowed.classes.join(", "))
         ),
+        Kind::NodeCreated(created) if created.origin() == pb::Origin::Revision => {
+            format!("Added by {actor}")
+        }
         Kind::NodeCreated(created) => {
             let merge =
                 Some(&created.progress.as_ref()?.merge).filter(|merge| !merge.is_empty())?;
@@ -246,6 +249,46 @@ fn of_node(kind: &Kind, actor: &str) -> Option<String> {
             };
             format!("Merged as `{}`{checked}", short(&merge.commit))
         }
+        Kind::RulingGiven(given) => {
+            let what = if given.by_agent { "Advice" } else { "A ruling" };
+            format!("{what} by {actor}: {}", quoted(&given.text))
+        }
+        Kind::ConfigChanged(changed) if changed.new_check => {
+            format!(
+                "The check from now on, set by {actor}: {}",
+                quoted(&changed.config.as_ref()?.check)
+            )
+        }
+        Kind::RunAmended(amended) => {
+            let pb::Amendment { tasks, settings } = amended.amendment.as_ref()?;
+            let tasks = tasks
+                .iter()
+                .map(|it| format!("task {}: {}", it.key, it.kind().word()));
+            let changes = Vec::from_iter(tasks.chain(settings.iter().map(|it| it.name.clone())));
+            with_details(
+                format!("Amended by {actor}"),
+                changes.iter().map(|it| quoted(it)),
+            )
+        }
+        Kind::ImplementerReplied(replied) if !replied.by_person.is_empty() => {
+            let commit = short(&replied.work.as_ref()?.commit);
+            format!(
+                "`{commit}` was written by hand, by {}",
+                plain(&replied.by_person)
+            )
+        }
+        Kind::BaseSynced(synced) => {
+            let checked = synced
+                .check
+                .iter()
+                .map(|it| format!("; its check {}", check(it)));
+            let (base, commit) = (short(&synced.base), short(&synced.commit));
+            format!(
+                "The head is `{commit}`, on the base `{base}`{}",
+                String::from_iter(checked)
+            )
+        }
+        Kind::RunReopened(_) => format!("Opened again by {actor}"),
         Kind::NodeReopened(_) => format!("Started afresh by {actor}"),
         Kind::NodeClosed(closed)
             if closed.outcome() != Outcome::Success && !closed.reason.is_empty() =>

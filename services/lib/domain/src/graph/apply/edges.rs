@@ -46,7 +46,7 @@ pub fn adopt(board: &mut Board, id: NodeId, run: NodeId, adopted: &pb::NodeAdopt
         Arc::make_mut(&mut node.spec)
             .files
             .clone_from(&adopted.files);
-        node.flow = Flow::new(adopted.flow());
+        (node.flow, node.held_up) = (Flow::new(adopted.flow()), None);
         node.outcome = node.outcome.filter(|_| node.is_closed());
     })?;
     join_run(board, id, run)
@@ -57,7 +57,17 @@ pub fn join_run(board: &mut Board, id: NodeId, run: NodeId) -> Option<()> {
     board.change(id, |node, run| {
         run.tasks += usize::from(node.is_executable());
         if node.is_final_review() {
-            run.final_review = Some(id);
+            run.earlier_reviews.extend(run.final_review.replace(id));
+            if !node.spec.brief_blob.is_empty() {
+                run.overview_blob.clone_from(&node.spec.brief_blob);
+            }
+        }
+        if node.spec.sync.is_some() {
+            run.sync = Some(id);
+        }
+        let is_late = node.is_hand_made() && run.accepted;
+        if node.is_code() && (is_late || node.spec.origin() != pb::Origin::Unspecified) {
+            run.added.push_back(id);
         }
         if !node.spec.key.is_empty() {
             run.keys.insert(node.spec.key.clone());

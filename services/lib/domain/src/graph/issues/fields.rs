@@ -8,7 +8,7 @@ use super::{links::check_depth, status};
 use crate::{
     board::{Activity, Flow, Node, Step},
     draft::{Decided, Draft, USUAL_PRIORITY, invalid, wrong_state},
-    graph::protocol::{EXECUTABLE, is_binding},
+    graph::protocol::{EXECUTABLE, faults_of, is_binding},
     limits,
 };
 
@@ -37,9 +37,10 @@ pub fn create(draft: &mut Draft, create: &pb::CreateNode) -> Decided {
         let review = run.final_review.map(|id| draft.node(id));
         let reviewing =
             review.is_some_and(|node| !node.is_unstarted() || node.activity != Activity::Idle);
-        if run.step != Step::Work || reviewing {
+        if run.step != Step::Work || reviewing || run.only_reviews() {
             return wrong_state(format!(
-                "run {} takes new nodes only between its plan's approval and its final review",
+                "run {0} takes new nodes only between its plan's approval and its final review; \
+                 after that, `subcrew revise {0} TEXT` adds a task",
                 run.id
             ));
         }
@@ -53,7 +54,19 @@ pub fn create(draft: &mut Draft, create: &pb::CreateNode) -> Decided {
         ..Default::default()
     };
     let id = draft.new_node_id();
-    draft.record(run, Some(id), Kind::NodeCreated(created))
+    draft.record(run, Some(id), Kind::NodeCreated(created))?;
+    // One that lacks these tags is still being put together, and is told what it lacks. So is an
+    // ask, which is created with a tag that it must lose.
+    let node = draft.node(id);
+    let has = |prefix| node.tag_values(prefix).next().is_some();
+    let is_whole = ["proto:", "kind:", "ctx:"].into_iter().all(has) && !node.is_ask();
+    match faults_of(&node, false) {
+        faults if run.is_some() && is_whole && !faults.is_empty() => invalid(format!(
+            "its run could not take it on: {}",
+            faults.join("; ")
+        )),
+        _ => Ok(()),
+    }
 }
 
 pub fn edit(draft: &mut Draft, edit: &pb::EditNode) -> Decided {
@@ -116,7 +129,7 @@ fn check_frozen(node: &Node, edited: &pb::NodeEdited) -> Decided {
         )),
         () if node.spec.body != edited.body || node.spec.title != edited.title => {
             wrong_state(format!(
-                "{id} is under a run, so its title and body are frozen; skip it and create another"
+                "{id} is under a run, so its title and body are frozen; `subcrew tell {id} TEXT` gives it a ruling"
             ))
         }
         () => Ok(()),

@@ -13,7 +13,7 @@ pub fn node_of_topic(board: &Board, topic: &str) -> Option<NodeId> {
     board.nodes.contains_key(&id).then_some(id)
 }
 
-pub fn post(draft: &mut Draft, post: &pb::PostMessage, scoped: bool) -> Decided {
+pub fn post(draft: &mut Draft, post: &pb::PostMessage) -> Decided {
     let topic = post.topic.trim();
     match () {
         () if topic.is_empty() => invalid("missing topic"),
@@ -29,8 +29,9 @@ pub fn post(draft: &mut Draft, post: &pb::PostMessage, scoped: bool) -> Decided 
         topic: topic.into(),
         body: post.body.clone(),
         author: post.author.clone(),
-        scoped,
+        scoped: draft.by_agent,
     };
     let run = node.and_then(|id| draft.board.node(id).run);
-    draft.record(run, node, Kind::MessagePosted(message))
+    draft.record(run, node, Kind::MessagePosted(message))?;
+    node.map_or(Ok(()), |id| draft.pass_on_post(id, &post.body))
 }

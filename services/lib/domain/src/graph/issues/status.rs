@@ -6,7 +6,7 @@ use crate::{
     ask::settle,
     board::{Flow, Node, Step},
     draft::{Decided, Draft, invalid, wrong_state},
-    task::steer,
+    steer::retry,
 };
 
 pub fn claim(draft: &mut Draft, id: &str) -> Decided {
@@ -54,7 +54,7 @@ pub fn close(draft: &mut Draft, name: &str, outcome: Outcome) -> Decided {
         (_, Outcome::Failure | Outcome::NeedsWork) => {
             draft.close(id, outcome, "it was closed by hand")
         }
-        (_, Outcome::Skipped) => steer::skip(draft, name),
+        (_, Outcome::Skipped) => retry::skip(draft, name),
         _ => wrong_state(format!(
             "{under}, where only reviewed work closes a node as {}",
             outcome.word()

@@ -38,3 +38,15 @@ pub fn validate(board: &Board, root: NodeId, strict: bool) -> pb::Validation {
         faults: faults.unwrap_or_default(),
     }
 }
+
+/// What is wrong with a node by itself.
+pub fn validate_alone(node: &Node) -> pb::Validation {
+    let fault = |fault| pb::validation::Fault {
+        node: node.id.to_string(),
+        fault,
+    };
+    pb::Validation {
+        faults: Vec::from_iter(super::faults_of(node, false).into_iter().map(fault)),
+        ..Default::default()
+    }
+}

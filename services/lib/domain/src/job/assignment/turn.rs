@@ -20,13 +20,30 @@ pub fn of(board: &Board, node: &Node, role: Role, conversation: &str) -> pb::Tur
     let run = board.run_of(node.id);
     let (tier, route) = routes::for_turn(board, node, role);
     let base = node.task().map(|task| &task.base).or(node.base.as_ref());
+    let is_final = node.review_kind() == Some(ReviewKind::Final);
+    let base = base.filter(|_| !is_final);
+    let is_added = !is_final && node.is_code() && run.added.contains(&node.id);
+    let mut rulings = rulings(board, node);
+    rulings.retain(|ruling| !ruling.by_agent || role == Role::Implementer);
     pb::Turn {
         role: role.into(),
         tier: tier.into(),
         conversation: conversation.into(),
-        brief_blob: node.spec.brief_blob.clone(),
+        brief_blob: match is_final {
+            true => run.overview_blob.clone(),
+            false => node.spec.brief_blob.clone(),
+        },
+        overview_blob: match is_added {
+            true => run.overview_blob.clone(),
+            false => String::new(),
+        },
+        addendum: match () {
+            () if is_final => wording::beyond_the_plan(board, run),
+            () if is_added && !run.only_reviews() => wording::work_so_far(board, node),
+            () => String::new(),
+        },
         body: wording::brief(board, node),
-        rulings: rulings(board, node),
+        rulings,
         base: base.unwrap_or(&run.base).to_string(),
         upstream: upstream(board, node),
         summary: run.summary.clone(),
@@ -37,12 +54,14 @@ pub fn of(board: &Board, node: &Node, role: Role, conversation: &str) -> pb::Tur
 }
 
 /// A node's own, after those on what it is part of, and the answers to the asks that blocked it. The
-/// final review hears what was ruled on any task, a join what was ruled on its parts, and a review's
+/// final review and an added task hear what was ruled on any task, a join what was ruled on its parts, and a review's
 /// fix what was ruled on that review.
 pub fn rulings(board: &Board, node: &Node) -> Vec<pb::Ruling> {
     let run = board.run_of(node.id);
-    let mut rulings = Vec::new();
-    if node.is_final_review() || node.is_lens() {
+    let mut rulings = Vec::from_iter(run.told.iter().cloned());
+    if node.is_final_review() || node.is_lens() || run.added.contains(&node.id) {
+        let reviews = run.earlier_reviews.iter().map(|&id| board.node(id));
+        rulings.extend(reviews.flat_map(|review| review.rulings.clone()));
         rulings.extend(run.rulings.iter().map(|ruling| match ruling {
             RunRuling::Given(ruling) => ruling.clone(),
             RunRuling::Skipped(id) => wording::skipped(board.node(*id)),
@@ -76,10 +95,15 @@ pub fn rulings(board: &Board, node: &Node) -> Vec<pb::Ruling> {
         rulings.extend(answered.map(|ask| pb::Ruling {
             question: wording::hand_made_question(ask),
             answer: ask.result.clone(),
-            by_planner: false,
+            ..Default::default()
         }));
         rulings.extend(above.rulings.iter().cloned());
     }
+    // One that was given on several nodes counts where it stands last.
+    let mut later = BTreeSet::new();
+    rulings.reverse();
+    rulings.retain(|it| !it.question.is_empty() || later.insert((it.answer.clone(), it.by_agent)));
+    rulings.reverse();
     rulings
 }
 

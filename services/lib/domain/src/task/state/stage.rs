@@ -54,7 +54,8 @@ impl Stage {
                 .then_some(review.verdict() == Verdict::Approve)
         };
         let next = match (self.clone(), event) {
-            (_, Kind::FixNeeded(_)) => Self::Implement,
+            (_, Kind::FixNeeded(_) | Kind::TaskTaken(_) | Kind::WorkHandedIn(_)) => Self::Implement,
+            (Self::Implement, Kind::WorkHandedOut(_)) => self,
             (Self::Implement, Kind::ImplementerReplied(_) | Kind::RoundStarted(_)) => self,
             (Self::Implement, Kind::WorkSubmitted(work)) => Self::Check(Submitted {
                 commit: Sha::parse(&work.commit).ok()?,

@@ -37,7 +37,7 @@ impl Oracle {
             }
             Kind::CheckFinished(check) if id == deed.run => {
                 let result = check.result.as_ref().unwrap();
-                let is_the_bases = result.output_blob == git::tree(&git::base());
+                let is_the_bases = result.output_blob == git::tree(&self.run(id).base);
                 assert!(is_the_bases, "check: {id} took another commit for its base");
                 self.run(id).has_red_base = result.fingerprint == OF_THE_BASE;
             }
@@ -75,7 +75,7 @@ impl Oracle {
         self.tally
             .count_if(BaseMended, fix.cause() == FixCause::MendedBase);
         let run = &self.runs[deed.run];
-        let base_is_red = run.has_red_base && run.head == run.started.base;
+        let base_is_red = run.has_red_base && run.head == run.base;
         let checks = &mut self.node(id).attempt.checks;
         if !needed.base.is_empty() {
             checks.tree.clear();

@@ -26,7 +26,9 @@ impl Oracle {
             Kind::JobClaimed(claim) if self.jobs[&claim.job].claims.len() == 1 => {
                 self.check_may_start(claim.job);
             }
-            Kind::NodeStarted(_) if self.nodes[id].is_task() => self.check_tasks(deed.run),
+            Kind::NodeStarted(_) if self.nodes[id].is_task() && !deed.is_a_persons() => {
+                self.check_tasks(deed.run)
+            }
             Kind::JobEnded(ended) => {
                 let usage = ended.usage.filter(|_| !ended.usage_recorded);
                 let cost = usage.and_then(|usage| usage.cost_usd);
@@ -120,7 +122,7 @@ impl Oracle {
         let job = &self.jobs[&number];
         let run = &self.runs[&job.run];
         assert!(
-            !run.paused || job.is_errand,
+            !run.paused || job.is_errand || job.kind == JobKind::HandOut,
             "limits: job {number} started in a pause"
         );
         assert!(
@@ -142,7 +144,8 @@ impl Oracle {
             self.tally.count_if(AgentsAtLimit, agents == most);
             self.tally.count_if(RunsSideBySide, shared);
         }
-        let merges = jobs.filter(|job| job.kind == JobKind::Merge && job.run == new.run);
+        let merges = jobs
+            .filter(|job| matches!(job.kind, JobKind::Merge | JobKind::Sync) && job.run == new.run);
         assert!(
             merges.count() <= 1,
             "limits: job {number} is a second merge"

@@ -10,7 +10,7 @@ use crate::{
 };
 
 impl Run {
-    fn note_check(&mut self, check: &Option<pb::CheckResult>) {
+    pub(super) fn note_check(&mut self, check: &Option<pb::CheckResult>) {
         let green = check.iter().filter(|check| check.passed);
         let trees = green.map(|check| check.output_blob.clone());
         self.green_trees.extend(trees);
@@ -30,6 +30,7 @@ impl Oracle {
                 let is_sound = work.descends_from_base && work.markers.is_empty();
                 let is_finished = match split_risk(&replied.reply).1 {
                     NO_CHANGE => true,
+                    _ if !replied.by_person.is_empty() => true,
                     DONE if work.tree != work.base_tree || attempt.may_change_nothing => true,
                     // Work that only the check has refused stays finished, whatever is said of it.
                     _ => attempt.red_tree == work.tree,
@@ -40,6 +41,7 @@ impl Oracle {
             Kind::AskOpened(ask) if ask.cause() == StuckCause::NoChange => {
                 self.node(&ask.about).attempt.may_change_nothing = true;
             }
+            Kind::WorkSubmitted(_) => self.node(id).attempt.approvals.clear(),
             Kind::NoChangeConfirmed(_) => self.confirm_no_change(id),
             Kind::CheckFinished(check) if id != deed.run => {
                 self.run(deed.run).note_check(&check.result)
@@ -56,11 +58,14 @@ impl Oracle {
             Kind::MergeAccepted(merge) => self.merge(deed, merge),
             Kind::NodeClosed(closed) => {
                 let node = self.node(id);
-                let is_met = node.merged || node.needs_no_change;
+                let is_approved = node.spec.origin() == pb::Origin::Review
+                    && node.attempt.approvals == [ReviewKind::Spec, ReviewKind::Quality];
+                let is_met = node.merged || node.needs_no_change || is_approved;
                 assert!(
                     !node.is_task() || is_met == (closed.outcome() == Outcome::Success),
                     "merges: {id} succeeded with no merge, or was merged with no success"
                 );
+                self.tally.count_if(BranchApproved, is_approved);
             }
             _ => {}
         }
@@ -133,12 +138,17 @@ impl Oracle {
         );
         run.head.clone_from(&merge.commit);
         run.note_check(&merge.check);
+        if !merge.base.is_empty() {
+            (run.base, run.has_red_base) = (merge.base.clone(), false);
+            self.tally.count(SyncTaskMerged);
+        }
     }
 
     pub(super) fn check_heads(&self) {
         for (id, run) in &self.runs {
             assert!(
-                run.head == run.started.base || run.is_green(&run.head),
+                [&run.base, &run.head_before_new_check].contains(&&run.head)
+                    || run.is_green(&run.head),
                 "check: the head of {id} has not passed it"
             );
         }

@@ -55,7 +55,7 @@ impl Oracle {
                 let nodes = state.nodes.iter().filter(|&id| {
                     let node = &self.nodes[id];
                     let is_dropped = node.is_task() && node.outcome == Some(Outcome::Skipped);
-                    !is_dropped && state.head != state.started.base
+                    !is_dropped && state.head != state.base
                 });
                 self.check_lifted(run, nodes.map(String::as_str), &format!("{run} succeeded"));
             }

@@ -1,4 +1,4 @@
-//! A run's state is true, a cancel is final, and a run at rest has ended or waits for a person.
+//! A run's state is true, only a person undoes a cancel, and a run at rest has ended or waits for a person.
 
 use subcrew_proto::{Disposal, RunState, event::Kind};
 
@@ -14,7 +14,7 @@ impl Oracle {
                 (run.limits, run.has_check) = (config.limits.unwrap(), !config.check.is_empty());
                 run.cap_usd = run.limits.spend_usd;
                 (run.head, run.published) = (started.base.clone(), started.base.clone());
-                run.started = started.clone();
+                (run.base, run.started) = (started.base.clone(), started.clone());
             }
             Kind::RunPaused(_) => {
                 self.tally.count(Paused);
@@ -33,8 +33,12 @@ impl Oracle {
             Kind::RunReopened(_) => {
                 self.tally.count(RunReopened);
                 let run = self.run(id);
-                let has_failed = run.state == RunState::Failed;
-                assert!(has_failed, "runs: {id} was reopened, and had not failed");
+                assert!(
+                    run.state.has_ended()
+                        && (run.state != RunState::Cancelled || deed.is_a_persons()),
+                    "runs: {id} was reopened from {:?}",
+                    run.state
+                );
                 run.ending = None;
             }
             Kind::JobRequested(request) => assert!(
@@ -44,7 +48,7 @@ impl Oracle {
             ),
             Kind::BranchPublished(branch) => self.run(id).published.clone_from(&branch.head),
             Kind::RunFinished(finished) if finished.disposal() == Disposal::Discard => {
-                self.run(id).published = self.run(id).started.base.clone();
+                self.run(id).published = self.run(id).base.clone();
             }
             Kind::RunStateChanged(changed) => {
                 self.run(id).state = changed.state();
@@ -77,7 +81,7 @@ impl Oracle {
         }
         let approves = |lens| run.final_approvals.contains(&(lens, run.head.clone()));
         assert!(
-            run.head == run.started.base || approves(0) || (1..=3).all(approves),
+            run.head == run.base || approves(0) || (1..=3).all(approves),
             "approvals: {id} succeeded, and no final review approved its head"
         );
         for node in &run.nodes {

@@ -1,6 +1,6 @@
 //! Two tasks of a run never work at once on what may be the same file.
 
-use subcrew_proto::event::Kind;
+use subcrew_proto::{JobKind, event::Kind};
 
 use super::{Deed, Oracle};
 use crate::{plans::files_of, tally::Seen::TasksSideBySide};
@@ -8,7 +8,10 @@ use crate::{plans::files_of, tally::Seen::TasksSideBySide};
 impl Oracle {
     pub(super) fn watch_writers(&mut self, deed: &Deed) {
         let id = deed.id;
-        let works = matches!(deed.kind, Kind::JobRequested(_) | Kind::MergeAccepted(_));
+        let works = match deed.kind {
+            Kind::JobRequested(job) => job.kind() != JobKind::HandOut,
+            kind => matches!(kind, Kind::MergeAccepted(_)),
+        };
         if !works || !self.nodes[id].is_task() {
             return;
         }

@@ -1,30 +1,18 @@
 //! Retrying and skipping a node of a run.
 
-use std::sync::Arc;
-
 use subcrew_proto::{self as pb, Effect, Outcome, RunState, Settlement, Word, event::Kind};
 
 use crate::{
     ask::settle,
-    board::{Activity, Flow, Node, Step},
+    board::{Activity, Flow, Node},
     draft::{Decided, Draft, invalid, wrong_state},
     wording::name,
 };
 
-fn find(draft: &Draft, id: &str) -> Decided<Arc<Node>> {
-    let node = draft.find(id)?;
-    match node.run {
-        Some(_) => Ok(node),
-        None => invalid(format!(
-            "{id} belongs to no run; `subcrew issues` changes it"
-        )),
-    }
-}
-
 /// A node that is held up by setbacks tries its job again now. One that has failed, or waits for a
 /// person for another cause, starts afresh from the run's head.
 pub fn retry(draft: &mut Draft, retry: &pb::RetryNode) -> Decided {
-    let node = find(draft, &retry.node)?;
+    let node = draft.find_in_run(&retry.node)?;
     let name = name(&node);
     let asking = match node.activity {
         Activity::BackingOff(_) => return draft.emit(node.id, Kind::RetryDue(pb::RetryDue {})),
@@ -60,10 +48,11 @@ pub fn retry(draft: &mut Draft, retry: &pb::RetryNode) -> Decided {
 }
 
 pub fn skip(draft: &mut Draft, id: &str) -> Decided {
-    let node = find(draft, id)?;
+    let node = draft.find_in_run(id)?;
     let name = name(&node);
     let is_the_runs_ask = node.asks_about().is_some();
-    if is_the_runs_ask || matches!(node.flow, Flow::Root | Flow::Review(_)) {
+    let only_reviews = draft.run_of(node.id).only_reviews();
+    if is_the_runs_ask || only_reviews || matches!(node.flow, Flow::Root | Flow::Review(_)) {
         return invalid(format!("{name} cannot be skipped: only a task can"));
     }
     if let Some(outcome) = node.outcome.filter(|_| !node.has_failed()) {
@@ -86,27 +75,7 @@ pub fn skip(draft: &mut Draft, id: &str) -> Decided {
     draft.close(node.id, Outcome::Skipped, "a person skipped it")
 }
 
-/// Lets a run that has failed go on. Any other end is final.
+/// Lets a run that has failed go on.
 fn reopen_run(draft: &mut Draft, node: &Node) -> Decided {
-    let run = draft.run_of(node.id);
-    let id = run.id;
-    match (run.step, run.state) {
-        (Step::Ending(_), _) => wrong_state(format!(
-            "run {id} is ending; `subcrew wait` returns when it has"
-        )),
-        (Step::Ended, _) if draft.board.branch_action(id).is_some() => {
-            wrong_state(crate::run::finish::busy(&run))
-        }
-        (Step::Ended, RunState::Failed) if run.accepted => {
-            draft.emit(id, Kind::RunReopened(pb::RunReopened {}))?;
-            draft.emit(id, Kind::NodeReopened(pb::NodeReopened {}))
-        }
-        (Step::Ended, state) => {
-            let state = state.word();
-            wrong_state(format!(
-                "run {id} has ended ({state}); start a new one with `subcrew run`"
-            ))
-        }
-        _ => Ok(()),
-    }
+    draft.reopen(draft.run_of(node.id).id, &[RunState::Failed])
 }

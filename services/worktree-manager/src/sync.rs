@@ -1,0 +1,51 @@
+//! Merging a branch's new commits into a run's head.
+
+use anyhow::Result;
+use subcrew_proto as pb;
+use tokio::sync::Semaphore;
+
+use crate::{assignment::Assignment, check, git::Update, jobs::locate_branch, names::Sha};
+
+pub async fn sync(
+    job: &Assignment,
+    request: &pb::SyncJob,
+    checks: &Semaphore,
+) -> Result<pb::SyncReport> {
+    let (head, holder) = (Sha::parse(&request.head)?, &job.holder);
+    let onto = match request.onto.as_str() {
+        "" => Sha::parse(&locate_branch(job, &request.branch).await?.commit)?,
+        onto => Sha::parse(onto)?,
+    };
+    let repository = job.repository(&head, &[&onto]).await?;
+    let has_merged = request.head != request.base;
+    let (commit, conflicts) = if repository.is_ancestor(&onto, &head).await? {
+        (head.clone(), Vec::new())
+    } else if !has_merged && repository.is_ancestor(&head, &onto).await? {
+        (onto.clone(), Vec::new())
+    } else {
+        let (merged, parents) = (
+            repository.merge(&head, &onto).await?,
+            [head.clone(), onto.clone()],
+        );
+        let commit = repository.commit(&merged.tree, &parents, &request.message, &holder.author);
+        (commit.await?, merged.conflicts)
+    };
+    let tree = repository.tree_of(&commit).await?.to_string();
+    let is_a_base = !has_merged && [&head, &onto].contains(&&commit);
+    let has_passed = job.config.check.is_empty() || request.passed_trees.contains(&tree);
+    let check = match conflicts.is_empty() && !is_a_base && !has_passed {
+        true => Some(check::run(job, &repository, &commit, &head, checks).await?),
+        false => None,
+    };
+    // A task may have to start from it.
+    let update = (holder.transit_ref(holder.lease), Update::Set(&commit));
+    repository.push(&[update]).await?;
+    Ok(pb::SyncReport {
+        head: request.head.clone(),
+        onto: onto.to_string(),
+        commit: commit.to_string(),
+        tree,
+        conflicts,
+        check,
+    })
+}
