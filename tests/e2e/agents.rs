@@ -23,6 +23,7 @@ fn program(api: Api) -> (&'static str, PathBuf) {
     match api {
         Api::Claude => ("claude", model::claude()),
         Api::Codex => ("codex", model::codex()),
+        Api::Opencode | Api::Gemini => unreachable!("they have acp.rs"),
     }
 }
 
@@ -93,7 +94,7 @@ impl Story {
                     Step::UsageLimit(reset)
                 }
                 // It names resets by the minute, which is too long to wait here.
-                Api::Codex => Step::Error(429),
+                _ => Step::Error(429),
             };
         }
         assert!(seconds(SystemTime::now()) >= self.reset.load(SeqCst));

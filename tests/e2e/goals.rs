@@ -320,3 +320,39 @@ fn a_run_takes_one_plan_goal_or_root_and_an_agent_that_exists() {
         &["npm install"],
     );
 }
+
+#[test]
+fn only_a_researcher_reaches_the_web_and_only_with_leave() {
+    use subcrew_tests::web::{ANSWER, Web};
+
+    for has_leave in [true, false] {
+        // The user's own proxy answers for every host, so no name is looked up.
+        let (mut world, proxy) = (World::new(), Web::start());
+        world.set("http_proxy", &proxy.url());
+        world.configure(&format!(
+            "check = 'true'\nsandbox.mode = 'required'\nroles.researcher.web = {has_leave}"
+        ));
+        world.write(
+            "plan.md",
+            "### Task 1: Look\n**Kind:** research\n\nWords.\n\n### Task 2: Build\n\nWords.\n",
+        );
+        world.agent(r#"*) curl -s "http://$SUBCREW_ROLE.test" http://docs.test:8080 >>"$SPOOL/fetched"; usual ;;"#);
+        world.run(0);
+        let fetched = std::fs::read_to_string(world.spool("fetched")).unwrap();
+        assert_eq!(
+            fetched.matches(ANSWER).count(),
+            usize::from(has_leave),
+            "{fetched}"
+        );
+        assert!(
+            proxy
+                .requests()
+                .iter()
+                .all(|it| it.contains("researcher.test"))
+        );
+        assert_eq!(
+            world.prompt("researcher.1.0.1").contains("search the web"),
+            has_leave
+        );
+    }
+}

@@ -2,6 +2,7 @@
 //! shell program, or the real agent programs talking to a scripted model.
 #![allow(clippy::unwrap_used)]
 
+mod acp;
 mod agents;
 mod asks;
 mod bad_input;

@@ -1,8 +1,10 @@
-//! The scripted model: a server on loopback that the real Claude Code and Codex take for their
+//! The scripted model: a server on loopback that the real agent programs take for their
 //! provider. The programs and the tool calls are real; only the model's choices are scripted.
 
 mod claude;
 mod codex;
+mod gemini;
+mod opencode;
 mod programs;
 mod script;
 
@@ -11,13 +13,13 @@ use std::path::Path;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use axum::extract::{DefaultBodyLimit, State};
+use axum::extract::{self, DefaultBodyLimit, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router, routing::post};
 use serde_json::Value;
 
-pub use programs::{claude, codex};
+pub use programs::{acp_command, claude, codex};
 pub use script::{Api, Request, Step};
 
 /// The dummy key that the programs are given.
@@ -56,7 +58,10 @@ impl Model {
         let routes = Router::new()
             .route("/v1/messages", post(messages))
             .route("/v1/responses", post(responses))
+            .route("/v1/chat/completions", post(completions))
+            .route("/v1beta/models/{call}", post(contents))
             .route("/oauth/token", post(renewal))
+            .route("/v1/oauth/token", post(renewal))
             .layer(DefaultBodyLimit::disable())
             .with_state(shared.clone());
         let listener = std::net::TcpListener::bind("127.0.0.1:0").expect("a free port");
@@ -89,6 +94,16 @@ impl Model {
     /// The same with Claude Code on a subscription: only then does it report when a limit resets.
     pub fn subscription_environment(&self, home: &Path) -> Vec<(String, String)> {
         programs::environment(&self.url, home, "CLAUDE_CODE_OAUTH_TOKEN")
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// The same for opencode and Gemini CLI, whose settings this writes under `home`. opencode has the models
+    /// `scripted/usual` and `scripted/chosen`.
+    pub fn acp_environment(&self, home: &Path) -> Vec<(String, String)> {
+        programs::acp_environment(&self.url, home)
     }
 
     /// Gives Codex a subscription's login that it must renew here first. Returns the variables for that.
@@ -142,12 +157,37 @@ async fn responses(shared: State<Arc<Shared>>, headers: HeaderMap, body: Json<Va
     codex::respond(shared.0.step(&request).await).await
 }
 
+async fn completions(
+    shared: State<Arc<Shared>>,
+    headers: HeaderMap,
+    body: Json<Value>,
+) -> Response {
+    let request = opencode::request(key(&headers), body.0);
+    opencode::respond(shared.0.step(&request).await).await
+}
+
+async fn contents(
+    shared: State<Arc<Shared>>,
+    call: extract::Path<String>,
+    headers: HeaderMap,
+    body: Json<Value>,
+) -> Response {
+    let request = gemini::request(&call, key(&headers), body.0);
+    gemini::respond(shared.0.step(&request).await).await
+}
+
 async fn renewal() -> Json<Value> {
-    Json(serde_json::json!({"access_token": RENEWED, "refresh_token": RENEWED}))
+    Json(serde_json::json!({"access_token": RENEWED, "refresh_token": RENEWED, "expires_in": 3600}))
 }
 
 fn key(headers: &HeaderMap) -> String {
-    let value = headers.get("x-api-key").or(headers.get("authorization"));
+    let names = [
+        "proxy-authorization",
+        "x-api-key",
+        "x-goog-api-key",
+        "authorization",
+    ];
+    let value = names.into_iter().find_map(|name| headers.get(name));
     let value = value.and_then(|value| value.to_str().ok()).unwrap_or("");
     value.trim_start_matches("Bearer ").into()
 }
@@ -157,6 +197,14 @@ fn events(events: &[Value]) -> Response {
     let event = |data: &Value| format!("event: {}\ndata: {data}\n\n", script::text(&data["type"]));
     let body: String = events.iter().map(event).collect();
     ([(header::CONTENT_TYPE, "text/event-stream")], body).into_response()
+}
+
+fn unnamed_event(data: Value) -> Response {
+    (
+        [(header::CONTENT_TYPE, "text/event-stream")],
+        format!("data: {data}\n\n"),
+    )
+        .into_response()
 }
 
 fn error(status: u16, body: Value) -> Response {

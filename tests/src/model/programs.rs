@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 
-use super::KEY;
+use super::{Api, KEY};
 
 static INSTALLED: LazyLock<PathBuf> = LazyLock::new(|| {
     let tests = Path::new(env!("CARGO_MANIFEST_DIR"));
@@ -32,6 +32,49 @@ pub fn claude() -> PathBuf {
 /// The full path of the pinned Codex, which is installed if need be.
 pub fn codex() -> PathBuf {
     INSTALLED.join("codex")
+}
+
+/// The `command` of the pinned opencode or Gemini CLI, which is installed if need be.
+pub fn acp_command(api: Api) -> Vec<String> {
+    let path = |name| INSTALLED.join(name).display().to_string();
+    match api {
+        Api::Opencode => vec![path("opencode"), "acp".into()],
+        Api::Gemini => vec![path("node"), path("gemini"), "--acp".into()],
+        other => panic!("{other:?} does not speak ACP"),
+    }
+}
+
+pub(super) fn acp_environment(url: &str, home: &Path) -> Vec<(String, String)> {
+    let model = serde_json::json!({"cost": {"input": 1, "output": 2}});
+    let provider = serde_json::json!({
+        "npm": "@ai-sdk/openai-compatible",
+        "options": {"baseURL": format!("{url}/v1"), "apiKey": "{env:SCRIPTED_API_KEY}"},
+        "models": {"usual": model, "chosen": model},
+    });
+    let opencode = format!(
+        "// As people write it.\r\n{{\"model\": \"scripted/usual\", \"provider\": {{\"scripted\": {provider},}}, /* \"a\" */}}"
+    );
+    // With no model named, Gemini CLI asks one which to use.
+    let gemini = r#"{"model": {"name": "usual"}, "general": {"maxAttempts": 1}}"#;
+    for (name, text) in [
+        (".config/opencode/opencode.jsonc", &*opencode),
+        (".gemini/settings.json", gemini),
+    ] {
+        let path = home.join(name);
+        fs::create_dir_all(path.parent().expect("a folder")).expect("a home folder");
+        fs::write(path, text).expect("the program's settings");
+    }
+    let variables = [
+        ("HOME", &*home.to_string_lossy()),
+        ("SCRIPTED_API_KEY", KEY),
+        ("GEMINI_API_KEY", KEY),
+        ("GOOGLE_GEMINI_BASE_URL", url),
+        // Whatever else the programs try to reach, this server refuses.
+        ("HTTPS_PROXY", url),
+        ("HTTP_PROXY", url),
+        ("NO_PROXY", "127.0.0.1,localhost"),
+    ];
+    variables.map(|(k, v)| (k.into(), v.into())).into()
 }
 
 pub(super) fn environment(url: &str, home: &Path, claude_login: &str) -> Vec<(String, String)> {

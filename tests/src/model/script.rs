@@ -9,6 +9,8 @@ use serde_json::Value;
 pub enum Api {
     Claude,
     Codex,
+    Opencode,
+    Gemini,
 }
 
 #[derive(Clone, Debug)]
@@ -25,6 +27,7 @@ pub struct Request {
     pub results: Vec<String>,
     /// The names of the tools that the program offers.
     pub tools: Vec<String>,
+    /// The login for the proxy, if this server is asked as one with a login, and else the key.
     pub key: String,
     pub body: Value,
 }

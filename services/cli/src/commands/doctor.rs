@@ -1,4 +1,4 @@
-//! `doctor`. It starts no agent and no background process.
+//! `doctor`. It starts no background process, and has no agent's program call a model.
 
 use subcrew_agent::{Agent, Capabilities};
 use subcrew_client::home::Home;
@@ -9,7 +9,7 @@ use subcrew_sandbox::Kind;
 
 use crate::{
     error::{Error, Exit, Result, failed},
-    preflight::{self, Contained},
+    preflight::{self, Contained, Examined},
     project::Repository,
     server::Server,
     terminal::{self, Page, Tone},
@@ -60,14 +60,14 @@ pub async fn doctor() -> Result<Exit> {
         Ok(Some(server)) => report.add("gateway", gateway(&server).await),
         Err(error) => report.add("gateway", Err(error)),
         Ok(None) => {
-            match &config {
-                Some(config) => agents(&mut report, config),
-                None => usual_agents(&mut report),
-            }
             let workspace = config.as_ref().and_then(|config| config.workspace.clone());
             let is_sandboxed = sandbox(&mut report, workspace.unwrap_or_default().sandbox()).await;
-            if let Some(config) = &config {
-                reviewers(&mut report, config, is_sandboxed);
+            match &config {
+                Some(config) => {
+                    agents(&mut report, config, is_sandboxed).await;
+                    reviewers(&mut report, config, is_sandboxed);
+                }
+                None => usual_agents(&mut report, is_sandboxed).await,
             }
             nats(&mut report).await;
             report.add("background process", background().await);
@@ -112,22 +112,41 @@ fn project(report: &mut Report) -> Option<pb::Config> {
 }
 
 /// One entry for all the roles that share a program.
-fn agents(report: &mut Report, config: &pb::Config) {
-    let program = |role| config.agent(role).map(|a| (a.program, a.command.first()));
-    for roles in preflight::ROLES.chunk_by(|a, b| program(*a) == program(*b)) {
-        let names: Vec<_> = roles.iter().map(|role| role.word()).collect();
-        let found = preflight::agent(config, roles[0]);
-        let found = found.map(|path| format!("{} ({})", path.display(), names.join(", ")));
-        report.add("agent", found);
+async fn agents(report: &mut Report, config: &pb::Config, is_sandboxed: bool) {
+    let roles = Vec::from_iter(config.agents.iter().map(pb::Agent::role));
+    for Examined { roles, found } in preflight::agents(config, &roles, is_sandboxed).await {
+        let is_usual = |name: &String| {
+            preflight::ROLES
+                .iter()
+                .any(|role| name.starts_with(&role.word()))
+        };
+        match found {
+            // A plan of code alone does without it.
+            Err(error) if !roles.iter().any(is_usual) => {
+                report.note(
+                    "agent",
+                    &error.cause,
+                    "Only goals, research and questions need this agent.",
+                );
+            }
+            found => report.add(
+                "agent",
+                found.map(|found| format!("{found} ({})", roles.join(", "))),
+            ),
+        }
     }
 }
 
 /// Without a configuration, any of the usual programs may turn out to be the one.
-fn usual_agents(report: &mut Report) {
+async fn usual_agents(report: &mut Report, is_sandboxed: bool) {
     let environment = std::env::vars_os().collect();
     let found = Vec::from_iter(Agent::usual().map(|agent| agent.locate(&environment)));
-    for path in found.iter().flatten() {
-        report.add("agent", Ok(path.display().to_string()));
+    for (agent, path) in Agent::usual().zip(&found) {
+        if let Ok(path) = path {
+            let version = subcrew_agent::examine(&agent, &environment, &[], is_sandboxed).await;
+            let version = version.map(|version| format!("{version} at {}", path.display()));
+            report.add("agent", version.map_err(Error::usage));
+        }
     }
     if let Some(Err(first)) = found.first().filter(|_| found.iter().all(|it| it.is_err())) {
         let other = "or name another agent under [agent] in subcrew.toml";

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use subcrew_proto::{self as pb, Program, Tier};
 use subcrew_sandbox::{Environment, process};
 
+use crate::Access;
 use crate::adapter::{self, Adapter};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -66,6 +67,21 @@ impl Agent {
         self.adapter().capabilities(self)
     }
 
+    /// Says why it must not have such a role, and what to do.
+    pub fn can_have(&self, access: Access, is_sandboxed: bool) -> Result<(), String> {
+        match access == Access::ReadOnly
+            && !is_sandboxed
+            && self.adapter().reads_only_in_a_sandbox()
+        {
+            false => Ok(()),
+            true => Err(format!(
+                "only a sandbox can keep `{}` from writing, and there is none; give the read-only roles to \
+                 another kind of agent, or use a sandbox",
+                self.command_line()
+            )),
+        }
+    }
+
     /// The name under which agents share rate limits.
     pub fn provider(&self) -> String {
         self.adapter().provider(self)
@@ -99,6 +115,14 @@ impl Agent {
             None => "set the agent's `command` in subcrew.toml to an executable file".into(),
         };
         process::locate(&self.argv(), env, dir).map_err(|error| format!("{error}; {remedy}"))
+    }
+
+    /// For people to recognise it by. A later argument may hold a key.
+    pub(crate) fn command_line(&self) -> String {
+        let argv = self.argv();
+        let words = argv.iter().take(2).map(|word| word.to_string_lossy());
+        let more = if argv.len() > 2 { " ..." } else { "" };
+        Vec::from_iter(words).join(" ") + more
     }
 
     pub(crate) fn argv(&self) -> Vec<OsString> {

@@ -8,7 +8,7 @@ mod excerpt;
 mod meter;
 mod turn;
 
-pub use adapter::run;
+pub use adapter::{examine, run};
 pub use agent::{Agent, Capabilities};
 pub use meter::Meter;
 pub use subcrew_proto::Program;

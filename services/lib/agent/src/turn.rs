@@ -19,6 +19,8 @@ pub enum Access {
 pub struct TurnRequest {
     pub agent: Agent,
     pub access: Access,
+    /// It may search and read the web.
+    pub web: bool,
     /// A UUID.
     pub conversation: String,
     /// Stands alone: it is all that a fresh agent gets.
@@ -66,6 +68,8 @@ pub enum Ending {
     DeadConversation(String),
     /// The agent's words, and the remedy.
     LoginFailed(String),
+    /// The program is too old, is of another kind, or cannot have the role: the cause, and the remedy.
+    Unusable(String),
     /// The cause, and the agent's last words.
     Crashed(String),
     TimedOut,
@@ -101,6 +105,17 @@ pub struct Seen {
     pub path: String,
     pub first: u32,
     pub last: u32,
+}
+
+impl Seen {
+    /// All of a file, for a read that tells no lines.
+    pub(crate) fn whole(path: String) -> Seen {
+        Seen {
+            path,
+            first: 1,
+            last: u32::MAX,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

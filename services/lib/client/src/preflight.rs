@@ -1,14 +1,15 @@
 //! What must hold before a run starts. `run` stops at the first fault; `doctor` reports them all.
 
+mod agents;
 mod programs;
 mod python;
 mod sandbox;
 mod worktrees;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use subcrew_agent::Agent;
-use subcrew_proto::{self as pb, Word};
+use subcrew_proto::{self as pb};
 use subcrew_sandbox::Environment;
 
 use crate::{
@@ -16,6 +17,7 @@ use crate::{
     project::Repository,
 };
 
+pub use agents::{Examined, agents};
 pub use programs::first_program;
 pub use python::import_path;
 pub use sandbox::{Contained, SANDBOX_REMEDY, readable_paths, sandbox, withheld};
@@ -118,23 +120,6 @@ pub fn copied_files(workspace: &pb::Workspace, root: &Path) -> Result<()> {
                 .hint("create the file, or take it out of `copy` in subcrew.toml"),
         ),
     }
-}
-
-/// The program that the role's turns would start. Its fallback must be there too.
-pub fn agent(config: &pb::Config, role: pb::Role) -> Result<PathBuf> {
-    let environment: Environment = std::env::vars_os().collect();
-    let locate = |agent| Agent::configured(agent, pb::Tier::Standard).locate(&environment);
-    let missing = |why| usage!("the {} has no agent program: {why}", role.word());
-    let agent = config.agent(role);
-    let agent = agent.ok_or_else(|| missing("none is configured".into()))?;
-    let program = locate(agent).map_err(missing)?;
-    if let Some(Err(why)) = config.fallback(role).map(locate) {
-        return Err(usage!(
-            "the {}'s fallback has no program: {why}",
-            role.word()
-        ));
-    }
-    Ok(program)
 }
 
 /// Refuses a spend cap that could not see what some agent costs.

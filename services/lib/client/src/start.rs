@@ -82,15 +82,16 @@ pub async fn prepare(
     workspace.author_email = configured("user.email", "subcrew@localhost");
     let mut environment = Vec::new();
     let project = if local {
-        for role in input.roles() {
-            preflight::agent(&config, role)?;
-        }
         preflight::copied_files(&workspace, &root)?;
         warnings.extend(preflight::submodules(repository, &root));
         warnings.extend(preflight::readable_paths(&workspace, &root));
         let contained = preflight::sandbox(workspace.sandbox()).await?;
         if let Contained::Not(warning) = &contained {
             warnings.push(warning.clone());
+        }
+        let is_sandboxed = matches!(contained, Contained::By(_));
+        for examined in preflight::agents(&config, &input.roles(), is_sandboxed).await {
+            examined.found?;
         }
         workspace.checkout = utf8(&root)?;
         workspace.shared = repository.shared()?;

@@ -27,6 +27,7 @@ const KEYS: &[&str] = &["kind", "command", "model", "models"];
 pub fn read(top: &Table, folder: &Path) -> Result<Vec<pb::Agent>, ConfigError> {
     let keys = [KEYS, &["fallback"]].concat();
     let shared_table = top.table("agent")?;
+    web(Role::Unspecified, &shared_table)?;
     shared_table.allow(&keys)?;
     let shared = overlay(fresh(Program::Claude), &shared_table, folder)?;
     let roles = top.table("roles")?;
@@ -35,7 +36,8 @@ pub fn read(top: &Table, folder: &Path) -> Result<Vec<pb::Agent>, ConfigError> {
     let (mut agents, mut fallbacks) = (Vec::new(), Vec::new());
     for role in ROLES {
         let table = roles.table(&role.word())?;
-        table.allow(&keys)?;
+        let web = web(role, &table)?;
+        table.allow(&[&keys[..], &["web"]].concat())?;
         let agent = overlay(shared.clone(), &table, folder)?;
         require_command(&agent, table.get("kind").or(shared_table.get("kind")))?;
         let fallback = match table.get("fallback") {
@@ -49,7 +51,7 @@ pub fn read(top: &Table, folder: &Path) -> Result<Vec<pb::Agent>, ConfigError> {
             is_fallback: true,
             ..fallback
         }));
-        agents.push(pb::Agent { role, ..agent });
+        agents.push(pb::Agent { role, web, ..agent });
     }
     Ok([agents, fallbacks].concat())
 }
@@ -78,14 +80,32 @@ fn fallback(
 }
 
 fn require_command(agent: &pb::Agent, kind: Option<Value>) -> Result<(), ConfigError> {
-    if agent.program() == Program::Command
-        && agent.command.is_empty()
-        && let Some(kind) = kind
-    {
-        let error = kind.error("= \"command\" needs a `command` beside it");
-        return Err(error.try_this("add one, as in command = [\"python3\", \"/abs/agent.py\"]"));
+    let example = match agent.program() {
+        Program::Command => r#"["python3", "/abs/agent.py"]"#,
+        Program::Acp => r#"["opencode", "acp"]"#,
+        _ => return Ok(()),
+    };
+    let Some(kind) = kind.filter(|_| agent.command.is_empty()) else {
+        return Ok(());
+    };
+    let error = kind.error(format!(
+        "= {:?} needs a `command` beside it",
+        agent.program().word()
+    ));
+    Err(error.try_this(format!("add one, as in command = {example}")))
+}
+
+/// A page can steer an agent, so the web is closed to those that write or judge the work.
+fn web(role: Role, table: &Table) -> Result<bool, ConfigError> {
+    match table.get("web") {
+        None => Ok(false),
+        Some(value) if role != Role::Researcher => Err(value
+            .error("is only for researchers")
+            .try_this("put it under [roles.researcher]")),
+        Some(value) => value
+            .boolean()
+            .ok_or_else(|| value.error("must be true or false")),
     }
-    Ok(())
 }
 
 fn fresh(program: Program) -> pb::Agent {

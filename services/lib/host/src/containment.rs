@@ -56,6 +56,7 @@ impl Host {
                     true => Learning::Awaited(base_has_run(reach)),
                     false => Learning::No,
                 },
+                ..Network::default()
             },
             ..Sandbox::default()
         }

@@ -142,7 +142,9 @@ impl Turn {
                 let outage = pb::Setback::new(SetbackKind::Outage, words);
                 self.cool_down(chosen, outage).await
             }
-            Ending::LoginFailed(words) => pb::Setback::new(SetbackKind::NeedsPerson, words),
+            Ending::LoginFailed(words) | Ending::Unusable(words) => {
+                pb::Setback::new(SetbackKind::NeedsPerson, words)
+            }
             Ending::Crashed(words) => crash(words),
             Ending::DeadConversation(words) => crash(format!(
                 "its conversation cannot go on, so a fresh agent takes the next turn: {words}"
@@ -161,6 +163,16 @@ impl Turn {
             }
             Ending::Cancelled => pb::Setback::new(SetbackKind::Interrupted, "it was stopped"),
         })
+    }
+
+    /// The leave is the role's, whichever program takes its turn.
+    pub(crate) fn may_use_web(&self, role: Role) -> bool {
+        let agent = self
+            .job
+            .config
+            .as_ref()
+            .and_then(|config| config.agent(role));
+        role == Role::Researcher && agent.is_some_and(|agent| agent.web)
     }
 
     fn launch(
@@ -206,6 +218,7 @@ impl Turn {
                 Role::Implementer => Access::Write,
                 _ => Access::ReadOnly,
             },
+            web: self.may_use_web(role),
             conversation: turn.conversation.clone(),
             prompt: prompt.whole,
             follow_up: prompt.follow_up,

@@ -19,6 +19,7 @@ impl Turn {
         let values = context! {
             commit => job.commit,
             goal => job.goal,
+            web => self.may_use_web(requested.role()),
             last_reply => job.last_reply,
             fault => job.fault,
             ..context! { ..values, ..briefing }

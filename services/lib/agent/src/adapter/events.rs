@@ -27,6 +27,10 @@ pub(super) trait Dialect: Send {
     fn event(&mut self, event: &Value, progress: &mut Progress);
     /// Takes in what the program tells elsewhere than in its events.
     fn look(&mut self, _: &mut Progress) {}
+    /// As [`Reader::interrupt`].
+    fn interrupt(&mut self) -> bool {
+        false
+    }
     fn seen(&self) -> Option<Vec<Seen>>;
 }
 
@@ -205,6 +209,10 @@ impl<D: Dialect> Reader for Events<'_, D> {
         self.dialect.look(&mut self.progress);
         self.remember();
         self.progress.used()
+    }
+
+    fn interrupt(&mut self) -> bool {
+        self.dialect.interrupt()
     }
 
     fn runs_a_command(&self) -> bool {

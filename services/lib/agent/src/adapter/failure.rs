@@ -8,7 +8,7 @@ use crate::Ending;
 /// `program` is its name for people. A failed login still lacks its remedy.
 pub(super) fn from_words(program: &str, words: &str) -> Ending {
     let dead = regex!(
-        r"(?ix) context[\ _](window|length) | prompt\ is\ too\ long | too\ many\ tokens
+        r"(?ix) context[\ _](window|length) | prompt\ is\ too\ long | too\ many\ tokens | maximum\ number\ of\ tokens
           | content_filter | invalid\ (prompt|image) | image\ poisoning"
     );
     let limit = regex!(

@@ -167,7 +167,7 @@ fn has_the_tokens_of(old: &Value, new: &Value) -> bool {
         return false;
     };
     fields.iter().all(|(name, value)| {
-        let is_token = ["token", "key"]
+        let is_token = ["token", "key", "access", "refresh"]
             .iter()
             .any(|it| name.to_lowercase().ends_with(it));
         match value {

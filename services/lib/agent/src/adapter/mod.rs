@@ -1,10 +1,13 @@
 //! Runs one turn of an agent: an adapter for each program, and what they share.
 
+mod acp;
 mod claude;
 mod codex;
 mod command;
 mod events;
+mod examination;
 mod failure;
+mod instructions;
 mod login;
 mod memory;
 mod own_folder;
@@ -23,6 +26,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::excerpt::Excerpt;
 use crate::{Access, Agent, Capabilities, Ended, Ending, Program, TurnRequest, Usage};
+pub use examination::examine;
 use session::Caller;
 
 /// The most that a reply keeps, of its start and its end together.
@@ -35,7 +39,8 @@ pub(crate) fn of(program: Program) -> &'static dyn Adapter {
     match program {
         Program::Claude | Program::Unspecified => &claude::ClaudeAdapter,
         Program::Codex => &codex::CodexAdapter,
-        Program::Command | Program::Acp => &command::CommandAdapter,
+        Program::Command => &command::CommandAdapter,
+        Program::Acp => &acp::AcpAdapter,
     }
 }
 
@@ -47,6 +52,11 @@ pub(crate) trait Adapter: Sync {
     }
 
     fn capabilities(&self, agent: &Agent) -> Capabilities;
+
+    /// Without a sandbox, it is given no read-only role.
+    fn reads_only_in_a_sandbox(&self) -> bool {
+        false
+    }
 
     fn provider(&self, agent: &Agent) -> String {
         agent.program.word()
@@ -66,6 +76,16 @@ pub(crate) trait Adapter: Sync {
         Environment::new()
     }
 
+    /// Asks the program, at no cost, whether it can take a turn. Returns its name and version, if it has such.
+    fn examine<'a>(
+        &self,
+        _turn: &'a mut TurnRequest,
+        _is_sandboxed: bool,
+        _: Caller<'a>,
+    ) -> BoxFuture<'a, Result<String, Ending>> {
+        Box::pin(async { Ok(String::new()) })
+    }
+
     /// Adds to `turn` what the program needs, and runs it.
     fn run<'a>(
         &self,
@@ -78,8 +98,12 @@ pub(crate) trait Adapter: Sync {
 /// A program as npm has it.
 #[derive(Clone, Copy)]
 pub(crate) struct Package {
+    /// What people call it.
+    pub title: &'static str,
     pub name: &'static str,
     pub program: &'static str,
+    /// The first version that has all that its adapter uses.
+    pub oldest: &'static str,
 }
 
 /// Runs a turn, and returns once all of the agent's processes are gone.
@@ -108,6 +132,7 @@ pub async fn run(
         | Ending::Outage(words)
         | Ending::DeadConversation(words)
         | Ending::LoginFailed(words)
+        | Ending::Unusable(words)
         | Ending::Crashed(words) => {
             *words = Excerpt::of(turn.mask.text(words).trim(), WORDS_LIMIT);
         }
@@ -121,7 +146,17 @@ async fn converse(turn: &mut TurnRequest, caller: Caller<'_>) -> io::Result<Ende
     found.map_err(io::Error::other)?;
     let is_sandboxed = turn.sandbox.kind().await?.is_some();
     turn.mask = turn.mask.and(&turn.agent.login_texts(&turn.env));
-    of(turn.agent.program).run(turn, is_sandboxed, caller).await
+    if let Err(words) = turn.agent.can_have(turn.access, is_sandboxed) {
+        return Ok(Ending::Unusable(words).into());
+    }
+    let adapter = of(turn.agent.program);
+    // `run` has not seen a cluster's hosts. A program of any other kind is examined as its turn begins.
+    if adapter.package().is_some()
+        && let Err(ending) = adapter.examine(turn, is_sandboxed, caller.clone()).await
+    {
+        return Ok(ending.into());
+    }
+    adapter.run(turn, is_sandboxed, caller).await
 }
 
 /// Runs `work` to its end, with `upkeep` going on meanwhile.

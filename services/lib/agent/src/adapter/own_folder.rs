@@ -80,7 +80,8 @@ pub(super) fn put(path: &Path, content: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
-fn strings(name: &str, value: &Value, named: &mut Environment) {
+/// Adds each text in `value` to `named`, under the name of its field.
+pub(super) fn strings(name: &str, value: &Value, named: &mut Environment) {
     match value {
         Value::String(text) => named.push((name.into(), text.into())),
         Value::Object(fields) => fields.iter().for_each(|(k, v)| strings(k, v, named)),

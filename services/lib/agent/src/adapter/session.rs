@@ -18,6 +18,9 @@ use subcrew_sandbox::process::{self, Exit, Outlet, Stream};
 /// Between looks at a program that is silent.
 const LOOK: Duration = Duration::from_millis(100);
 
+/// How long a program that was asked to stop has for saving its conversation.
+const GRACE: Duration = Duration::from_secs(2);
+
 /// Understands one program's stdout.
 pub(super) trait Reader {
     /// Takes the next bytes, and returns masked text for the transcript.
@@ -33,9 +36,14 @@ pub(super) trait Reader {
     fn runs_a_command(&self) -> bool {
         false
     }
+    /// Asks the program to drop its turn and exit, and says whether there is a way to.
+    fn interrupt(&mut self) -> bool {
+        false
+    }
 }
 
 /// How whoever runs a turn follows it, and stops it.
+#[derive(Clone)]
 pub(crate) struct Caller<'a> {
     pub transcript: mpsc::Sender<Bytes>,
     pub cancel: &'a CancellationToken,
@@ -95,7 +103,11 @@ impl<'a> Session<'a> {
     }
 
     pub async fn follow(&self, mut start: Start, reader: &mut impl Reader) -> io::Result<Finished> {
-        let stop = self.cancel.child_token();
+        let (stop, kill) = (self.cancel.child_token(), CancellationToken::new());
+        if stop.is_cancelled() {
+            kill.cancel();
+        }
+        let mut killed_at = None;
         let (sender, mut chunks) = mpsc::channel::<(Stream, Vec<u8>)>(1);
         let mut stderr = Excerpt::new(WORDS_LIMIT);
         let mut stopped = None;
@@ -111,6 +123,15 @@ impl<'a> Session<'a> {
                     () = self.turn.meter.stopped(), if !stop.is_cancelled() => {
                         stopped = Some(Ending::OverBudget);
                         stop.cancel();
+                        continue;
+                    }
+                    () = stop.cancelled(), if killed_at.is_none() => {
+                        let grace = if reader.interrupt() { GRACE } else { Duration::ZERO };
+                        killed_at = Some(Instant::now() + grace);
+                        continue;
+                    }
+                    () = tokio::time::sleep_until(killed_at.unwrap_or(alive)), if killed_at.is_some() && !kill.is_cancelled() => {
+                        kill.cancel();
                         continue;
                     }
                     next = chunks.recv() => next,
@@ -141,9 +162,11 @@ impl<'a> Session<'a> {
         };
         let left = self.turn.timeout.saturating_sub(self.started.elapsed());
         let wiring = start.wiring();
-        let supervised = process::supervise(start.launch, wiring, Some(left), sender, &stop);
+        let supervised = process::supervise(start.launch, wiring, Some(left), sender, &kill);
         let ran = tokio::join!(supervised, read).0?;
-        let exit = match ran.exit {
+        // One that exits when it is asked to was stopped all the same.
+        let exit = killed_at.map_or(ran.exit, |_| Exit::Cancelled);
+        let exit = match exit {
             Exit::Cancelled if self.cancel.is_cancelled() => Exit::Cancelled,
             Exit::Cancelled | Exit::TimedOut if reader.has_result() => Exit::Code(0),
             exit => exit,

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use subcrew_sandbox::environment::{is_among, withhold};
+use subcrew_sandbox::environment::{is_among, variable, withhold};
 use tempfile::TempPath;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 
@@ -45,6 +45,7 @@ impl Start {
             files: Vec::new(),
         };
         start.sandbox().withheld = withheld;
+        start.sandbox().network.web = turn.web;
         match turn.access {
             Access::Write => start.sandbox().writable.push(turn.worktree.clone()),
             Access::ReadOnly => {
@@ -90,6 +91,13 @@ impl Start {
 
     pub fn set(&mut self, name: &str, value: impl AsRef<OsStr>) {
         self.launch.env.push((name.into(), (&value).into()));
+    }
+
+    /// Sets a variable unless the user has.
+    pub fn set_default(&mut self, name: &str, value: impl AsRef<OsStr>) {
+        if variable(&self.launch.env, name).is_none() {
+            self.set(name, value);
+        }
     }
 
     /// A file for the program to read, which no other user can.

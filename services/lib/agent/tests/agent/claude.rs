@@ -116,6 +116,66 @@ trials! {
         assert_eq!(left.unwrap().stdout, b"");
     }
 
+    async fn a_notebook_that_is_read_is_seen_whole() {
+        let scene = Scene::new();
+        let cell = json!({"cell_type": "code", "source": ["x = 1"], "outputs": [], "metadata": {}});
+        scene.write(&format!("{WORKTREE}/a.ipynb"), format!("{:#}", json!({"cells": [cell], "metadata": {}, "nbformat": 4})));
+        assert_eq!(seen(&scene, vec![Step::read("a.ipynb")]).await, [format!("a.ipynb:1-{}", u32::MAX)]);
+    }
+
+    async fn an_implementer_has_all_the_projects_rules_the_users_attribution_and_time_for_the_check() {
+        let (scene, model) = (Scene::new(), Model::start(|_| Step::say("done")));
+        for (name, text) in [
+            ("CLAUDE.md", "rule 1".into()),
+            ("part/deep/CLAUDE.md", "rule 2".into()),
+            (".claude/rules/all.md", "rule 3".into()),
+            (".claude/rules/some.md", "---\r\npaths: ['**/*.py']\r\n---\r\nrule 4".into()),
+            ("long/CLAUDE.md", "too long ".repeat(9000)),
+            ("node_modules/a/CLAUDE.md", "not the project's".into()),
+        ] {
+            scene.write(&format!("{WORKTREE}/{name}"), text);
+        }
+        let outside = scene.write("home/private", "not the project's");
+        std::os::unix::fs::symlink(outside, scene.path(WORKTREE).join("part/CLAUDE.md")).unwrap();
+        scene.write("home/.claude/settings.json", r#"{"attribution": {"commit": "My-Trailer"}}"#);
+        let mut turn = scene.turn(Claude, &model);
+        turn.command_timeout = std::time::Duration::from_secs(4321);
+        take(&turn).await;
+        let sent = model.requests()[0].body.to_string();
+        for once in ["rule 1", "rule 2", "rule 3", "rule 4", "long/CLAUDE.md", "default 4321000, max 4321000"] {
+            assert_eq!(sent.matches(once).count(), 1, "{once}");
+        }
+        assert!(sent.contains("My-Trailer") && !sent.contains("not the project's") && !sent.contains("too long too"));
+    }
+
+    async fn the_users_proxy_gets_the_login_that_their_helper_prints(under: Under = [Under::Nothing, Under::Bubblewrap]) {
+        let (scene, model) = (Scene::new(), Model::start(|_| Step::say("done")));
+        scene.write("home/ticket", "Negotiate a-ticket\n");
+        scene.write("home/.claude/settings.json", r#"{"proxyAuthHelper": "cat ~/ticket"}"#);
+        let mut turn = scene.turn(Claude, &model);
+        turn.sandbox = scene.sandbox(under);
+        // The scripted model is the proxy too, and answers for this host itself.
+        let variables = [("ANTHROPIC_BASE_URL", "http://provider.test"), ("CLAUDE_CODE_ENABLE_PROXY_AUTH_HELPER", "1")];
+        turn.env.extend(variables.map(|(name, value)| (name.into(), value.into())));
+        assert_eq!(take(&turn).await.0.ending, Ending::Reply("done".into()));
+        assert_eq!(model.requests()[0].key, "Negotiate a-ticket");
+    }
+
+    async fn a_console_login_is_renewed_where_it_lies(under: Under = SANDBOXES) {
+        let (scene, model) = (Scene::new(), Model::start(|_| Step::say("done")));
+        let profile = json!({"authentication": {"type": "user_oauth", "client_id": "a"}, "base_url": model.url()});
+        scene.write("home/.config/anthropic/configs/default.json", profile.to_string());
+        let expired = json!({"type": "oauth_token", "access_token": "old", "refresh_token": "old", "expires_at": 1});
+        let login = scene.write("home/.config/anthropic/credentials/default.json", expired.to_string());
+        std::fs::set_permissions(&login, std::os::unix::fs::PermissionsExt::from_mode(0o600)).unwrap();
+        let mut turn = scene.turn(Claude, &model);
+        turn.env.retain(|(_, value)| value != model::KEY);
+        turn.sandbox = scene.sandbox(under);
+        assert_eq!(take(&turn).await.0.ending, Ending::Reply("done".into()));
+        assert_eq!(model.requests()[0].key, model::RENEWED);
+        assert_has(&std::fs::read_to_string(login).unwrap(), model::RENEWED);
+    }
+
     async fn a_large_prompt_arrives_whole() {
         let (scene, model) = (Scene::new(), Model::start(|_| Step::say("done")));
         let mut turn = scene.turn(Claude, &model);

@@ -44,6 +44,8 @@ trials! {
         turn.env.extend(model.store_expired_codex_login(&scene.path("home")).map(|(k, v)| (k.into(), v.into())));
         assert_eq!(take(&turn).await.0.ending, Ending::Reply("done".into()));
         assert_eq!(model.requests()[0].key, model::RENEWED);
+        // With a subscription it would have the user's connectors, as an MCP server.
+        assert!(!model.requests()[0].tools.iter().any(|tool| tool.contains("mcp")));
         assert_has(&scene.read("home/.codex/auth.json").unwrap(), model::RENEWED);
     }
 
@@ -61,6 +63,39 @@ trials! {
         let (_, transcript) = take(&turn).await;
         assert!(turn.worktree.join("target/debug/libapp.rlib").exists(), "{transcript}");
         assert_eq!(scene.path("home/.cargo/git/db").exists(), under == Under::Nothing);
+    }
+
+    async fn where_its_own_sandbox_cannot_start_it_takes_no_turn() {
+        let (scene, model) = (Scene::outside_tmp(), Model::start(|_| Step::say("VERDICT: APPROVE")));
+        let mut turn = scene.turn(Codex, &model);
+        (turn.access, turn.sandbox) = (Access::ReadOnly, scene.sandbox(Under::Nothing));
+        // As in a container.
+        let wrapper = ["bwrap", "--dev-bind", "/", "/", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--"];
+        turn.agent.command.splice(..0, wrapper.map(String::from));
+        let ending = take(&turn).await.0.ending;
+        let Ending::Unusable(words) = ending else { panic!("{ending:?}") };
+        assert_has(&words, "its own sandbox does not start");
+        assert_has(&words, "bwrap: ");
+        assert!(model.requests().is_empty());
+    }
+
+    async fn a_login_in_the_keyring_is_refused_with_the_remedy() {
+        let (scene, model) = (Scene::new(), Model::start(|_| Step::say("done")));
+        let mut turn = scene.turn(Codex, &model);
+        turn.env.retain(|(_, value)| value != model::KEY);
+        scene.write("home/.codex/config.toml", "cli_auth_credentials_store = 'keyring'");
+        assert_has(&format!("{:?}", take(&turn).await.0.ending), "cli_auth_credentials_store = ");
+    }
+
+    async fn build_tools_can_write_their_folders(under: Under = ALL) {
+        const FOLDERS: [&str; 4] = [".gradle/.tmp", ".gradle/workers", ".m2/wrapper", ".local/share/pnpm/.tools"];
+        let write = format!("cd; for it in {}; do mkdir -p $it/new && echo wrote; done", FOLDERS.join(" "));
+        let model = Model::start(move |r| r.play([Step::shell(&write), Step::say("done")]));
+        let scene = Scene::outside_tmp();
+        FOLDERS.iter().for_each(|folder| drop(scene.write(&format!("home/{folder}/old"), "")));
+        let mut turn = scene.turn(Codex, &model);
+        turn.sandbox = scene.sandbox(under);
+        assert_has(&take(&turn).await.1, &"    wrote\n".repeat(4));
     }
 
     async fn a_prompt_past_its_limit_is_handed_over_as_a_file() {

@@ -116,6 +116,38 @@ trials! {
         }
     }
 
+    async fn the_web_tools_are_there_only_with_leave(program: Program = BOTH) {
+        let model = Model::start(|r| match r.tools.contains(&"WebSearch".into()) {
+            true => r.play([Step::tool("WebSearch", serde_json::json!({"query": "a library"})), Step::say("done")]),
+            false => Step::say("done"),
+        });
+        let scene = Scene::new();
+        let mut turn = scene.turn(program, &model);
+        turn.access = Access::ReadOnly;
+        for web in [false, true] {
+            turn.web = web;
+            let transcript = take(&turn).await.1;
+            let tools = model.requests().pop().unwrap().body["tools"].to_string();
+            let names: &[_] = match program {
+                Claude => &["\"WebSearch\"", "\"WebFetch\""],
+                _ => &["\"web_search\"", "\"external_web_access\":true"],
+            };
+            assert!(names.iter().all(|name| tools.contains(name) == web), "{tools}");
+            assert_eq!(transcript.contains("Web search results"), web && program == Claude, "{transcript}");
+        }
+    }
+
+    async fn a_version_that_is_too_old_takes_no_turn(program: Program = BOTH) {
+        let (scene, model) = (Scene::new(), echo());
+        let mut turn = scene.turn(program, &model);
+        // The real program, which claims to be an old one.
+        let wrapper = ["sh", "-c", r#""$0" "$@" | sed -E 's/[0-9]+\.[0-9]+\./0.9./'"#];
+        turn.agent.command.splice(..0, wrapper.map(String::from));
+        let Ending::Unusable(words) = take(&turn).await.0.ending else { panic!() };
+        assert_has(&words, "is too old");
+        assert!(model.requests().is_empty());
+    }
+
     async fn a_prompt_stays_text(program: Program = BOTH) {
         let (scene, model) = (Scene::new(), echo());
         scene.write(&format!("{WORKTREE}/secret"), "the file's content");

@@ -1,4 +1,4 @@
-//! Real processes, Claude Code and Codex, in both sandboxes and in none. Only the model is
+//! Real processes, and the real agent programs, in both sandboxes and in none. Only the model is
 //! scripted. The binary has its own `main`, because keepers are this binary started again.
 
 #![allow(clippy::unwrap_used)]
@@ -27,6 +27,7 @@ macro_rules! trials {
     };
 }
 
+mod acp;
 mod claude;
 mod codex;
 mod command;
@@ -59,6 +60,7 @@ fn main() {
         setbacks::trials(),
         claude::trials(),
         codex::trials(),
+        acp::trials(),
     ];
     let trials = trials.into_iter().flatten().collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit();

@@ -116,6 +116,7 @@ impl Scene {
                 thinking: None,
             },
             access: Access::Write,
+            web: false,
             conversation: uuid::Uuid::new_v4().to_string(),
             prompt: "the prompt".into(),
             follow_up: None,

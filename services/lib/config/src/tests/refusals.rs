@@ -222,6 +222,19 @@ fn a_bad_value_names_its_line_and_its_fault() {
             "agent.command = 'x'\nroles.ops.kind = 'command'",
             "3: `roles.ops.kind` = \"command\" needs",
         ),
+        (
+            "agent.kind = 'acp'",
+            "2: `agent.kind` = \"acp\" needs a `command`",
+        ),
+        ("agent.web = true", "2: `agent.web` is only for researchers"),
+        (
+            "roles.implementer.web = true",
+            "2: `roles.implementer.web` is only for researchers",
+        ),
+        (
+            "roles.researcher.web = 'yes'",
+            "2: `roles.researcher.web` must be true or false",
+        ),
         ("agent.command = []", "2: `agent.command` is empty"),
         (
             "agent.command = 'sh a.sh'",

@@ -30,15 +30,17 @@ pub(crate) struct EgressFilter {
     refused: Mutex<BTreeSet<Endpoint>>,
 }
 
-/// Who has allowed a host: a person by naming it, or the project's build by using it.
+/// Who has allowed a host: a person by naming it, the project's build by using it, or leave to read the web.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum AllowedBy {
     Person,
     Project,
+    Web,
 }
 
 impl AllowedBy {
     /// A name that the project uses must not lead to this machine, or to a cloud's metadata service.
+    /// Nor may a web site's lead into a private network.
     pub fn covers(self, address: IpAddr) -> bool {
         let is_local = match address.to_canonical() {
             IpAddr::V4(it) => it.is_loopback() || it.is_link_local() || it.octets()[0] == 0,
@@ -47,7 +49,16 @@ impl AllowedBy {
                 it.is_loopback() || it.is_unspecified() || it.is_unicast_link_local() || is_metadata
             }
         };
-        self == AllowedBy::Person || !is_local
+        let is_private = match address.to_canonical() {
+            // The second is the range of carriers' and overlay networks.
+            IpAddr::V4(it) => it.is_private() || matches!(it.octets(), [100, 64..128, ..]),
+            IpAddr::V6(it) => it.is_unique_local(),
+        };
+        match self {
+            AllowedBy::Person => true,
+            AllowedBy::Project => !is_local,
+            AllowedBy::Web => !is_local && !is_private,
+        }
     }
 }
 
@@ -60,8 +71,12 @@ impl EgressFilter {
             let _ = known.add(home.mirrors.iter().cloned());
         }
         EgressFilter {
+            upstream: Upstream::new(
+                &launch.env,
+                home.proxy.as_deref(),
+                network.proxy_login.clone(),
+            ),
             network,
-            upstream: Upstream::new(&launch.env, home.proxy.as_deref()),
             registries: Registries::new(launch, sandbox, kind),
             has_started: AtomicBool::new(false),
             refused: Mutex::default(),
@@ -92,6 +107,8 @@ impl EgressFilter {
                 .is_some_and(|it| !AllowedBy::Project.covers(it));
         let allowed_by = if self.network.named.iter().any(|it| it.covers(wanted)) {
             AllowedBy::Person
+        } else if self.network.web && is_a_web_site(wanted) && !self.is_known(wanted) {
+            AllowedBy::Web
         } else if !is_local && (self.is_known(wanted) || self.learn(wanted).await) {
             AllowedBy::Project
         } else {
@@ -141,5 +158,35 @@ impl EgressFilter {
             sleep(BETWEEN_LOOKS).await;
         }
         self.is_known(wanted)
+    }
+}
+
+/// As far as its name and port tell. The user's own proxy would look up a name of their intranet.
+fn is_a_web_site(wanted: &Endpoint) -> bool {
+    let is_public = match wanted.address() {
+        Some(address) => AllowedBy::Web.covers(address),
+        None => {
+            let ending = wanted.name().rsplit_once('.').map(|(_, ending)| ending);
+            ending.is_some_and(|it| !["internal", "local", "localhost"].contains(&it))
+        }
+    };
+    is_public && wanted.has_a_web_port()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_web_is_public_names_and_addresses_on_its_usual_ports() {
+        let is_one = |host: &str| is_a_web_site(&host.parse().unwrap());
+        for host in ["docs.example.com:443", "example.com:80", "203.0.113.7:443"] {
+            assert!(is_one(host), "{host}");
+        }
+        let others = "example.com:22 localhost:80 wiki:443 wiki.internal:80 10.0.0.1:80 100.64.0.1:80 \
+                      169.254.0.1:80 [fd00::1]:443 [::ffff:192.168.0.1]:80";
+        for host in others.split(' ') {
+            assert!(!is_one(host), "{host}");
+        }
     }
 }

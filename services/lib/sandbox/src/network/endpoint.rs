@@ -67,6 +67,14 @@ impl Endpoint {
         URL.find_iter(text).flat_map(|url| url.as_str().parse())
     }
 
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn has_a_web_port(&self) -> bool {
+        matches!(self.port, Some(80 | 443))
+    }
+
     pub(crate) fn covers(&self, wanted: &Endpoint) -> bool {
         let is_its_name = match self.name.strip_prefix('*') {
             Some(ending) => wanted.name.ends_with(ending),
@@ -77,7 +85,7 @@ impl Endpoint {
 
     /// As a person would write it: without the web's usual ports.
     pub(crate) fn short(&self) -> Endpoint {
-        let is_telling = |port: &u16| self.is_loopback() || ![80, 443].contains(port);
+        let is_telling = |_: &u16| self.is_loopback() || !self.has_a_web_port();
         Endpoint {
             name: self.name.clone(),
             port: self.port.filter(is_telling),

@@ -8,6 +8,7 @@ mod registries;
 mod upstream;
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 
 use crate::Environment;
 use crate::environment::set;
@@ -21,6 +22,10 @@ pub(crate) use proxy::{forward, serve};
 pub struct Network {
     /// The sandbox leaves the network alone.
     pub open: bool,
+    /// Any site on the public web may be reached.
+    pub web: bool,
+    /// A file with the `Proxy-Authorization` for the user's own proxy. It is read at each connection.
+    pub proxy_login: Option<PathBuf>,
     /// What a person has named. Only these may be on this machine.
     pub named: Vec<Endpoint>,
     /// What the project's own build is known to use, beside the hosts in `known`.

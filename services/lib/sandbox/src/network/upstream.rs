@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::net::SocketAddr;
+use std::path::PathBuf;
 
 use hyper::Uri;
 use hyper::header::HeaderValue;
@@ -15,7 +16,10 @@ use super::Endpoint;
 use super::egress::AllowedBy;
 use crate::{Environment, variable};
 
-pub(super) struct Upstream(Matcher);
+pub(super) struct Upstream {
+    proxies: Matcher,
+    login: Option<PathBuf>,
+}
 
 pub(super) enum Route {
     /// To the host itself, perhaps through a tunnel.
@@ -28,7 +32,7 @@ pub(super) enum Route {
 
 impl Upstream {
     /// `from_settings` counts where the environment names no proxy.
-    pub fn new(env: &Environment, from_settings: Option<&str>) -> Upstream {
+    pub fn new(env: &Environment, from_settings: Option<&str>, login: Option<PathBuf>) -> Upstream {
         let value = |name: &str| {
             let value = variable(env, name).or(variable(env, &name.to_uppercase()));
             value.and_then(|value| value.to_str()).unwrap_or_default()
@@ -39,7 +43,10 @@ impl Upstream {
             .http(value("http_proxy"))
             .https(value("https_proxy"))
             .no(value("no_proxy"));
-        Upstream(matcher.build())
+        Upstream {
+            proxies: matcher.build(),
+            login,
+        }
     }
 
     pub async fn connect(
@@ -50,7 +57,11 @@ impl Upstream {
     ) -> Result<Route, Box<dyn Error + Send + Sync>> {
         let scheme = if is_tunnel { "https" } else { "http" };
         let uri: Uri = format!("{scheme}://{wanted}").parse()?;
-        let Some(proxy) = self.0.intercept(&uri).filter(|_| !wanted.is_loopback()) else {
+        let Some(proxy) = self
+            .proxies
+            .intercept(&uri)
+            .filter(|_| !wanted.is_loopback())
+        else {
             // The name is looked up once, so that the address that is judged is the one that is used.
             let mut addresses = wanted.on_loopback();
             if addresses.is_empty() {
@@ -64,7 +75,11 @@ impl Upstream {
         };
         let mut connector = HttpConnector::new();
         connector.enforce_http(false);
-        let (address, login) = (proxy.uri().clone(), proxy.basic_auth().cloned());
+        let login = match &self.login {
+            Some(file) => Some(tokio::fs::read_to_string(file).await?.trim().parse()?),
+            None => proxy.basic_auth().cloned(),
+        };
+        let address = proxy.uri().clone();
         Ok(match address.scheme_str() {
             Some("http") if is_tunnel => {
                 let mut tunnel = Tunnel::new(address, connector);

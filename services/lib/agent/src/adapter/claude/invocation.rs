@@ -1,13 +1,15 @@
 //! Claude Code's arguments, environment and settings.
 
 use std::io;
+use std::path::Path;
 
 use serde_json::{Map, Value, json};
 
+use crate::adapter::instructions;
 use crate::adapter::own_folder::OwnFolder;
 use crate::adapter::start::Start;
 use crate::{Access, TurnRequest};
-use subcrew_sandbox::environment::{Environment, set, variable};
+use subcrew_sandbox::environment::{Environment, set};
 
 pub(super) const FOLDER: OwnFolder = OwnFolder {
     variable: "CLAUDE_CONFIG_DIR",
@@ -16,10 +18,11 @@ pub(super) const FOLDER: OwnFolder = OwnFolder {
     login: (".credentials.json", Some("claudeAiOauth")),
 };
 
-/// The user's settings that say how to reach a model, and how long to keep their conversations.
-/// Hooks, plugins and permissions stay behind.
-const PASSED_ON: [&str; 11] = [
+/// The user's settings that say how to reach a model, how to sign commits, and how long to keep their
+/// conversations. Hooks, plugins and permissions stay behind.
+const PASSED_ON: [&str; 14] = [
     "apiKeyHelper",
+    "attribution",
     "awsAuthRefresh",
     "awsCredentialExport",
     "cleanupPeriodDays",
@@ -28,8 +31,10 @@ const PASSED_ON: [&str; 11] = [
     "forceLoginMethod",
     "forceLoginOrgUUID",
     "gcpAuthRefresh",
+    "includeCoAuthoredBy",
     "model",
     "modelOverrides",
+    "proxyAuthHelper",
 ];
 
 /// Set when a run is started from inside Claude Code; they would tie the agent to that session.
@@ -119,11 +124,26 @@ pub(super) fn start(
             // under review may have rewritten it.
             start.option("--add-dir", &turn.worktree);
             start.set("CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD", "1");
+            if let more = more_instructions(&turn.worktree)
+                && !more.is_empty()
+            {
+                let more = start.file(turn, &more)?;
+                start.option("--append-system-prompt-file", more);
+            }
+            // By itself it ends a command after two minutes, or ten at most, and the check may need more.
+            for name in ["BASH_DEFAULT_TIMEOUT_MS", "BASH_MAX_TIMEOUT_MS"] {
+                start.set_default(name, turn.command_timeout.as_millis().to_string());
+            }
         }
         Access::ReadOnly => {
             start.flag("--restricted");
             start.option("--permission-mode", "dontAsk");
-            start.option("--tools", "Read,Grep,Glob");
+            if turn.web {
+                start.option("--tools", "Read,Grep,Glob,WebFetch,WebSearch");
+                start.option("--allowedTools", "WebFetch,WebSearch");
+            } else {
+                start.option("--tools", "Read,Grep,Glob");
+            }
             start.set("CLAUDE_CODE_DISABLE_CLAUDE_MDS", "1");
         }
     }
@@ -134,9 +154,23 @@ pub(super) fn start(
     // Nothing outlives the turn.
     start.set("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1");
     start.set("DISABLE_AUTOUPDATER", "1");
-    if variable(&turn.env, "CLAUDE_CODE_MAX_RETRIES").is_none() {
-        // By itself it retries for minutes, holding a slot; longer waits are the scheduler's.
-        start.set("CLAUDE_CODE_MAX_RETRIES", "3");
-    }
+    // By itself it retries for minutes, holding a slot; longer waits are the scheduler's.
+    start.set_default("CLAUDE_CODE_MAX_RETRIES", "3");
     Ok(start)
+}
+
+/// Without the project's settings it loads neither a folder's own `CLAUDE.md` nor a rule for some paths.
+fn more_instructions(worktree: &Path) -> String {
+    let is_a_rule = |path: &Path| {
+        path.extension().is_some_and(|it| it == "md")
+            && path.ancestors().any(|it| it.ends_with(".claude/rules"))
+    };
+    let wanted = |path: &Path| path.ends_with("CLAUDE.md") || is_a_rule(path);
+    instructions::gather(worktree, wanted, |path, text| {
+        let is_at_the_top = path.starts_with(".claude") || path == "CLAUDE.md";
+        let head = text
+            .strip_prefix("---")
+            .and_then(|rest| rest.split("\n---").next());
+        !is_at_the_top || is_a_rule(path) && head.is_some_and(|head| head.contains("\npaths:"))
+    })
 }

@@ -11,21 +11,29 @@ use std::io;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use futures::future::BoxFuture;
+use regex::regex;
 use serde_json::Value;
 use subcrew_sandbox::Environment;
 
 use super::events::{self, Dialect, Progress, list, text};
 use super::session::{Caller, Session};
 use super::start::Start;
-use super::{Adapter, Package, beside};
-use crate::{Agent, Capabilities, Ended, Seen, TurnRequest};
+use super::{Adapter, Package, beside, examination};
+use crate::{Agent, Capabilities, Ended, Ending, Seen, TurnRequest};
 use ending::LastMessage;
 use provider::SandboxLogin;
 use reads::Reads;
 use usage::Inquiry;
 
+const PACKAGE: Package = Package {
+    title: "Claude Code",
+    name: "@anthropic-ai/claude-code",
+    program: "claude",
+    // It brought `--restricted`.
+    oldest: "2.1.248",
+};
 /// The fields of a tool's input that say best what the call is about.
-const SUBJECTS: [&str; 4] = ["command", "pattern", "file_path", "path"];
+const SUBJECTS: [&str; 6] = ["command", "pattern", "query", "url", "file_path", "path"];
 
 struct Claude {
     settings: Value,
@@ -42,10 +50,7 @@ pub(super) struct ClaudeAdapter;
 
 impl Adapter for ClaudeAdapter {
     fn package(&self) -> Option<Package> {
-        Some(Package {
-            name: "@anthropic-ai/claude-code",
-            program: "claude",
-        })
+        Some(PACKAGE)
     }
 
     fn capabilities(&self, _: &Agent) -> Capabilities {
@@ -67,6 +72,16 @@ impl Adapter for ClaudeAdapter {
         let mut all = env.clone();
         let settings = invocation::user_settings(&mut all).unwrap_or_default();
         [all, invocation::FOLDER.texts(env, &settings)].concat()
+    }
+
+    fn examine<'a>(
+        &self,
+        turn: &'a mut TurnRequest,
+        _: bool,
+        caller: Caller<'a>,
+    ) -> BoxFuture<'a, Result<String, Ending>> {
+        let answer = regex!(r"(\d\S*) \(Claude Code\)");
+        Box::pin(examination::version(turn, PACKAGE, answer, caller.cancel))
     }
 
     fn run<'a>(

@@ -47,6 +47,7 @@ const OF_THE_LOGIN: [&str; 3] = ["oauthAccount", "primaryApiKey", "userID"];
 
 /// Settings that name a command which prints credentials.
 const HELPERS: [&str; 3] = ["apiKeyHelper", "awsCredentialExport", "customHeadersHelper"];
+const PROXY_HELPER: &str = "proxyAuthHelper";
 const HELPERS_PATIENCE: Duration = Duration::from_secs(60);
 /// Claude Code itself asks every five minutes.
 const BETWEEN_HELPS: Duration = Duration::from_secs(240);
@@ -138,6 +139,27 @@ impl SandboxLogin {
                     .push((std::mem::replace(command, read), turn.folder().join(name)));
             }
         }
+        // The sandbox's proxy stands between the program and the user's, and so logs in for it.
+        let helper = settings
+            .as_object_mut()
+            .and_then(|it| it.remove(PROXY_HELPER));
+        let is_on = variable(&turn.env, "CLAUDE_CODE_ENABLE_PROXY_AUTH_HELPER").is_some();
+        if let Some(Value::String(command)) = helper.filter(|_| is_on) {
+            let names = ["https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY"];
+            let url = names
+                .iter()
+                .find_map(|name| variable(&turn.env, name)?.to_str())
+                .unwrap_or_default();
+            let host = url
+                .parse::<Endpoint>()
+                .map_or(String::new(), |it| it.name().into());
+            set(&mut login.helpers_env, "CLAUDE_CODE_PROXY_URL", url);
+            set(&mut login.helpers_env, "CLAUDE_CODE_PROXY_HOST", host);
+            // Out of the agent's reach.
+            let file = turn.folder().with_extension(PROXY_HELPER);
+            turn.sandbox.network.proxy_login = Some(file.clone());
+            login.helpers.push((command, file));
+        }
         for printed in login.ask_helpers().await? {
             turn.mask = turn.mask.and(&vec![("KEY".into(), printed.into())]);
         }
@@ -165,7 +187,11 @@ impl SandboxLogin {
                 .envs(self.helpers_env.clone());
             helper.current_dir(variable(&self.helpers_env, "HOME").unwrap_or("/".as_ref()));
             let output = helper.stdin(Stdio::null()).kill_on_drop(true).output();
-            let name = file.file_name().unwrap_or_default().display();
+            let name = file
+                .extension()
+                .or(file.file_name())
+                .unwrap_or_default()
+                .display();
             let failed =
                 |how: &str| io::Error::other(format!("Claude Code's {name} failed: {how}"));
             let output = tokio::time::timeout(HELPERS_PATIENCE, output).await;

@@ -23,6 +23,11 @@ impl Reads {
 
     /// Notes the `file` of a Read result.
     pub fn read(&mut self, file: &Value) {
+        // A notebook is shown whole, as cells.
+        if file["cells"].is_array() {
+            let path = self.relative(text(&file["filePath"]));
+            return self.seen.extend(path.map(Seen::whole));
+        }
         // `numLines` counts an empty line after the file's last line end.
         let shown = text(&file["content"]).split('\n').count() as u64;
         let to_the_end = count(&file["startLine"]) + shown > count(&file["totalLines"]);

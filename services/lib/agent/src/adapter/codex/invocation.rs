@@ -31,14 +31,16 @@ const TURNED_OFF: [&str; 9] = [
 ];
 
 /// Where builds cache what they download, in the home folder. Codex's own sandbox must let them.
-const CACHES: [&str; 10] = [
+const CACHES: [&str; 12] = [
     ".bun/install",
     ".cache",
     ".cargo/git",
     ".cargo/registry",
     ".gradle",
+    ".local/share/pnpm/.tools",
     ".local/share/pnpm/store",
     ".m2/repository",
+    ".m2/wrapper",
     ".npm",
     ".yarn/berry",
     "go/pkg",
@@ -100,6 +102,10 @@ pub(super) fn start(
         start.option("-c", format!("{name}={value}"));
     }
     start.option("-c", "approval_policy='never'");
+    // It is on by default, for every role. The provider does the searching, so the sandbox stays closed.
+    let search = if turn.web { "live" } else { "disabled" };
+    start.option("-c", format!("web_search='{search}'"));
+    start.sandbox().network.web = false;
     for setting in TURNED_OFF {
         start.option("-c", format!("{setting}=false"));
     }

@@ -2,6 +2,7 @@
 
 mod failure;
 mod invocation;
+mod own_sandbox;
 mod provider;
 mod rollout;
 
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 
 use futures::future::BoxFuture;
 use jiff::tz::TimeZone;
+use regex::regex;
 use serde_json::Value;
 use subcrew_sandbox::Environment;
 
@@ -17,9 +19,17 @@ use super::events::{self, Dialect, Progress, list, text};
 use super::login::Login;
 use super::session::{Caller, Session};
 use super::start::Start;
-use super::{Adapter, Package, beside};
+use super::{Adapter, Package, beside, examination};
 use crate::{Agent, Capabilities, Ended, Ending, Seen, TurnRequest};
 use rollout::Rollout;
+
+const PACKAGE: Package = Package {
+    title: "Codex",
+    name: "@openai/codex",
+    program: "codex",
+    // It brought `--ignore-user-config` and `--ignore-rules`.
+    oldest: "0.122.0",
+};
 
 struct Codex {
     config: toml::Table,
@@ -35,10 +45,7 @@ pub(super) struct CodexAdapter;
 
 impl Adapter for CodexAdapter {
     fn package(&self) -> Option<Package> {
-        Some(Package {
-            name: "@openai/codex",
-            program: "codex",
-        })
+        Some(PACKAGE)
     }
 
     fn capabilities(&self, _: &Agent) -> Capabilities {
@@ -61,6 +68,22 @@ impl Adapter for CodexAdapter {
     fn login_texts(&self, _: &Agent, env: &Environment) -> Environment {
         let config = serde_json::to_value(invocation::user_config(env).unwrap_or_default());
         invocation::FOLDER.texts(env, &config.unwrap_or_default())
+    }
+
+    fn examine<'a>(
+        &self,
+        turn: &'a mut TurnRequest,
+        is_sandboxed: bool,
+        caller: Caller<'a>,
+    ) -> BoxFuture<'a, Result<String, Ending>> {
+        Box::pin(async move {
+            let answer = regex!(r"codex-cli (\d\S*)\s");
+            let version = examination::version(turn, PACKAGE, answer, caller.cancel).await?;
+            if !is_sandboxed {
+                own_sandbox::try_out(turn, caller.cancel).await?;
+            }
+            Ok(version)
+        })
     }
 
     fn run<'a>(
