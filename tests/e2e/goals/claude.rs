@@ -1,7 +1,7 @@
 //! A goal in the hands of the real Claude Code. Only the model is scripted.
 
 use subcrew_tests::{
-    model::{Model, Request, Step, claude},
+    model::{CACHED_TOKENS, INPUT_TOKENS, Model, OUTPUT_TOKENS, Request, Step, claude},
     world::{World, ask, text},
 };
 
@@ -69,6 +69,16 @@ fn claude_code_takes_a_goal_through_research_a_plan_and_feedback_to_a_branch() {
     let run = world.wait(0);
     assert_eq!(world.files(&run), ["README", "greeting.txt"]);
     assert_eq!(world.file(&run, "greeting.txt"), "howdy");
+    let is_planners = |request: &Request| request.first_prompt.starts_with("You are the planner");
+    let answers = model.requests().into_iter().filter(is_planners).count() as u64;
+    let tokens = answers * (INPUT_TOKENS + CACHED_TOKENS + OUTPUT_TOKENS);
+    let report = world.subcrew(&["report"]).exits(0).stdout;
+    let planning = report.lines().find(|row| row.contains("| Planning |"));
+    assert!(
+        planning.is_some_and(|row| row.contains(&format!("| {tokens} |"))),
+        "{report}"
+    );
+    world.subcrew(&["status"]).says("Planning");
 
     let requests = model.requests();
     for (role, turns, tier) in [

@@ -7,7 +7,7 @@ use subcrew_view::{
     attention::Item,
     node::handle,
     run::totals,
-    usage::{cost, tokens},
+    usage::{PLANNING, cost, planning, tokens},
 };
 
 use super::{
@@ -93,6 +93,12 @@ fn table(run: &pb::Run, now_ms: i64) -> Vec<Vec<Cell>> {
         ]
     };
     let mut rows: Vec<_> = run.tasks.iter().map(row).collect();
+    rows.extend(planning(run).map(|usage| {
+        let spent = duration(usage.duration_ms as i64);
+        let [tokens, cost] = [tokens(&usage), cost(&usage)].map(Option::unwrap_or_default);
+        let cells = ["", "", "", "", &spent, &tokens, &cost, PLANNING];
+        cells.map(|cell| (Tone::Plain, cell.to_owned())).into()
+    }));
     let heads = [
         "TASK", "STAGE", "NOW", "FIXES", "TIME", "TOKENS", "COST", "TITLE",
     ];

@@ -9,7 +9,7 @@ use crate::{
     markdown::plain,
     run::totals,
     text::{duration, short},
-    usage::{cost, tokens},
+    usage::{PLANNING, cost, planning, tokens},
 };
 use evidence::Evidence;
 
@@ -78,7 +78,18 @@ fn table(run: &pb::Run, evidence: &Evidence) -> String {
         ];
         format!("| {} |\n", cells.join(" | "))
     };
-    match run.tasks.iter().map(row).collect::<String>() {
+    let planning = planning(run).map(|usage| {
+        let [tokens, cost] = [tokens(&usage), cost(&usage)].map(Option::unwrap_or_default);
+        let time = duration(usage.duration_ms as i64);
+        format!("|  | {PLANNING} |  |  |  | {time} | {tokens} | {cost} |\n")
+    });
+    match run
+        .tasks
+        .iter()
+        .map(row)
+        .chain(planning)
+        .collect::<String>()
+    {
         rows if rows.is_empty() => rows,
         rows => format!(
             "\n| task | title | state | fixes | gates | agent time | tokens | cost |\n\

@@ -57,3 +57,19 @@ pub fn spending(usage: Option<pb::Usage>) -> Vec<String> {
     let tokens = tokens(&usage).map(|tokens| format!("{tokens} tokens"));
     tokens.into_iter().chain(cost(&usage)).collect()
 }
+
+/// The title of the row that makes a table of tasks add up to its run's total.
+pub const PLANNING: &str = "Planning";
+
+/// What the run has used beside its tasks: for its planner, and for plans that were sent back.
+pub fn planning(run: &pb::Run) -> Option<pb::Usage> {
+    let less = |rest: pb::Usage, task: pb::Usage| pb::Usage {
+        input_tokens: rest.input_tokens.saturating_sub(task.input_tokens),
+        cached_tokens: rest.cached_tokens.saturating_sub(task.cached_tokens),
+        output_tokens: rest.output_tokens.saturating_sub(task.output_tokens),
+        cost_usd: (rest.cost_usd).map(|usd| (usd - task.cost_usd.unwrap_or(0.0)).max(0.0)),
+        duration_ms: rest.duration_ms.saturating_sub(task.duration_ms),
+    };
+    let tasks = run.tasks.iter().filter_map(|task| task.usage);
+    Some(tasks.fold(run.usage?, less)).filter(|rest| tokens(rest).is_some())
+}
