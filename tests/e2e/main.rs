@@ -27,6 +27,7 @@ mod providers;
 mod reviews;
 mod runs;
 mod scripts;
+mod steering;
 mod stored;
 mod terminal;
 mod unattended;

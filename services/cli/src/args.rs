@@ -96,7 +96,7 @@ Examples:
   subcrew revise sc-1a2b --detach -- \"--dir should warn\"")]
     Revise(revise::Revise),
     /// Stop a task's agent, and print the path of a worktree that holds its work
-    #[command(after_help = "Example:\n  cd \"$(subcrew take 2)\"")]
+    #[command(after_help = "Example:\n  subcrew take 2")]
     Take(steer::NodeArgs),
     /// Send what the worktree of a taken task holds to the check and both reviews
     #[command(after_help = "Example:\n  subcrew submit 2")]

@@ -50,7 +50,11 @@ async fn review(turn: &mut Turn, job: &pb::ReviewJob) -> Result<pb::ReviewReport
         follow_up: None,
         purpose: (job.kind() == pb::ReviewKind::Final).then(|| lens(job)),
     };
-    let reply = turn.run(requested, &leased, prompt).await?;
+    let mut requested = requested.clone();
+    if !change.base.is_empty() {
+        requested.base = change.base;
+    }
+    let reply = turn.run(&requested, &leased, prompt).await?;
     let (reply, citations) = reply.verified(leased).await?;
     Ok(pb::ReviewReport {
         reply,
@@ -91,7 +95,7 @@ async fn prompt(
         earlier => job.earlier,
         concerns => job.concerns,
         no_change => job.no_change,
-        only_new => change.only_new,
+        only_new => !change.base.is_empty() && change.base != requested.base,
         notes => job.notes,
         known_risks => job.known_risks,
         lens => lens(job),

@@ -135,15 +135,12 @@ pub async fn for_reviewer(job: &Assignment, review: &pb::ReviewJob) -> Result<pb
                 None => Ok(String::new()),
             }
         };
-        let base = unreviewed_since(&repository, &review.approved, &base, &commit).await?;
+        let base = unreviewed_since(job, &repository, &review.approved, &base, &commit).await?;
         let files = repository.changed_files(&base, &commit);
         let diff = job.diff_blob(&repository, &base, &commit);
         let (files, diff_blob, since_blob) = tokio::try_join!(files, diff, since)?;
         anyhow::Ok(pb::Change {
-            only_new: review
-                .turn
-                .as_ref()
-                .is_some_and(|turn| turn.base != base.as_str()),
+            base: base.to_string(),
             files,
             diff_blob,
             since_blob,
@@ -156,9 +153,10 @@ pub async fn for_reviewer(job: &Assignment, review: &pb::ReviewJob) -> Result<pb
     })
 }
 
-/// The commit or tree at which a review's change begins: `base` or, after an `approved` head, that
+/// The commit at which a review's change begins: `base` or, after an `approved` head, that
 /// head with what `base` has gained since. If nothing differs from that, the review is of the whole.
 async fn unreviewed_since(
+    job: &Assignment,
     repository: &Repository,
     approved: &str,
     base: &Sha,
@@ -167,11 +165,13 @@ async fn unreviewed_since(
     if approved.is_empty() {
         return Ok(base.clone());
     }
-    let known = repository.merge(&Sha::parse(approved)?, base).await?.tree;
-    Ok(match known == repository.tree_of(commit).await? {
-        true => base.clone(),
-        false => known,
-    })
+    let parents = [Sha::parse(approved)?, base.clone()];
+    let known = repository.merge(&parents[0], base).await?.tree;
+    if known == repository.tree_of(commit).await? {
+        return Ok(base.clone());
+    }
+    let message = "What an earlier final review has approved\n";
+    (repository.commit(&known, &parents, message, &job.holder.author)).await
 }
 
 pub async fn for_consultant(job: &Assignment, consult: &pb::ConsultJob) -> Result<pb::Leased> {

@@ -1,6 +1,7 @@
 //! `verify`: a run's events beside git's own account of its branch.
 
 mod delivery;
+mod other_runs;
 
 use subcrew_domain::proof::{self, Commit};
 use subcrew_git::UserGit;
@@ -53,8 +54,9 @@ pub async fn verify(args: Args) -> Result<Exit> {
         }
         brought => brought.and_then(|()| history(&repository.git, &proof::bases(&events), last))?,
     };
+    let others = other_runs::find(&mut session, &repository, &run, last).await?;
     let verified = Verified {
-        proof: proof::prove(&events, &commits),
+        proof: proof::prove_shared(&events, &commits, &others),
         run,
         on_branch: tip.is_some(),
         commits,

@@ -1,5 +1,7 @@
 //! What `verify` found.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 use subcrew_domain::proof::{Commit, Finding, Proof};
 use subcrew_proto as pb;
@@ -22,6 +24,7 @@ fn word(finding: &Finding) -> (Tone, &'static str) {
     match finding {
         Finding::Proven(_) => (Tone::Good, "proven"),
         Finding::Synced(_) => (Tone::Good, "synced"),
+        Finding::OtherRun(_) => (Tone::Good, "other run"),
         Finding::Inherited(_) => (Tone::Warning, "inherited"),
         Finding::Fault(_) => (Tone::Bad, "fault"),
     }
@@ -87,6 +90,15 @@ impl Verified {
                 "{inherited} came with a hand-over. The reviews of those tasks are in the other installation's log, and not proven here."
             ));
         }
+        let others = self.proof.findings.iter().filter_map(|it| match it {
+            Finding::OtherRun(run) => Some(run),
+            _ => None,
+        });
+        for run in BTreeSet::from_iter(others) {
+            page.text(format!(
+                "Run {run} was merged into it, and is verified too."
+            ));
+        }
         if let Some(delivery) = &self.delivery {
             page.append(delivery.page());
         }
@@ -96,7 +108,10 @@ impl Verified {
     pub fn json(&self) -> Value {
         let commits = self.each().map(|((commit, subject), finding)| {
             let (node, fault) = match finding {
-                Finding::Proven(node) | Finding::Synced(node) | Finding::Inherited(node) => (Some(node), None),
+                Finding::Proven(node)
+                | Finding::Synced(node)
+                | Finding::OtherRun(node)
+                | Finding::Inherited(node) => (Some(node), None),
                 Finding::Fault(fault) => (None, Some(fault)),
             };
             json!({"commit": commit.sha, "subject": subject, "finding": word(finding).1, "node": node, "fault": fault})

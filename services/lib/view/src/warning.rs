@@ -42,7 +42,7 @@ pub fn secret_stays(files: &[pb::Unsaved]) -> String {
         "{}\n\nNo approval lets a secret into a commit; it only gives the implementer another round. \
          Answer with what to do instead, such as to read the value from the environment, or to have a \
          test make its key at run time. Or edit the file in the task's worktree, and approve. If the \
-         value is harmless and must be in the repository, commit it yourself and start a new run: \
+         value is harmless and must be in the repository, commit it yourself and run `subcrew sync`: \
          what the base holds does not count.",
         unsaved(files)
     )

@@ -25,6 +25,8 @@ pub enum Finding {
     /// The node's merge at another installation. This log shows only the check of the head that was
     /// handed over, and the final review.
     Inherited(String),
+    /// Part of this other run's verified work, which was merged into the branch after its end.
+    OtherRun(String),
     Fault(String),
 }
 
@@ -90,6 +92,15 @@ pub fn bases<'a>(events: impl IntoIterator<Item = &'a pb::Event>) -> Vec<&'a str
 
 /// `commits` are those that none of the run's [`bases`] holds, oldest first.
 pub fn prove<'a>(events: impl IntoIterator<Item = &'a pb::Event>, commits: &[Commit]) -> Proof {
+    prove_shared(events, commits, &BTreeMap::new())
+}
+
+/// The same for a branch that other runs were merged into. `others` has the run of each such commit.
+pub fn prove_shared<'a>(
+    events: impl IntoIterator<Item = &'a pb::Event>,
+    commits: &[Commit],
+    others: &BTreeMap<String, String>,
+) -> Proof {
     let mut ledger = Ledger::default();
     for event in events {
         if let Some(kind) = &event.kind {
@@ -97,13 +108,14 @@ pub fn prove<'a>(events: impl IntoIterator<Item = &'a pb::Event>, commits: &[Com
         }
     }
     let mut faults = Vec::new();
-    if let Some(tip) = commits.last().filter(|tip| tip.sha != ledger.head) {
+    let last_own = commits.iter().rfind(|it| !others.contains_key(&it.sha));
+    if let Some(tip) = last_own.filter(|tip| tip.sha != ledger.head) {
         faults.push(format!(
             "the branch is at {}, but the run's head is {}",
             tip.sha, ledger.head
         ));
     }
-    if commits.is_empty() && !ledger.merges.is_empty() {
+    if last_own.is_none() && !ledger.merges.is_empty() {
         faults.push(format!("the branch lacks the run's head, {}", ledger.head));
     }
     for node in &ledger.unconfirmed {
@@ -117,8 +129,12 @@ pub fn prove<'a>(events: impl IntoIterator<Item = &'a pb::Event>, commits: &[Com
     {
         faults.push("the run's head has not passed the final review".into());
     }
+    let judge = |commit: &Commit| match others.get(&commit.sha) {
+        Some(run) => Finding::OtherRun(run.clone()),
+        None => ledger.judge(commit),
+    };
     Proof {
-        findings: commits.iter().map(|commit| ledger.judge(commit)).collect(),
+        findings: commits.iter().map(judge).collect(),
         faults,
     }
 }

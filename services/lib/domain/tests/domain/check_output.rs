@@ -131,7 +131,11 @@ fn the_remedy_fits_the_message() {
             "Error: connect ECONNREFUSED 127.0.0.1:5432",
             "could not be reached",
         ),
-        ("npm test", "FAIL sums", "mend it and commit"),
+        (
+            "npm test",
+            "FAIL sums",
+            "mend it, commit, and run `subcrew sync`",
+        ),
         (
             "sh test.sh",
             "test.sh: 2: .: cannot open ./config.local: No such file",
@@ -185,12 +189,12 @@ fn the_remedy_fits_the_message() {
         (
             "pytest",
             "FAILED test_a - ResponseTimedOut",
-            "mend it and commit",
+            "mend it, commit, and run `subcrew sync`",
         ),
         (
             "sh test.sh",
             "error: the test database cannot start",
-            "mend it and commit",
+            "mend it, commit, and run `subcrew sync`",
         ),
     ] {
         let ask = ask(command, output, output);

@@ -36,6 +36,7 @@ mod schedules;
 mod sizes;
 mod snapshots;
 mod spending;
+mod steering;
 mod turns;
 mod unattended;
 mod workers;

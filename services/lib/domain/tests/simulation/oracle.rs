@@ -89,6 +89,7 @@ pub struct Node {
 #[derive(Default)]
 struct Attempt {
     started: bool,
+    base: String,
     /// It has waited for a person since its last job.
     parked: bool,
     /// The implementer's last work, if it is sound and was called done, and its approvals in order.
@@ -212,8 +213,12 @@ impl Oracle {
             }
             Kind::EdgeAdded(edge) => self.node(id).blockers.push(edge.blocker.clone()),
             Kind::EdgeRemoved(edge) => self.node(id).blockers.retain(|one| *one != edge.blocker),
-            Kind::NodeStarted(_) => {
+            Kind::FixNeeded(needed) if !needed.base.is_empty() => {
+                self.node(id).attempt.base.clone_from(&needed.base)
+            }
+            Kind::NodeStarted(started) => {
                 let node = self.node(id);
+                node.attempt.base.clone_from(&started.base);
                 node.attempt.started = true;
                 // The task of a sync brings its merge, whatever it changes.
                 node.attempt.may_change_nothing =

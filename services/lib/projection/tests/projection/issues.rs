@@ -47,14 +47,14 @@ async fn a_search_keeps_what_is_under_its_root_and_has_all_its_tags() {
 }
 
 #[tokio::test]
-async fn a_runs_tasks_are_the_nodes_that_it_executes() {
+async fn a_runs_tasks_are_the_nodes_that_it_executes_or_has_yet_to_take_on() {
     let mut crew = Crew::with_root();
     crew.creates("taken", RUN, SPAWN);
     crew.runs_root().unwrap();
     crew.creates("of no kind", RUN, "loose");
     let tasks = Story::of(crew).await.run().await.tasks;
     let has = |title| tasks.iter().any(|task| task.title == title);
-    assert!(has("taken") && !has("of no kind") && !has(RUN), "{tasks:?}");
+    assert!(has("taken") && has("of no kind") && !has(RUN), "{tasks:?}");
 }
 
 #[tokio::test]

@@ -11,7 +11,7 @@ use subcrew_proto::{
 use super::matching::{difference, pair, wording};
 use crate::{
     Board,
-    board::{Node, Step},
+    board::{Activity, Node, Step},
     draft::{Decided, Draft, invalid, wrong_state},
     gate,
     graph::plan::{self, Graph},
@@ -434,6 +434,12 @@ impl Edit<'_> {
             self.draft.cancel_activity(id, AMENDED)?;
         }
         self.block(id, &wanted)?;
+        // It was ready, and so past its gate, before the plan showed these risks.
+        let now = self.draft.node(id);
+        let is_ready = now.is_unstarted() && now.activity == Activity::Free;
+        if is_ready && !gate::open_classes(&self.draft.board, &now).is_empty() {
+            self.draft.ask_at_gate(id)?;
+        }
         let change = self.note(kind, &task.key, &task.title);
         (change.removed, change.added) = difference(&facts.0, &facts.1);
         change.restarts = restarts;
@@ -443,10 +449,7 @@ impl Edit<'_> {
     /// A task under way keeps its work. Its implementer goes on from that at once.
     fn go_on(&mut self, id: NodeId, has_news: bool, needs_head: bool) -> Decided {
         let node = self.draft.node(id);
-        if node
-            .task()
-            .is_some_and(|task| task.by_hand.is_some() && !needs_head)
-        {
+        if node.task().is_some_and(|task| task.by_hand.is_some()) {
             return self.draft.let_hear(id, true);
         }
         if !has_news && !needs_head {

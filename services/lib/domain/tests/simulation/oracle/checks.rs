@@ -75,7 +75,8 @@ impl Oracle {
         self.tally
             .count_if(BaseMended, fix.cause() == FixCause::MendedBase);
         let run = &self.runs[deed.run];
-        let base_is_red = run.has_red_base && run.head == run.base;
+        let is_on_the_base = self.nodes[id].attempt.base == run.base;
+        let base_is_red = run.has_red_base && run.head == run.base && is_on_the_base;
         let checks = &mut self.node(id).attempt.checks;
         if !needed.base.is_empty() {
             checks.tree.clear();

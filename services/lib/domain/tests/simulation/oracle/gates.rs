@@ -29,7 +29,8 @@ impl Oracle {
                 self.run(id).allowed.extend(allowed.classes.clone());
             }
             Kind::PlanAccepted(accepted) => {
-                if accepted.seen || !self.run(id).started.accept_plan {
+                let started = &self.run(id).started;
+                if accepted.seen || !started.accept_plan && started.review.is_none() {
                     is_a_persons();
                 }
                 self.run(id).accepted = true;
