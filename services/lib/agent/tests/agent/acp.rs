@@ -38,8 +38,12 @@ trials! {
             let model = model.clone();
             tokio::task::spawn_blocking(move || model.wait_for(|it| !it.results.is_empty())).await.unwrap();
             cancel.cancel();
+            std::future::pending().await
         };
-        let ended = tokio::join!(subcrew_agent::run(turn.clone(), unread, &cancel), stop).0;
+        let ended = tokio::select! {
+            ended = subcrew_agent::run(turn.clone(), unread, &cancel) => ended,
+            never = stop => never,
+        };
         assert_eq!((ended.ending, scene.processes()), (Ending::Cancelled, vec![]));
         assert_eq!(ended.blocked, Default::default());
         assert!(model.requests()[0].last_prompt.ends_with("/init stays text"));

@@ -96,8 +96,8 @@ impl KnownProgram for Gemini {
             title: "Gemini CLI",
             name: "@google/gemini-cli",
             program: "gemini",
-            // The oldest that was tried.
-            oldest: "0.60.0",
+            // The oldest that was seen to work. 0.60 does not find a conversation again.
+            oldest: "0.72.0",
         }
     }
 
