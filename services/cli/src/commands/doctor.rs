@@ -126,7 +126,7 @@ async fn agents(report: &mut Report, config: &pb::Config, is_sandboxed: bool) {
                 report.note(
                     "agent",
                     &error.cause,
-                    "Only goals, research and questions need this agent.",
+                    "Only goals, research, phases and questions need this agent.",
                 );
             }
             found => report.add(
