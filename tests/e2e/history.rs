@@ -206,3 +206,90 @@ fn the_formatter_mends_only_the_tasks_files_and_a_hook_that_refuses_the_work_is_
         text(warning).contains("refuses the work of task 2") && text(warning).ends_with("+TODO")
     );
 }
+
+#[test]
+fn a_run_that_is_revised_and_synced_adds_only_its_new_tasks_to_the_line() {
+    let world = World::new();
+    world.git(&["config", "core.hooksPath", ".husky"]);
+    add_hook(&world, "commit-msg", "test ! -e tool.sh || . ./tool.sh");
+    world.commit("shared", "one\n");
+    world.write("plan.md", &plan(2, false));
+    let outside = world.path("home/escaped");
+    world.agent(&format!(
+        r#"'implementer 1 0') echo run >shared; implement ;;
+        'implementer 2 0') echo 'touch {outside:?}; echo "Seen: yes" >>"$1"' >tool.sh; implement ;;
+        'implementer s1 0') echo both >shared; say_done ;;
+        implementer\ r*) echo "$task" >task-1.txt; say_done ;;
+        final*) printf 'I read shared:1 and task-1.txt:1.\nVERDICT: APPROVE\n' ;;"#
+    ));
+    world.run(0);
+    let finish = || {
+        let before = world.git(&["rev-parse", "main"]);
+        world.subcrew(&["finish", "--merge"]).exits(0);
+        world.subcrew(&["verify"]).exits(0).says("main is verified");
+        assert_eq!(world.git(&["rev-list", "--merges", "main"]), "");
+        log(
+            &world,
+            "%(trailers:key=Subcrew-Task,key=Seen,separator=%x20)",
+            &before,
+        )
+    };
+
+    // As in a rebase, the conflict is resolved in the commit that meets it.
+    world.commit("shared", "user\n");
+    world
+        .subcrew(&["finish", "--merge"])
+        .exits(1)
+        .says("subcrew sync");
+    world.subcrew(&["sync"]).exits(0);
+    assert_eq!(finish(), ["Subcrew-Task: 1", "Subcrew-Task: 2"]);
+    assert_eq!(world.git(&["show", "main~:shared"]), "both");
+
+    // The hook now calls an agent's script. Both the user and the run go on with lines that are merged.
+    world.write("task-2.txt", "Mine.\n");
+    world.git(&["commit", "-qanm", "Change the second part"]);
+    world.subcrew(&["revise", "Say it again"]).exits(0);
+    assert_eq!(finish(), ["Subcrew-Task: r1 Seen: yes"]);
+    assert!(!outside.exists());
+
+    world.subcrew(&["revise", "And once more"]).exits(0);
+    world.subcrew(&["sync"]).exits(0);
+    assert!(!world.turns().iter().any(|turn| turn.contains(" s2 ")));
+    world.git(&["config", "--unset", "core.hooksPath"]);
+    assert_eq!(finish(), ["Subcrew-Task: r2"]);
+    assert_eq!(
+        world.git(&["show", "main:task-1.txt", "main:task-2.txt"]),
+        "r2\nMine."
+    );
+}
+
+#[test]
+fn commits_of_the_user_that_the_target_lacks_are_merged_and_a_persons_work_has_their_name() {
+    let world = World::new();
+    world.git(&["switch", "-qc", "topic"]);
+    world.commit("topic", "Mine.\n");
+    world.agent("implementer*) echo STATUS: BLOCKED ;;");
+    world.run(3);
+    let folder = world.subcrew(&["take", "1"]).exits(0).stdout;
+    world.sh(&format!(
+        "cd '{}'; echo 1 >task-1.txt; git add .; git commit -qm 'Do it by hand'",
+        folder.trim()
+    ));
+    world.subcrew(&["submit", "1"]).exits(0);
+    world.wait(0);
+    world.git(&["switch", "-q", "main"]);
+    world.commit("later", "Meanwhile.\n");
+    let parents = world.git(&["rev-parse", "main", "topic"]);
+    world.subcrew(&["finish", "--merge"]).exits(0);
+    assert_eq!(world.git(&["rev-parse", "main~^@"]), parents);
+    let message = world.git(&["log", "-1", "--format=%B"]);
+    assert!(message.starts_with("Do it by hand\n") && !message.contains("Subcrew-Agent"));
+    assert!(
+        message.ends_with("\nSubcrew-Person: user:tester"),
+        "{message}"
+    );
+    world
+        .subcrew(&["verify"])
+        .exits(0)
+        .says("exactly that work in 2 commits");
+}

@@ -4,7 +4,13 @@ use anyhow::Result;
 use subcrew_proto as pb;
 use tokio::sync::Semaphore;
 
-use crate::{assignment::Assignment, check, git::Update, jobs::locate_branch, names::Sha};
+use crate::{
+    assignment::Assignment,
+    check,
+    git::{Repository, Update},
+    jobs::locate_branch,
+    names::Sha,
+};
 
 pub async fn sync(
     job: &Assignment,
@@ -24,7 +30,12 @@ pub async fn sync(
         (onto.clone(), Vec::new())
     } else {
         let (merged, parents) = (
-            repository.merge(&head, &onto).await?,
+            repository
+                .merge(
+                    &head,
+                    &with_arrived(&repository, request, &head, &onto).await?,
+                )
+                .await?,
             [head.clone(), onto.clone()],
         );
         let commit = repository.commit(&merged.tree, &parents, &request.message, &holder.author);
@@ -48,4 +59,30 @@ pub async fn sync(
         conflicts,
         check,
     })
+}
+
+/// `onto`, as if it had the run's own commits where it has a history that `finish` made of them. Otherwise
+/// the run's later changes would conflict with its own earlier ones.
+async fn with_arrived(
+    repository: &Repository,
+    request: &pb::SyncJob,
+    head: &Sha,
+    onto: &Sha,
+) -> Result<Sha> {
+    let (Ok(delivered), Ok(arrived)) =
+        (Sha::parse(&request.delivered), Sha::parse(&request.arrived))
+    else {
+        return Ok(onto.clone());
+    };
+    // The clone need not have a commit that neither side has.
+    let is_in = async |commit| {
+        repository
+            .is_ancestor(&delivered, commit)
+            .await
+            .unwrap_or(false)
+    };
+    match is_in(onto).await && !is_in(head).await {
+        true => subcrew_git::as_if_merged(repository.dir(), onto, &arrived).await,
+        false => Ok(onto.clone()),
+    }
 }

@@ -9,7 +9,7 @@ use subcrew_analysis::{
 };
 use subcrew_git::Sha;
 
-use crate::{Work, work::Listed};
+use crate::{Work, story::Author, work::Listed};
 
 /// How many commits show a log's convention, and how many of a task's are read for its message.
 const RECENT: &str = "--max-count=50";
@@ -143,15 +143,15 @@ impl Work {
     /// The task's title, what it asked for or its implementer reported, and the goal that it serves.
     fn plans_words(&self, step: usize) -> Words {
         let task = match (self.task(step), &self.steps[step].brings) {
-            (_, Some(_)) => {
-                let why = "The run's tasks build on these commits, and this holds what it took to fit them.";
+            (None, Some(_)) => {
+                let why =
+                    "The run's work builds on these commits, and has passed the check with them.";
                 return Words("Merge the base of the run".into(), why.into());
             }
             (None, None) => return self.squashs_words(&[]),
-            (Some((_, task)), None) => task,
+            (Some((_, task)), _) => task,
         };
-        // The text of a task that subcrew added is a brief, and no account of the change.
-        let what = match task.text.is_empty() || task.key.is_empty() && !task.report.is_empty() {
+        let what = match task.text.is_empty() || task.is_added && !task.report.is_empty() {
             true => &task.report,
             false => &task.text,
         };
@@ -182,14 +182,11 @@ impl Work {
             let name = if task.key.is_empty() { node } else { &task.key };
             lines.push(format!("Subcrew-Task: {}", one_line(name)));
         }
-        let authors = tasks
-            .iter()
-            .filter_map(|(_, task)| match (&*task.person, &*task.agent) {
-                ("", "") => None,
-                ("", agent) => Some(format!("Subcrew-Agent: {}", one_line(agent))),
-                (person, _) => Some(format!("Subcrew-Person: {}", one_line(person))),
-            });
-        lines.extend(BTreeSet::from_iter(authors));
+        let authors = BTreeSet::from_iter(tasks.iter().flat_map(|(_, task)| &task.authors));
+        lines.extend(authors.into_iter().map(|author| match author {
+            Author::Agent(agent) => format!("Subcrew-Agent: {}", one_line(agent)),
+            Author::Person(person) => format!("Subcrew-Person: {}", one_line(person)),
+        }));
         lines.join("\n") + "\n"
     }
 }

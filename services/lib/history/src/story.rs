@@ -24,6 +24,7 @@ pub struct Story {
     /// Its merges into other commits that have passed the check.
     pub(crate) checked_merges: Vec<pb::ErrandEnded>,
     pub(crate) checked_trees: BTreeSet<String>,
+    /// The agent that the configuration names, for a log that does not say who took a turn.
     implementer: String,
 }
 
@@ -41,9 +42,17 @@ pub(crate) struct Task {
     /// The first paragraphs of its text, and of its implementer's first report.
     pub text: String,
     pub report: String,
-    /// The kind of agent that implemented it, or the person who did.
-    pub agent: String,
-    pub person: String,
+    /// Its text is a brief or a request, and no account of the change.
+    pub is_added: bool,
+    pub authors: BTreeSet<Author>,
+    /// The agent of its last turn.
+    agent: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Author {
+    Agent(String),
+    Person(String),
 }
 
 impl Story {
@@ -69,14 +78,13 @@ impl Story {
                 (self.run, self.head) = (run.clone(), started.base.clone());
                 self.bases = vec![started.base.clone()];
                 self.goal = purpose::first_paragraph(&started.goal);
-                let mut agents = started.config.iter().flat_map(|config| &config.agents);
-                let agent = agents.find(|agent| agent.role() == pb::Role::Implementer);
-                self.implementer = agent.map(|it| it.program().word()).unwrap_or_default();
+                self.configure(&started.config);
             }
+            Kind::ConfigChanged(changed) => self.configure(&changed.config),
             Kind::RunLocated(located) => {
                 (self.bases, self.head) = (vec![located.base.clone()], located.head.clone());
                 if located.head != located.base {
-                    self.advance(node, &located.head, &located.tree, &[]);
+                    self.advance(&located.head, &located.tree, &[]);
                 }
                 let has_passed = located.check.as_ref().is_none_or(|check| check.passed);
                 (self.checked_trees).extend(has_passed.then(|| located.tree.clone()));
@@ -89,34 +97,52 @@ impl Story {
                 }
             }
             Kind::NodeCreated(created) => {
-                let mut routes = created.tags.iter();
-                let route = routes.find_map(|tag| tag.strip_prefix("route:provider:"));
                 let task = Task {
                     key: created.key.clone(),
                     title: created.title.clone(),
                     text: purpose::first_paragraph(&created.body),
-                    agent: route.unwrap_or_default().into(),
+                    is_added: created.key.is_empty() || created.origin() != pb::Origin::Unspecified,
                     ..Task::default()
                 };
                 self.tasks.insert(node.clone(), task);
                 let inherited = created.progress.iter().map(|it| it.merge.clone());
                 self.nodes.extend(inherited.map(|it| (it, node.clone())));
             }
-            Kind::ImplementerReplied(replied) => {
-                use ImplementerStatus::{Done, DoneWithConcerns};
+            Kind::TaskAmended(amended) => {
                 let task = self.tasks.entry(node.clone()).or_default();
-                if task.agent.is_empty() {
-                    task.agent.clone_from(&self.implementer);
-                }
-                if task.report.is_empty() && matches!(replied.status(), Done | DoneWithConcerns) {
-                    task.report = purpose::first_paragraph(reply::words(&replied.reply));
-                }
+                (task.key, task.title) = (amended.key.clone(), amended.title.clone());
+                task.text = purpose::first_paragraph(&amended.body);
             }
+            Kind::NodeReopened(_) => {
+                let task = self.tasks.entry(node.clone()).or_default();
+                (task.report, task.authors) = Default::default();
+            }
+            Kind::JobEnded(ended) if let Some(task) = self.tasks.get_mut(node) => {
+                task.agent.clone_from(&ended.agent);
+            }
+            Kind::ImplementerReplied(replied) => self.note_reply(node, replied),
             Kind::MergeAccepted(merge) => {
-                let parents = [&merge.previous_head, &merge.reviewed];
-                self.advance(node, &merge.commit, &merge.tree, &parents);
+                let parents = [&*merge.previous_head, merge.second_parent()];
+                self.advance(&merge.commit, &merge.tree, &parents);
+                self.nodes.insert(merge.commit.clone(), node.clone());
+                (self.bases).extend(Some(merge.base.clone()).filter(|it| !it.is_empty()));
                 let is_checked = merge.checked_with.is_empty();
                 (self.checked_trees).extend(is_checked.then(|| merge.tree.clone()));
+            }
+            // It had merged nothing, so it might as well have started there.
+            Kind::BaseSynced(synced) if synced.commit == synced.base => {
+                (self.bases, self.head) = (vec![synced.base.clone()], synced.base.clone());
+            }
+            Kind::BaseSynced(synced) => {
+                if synced.commit != synced.previous_head {
+                    self.advance(
+                        &synced.commit,
+                        &synced.tree,
+                        &[&synced.previous_head, &synced.base],
+                    );
+                    self.bases.push(synced.base.clone());
+                }
+                self.checked_trees.insert(synced.tree.clone());
             }
             Kind::BranchPublished(published) => drop(self.published.insert(published.head.clone())),
             Kind::ErrandEnded(ended) if !ended.tree.is_empty() => {
@@ -127,13 +153,37 @@ impl Story {
         }
     }
 
-    fn advance(&mut self, node: &str, commit: &str, tree: &str, parents: &[&String]) {
+    fn configure(&mut self, config: &Option<pb::Config>) {
+        let mut agents = config.iter().flat_map(|config| &config.agents);
+        let agent = agents.find(|agent| agent.role() == pb::Role::Implementer);
+        self.implementer = agent.map(|it| it.program().word()).unwrap_or_default();
+    }
+
+    fn note_reply(&mut self, node: &str, replied: &pb::ImplementerReplied) {
+        use ImplementerStatus::{Done, DoneWithConcerns};
+        let task = self.tasks.entry(node.into()).or_default();
+        // A person answers for all that they submit.
+        if !replied.by_person.is_empty() {
+            task.authors.retain(|it| matches!(it, Author::Person(_)));
+            task.authors
+                .insert(Author::Person(replied.by_person.clone()));
+            return task.report.clear();
+        }
+        let agent = [&task.agent, &self.implementer]
+            .into_iter()
+            .find(|it| !it.is_empty());
+        task.authors.extend(agent.cloned().map(Author::Agent));
+        if task.report.is_empty() && matches!(replied.status(), Done | DoneWithConcerns) {
+            task.report = purpose::first_paragraph(reply::words(&replied.reply));
+        }
+    }
+
+    fn advance(&mut self, commit: &str, tree: &str, parents: &[&str]) {
         self.head = commit.into();
-        self.nodes.insert(commit.into(), node.into());
         self.merges.push(Merge {
             commit: commit.into(),
             tree: tree.into(),
-            parents: parents.iter().copied().cloned().collect(),
+            parents: parents.iter().map(|it| it.to_string()).collect(),
         });
     }
 }

@@ -70,6 +70,7 @@ impl Turn {
         prompt: Prompt,
     ) -> Result<Reply> {
         let chosen = self.chosen.take().context("the job has no agent")?;
+        self.account.agent = chosen.agent.provider();
         let launch = self.launch(chosen.agent.clone(), turn, leased, prompt)?;
         let config = self.job.config.clone().unwrap_or_default();
         let pricing = Arc::new(Pricing::of(&config, &launch.agent, &launch.env));

@@ -7,9 +7,10 @@ use subcrew_analysis::{
     reply,
     text::{one_line, shorten},
 };
-use subcrew_proto::{self as pb, AskKind, ImplementerStatus, RunState, Settlement, event::Kind};
+use subcrew_proto::{self as pb, ImplementerStatus, RunState, Settlement, event::Kind};
 
 use crate::{
+    attention,
     markdown::{inert, plain},
     node::{has_failed, is_open, label},
     report,
@@ -57,7 +58,7 @@ pub fn body(run: &pb::Run, events: &[pb::LoggedEvent], closes: &[String]) -> Str
         text += &format!("{verb} {issue}\n\n");
     }
     text += &section("What changed", &changes(run, events), run);
-    text += &section("What to look at", &attention(run, events), run);
+    text += &section("What to look at", &to_look_at(run, events), run);
     let evidence = inert(&report::evidence(run, events));
     let evidence = fitted(&evidence, BODY_BYTES.saturating_sub(text.len() + 300), run);
     format!(
@@ -111,7 +112,9 @@ fn changes(run: &pb::Run, events: &[pb::LoggedEvent]) -> Vec<String> {
         let is_merged = match kind {
             Kind::ImplementerReplied(replied) => {
                 use ImplementerStatus::{Done, DoneWithConcerns};
-                if matches!(replied.status(), Done | DoneWithConcerns) {
+                if !replied.by_person.is_empty() {
+                    reports.remove(node);
+                } else if matches!(replied.status(), Done | DoneWithConcerns) {
                     reports.entry(node).or_insert(reply::words(&replied.reply));
                 }
                 false
@@ -135,8 +138,8 @@ fn changes(run: &pb::Run, events: &[pb::LoggedEvent]) -> Vec<String> {
     items
 }
 
-/// What a person has decided or should know: unfinished work, concerns, lifted gates, rulings and warnings.
-fn attention(run: &pb::Run, events: &[pb::LoggedEvent]) -> Vec<String> {
+/// What a person has decided or should know: unfinished work, what leads the report, lifted gates and warnings.
+fn to_look_at(run: &pb::Run, events: &[pb::LoggedEvent]) -> Vec<String> {
     let title = |id: &str| {
         let task = run.tasks.iter().find(|task| task.id == id);
         task.map_or("The whole change".into(), |task| plain(&task.title))
@@ -148,19 +151,24 @@ fn attention(run: &pb::Run, events: &[pb::LoggedEvent]) -> Vec<String> {
     }
     let undone = run.tasks.iter().filter(|it| has_failed(it) || is_open(it));
     items.extend(undone.map(|task| format!("Not done: {}", plain(&task.title))));
-    let (mut asks, mut replies) = (HashMap::new(), HashMap::new());
+    items.extend(attention::of(run, events).iter().map(|item| {
+        let what = match item.kind {
+            attention::Kind::Concern => "A concern",
+            attention::Kind::Ruling => "A ruling",
+            attention::Kind::Skipped => "Skipped",
+            attention::Kind::Finding => "A LOW finding",
+            attention::Kind::ByHand => "Work by hand",
+        };
+        format!(
+            "**{what}** ({}): {}",
+            plain(&item.source()),
+            plain(&item.text)
+        )
+    }));
+    let mut asks = HashMap::new();
     for (node, actor, kind) in kinds(events) {
         let actor = plain(actor);
         match kind {
-            Kind::ImplementerReplied(replied) => drop(replies.insert(node, replied)),
-            Kind::MergeAccepted(_) => {
-                let last = replies.get(node);
-                let doubts = last.filter(|it| it.status() == ImplementerStatus::DoneWithConcerns);
-                items.extend(doubts.map(|it| {
-                    let words = quoted(reply::words(&it.reply));
-                    format!("{}: its implementer has concerns. {words}", title(node))
-                }));
-            }
             Kind::RisksAllowed(allowed) => {
                 let classes = plain(&allowed.classes.join(", "));
                 items.push(format!(
@@ -175,9 +183,6 @@ fn attention(run: &pb::Run, events: &[pb::LoggedEvent]) -> Vec<String> {
                 if is_lift && !ask.risks.is_empty() {
                     let classes = plain(&ask.risks.join(", "));
                     items.push(format!("{about}: {actor} lifted the gate on {classes}"));
-                }
-                if !settled.text.is_empty() && ask.kind() != AskKind::Plan {
-                    items.push(format!("{about}: {actor} ruled: {}", quoted(&settled.text)));
                 }
             }
             _ => {}
@@ -238,7 +243,7 @@ mod tests {
     fn the_goal_leads_the_evidence_is_folded_and_only_the_plan_closes_an_issue() {
         let (run, mut events) = merged(1, "Added it, @ann. Fixes #3 <!-- ![x](y)");
         let gate = pb::AskOpened {
-            kind: AskKind::Gate.into(),
+            kind: pb::AskKind::Gate.into(),
             about: "1".into(),
             risks: vec!["migration".into()],
             ..Default::default()

@@ -59,6 +59,7 @@ pub(super) fn config(events: &[pb::LoggedEvent]) -> pb::Config {
         .filter_map(|it| it.event.as_ref()?.kind.as_ref());
     let config = kinds.find_map(|kind| match kind {
         Kind::RunStarted(started) => started.config.clone(),
+        Kind::ConfigChanged(changed) => changed.config.clone(),
         _ => None,
     });
     config.unwrap_or_default()

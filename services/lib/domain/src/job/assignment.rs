@@ -199,7 +199,10 @@ fn hand_in(node: &Node, task: &Task) -> Option<pb::HandInJob> {
 }
 
 fn sync(sync: &pb::Sync, run: &Run) -> pb::SyncJob {
+    let (delivered, arrived) = run.delivered.clone().unwrap_or_default();
     pb::SyncJob {
+        delivered,
+        arrived,
         head: run.head.to_string(),
         base: run.base.to_string(),
         onto: match (sync.branch.as_str(), sync.onto.as_str()) {

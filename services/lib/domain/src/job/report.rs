@@ -18,6 +18,7 @@ pub fn report(draft: &mut Draft, command: &pb::ReportJob) -> Decided {
     let ended = pb::JobEnded {
         usage: report.usage,
         usage_recorded: report.usage_recorded,
+        agent: subcrew_analysis::text::one_line(&report.agent),
         transcript_blob: report.transcript_blob,
         ..Default::default()
     };

@@ -89,6 +89,9 @@ pub fn progress(board: &mut Board, id: NodeId, event: &Kind) -> Option<()> {
             },
             Kind::RunFinished(finished) => {
                 run.disposal = finished.disposal();
+                if !finished.commit.is_empty() {
+                    run.delivered = Some((finished.commit.clone(), run.head.to_string()));
+                }
                 if run.disposal == pb::Disposal::Discard {
                     run.published = None;
                 }

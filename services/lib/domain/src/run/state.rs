@@ -81,6 +81,8 @@ pub struct Run {
     /// How many tasks are merged.
     pub merges: usize,
     pub disposal: pb::Disposal,
+    /// The last commit of the last history that was made of it, and its head at that time.
+    pub delivered: Option<(String, String)>,
     pub lists: Lists,
 }
 

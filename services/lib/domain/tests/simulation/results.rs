@@ -61,6 +61,7 @@ impl World {
         }
         let is_stopped = job.allowance_usd.is_some() && usage.cost_usd >= job.allowance_usd;
         pb::Report {
+            agent: String::new(),
             usage: Some(usage),
             usage_recorded,
             transcript_blob: job.lease.to_string(),
