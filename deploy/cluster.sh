@@ -110,6 +110,7 @@ serve() {
         password=$(secret "NATS_$(echo "$1" | tr 'a-z-' 'A-Z_')_PASSWORD")
         export SUBCREW_NATS_URL="nats://$1:$password@$at:4231,nats://$at:4232,nats://$at:4233"
         export SUBCREW_HOST="$2" SUBCREW_HOME="$dir/$2" SUBCREW_PROBES="$at:$port"
+        [ "$1" = forge ] || unset SUBCREW_FORGE_TOKEN
         if [ "$1" = gateway ]; then
             SUBCREW_TOKEN=$(secret SUBCREW_TOKEN)
             export SUBCREW_TOKEN SUBCREW_LISTEN="$at:$3" SUBCREW_DATABASE_URL="$database"
@@ -122,6 +123,7 @@ for n in 1 2; do
     serve gateway "control-$n" $((7440 + 10 * n)) && control="$control $!"
 done
 serve notifier control-1 && control="$control $!"
+serve forge control-1 && control="$control $!"
 for host in a b c; do
     for service in worktree-manager planner implementer-runner reviewer-runner; do
         serve "$service" "$host" && workers="$workers $!"

@@ -22,6 +22,7 @@ services:
   gateway-1: *client
   gateway-2: *client
   notifier: *client
+  forge: *client
   worktree-manager-a: *client
   reviewer-runner-a: *client
   implementer-runner-a: *client

@@ -1,5 +1,5 @@
 # A cluster on one machine: three NATS servers, Postgres, Jaeger, two schedulers, two gateways, a
-# notifier and three hosts. It reads its passwords from .env: see docs/operations.md.
+# notifier, a forge service and three hosts. It reads its passwords from .env: see docs/operations.md.
 name: subcrew
 
 x-nats: &nats
@@ -28,6 +28,7 @@ x-nats-environment: &nats-environment
   NATS_REVIEWER_RUNNER_PASSWORD: ${NATS_REVIEWER_RUNNER_PASSWORD:?}
   NATS_WORKTREE_MANAGER_PASSWORD: ${NATS_WORKTREE_MANAGER_PASSWORD:?}
   NATS_NOTIFIER_PASSWORD: ${NATS_NOTIFIER_PASSWORD:?}
+  NATS_FORGE_PASSWORD: ${NATS_FORGE_PASSWORD:?add one to .env, as secrets.sh makes them}
   NATS_READER_PASSWORD: ${NATS_READER_PASSWORD:?}
 
 x-service: &service
@@ -161,6 +162,17 @@ services:
       SUBCREW_NATS_URL: nats://notifier:${NATS_NOTIFIER_PASSWORD}@nats-1:4222,nats://nats-2:4222,nats://nats-3:4222
       # Such as /etc/subcrew/notify/notify.toml.
       SUBCREW_NOTIFY: ${SUBCREW_NOTIFY:-}
+
+  # Only one may run. Its clones can be made again, so it has no volume.
+  forge:
+    <<: *service
+    command: [serve, forge]
+    init: true
+    environment:
+      <<: *environment
+      SUBCREW_NATS_URL: nats://forge:${NATS_FORGE_PASSWORD}@nats-1:4222,nats://nats-2:4222,nats://nats-3:4222
+      SUBCREW_FORGE_URL: ${SUBCREW_FORGE_URL:-}
+      SUBCREW_FORGE_TOKEN: ${SUBCREW_FORGE_TOKEN:-}
 
   worktree-manager-a:
     <<: *worktree-manager

@@ -11,6 +11,7 @@ fi
 tests/agents/install.sh
 tests/tools/api.sh
 tests/tools/cluster.sh
+tests/tools/forges.sh
 left_out=$(tests/tools/left-out.sh)
 
 cargo fmt --check

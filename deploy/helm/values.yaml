@@ -32,6 +32,13 @@ notifier:
   secret: ""
   resources: {}
 
+forge:
+  # An existing Secret with the key SUBCREW_FORGE_TOKEN. Without one no forge service runs.
+  secret: ""
+  # The one forge that the token is sent to.
+  url: https://github.com
+  resources: {}
+
 # Each pod is a host: a planner, both runners, and their worktree-manager.
 workers:
   # Your own image, with the agent programs and your projects' toolchains. Default: `image`.

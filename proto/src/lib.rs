@@ -4,6 +4,7 @@
 //! It has no I/O unless the `grpc` feature adds the client and server.
 
 mod acts;
+mod forge;
 mod jobs;
 mod names;
 mod offers;

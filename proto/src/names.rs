@@ -5,6 +5,7 @@ use crate::{
     JobKind, Lens, Link, Occasion, Outcome, Program, ReviewKind, Role, RunState, SetbackKind,
     Settlement, Severity, Stage, Status, StuckCause, TaskChangeKind, Tier, TokenRole, Verdict,
 };
+use crate::{FeedbackKind, ForgeFaultCause, PullRequestState};
 
 /// An enum value as people and scripts see it: `STAGE_SPEC_REVIEW` is `spec-review`.
 pub trait Word: Copy {
@@ -28,6 +29,9 @@ words! {
     FixCause without "FIX_CAUSE_" joined by "-",
     Disposal without "DISPOSAL_" joined by "-",
     Errand without "ERRAND_" joined by "-",
+    FeedbackKind without "FEEDBACK_KIND_" joined by "-",
+    ForgeFaultCause without "FORGE_FAULT_CAUSE_" joined by "-",
+    PullRequestState without "PULL_REQUEST_STATE_" joined by "-",
     Lens without "LENS_" joined by "-",
     Flow without "FLOW_" joined by "-",
     History without "HISTORY_" joined by "-",

@@ -13,6 +13,7 @@ mod containment;
 mod crashes;
 mod faults;
 mod field_cases;
+mod forge;
 mod formats;
 mod gateway;
 mod goals;

@@ -6,6 +6,7 @@
 #![allow(clippy::unwrap_used)]
 
 pub mod deployed;
+pub mod forge;
 pub mod lone_nats;
 pub mod model;
 pub mod postgres;

@@ -22,11 +22,21 @@ needs() {
 needs buf "$conda" tests/protos.sh
 needs grpcurl "$conda" gateway::access::over_tls_grpcurl
 needs grpcurl "$conda" limits::grpc
+needs gitea "$conda" forge::gitea
 needs helm "$conda" cluster::helm
 needs docker-compose "$conda" "$compose"
 needs jaeger-all-in-one "$conda" "$jaeger"
 needs nats-server 'use Debian (they need version 2.15 or later)' \
     "$compose cluster::helm cluster::plain faults:: local_mode::a_newer_nats_server stored::a_newer_nats_server"
+
+if [ ! -e "$bin/../github/installed" ]; then
+    if [ "$why" = --why ]; then
+        echo "Left out, for want of GitHub's description of its API: forge::github cluster::compose::the_forge"
+        echo "  To run them, run tests/tools/forges.sh."
+    else
+        printf '%s\n' forge::github cluster::compose::the_forge
+    fi
+fi
 
 if ! PATH=$PATH:/usr/sbin unshare --net --ipc --pid --mount-proc --fork ip link add type bridge 2>/dev/null; then
     if [ "$why" = --why ]; then

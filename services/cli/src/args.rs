@@ -231,7 +231,7 @@ impl Args {
             Command::Events(args) => events::events(args).await,
             Command::Report(args) => report::report(args).await,
             Command::Usage(args) => usage::usage(args).await,
-            Command::Finish(args) => finish::finish(args).await,
+            Command::Finish(args) => return finish::finish(args).await,
             Command::Schedule(command) => schedule::schedule(command).await,
             Command::Handoff(args) => hand_over::handoff(args).await,
             Command::Board(args) => board::board(args).await,

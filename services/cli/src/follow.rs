@@ -5,7 +5,7 @@ mod in_place;
 use std::{collections::BTreeSet, time::Duration};
 
 pub use subcrew_client::watch::Watch;
-use subcrew_proto::{self as pb, RunState, Settlement};
+use subcrew_proto::{self as pb, PullRequestState, RunState, Settlement};
 
 use crate::{
     error::{Error, Exit, Result},
@@ -16,6 +16,7 @@ use crate::{
 
 /// Shows the run's progress, then its result.
 pub async fn follow(session: &mut Session, watch: Watch, yes: bool, json: bool) -> Result<Exit> {
+    let on_forge = watch.on_forge;
     let run = watch_until_still(session, watch, yes).await?;
     if !run.reviews.is_empty() && run.state().has_ended() {
         crate::commands::review::print(session, &run.id, json).await?;
@@ -30,7 +31,26 @@ pub async fn follow(session: &mut Session, watch: Watch, yes: bool, json: bool) 
     } else {
         terminal::print(&ending)?;
     }
-    Ok(exit(&run))
+    Ok(if on_forge {
+        exit_on_forge(&run)
+    } else {
+        exit(&run)
+    })
+}
+
+/// The run has ended, but its pull request is still to come, or is watched.
+fn goes_on(run: &pb::Run) -> bool {
+    let has_ended_for_good = matches!(run.state(), RunState::Succeeded | RunState::Cancelled);
+    has_ended_for_good && run.forge.as_ref().is_some_and(|forge| forge.attended)
+}
+
+/// A merge is a success even if it cut a revision short.
+pub fn exit_on_forge(run: &pb::Run) -> Exit {
+    match run.forge.as_ref().map(pb::ForgeStatus::state) {
+        Some(PullRequestState::Merged) => Exit::Done,
+        Some(PullRequestState::Closed | PullRequestState::BranchDeleted) => Exit::Failed,
+        _ => exit(run),
+    }
 }
 
 pub fn exit(run: &pb::Run) -> Exit {
@@ -95,7 +115,7 @@ async fn show(
             watch.refresh();
             continue;
         }
-        if run.state() != RunState::Running {
+        if run.state() != RunState::Running && !(watch.on_forge && goes_on(&run)) {
             return Ok(run);
         }
     }

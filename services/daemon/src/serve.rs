@@ -37,6 +37,8 @@ Environment:
   SUBCREW_DRAIN         how long jobs may go on after SIGTERM [default: 10s]
   SUBCREW_GIT_SILENCE   how long a fetch or a push may show no progress [default: 5m]
   SUBCREW_NOTIFY        the notifier's endpoints [default: notify.toml in SUBCREW_HOME]
+  SUBCREW_FORGE_URL     the forge that the forge service serves [default: https://github.com]
+  SUBCREW_FORGE_TOKEN   its token
   SUBCREW_LISTEN        the gateway's address [default: 127.0.0.1:7450]
   SUBCREW_TOKEN         the first admin's token (required unless the gateway listens on loopback)
   SUBCREW_TLS_CERT      the gateway's certificate chain, a PEM file [default: no TLS]
@@ -170,6 +172,10 @@ async fn prepare(service: Service) -> Result<Prepared> {
         }
         Service::Gateway => Prepared::Gateway(gateway().await?),
         Service::Notifier => Prepared::notifier(&Home::locate()?)?,
+        Service::Forge => {
+            let clones = Home::locate()?.prepare()?.path().join("forge");
+            Prepared::Forge(subcrew_forge::Mode::Cluster(clones))
+        }
     })
 }
 

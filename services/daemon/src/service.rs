@@ -24,6 +24,7 @@ pub enum Service {
     WorktreeManager,
     Gateway,
     Notifier,
+    Forge,
 }
 
 impl Service {
@@ -36,6 +37,7 @@ impl Service {
             Self::WorktreeManager => "worktree-manager",
             Self::Gateway => "gateway",
             Self::Notifier => "notifier",
+            Self::Forge => "forge",
         }
     }
 }
@@ -55,6 +57,7 @@ pub enum Prepared {
     Workers(Pool, Workers),
     Gateway(subcrew_gateway::Settings),
     Notifier(Endpoints),
+    Forge(subcrew_forge::Mode),
 }
 
 impl Workers {
@@ -94,6 +97,7 @@ impl Prepared {
             Self::Workers(Pool::Worktree, _) => Service::WorktreeManager,
             Self::Gateway(_) => Service::Gateway,
             Self::Notifier(_) => Service::Notifier,
+            Self::Forge(_) => Service::Forge,
         }
     }
 
@@ -101,7 +105,7 @@ impl Prepared {
     pub fn host(&self) -> Option<&Host> {
         match self {
             Self::Workers(_, workers) => Some(&workers.host),
-            Self::Scheduler(_) | Self::Gateway(_) | Self::Notifier(_) => None,
+            Self::Scheduler(_) | Self::Gateway(_) | Self::Notifier(_) | Self::Forge(_) => None,
         }
     }
 
@@ -110,7 +114,7 @@ impl Prepared {
         match self {
             Self::Notifier(endpoints) => subcrew_notifier::subscribe(bus, endpoints).await,
             Self::Gateway(settings) => Projection::await_database(&settings.database_url).await,
-            Self::Scheduler(_) | Self::Workers(..) => {}
+            Self::Scheduler(_) | Self::Workers(..) | Self::Forge(_) => {}
         }
     }
 
@@ -137,6 +141,7 @@ impl Prepared {
             }
             Self::Gateway(settings) => subcrew_gateway::serve(bus, settings, stop).boxed(),
             Self::Notifier(endpoints) => subcrew_notifier::serve(bus, endpoints, stop).boxed(),
+            Self::Forge(mode) => subcrew_forge::serve(bus, mode, stop).boxed(),
         }
     }
 }

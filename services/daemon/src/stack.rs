@@ -30,6 +30,7 @@ const SHORT_WAIT: Duration = Duration::from_secs(3);
 /// In the order of stopping: each needs the later ones to finish its work.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Layer {
+    Forge,
     Runners,
     Worktrees,
     Gateway,
@@ -95,6 +96,8 @@ impl Stack {
             board_seal: Some(seal),
         };
         self.serve(Layer::Gateway, Prepared::Gateway(gateway), &bus);
+        let forge = subcrew_forge::Mode::Local(workers.host.clone());
+        self.serve(Layer::Forge, Prepared::Forge(forge), &bus);
         for (layer, pool) in [
             (Layer::Worktrees, Pool::Worktree),
             (Layer::Runners, Pool::Planner),

@@ -95,7 +95,19 @@ impl Environments {
                         self.sweep_soon();
                     }
                 }
+                // The run's own goes when it ends. One that came with the request for a pull request stays.
+                Some(Kind::ForgeAttention(attention)) if attention.needed => {
+                    let forge = Owner::forge(&event.run);
+                    if let Err(error) = self.host.share_environment(&run(), &forge) {
+                        tracing::warn!("cannot store the environment of {}: {error}", event.run);
+                    }
+                    if !is_new {
+                        self.sweep_soon();
+                    }
+                }
                 _ if !is_new => {}
+                // A write may have just stored another, so it is left to a sweep.
+                Some(Kind::ForgeAttention(_)) => self.sweep_soon(),
                 Some(Kind::RunStateChanged(changed))
                     if changed.state().has_ended() && following.kept != Some(run()) =>
                 {

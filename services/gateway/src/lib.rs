@@ -134,6 +134,7 @@ pub async fn serve(bus: Bus, settings: Settings, shutdown: CancellationToken) ->
     let served = tokio::select! {
         served = server => served.context("the gateway cannot serve"),
         () = follow::follow(&bus, &projection, local.as_deref()) => Ok(()),
+        served = api.answer_forge() => served,
         () = sweeping => Ok(()),
         () = overdue => Ok(()),
     };

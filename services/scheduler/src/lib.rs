@@ -15,7 +15,7 @@ use std::{collections::HashMap, mem, path::PathBuf};
 use anyhow::{Result, bail};
 use futures::StreamExt;
 use subcrew_bus::{Bus, Request};
-use subcrew_domain::Board;
+use subcrew_domain::{Board, from_forge, from_worker};
 use subcrew_proto as pb;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -62,6 +62,25 @@ impl Projects<'_> {
         }
     }
 
+    /// For a service that may send only some commands.
+    async fn take_if(
+        &mut self,
+        allowed: fn(pb::Command) -> Result<pb::Command, pb::Refusal>,
+        mut request: Request<pb::Command>,
+    ) {
+        match allowed(mem::take(&mut request.message)) {
+            Ok(command) => {
+                request.message = command;
+                self.take(request).await;
+            }
+            Err(refusal) => {
+                tracing::warn!("refused a service's command: {}", refusal.message);
+                let kind = Some(pb::answer::Kind::Refusal(refusal));
+                self.bus.reply(&request, &pb::Answer { kind }).await;
+            }
+        }
+    }
+
     /// Each project gives its board once it has taken in what it was sent so far.
     fn save(&self, position: u64, path: PathBuf) -> impl Future<Output = Result<()>> + use<> {
         let asked = self
@@ -87,6 +106,7 @@ async fn dispatch(bus: &Bus, path: Option<PathBuf>) -> Result<()> {
     // First, or senders that find no scheduler would still be backing off when it is ready.
     let mut commands = bus.commands().await?;
     let mut worker_commands = bus.worker_commands().await?;
+    let mut forge_commands = bus.forge_commands().await?;
     let snapshot = match &path {
         Some(path) => Snapshot::load(path, bus).await,
         None => Snapshot::default(),
@@ -119,19 +139,8 @@ async fn dispatch(bus: &Bus, path: Option<PathBuf>) -> Result<()> {
                 }
             }
             Some(request) = commands.next() => projects.take(request).await,
-            Some(mut request) = worker_commands.next() => {
-                match subcrew_domain::from_worker(mem::take(&mut request.message)) {
-                    Ok(command) => {
-                        request.message = command;
-                        projects.take(request).await;
-                    }
-                    Err(refusal) => {
-                        tracing::warn!("refused a worker's command: {}", refusal.message);
-                        let kind = Some(pb::answer::Kind::Refusal(refusal));
-                        bus.reply(&request, &pb::Answer { kind }).await;
-                    }
-                }
-            }
+            Some(request) = worker_commands.next() => projects.take_if(from_worker, request).await,
+            Some(request) = forge_commands.next() => projects.take_if(from_forge, request).await,
         }
     }
 }

@@ -134,8 +134,10 @@ async fn delete_merged_refs(
                     .unwrap_or(commit);
                 // The run's own refs hold its merges into other branches.
                 let is_of_run = name.starts_with(&format!("{prefix}{run}/"));
-                if (has_arrived || is_kept(repository, work, &keepers).await?)
-                    && (is_of_run || has_head && repository.is_ancestor(work, &head).await?)
+                // The forge service keeps only copies of what a forge has.
+                if name.starts_with(&format!("{prefix}forge-"))
+                    || (has_arrived || is_kept(repository, work, &keepers).await?)
+                        && (is_of_run || has_head && repository.is_ancestor(work, &head).await?)
                 {
                     merged.push((name.to_string(), Update::Delete { from: commit }));
                 }

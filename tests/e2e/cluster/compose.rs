@@ -1,7 +1,9 @@
 //! The cluster of `deploy/compose.yaml`.
 
+use serde_json::json;
 use subcrew_tests::{
     deployed::{Collector, Deployment},
+    forge::{Forge, Kind},
     world::{World, plan, text, until},
 };
 
@@ -79,4 +81,67 @@ fn several_projects_finish_while_hosts_join_and_machines_die() {
             "{name} lacks a permission:\n{log}"
         );
     }
+}
+
+#[test]
+fn the_forge_service_alone_has_the_token_and_needs_no_volume() {
+    let forge = Forge::start(Kind::GitHub);
+    let (url, token) = (&forge.relay.url, forge.token("crew"));
+    let mut cluster = Deployment::compose(&format!(
+        "SUBCREW_FORGE_URL={url}\nSUBCREW_FORGE_TOKEN={token}\n"
+    ));
+    let _traces = Collector::start(&cluster.address("jaeger"));
+    let login = format!(
+        "[http]\nextraHeader = Authorization: Bearer {}\n",
+        forge.token("maintainer")
+    );
+    cluster.world.write("git/config", &login);
+    let control = ["postgres", "scheduler-1", "gateway-1"];
+    cluster.start(|name| on("a")(name) || name.starts_with("nats") || control.contains(&name));
+    cluster.await_ready();
+    let user = cluster.user("gateway-1");
+    let settings = std::fs::read_to_string(user.path("repo/subcrew.toml")).unwrap();
+    user.write("subcrew.toml", &format!("{settings}forge.poll = '500ms'\n"));
+    forge.adopt(&user);
+    forge.post("stranger", "issues", json!({"title": "Add a greeting"}));
+    let run = ["run", "--issue", "1", "--pr", "--yes"];
+    user.subcrew(&run).exits(2).says("no forge service answers");
+    cluster.start(|name| name == "forge");
+    cluster.await_ready();
+
+    // No operator can have the token sent elsewhere, here to the same stand-in under another name.
+    let elsewhere = format!(
+        "{settings}forge.url = '{}'\n",
+        url.replace("127.0.0.1", "localhost")
+    );
+    user.write("elsewhere.toml", &elsewhere);
+    let misled = user.subcrew(&["run", "--issue", "1", "--config", "elsewhere.toml"]);
+    misled.exits(1).says("has no token for http://localhost");
+
+    let following = user.start(&run);
+    until("the pull request is open", || {
+        following.stderr().contains("is marked as verified")
+    });
+    cluster.lose(|name| name == "forge");
+    forge.comment("maintainer", 2, "Say more.");
+    cluster.start(|name| name == "forge");
+    until("the comment is answered", || {
+        !forge.comments_by("crew", 2).is_empty()
+    });
+    let tip = text(&forge.get("pulls/2")["head"]["sha"]).to_owned();
+    assert!(forge.comments_by("crew", 2)[0].contains(&tip));
+    assert!(crate::forge::is_verified(&forge, "owner/project", &tip));
+    crate::forge::merge(&forge, 2);
+    following.wait().exits(0).says("was merged");
+
+    let seen = std::fs::read_to_string(user.spool("implementer.r1.0.1.env")).unwrap();
+    assert!(!seen.contains(&token));
+    for (name, service) in &cluster.running {
+        let log = service.stderr();
+        assert!(
+            !log.to_lowercase().contains("violation") && !log.contains(&token),
+            "{name}:\n{log}"
+        );
+    }
+    assert_eq!(forge.violations(), [""; 0]);
 }

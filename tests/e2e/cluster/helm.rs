@@ -20,6 +20,7 @@ fn the_charts_pods_run_a_plan_and_a_stopped_worker_finishes_its_turn() {
         "scheduler": {"replicas": 1},
         "gateway": {"replicas": 1, "tlsSecret": "tls"},
         "notifier": {"secret": "notify"},
+        "forge": {"secret": "forge"},
         "workers": {"agentSecret": "agents", "gitSecret": "git", "autoscaling": {"enabled": true}},
     });
     let notify = "[endpoints.file]\nkind = 'command'\ncommand = ['sh', '-c', 'cat >>$SPOOL/told']";
@@ -28,6 +29,7 @@ fn the_charts_pods_run_a_plan_and_a_stopped_worker_finishes_its_turn() {
         "notify": {"notify.toml": notify},
         "agents": {"AGENTS_OWN": "given"},
         "git": {"config": ""},
+        "forge": {"SUBCREW_FORGE_TOKEN": "for-the-forge-alone"},
         "tls": {},
         "nats": {},
     });
@@ -43,6 +45,7 @@ fn the_charts_pods_run_a_plan_and_a_stopped_worker_finishes_its_turn() {
     let variable = |name| user.variable("implementer.1.0.1", name);
     assert_eq!(variable("AGENTS_OWN").unwrap(), "given");
     assert_eq!(variable("SUBCREW_NATS_PASSWORD"), None);
+    assert_eq!(variable("SUBCREW_FORGE_TOKEN"), None);
     assert_queues_exist(&cluster, &rendered);
 
     let stopping = cluster.terminate(|name| name.starts_with(WORKER));

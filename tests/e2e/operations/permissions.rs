@@ -15,7 +15,7 @@ use subcrew_tests::{
 
 use super::{compose, is_needed};
 
-const USERS: [&str; 8] = [
+const USERS: [&str; 9] = [
     "scheduler",
     "gateway",
     "planner",
@@ -23,6 +23,7 @@ const USERS: [&str; 8] = [
     "reviewer-runner",
     "worktree-manager",
     "notifier",
+    "forge",
     "reader",
 ];
 

@@ -1,6 +1,4 @@
-//! `verify`, and `finish` in its four ways. GitHub's `gh` is a stand-in that records its arguments.
-
-use std::{fs, os::unix::fs::PermissionsExt};
+//! `verify`, and `finish` but for pull requests, which are in `forge.rs`.
 
 use subcrew_tests::world::{Cluster, World, text};
 
@@ -133,50 +131,6 @@ fn a_branch_is_kept_or_discarded_only_once_its_run_has_ended_and_the_work_can_be
     assert_eq!(
         world.git(&["show", &format!("{branch}:task-1.txt")]),
         "implementer 1 0"
-    );
-}
-
-#[test]
-fn a_pull_request_is_pushed_and_has_the_report_as_its_body() {
-    let mut world = World::new();
-    let gh = world.spool("gh");
-    let script = "#!/bin/sh\n[ -e \"$SPOOL/logged-in\" ] || { echo 'Not logged in' >&2; exit 4; }\n\
-                  printf '%s\\0' \"$@\" >\"$SPOOL/gh.arguments\"\necho https://forge.example/pull/7\n";
-    fs::write(&gh, script).unwrap();
-    fs::set_permissions(&gh, fs::Permissions::from_mode(0o755)).unwrap();
-    world.set(
-        "PATH",
-        &format!("{}:{}", world.path("spool").display(), world.env["PATH"]),
-    );
-    let branch = branch_of_a_run(&world);
-    world
-        .subcrew(&["finish", "--pr"])
-        .exits(2)
-        .says("no remote named origin");
-    let origin = add_origin(&world);
-    world
-        .subcrew(&["finish", "--pr"])
-        .exits(1)
-        .says("Not logged in");
-    assert!(world.status()["finished"].is_null());
-
-    world.signal("logged-in");
-    assert_eq!(
-        world.subcrew(&["finish", "--pr"]).exits(0).stdout,
-        "https://forge.example/pull/7\n"
-    );
-    assert_eq!(
-        world.git(&["-C", &origin, "rev-parse", &branch]),
-        world.git(&["rev-parse", &branch])
-    );
-    let report = world.subcrew(&["report"]).exits(0).stdout;
-    let arguments = fs::read_to_string(world.spool("gh.arguments")).unwrap();
-    assert_eq!(
-        Vec::from_iter(arguments.split_terminator('\0')),
-        [
-            "pr", "create", "--head", &branch, "--title", "The plan", "--body", &report, "--base",
-            "main"
-        ]
     );
 }
 

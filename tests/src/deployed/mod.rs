@@ -70,7 +70,7 @@ pub fn tool(name: &str) -> PathBuf {
     let path = tools.join("bin").join(name);
     assert!(
         path.exists(),
-        "{name} is missing: run tests/tools/api.sh and tests/tools/cluster.sh"
+        "{name} is missing: run api.sh, cluster.sh and forges.sh in tests/tools"
     );
     path
 }

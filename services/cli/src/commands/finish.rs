@@ -2,7 +2,6 @@
 
 mod checkout;
 mod history;
-mod hooks;
 mod merge;
 mod pull_request;
 
@@ -10,7 +9,7 @@ use subcrew_proto::{self as pb, Disposal, Errand};
 
 use crate::{
     branch_action,
-    error::{Error, Result, failed, usage},
+    error::{Error, Exit, Result, failed, usage},
     project::Repository,
     remote::Remote,
     session::{Client, Session},
@@ -28,7 +27,7 @@ pub struct Args {
     /// Merge it into the current branch, if the check passes on the merged result
     #[arg(long, group = "way")]
     merge: bool,
-    /// Push it to origin, and open a pull request with `gh`
+    /// Push it to origin, and open a pull request or update the open one
     #[arg(long, group = "way")]
     pr: bool,
     /// Delete it
@@ -36,6 +35,8 @@ pub struct Args {
     discard: bool,
     #[command(flatten)]
     commits: history::Options,
+    #[command(flatten)]
+    pull_request: pull_request::Options,
 }
 
 /// A run that may be finished in this way.
@@ -50,7 +51,7 @@ struct Finishing {
     tip: String,
 }
 
-pub async fn finish(args: Args) -> Result<()> {
+pub async fn finish(args: Args) -> Result<Exit> {
     let disposal = match () {
         () if args.merge => Disposal::Merge,
         () if args.pr => Disposal::PullRequest,
@@ -69,14 +70,18 @@ pub async fn finish(args: Args) -> Result<()> {
         commits: args.commits,
         tip: String::new(),
     };
-    finishing.send("", true).await?;
+    // A watched pull request can be followed while its run is being revised.
+    let is_attended = finishing.run.forge.as_ref().is_some_and(|it| it.attended);
+    if !(args.pr && is_attended && !finishing.run.state().has_ended()) {
+        finishing.send("", true).await?;
+    }
     let said = match disposal {
         Disposal::Merge => finishing.merge().await,
-        Disposal::PullRequest => finishing.propose().await,
+        Disposal::PullRequest => return finishing.propose(&args.pull_request).await,
         Disposal::Discard => finishing.discard().await,
         Disposal::Keep | Disposal::Unspecified => finishing.keep().await,
     }?;
-    terminal::print(Page::new().block(0, &said))
+    terminal::print(Page::new().block(0, &said)).and(Ok(Exit::Done))
 }
 
 impl Finishing {

@@ -1,5 +1,7 @@
 //! `run`: check everything that can be checked here, start the run, and follow it.
 
+mod issue;
+
 use std::path::PathBuf;
 
 use subcrew_client::{
@@ -24,6 +26,7 @@ const OF_A_PLAN: [&str; 5] = ["path", "format", "tag", "only", "parallelize"];
 subcrew run [OPTIONS] <PATH>
        subcrew run [OPTIONS] --goal <TEXT>
        subcrew run [OPTIONS] --task <TEXT>
+       subcrew run [OPTIONS] --issue <REF>
        subcrew run [OPTIONS] --root <ID>")]
 pub struct Args {
     #[command(flatten)]
@@ -37,6 +40,12 @@ pub struct Args {
     /// In place of a plan: run the graph under this root, built with `subcrew issues`
     #[arg(long, value_name = "ID", conflicts_with = "goal", conflicts_with_all = OF_A_PLAN)]
     pub root: Option<String>,
+    /// In place of a plan: take this issue of the forge as the goal; a number, OWNER/NAME#NUMBER or an address
+    #[arg(long, value_name = "REF", conflicts_with_all = ["goal", "task", "root"], conflicts_with_all = OF_A_PLAN)]
+    pub issue: Option<String>,
+    /// With --issue: go on to a pull request, and watch it until it is merged or closed
+    #[arg(long, requires = "issue", conflicts_with_all = ["goal", "task", "root"], conflicts_with_all = OF_A_PLAN)]
+    pub pr: bool,
     /// Have the planner propose which of the plan's tasks can run side by side
     #[arg(long)]
     pub parallelize: bool,
@@ -86,6 +95,9 @@ fn risk_class(typed: &str) -> Result<String, String> {
 }
 
 pub async fn run(args: Args) -> Result<Exit> {
+    if let Some(reference) = &args.issue {
+        return issue::run(&args, reference).await;
+    }
     let input = match (&args.plan, &args.root) {
         (Some(plan), _) => RunInput::plan(plan.load()?, args.parallelize)?,
         (_, Some(root)) => RunInput::root(root)?,

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use jiff::tz::TimeZone;
 use subcrew_client::{
+    forge::Forge,
     run_input::{RunInput, has_work},
     start,
 };
@@ -27,11 +28,13 @@ pub enum Command {
     #[command(
         override_usage = "\
 subcrew schedule add [OPTIONS] --cron <EXPRESSION> <PATH>
-       subcrew schedule add [OPTIONS] --cron <EXPRESSION> --goal <TEXT>",
+       subcrew schedule add [OPTIONS] --cron <EXPRESSION> --goal <TEXT>
+       subcrew schedule add [OPTIONS] --cron <EXPRESSION> --label <NAME>",
         after_help = "\
 Examples:
   subcrew schedule add upkeep.md --cron '30 2 * * 1-5' --tz Europe/Berlin
   subcrew schedule add --goal 'Remove dead code' --cron @weekly --name tidy --yes
+  subcrew schedule add --label subcrew --cron '*/10 * * * *' --yes
 
 The plan and the configuration are kept as they are now. In local mode, runs start only while the
 background process is up."
@@ -57,6 +60,9 @@ pub struct Add {
     /// In place of a plan: have the planner write one for this goal, each time
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with_all = ["path", "format", "tag", "only"])]
     goal: Option<String>,
+    /// In place of a plan: start a run, and watch a pull request, for each new issue with this label
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["goal", "path", "format", "tag", "only"])]
+    label: Option<String>,
     /// Minute, hour, day, month and weekday; or a word such as @daily
     #[arg(long, value_name = "EXPRESSION")]
     cron: String,
@@ -69,7 +75,7 @@ pub struct Add {
     /// The branch whose tip each run starts from [default: the current one]
     #[arg(long)]
     branch: Option<String>,
-    /// With a goal: accept each plan unseen, as a plan file always is; this lifts no gate
+    /// With a goal or a label: accept each plan unseen, as a plan file always is; this lifts no gate
     #[arg(long, short)]
     yes: bool,
     #[command(flatten)]
@@ -93,6 +99,9 @@ pub async fn schedule(command: Command) -> Result<()> {
 async fn add(args: Add) -> Result<()> {
     let input = match &args.plan {
         Some(plan) => RunInput::plan(plan.load()?, false)?,
+        None if let Some(label) = &args.label => {
+            RunInput::goal(&format!("Issues labelled {label}"), false)?
+        }
         None => RunInput::goal(args.goal.as_deref().unwrap_or_default(), false)?,
     };
     if matches!(&input, RunInput::Plan { loaded, .. } if !has_work(&loaded.plan)) {
@@ -102,8 +111,14 @@ async fn add(args: Add) -> Result<()> {
         );
     }
     let repository = Repository::here()?;
-    let branch = args
-        .branch
+    let mut search = None;
+    if let Some(label) = &args.label {
+        search = Some(label_search(&args, label, &repository).await?);
+    }
+    let base = search.as_ref().and_then(|it| it.pull_request.as_ref());
+    let branch = base
+        .map(|it| it.base.clone())
+        .or(args.branch)
         .or_else(|| repository.git.branch())
         .ok_or_else(|| {
             Error::usage("no branch is checked out")
@@ -116,7 +131,7 @@ async fn add(args: Add) -> Result<()> {
         ..Default::default()
     };
     let (mut session, start) = start::connect(&options, &input, &repository).await?;
-    if Remote::of(&repository, &session)?.tip(&branch)?.is_none() {
+    if search.is_none() && Remote::of(&repository, &session)?.tip(&branch)?.is_none() {
         return Err(usage!("{} has no branch {branch}", session.remote())
             .hint("name another with --branch, or push it"));
     }
@@ -128,6 +143,7 @@ async fn add(args: Add) -> Result<()> {
         time_zone: args.tz.map_or_else(here, |zone| zone.trim().into()),
         branch,
         start: Some(start),
+        search,
     };
     let added = session.call(request, Client::add_schedule).await?;
     let added = added.schedule.unwrap_or_default();
@@ -144,6 +160,21 @@ async fn add(args: Add) -> Result<()> {
         );
     }
     Ok(())
+}
+
+async fn label_search(args: &Add, label: &str, repository: &Repository) -> Result<pb::LabelSearch> {
+    let settings = repository.settings(args.config.as_deref())?;
+    let forge = Forge::find(&mut Session::open().await?, repository, settings).await?;
+    forge.check_may_push()?;
+    let usual = forge.pull_request(repository, repository.git.branch());
+    Ok(pb::LabelSearch {
+        label: label.trim().into(),
+        pull_request: Some(pb::PullRequestSpec {
+            watch: true,
+            base: args.branch.clone().unwrap_or(usual.base),
+            ..usual
+        }),
+    })
 }
 
 fn name_from(title: &str) -> String {

@@ -115,6 +115,7 @@ pub fn next_steps(run: &pb::Run) -> Page {
     if !next.is_empty() {
         page.blank().append(commands(next));
     }
+    page.append(super::forge::standing(run));
     // A reopened run has a branch too, but one that lags behind.
     if run.state().has_ended() && !run.branch.is_empty() && run.head != run.base {
         page.blank().append(branch(run));
@@ -155,6 +156,9 @@ fn branch(run: &pb::Run) -> Page {
             "The branch {branch} was merged into {}.",
             run.target
         )),
+        Disposal::PullRequest if run.forge.is_some() => {
+            page.text(format!("The work is also on the branch {branch}."))
+        }
         Disposal::PullRequest => {
             page.text(format!("The branch {branch} was proposed: {}", run.target))
         }

@@ -5,6 +5,7 @@ mod ask;
 mod delivery;
 mod ending;
 mod event;
+mod forge;
 mod node;
 mod plan;
 mod progress;

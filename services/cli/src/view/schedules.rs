@@ -26,6 +26,13 @@ pub fn added(state: &pb::ScheduleState) -> Page {
     let (name, zone) = (&schedule.name, &schedule.time_zone);
     let branch = schedule.run.unwrap_or_default().base_branch;
     let next = local_time(state.next_ms, zone);
+    if let Some(search) = schedule.search {
+        let (label, base) = (search.label, search.pull_request.unwrap_or_default().base);
+        return Page::of(format!(
+            "Added the schedule {name}. From {next} ({zone}), each open issue with the label {label} \
+             gets a run, and a pull request into {base}."
+        ));
+    }
     Page::of(format!(
         "Added the schedule {name}. Its first run starts from {branch} on {next} ({zone})."
     ))
@@ -57,6 +64,10 @@ pub fn list(states: &[pb::ScheduleState], width: usize) -> Page {
                 format!("{name} let {passed} pass, because run {run} had not ended."),
             );
         }
+        if !state.fault.is_empty() {
+            notes.line(Tone::Warning, format!("{name} cannot look for issues:"));
+            notes.block(2, &state.fault);
+        }
         let [next, last] =
             [state.next_ms, state.last_started_ms].map(|ms| local_time(ms, &time_zone));
         let mut row = vec![(Tone::Strong, name)];
@@ -83,5 +94,7 @@ pub fn json(state: &pb::ScheduleState) -> Value {
         "next": (state.next_ms != 0).then(|| time(state.next_ms)),
         "last": (!state.last_run.is_empty()).then_some(last),
         "passed": state.passed,
+        "label": schedule.search.map(|search| search.label),
+        "fault": or_null(&state.fault),
     })
 }

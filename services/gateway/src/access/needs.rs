@@ -72,6 +72,9 @@ calls! {
     TellNodeRequest, AmendRunRequest, ReviseRunRequest, TakeNodeRequest, SubmitWorkRequest,
     SyncRunRequest
 }
+calls!(Steer, |call| written(&call.write), ProposeRunRequest);
+// It reads with the forge's token, which may see more than a viewer should.
+calls!(Steer, |call| Some(&call.project), InspectForgeRequest);
 calls!(Grant, |call| written(&call.write), CreateScopedTokenRequest);
 calls!(Administer, |call| Some(&call.project), ListJobsRequest);
 calls!(

@@ -29,6 +29,7 @@ macro_rules! service {
 mod admin;
 mod command;
 mod environments;
+mod forge;
 mod issues;
 mod reads;
 mod schedules;
@@ -49,6 +50,7 @@ use tonic::{Request, Response, Status};
 
 use self::{
     command::Write,
+    forge::{inspect_forge, propose_run},
     reads::{find_project, get_node, get_run, get_usage, list_runs},
     schedules::*,
     steering::*,
@@ -155,6 +157,8 @@ service! {
         submit_work(Write, SubmitWorkRequest) -> SubmitWorkResponse,
         sync_run(Write, SyncRunRequest) -> SyncRunResponse,
         find_project(Caller, FindProjectRequest) -> FindProjectResponse,
+        inspect_forge(Api, InspectForgeRequest) -> InspectForgeResponse,
+        propose_run(Write, ProposeRunRequest) -> ProposeRunResponse,
         add_schedule(Write, AddScheduleRequest) -> AddScheduleResponse,
         remove_schedule(Write, RemoveScheduleRequest) -> RemoveScheduleResponse,
         list_schedules(Api, ListSchedulesRequest) -> ListSchedulesResponse,

@@ -24,6 +24,7 @@ pub async fn add_schedule(
         cron: request.cron,
         time_zone: request.time_zone,
         branch: request.branch,
+        search: request.search,
         start: Some(StartRun {
             run: String::new(),
             ..start_command(&write, start).await?

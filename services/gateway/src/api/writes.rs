@@ -49,6 +49,7 @@ pub(super) async fn start_command(write: &Write, request: StartRunRequest) -> Re
         goal: request.goal,
         parallelize: request.parallelize,
         plan_only: request.plan_only,
+        issue: request.issue,
         title: request.title,
         accept_plan: request.accept_plan,
         allow: request.allow,

@@ -6,6 +6,7 @@
 mod citations;
 mod findings;
 mod fixes;
+mod items;
 mod last_line;
 mod lines;
 mod nothing;
@@ -16,5 +17,6 @@ mod tokens;
 
 pub use citations::citations;
 pub use findings::{findings, prose};
+pub use items::item_answer;
 pub use last_line::{said_status, status, verdict, words};
 pub use risks::{Author, raised_risks};

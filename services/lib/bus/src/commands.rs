@@ -16,7 +16,7 @@ const REPORTS: &str = "subcrew.reports";
 pub const QUEUE_GROUP: &str = "schedulers";
 const TIMEOUT: Duration = Duration::from_secs(3);
 
-type Answer = Result<pb::Accepted, pb::Refusal>;
+pub(crate) type Answer = Result<pb::Accepted, pb::Refusal>;
 
 /// A message that waits for its reply.
 pub struct Request<M> {
@@ -25,7 +25,7 @@ pub struct Request<M> {
     pub(crate) reply: Subject,
 }
 
-fn fresh(project: &str, actor: &str, kind: Kind) -> pb::Command {
+pub(crate) fn fresh(project: &str, actor: &str, kind: Kind) -> pb::Command {
     pb::Command {
         project: project.into(),
         id: uuid::Uuid::new_v4().to_string(),
@@ -57,7 +57,7 @@ impl Bus {
         self.repeat(COMMANDS, command, true).await
     }
 
-    async fn repeat(
+    pub(crate) async fn repeat(
         &self,
         subject: &'static str,
         command: &pb::Command,

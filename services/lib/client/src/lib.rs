@@ -6,6 +6,7 @@
 pub mod branch_review;
 pub mod disk;
 pub mod error;
+pub mod forge;
 pub mod home;
 pub mod issues;
 pub mod local;

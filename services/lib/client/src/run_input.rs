@@ -31,6 +31,8 @@ pub enum RunInput {
         base: String,
         review: pb::BranchReview,
     },
+    /// A goal that the forge service has made of an issue.
+    Issue(Box<pb::forge_report::listing::Found>),
     /// A graph that was built by hand.
     Root(String),
     HandOver(Box<HandedOver>),
@@ -173,7 +175,14 @@ impl RunInput {
                 }
                 roles.extend(parallelize.then_some(Role::Planner));
             }
-            Self::Goal { plan_only, .. } => {
+            Self::Goal { .. } | Self::Issue(_) => {
+                let plan_only = matches!(
+                    self,
+                    Self::Goal {
+                        plan_only: true,
+                        ..
+                    }
+                );
                 roles.push(Role::Planner);
                 roles.extend(research);
                 roles.extend(preflight::ROLES.iter().filter(|_| !plan_only));
@@ -215,6 +224,11 @@ impl RunInput {
             Self::Task(text) => (request.title, request.task) = (title_of(text), text.clone()),
             Self::Review { title, review, .. } => {
                 (request.title, request.review) = (title.clone(), Some(review.clone()));
+            }
+            Self::Issue(found) => {
+                request.title.clone_from(&found.title);
+                request.goal.clone_from(&found.goal);
+                request.issue.clone_from(&found.issue);
             }
             Self::Root(id) => request.root.clone_from(id),
             Self::HandOver(over) => {

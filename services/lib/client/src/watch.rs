@@ -11,6 +11,8 @@ use crate::{
 /// A run and its events, each once, across lost connections.
 pub struct Watch {
     pub run: String,
+    /// Whoever follows it goes on until the forge service has no more to do for the run.
+    pub on_forge: bool,
     after_seq: Option<u64>,
     stream: Option<Streaming<pb::WatchRunResponse>>,
 }
@@ -27,6 +29,7 @@ impl Watch {
     pub fn new(run: &str) -> Self {
         Self {
             run: run.into(),
+            on_forge: false,
             after_seq: None,
             stream: None,
         }

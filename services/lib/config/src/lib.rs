@@ -5,6 +5,7 @@
 mod agents;
 mod document;
 mod error;
+mod forge;
 mod gates;
 mod limits;
 mod prices;
@@ -20,6 +21,7 @@ use subcrew_proto as pb;
 
 use document::{Document, Table};
 pub use error::ConfigError;
+pub use forge::ForgeSettings;
 pub use template::{Template, is_project, template};
 
 /// What a configuration file says.
@@ -29,11 +31,12 @@ pub struct Settings {
     /// empty: they come from the repository, not from the file.
     pub config: pb::Config,
     pub remote: Option<String>,
+    pub forge: ForgeSettings,
 }
 
 const KEYS: &[&str] = &[
     "check", "setup", "format", "finish", "copy", "cache", "env", "prompts", "remote", "agent",
-    "roles", "limits", "gates", "sandbox", "prices",
+    "roles", "limits", "gates", "sandbox", "prices", "forge",
 ];
 
 const CHECK_HINT: &str = "give the command that runs the project's tests, as in \
@@ -99,7 +102,12 @@ fn settings(
         check: check(&top, needs_check)?,
     };
     let remote = top.get("remote").map(|value| value.word()).transpose()?;
-    Ok(Settings { config, remote })
+    let forge = forge::read(&top)?;
+    Ok(Settings {
+        config,
+        remote,
+        forge,
+    })
 }
 
 fn history(top: &Table) -> Result<pb::History, ConfigError> {

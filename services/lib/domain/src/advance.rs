@@ -14,6 +14,7 @@ use crate::{
 
 impl Draft {
     pub fn advance(&mut self) -> Decided {
+        self.drop_denied_revisions()?;
         let (runs, mut moved) = (self.board.active.clone(), BTreeSet::new());
         self.ready_touched(&mut moved)?;
         for &run in &runs {
@@ -32,6 +33,7 @@ impl Draft {
             self.announce_holds(run)?;
             self.announce_state(run)?;
         }
+        self.advance_on_forges(runs)?;
         moved.append(&mut self.touched);
         moved
             .into_iter()

@@ -4,6 +4,7 @@ use subcrew_proto::{self as pb, command::Kind};
 
 use crate::{
     board::Board,
+    forge,
     graph::protocol,
     ids::{JobId, NodeId},
     job::{assignment, claim::leased},
@@ -51,11 +52,16 @@ impl Board {
                 .map(|id| protocol::validate(self, id, of.strict)),
             _ => None,
         };
+        let forge_work = match &command.kind {
+            Some(Kind::ReadForgeWork(asked)) => Some(forge::work::read(self, asked)),
+            _ => None,
+        };
         pb::Accepted {
             position: self.position(),
             unchanged: true,
             validation,
             allowance_usd: self.allowance_for(command),
+            forge_work,
             ..Default::default()
         }
     }

@@ -9,6 +9,7 @@ use crate::{
     Board,
     ask::apply as ask,
     board::{Receipt, Stage, given},
+    forge::apply as forge,
     gate::apply as gate,
     graph::apply as graph,
     ids::NodeId,
@@ -145,7 +146,22 @@ fn to_node(board: &mut Board, run: Option<NodeId>, id: NodeId, kind: &Kind) -> O
         Kind::AskOpened(opened) => ask::open(board, id, opened),
         Kind::AskSettled(settled) => ask::settle(board, id, settled),
 
-        Kind::ScheduleAdded(_) | Kind::ScheduleRemoved(_) | Kind::ScheduleFired(_) => None,
+        Kind::IssueTaken(_)
+        | Kind::ProgressPosted(_)
+        | Kind::PullRequestWanted(_)
+        | Kind::PullRequestPublished(_)
+        | Kind::CommitJudged(_)
+        | Kind::FeedbackTaken(_)
+        | Kind::FeedbackAnswered(_)
+        | Kind::ConflictTaken(_)
+        | Kind::PullRequestEnded(_)
+        | Kind::ForgeFaulted(_)
+        | Kind::ForgeAttention(_) => forge::change(board, id, kind),
+
+        Kind::ScheduleAdded(_)
+        | Kind::ScheduleRemoved(_)
+        | Kind::ScheduleFired(_)
+        | Kind::IssuesListed(_) => None,
     }
 }
 

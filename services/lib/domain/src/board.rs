@@ -11,6 +11,7 @@ use subcrew_proto::ReviewKind;
 use crate::ids::{JobId, Lease, NodeId, Sha};
 pub use crate::{
     ask::state::Ask,
+    forge::state::Forges,
     gate::state::{Gates, Lift, Risk},
     graph::state::{Activity, Flow, Node, UnusableReplies},
     job::state::{Claim, Job},
@@ -31,6 +32,7 @@ pub struct Board {
     pub(crate) last_lease: Lease,
     /// By name.
     pub(crate) schedules: OrdMap<String, Schedule>,
+    pub(crate) forges: Forges,
     pub(crate) recent: Recent,
 }
 

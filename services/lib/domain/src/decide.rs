@@ -7,6 +7,7 @@ use crate::{
     access::{scope, tokens},
     ask::settle,
     draft::{Draft, invalid},
+    forge::{self, pull_request},
     gate::lift,
     graph::issues,
     ids::{IdSource, Time},
@@ -51,6 +52,7 @@ pub(crate) fn draft(board: &Board, command: &pb::Command) -> Result<Draft, pb::R
     }
     match kind {
         Kind::StartRun(start) => start::start(&mut draft, start),
+        Kind::CancelRun(cancel) if pull_request::stop_watching(&mut draft, &cancel.run)? => Ok(()),
         Kind::CancelRun(cancel) => start::cancel(&mut draft, cancel),
         Kind::SettleAsk(settle) => settle::settle(&mut draft, settle),
         Kind::RetryNode(retry) => retry::retry(&mut draft, retry),
@@ -60,6 +62,10 @@ pub(crate) fn draft(board: &Board, command: &pb::Command) -> Result<Draft, pb::R
         Kind::AllowRisks(allow) => lift::allow(&mut draft, allow),
         Kind::FinishRun(finish) => finish::finish(&mut draft, finish),
         Kind::RunErrand(errand) => finish::request_action(&mut draft, errand),
+        Kind::ProposeRun(propose) => pull_request::propose(&mut draft, propose),
+        // With an event, its answer would be that of a change.
+        Kind::ReadForgeWork(_) => return Ok(draft),
+        Kind::ForgeReport(report) => forge::report::report(&mut draft, report),
         Kind::AddSchedule(add) => schedule::add(&mut draft, add),
         Kind::RemoveSchedule(remove) => schedule::remove(&mut draft, remove),
         Kind::ClaimJob(claim) => claim::claim(&mut draft, claim),

@@ -125,6 +125,7 @@ impl Git {
         // Other processes of this user can read git's environment.
         command.env_remove("SUBCREW_NATS_URL");
         command.env_remove("SUBCREW_NATS_PASSWORD");
+        command.env_remove("SUBCREW_FORGE_TOKEN");
         for setting in SETTINGS {
             command.args(["-c", setting]);
         }

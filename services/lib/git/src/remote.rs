@@ -1,6 +1,6 @@
 //! Fetching from and pushing to a project's remote.
 
-use std::{collections::BTreeMap, path::Path, time::Duration};
+use std::{collections::BTreeMap, fmt, path::Path, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
@@ -32,15 +32,36 @@ const RECEIVE: &str = "--receive-pack=git -c 'safe.directory=*' -c core.hooksPat
 
 /// The absolute path of a git directory, or a URL.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Remote(String);
+#[serde(transparent)]
+pub struct Remote(String, #[serde(skip)] Option<Login>);
+
+/// An HTTP header, and the setting that sends it to one server alone.
+#[derive(Clone)]
+struct Login {
+    setting: String,
+    header: String,
+}
+
+impl fmt::Debug for Login {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.setting)
+    }
+}
 
 impl Remote {
     pub fn parse(text: &str) -> Result<Self> {
         if text.starts_with('/') || text.contains(':') && !text.starts_with('-') {
-            return Ok(Self(text.into()));
+            return Ok(Self(text.into(), None));
         }
         let cause = format!("the remote {text:?} is neither an absolute path nor a URL");
         Err(needs_person(cause))
+    }
+
+    /// Logs in with this header, in place of the user's credentials, if the remote is under `server`.
+    pub fn with_header(self, server: &str, header: String) -> Self {
+        let setting = format!("http.{server}/.extraHeader");
+        let is_there = self.0.starts_with(&format!("{server}/"));
+        Self(self.0, is_there.then_some(Login { setting, header }))
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -85,6 +106,32 @@ impl Remote {
         }
     }
 
+    /// Sends the files of `commit` that are in Git LFS, as its hook would before a push.
+    pub async fn push_large_files(&self, git_dir: &Path, commit: &Sha) -> Result<()> {
+        if !git_dir.join("lfs/objects").is_dir() || which::which("git-lfs").is_err() {
+            return Ok(());
+        }
+        let git = self.log_in(Git::with_access(git_dir, "lfs"));
+        let git = git.setting("lfs.allowIncompletePush=true");
+        let git = git.args(["push", &self.0, commit.as_str()]);
+        let output = tokio::time::timeout(TIME_LIMIT, git.output()).await;
+        output
+            .context("Git LFS did not finish within an hour")??
+            .success()
+            .map(drop)
+    }
+
+    fn log_in(&self, git: Git) -> Git {
+        let Some(Login { setting, header }) = &self.1 else {
+            return git;
+        };
+        // An empty value drops those that the user has configured.
+        git.setting("credential.helper=")
+            .env("GIT_ASKPASS", "false")
+            .private_setting(setting, "")
+            .private_setting(setting, header)
+    }
+
     /// Its refs that match `patterns`. `git_dir` need not exist.
     pub async fn refs(&self, git_dir: &Path, patterns: &[String]) -> Result<BTreeMap<String, Sha>> {
         let listed = self.listing(git_dir, &[], patterns).await?;
@@ -114,7 +161,7 @@ impl Remote {
             None => {
                 // Progress tells a slow transfer from one that hangs.
                 let progress = (verb != "ls-remote").then_some("--progress");
-                let git = Git::with_access(git_dir, verb).args(progress);
+                let git = self.log_in(Git::with_access(git_dir, verb).args(progress));
                 TRANSFER
                     .iter()
                     .fold(git, |git, setting| git.setting(setting))
@@ -133,6 +180,10 @@ impl Remote {
         let output = output.context("the remote did not finish within an hour")??;
         let remedy = if output.code() == Some(0) {
             return Ok(output);
+        } else if self.1.is_some()
+            && output.says(&["could not read Username", "returned error: 403"])
+        {
+            "the forge does not let the token do this; give it access to the repository's contents"
         } else if output.says(&[
             "does not appear to be a git repository",
             "epository not found",

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{Git, Output, Update, push};
+use crate::{Git, Output, Sha, Update, push};
 
 /// The first with `merge-tree --write-tree`.
 const OLDEST: (u32, u32) = (2, 38);
@@ -111,6 +111,23 @@ impl UserGit {
             .into_iter()
             .chain(args.iter().map(String::as_str));
         self.change(&Vec::from_iter(args))
+    }
+
+    /// Moves a ref of `origin` forward with the user's credentials, for a checkout whose hooks cannot be trusted.
+    pub fn push_without_hooks(&self, name: String, to: &Sha) -> Result<()> {
+        // Git LFS would have done this from a hook.
+        let has_large_files = self.path("--git-common-dir")?.join("lfs/objects").is_dir();
+        if has_large_files && which::which("git-lfs").is_ok() {
+            self.change(&["lfs", "push", "origin", to.as_str()])?;
+        }
+        let args = push::args("origin", &[(name, Update::FastForward(to))]);
+        let git =
+            Git::in_folder(&self.dir, self.isolated, "push").setting("core.hooksPath=/dev/null");
+        match git.arg("--quiet").args(args).blocking_output() {
+            Ok(output) if output.code() == Some(0) => Ok(()),
+            Ok(output) => Err(UserGitError::Change(format!("git push: {}", output.stderr))),
+            Err(error) => Err(UserGitError::Install(format!("cannot run git: {error}"))),
+        }
     }
 
     /// The commit that a ref or a SHA names, if this repository has it.

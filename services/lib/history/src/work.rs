@@ -119,7 +119,7 @@ impl Work {
     }
 
     /// The commit that the run started from.
-    pub(crate) fn first_base(&self) -> &Sha {
+    pub fn first_base(&self) -> &Sha {
         &self.steps[0].commit
     }
 

@@ -34,6 +34,7 @@ pub const OWN_SECRETS: &[&str] = &[
     "SUBCREW_NATS_PASSWORD",
     "SUBCREW_DATABASE_URL",
     "SUBCREW_NOTIFY",
+    "SUBCREW_FORGE_TOKEN",
     "OTEL_EXPORTER_OTLP_HEADERS",
     "OTEL_EXPORTER_OTLP_TRACES_HEADERS",
     "OTEL_EXPORTER_OTLP_METRICS_HEADERS",
@@ -90,6 +91,11 @@ impl Owner {
         Self(format!("errand-{}", hex::encode(&digest[..16])))
     }
 
+    /// A run for as long as the forge service attends it, which may be long after it has ended.
+    pub fn forge(run: &str) -> Self {
+        Self(format!("forge-{run}"))
+    }
+
     /// The implementer's turn in a worktree, until its work is saved.
     pub fn turn(worktree: u32) -> Self {
         Self(format!("{TURN}{worktree}"))
@@ -100,26 +106,36 @@ impl Owner {
         let scheduled = !job.schedule.is_empty();
         let schedule = scheduled.then(|| Self::schedule(&job.project, &job.schedule));
         let errand = (!job.environment.is_empty()).then(|| Self::errand(&job.environment));
-        let owners = [errand, Some(Self::run(&job.run)), schedule];
+        let owners = [
+            errand,
+            Some(Self::run(&job.run)),
+            Some(Self::forge(&job.run)),
+            schedule,
+        ];
         owners.into_iter().flatten().collect()
     }
 }
 
 impl Host {
-    /// That of the first owner that has one.
-    pub fn environment(&self, owners: &[Owner]) -> io::Result<Environment> {
+    /// That of the first owner that has one, with nothing taken out.
+    pub fn stored_environment(&self, owners: &[Owner]) -> io::Result<Environment> {
         let mut files = owners
             .iter()
             .map(|owner| fs::read(self.environment_file(owner)));
         let found = files.find(|read| !matches!(read, Err(error) if error.kind() == NotFound));
-        let mut environment: Environment = match found.transpose()? {
+        Ok(match found.transpose()? {
             Some(bytes) => Stored::decode(bytes.as_slice())?
                 .variables
                 .into_iter()
                 .map(|v| (OsString::from_vec(v.name), OsString::from_vec(v.value)))
                 .collect(),
             None => env::vars_os().collect(),
-        };
+        })
+    }
+
+    /// The same, as a program for the user may have it.
+    pub fn environment(&self, owners: &[Owner]) -> io::Result<Environment> {
+        let mut environment = self.stored_environment(owners)?;
         environment.retain(|(name, value)| {
             let is_in = |names: &[&str]| names.iter().any(|listed| name == listed);
             !(is_in(OWN_SECRETS)

@@ -1,6 +1,7 @@
 //! What each event does to the rows.
 
 mod batch;
+mod forge;
 mod graph;
 mod jobs;
 pub mod rows;
@@ -77,6 +78,7 @@ async fn of_project(
             place.change_graph(kind, &mut batch);
             place.change_jobs(kind, &mut batch);
             place.change_runs(kind, &mut batch);
+            place.change_forge(kind, &mut batch);
             place.change_tokens(kind, &mut batch);
         }
     }

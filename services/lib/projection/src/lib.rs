@@ -15,6 +15,7 @@ mod database;
 mod environments;
 mod error;
 mod events;
+mod forge;
 mod forum;
 mod issues;
 mod lists;

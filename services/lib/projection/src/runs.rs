@@ -130,6 +130,7 @@ impl Snapshot {
             tasks: tasks.collect(),
             asks: asks.collect::<Result<_, _>>()?,
             warnings,
+            forge: self.forge_status(id).await?,
             usage: Some(usage),
             seq,
             updated_ms,

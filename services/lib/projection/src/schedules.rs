@@ -7,7 +7,7 @@ use super::{Snapshot, events::kind};
 impl Snapshot {
     /// The schedule of this name, or with none all of them.
     pub async fn schedules(&mut self, name: Option<&str>) -> sqlx::Result<Vec<pb::ScheduleState>> {
-        let sql = "SELECT events.*, next_ms, last_run, passed,
+        let sql = "SELECT events.*, next_ms, last_run, passed, fault,
                        COALESCE(runs.started_ms, 0) AS started_ms, COALESCE(runs.state, $3) AS state
                    FROM schedules
                    JOIN events ON events.project = $1 AND events.seq = added_seq
@@ -29,6 +29,7 @@ impl Snapshot {
                 last_started_ms: row.get("started_ms")?,
                 last_state: row.get("state")?,
                 passed: row.get("passed")?,
+                fault: row.get("fault")?,
             })
         });
         states.collect()

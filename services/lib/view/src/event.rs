@@ -1,5 +1,6 @@
 //! Events as lines of text.
 
+mod forge;
 mod steering;
 mod unattended;
 

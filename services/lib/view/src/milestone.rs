@@ -115,6 +115,7 @@ pub fn of_event(event: &pb::Event) -> Option<Note> {
             Note::new(title, text)
         }
         Kind::RunResumed(_) => Note::new("The run is resumed", "Its tasks can start again."),
+        Kind::ScheduleFired(fired) if fired.looks_for_issues => return None,
         Kind::ScheduleFired(pb::ScheduleFired { name, run, .. }) => match run.as_str() {
             "" => Note::new(
                 "A scheduled run is left out",
@@ -125,6 +126,6 @@ pub fn of_event(event: &pb::Event) -> Option<Note> {
                 format!("The schedule {name} was due, and it has started the run {run}."),
             ),
         },
-        _ => return None,
+        kind => return crate::forge::note(kind),
     })
 }

@@ -2,11 +2,13 @@
 
 use std::{env, fs, path::Path, process::Command};
 
+use subcrew_client::home::Home;
 use subcrew_git::Sha;
-use subcrew_history::{Committer, Planned, Story, Unfit, Work};
+use subcrew_history::{Committer, Hooks, Planned, Story, Unfit, Vetted, Work};
+use subcrew_host::Host;
 use subcrew_proto::{self as pb, Disposal, History, event::Kind};
 
-use super::{Finishing, hooks::Hooks};
+use super::Finishing;
 use crate::{
     error::{Error, Result, failed},
     terminal::{self, Page},
@@ -33,7 +35,7 @@ pub struct Options {
     edit: bool,
     /// Do not run the commit-msg hook
     #[arg(long)]
-    no_verify: bool,
+    pub no_verify: bool,
 }
 
 impl Options {
@@ -87,6 +89,15 @@ impl Finishing {
         Ok(Work::read(self.repository.common_dir(), Story::of(events)).await?)
     }
 
+    pub(super) async fn hooks(&self, events: &[pb::LoggedEvent]) -> Result<Hooks> {
+        let (host, root) = (
+            Host::new("", Home::locate()?.path().into()),
+            self.repository.root()?,
+        );
+        let checkout = (root.as_path(), self.repository.common_dir());
+        Ok(Hooks::find(host, env::vars_os().collect(), checkout, config(events)).await?)
+    }
+
     /// Writes the commits that `onto` lacks, and returns the last. It moves no branch.
     pub(super) async fn write_history(&mut self, onto: &str) -> Result<String> {
         let (_, events) = self.session.history(&self.run.id).await?;
@@ -103,8 +114,8 @@ impl Finishing {
         };
         line.sign_off(&committer).await?;
 
-        let hooks = Hooks::new(&self.repository, config(&events))?;
-        let is_vetted = !self.commits.no_verify && hooks.has("commit-msg")?;
+        let hooks = self.hooks(&events).await?;
+        let is_vetted = !self.commits.no_verify && hooks.has("commit-msg");
         let is_contained = is_vetted && !self.is_checkout_the_users()?;
         for planned in &mut line.commits {
             if self.commits.edit {
@@ -169,21 +180,19 @@ impl Finishing {
 /// The first of a commit's messages that the hook accepts, as the hook leaves it.
 async fn accepted(hooks: &Hooks, planned: &Planned, is_contained: bool) -> Result<String> {
     let subject = |message: &str| message.lines().next().unwrap_or_default().to_owned();
-    let (first, mut refusal) = (subject(&planned.messages[0]), None::<String>);
-    for message in &planned.messages {
-        match hooks.commit_msg(message, is_contained).await? {
-            Ok(message) => {
-                if let Some(words) = refusal {
-                    let taken = subject(&message);
-                    terminal::warn(format!(
-                        "the commit-msg hook refused the message {first:?}, and accepts {taken:?}"
-                    ));
-                    terminal::note(Page::new().block(4, &words));
-                }
-                return Ok(message);
-            }
-            Err(words) => drop(refusal.get_or_insert(words)),
+    let first = subject(&planned.messages[0]);
+    let vetted = hooks.vet(&planned.messages, is_contained).await;
+    let Vetted { message, refusal } =
+        vetted.map_err(|error| Error::from(error).hint("--no-verify skips the commit-msg hook"))?;
+    if let Some(message) = message {
+        if let Some(words) = refusal {
+            let taken = subject(&message);
+            terminal::warn(format!(
+                "the commit-msg hook refused the message {first:?}, and accepts {taken:?}"
+            ));
+            terminal::note(Page::new().block(4, &words));
         }
+        return Ok(message);
     }
     terminal::note(Page::new().block(4, &refusal.unwrap_or_default()));
     let why = "the hook ran in the sandbox, because this checkout may hold an agent's code";

@@ -3,7 +3,7 @@
 use subcrew_git::Sha;
 use subcrew_proto::{self as pb, Errand, History};
 
-use super::{Finishing, checkout::Checkout, history::config, hooks::Hooks};
+use super::{Finishing, checkout::Checkout};
 use crate::{
     branch_action,
     commands::{amend, revise},
@@ -63,9 +63,7 @@ impl Finishing {
         // A hook, an editor or a passphrase may have taken a while.
         checkout.expect(&before)?;
         checkout.advance(&before, &self.tip)?;
-        Hooks::new(&self.repository, config(&events))?
-            .post_merge()
-            .await;
+        self.post_merge(&events).await;
         drop(checkout);
         self.record(target).await?;
         let new = format!("{onto}..{}", self.tip);
@@ -76,6 +74,25 @@ impl Finishing {
                 format!("Merged {branch} into {target} as {count} commits, up to {tip}.")
             }
         })
+    }
+
+    /// The merge is done whatever becomes of this.
+    async fn post_merge(&self, events: &[pb::LoggedEvent]) {
+        let ran = async { Ok::<_, Error>(self.hooks(events).await?.post_merge().await?) };
+        let (passed, output) = match ran.await {
+            Ok(None) => return,
+            Ok(Some(ran)) => (ran.passed, ran.output),
+            Err(error) => (false, error.cause),
+        };
+        if !output.is_empty() {
+            terminal::note(Page::new().block(0, &output));
+        }
+        if !passed {
+            terminal::warn(
+                "the post-merge hook failed in the sandbox, where it cannot write to the checkout; \
+                 once you have read the change, `git hook run post-merge -- 0` runs it as usual",
+            );
+        }
     }
 
     async fn merged_already(&mut self, target: &str) -> Result<String> {

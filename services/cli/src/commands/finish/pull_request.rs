@@ -1,95 +1,233 @@
-//! `finish --pr`: push the branch, and have `gh` open a pull request with the run's report.
+//! `finish --pr`: write and push the commits as the user, and have the forge service do the rest.
 
-use std::process::{Command, Stdio};
-
+use subcrew_client::forge::{self, Forge};
 use subcrew_git::{Sha, Update};
-use subcrew_proto::RunState;
+use subcrew_history::Unfit;
+use subcrew_proto::{self as pb, Errand, PullRequestState, event::Kind};
 
 use super::Finishing;
 use crate::{
-    error::{Error, Result, failed},
-    terminal, view,
+    branch_action,
+    error::{Error, Exit, Result, failed},
+    follow::{self, Watch},
+    signals,
+    terminal::{self, Page},
+    view::{self, short},
 };
 
-/// GitHub takes 65,536 characters of a body, and 256 of a title.
-const BODY_BYTES: usize = 60_000;
-const TITLE_CHARS: usize = 200;
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Options {
+    /// With --pr: turn review comments, red checks and conflicts into revisions, until it is merged or closed
+    #[arg(long, requires = "pr")]
+    watch: bool,
+    /// With --watch: return once the pull request is open
+    #[arg(long, requires = "watch")]
+    detach: bool,
+    /// The pull request's title [default: the run's]
+    #[arg(long, value_name = "TEXT", requires = "pr", allow_hyphen_values = true)]
+    title: Option<String>,
+    /// The branch to merge it into [default: the run's base branch if the forge has it, or the default branch]
+    #[arg(long, value_name = "BRANCH", requires = "pr")]
+    base: Option<String>,
+    /// The branch to push to [default: the last one, or subcrew/RUN]
+    #[arg(long, value_name = "NAME", requires = "pr")]
+    branch: Option<String>,
+    /// Open it as a draft
+    #[arg(long, requires = "pr")]
+    draft: bool,
+}
 
 impl Finishing {
-    pub(super) async fn propose(&mut self) -> Result<String> {
-        let git = self.repository.git.clone();
-        let gh = which::which("gh").map_err(|_| {
-            Error::usage("opening a pull request needs GitHub's `gh`, which is not on PATH")
-                .hint("install it, or push the branch and paste `subcrew report` yourself")
-        })?;
-        if git.origin().is_none() {
-            return Err(Error::usage("there is no remote named origin to push to")
-                .hint("add one: `git remote add origin URL`"));
+    pub(super) async fn propose(&mut self, options: &Options) -> Result<Exit> {
+        let settings = self.repository.settings_for_reading(None)?;
+        let forge = Forge::find(&mut self.session, &self.repository, settings).await?;
+        if options.watch {
+            forge.check_may_push()?;
         }
-        self.take_head()?;
         let (run, events) = self.session.history(&self.run.id).await?;
-        let (branch, head) = (&run.branch, &self.run.head);
-        git.push(
+        let spec = self.spec(options, &forge, &events)?;
+        // Otherwise it is being revised, and the forge service pushes the result.
+        let has_ended = run.state().has_ended();
+        if has_ended {
+            forge.warn_of_extra_commits(&self.repository, &spec.base, &run.base);
+            self.push(&spec.branch, &events).await?;
+        }
+        let (base, seq) = (spec.base.clone(), self.session.run(&run.id).await?.seq);
+        forge
+            .propose(&mut self.session, &self.repository, &run.id, spec)
+            .await?;
+        let mut watch = Watch::after(&run.id, seq);
+        if has_ended {
+            let interrupted =
+                Error::interrupted("Interrupted. The forge service goes on with its part.");
+            let opened = self.until_open(&mut watch, &base);
+            terminal::print_line(signals::interruptible(opened, interrupted).await?)?;
+        }
+        if !options.watch || options.detach {
+            return Ok(Exit::Done);
+        }
+        terminal::say("Watching the pull request. Ctrl-C detaches, and the watch goes on.");
+        watch.on_forge = true;
+        watch.refresh();
+        let run = follow::watch_until_still(&mut self.session, watch, false).await?;
+        terminal::note(&view::ending(&run, &self.session.attention(&run).await?));
+        Ok(follow::exit_on_forge(&run))
+    }
+
+    /// What no option says stays as it was last asked for.
+    fn spec(
+        &self,
+        options: &Options,
+        forge: &Forge,
+        events: &[pb::LoggedEvent],
+    ) -> Result<pb::PullRequestSpec> {
+        let (git, run) = (&self.repository.git, &self.run);
+        let mut kinds = events
+            .iter()
+            .rev()
+            .filter_map(|it| it.event.as_ref()?.kind.as_ref());
+        let earlier = kinds.find_map(|kind| match kind {
+            Kind::PullRequestWanted(wanted) => wanted.spec.clone(),
+            _ => None,
+        });
+        let started_on = run.source.as_ref().map(|it| it.branch.clone());
+        let started_on = started_on
+            .filter(|it| !it.is_empty())
+            .or_else(|| git.branch());
+        let usual = forge.pull_request(&self.repository, started_on.filter(|it| *it != run.branch));
+        let (base, branch) = earlier.map(|it| (it.base, it.branch)).unzip();
+        let spec = pb::PullRequestSpec {
+            base: options.base.clone().or(base).unwrap_or(usual.base),
+            moves_base: options.base.is_some(),
+            branch: options
+                .branch
+                .clone()
+                .or(branch)
+                .unwrap_or(run.branch.clone()),
+            title: subcrew_analysis::text::one_line(options.title.as_deref().unwrap_or_default()),
+            draft: options.draft,
+            no_verify: self.commits.no_verify,
+            watch: options.watch,
+            history: self.history(events)?.into(),
+            ..usual
+        };
+        git.branch_ref(&spec.base)
+            .and(git.branch_ref(&spec.branch))?;
+        // Before anything is pushed.
+        subcrew_domain::check_pull_request(Some(&spec)).map_err(|it| Error::usage(it.message))
+    }
+
+    /// Adds the commits that the branch lacks. What it has stays, whoever pushed it.
+    async fn push(&mut self, branch: &str, events: &[pb::LoggedEvent]) -> Result<()> {
+        self.take_head()?;
+        let (git, work) = (self.repository.git.clone(), self.work(events).await?);
+        let (name, url) = (
             git.branch_ref(branch)?,
-            Update::FastForward(&Sha::parse(head)?),
-        )?;
-        terminal::say(format!("Pushed {branch} to origin."));
-
-        let title = Some(run.title.trim())
-            .filter(|title| !title.is_empty())
-            .unwrap_or(branch);
-        let title = title.replace(char::is_control, " ");
-        let mut command = Command::new(gh);
-        command
-            .args(["pr", "create", "--head", branch])
-            .args(["--title", &console::truncate_str(&title, TITLE_CHARS, "…")])
-            .args(["--body", &fitted(view::report(&run, &events), &run.id)])
-            .args((run.state() != RunState::Succeeded).then_some("--draft"));
-        let is_on_origin =
-            |base: &String| git.commit(&format!("refs/remotes/origin/{base}")).is_some();
-        if let Some(base) = git
-            .branch()
-            .filter(|base| base != branch && is_on_origin(base))
+            git.text(&["remote", "get-url", "--push", "origin"])?,
+        );
+        let listed = git
+            .text(&["ls-remote", "--", &url, &name])
+            .map_err(Error::failed)?;
+        let mut refs = listed.lines().filter_map(|line| line.split_once('\t'));
+        let before = refs
+            .find(|(_, found)| *found == name)
+            .map(|(tip, _)| Sha::parse(tip))
+            .transpose()?;
+        if let Some(tip) = before
+            .as_ref()
+            .filter(|tip| git.commit(tip.as_str()).is_none())
         {
-            if !git.contains(&format!("refs/remotes/origin/{base}"), &run.base) {
-                terminal::warn(format!(
-                    "origin/{base} lacks commits that the run started from, so the pull request has them too"
-                ));
+            git.change(&["fetch", "--quiet", "--no-tags", "--", &url, tip.as_str()])?;
+        }
+        let onto = before.as_ref().unwrap_or(work.first_base());
+        if let Err(error) = work.line(onto, self.history(events)?).await {
+            let fault = match error.downcast::<Unfit>()? {
+                Unfit::Unchecked => {
+                    terminal::say(format!(
+                        "{branch} has other commits. Checking the run's work with them."
+                    ));
+                    let (id, arrived) = (&self.run.id, work.arrived(onto).await?);
+                    let check = branch_action::request(
+                        &mut self.session,
+                        id,
+                        Errand::Merge,
+                        onto.as_str(),
+                        &arrived,
+                    );
+                    check.await?.fault
+                }
+                conflict => conflict.to_string(),
+            };
+            if !fault.is_empty() {
+                let onto = short(onto.as_str());
+                return Err(failed!(
+                    "the run's work does not go on top of {branch}, which is at {onto}: {fault}"
+                )
+                .hint("nothing was pushed; name another branch with --branch"));
             }
-            command.args(["--base", &base]);
         }
-        let output = command.stdin(Stdio::null()).output();
-        let output = output.map_err(|error| failed!("cannot run gh: {error}"))?;
-        if !output.status.success() {
-            let words = String::from_utf8_lossy(&output.stderr);
-            return Err(failed!("gh opened no pull request: {}", words.trim())
-                .hint("the branch is pushed; put that right, and run the command again"));
+        let tip = Sha::parse(&self.write_history(onto.as_str()).await?)?;
+        if before.as_ref() == Some(&tip) {
+            return Ok(());
         }
-        let printed = String::from_utf8_lossy(&output.stdout);
-        let address = printed.trim().lines().next_back().unwrap_or_default();
-        self.record(address).await?;
-        Ok(address.into())
+        let pushed = match self.is_checkout_the_users()? {
+            true => git.push(name, Update::FastForward(&tip)),
+            false => git.push_without_hooks(name, &tip),
+        };
+        pushed.map_err(|error| {
+            Error::from(error).hint("the run keeps its work; put that right, and run this again")
+        })?;
+        terminal::say(format!("Pushed {branch} to origin."));
+        Ok(())
     }
-}
 
-/// As many whole lines as a pull request takes.
-fn fitted(mut report: String, run: &str) -> String {
-    if report.len() > BODY_BYTES {
-        let most = report.floor_char_boundary(BODY_BYTES);
-        report.truncate(report[..most].rfind('\n').unwrap_or(most));
-        report += &format!("\n\nThis is cut short. `subcrew report {run}` has it all.\n");
-    }
-    report
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_long_report_is_cut_after_a_line_and_says_so() {
-        let body = fitted("é é\n".repeat(50_000), "sc-1");
-        assert!(body.len() < BODY_BYTES + 100);
-        assert!(body.ends_with("\né é\n\nThis is cut short. `subcrew report sc-1` has it all.\n"));
+    /// Returns its address, once it is open and has its status.
+    async fn until_open(&mut self, watch: &mut Watch, base: &str) -> Result<String> {
+        let (mut is_asked, mut url) = (false, None);
+        loop {
+            let (run, events) = watch.next(&mut self.session).await?;
+            let is_tried_again = run.forge.as_ref().is_some_and(|forge| forge.attended);
+            for kind in events.into_iter().filter_map(|logged| logged.event?.kind) {
+                match (kind, url.clone()) {
+                    (Kind::PullRequestWanted(_), _) => is_asked = true,
+                    _ if !is_asked => {}
+                    (Kind::PullRequestPublished(published), _) => {
+                        if !published.conflicts.is_empty() {
+                            terminal::warn(format!(
+                                "the pull request conflicts with {base} in these files:"
+                            ));
+                            terminal::note(Page::new().block(4, &published.conflicts.join("\n")));
+                        }
+                        url = Some(published.url);
+                    }
+                    (Kind::CommitJudged(_), Some(url)) => return Ok(url),
+                    (Kind::ForgeFaulted(pb::ForgeFaulted { fault: Some(fault) }), Some(url)) => {
+                        terminal::warn(format!("the commit has no status: {}", fault.words));
+                        return Ok(url);
+                    }
+                    (Kind::ForgeFaulted(pb::ForgeFaulted { fault: Some(fault) }), None) => {
+                        return Err(forge::error(&fault).hint(match is_tried_again {
+                            true => "the branch is pushed, and subcrew keeps trying; `subcrew status` shows how that goes",
+                            false => "the branch is pushed; put that right, and run this again",
+                        }));
+                    }
+                    (Kind::PullRequestEnded(ended), _) => {
+                        let (url, state) = (
+                            run.forge.unwrap_or_default().pull_request_url,
+                            ended.state(),
+                        );
+                        let said =
+                            format!("the pull request {}", subcrew_view::forge::state(state));
+                        if state != PullRequestState::Merged {
+                            return Err(Error::failed(said));
+                        }
+                        terminal::warn(said);
+                        return Ok(url);
+                    }
+                    _ => {}
+                }
+            }
+        }
     }
 }

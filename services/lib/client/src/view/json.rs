@@ -28,6 +28,7 @@ pub fn run(run: &pb::Run) -> Value {
         "schedule": or_null(&run.schedule),
         "allowed": run.allowed,
         "finished": (disposal != pb::Disposal::Unspecified).then(|| disposal.word()),
+        "forge": run.forge.as_ref().map(forge),
         "tasks": run.tasks.iter().map(task).collect::<Value>(),
         "asks": run.asks.iter().map(ask).collect::<Value>(),
     })
@@ -57,6 +58,20 @@ pub fn runs(runs: &[Listed]) -> Value {
         })
     };
     runs.iter().map(run).collect()
+}
+
+fn forge(forge: &pb::ForgeStatus) -> Value {
+    let fault = |it: &pb::ForgeFault| json!({"cause": it.cause().word(), "words": it.words});
+    let state = forge.state();
+    json!({
+        "issue": or_null(&forge.issue_url),
+        "pull_request": or_null(&forge.pull_request_url),
+        "state": (state != pb::PullRequestState::Unspecified).then(|| state.word()),
+        "branch": or_null(&forge.branch),
+        "commit": or_null(&forge.commit),
+        "attended": forge.attended,
+        "fault": forge.fault.as_ref().map(fault),
+    })
 }
 
 fn task(task: &pb::Node) -> Value {

@@ -21,6 +21,7 @@ fn it_has_every_key_and_no_other() {
         "[limits]",
         "[sandbox]",
         "[finish]",
+        "[forge]",
     ];
     let keys: Vec<_> = tables.into_iter().flat_map(keys_of).collect();
     for key in &keys {

@@ -68,7 +68,7 @@ fn a_check_alone_gets_every_default() {
 
 #[test]
 fn every_key_reaches_the_configuration() {
-    let Settings { config, remote } = read(FULL).unwrap();
+    let Settings { config, remote, .. } = read(FULL).unwrap();
     assert_eq!(config.check, "make lint &&\nmake test");
     assert_eq!(remote.unwrap(), "ssh://git.example/project");
     let limits = pb::Limits {
@@ -205,4 +205,25 @@ fn prices_are_read_and_cached_input_costs_as_much_unless_it_is_given() {
     let prices = read(text).unwrap().config.prices;
     let read = ["a-1.5", "b"].map(|it| (prices[it].input, prices[it].cached, prices[it].output));
     assert_eq!(read, [(1.25, 0.0, 10.0), (2.0, 2.0, 3.0)]);
+}
+
+#[test]
+fn a_forge_is_named_without_a_login() {
+    let keys =
+        "check = false\n[forge]\nkind = 'Forgejo'\nrepository = 'o/r'\nrounds = 2\npoll = '1m'";
+    let forge = read(&format!("{keys}\nurl = 'https://git.example/'"))
+        .unwrap()
+        .forge;
+    let expected = crate::ForgeSettings {
+        kind: pb::ForgeKind::Gitea,
+        url: "https://git.example".into(),
+        repository: "o/r".into(),
+        rounds: 2,
+        poll_ms: 60_000,
+    };
+    assert_eq!(forge, expected);
+    let refusal = read(&format!("{keys}\nurl = 'https://u:secret@git.example'")).unwrap_err();
+    assert!(
+        refusal.hint().unwrap().contains("no login") && !refusal.to_string().contains("secret")
+    );
 }

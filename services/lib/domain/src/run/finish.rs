@@ -33,7 +33,7 @@ fn is_commit_or_empty(text: &str) -> bool {
     text.is_empty() || Sha::parse(text).is_ok()
 }
 
-fn check(run: &Run, disposal: Disposal) -> Decided {
+pub fn check(run: &Run, disposal: Disposal) -> Decided {
     let id = run.id;
     let why = match () {
         () if run.step != Step::Ended => {

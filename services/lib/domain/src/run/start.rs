@@ -21,7 +21,11 @@ pub fn start(draft: &mut Draft, start: &pb::StartRun) -> Decided {
     let started = checked(start)?;
     let by_hand = orders(&started) == 0;
     if by_hand || !start.another {
-        refuse_second_run(draft, by_hand.then_some(id), &started)?;
+        let of_issue = start
+            .issue
+            .as_ref()
+            .and_then(|it| draft.board.forges.run_of(it));
+        refuse_second_run(draft, by_hand.then_some(id).or(of_issue), &started)?;
     }
     limits::check_room(&draft.board)?;
     match by_hand {
@@ -30,6 +34,9 @@ pub fn start(draft: &mut Draft, start: &pb::StartRun) -> Decided {
             return invalid("the run's id is taken; start it again");
         }
         false => create(draft, id, &start.title, started)?,
+    }
+    if let Some(issue) = &start.issue {
+        draft.take_issue(id, issue, false)?;
     }
     draft.allow_classes(id, &start.allow)
 }
@@ -40,7 +47,8 @@ fn orders(started: &pb::RunStarted) -> usize {
     texts.iter().filter(|it| !it.is_empty()).count() + usize::from(started.review.is_some())
 }
 
-/// A second run of the same would pay for everything again. `root` is that of a graph built by hand.
+/// A second run of the same would pay for everything again. `root` is that of a graph built by
+/// hand, or of the same issue's last run.
 fn refuse_second_run(draft: &Draft, root: Option<NodeId>, new: &pb::RunStarted) -> Decided {
     let is_same = |run: &&Run| {
         let old = &run.started;

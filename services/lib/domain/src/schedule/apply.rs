@@ -17,6 +17,8 @@ pub fn change(board: &mut Board, event: &Kind) -> Option<()> {
                 spec: Arc::new(added.schedule.clone()?),
                 next: Some(Time(added.next_ms)),
                 last_run: None,
+                looks_for_issues: false,
+                fault: None,
             };
             board.schedules.insert(schedule.spec.name.clone(), schedule);
         }
@@ -25,6 +27,12 @@ pub fn change(board: &mut Board, event: &Kind) -> Option<()> {
             let schedule = board.schedules.get_mut(&fired.name)?;
             schedule.next = Some(Time(fired.next_ms)).filter(|next| next.0 != 0);
             schedule.last_run = NodeId::parse(&fired.run).or(schedule.last_run);
+            schedule.looks_for_issues = fired.looks_for_issues;
+        }
+        Kind::IssuesListed(listed) => {
+            let schedule = board.schedules.get_mut(&listed.schedule)?;
+            schedule.looks_for_issues = listed.fault.is_some();
+            schedule.fault.clone_from(&listed.fault);
         }
         _ => return None,
     }

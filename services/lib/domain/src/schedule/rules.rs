@@ -5,6 +5,7 @@ use subcrew_proto::{self as pb, RefusalCode, event::Kind};
 
 use crate::{
     draft::{Decided, Draft, invalid, refusal, wrong_state},
+    forge::issues::check_search,
     run::start,
     schedule::cron,
 };
@@ -19,6 +20,7 @@ pub fn add(draft: &mut Draft, add: &pb::AddSchedule) -> Decided {
         base_branch: add.branch.clone(),
         ..start::checked(&start)?
     };
+    add.search.iter().try_for_each(check_search)?;
     let next = cron::next(&add.cron, &add.time_zone, draft.now).or_else(invalid)?;
     let Some(next) = next else {
         return invalid(format!("{:?} is never due", add.cron));
@@ -31,6 +33,9 @@ pub fn add(draft: &mut Draft, add: &pb::AddSchedule) -> Decided {
         ),
         () if run.plan_blob.is_empty() && run.goal.is_empty() => {
             invalid("a schedule needs a plan or a goal")
+        }
+        () if add.search.is_some() && run.goal.is_empty() => {
+            invalid("a schedule that looks for issues takes a goal, not a plan")
         }
         () if run.plan_only || !run.inherited_head.is_empty() => {
             invalid("only a run can be scheduled")
@@ -53,6 +58,7 @@ pub fn add(draft: &mut Draft, add: &pb::AddSchedule) -> Decided {
         title: start.title,
         run: Some(run),
         allow: start.allow,
+        search: add.search.clone(),
     };
     let added = pb::ScheduleAdded {
         schedule: Some(schedule),
@@ -84,7 +90,8 @@ pub fn fire_due(draft: &mut Draft) -> Decided {
         let overlaps = schedule
             .last_run
             .is_some_and(|run| draft.board.active.contains(&run));
-        let run = (!overlaps).then(|| draft.new_node_id());
+        let looks_for_issues = spec.search.is_some();
+        let run = (!overlaps && !looks_for_issues).then(|| draft.new_node_id());
         if let Some(id) = run {
             start::create(draft, id, &spec.title, spec.run.clone().unwrap_or_default())?;
             draft.allow_classes(id, &spec.allow)?;
@@ -95,6 +102,7 @@ pub fn fire_due(draft: &mut Draft) -> Decided {
             due_ms: due.0,
             next_ms: next.ok().flatten().map_or(0, |next| next.0),
             run: run.iter().map(ToString::to_string).collect(),
+            looks_for_issues,
         };
         draft.record(None, None, Kind::ScheduleFired(fired))?;
     }

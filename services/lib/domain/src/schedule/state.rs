@@ -12,4 +12,7 @@ pub struct Schedule {
     pub spec: Arc<pb::Schedule>,
     pub next: Option<Time>,
     pub last_run: Option<NodeId>,
+    /// It has a search, which is due and has not been made; and why the last try failed.
+    pub looks_for_issues: bool,
+    pub fault: Option<pb::ForgeFault>,
 }

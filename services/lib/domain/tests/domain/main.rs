@@ -10,6 +10,7 @@ mod check_output;
 mod expansions;
 mod finishing;
 mod flakes;
+mod forges;
 mod gates;
 mod globs;
 mod goals;

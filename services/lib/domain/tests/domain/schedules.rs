@@ -17,6 +17,7 @@ fn add(cron: &str, zone: &str) -> Command {
         time_zone: zone.into(),
         start: Some(start_run()),
         branch: "main".into(),
+        search: None,
     })
 }
 

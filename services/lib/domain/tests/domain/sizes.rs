@@ -59,6 +59,7 @@ fn a_project_has_a_thousand_schedules() {
             time_zone: "UTC".into(),
             start: Some(start_run()),
             branch: "main".into(),
+            search: None,
         }))
     };
     (0..1000).for_each(|number| drop(add(number).unwrap()));

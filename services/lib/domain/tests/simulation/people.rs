@@ -50,6 +50,7 @@ impl World {
                 time_zone: "UTC".into(),
                 start: Some(plans::start(&mut self.rng)),
                 branch: "main".into(),
+                search: None,
             }),
             (175..200, _) => self.meddling(&run, node),
             (200.., _) => self.steering(run, node),

@@ -141,9 +141,10 @@ impl Place<'_> {
     fn schedule_fired(&self, fired: &pb::ScheduleFired) -> Sql {
         let sql = "UPDATE schedules SET next_ms = $3,
                        last_run = CASE WHEN $4 = '' THEN last_run ELSE $4 END,
-                       passed = CASE WHEN $4 = '' THEN passed + 1 ELSE 0 END
+                       passed = CASE WHEN $4 = '' THEN passed + $5 ELSE 0 END
                    WHERE project = $1 AND name = $2";
         let sql = self.about(&fired.name, sql);
-        sql.bind(fired.next_ms).bind(&fired.run)
+        let passes = i32::from(!fired.looks_for_issues);
+        sql.bind(fired.next_ms).bind(&fired.run).bind(passes)
     }
 }

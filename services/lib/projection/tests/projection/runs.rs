@@ -226,6 +226,7 @@ async fn a_schedule_shows_its_last_run_and_the_due_times_that_it_let_pass() {
         time_zone: "UTC".into(),
         start: Some(start_run()),
         branch: "main".into(),
+        search: None,
     };
     crew.send(Command::AddSchedule(add)).unwrap();
     crew.tick(DAY_MS, &[]);

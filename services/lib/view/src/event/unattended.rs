@@ -56,11 +56,12 @@ pub fn tell(kind: &Kind, actor: &str) -> Option<News> {
         Kind::ScheduleFired(fired) => {
             let due = format!("{} was due at {}", fired.name, time(fired.due_ms));
             match fired.run.as_str() {
+                _ if fired.looks_for_issues => format!("{due}, and looks for issues"),
                 "" => format!("{due}, but its last run has not ended"),
                 run => format!("{due}, and started {run}"),
             }
         }
-        _ => return None,
+        _ => return super::forge::tell(kind),
     };
     news(Tone::Unspecified, line, "")
 }
