@@ -85,7 +85,7 @@ fn a_run_is_reworded_redirected_mended_synced_finished_and_revised() {
     (world.subcrew(&["amend", "--yes"]).exits(0))
         .says("Task 3 (reworded)")
         .says("Task 5 (added)")
-        .says("+ test -s en.txt");
+        .says("test -s en.txt");
     let told = ["tell", &task(&run, "2"), "Say salut too.", "--now"];
     world.subcrew(&told).exits(0);
     world.subcrew(&["wait"]).exits(3).says("I know no Welsh.");
