@@ -22,12 +22,12 @@ cp "$here/package.json" "$here/package-lock.json" .
 npm ci --ignore-scripts --no-audit --no-fund >&2
 
 # The packages' launchers need Node.js or an install script; the programs themselves need neither.
-ln -sf "../$(find node_modules/@anthropic-ai -type f -name claude | sort | tail -n 1)" bin/claude
-ln -sf "../$(find node_modules/@openai -type f -name codex | sort | tail -n 1)" bin/codex
-ln -sf "../$(find node_modules/opencode-*-* -type f -name opencode | grep -v musl | sort | head -n 1)" bin/opencode
+ln -sfn "../$(find node_modules/@anthropic-ai -type f -name claude | sort | tail -n 1)" bin/claude
+ln -sfn "../$(find node_modules/@openai -type f -name codex | sort | tail -n 1)" bin/codex
+ln -sfn "../$(find node_modules/opencode-*-* -type f -name opencode | grep -v musl | sort | head -n 1)" bin/opencode
 # Gemini CLI is a script, and the tests' PATH may lack the user's Node.js.
-ln -sf ../node_modules/@google/gemini-cli/bundle/gemini.js bin/gemini
-ln -sf "$(node -p process.execPath)" bin/node
+ln -sfn ../node_modules/@google/gemini-cli/bundle/gemini.js bin/gemini
+ln -sfn "$(node -p process.execPath)" bin/node
 for program in claude codex opencode gemini; do
     test -f "bin/$program"
 done

@@ -33,13 +33,17 @@ fn is_implementer(request: &Request) -> bool {
 /// The word and the file of the last "Write `word` into `file`" in the task's own text.
 fn wish(request: &Request) -> Option<(String, String)> {
     let brief = request.first_prompt.split("</brief>").next()?;
+    let brief = brief.split("</task>").next()?;
     let (word, rest) = brief.rsplit_once("Write `")?.1.split_once("` into `")?;
     Some((word.into(), rest.split_once('`')?.0.into()))
 }
 
 fn implementer(request: &Request) -> Step {
     let done = Step::say("I did it.\nSTATUS: DONE");
-    if request.first_prompt.contains("conflict") && request.first_prompt.contains("Sync with") {
+    if request
+        .first_prompt
+        .contains("<brief>\n# Resolve the conflicts")
+    {
         return request.play([Step::shell("printf 'hello\\nhi\\n' >en.txt"), done]);
     }
     let (word, file) = wish(request).unwrap();
@@ -111,7 +115,8 @@ fn a_run_is_reworded_redirected_mended_synced_finished_and_revised() {
     world.subcrew(&["verify"]).exits(0);
 
     for wish in ["Write `ciao` into `it.txt`.", "Write `hey` into `en.txt`."] {
-        world.subcrew(&["revise", wish]).exits(0);
+        let ending = world.subcrew(&["revise", wish]).exits(0).stdout;
+        assert!(!ending.contains("has moved"), "{ending}");
         world.subcrew(&["verify"]).exits(0);
     }
     world.subcrew(&["finish", "--merge"]).exits(0);

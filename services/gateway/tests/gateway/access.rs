@@ -112,9 +112,9 @@ async fn every_call_refuses_a_missing_wrong_revoked_expired_or_too_weak_token() 
             let code = rig.code(&path, token).await;
             assert_eq!(code, Code::Unauthenticated, "{path} with {token:?}");
         }
-        let is_for_all = ["GetInfo", "ReadBlob", "ListProjects"].contains(&&*call);
+        let is_for_all = ["GetInfo", "ReadBlob", "ListProjects", "FindProject"].contains(&&*call);
         let is_admins = service == "AdminService" && !is_for_all;
-        let verbs = ["Get", "List", "Read", "Watch", "Validate"];
+        let verbs = ["Find", "Get", "List", "Read", "Watch", "Validate"];
         let reads = verbs.iter().any(|verb| call.starts_with(verb));
         let is_about_tokens = is_admins && call.contains("Token");
         // An empty request names no project that a limited token has.

@@ -119,6 +119,11 @@ impl Session {
     pub fn base_gain(&self, run: &pb::Run) -> usize {
         let is_over = run.state() == pb::RunState::Cancelled
             || matches!(run.disposal(), pb::Disposal::Merge | pb::Disposal::Discard);
+        let is_sync =
+            |it: &&pb::Node| it.flow() == pb::Flow::Sync || it.origin() == pb::Origin::Sync;
+        if (run.tasks.iter().filter(is_sync)).any(|it| it.stage() != pb::Stage::Closed) {
+            return 0;
+        }
         let count = || {
             let branch = &run
                 .source
@@ -128,8 +133,22 @@ impl Session {
             let repository = Repository::here().ok()?;
             let is_own = repository.local_project().ok()?.remote == self.remote();
             let folder = if is_own { "heads" } else { "remotes/origin" };
-            let new = format!("{}..refs/{folder}/{branch}", run.base);
-            let count = ["rev-list", "--count", "--end-of-options", &new, "--"];
+            let tip = format!("refs/{folder}/{branch}");
+            let (base, head) = (format!("^{}", run.base), format!("^{}", run.head));
+            // What an earlier `finish` put there is no news.
+            let own = format!("--grep=^Subcrew-Run: {}$", run.id);
+            let options = [
+                "rev-list",
+                "--count",
+                "--ignore-missing",
+                "--invert-grep",
+                &own,
+            ];
+            let count = [
+                &options[..],
+                &["--end-of-options", &tip, &base, &head, "--"],
+            ]
+            .concat();
             repository.git.find(&count)?.parse().ok()
         };
         count().unwrap_or(0)

@@ -17,7 +17,7 @@ pub struct Template {
 }
 
 const HEAD: &str = "\
-# subcrew's settings for this project. A run reads them once, when it starts.
+# subcrew's settings for this project. A run reads them when it starts, and again at `subcrew amend`.
 
 # The project's tests and linter: a shell command, run in this folder of a clean worktree. It must pass
 # before a task is reviewed, and again on the merge.
