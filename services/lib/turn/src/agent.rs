@@ -113,11 +113,9 @@ impl Turn {
         (self.account.usage, self.account.usage_recorded) = (Some(usage), true);
         (self.account.notices).extend(subcrew_host::notices(ended.blocked));
 
+        let missed = pricing.missed(&usage, &ended.ending).filter(|_| is_capped);
         match self.reply(&chosen, ended.ending).await {
-            Ok(_) if is_capped && usage.cost_usd.is_none() => {
-                let words = "limits.spend_usd cannot be enforced: the agent took a turn, and reported \
-                    neither tokens nor a cost. In subcrew.toml, give the role another agent, or remove \
-                    limits.spend_usd. Then run `subcrew amend`.";
+            _ if let Some(words) = missed => {
                 bail!(SetBack(pb::Setback::new(SetbackKind::NeedsPerson, words)))
             }
             Ok(text) => Ok(Reply {

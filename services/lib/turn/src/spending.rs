@@ -2,7 +2,7 @@
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
-use subcrew_agent::{Agent, Meter, Usage};
+use subcrew_agent::{Agent, Ending, Meter, Usage};
 use subcrew_bus::Bus;
 use subcrew_proto::{self as pb, Word, command::Kind};
 use subcrew_sandbox::Environment;
@@ -20,14 +20,54 @@ const PATIENCE: Duration = Duration::from_secs(1);
 pub struct Pricing {
     model: String,
     price: Option<pb::Price>,
+    is_acp: bool,
 }
 
 impl Pricing {
     pub fn of(config: &pb::Config, agent: &Agent, env: &Environment) -> Pricing {
         let model = agent.model_in(env).unwrap_or_default();
-        let price = config.prices.get(&model).copied();
-        let price = price.filter(|_| !agent.capabilities().reports_cost);
-        Pricing { model, price }
+        let is_acp = agent.program == pb::Program::Acp;
+        let price = config.prices.get(price_name(&model)).copied();
+        let price = price.filter(|_| is_acp || !agent.capabilities().reports_cost);
+        Pricing {
+            model,
+            price,
+            is_acp,
+        }
+    }
+
+    /// Whether a turn is running up a cost that nobody knows. Such a program tells a call's cost with its tokens.
+    fn is_blind(&self, usage: &pb::Usage) -> bool {
+        self.is_acp && usage.output_tokens > 0 && usage.cost_usd.is_none()
+    }
+
+    /// Why a spend cap has not seen what a turn has cost, and the remedy.
+    pub(crate) fn missed(&self, usage: &pb::Usage, ending: &Ending) -> Option<String> {
+        let other = "give the role another agent";
+        let (cause, remedy) = match ending {
+            Ending::Cancelled => return None,
+            _ if usage.cost_usd.is_some() => return None,
+            _ if self.is_blind(usage) => {
+                let name = price_name(&self.model);
+                (
+                    "reported tokens, and no cost",
+                    format!("add [prices.{name:?}]"),
+                )
+            }
+            Ending::Reply(_) => (
+                "took a turn, and reported neither tokens nor a cost",
+                other.into(),
+            ),
+            Ending::TimedOut if self.is_acp => (
+                "ran out of time before it had reported any usage",
+                other.into(),
+            ),
+            _ => return None,
+        };
+        Some(format!(
+            "limits.spend_usd cannot be enforced: the agent {cause}. In subcrew.toml, {remedy}, or \
+             remove limits.spend_usd. Then run `subcrew amend`."
+        ))
     }
 
     /// Why a spend cap could not see what the agent costs, and the remedy.
@@ -41,7 +81,8 @@ impl Pricing {
             ),
             () if model.is_empty() => (
                 "reports only tokens, and its model is not named".into(),
-                "set its `model`, and give that a price under [prices]".into(),
+                "set its `model`, and give that a price under [prices]; or add [prices.default]"
+                    .into(),
             ),
             () => (
                 format!("reports only tokens, and the model {model:?} has no price"),
@@ -71,6 +112,11 @@ impl Pricing {
             duration_ms: 0,
         }
     }
+}
+
+/// Its key under `[prices]`.
+fn price_name(model: &str) -> &str {
+    if model.is_empty() { "default" } else { model }
 }
 
 /// Tells the scheduler what one turn uses.
@@ -105,7 +151,7 @@ impl Recorder {
             if is_last {
                 return;
             }
-            if allowance.is_some_and(|usd| usd <= 0.0) {
+            if allowance.is_some_and(|usd| usd <= 0.0 || self.pricing.is_blind(&recorded)) {
                 self.meter.stop();
             }
             let next = async {
@@ -176,4 +222,41 @@ fn advance(recorded: &mut pb::Usage, now: pb::Usage) -> Option<pb::Usage> {
         duration_ms: 0,
     };
     Some(more).filter(|more| *more != pb::Usage::default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_model_that_opencode_does_not_price_takes_its_price_or_stops_a_capped_turn() {
+        let agent = Agent {
+            program: pb::Program::Acp,
+            command: vec!["opencode".into(), "acp".into()],
+            model: Some("openrouter/mine".into()),
+            thinking: None,
+        };
+        let used = Usage {
+            output_tokens: 1_000_000,
+            ..Default::default()
+        };
+        let mut config = pb::Config::default();
+        let pricing = Pricing::of(&config, &agent, &Environment::new());
+        assert!(pricing.is_blind(&pricing.priced(used)));
+        let words = pricing.missed(&pricing.priced(used), &Ending::OverBudget);
+        assert!(words.unwrap().contains(r#"[prices."openrouter/mine"]"#));
+        assert!(
+            pricing
+                .missed(&pb::Usage::default(), &Ending::TimedOut)
+                .is_some()
+        );
+
+        let price = pb::Price {
+            output: 5.0,
+            ..Default::default()
+        };
+        config.prices.insert("openrouter/mine".into(), price);
+        let pricing = Pricing::of(&config, &agent, &Environment::new());
+        assert_eq!(pricing.priced(used).cost_usd, Some(5.0));
+    }
 }

@@ -116,7 +116,9 @@ async fn attempt(
     // A conversation whose history the provider will not take would fail at every retry.
     let is_rejected =
         is_resumed && !events.progress.answered && matches!(ending, Ending::Crashed(_));
-    if is_rejected || matches!(ending, Ending::DeadConversation(_)) {
+    let never_loaded =
+        events.progress.thread.is_none() && matches!(ending, Ending::Stalled(_) | Ending::TimedOut);
+    if is_rejected || never_loaded || matches!(ending, Ending::DeadConversation(_)) {
         memory.forget();
     }
     Ok(Attempt {

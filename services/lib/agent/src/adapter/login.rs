@@ -4,13 +4,14 @@
 //! copy is removed when the last turn ends. After a crash, the next turn carries over what is left.
 
 use std::fs::{self, File};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rustix::fs::OFlags;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::own_folder::put;
 
@@ -19,17 +20,22 @@ const LARGEST: u64 = 1 << 20;
 
 pub(super) struct Login {
     users: PathBuf,
-    field: Option<&'static str>,
-    /// Holds the locks, the login as both last had it, and the copy's folder.
+    /// The parts of the file that the turn needs. None: all of it.
+    fields: Option<Vec<String>>,
+    /// Holds a lock, the login as both last had it, and the copy's folder.
     state: PathBuf,
     /// Every turn that uses the copy holds this lock, shared.
     in_use: File,
 }
 
 impl Login {
-    pub fn share(users: PathBuf, field: Option<&'static str>, all: &Path) -> io::Result<Login> {
+    pub fn share(users: PathBuf, fields: Option<Vec<String>>, all: &Path) -> io::Result<Login> {
         let parts = users.iter().skip(1).map(|part| part.to_string_lossy());
-        let state = all.join(format!("login+{}", Vec::from_iter(parts).join("+")));
+        let which = BuildHasherDefault::<DefaultHasher>::new().hash_one(&fields);
+        let state = all.join(format!(
+            "login+{}+{which:x}",
+            Vec::from_iter(parts).join("+")
+        ));
         let mut private = fs::DirBuilder::new();
         private
             .recursive(true)
@@ -38,7 +44,7 @@ impl Login {
         let in_use = File::create(state.join("in-use"))?;
         let login = Login {
             users,
-            field,
+            fields,
             state,
             in_use,
         };
@@ -71,7 +77,7 @@ impl Login {
     }
 
     fn take_turn(&self) -> io::Result<File> {
-        let lock = File::create(self.state.join("lock"))?;
+        let lock = File::create(self.state.with_file_name("lock"))?;
         lock.lock().and(Ok(lock))
     }
 
@@ -92,8 +98,9 @@ impl Login {
             .custom_flags(flags.bits() as i32)
             .open(path)?;
         let whole: Value = serde_json::from_reader(io::BufReader::new(file.take(LARGEST)))?;
-        Ok(match self.field {
-            Some(field) => json!({field: whole[field]}),
+        let part = |field: &String| Some((field.clone(), whole.get(field)?.clone()));
+        Ok(match &self.fields {
+            Some(fields) => Value::Object(fields.iter().filter_map(part).collect()),
             None => whole,
         })
     }
@@ -126,9 +133,9 @@ impl Login {
 
     fn copy_out(&self, renewed: Value) -> io::Result<()> {
         let mut whole: Value = serde_json::from_slice(&fs::read(&self.users)?)?;
-        match self.field {
-            Some(field) => whole[field] = renewed[field].clone(),
-            None => whole = renewed.clone(),
+        match (&self.fields, &mut whole, renewed.clone()) {
+            (Some(_), Value::Object(whole), Value::Object(renewed)) => whole.extend(renewed),
+            (_, whole, renewed) => *whole = renewed,
         }
         // In place, because the file may be a link, or mounted into a container.
         let (text, mut file) = (
@@ -176,4 +183,26 @@ fn has_the_tokens_of(old: &Value, new: &Value) -> bool {
             _ => new.is_object(),
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_named_parts_are_shared_and_a_renewal_keeps_the_others() {
+        let folder = tempfile::tempdir().unwrap();
+        let users = folder.path().join("auth.json");
+        fs::write(&users, r#"{"a":{"key":"old"},"b":{"key":"private"}}"#).unwrap();
+        let fields = Some(vec!["a".into(), "absent".into()]);
+        let login = Login::share(users.clone(), fields, &folder.path().join("logins")).unwrap();
+        assert_eq!(
+            fs::read_to_string(login.copy()).unwrap(),
+            r#"{"a":{"key":"old"}}"#
+        );
+        fs::write(login.copy(), r#"{"a":{"key":"new"},"b":{"key":"planted"}}"#).unwrap();
+        drop(login);
+        let renewed = r#"{"a":{"key":"new"},"b":{"key":"private"}}"#;
+        assert_eq!(fs::read_to_string(users).unwrap(), renewed);
+    }
 }

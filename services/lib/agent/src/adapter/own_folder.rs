@@ -63,7 +63,8 @@ impl OwnFolder {
     /// Gives the turn its conversation's folder in place of the user's.
     pub fn replace(&self, turn: &mut TurnRequest) -> io::Result<Login> {
         let users = self.path(&turn.env).unwrap_or_default().join(self.login.0);
-        let login = Login::share(users, self.login.1, &turn.state.join("logins"))?;
+        let fields = self.login.1.map(|field| vec![field.into()]);
+        let login = Login::share(users, fields, &turn.state.join("logins"))?;
         let folder = turn.folder();
         fs::create_dir_all(&folder)?;
         set(&mut turn.env, self.variable, &folder);

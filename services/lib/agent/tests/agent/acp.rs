@@ -157,4 +157,31 @@ trials! {
         }
         assert_eq!(scene.read(&format!("{WORKTREE}/prompts")).unwrap().matches("the prompt").count(), 2);
     }
+
+    async fn a_cost_that_restarts_is_counted_and_a_conversation_that_never_loads_is_given_up() {
+        // A stand-in, for neither real program has these faults.
+        let script = r#"
+            say() { echo "{\"jsonrpc\": \"2.0\", $1}"; }
+            update() { say "\"method\": \"session/update\", \"params\": {\"sessionId\": \"s\", \"update\": {$1}}"; }
+            read -r _; say '"id": 1, "result": {"protocolVersion": 1, "agentCapabilities": {"loadSession": true}}'
+            read -r open
+            case $open in *session/load*) cost=0.25; test ! -e hangs || sleep 1000 ;; *) cost=0.5 ;; esac
+            say '"id": 2, "result": {"sessionId": "s"}'
+            read -r _
+            update '"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": "done"}'
+            update '"sessionUpdate": "usage_update", "used": 1, "size": 9, "cost": {"currency": "USD", "amount": '$cost'}'
+            say '"id": 3, "result": {"stopReason": "end_turn"}'
+        "#;
+        let scene = Scene::new();
+        let mut turn = scene.scripted(script);
+        (turn.agent.program, turn.follow_up) = (Program::Acp, Some("a fix".into()));
+        for cost in [0.5, 0.25] {
+            assert_eq!(take(&turn).await.0.usage.cost_usd, Some(cost));
+        }
+        scene.write(&format!("{WORKTREE}/hangs"), "");
+        turn.stall_timeout = Duration::from_secs(1);
+        assert!(matches!(take(&turn).await.0.ending, Ending::Stalled(_)));
+        turn.stall_timeout = Duration::from_secs(100);
+        assert_eq!(take(&turn).await.0.usage.cost_usd, Some(0.5));
+    }
 }

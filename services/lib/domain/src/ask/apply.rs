@@ -52,6 +52,7 @@ pub fn settle(board: &mut Board, id: NodeId, settled: &pb::AskSettled) -> Option
             // Neither changes the root, which may be waiting on another ask.
             Effect::RaiseBudget => {
                 run.budget_usd = run.spent_usd + run.limits.spend_usd;
+                run.granted_usd += run.limits.spend_usd;
                 return Some(());
             }
             Effect::CancelRun => return Some(()),

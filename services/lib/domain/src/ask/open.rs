@@ -88,7 +88,7 @@ impl Draft {
     pub fn ask_for_budget(&mut self, id: NodeId) -> Decided {
         let run = self.run_of(id);
         let (cap, spent) = (run.limits.spend_usd, run.spent_usd);
-        let granted = match run.budget_usd - cap {
+        let granted = match run.granted_usd {
             usd if usd > 0.0 => format!("{} more has been granted", dollars(usd)),
             _ => "nothing more has been granted".into(),
         };
@@ -98,8 +98,9 @@ impl Draft {
             kind: AskKind::Budget.into(),
             question: format!(
                 "{title} Its configured cap is {cap}, {granted}, and it has spent {spent}. Its agents \
-                 are stopped with their work saved, and go on once you approve. Denying cancels the \
-                 run, and keeps what is merged."
+                 are stopped with their work saved, and go on once you approve; a review starts \
+                 again. For more at once, raise limits.spend_usd and run `subcrew amend`. Denying \
+                 cancels the run, and keeps what is merged."
             ),
             ..Default::default()
         };

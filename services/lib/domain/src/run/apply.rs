@@ -27,6 +27,7 @@ pub fn start(board: &mut Board, id: NodeId, started: &pb::RunStarted) -> Option<
         },
         may_research: !started.goal.is_empty(),
         budget_usd: limits.spend_usd,
+        granted_usd: 0.0,
         ..Run::default()
     };
     board.runs.insert(id, Arc::new(run));

@@ -72,6 +72,8 @@ pub struct Run {
     /// With a spend cap: once `spent_usd` reaches `budget_usd`, no agent starts, and `budget_ask` opens.
     pub spent_usd: f64,
     pub budget_usd: f64,
+    /// What people have approved since the cap was last set.
+    pub granted_usd: f64,
     pub budget_ask: Option<NodeId>,
     /// What its jobs have taken since its plan was accepted. Later plans are estimated from that.
     pub work_usd: f64,

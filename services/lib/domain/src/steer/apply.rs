@@ -48,7 +48,7 @@ pub fn change_config(board: &mut Board, id: NodeId, changed: &pb::ConfigChanged)
     let run = Arc::make_mut(board.runs.get_mut(&id)?);
     let before = (Arc::make_mut(&mut run.started).config).replace(config.clone())?;
     if limits.spend_usd != run.limits.spend_usd {
-        run.budget_usd = limits.spend_usd;
+        (run.budget_usd, run.granted_usd) = (limits.spend_usd, 0.0);
     }
     (run.limits, run.has_check) = (limits, !config.check.is_empty());
     if changed.new_check {

@@ -45,7 +45,7 @@ fn stops(crew: &mut Crew, job: &pb::Job, usd: f64) {
 #[test]
 fn turns_share_the_cap_stop_at_it_and_go_on_in_their_conversations_once_more_is_granted() {
     let mut crew = capped();
-    for (spent, granted) in [("$1.25", "nothing more"), ("$2.50", "$1.25 more")] {
+    for (spent, granted) in [("$1.25", "nothing more"), ("$2.50", "$1.00 more")] {
         let (first, second) = (crew.claim("1"), crew.claim("2"));
         assert_eq!(first.allowance_usd, Some(1.0));
         let twice = crew.command(record(&first, usage(0.75)));

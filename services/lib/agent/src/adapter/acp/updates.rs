@@ -66,6 +66,15 @@ impl Updates {
             SessionUpdate::UsageUpdate(update) => {
                 // It is the whole conversation's. A model whose price the agent does not know costs 0.
                 let cost = update.cost.filter(|cost| cost.currency == "USD");
+                // Some count from zero again in each process.
+                let is_first =
+                    progress.answered && progress.totals.cost_usd == progress.earlier.cost_usd;
+                let has_fallen = |cost: &acp::Cost| {
+                    cost.amount > 0.0 && Some(cost.amount) < progress.earlier.cost_usd
+                };
+                if is_first && cost.as_ref().is_some_and(has_fallen) {
+                    (progress.earlier.cost_usd, progress.totals.cost_usd) = (None, None);
+                }
                 let so_far = progress.totals.cost_usd.unwrap_or(0.0);
                 if let Some(cost) = cost.filter(|cost| cost.amount > so_far) {
                     progress.totals.cost_usd = Some(cost.amount);

@@ -91,13 +91,17 @@ pub(super) fn known(agent: &Agent) -> Option<&'static dyn KnownProgram> {
 /// The words of the command that may name the program, also after a launcher such as `npx`, without their
 /// folders, endings and versions.
 pub(super) fn names(agent: &Agent) -> impl Iterator<Item = &str> {
-    let before = [""]
-        .into_iter()
-        .chain(agent.command.iter().map(String::as_str));
-    let is_a_value = |before: &str| before == "-m" || before.contains("model");
-    let words = agent.command.iter().zip(before);
-    let words = words.filter(move |(_, before)| !(before.starts_with('-') && is_a_value(before)));
-    words.filter_map(|(word, _)| word.rsplit('/').next()?.split(['.', '@']).next())
+    let (mut before, mut is_past_launchers) = ("", false);
+    let words = agent.command.iter().filter(move |word| {
+        let is_option = before.starts_with('-') && before != "--";
+        let is_a_value =
+            is_option && (is_past_launchers || before == "-m" || before.contains("model"));
+        let name = word.rsplit('/').next().unwrap_or_default();
+        is_past_launchers |= !word.starts_with('-') && !super::LAUNCHERS.contains(&name);
+        before = word;
+        !is_a_value
+    });
+    words.filter_map(|word| word.rsplit('/').next()?.split(['.', '@']).next())
 }
 
 #[cfg(test)]
@@ -112,6 +116,8 @@ mod tests {
             ("npx @google/gemini-cli@latest --acp", Some("gemini")),
             ("node /lib/bundle/gemini.js --acp", Some("gemini")),
             ("qwen --acp --model gemini", None),
+            ("mine --provider gemini --config /etc/opencode.json", None),
+            ("mise exec -- opencode acp", Some("opencode")),
             ("/opt/opencode/other acp", None),
         ] {
             let agent = Agent {

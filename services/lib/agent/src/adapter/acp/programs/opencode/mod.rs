@@ -93,7 +93,7 @@ impl KnownProgram for Opencode {
         turn.sandbox.network.named.extend(providers.hosts);
         let login = Login::share(
             providers::login_file(&turn.env),
-            None,
+            Some(providers.names),
             &turn.state.join("logins"),
         )?;
 

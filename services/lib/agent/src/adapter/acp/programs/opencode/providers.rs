@@ -46,6 +46,7 @@ const PASSED_ON: [&str; 4] = [
 ];
 
 pub(super) struct Providers {
+    pub names: Vec<String>,
     /// The user's settings for these providers alone.
     pub config: Value,
     pub keys: Vec<String>,
@@ -218,6 +219,7 @@ impl Providers {
             .iter()
             .flat_map(|address| reference.replace_all(address, value).parse());
         Ok(Providers {
+            names: names.into_iter().collect(),
             hosts: hosts.collect(),
             config,
             keys,
