@@ -1,6 +1,7 @@
 //! Issues and pull requests. Each scenario runs against a real Gitea, and against a stand-in that is
 //! held to GitHub's published description. GitHub itself is never reached.
 
+mod colleagues;
 mod from_a_fork;
 mod labelled_issue;
 
@@ -13,6 +14,11 @@ use subcrew_tests::{
 };
 
 mod gitea {
+    #[test]
+    fn what_colleagues_push_remove_and_squash_is_respected() {
+        super::colleagues::scenario(super::Kind::Gitea);
+    }
+
     #[test]
     fn a_labelled_issue_becomes_a_pull_request_that_is_revised_until_it_is_merged() {
         super::labelled_issue::scenario(super::Kind::Gitea);

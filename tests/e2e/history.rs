@@ -261,6 +261,12 @@ fn a_run_that_is_revised_and_synced_adds_only_its_new_tasks_to_the_line() {
         world.git(&["show", "main:task-1.txt", "main:task-2.txt"]),
         "r2\nMine."
     );
+
+    // To a later run the script is part of the base, and still an agent's.
+    world.git(&["config", "core.hooksPath", ".husky"]);
+    world.subcrew(&["run", "--task", "Something else"]).exits(0);
+    assert_eq!(finish(), ["Subcrew-Task: 1 Seen: yes"]);
+    assert!(!outside.exists());
 }
 
 #[test]

@@ -71,6 +71,7 @@ function addIssue(call, kind, more) {
     title,
     body,
     state: "open",
+    updated_at: now(),
     user: { login: call.login },
     html_url: `${site}/${name}/${kind}/${number}`,
   };
@@ -147,6 +148,10 @@ const routes = {
     return [200, repositoryOf(call).issues.filter(isWanted).map(shownIssue).reverse()];
   },
   [`GET ${R}/issues/{issue_number}`]: (call) => [200, shownIssue(issueOf(call))],
+  [`PATCH ${R}/issues/{issue_number}`]: (call) => {
+    Object.assign(issueOf(call).shown, call.body, { updated_at: now() });
+    return [200, shownIssue(issueOf(call))];
+  },
   [`POST ${R}/labels`]: (call) => [201, writer(call) && call.body],
   [`POST ${R}/issues/{issue_number}/labels`]: (call) => {
     for (const name of writer(call) && call.body.labels) {

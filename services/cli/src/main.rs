@@ -9,6 +9,7 @@ mod clock;
 mod commands;
 mod follow;
 mod issues;
+mod own_branches;
 mod project_of;
 mod remote;
 mod terminal;

@@ -12,7 +12,7 @@ use subcrew_view::forge::{briefs, comments::MARK};
 
 use crate::{
     Environment, Mode, Service,
-    api::{Api, Issue, kind_at},
+    api::{Api, Issue, User, kind_at},
     fault::Fault,
     token,
 };
@@ -90,27 +90,31 @@ pub async fn as_goal(
     issue: &Issue,
     chose: Timestamp,
 ) -> Result<(Found, u32), Fault> {
-    let (mut comments, mut left_out) = (Vec::new(), 0);
+    let (mut comments, mut left_out, mut looked) = (Vec::new(), 0, chose);
     for comment in api.conversation(issue.number).await? {
         if comment.body.starts_with(MARK) {
             continue;
         }
-        let was_seen = comment
-            .updated_at
-            .parse()
-            .is_ok_and(|at: Timestamp| at <= chose);
+        let written = comment.updated_at.parse::<Timestamp>();
         let is_authors = comment.user.login == issue.user.login && !issue.user.login.is_empty();
-        let counts = is_authors && was_seen
-            || match api.may_write(&comment.user).await {
-                Err(fault) if fault.cause() == Cause::WeakToken => false,
-                known => known?,
-            };
+        let counts = if is_authors && written.as_ref().is_ok_and(|at| *at <= chose) {
+            true
+        } else if is_writer(api, &comment.user).await? {
+            looked = looked.max(written.unwrap_or(looked));
+            true
+        } else {
+            false
+        };
         match counts {
             true => comments.push((comment.user.login, comment.body)),
             false => left_out += 1,
         }
     }
+    // Neither forge says when the description was edited, and both round the time of a change.
+    let changed = issue.updated_at.parse().unwrap_or(Timestamp::MAX);
+    let has_changed = changed.duration_since(looked).as_secs() > 1;
     let found = Found {
+        is_unseen: has_changed && !is_writer(api, &issue.user).await?,
         issue: Some(pb::ForgeIssue {
             forge: Some(api.forge.clone()),
             number: issue.number,
@@ -120,4 +124,12 @@ pub async fn as_goal(
         goal: briefs::goal(issue.number, &issue.title, &issue.body, &comments),
     };
     Ok((found, left_out))
+}
+
+/// False too if the token may not ask.
+async fn is_writer(api: &mut Api, user: &User) -> Result<bool, Fault> {
+    match api.may_write(user).await {
+        Err(fault) if fault.cause() == Cause::WeakToken => Ok(false),
+        known => known,
+    }
 }

@@ -180,10 +180,10 @@ impl Repository {
         }
     }
 
-    /// Those that `tip` has and `head` lacks.
-    pub async fn commits_beyond(&self, tip: &Sha, head: &Sha) -> Result<Vec<Sha>> {
+    /// Those that `tip` has and `base` lacks.
+    pub async fn commits_beyond(&self, tip: &Sha, base: &Sha) -> Result<Vec<Sha>> {
         let listed =
-            Git::new(&self.git_dir, "rev-list").args([format!("{head}..{tip}"), "--".into()]);
+            Git::new(&self.git_dir, "rev-list").args([format!("{base}..{tip}"), "--".into()]);
         let listed = listed.run().await?;
         let lines = listed.split_inclusive(|byte| *byte == b'\n');
         lines.map(|line| Ok(Sha::read(line)?)).collect()

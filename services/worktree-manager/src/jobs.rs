@@ -136,13 +136,23 @@ async fn publish(job: &Assignment, request: &pb::PublishJob) -> Result<pb::Publi
     let (head, expected) = (given(&request.head)?, given(&request.expected)?);
     let name = branch_ref(&request.branch)?;
     let (repository, update) = match (&head, &expected) {
-        (Some(to), from) => (
+        (Some(to), None) => (
             job.repository(to, &[]).await?,
-            Update::Move {
-                from: from.as_ref(),
-                to,
-            },
+            Update::Move { from: None, to },
         ),
+        (Some(to), Some(left_at)) => {
+            let repository = job.repository(to, &[]).await?;
+            // A branch that was deleted, as after a merge, is made again.
+            let from = match repository.remote_ref(&name).await? {
+                Some(tip) if tip != *left_at && tip != *to => {
+                    let words =
+                        subcrew_view::warning::branch_moved(&request.branch, &request.expected);
+                    return Err(needs_person(words));
+                }
+                tip => tip.map(|_| left_at),
+            };
+            (repository, Update::Move { from, to })
+        }
         (None, Some(from)) => {
             let repository = job.open(&job.holder, from).await?;
             if repository.remote_ref(&name).await?.is_none() {

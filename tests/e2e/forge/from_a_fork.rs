@@ -131,7 +131,7 @@ pub fn scenario(kind: Kind) {
     let run = world.status();
     assert_eq!(
         (text(&run["state"]), &run["head"]),
-        ("cancelled", &started["head"])
+        ("succeeded", &started["head"])
     );
     world.subcrew(&["finish", "--pr"]).exits(0);
     assert_eq!(forge.get("pulls/3")["state"], Value::from("open"));

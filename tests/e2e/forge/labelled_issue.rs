@@ -19,7 +19,7 @@ const AGENT: &str = r#"
 'implementer r3 0') printf 'ITEM 1: It is only a question.\nSTATUS: NO_CHANGE\n' ;;
 'spec-reviewer r3 0') printf 'I read task-1.txt:1.\nVERDICT: APPROVE\n' ;;
 'implementer s1 '*) echo both >ci.txt; say_done ;;
-final*) if [ -e task-r4.txt ]; then printf 'I read task-r4.txt:1.\nVERDICT: APPROVE\n'; else approve; fi ;;"#;
+"#;
 
 struct Scene {
     world: World,

@@ -120,3 +120,32 @@ fn a_plan_that_is_only_saved_another_way_is_no_change() {
     assert_eq!(text(&world.run(3)["run"]), text(&world.status()["run"]));
     assert_eq!(implemented(&world), ["1", "2"]);
 }
+
+#[test]
+fn an_ended_run_keeps_its_work_takes_a_new_check_and_is_closed_once_discarded() {
+    let world = World::new();
+    world.run(0);
+    world.write("plan.md", &plan(2, false));
+    let again = world.subcrew(&["run", "plan.md", "--yes"]);
+    again.exits(2).says("subcrew amend");
+
+    world.write("plan.md", &plan(1, false));
+    world.configure("check = 'test ! -e task-1.txt || test -e task-s1.txt'");
+    world.subcrew(&["amend", "--yes"]).exits(0);
+    world.wait(0);
+    assert_eq!(implemented(&world), ["1", "s1"]);
+
+    world.subcrew(&["finish", "--discard"]).exits(0);
+    world.write("plan.md", &plan(2, false));
+    world.subcrew(&["amend", "--yes"]).exits(2).says("for good");
+}
+
+#[test]
+fn a_tasks_worktree_cannot_give_the_configuration() {
+    let world = stuck();
+    let worktree = world.subcrew(&["take", "2"]).exits(0).stdout;
+    let file = format!("{}/subcrew.toml", worktree.trim_end());
+    world.sh(&format!("cp subcrew.toml {file}"));
+    let amend = world.subcrew(&["amend", "--yes", "--config", &file]);
+    amend.exits(2).says("in the worktree of a task");
+}

@@ -66,3 +66,27 @@ fn an_empty_revision_and_one_of_a_discarded_run_are_refused() {
         .exits(2)
         .says("discarded");
 }
+
+#[test]
+fn a_deleted_branch_is_made_again_and_one_that_has_moved_is_named_before_any_turn() {
+    let world = World::new();
+    let run = world.run(0);
+    let branch = text(&run["branch"]);
+    world.subcrew(&["finish", "--merge"]).exits(0);
+    world.git(&["branch", "-D", branch]);
+    world
+        .subcrew(&["revise", "- this\n- that", "--json"])
+        .exits(0);
+    assert!(world.files(&run).contains(&"task-r1.txt".into()));
+
+    let head = world.git(&["rev-parse", branch]);
+    world.git(&["branch", "--force", branch, "main"]);
+    let remedy = format!("git branch --force {branch} {head}");
+    world.subcrew(&["revise", "More."]).exits(2).says(&remedy);
+    world
+        .subcrew(&["revise", "--jsno"])
+        .exits(2)
+        .says("no option");
+    assert_eq!(implemented(&world), ["1", "r1"]);
+    world.sh(&remedy);
+}

@@ -86,3 +86,31 @@ fn verify_knows_a_run_that_was_merged_into_the_branch_and_still_finds_a_commit_b
         .exits(1)
         .says("added by hand");
 }
+
+#[test]
+fn a_commit_that_was_dropped_from_the_base_branch_does_not_come_back() {
+    let world = World::new();
+    world.commit("mistake.txt", "Not for anyone.\n");
+    world.run(0);
+    world.git(&["reset", "-q", "--hard", "HEAD~"]);
+    world.commit("other.txt", "Theirs.\n");
+    for command in [&["sync"][..], &["finish", "--merge"]] {
+        world.subcrew(command).exits(2).says("Write mistake.txt");
+    }
+}
+
+#[test]
+fn a_persons_commit_between_two_finishes_is_not_called_proven() {
+    let world = World::new();
+    world.run(0);
+    world.subcrew(&["finish", "--merge"]).exits(0);
+    world.commit("task-1.txt", "By hand.\n");
+    world.subcrew(&["sync"]).exits(0);
+    world.subcrew(&["revise", "More."]).exits(0);
+    world.subcrew(&["finish", "--merge"]).exits(0);
+    let shown = world
+        .subcrew(&["verify"])
+        .exits(0)
+        .says("exactly that work in 2 commits");
+    assert!(!shown.stdout.contains("proven  Write"), "{}", shown.stdout);
+}

@@ -14,6 +14,7 @@ use subcrew_proto::{self as pb, TaskChangeKind};
 use super::by_hand;
 use crate::{
     error::{Error, Exit, Result, usage},
+    own_branches,
     project::Repository,
     project_of,
     session::{Client, Session},
@@ -75,6 +76,9 @@ pub async fn amend(mut args: Args) -> Result<Exit> {
     }
     let is_more = amendment.tasks.len() > done.len() || !amendment.settings.is_empty();
     let changes = is_more || request.revise && !done.is_empty();
+    if changes {
+        own_branches::check_can_move(&session, &run)?;
+    }
     if changes
         && !args.yes
         && !(asks && (!is_more && !args.revise || agrees("Take that in?").await))
@@ -125,10 +129,11 @@ async fn read(session: &mut Session, run: &pb::Run, args: &Args) -> Result<pb::A
         true => checkout,
         false => Repository::here()?.root()?,
     };
-    if by_hand::is_taken_worktree(&root)? {
-        return Err(
-            usage!("this is the worktree of a task").hint("amend the run from your own checkout")
-        );
+    for path in [&root].into_iter().chain(&args.plan).chain(&args.config) {
+        if by_hand::is_in_a_worktree(path)? {
+            return Err(usage!("{} is in the worktree of a task", path.display())
+                .hint("amend the run from the files of your own checkout"));
+        }
     }
     let folder = root.join(&old.directory);
     env::set_current_dir(&folder).map_err(Error::file("enter", &folder))?;

@@ -16,7 +16,7 @@ use crate::{
     view::short,
 };
 use worktree::Worktree;
-pub use worktree::{is_taken_worktree, remove_submitted};
+pub use worktree::{is_in_a_worktree, remove_submitted};
 
 async fn story(session: &mut Session, node: &str) -> Result<(pb::Node, Vec<Kind>)> {
     let request = pb::GetNodeRequest {

@@ -6,6 +6,7 @@ use subcrew_view::node::handle;
 use crate::{
     error::{Exit, Result, usage},
     follow::{self, Watch},
+    own_branches,
     project::Repository,
     project_of,
     remote::Remote,
@@ -26,9 +27,12 @@ pub struct Following {
 #[derive(clap::Args)]
 #[command(override_usage = "subcrew revise [OPTIONS] [RUN] <TEXT>")]
 pub struct Revise {
-    /// The run's id or a unique prefix of it [default: the latest], and then what should change
-    #[arg(value_name = "[RUN] TEXT", required = true, num_args = 1..=2)]
-    words: Vec<String>,
+    /// The run's id, or a unique prefix of it [default: the latest]
+    #[arg(value_name = "RUN", allow_hyphen_values = true)]
+    first: Option<String>,
+    /// What should change
+    #[arg(allow_hyphen_values = true)]
+    text: Option<String>,
     #[command(flatten)]
     following: Following,
 }
@@ -44,9 +48,14 @@ pub struct Sync {
     following: Following,
 }
 
-pub async fn revise(mut args: Revise) -> Result<Exit> {
-    let text = args.words.pop().unwrap_or_default();
-    let reference = args.words.pop().unwrap_or_default();
+pub async fn revise(args: Revise) -> Result<Exit> {
+    let (reference, text) = match (args.first.unwrap_or_default(), args.text) {
+        (run, Some(text)) => (run, text),
+        (text, None) => (String::new(), text),
+    };
+    if text.starts_with('-') && !text.contains(char::is_whitespace) {
+        return Err(usage!("there is no option {text}").hint("`subcrew revise --help` lists them"));
+    }
     if reference.is_empty() && text.starts_with("sc-") && !text.contains(char::is_whitespace) {
         return Err(
             usage!("{text} looks like a run's id, and no text follows it").hint(format!(
@@ -56,6 +65,7 @@ pub async fn revise(mut args: Revise) -> Result<Exit> {
     }
     let mut session = project_of::session(&reference).await?;
     let before = session.run(&reference).await?;
+    own_branches::check_can_move(&session, &before)?;
     let added = session.revise(before.id.clone(), text).await?;
     let run = session.run(&added.run).await?;
     let task = run.tasks.iter().find(|task| task.id == added.node);
@@ -92,6 +102,8 @@ pub async fn sync_with(
             return Ok(Exit::Done);
         }
     }
+    own_branches::check_base_stands(repository, run, &run.base, &branch)?;
+    own_branches::check_can_move(session, run)?;
     session.sync(run.id.clone(), branch.clone()).await?;
     terminal::say(format!("Bringing {branch} into run {}.", run.id));
     follow_from(session, run, following).await

@@ -135,10 +135,9 @@ pub async fn carry_out(args: &Args, input: &RunInput, repository: &Repository) -
     follow::follow(&mut session, Watch::of(&started), args.yes, args.json).await
 }
 
-/// The plan's file has an unfinished run, which read an earlier version of it.
+/// The plan's file has a run with work to keep, which read an earlier version of it.
 async fn offer_amendment(run: &str, args: &Args) -> Result<()> {
-    let question =
-        format!("This plan has changed since its unfinished run {run} read it. Amend that run?");
+    let question = format!("This plan has changed since its run {run} read it. Amend that run?");
     if !terminal::is_attended() || args.json || !amend::agrees(&question).await {
         return Err(start::edited_plan(run));
     }

@@ -16,6 +16,7 @@ pub struct Delivery {
 fn word(finding: Finding) -> (Tone, &'static str) {
     match finding {
         Finding::Proven => (Tone::Good, "proven"),
+        Finding::Synced => (Tone::Faint, "synced"),
         Finding::Covered => (Tone::Warning, "covered"),
         Finding::Differs | Finding::Inserted => (Tone::Bad, "fault"),
     }
@@ -29,7 +30,7 @@ impl Delivery {
                     "it names the run, but its tree is not what the run's tasks come to"
                 }
                 Finding::Inserted => "it stands among the run's commits, and is none of them",
-                Finding::Proven | Finding::Covered => return None,
+                Finding::Proven | Finding::Synced | Finding::Covered => return None,
             };
             Some(format!("{}: {words}", traced.commit))
         };
@@ -56,7 +57,14 @@ impl Delivery {
         if !rows.is_empty() {
             page.blank().table(&rows, usize::MAX).blank();
         }
-        let commits = counted(rows.len(), "commit");
+        let commits = counted(
+            self.trace
+                .commits
+                .iter()
+                .filter(|it| it.finding != Finding::Synced)
+                .count(),
+            "commit",
+        );
         match self.trace.commits.last() {
             _ if !faults.is_empty() => page
                 .line(Tone::Bad, format!("{place} is NOT verified:"))

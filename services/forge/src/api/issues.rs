@@ -12,6 +12,8 @@ pub struct Issue {
     pub body: String,
     pub html_url: String,
     pub state: String,
+    #[serde(default)]
+    pub updated_at: String,
     #[serde(default, deserialize_with = "or_default")]
     pub user: User,
     #[serde(default, deserialize_with = "or_default")]

@@ -31,6 +31,8 @@ pub struct PullRequest {
 pub struct Branch {
     #[serde(rename = "ref")]
     pub name: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub sha: String,
     repo: Option<Repository>,
 }
 

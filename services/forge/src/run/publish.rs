@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use subcrew_domain::proof;
 use subcrew_git::Sha;
-use subcrew_history::{Committer, Hooks, Line, Story, Unfit, Work};
+use subcrew_history::{Committer, Finding, Hooks, Line, Story, Unfit, Work};
 use subcrew_proto::{
     self as pb, ForgeFaultCause as Cause, RunState, event,
     forge_report::{Kind, Unchecked},
@@ -67,7 +67,11 @@ impl Pass<'_> {
         self.work.is_wanted && self.spec.moves_base
     }
 
-    async fn read_work(&self, run: &pb::Run, events: &[pb::LoggedEvent]) -> Result<Work> {
+    pub(super) async fn read_work(
+        &self,
+        run: &pb::Run,
+        events: &[pb::LoggedEvent],
+    ) -> Result<Work> {
         self.repository.fetch_work(&Sha::parse(&run.head)?).await?;
         Ok(Work::read(&self.repository.git_dir, Story::of(events)).await?)
     }
@@ -82,6 +86,9 @@ impl Pass<'_> {
     ) -> Result<Option<Sha>> {
         if let Some(tip) = &before {
             self.repository.fetch_branch(tip).await?;
+            if !self.work.is_wanted {
+                self.check_kept(work, tip).await?;
+            }
         }
         let onto = before.as_ref().unwrap_or(work.first_base());
         let line = match work.line(onto, self.spec.history()).await {
@@ -105,6 +112,21 @@ impl Pass<'_> {
                 .await?;
         }
         Ok(Some(tip))
+    }
+
+    /// What someone has taken off the branch is pushed again only if a person asks.
+    pub(super) async fn check_kept(&self, work: &Work, tip: &Sha) -> Result<()> {
+        let left = Sha::parse(&self.published.commit)?;
+        let is_on_top = self.repository.contains(tip, &left).await.unwrap_or(false);
+        if is_on_top || work.trace(tip).await?.proves(&self.published.head) {
+            return Ok(());
+        }
+        let (branch, run) = (&self.spec.branch, &self.work.run);
+        let words = format!(
+            "someone has removed or rewritten commits of the run on {branch}, so nothing is pushed there. \
+             `subcrew finish {run} --pr` pushes them again, and `subcrew cancel {run}` ends the watch"
+        );
+        Err(Fault::new(Cause::ForeignCommit, words))
     }
 
     /// In local mode they are the user's commits, as those of `finish` are.
@@ -139,8 +161,7 @@ impl Pass<'_> {
         line.sign_off(&committer).await?;
         if let Some(hooks) = hooks.filter(|hooks| !self.spec.no_verify && hooks.has("commit-msg")) {
             for planned in &mut line.commits {
-                // Nobody is there to say what the checkout holds by now, so the hook is contained.
-                let vetted = hooks.vet(&planned.messages, true).await?;
+                let vetted = hooks.vet(&planned.messages).await?;
                 let words = format!(
                     "the commit-msg hook refuses a commit's message; `subcrew finish {} --pr` with --edit \
                      or --no-verify goes on: {}",
@@ -242,9 +263,9 @@ impl Pass<'_> {
             .await
     }
 
-    /// No reviewer has seen what someone else pushed, so a branch with such a commit is never marked.
+    /// A pull request is marked only if each of its commits is the run's. No reviewer has seen any other.
     async fn is_proven(
-        &self,
+        &mut self,
         tip: &Sha,
         run: &pb::Run,
         events: &[pb::LoggedEvent],
@@ -252,11 +273,24 @@ impl Pass<'_> {
         self.repository.fetch_branch(tip).await?;
         let work = self.read_work(run, events).await?;
         let trace = work.trace(tip).await?;
-        let beyond = self
-            .repository
-            .commits_beyond(tip, &Sha::parse(&run.head)?)
-            .await?;
-        let is_the_runs = |commit: &Sha| trace.commits.iter().any(|it| it.commit == *commit);
+        let base = self
+            .api
+            .pull_request(self.published.number)
+            .await?
+            .base
+            .name;
+        let base = self.repository.fetch_base(&base).await?;
+        let (beyond, own) = (
+            self.repository.commits_beyond(tip, &base).await?,
+            work.own_commits().await?,
+        );
+        let is_the_runs = |commit: &Sha| {
+            let mut proven = trace
+                .commits
+                .iter()
+                .filter(|it| it.finding == Finding::Proven);
+            own.contains(commit.as_str()) || proven.any(|it| it.commit == *commit)
+        };
         let events = events.iter().filter_map(|logged| logged.event.as_ref());
         Ok(trace.proves_tip()
             && beyond.iter().all(is_the_runs)

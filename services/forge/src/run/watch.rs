@@ -29,10 +29,15 @@ impl Pass<'_> {
             return Ok(false);
         }
         let (mut items, unknown) = self.new_comments().await?;
-        let checks = self.new_red_checks(&mut items).await;
+        let checks = self
+            .new_red_checks(&pull_request.head.sha, &mut items)
+            .await;
         if !items.is_empty() {
             // No agent is paid for work that could not be pushed.
-            self.existing_tip().await?;
+            let tip = self.existing_tip().await?;
+            if tip != self.published.commit && self.take_in(&tip).await? {
+                return Ok(true);
+            }
             return self.report(Kind::Feedback(Items { items })).await;
         }
         if pull_request.mergeable != Some(true) && self.take_conflict(&pull_request).await? {
@@ -122,9 +127,13 @@ impl Pass<'_> {
     }
 
     /// A check counts once for a commit, however often it is run again.
-    async fn new_red_checks(&mut self, items: &mut Vec<Item>) -> Result<()> {
-        let commit = self.published.commit.clone();
-        for check in self.api.red_checks(&commit).await? {
+    async fn new_red_checks(&mut self, tip: &str, items: &mut Vec<Item>) -> Result<()> {
+        let (commit, checks) = (Sha::parse(tip)?, self.api.red_checks(tip).await?);
+        // For a while after a push, a forge may still show the commit before.
+        if checks.is_empty() || self.existing_tip().await? != commit {
+            return Ok(());
+        }
+        for check in checks {
             let feedback = pb::Feedback {
                 kind: FeedbackKind::RedCheck.into(),
                 id: format!("{commit} {}", check.name),
@@ -152,8 +161,20 @@ impl Pass<'_> {
             return Ok(false);
         }
         self.repository.share(&base, "base").await?;
-        let commit = base.to_string();
-        self.report(Kind::Conflict(pb::ConflictTaken { commit }))
+        let (commit, is_pushed) = (base.to_string(), false);
+        self.report(Kind::Conflict(pb::ConflictTaken { commit, is_pushed }))
+            .await
+    }
+
+    /// Has the run take in what someone else has pushed, so that its implementer works on what people see.
+    async fn take_in(&self, tip: &Sha) -> Result<bool> {
+        let (run, events) = self.read_run().await;
+        self.repository.fetch_branch(tip).await?;
+        self.check_kept(&self.read_work(&run, &events).await?, tip)
+            .await?;
+        self.repository.share(tip, "branch").await?;
+        let (commit, is_pushed) = (tip.to_string(), true);
+        self.report(Kind::Conflict(pb::ConflictTaken { commit, is_pushed }))
             .await
     }
 }

@@ -14,7 +14,7 @@ const WIDTH: usize = 72;
 const LONGEST_BODY: usize = 4 << 10;
 
 patterns! {
-    TYPE = r"^(?:feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert)(?:\([^)]+\))?!?: +";
+    TYPE = r"^(?i-u:feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert)(?:\([^)]+\))?!?: +";
     TICKET = r"^(\[?)([A-Z][A-Z0-9]+-[0-9]+)(\]?:? )";
     AREA = r"^(\[?)([\w./-]+)(\] |: )";
 }
@@ -25,10 +25,13 @@ enum Prefix {
     /// The log shows none, or is too short to tell.
     #[default]
     None,
-    /// As in Conventional Commits: `fix(parser): `.
-    Type,
+    /// As in Conventional Commits: `fix(parser): `, or with a capital.
+    Type {
+        capital: bool,
+    },
     /// `ABC-123 `, and `parser: ` or `[parser] `. Each has what stands before and after the name.
-    Ticket(String, String),
+    /// The first also has the log's projects, such as `ABC`.
+    Ticket(String, String, Vec<String>),
     Area(String, String),
 }
 
@@ -43,7 +46,7 @@ pub struct Convention {
 impl Convention {
     pub fn conventional_commits() -> Self {
         Self {
-            prefix: Prefix::Type,
+            prefix: Prefix::Type { capital: false },
             capital: Some(false),
             full_stop: false,
         }
@@ -60,9 +63,13 @@ impl Convention {
             Some((part(1), part(3)))
         };
         let (prefix, pattern) = if usual(&TYPE).is_some() {
-            (Prefix::Type, Some(&*TYPE))
+            let mut typed = subjects.iter().filter(|it| TYPE.is_match(it));
+            let capital = typed.all(|it| it.starts_with(char::is_uppercase));
+            (Prefix::Type { capital }, Some(&*TYPE))
         } else if let Some((before, after)) = usual(&TICKET) {
-            (Prefix::Ticket(before, after), Some(&*TICKET))
+            let project = |it: &&str| Some(TICKET.captures(it)?[2].split('-').next()?.to_owned());
+            let projects = subjects.iter().filter_map(project).collect();
+            (Prefix::Ticket(before, after, projects), Some(&*TICKET))
         } else if let Some((before, after)) = usual(&AREA) {
             (Prefix::Area(before, after), Some(&*AREA))
         } else {
@@ -91,10 +98,20 @@ impl Convention {
         let (kind, bare) = split(&TYPE).unwrap_or(("", &line));
         let own = |pattern| split(pattern).map(|(prefix, rest)| (prefix.to_owned(), rest));
         let (prefix, rest) = match &self.prefix {
-            Prefix::Type if kind.is_empty() => (format!("{}: ", type_of(bare, paths)), bare),
-            Prefix::Type => (kind.to_owned(), bare),
-            Prefix::Ticket(before, after) => own(&TICKET).unwrap_or_else(|| {
-                let ticket = regex!(r"(?-u:\b)[A-Z][A-Z0-9]+-[0-9]+").find(context);
+            Prefix::Type { capital } => {
+                let guessed = format!("{}: ", type_of(bare, paths));
+                let (first, rest) = if kind.is_empty() { &guessed } else { kind }.split_at(1);
+                let first = if *capital {
+                    first.to_uppercase()
+                } else {
+                    first.to_lowercase()
+                };
+                (first + rest, bare)
+            }
+            Prefix::Ticket(before, after, projects) => own(&TICKET).unwrap_or_else(|| {
+                let mut tickets = regex!(r"(?-u:\b)[A-Z][A-Z0-9]+-[0-9]+").find_iter(context);
+                let is_known = |name: &str| projects.iter().any(|it| it == name);
+                let ticket = tickets.find(|it| it.as_str().split('-').next().is_some_and(is_known));
                 let prefix = ticket.map(|it| format!("{before}{}{after}", it.as_str()));
                 (prefix.unwrap_or_default(), bare)
             }),
@@ -179,7 +196,7 @@ pub fn without_commands(text: &str, closes: &[String]) -> String {
     );
     let text = commands.replace_all(&text, "");
     let closing = regex!(
-        r"(?i)(?-u:\b)((?:clos|resolv)(?:e[sd]?|ing)|fix(?:e[sd]|ing)?):?\s+((?:[\w.-]+/[\w.-]+)?#[0-9]+|GH-[0-9]+|https?://\S+/issues/[0-9]+)"
+        r"(?i)(?-u:\b)((?:clos|resolv)(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|reopen(?:s|ed|ing)?):?\s+((?:[\w.-]+/[\w.-]+)?[#!][0-9]+|GH-[0-9]+|https?://\S+/(?:issues|pulls?)/[0-9]+)"
     );
     let text = closing.replace_all(&text, |found: &regex::Captures| {
         match closes.iter().any(|it| *it == found[2]) {
@@ -187,7 +204,7 @@ pub fn without_commands(text: &str, closes: &[String]) -> String {
             false => format!("{} what is in {}", &found[1], &found[2]),
         }
     });
-    let mention = regex!(r"(^|[\s(])(@[\w/-]+)");
+    let mention = regex!(r"(^|[^\w`/])(@[\w/-]+)");
     mention.replace_all(text.trim(), "$1`$2`").into()
 }
 
@@ -234,12 +251,13 @@ mod tests {
                 "cart: add it",
             ),
             (&["[net] Drop it"], "add it", "src/cart.c", "[cart] Add it"),
-            (&["[AB-1] Drop it."], "add it", "a", "[SHOP-7] Add it."),
+            (&["[SHOP-1] Drop it."], "add it", "a", "[SHOP-7] Add it."),
+            (&["Fix: Drop it"], "feat(a): add it", "a", "Feat(a): Add it"),
             (&["Drop it"], "add it", "a", "Add it"),
             (&["Drop it"], "fix: keep it", "a", "fix: keep it"),
             (&[], "add\nit", "a", "add it"),
         ] {
-            let subject = Convention::of(log).subject(words, &[path.into()], "For SHOP-7");
+            let subject = Convention::of(log).subject(words, &[path.into()], "UTF-8 for SHOP-7");
             assert_eq!(subject, expected);
         }
         let long = Convention::default().subject(&"é word ".repeat(30), &[], "");
@@ -252,6 +270,10 @@ mod tests {
         assert_eq!(
             without_commands(said, &["#12".into()]),
             "Done, `@ann`. Fixes what is in #3, closes #12.\nRefs: a@b"
+        );
+        assert_eq!(
+            without_commands("fixes !2, reopens #4 [@ann] cc:@bo", &[]),
+            "fixes what is in !2, reopens what is in #4 [`@ann`] cc:`@bo`"
         );
         assert!(says_nothing("WIP on it") && says_nothing("fix: tests") && !says_nothing("Add it"));
     }

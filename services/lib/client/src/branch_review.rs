@@ -45,7 +45,7 @@ pub fn input(
     }
     let spec = match spec {
         Some(file) => fs::read_to_string(file)
-            .map_err(|error| usage!("cannot read {}: {error}", file.display()))?,
+            .map_err(|error| usage!("cannot read {} as UTF-8 text: {error}", file.display()))?,
         None => {
             let messages = [
                 "log",

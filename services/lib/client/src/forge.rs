@@ -223,14 +223,29 @@ impl Forge {
 
     /// Where the user's repository last saw a branch of the one that takes the pull request.
     fn tracked(&self, repository: &Repository, branch: &str) -> Option<String> {
-        let remote = if self.forge().is_fork() {
-            "upstream"
-        } else {
-            "origin"
-        };
-        repository
-            .git
-            .commit(&format!("refs/remotes/{remote}/{branch}"))
+        let name = format!("refs/remotes/{}/{branch}", self.base_remote());
+        repository.git.commit(&name)
+    }
+
+    fn base_remote(&self) -> &'static str {
+        match self.forge().is_fork() {
+            true => "upstream",
+            false => "origin",
+        }
+    }
+
+    /// The base's tip, or where it was last seen. None if no remote leads to it.
+    pub fn fetch_base(&self, repository: &Repository, branch: &str) -> Option<String> {
+        let fetch = [
+            "fetch",
+            "--quiet",
+            "--no-tags",
+            "--",
+            self.base_remote(),
+            branch,
+        ];
+        let _ = repository.git.change(&fetch);
+        self.tracked(repository, branch)
     }
 
     /// A pull request into `branch` if the forge is known to have that, and else into its default branch.

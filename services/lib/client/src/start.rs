@@ -196,7 +196,7 @@ pub async fn start(
 
 /// For a plan file that has changed since its unfinished `run` read it.
 pub fn edited_plan(run: &str) -> crate::error::Error {
-    usage!("this plan has changed since its unfinished run {run} read it")
+    usage!("this plan has changed since its run {run} read it")
         .hint(format!("`subcrew amend {run}` takes the changes into that run, and keeps what is merged"))
         .hint("`subcrew run --new` with the same arguments starts a second run, which does everything again")
 }

@@ -1,5 +1,5 @@
-//! The user's git hooks. A hook may be, or may call, a file of the checkout. So wherever the checkout may
-//! hold an agent's code, it runs in the sandbox, which shows it the checkout read-only.
+//! The user's git hooks. A hook may be, or may call, a file of the checkout. An agent may have written that,
+//! in this run or an earlier one. So a hook runs in the sandbox, which shows it the checkout read-only.
 
 use std::{
     ffi::OsStr,
@@ -10,7 +10,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use subcrew_git::{Git, UserGit};
+use subcrew_git::{Git, Sha};
 use subcrew_host::{Host, Work};
 use subcrew_proto as pb;
 use subcrew_sandbox::{
@@ -76,11 +76,10 @@ impl Hooks {
         found.is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
     }
 
-    /// Unless `is_contained`, the hook runs with this process's own variables.
-    pub async fn vet(&self, messages: &[String], is_contained: bool) -> Result<Vetted> {
+    pub async fn vet(&self, messages: &[String]) -> Result<Vetted> {
         let (mut message, mut refusal) = (None, None);
         for candidate in messages {
-            match self.commit_msg(candidate, is_contained).await? {
+            match self.commit_msg(candidate).await? {
                 Ok(accepted) => {
                     message = Some(accepted);
                     break;
@@ -92,25 +91,13 @@ impl Hooks {
     }
 
     /// The message as the hook leaves it, or what the hook said when it refused.
-    async fn commit_msg(
-        &self,
-        message: &str,
-        is_contained: bool,
-    ) -> Result<Result<String, String>> {
+    async fn commit_msg(&self, message: &str) -> Result<Result<String, String>> {
         let folder = tempfile::tempdir()?;
         let file = folder.path().join("COMMIT_EDITMSG");
         fs::write(&file, message)?;
-        let args = ["commit-msg", "--", utf8(&file)?];
-        let ran = match is_contained {
-            true => self.contained(&args, Some(folder.path())).await?,
-            false => {
-                let output = UserGit::here()
-                    .in_folder(&self.root)
-                    .as_user(&[&["hook", "run"], &args[..]].concat())?;
-                let (passed, output) = (output.code() == Some(0), output.stderr);
-                Ran { passed, output }
-            }
-        };
+        let ran = self
+            .run("commit-msg", &[utf8(&file)?], "", Some(folder.path()))
+            .await?;
         // A link could lead to a file that the sandbox hides.
         if !ran.passed || !file.symlink_metadata().is_ok_and(|it| it.is_file()) {
             return Ok(Err(ran.output));
@@ -123,11 +110,22 @@ impl Hooks {
         })
     }
 
-    /// In the sandbox. None if there is no such hook.
+    /// None if there is no such hook.
     pub async fn post_merge(&self) -> Result<Option<Ran>> {
         match self.has("post-merge") {
+            true => self.run("post-merge", &["0"], "", None).await.map(Some),
+            false => Ok(None),
+        }
+    }
+
+    /// For a push to `origin` that moves the ref `name`. None if there is no such hook.
+    pub async fn pre_push(&self, name: &str, from: Option<&Sha>, to: &Sha) -> Result<Option<Ran>> {
+        let from = from.map_or("0".repeat(to.as_str().len()), Sha::to_string);
+        let input = format!("{to} {to} {name} {from}\n");
+        // The address may hold a password.
+        match self.has("pre-push") {
             true => self
-                .contained(&["post-merge", "--", "0"], None)
+                .run("pre-push", &["origin"; 2], &input, None)
                 .await
                 .map(Some),
             false => Ok(None),
@@ -138,7 +136,13 @@ impl Hooks {
         subcrew_host::mask(&self.env, &self.workspace)
     }
 
-    async fn contained(&self, args: &[&str], writable: Option<&Path>) -> Result<Ran> {
+    async fn run(
+        &self,
+        name: &str,
+        args: &[&str],
+        input: &str,
+        writable: Option<&Path>,
+    ) -> Result<Ran> {
         let (mut env, folder) = (self.env.clone(), &self.folder);
         let work = Work {
             project: "",
@@ -181,9 +185,11 @@ impl Hooks {
             set(&mut env, "PRE_COMMIT_HOME", &cache);
             sandbox.kept.push(cache);
         }
-        // The setting may come from the user's home, which the sandbox hides.
-        let hooks_path = format!("core.hooksPath={}", utf8(folder)?);
-        let argv = [&["git", "-c", &hooks_path, "hook", "run"], args].concat();
+        // Large files go up with the push itself.
+        set(&mut env, "GIT_LFS_SKIP_PUSH", "1");
+        // Only since 2.40 can `git hook run` give a hook its input.
+        let (hook, script) = (folder.join(name), r#"printf %s "$0" | "$@""#);
+        let argv = [&["sh", "-c", script, input, utf8(&hook)?], args].concat();
         let launch = Launch {
             argv: argv.into_iter().map(Into::into).collect(),
             dir: self.root.clone(),
@@ -202,7 +208,7 @@ impl Hooks {
             }
         };
         let ran = tokio::join!(running, reading).0;
-        let ran = ran.with_context(|| format!("cannot run the {} hook", args[0]))?;
+        let ran = ran.with_context(|| format!("cannot run the {name} hook"))?;
         Ok(Ran {
             passed: ran.exit == Exit::Code(0),
             output: String::from_utf8_lossy(output.trim_ascii()).into(),

@@ -24,6 +24,8 @@ pub enum Finding {
     Proven,
     /// It lies below a commit whose tree the log has. The run's own commits, which would prove its tree, are gone.
     Covered,
+    /// Someone else's, with the tree that the run has had since a sync.
+    Synced,
     /// It names the run, and has another tree.
     Differs,
     /// It stands between two commits of one line, and is not the run's.
@@ -61,6 +63,11 @@ impl Trace {
     /// The branch has all the run's changes, in whatever form.
     pub fn has_all(&self) -> bool {
         next_step(&self.arrival) > self.last_step
+    }
+
+    /// How many of the run's commits the branch has the changes of.
+    pub fn reach(&self) -> usize {
+        self.arrival.as_ref().map_or(0, |arrival| arrival.step)
     }
 
     /// Commits of the branch hold exactly the run's work up to `head`, which is or was its head.
@@ -261,16 +268,21 @@ impl Work {
                 .take_while(|it| it.finding == Finding::Differs);
             unproven.for_each(|it| it.finding = Finding::Covered);
         }
+        let tasks = steps
+            .iter()
+            .cloned()
+            .flatten()
+            .filter_map(|step| self.task(step));
+        let nodes = Vec::from_iter(tasks.map(|(node, _)| node.clone()));
         let finding = match steps {
+            Some(_) if nodes.is_empty() && !commit.message.contains(&self.run_trailer()) => {
+                Finding::Synced
+            }
             Some(_) => Finding::Proven,
             None => Finding::Differs,
         };
-        let tasks = steps
-            .into_iter()
-            .flatten()
-            .filter_map(|step| self.task(step));
         traced.push(Traced {
-            nodes: tasks.map(|(node, _)| node.clone()).collect(),
+            nodes,
             ..self.traced(commit, finding)
         });
     }

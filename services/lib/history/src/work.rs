@@ -133,7 +133,7 @@ impl Work {
     }
 
     /// The run's merges and its agents' commits.
-    pub(crate) async fn own_commits(&self) -> Result<HashSet<String>> {
+    pub async fn own_commits(&self) -> Result<HashSet<String>> {
         let mut commits = self
             .story
             .merges

@@ -99,3 +99,11 @@ fn names<'a>(all: impl ExactSizeIterator<Item = &'a String>) -> String {
         _ => format!("{shown}, and {more} more"),
     }
 }
+
+/// What a person can do about commits on a run's branch that are not the run's.
+pub fn branch_moved(branch: &str, left_at: &str) -> String {
+    format!(
+        "{branch} is not where subcrew left it. Keep what it holds under another name with \
+         `git branch NAME {branch}`, and put it back with `git branch --force {branch} {left_at}`"
+    )
+}

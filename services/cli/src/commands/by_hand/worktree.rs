@@ -24,8 +24,12 @@ fn folder() -> Result<PathBuf> {
     Ok(Home::locate()?.prepare()?.path().join("taken"))
 }
 
-pub fn is_taken_worktree(path: &Path) -> Result<bool> {
-    Ok(path.starts_with(folder()?))
+/// Whether the path leads into a worktree that holds a task's work, a person's or an agent's.
+pub fn is_in_a_worktree(path: &Path) -> Result<bool> {
+    let (taken, path) = (folder()?, path.canonicalize().unwrap_or(path.into()));
+    let places = [taken.with_file_name("hosts"), taken];
+    let mut places = places.iter().flat_map(|place| place.canonicalize());
+    Ok(places.any(|place| path.starts_with(place)))
 }
 
 /// Removes the repository's worktrees that hold nothing but what was submitted for one of these

@@ -14,6 +14,9 @@ use crate::{
     terminal::{self, Page},
 };
 
+pub(super) const IN_THE_SANDBOX: &str =
+    "the hook ran in the sandbox, with the checkout read-only, because it may call an agent's code";
+
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Style {
     /// One ordinary commit a task, in a line
@@ -33,7 +36,7 @@ pub struct Options {
     /// Open each commit's message in your editor
     #[arg(long)]
     edit: bool,
-    /// Do not run the commit-msg hook
+    /// Do not run the commit-msg and pre-push hooks
     #[arg(long)]
     pub no_verify: bool,
 }
@@ -116,13 +119,12 @@ impl Finishing {
 
         let hooks = self.hooks(&events).await?;
         let is_vetted = !self.commits.no_verify && hooks.has("commit-msg");
-        let is_contained = is_vetted && !self.is_checkout_the_users()?;
         for planned in &mut line.commits {
             if self.commits.edit {
                 planned.messages = vec![self.edited(&planned.messages[0], &root)?];
             }
             if is_vetted {
-                planned.messages = vec![accepted(&hooks, planned, is_contained).await?];
+                planned.messages = vec![accepted(&hooks, planned).await?];
             }
         }
         let written = line.write(&committer).await.map_err(|error| {
@@ -131,35 +133,6 @@ impl Finishing {
         })?;
         self.tip = line.tip(&written).to_string();
         Ok(self.tip.clone())
-    }
-
-    /// False if the checkout may hold what an agent has written since the run's base. A hook could call that.
-    pub(super) fn is_checkout_the_users(&self) -> Result<bool> {
-        let (git, root) = (&self.repository.git, self.repository.root()?);
-        let (git, pb::Run { base, head, .. }) = (git.in_folder(&root), &self.run);
-        let paths = |selection: &[&str]| -> Result<Vec<String>> {
-            let diff = ["diff", "--name-only", "-z", "--no-renames"];
-            let listed = git.text(&[&diff, selection, &["--"]].concat())?;
-            Ok(listed.split_terminator('\0').map(String::from).collect())
-        };
-        let (changed, added) = (
-            paths(&[base, head])?,
-            paths(&["--diff-filter=A", base, head])?,
-        );
-        let since = format!("{base}..HEAD");
-        let saved = [
-            "--merged=HEAD",
-            &format!("--no-merged={base}"),
-            "refs/subcrew/",
-        ];
-        Ok(!paths(&[base])?.iter().any(|path| changed.contains(path))
-            && !added.iter().any(|path| root.join(path).exists())
-            && git
-                .text(&["rev-list", "-1", "--grep=^Subcrew-", &since, "--"])?
-                .is_empty()
-            && git
-                .text(&[&["for-each-ref"], &saved[..]].concat())?
-                .is_empty())
     }
 
     fn edited(&self, message: &str, root: &Path) -> Result<String> {
@@ -178,10 +151,10 @@ impl Finishing {
 }
 
 /// The first of a commit's messages that the hook accepts, as the hook leaves it.
-async fn accepted(hooks: &Hooks, planned: &Planned, is_contained: bool) -> Result<String> {
+async fn accepted(hooks: &Hooks, planned: &Planned) -> Result<String> {
     let subject = |message: &str| message.lines().next().unwrap_or_default().to_owned();
     let first = subject(&planned.messages[0]);
-    let vetted = hooks.vet(&planned.messages, is_contained).await;
+    let vetted = hooks.vet(&planned.messages).await;
     let Vetted { message, refusal } =
         vetted.map_err(|error| Error::from(error).hint("--no-verify skips the commit-msg hook"))?;
     if let Some(message) = message {
@@ -195,8 +168,7 @@ async fn accepted(hooks: &Hooks, planned: &Planned, is_contained: bool) -> Resul
         return Ok(message);
     }
     terminal::note(Page::new().block(4, &refusal.unwrap_or_default()));
-    let why = "the hook ran in the sandbox, because this checkout may hold an agent's code";
     Err(failed!("the commit-msg hook refuses the message {first:?}")
-        .hints(is_contained.then_some(why))
+        .hint(IN_THE_SANDBOX)
         .hint("nothing was changed; --edit lets you write the messages, and --no-verify skips the hook"))
 }

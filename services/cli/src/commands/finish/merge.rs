@@ -8,6 +8,7 @@ use crate::{
     branch_action,
     commands::{amend, revise},
     error::{Error, Result, usage},
+    own_branches,
     terminal::{self, Page},
     view::short,
 };
@@ -32,6 +33,9 @@ impl Finishing {
             return self.merged_already(target).await;
         }
 
+        for base in [work.first_base().as_str(), &self.run.base] {
+            own_branches::check_base_stands(&self.repository, &self.run, base, target)?;
+        }
         if self.remote.is_elsewhere() {
             subcrew_client::start::check_base(&git, self.session.remote(), onto)?;
         }

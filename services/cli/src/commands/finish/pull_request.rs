@@ -1,11 +1,11 @@
 //! `finish --pr`: write and push the commits as the user, and have the forge service do the rest.
 
 use subcrew_client::forge::{self, Forge};
-use subcrew_git::{Sha, Update};
+use subcrew_git::Sha;
 use subcrew_history::Unfit;
 use subcrew_proto::{self as pb, Errand, PullRequestState, event::Kind};
 
-use super::Finishing;
+use super::{Finishing, history::IN_THE_SANDBOX};
 use crate::{
     branch_action,
     error::{Error, Exit, Result, failed},
@@ -46,12 +46,14 @@ impl Finishing {
             forge.check_may_push()?;
         }
         let (run, events) = self.session.history(&self.run.id).await?;
-        let spec = self.spec(options, &forge, &events)?;
+        let mut spec = self.spec(options, &forge, &events)?;
         // Otherwise it is being revised, and the forge service pushes the result.
         let has_ended = run.state().has_ended();
         if has_ended {
             forge.warn_of_extra_commits(&self.repository, &spec.base, &run.base);
-            self.push(&spec.branch, &events).await?;
+            let was_proposed = run.forge.iter().any(|it| !it.pull_request_url.is_empty());
+            let base = was_proposed.then(|| forge.fetch_base(&self.repository, &spec.base));
+            self.push(&mut spec.branch, base.flatten(), &events).await?;
         }
         let (base, seq) = (spec.base.clone(), self.session.run(&run.id).await?.seq);
         forge
@@ -118,10 +120,9 @@ impl Finishing {
         subcrew_domain::check_pull_request(Some(&spec)).map_err(|it| Error::usage(it.message))
     }
 
-    /// Adds the commits that the branch lacks. What it has stays, whoever pushed it.
-    async fn push(&mut self, branch: &str, events: &[pb::LoggedEvent]) -> Result<()> {
-        self.take_head()?;
-        let (git, work) = (self.repository.git.clone(), self.work(events).await?);
+    /// Where the branch is on `origin`. This repository then has that commit.
+    fn pushed_tip(&self, branch: &str) -> Result<Option<Sha>> {
+        let git = &self.repository.git;
         let (name, url) = (
             git.branch_ref(branch)?,
             git.text(&["remote", "get-url", "--push", "origin"])?,
@@ -130,22 +131,50 @@ impl Finishing {
             .text(&["ls-remote", "--", &url, &name])
             .map_err(Error::failed)?;
         let mut refs = listed.lines().filter_map(|line| line.split_once('\t'));
-        let before = refs
-            .find(|(_, found)| *found == name)
-            .map(|(tip, _)| Sha::parse(tip))
-            .transpose()?;
-        if let Some(tip) = before
-            .as_ref()
-            .filter(|tip| git.commit(tip.as_str()).is_none())
-        {
-            git.change(&["fetch", "--quiet", "--no-tags", "--", &url, tip.as_str()])?;
+        let Some((tip, _)) = refs.find(|(_, found)| *found == name) else {
+            return Ok(None);
+        };
+        if git.commit(tip).is_none() {
+            git.change(&["fetch", "--quiet", "--no-tags", "--", &url, tip])?;
         }
-        let onto = before.as_ref().unwrap_or(work.first_base());
+        Ok(Some(Sha::parse(tip)?))
+    }
+
+    /// Adds the commits that the branch lacks. What it has stays, whoever pushed it. If `base` has merged
+    /// all of that, the new commits go on `base`, after a squash or a rebase on a branch of another name.
+    async fn push(
+        &mut self,
+        branch: &mut String,
+        base: Option<String>,
+        events: &[pb::LoggedEvent],
+    ) -> Result<()> {
+        self.take_head()?;
+        let (git, work) = (self.repository.git.clone(), self.work(events).await?);
+        let mut before = self.pushed_tip(branch)?;
+        let mut onto = before.clone().unwrap_or(work.first_base().clone());
+        if let Some(base) = base.as_deref().map(Sha::parse).transpose()? {
+            let merged = work.trace(&base).await?;
+            let pushed = work.trace(&onto).await?.reach().max(1);
+            if merged.reach() >= pushed && !merged.has_all() {
+                let (old, mut number) = (branch.clone(), 1);
+                while before
+                    .iter()
+                    .any(|tip| !git.contains(base.as_str(), tip.as_str()))
+                {
+                    number += 1;
+                    *branch = format!("{old}-{number}");
+                    before = self.pushed_tip(branch)?;
+                }
+                onto = base;
+            }
+        }
+        let (name, onto) = (git.branch_ref(branch)?, &onto);
         if let Err(error) = work.line(onto, self.history(events)?).await {
             let fault = match error.downcast::<Unfit>()? {
                 Unfit::Unchecked => {
                     terminal::say(format!(
-                        "{branch} has other commits. Checking the run's work with them."
+                        "There are other commits up to {}. Checking the run's work with them.",
+                        short(onto.as_str())
                     ));
                     let (id, arrived) = (&self.run.id, work.arrived(onto).await?);
                     let check = branch_action::request(
@@ -171,11 +200,20 @@ impl Finishing {
         if before.as_ref() == Some(&tip) {
             return Ok(());
         }
-        let pushed = match self.is_checkout_the_users()? {
-            true => git.push(name, Update::FastForward(&tip)),
-            false => git.push_without_hooks(name, &tip),
-        };
-        pushed.map_err(|error| {
+        if !self.commits.no_verify
+            && let Some(ran) = self
+                .hooks(events)
+                .await?
+                .pre_push(&name, before.as_ref(), &tip)
+                .await?
+            && !ran.passed
+        {
+            terminal::note(Page::new().block(4, &ran.output));
+            return Err(failed!("the pre-push hook refuses the push")
+                .hint(IN_THE_SANDBOX)
+                .hint("nothing was pushed; --no-verify skips the hook"));
+        }
+        git.push_without_hooks(name, &tip).map_err(|error| {
             Error::from(error).hint("the run keeps its work; put that right, and run this again")
         })?;
         terminal::say(format!("Pushed {branch} to origin."));

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use subcrew_domain::proof;
 use subcrew_git::Sha;
-use subcrew_history::{Story, Work};
+use subcrew_history::{Finding, Story, Work};
 use subcrew_proto::{self as pb, Disposal, event::Kind};
 
 use crate::{error::Result, project::Repository, session::Session};
@@ -42,7 +42,11 @@ pub async fn find(
         }));
         let trace = work.trace(&Sha::parse(tip)?).await?;
         if !trace.has_faults() && trace.commits.last().is_some_and(|it| it.is_checked) {
-            commits.extend(trace.commits.iter().map(|it| it.commit.to_string()));
+            let own = trace
+                .commits
+                .iter()
+                .filter(|it| it.finding != Finding::Synced);
+            commits.extend(own.map(|it| it.commit.to_string()));
         }
         found.extend(commits.into_iter().map(|it| (it, other.id.clone())));
     }

@@ -89,6 +89,11 @@ impl Draft {
             return Ok(());
         }
         self.emit(id, Kind::ConflictTaken(taken.clone()))?;
-        self.sync(id, &on.spec.base, &taken.commit).map(drop)
+        let name = if taken.is_pushed {
+            "the pull request"
+        } else {
+            &on.spec.base
+        };
+        self.sync(id, name, &taken.commit).map(drop)
     }
 }

@@ -59,12 +59,14 @@ impl Draft {
                 return invalid("an issue's run needs a goal, and its base's whole SHA");
             }
             limits::check_room(&self.board)?;
+            let usual = spec.run.clone().unwrap_or_default();
             let started = pb::RunStarted {
+                accept_plan: usual.accept_plan && !found.is_unseen,
                 goal: found.goal.clone(),
                 base: listing.base.clone(),
                 // The branch on the forge counts, and not a local one of that name.
                 base_branch: String::new(),
-                ..spec.run.clone().unwrap_or_default()
+                ..usual
             };
             let id = self.new_node_id();
             start::create(self, id, &one_line(&found.title), started)?;

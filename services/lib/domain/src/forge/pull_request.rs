@@ -3,7 +3,7 @@
 use subcrew_proto::{self as pb, Disposal, PullRequestState, RunState, event::Kind};
 
 use crate::{
-    board::Step,
+    board::{Node, Step},
     draft::{Decided, Draft, invalid},
     forge::work,
     ids::NodeId,
@@ -92,8 +92,26 @@ impl Draft {
         let reason = subcrew_view::forge::state(state);
         match (state, self.run_of(id).step) {
             (PullRequestState::Left, _) | (_, Step::Ending(_) | Step::Ended) => Ok(()),
-            _ => self.cancel_run(id, &format!("its pull request {reason}")),
+            _ => self.drop_work(id, &format!("its pull request {reason}")),
         }
+    }
+
+    /// A run whose head is still the approved one that it has proposed ends as it did before.
+    fn drop_work(&mut self, id: NodeId, reason: &str) -> Decided {
+        let (run, board) = (self.run_of(id), self.board.clone());
+        let published = board.forges.runs[&id].published.as_ref();
+        let is_proposed = published.is_some_and(|it| run.head == it.head) && run.is_approved();
+        let open = Vec::from_iter(board.each(&board.node(id).edges.undone_children));
+        let is_plain = |node: &&Node| !node.is_closed() && node.edges.undone_children.is_empty();
+        if !is_proposed || run.paused.is_some() || !open.iter().all(is_plain) {
+            return self.cancel_run(id, reason);
+        }
+        for node in open.into_iter().filter(|it| !it.is_final_review()) {
+            if !self.node(node.id).is_closed() {
+                self.withdraw(node.id, reason)?;
+            }
+        }
+        Ok(())
     }
 
     /// What follows every command, for the runs that were under way and those that are attended.

@@ -116,6 +116,7 @@ fn replies(board: &Board, run: &Run, on: &OnForge) -> Vec<Reply> {
     let is_pushed = has_succeeded(run) && is_up_to_date(run, on);
     let is_cancelled = run.state == RunState::Cancelled;
     let kind = match task.outcome {
+        _ if task.withdrawn => ReplyKind::TooLate,
         Some(Outcome::Skipped) if is_pushed => ReplyKind::Skipped,
         Some(Outcome::Success) if is_pushed && task.merge.is_none() => ReplyKind::NoChange,
         _ if is_pushed => ReplyKind::Fixed,

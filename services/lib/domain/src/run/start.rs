@@ -1,7 +1,7 @@
 //! Starting and cancelling a run.
 
 use subcrew_analysis::risks::{Patterns, RiskClass};
-use subcrew_proto::{self as pb, RefusalCode, RunState, Status, Word, event::Kind};
+use subcrew_proto::{self as pb, Disposal, RefusalCode, RunState, Status, Word, event::Kind};
 
 use crate::{
     board::{Run, Stage, Step},
@@ -25,7 +25,12 @@ pub fn start(draft: &mut Draft, start: &pb::StartRun) -> Decided {
             .issue
             .as_ref()
             .and_then(|it| draft.board.forges.run_of(it));
-        refuse_second_run(draft, by_hand.then_some(id).or(of_issue), &started)?;
+        refuse_second_run(
+            draft,
+            by_hand.then_some(id).or(of_issue),
+            &started,
+            &start.title,
+        )?;
     }
     limits::check_room(&draft.board)?;
     match by_hand {
@@ -49,7 +54,12 @@ fn orders(started: &pb::RunStarted) -> usize {
 
 /// A second run of the same would pay for everything again. `root` is that of a graph built by
 /// hand, or of the same issue's last run.
-fn refuse_second_run(draft: &Draft, root: Option<NodeId>, new: &pb::RunStarted) -> Decided {
+fn refuse_second_run(
+    draft: &Draft,
+    root: Option<NodeId>,
+    new: &pb::RunStarted,
+    title: &str,
+) -> Decided {
     let is_same = |run: &&Run| {
         let old = &run.started;
         match root {
@@ -62,23 +72,52 @@ fn refuse_second_run(draft: &Draft, root: Option<NodeId>, new: &pb::RunStarted) 
             }
         }
     };
-    let is_edited = |run: &&Run| match (&run.started.source, &new.source) {
+    let is_of_the_file = |run: &&Run| match (&run.started.source, &new.source) {
         (Some(old), Some(it)) if !it.plan_path.is_empty() && run.started.schedule.is_empty() => {
             (&old.plan_path, &old.tag, &old.only) == (&it.plan_path, &it.tag, &it.only)
-                && run.started.plan_blob != new.plan_blob
         }
         _ => false,
     };
+    let is_edited = |run: &&Run| is_of_the_file(run) && run.started.plan_blob != new.plan_blob;
+    // With another title it is another plan, and a base that has moved may hold the finished work.
+    let has_work_to_keep = |run: &&Run| {
+        let is_left = match run.state {
+            RunState::Failed => true,
+            RunState::Succeeded => run.base == new.base,
+            _ => false,
+        };
+        is_left
+            && run.head != run.base
+            && !matches!(run.disposal, Disposal::Merge | Disposal::Discard)
+            && [&*run.plan.title, &draft.board.node(run.id).spec.title].contains(&title)
+    };
+    let of_the_file = draft
+        .board
+        .runs
+        .values()
+        .map(|run| &**run)
+        .filter(is_of_the_file);
+    let latest = of_the_file.max_by_key(|run| draft.board.node(run.id).number);
+    let ended = latest.filter(is_edited).filter(has_work_to_keep);
     let unfinished = || {
         let runs = draft.board.active_runs();
         runs.filter(|run| run.step != Step::Ending(RunState::Cancelled))
     };
-    let (code, what, run) = match (unfinished().find(is_same), unfinished().find(is_edited)) {
-        (Some(run), _) => (RefusalCode::UnfinishedRun, "this", run),
-        (_, Some(run)) => (RefusalCode::EditedPlan, "this plan's file", run),
+    let edited = unfinished().find(is_edited).or(ended);
+    let (code, what, run) = match (unfinished().find(is_same), edited) {
+        (Some(run), _) => (
+            RefusalCode::UnfinishedRun,
+            "this already has the unfinished run",
+            run,
+        ),
+        (_, Some(run)) => (
+            RefusalCode::EditedPlan,
+            "an earlier version of this plan has the run",
+            run,
+        ),
         _ => return Ok(()),
     };
-    let message = format!("{what} already has the unfinished run {}", run.id);
+    let message = format!("{what} {}", run.id);
     Err(pb::Refusal {
         run: run.id.to_string(),
         ..refusal(code, message)

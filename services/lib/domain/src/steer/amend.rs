@@ -5,7 +5,9 @@ mod matching;
 mod settings;
 mod tasks;
 
-use subcrew_proto::{self as pb, FixCause, Outcome, RunState, TaskChangeKind, event::Kind};
+use subcrew_proto::{
+    self as pb, Disposal, FixCause, Outcome, RunState, TaskChangeKind, event::Kind,
+};
 
 use super::more_work::check_steerable;
 use crate::{
@@ -19,7 +21,8 @@ pub fn amend(draft: &mut Draft, amend: &pb::AmendRun) -> Decided {
     let run = draft.find_run(&amend.run)?;
     let id = run.id;
     check_steerable(&run)?;
-    if run.state == RunState::Cancelled || run.step == Step::Ended && !run.accepted {
+    let is_given_up = run.state == RunState::Cancelled || run.disposal == Disposal::Discard;
+    if is_given_up || run.step == Step::Ended && !run.accepted {
         return wrong_state(format!(
             "run {id} has ended for good; start a new one with `subcrew run`"
         ));
@@ -100,6 +103,12 @@ impl Draft {
             self.restart_final_review(id)?;
             let board = self.board.clone();
             self.cancel_jobs(id, |job| !board.node(job.node).is_task() && job.node != id)?;
+        }
+        let is_on_offer = run.state == RunState::Succeeded && run.disposal != Disposal::Merge;
+        if new_check && is_on_offer && self.run_of(id).has_unchecked_head() {
+            self.reopen(id, &[RunState::Succeeded])?;
+            let sync = self.create_sync(id, "", "")?;
+            self.review_later(sync)?;
         }
         let voids_all = new_check || old.gates != config.gates;
         for &task in &run.lists.started {

@@ -7,6 +7,7 @@ use crate::{
     draft::{Decided, Draft, invalid},
     graph::protocol::Kind::Spawn,
     ids::NodeId,
+    job::assignment::turn::rulings,
     limits, wording,
 };
 
@@ -32,6 +33,9 @@ impl Draft {
             ..wording::asked(title, text)
         };
         let id = self.create(run, Spawn(pb::Flow::Code), task)?;
+        if !rulings(&self.board, &self.node(id)).is_empty() {
+            self.give_ruling(id, &wording::comes_later(&self.node(id)), true)?;
+        }
         self.wait_for_sync(id)?;
         self.review_later(id).and(Ok(id))
     }

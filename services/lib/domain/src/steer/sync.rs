@@ -56,7 +56,7 @@ impl Draft {
         self.review_later(sync).and(Ok(sync))
     }
 
-    fn create_sync(&mut self, run: NodeId, branch: &str, onto: &str) -> Decided<NodeId> {
+    pub fn create_sync(&mut self, run: NodeId, branch: &str, onto: &str) -> Decided<NodeId> {
         let node = pb::NodeCreated {
             sync: Some(pb::Sync {
                 branch: branch.into(),

@@ -52,7 +52,7 @@ pub fn tell(draft: &mut Draft, tell: &pb::TellNode) -> Decided {
 }
 
 impl Draft {
-    fn give_ruling(&mut self, id: NodeId, text: &str, posted: bool) -> Decided {
+    pub fn give_ruling(&mut self, id: NodeId, text: &str, posted: bool) -> Decided {
         let given = pb::RulingGiven {
             text: text.into(),
             by_agent: self.by_agent,

@@ -30,6 +30,14 @@ pub fn asked(title: &str, text: &str) -> pb::NodeCreated {
     node(title, body)
 }
 
+/// Stands among the rulings, so that an earlier one does not undo a revision.
+pub fn comes_later(revision: &Node) -> String {
+    format!(
+        "{} was asked for after the decisions before this one, and wins where it differs from them.",
+        capital(&name(revision))
+    )
+}
+
 /// The text of a revision that brings finished work up to what the plan now says.
 pub fn reworded(old: &Node, new: &pb::plan_report::Task) -> String {
     format!(
@@ -106,7 +114,11 @@ pub fn sync_message(run: &Run, branch: &str) -> String {
 fn sections<'a>(nodes: impl Iterator<Item = &'a Node>) -> String {
     let section = |node: &Node| {
         let (name, title) = (capital(&name(node)), one_line(&node.spec.title));
-        let text = shorten(&node.spec.body, TASK_BYTES);
+        let text = match node.spec.body.split_once('\n') {
+            Some((heading, rest)) if heading.starts_with('#') => rest.trim_start(),
+            _ => &node.spec.body,
+        };
+        let text = shorten(text, TASK_BYTES);
         format!("\n### {name}: {title}\n\n{text}\n")
     };
     let is_part = |node: &&Node| matches!(node.outcome, Some(Outcome::Success | Outcome::Expanded));

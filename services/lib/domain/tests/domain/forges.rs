@@ -208,7 +208,7 @@ fn a_merge_ends_the_revision_under_way_and_its_comment_is_told_so() {
     crew.gets(&[comment(1, "One.")]);
     let state = PullRequestState::Merged.into();
     crew.forge_says(Reported::Ended(pb::PullRequestEnded { state }));
-    assert_eq!((&*crew.state(), crew.job("r1")), ("cancelled", None));
+    assert_eq!((&*crew.state(), crew.job("r1")), ("succeeded", None));
     assert_eq!(crew.forge_answers(), [ReplyKind::TooLate]);
     assert_eq!(crew.forge_work().runs, []);
 }
@@ -271,7 +271,10 @@ fn a_run_that_was_proposed_while_under_way_is_pushed_only_once_it_has_succeeded(
 #[test]
 fn a_conflict_with_one_commit_of_the_base_is_synced_once() {
     let mut crew = watched();
-    let conflict = Reported::Conflict(pb::ConflictTaken { commit: sha(50) });
+    let conflict = Reported::Conflict(pb::ConflictTaken {
+        commit: sha(50),
+        is_pushed: false,
+    });
     assert!(crew.forge_says(conflict.clone()));
     assert_eq!(crew.state(), "running");
     assert!(!crew.forge_says(conflict));
@@ -299,6 +302,7 @@ fn a_schedule_starts_one_run_for_an_issue_however_often_it_is_listed() {
     crew.send(Command::AddSchedule(add)).unwrap();
     let list = |crew: &mut Crew, numbers: &[u64], fault| {
         let found = numbers.iter().map(|&number| forge_report::listing::Found {
+            is_unseen: number == 2,
             issue: Some(pb::ForgeIssue {
                 number,
                 ..Default::default()
@@ -339,6 +343,15 @@ fn a_schedule_starts_one_run_for_an_issue_however_often_it_is_listed() {
     crew.tick(60_000, &[]);
     assert_eq!(crew.forge_work().schedules[0].taken, [1]);
     list(&mut crew, &[1, 2], None);
+    let accepts = crew.events().filter_map(|(_, kind)| match kind {
+        pb::event::Kind::RunStarted(started) => Some(started.accept_plan),
+        _ => None,
+    });
+    assert_eq!(
+        Vec::from_iter(accepts),
+        [true, false],
+        "the second was edited after its label"
+    );
     let started = crew.events().filter_map(|(_, kind)| match kind {
         Kind::RunStarted(started) => Some((&*started.goal, started.base.clone())),
         _ => None,

@@ -119,3 +119,91 @@ fn a_task_that_is_taken_stays_so_when_it_gains_a_merged_dependency() {
         (pb::StuckCause::Taken, None)
     );
 }
+
+fn written(key: &str, title: &str, text: &str) -> pb::plan_report::Task {
+    pb::plan_report::Task {
+        title: title.into(),
+        text: text.into(),
+        ..task(key, &[], &[])
+    }
+}
+
+/// What an amendment does to a run whose one task is merged.
+fn changes(old: pb::plan_report::Task, new: pb::plan_report::Task) -> Vec<pb::TaskChangeKind> {
+    let key = old.key.clone();
+    let mut crew = Crew::running(&[old]);
+    crew.completes(&key);
+    let mut amend = amendment(&[new]);
+    amend.dry = true;
+    let shown = crew.send(Command::AmendRun(amend)).unwrap().amendment;
+    shown.unwrap().tasks.iter().map(|it| it.kind()).collect()
+}
+
+#[test]
+fn a_tasks_number_stamp_and_order_are_not_its_words() {
+    for (old, new, is_same) in [
+        (
+            "### Task 1: Alpha\nDo it.",
+            "### Task 2: Alpha\nDo it.",
+            true,
+        ),
+        ("## Task 1 - Alpha", "## Task 2.1 - Alpha ✅ DONE", true),
+        ("- [ ] T001 [P] Alpha", "- [x] T002 [P] Alpha", true),
+        (
+            "- [ ] 1.2 Alpha\n  _Depends: 1.1_",
+            "- [x] 3. Alpha\n  _Depends: 2_",
+            true,
+        ),
+        (
+            "Alpha\n**Status:** pending",
+            "Alpha\n**Status:** done",
+            true,
+        ),
+        (
+            "Alpha\n**Depends on:** Task 1",
+            "Alpha\n**Depends on:** Tasks 2-3",
+            true,
+        ),
+        ("Alpha\nDo it.", "Alpha\nDo\u{a0}it.  ", true),
+        (
+            "Alpha\nStatus: 404 is returned",
+            "Alpha\nStatus: 410 is returned",
+            false,
+        ),
+        (
+            "Alpha\nDependencies: serde",
+            "Alpha\nDependencies: prost",
+            false,
+        ),
+        ("- [ ] Alpha, twice", "- [ ] Alpha, three times", false),
+        ("3 retries.", "5 retries.", false),
+    ] {
+        let found = changes(written("1", "Alpha", old), written("2", "Alpha", new));
+        assert_eq!(found.is_empty(), is_same, "{old:?} and {new:?}: {found:?}");
+    }
+}
+
+#[test]
+fn a_task_that_only_has_a_merged_tasks_number_is_done() {
+    let (old, new) = (
+        written("1", "Alpha", "Do it."),
+        written("1", "Beta", "Do it."),
+    );
+    assert_eq!(changes(old, new), [pb::TaskChangeKind::Added]);
+}
+
+#[test]
+fn a_revision_wins_over_the_rulings_before_it() {
+    let mut crew = one_task();
+    crew.tells(RUN).unwrap();
+    crew.completes("1");
+    let revise = pb::ReviseRun {
+        run: ROOT.into(),
+        text: "Use spaces.".into(),
+        ..Default::default()
+    };
+    crew.send(Command::ReviseRun(revise)).unwrap();
+    let rulings = crew.replies("r1", DONE).turn.unwrap().rulings;
+    assert_eq!(rulings[0].answer, "Use tabs.");
+    assert!(rulings[1].answer.starts_with("Task r1 was asked for after"));
+}

@@ -39,6 +39,13 @@ pub fn tell(kind: &Kind) -> Option<News> {
             let what = feedback(answered.feedback.as_ref()?);
             news(Tone::Idle, format!("answered {what}"), "")
         }
+        Kind::ConflictTaken(taken) if taken.is_pushed => {
+            let line = format!(
+                "someone has pushed {} to the pull request; bringing it in",
+                short(&taken.commit)
+            );
+            news(Tone::Warn, line, "")
+        }
         Kind::ConflictTaken(taken) => {
             let base = short(&taken.commit);
             let line = format!("the pull request conflicts with its base; bringing in {base}");

@@ -111,9 +111,9 @@ impl<'a> Evidence<'a> {
         let mut evidence = Self::default();
         for logged in events {
             if let Some(pb::Event {
+                run,
                 node,
                 kind: Some(kind),
-                ..
             }) = &logged.event
             {
                 if let Kind::AskOpened(ask) = kind {
@@ -126,6 +126,8 @@ impl<'a> Evidence<'a> {
                 let actor = plain(&logged.actor);
                 let item = match ask {
                     Some(ask) => of_ask(ask, kind, &actor),
+                    // The run's own event says that.
+                    None if matches!(kind, Kind::NodeReopened(_)) && node == run => None,
                     None => of_node(kind, &actor),
                 };
                 evidence.items.entry(about).or_default().extend(item);

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use subcrew_analysis::text::shorten;
-use subcrew_proto::{self as pb, plan_report::Task};
+use subcrew_proto::{self as pb, Outcome, plan_report::Task};
 
 use crate::board::Node;
 
@@ -11,48 +11,91 @@ use crate::board::Node;
 const MOST_LINES: usize = 40;
 const LINE_BYTES: usize = 400;
 
-/// A task's lines, without what changes when its boxes are ticked, its dependencies are renumbered, or
-/// it is saved by another editor.
+/// A task's lines, without what changes when it is ticked off or renumbered, or is saved by another editor.
 pub fn wording(title: &str, text: &str) -> Vec<String> {
-    let is_order = regex::regex!(r"(?i)^\W*(depends on|dependencies|blocked by|status)\W*:");
-    let lines = [title].into_iter().chain(text.lines()).map(str::trim_end);
-    let lines = lines.filter(|line| !line.is_empty() && !is_order.is_match(line));
+    let is_order = regex::regex!(
+        r"(?i)^[\W_]*(depends|depends on|dependencies|blocked by)\W*:([\W\d_]|none|and|tasks?|phases?|T)*$"
+    );
+    let is_status = regex::regex!(
+        r"(?i)^\W*status\W*:\W*(done|completed?|finished|closed|open|pending|to.?do|in.progress|not started)?\W*$"
+    );
+    let plain = |line: &str| line.replace('\u{a0}', " ").trim_end().to_owned();
+    let mut lines = text.lines().map(plain).filter(|line| !line.is_empty());
+    let first = lines.next().map(|line| beside_title(&plain(title), &line));
+    let lines = [plain(title)].into_iter().chain(first).chain(lines);
     lines
+        .filter(|line| !line.is_empty() && !is_order.is_match(line) && !is_status.is_match(line))
         .map(|it| it.replace("[x]", "[ ]").replace("[X]", "[ ]"))
         .collect()
 }
 
+/// What a task's first line says besides its number, its title and a stamp such as "✅ DONE".
+fn beside_title(title: &str, line: &str) -> String {
+    let number = regex::regex!(
+        r"(?i)^[\s#*+-]*(\[.\]\*?)?\W*?(task\s+\w[\w.]*|T\d+|\d+(\.\d*)+|\d+\))?[\s:.*–—-]*"
+    );
+    let is_stamp = regex::regex!(r"(?i)^\W*(done|completed?)?\W*$");
+    let line = number.replace(line, "");
+    let rest = match line.split_once(title) {
+        Some((before, after)) if !title.is_empty() => format!("{before}{after}"),
+        _ => line.into(),
+    };
+    match is_stamp.is_match(&rest) {
+        true => String::new(),
+        false => rest,
+    }
+}
+
 /// For each task, its node. Keys are often positions, which shift when a task is put in or taken
-/// out, so a task is first known by its words, then by its title, and only then by its key.
+/// out, so a task is first known by its words, then by its title, and only then by its key. A task
+/// that is paired with finished work is never done, so there its words or its title must agree.
 pub fn pair(tasks: &[Task], nodes: &[Arc<Node>]) -> Vec<Option<Arc<Node>>> {
     type Mark = fn(&str, &str, &str) -> Vec<String>;
-    let marks: [Mark; 5] = [
-        |key, title, text| [vec![key.into()], wording(title, text)].concat(),
-        |_, title, text| wording(title, text),
-        |key, title, _| vec![key.into(), title.into()],
-        |_, title, _| vec![title.into()],
-        |key, _, _| vec![key.into()],
+    let key_and_words: Mark = |key, title, text| [vec![key.into()], wording(title, text)].concat();
+    let words: Mark = |_, title, text| wording(title, text);
+    let key_and_title: Mark = |key, title, _| vec![key.into(), title.into()];
+    let title: Mark = |_, title, _| vec![title.into()];
+    let body: Mark = |_, title, text| wording(title, text).into_iter().skip(1).collect();
+    let key: Mark = |key, _, _| vec![key.into()];
+    let any: fn(&Node) -> bool = |_| true;
+    let open: fn(&Node) -> bool = |it| !is_done(it);
+    let marks = [
+        (key_and_words, any),
+        (words, any),
+        (key_and_title, open),
+        (title, open),
+        (key_and_title, any),
+        (title, any),
+        (body, open),
+        (key, open),
     ];
     let (mut paired, mut left) = (vec![None; tasks.len()], nodes.to_vec());
-    for mark in marks {
-        let mut by_mark = BTreeMap::<_, Vec<_>>::new();
-        for node in left.into_iter().rev() {
+    for (mark, may_pair) in marks {
+        let (mut by_mark, candidates) = (BTreeMap::<_, Vec<_>>::new(), std::mem::take(&mut left));
+        for node in candidates.into_iter().rev() {
             let pb::NodeCreated {
                 key, title, body, ..
             } = &*node.spec;
-            by_mark
-                .entry(mark(key, title, body))
-                .or_default()
-                .push(node);
+            match mark(key, title, body) {
+                mark if may_pair(&node) && !mark.is_empty() => {
+                    by_mark.entry(mark).or_default().push(node)
+                }
+                _ => left.push(node),
+            }
         }
         for (task, node) in tasks.iter().zip(&mut paired).filter(|(_, it)| it.is_none()) {
             let same = by_mark.get_mut(&mark(&task.key, &task.title, &task.text));
             *node = same.and_then(Vec::pop);
         }
-        left = by_mark.into_values().flatten().collect();
+        left.extend(by_mark.into_values().flatten());
         left.sort_by_key(|node| node.number);
     }
     paired
+}
+
+/// Its work is merged, or is its parts' by now.
+pub fn is_done(node: &Node) -> bool {
+    matches!(node.outcome, Some(Outcome::Success | Outcome::Expanded))
 }
 
 /// The lines that only `old` has, and those that only `new` has.

@@ -8,7 +8,7 @@ use subcrew_proto::{
     plan_report::Task,
 };
 
-use super::matching::{difference, pair, wording};
+use super::matching::{difference, is_done, pair, wording};
 use crate::{
     Board,
     board::{Activity, Node, Step},
@@ -78,11 +78,6 @@ fn is_planned(node: &Node) -> bool {
         && !node.withdrawn
         && !spec.key.is_empty()
         && spec.origin() == Origin::Unspecified
-}
-
-/// Its work is merged, or is its parts' by now.
-fn is_done(node: &Node) -> bool {
-    matches!(node.outcome, Some(Outcome::Success | Outcome::Expanded))
 }
 
 fn is_skipped(node: &Node) -> bool {
@@ -196,7 +191,10 @@ impl Edit<'_> {
             if task.finished {
                 self.draft.withdraw(id, AMENDED)?;
             } else {
-                self.note(Change::Added, &task.key, &task.title);
+                let change = self.note(Change::Added, &task.key, &task.title);
+                if node.as_deref().is_some_and(is_skipped) {
+                    change.added = vec!["(it was skipped, and will now be done)".into()];
+                }
             }
             added.insert(id);
             ids.push(id);
