@@ -32,7 +32,7 @@ pub fn wording(title: &str, text: &str) -> Vec<String> {
 /// What a task's first line says besides its number, its title and a stamp such as "✅ DONE".
 fn beside_title(title: &str, line: &str) -> String {
     let number = regex::regex!(
-        r"(?i)^[\s#*+-]*(\[.\]\*?)?\W*?(task\s+\w[\w.]*|T\d+|\d+(\.\d*)+|\d+\))?[\s:.*–—-]*"
+        r"(?i)^[\s#*+-]*(\[.\]\*?)?[\s*]*(task\s+\w[\w.]*|T\d+|\d+(\.\d*)+|\d+\))?[\s:.*–—-]*"
     );
     let is_stamp = regex::regex!(r"(?i)^\W*(done|completed?)?\W*$");
     let line = number.replace(line, "");
