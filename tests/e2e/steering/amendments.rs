@@ -122,14 +122,22 @@ fn a_plan_that_is_only_saved_another_way_is_no_change() {
 }
 
 #[test]
-fn an_ended_run_keeps_its_work_takes_a_new_check_and_is_closed_once_discarded() {
-    let world = World::new();
-    world.run(0);
-    world.write("plan.md", &plan(2, false));
+fn the_edited_plan_of_a_failed_run_starts_no_second_one() {
+    let world = stuck();
+    world.subcrew(&["deny", "2"]).exits(0);
+    world.wait(1);
+    edit(&world, "plan.md", "Words of part 2", "Better words");
     let again = world.subcrew(&["run", "plan.md", "--yes"]);
     again.exits(2).says("subcrew amend");
+    world.subcrew(&["amend", "--yes"]).exits(0);
+    world.wait(0);
+    assert_eq!(implemented(&world), ["1", "2", "2", "3"]);
+}
 
-    world.write("plan.md", &plan(1, false));
+#[test]
+fn an_ended_run_takes_a_new_check_and_is_closed_once_discarded() {
+    let world = World::new();
+    world.run(0);
     world.configure("check = 'test ! -e task-1.txt || test -e task-s1.txt'");
     world.subcrew(&["amend", "--yes"]).exits(0);
     world.wait(0);

@@ -128,7 +128,7 @@ impl Finishing {
                 "{target} is as it was; `subcrew revise {id} TEXT` has the run put it right"
             )));
         }
-        let question = format!("{cause}\nBring {target} into the run, and have this put right?");
+        let question = format!("{cause}. Bring {target} into the run, and have this put right?");
         if !terminal::is_attended() || !amend::agrees(&question).await {
             let option = match source.is_some_and(|source| source.branch == target) {
                 true => String::new(),

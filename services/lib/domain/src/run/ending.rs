@@ -156,6 +156,7 @@ impl Draft {
         let mut ready = run.lists.ready.iter().map(|rank| board.node(rank.id));
         run.lists.busy.iter().any(|&id| Some(id) != ignored)
             || free.any(|node| Some(node.id) != ignored && wanted(node, run).is_some())
-            || ready.any(|node| file_owner(board, run, node).is_none())
+            || run.step != Step::ShowPlan
+                && ready.any(|node| file_owner(board, run, node).is_none())
     }
 }

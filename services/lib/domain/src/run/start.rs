@@ -79,14 +79,9 @@ fn refuse_second_run(
         _ => false,
     };
     let is_edited = |run: &&Run| is_of_the_file(run) && run.started.plan_blob != new.plan_blob;
-    // With another title it is another plan, and a base that has moved may hold the finished work.
+    // With another title it is another plan.
     let has_work_to_keep = |run: &&Run| {
-        let is_left = match run.state {
-            RunState::Failed => true,
-            RunState::Succeeded => run.base == new.base,
-            _ => false,
-        };
-        is_left
+        run.state == RunState::Failed
             && run.head != run.base
             && !matches!(run.disposal, Disposal::Merge | Disposal::Discard)
             && [&*run.plan.title, &draft.board.node(run.id).spec.title].contains(&title)

@@ -1,10 +1,11 @@
 //! Giving a run more to do: it opens again if it has ended, and a final review follows the new work.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use subcrew_proto::{self as pb, Disposal, RunState, Word, event::Kind};
 
 use crate::{
+    Board,
     board::{Activity, Flow, Node, Run, Step},
     draft::{Decided, Draft, invalid, wrong_state},
     graph::protocol::Kind::Synth,
@@ -43,6 +44,17 @@ pub fn check_can_grow(run: &Run) -> Decided {
         )),
         _ => Ok(()),
     }
+}
+
+/// Whether `id` waits for `other`, through nodes that are not done.
+pub fn waits_for(board: &Board, id: NodeId, other: NodeId) -> bool {
+    let (mut seen, mut waiting) = (BTreeSet::new(), vec![id]);
+    while let Some(next) = waiting.pop() {
+        let edges = &board.node(next).edges;
+        let before = edges.waits_for.iter().chain(&edges.undone_children);
+        waiting.extend(before.filter(|&&id| seen.insert(id)));
+    }
+    seen.contains(&other)
 }
 
 impl Draft {

@@ -3,7 +3,7 @@
 
 use subcrew_proto::{self as pb, FixCause, Origin, Outcome, RunState, StuckCause, event::Kind};
 
-use super::more_work::check_can_grow;
+use super::more_work::{check_can_grow, waits_for};
 use crate::{
     board::{Activity, Flow, Node, Stage, Step},
     draft::{Decided, Draft, invalid, wrong_state},
@@ -71,7 +71,10 @@ impl Draft {
     /// A task that has not started will start from the new base.
     pub fn wait_for_sync(&mut self, id: NodeId) -> Decided {
         match self.board.open_sync(&self.run_of(id)) {
-            Some(sync) if self.node(id).is_unstarted() => self.block(id, sync),
+            // By hand, a person may have had the sync wait for this task.
+            Some(sync) if self.node(id).is_unstarted() && !waits_for(&self.board, sync, id) => {
+                self.block(id, sync)
+            }
             _ => Ok(()),
         }
     }

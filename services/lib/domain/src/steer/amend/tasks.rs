@@ -10,11 +10,11 @@ use subcrew_proto::{
 
 use super::matching::{is_done, pair, wording};
 use crate::{
-    Board,
     board::{Node, Step},
     draft::{Decided, Draft, invalid, wrong_state},
     graph::plan::{self, Graph},
     ids::NodeId,
+    steer::more_work::waits_for,
 };
 
 const AMENDED: &str = "its plan was amended";
@@ -83,17 +83,6 @@ fn is_skipped(node: &Node) -> bool {
 
 fn is_reworded(node: &Node, task: &Task) -> bool {
     wording(&node.spec.title, &node.spec.body) != wording(&task.title, &task.text)
-}
-
-/// Whether `id` waits for `other`, through nodes that are not done.
-fn waits_for(board: &Board, id: NodeId, other: NodeId) -> bool {
-    let (mut seen, mut waiting) = (BTreeSet::new(), vec![id]);
-    while let Some(next) = waiting.pop() {
-        let edges = &board.node(next).edges;
-        let before = edges.waits_for.iter().chain(&edges.undone_children);
-        waiting.extend(before.filter(|&&id| seen.insert(id)));
-    }
-    seen.contains(&other)
 }
 
 fn as_it_is(node: &Node) -> pb::TaskAmended {

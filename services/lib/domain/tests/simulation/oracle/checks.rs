@@ -41,6 +41,15 @@ impl Oracle {
                 assert!(is_the_bases, "check: {id} took another commit for its base");
                 self.run(id).has_red_base = result.fingerprint == OF_THE_BASE;
             }
+            // Work that comes between two checks of a tree ends their row, even if it is never checked.
+            Kind::ImplementerReplied(pb::ImplementerReplied {
+                work: Some(work), ..
+            }) => {
+                let checks = &mut self.node(id).attempt.checks;
+                if checks.tree != work.tree {
+                    checks.tree.clear();
+                }
+            }
             Kind::WorkSubmitted(work) => {
                 let checks = &mut self.node(id).attempt.checks;
                 if checks.tree != git::tree(&work.commit) {
