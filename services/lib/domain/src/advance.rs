@@ -23,6 +23,13 @@ impl Draft {
                 self.touch(review);
             }
             self.ready_touched(&mut moved)?;
+            // However the last work came in, the run does not end on a head that no final review has read.
+            if self.run_of(run).step == Step::Work
+                && self.node(run).edges.undone_children.is_empty()
+            {
+                self.see_to_final_review(run)?;
+                self.ready_touched(&mut moved)?;
+            }
             self.check_head_before_reviews(run)?;
             self.ready_touched(&mut moved)?;
             self.enforce_budget(run)?;

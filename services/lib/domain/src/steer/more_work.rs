@@ -79,6 +79,8 @@ impl Draft {
             }
             Step::Ended if run.accepted && states.contains(&run.state) => {
                 self.emit(id, Kind::RunReopened(pb::RunReopened {}))?;
+                // What they waited for may have been taken away meanwhile.
+                self.touched.extend(run.lists.open.iter());
                 self.emit(id, Kind::NodeReopened(pb::NodeReopened {}))
             }
             Step::Ended => wrong_state(format!(
