@@ -198,6 +198,13 @@ impl Toolchains {
             return;
         }
         self.installation(&real);
+        // A version manager such as pyenv, wherever it is installed.
+        let manager = real.parent().filter(|_| real.ends_with("shims"));
+        if let Some(manager) =
+            manager.filter(|it| it.join("versions").is_dir() || it.join("installs").is_dir())
+        {
+            self.show(manager);
+        }
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         let (programs, others): (Vec<_>, Vec<_>) = (entries.map(|it| it.path()))
             .partition(|it| is_executable(it) || has_script_ending(it));
