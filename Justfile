@@ -80,6 +80,10 @@ fuzz-replies seconds="600" seed="1000":
     SUBCREW_FUZZ_SECONDS={{ quote(seconds) }} SUBCREW_FUZZ_SEED={{ quote(seed) }} \
         cargo test --workspace --test domain random_replies::fuzz -- --ignored --nocapture
 
+# Put the whole set of `subcrew eval` through its checks, and see that the evidence flags the right changes
+eval-set:
+    tests/test.sh --run-ignored only -E 'test(/^eval::/)'
+
 # Save pictures of the web board's views in DIR; docs/board.png is the top of board.png
 screenshots dir:
     tests/board/check.sh

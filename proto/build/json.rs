@@ -27,7 +27,6 @@ const IN_SNAPSHOTS: &[&str] = &[
     "ProgressPosted",
     "PullRequestPublished",
     "ReviewFinished",
-    "ReviewJob.Earlier",
     "Risk",
     "Ruling",
     "RunStarted",
@@ -61,7 +60,7 @@ const BOARD_CALLS: &[&str] = &[
 ];
 
 /// Written: what `subcrew events --json` prints, and what the templates of prompts are given.
-const SHOWN: &[&str] = &["Event", "ReviewJob.Earlier", "Upstream"];
+const SHOWN: &[&str] = &["Event", "Instruction", "Upstream"];
 
 const SERIALIZE: &str = "impl serde::Serialize for ";
 const DESERIALIZE: &str = "impl<'de> serde::Deserialize<'de> for ";

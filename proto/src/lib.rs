@@ -49,6 +49,23 @@ impl Config {
     }
 }
 
+impl Evidence {
+    /// As JSON has it.
+    pub fn new_tests_word(&self) -> Option<&'static str> {
+        Some(match self.new_tests.as_ref()?.passed {
+            true => "pass-without-code",
+            false => "fail-without-code",
+        })
+    }
+
+    pub fn old_tests_word(&self) -> Option<&'static str> {
+        Some(match self.old_tests.as_ref()?.passed {
+            true => "pass",
+            false => "fail",
+        })
+    }
+}
+
 impl Program {
     /// Every kind of agent.
     pub fn all() -> impl Iterator<Item = Program> {

@@ -11,6 +11,8 @@ mod claude;
 mod cluster;
 mod containment;
 mod crashes;
+mod eval;
+mod evidence;
 mod faults;
 mod field_cases;
 mod forge;

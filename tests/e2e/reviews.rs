@@ -78,7 +78,7 @@ fn endless_findings_stop_at_the_limit_unmerged_and_kept() {
     assert!(
         world
             .prompt("spec-reviewer.1.3.1")
-            .contains("Stay within the brief")
+            .contains("Do not raise the bar")
     );
 }
 

@@ -8,7 +8,7 @@ use subcrew_daemon::serve;
 
 use crate::{
     commands::{
-        admin, amend, backup, board, by_hand, completions, demo, doctor, events, finish, gc,
+        admin, amend, backup, board, by_hand, completions, demo, doctor, eval, events, finish, gc,
         hand_over, init, logs, plan, report, review, revise, run, runs, schedule, settle, show,
         status, steer, tell, up, usage, verify,
     },
@@ -112,6 +112,15 @@ Examples:
 
 Exit code 0 approves, and 1 rejects.")]
     Review(review::Args),
+    /// Measure the configured reviewers, on changes with known defects or on a past run's commits
+    #[command(after_help = "\
+Examples:
+  subcrew eval
+  subcrew eval --only python --json
+  subcrew eval --run sc-1a2b --config cheaper.toml
+
+It calls your reviewers' models, up to twice for each change, and stops at limits.spend_usd.")]
+    Eval(eval::Args),
     /// Start no more of a run's work; turns under way are finished
     #[command(after_help = "Examples:\n  subcrew pause\n  subcrew pause sc-1a2b")]
     Pause(steer::RunArgs),
@@ -249,6 +258,7 @@ impl Args {
             Command::Revise(args) => return revise::revise(args).await,
             Command::Sync(args) => return revise::sync(args).await,
             Command::Review(args) => return review::review(args).await,
+            Command::Eval(args) => return eval::eval(args).await,
             Command::Wait(args) => return status::wait(args).await,
             Command::Cancel(args) => return steer::cancel(args).await,
             Command::Verify(args) => return verify::verify(args).await,

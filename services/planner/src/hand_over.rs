@@ -62,6 +62,7 @@ pub(crate) async fn report(bus: &Bus, source: &pb::PlanSource) -> Result<pb::Pla
     }
     Ok(pb::PlanReport {
         title: over.title,
+        goal: over.goal,
         tasks,
         overview_blob: bus.put_blob(over.overview.as_bytes()).await?,
         ..Default::default()

@@ -3,8 +3,8 @@
 //! It never gives an agent write access. Whether a review counts is for the scheduler to decide.
 
 use anyhow::{Context, Result, bail};
-use minijinja::context;
-use subcrew_analysis::text::shorten;
+use minijinja::{Value, context};
+use subcrew_analysis::{reply, text::shorten};
 use subcrew_bus::{Bus, Pool, Worker};
 use subcrew_host::Host;
 use subcrew_proto::{self as pb, Word};
@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 /// How much of a change a prompt quotes. The reviewer can read the rest in the worktree.
 const DIFF_BYTES: usize = 160_000;
+const TRIAL_OUTPUT_BYTES: usize = 4000;
 const LISTED_FILES: usize = 1000;
 
 pub async fn serve(
@@ -46,7 +47,7 @@ async fn review(turn: &mut Turn, job: &pb::ReviewJob) -> Result<pb::ReviewReport
     let leased = turn.lease().await?;
     let change = leased.change.clone().context("the lease names no change")?;
     let prompt = Prompt {
-        whole: prompt(turn, job, requested, &change).await?,
+        whole: prompt(turn, job, requested, &change, &leased.instructions).await?,
         follow_up: None,
         purpose: (job.kind() == pb::ReviewKind::Final).then(|| lens(job)),
     };
@@ -68,6 +69,7 @@ async fn prompt(
     job: &pb::ReviewJob,
     requested: &pb::Turn,
     change: &pb::Change,
+    instructions: &[pb::Instruction],
 ) -> Result<String> {
     let diff = turn.bus.blob_text(&change.diff_blob).await?;
     let since = turn.bus.blob_text(&change.since_blob).await?;
@@ -92,7 +94,11 @@ async fn prompt(
         diff_is_cut => diff.len() > DIFF_BYTES,
         diff => shorten(&diff, DIFF_BYTES),
         since => shorten(&since, DIFF_BYTES / 4),
-        earlier => job.earlier,
+        earlier => job.earlier.as_ref().map(|it| context! { commit => it.commit, reply => it.reply }),
+        findings => to_mark(job),
+        follow_up => job.is_follow_up && !to_mark(job).is_empty() && since.len() <= DIFF_BYTES / 4,
+        evidence => evidence(turn, job).await?,
+        instructions,
         concerns => job.concerns,
         no_change => job.no_change,
         only_new => !change.base.is_empty() && change.base != requested.base,
@@ -108,6 +114,27 @@ async fn prompt(
         _ => requested.role().word(),
     };
     turn.render(&format!("{reviewer}.md"), &values)
+}
+
+/// The earlier review's findings that held the change back.
+fn to_mark(job: &pb::ReviewJob) -> Vec<String> {
+    let findings = job.earlier.iter().flat_map(|it| reply::findings(&it.reply));
+    let serious = findings.filter(|it| it.severity() != pb::Severity::Low);
+    serious.map(|it| it.line()).collect()
+}
+
+/// Each fact, with the output of a trial that speaks against the change.
+async fn evidence(turn: &Turn, job: &pb::ReviewJob) -> Result<Vec<Value>> {
+    let mut facts = Vec::new();
+    for line in job.evidence.iter().flat_map(subcrew_view::evidence::lines) {
+        let output = turn
+            .bus
+            .blob_text(if line.bad { &line.output_blob } else { "" })
+            .await?;
+        let output = shorten(&output, TRIAL_OUTPUT_BYTES);
+        facts.push(context! { text => line.text, bad => line.bad, output });
+    }
+    Ok(facts)
 }
 
 fn lens(job: &pb::ReviewJob) -> String {

@@ -135,6 +135,21 @@ impl Assignment {
         })
     }
 
+    /// The same job for work beside its own, which can be called off alone and whose notices nobody needs.
+    pub fn aside(&self) -> Self {
+        Self {
+            host: self.host.clone(),
+            holder: self.holder.clone(),
+            config: self.config.clone(),
+            workspace: self.workspace.clone(),
+            reach: self.reach.clone(),
+            cancel: self.cancel.child_token(),
+            blobs: Blobs::default(),
+            notices: Mutex::default(),
+            repository: self.repository.clone(),
+        }
+    }
+
     /// The clone for `holder`. For the job's own run it is opened once, since that reads the user's settings.
     pub async fn open(&self, holder: &Holder, sample: &Sha) -> Result<Arc<Repository>> {
         let open = || holder.repository(&self.host, sample);

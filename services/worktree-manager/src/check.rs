@@ -17,7 +17,53 @@ use crate::{
 /// How many of a run's earlier heads are looked at, to learn whether a commit was merged.
 const EARLIER_HEADS: &str = "--max-count=200";
 
-/// `head` is the run's head, or the user's own commit. `permits` has one for each check that may run at once.
+/// What a job's checks have in common.
+#[derive(Clone, Copy)]
+pub struct Checker<'a> {
+    pub job: &'a Assignment,
+    pub repository: &'a Repository,
+    /// The run's head, or the user's own commit.
+    pub head: &'a Sha,
+    /// One for each check that may run at once.
+    pub permits: &'a Semaphore,
+}
+
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub commit: &'a Sha,
+    /// For a trial: the task's commit.
+    pub made_from: Option<&'a Sha>,
+}
+
+impl<'a> From<&'a Sha> for Subject<'a> {
+    fn from(commit: &'a Sha) -> Self {
+        let made_from = None;
+        Self { commit, made_from }
+    }
+}
+
+impl Checker<'_> {
+    pub async fn check(self, commit: &Sha) -> Result<pb::CheckResult> {
+        Ok(self.run(commit.into()).await?.into_result(self.job))
+    }
+
+    pub async fn run(self, subject: Subject<'_>) -> Result<Ran> {
+        let Self {
+            job,
+            repository,
+            head,
+            permits,
+        } = self;
+        let _permit = unless_cancelled(&job.cancel, async { Ok(permits.acquire().await?) }).await?;
+        let steps = &[Step::Setup, Step::Check];
+        let run = || run_steps(job, repository, subject, head, steps);
+        match subject.commit.as_str() == job.reach.base {
+            true => run().await,
+            false => with_the_bases_hosts(job, repository, steps, run).await,
+        }
+    }
+}
+
 pub async fn run(
     job: &Assignment,
     repository: &Repository,
@@ -25,14 +71,14 @@ pub async fn run(
     head: &Sha,
     permits: &Semaphore,
 ) -> Result<pb::CheckResult> {
-    let _permit = unless_cancelled(&job.cancel, async { Ok(permits.acquire().await?) }).await?;
-    let steps = &[Step::Setup, Step::Check];
-    let run = || run_steps(job, repository, commit, head, steps);
-    let ran = match commit.as_str() == job.reach.base {
-        true => run().await?,
-        false => with_the_bases_hosts(job, repository, steps, run).await?,
-    };
-    Ok(ran.into_result(job))
+    Checker {
+        job,
+        repository,
+        head,
+        permits,
+    }
+    .check(commit)
+    .await
 }
 
 /// Runs `steps` by way of `run`. If they fail for want of a host before the base has shown which it
@@ -50,7 +96,7 @@ pub async fn with_the_bases_hosts<Running: Future<Output = Result<Ran>>>(
     }
     if !job.has_run_the_base() {
         let base = Sha::parse(&job.reach.base)?;
-        run_steps(job, repository, &base, &base, steps).await?;
+        run_steps(job, repository, (&base).into(), &base, steps).await?;
     }
     run().await
 }
@@ -58,25 +104,26 @@ pub async fn with_the_bases_hosts<Running: Future<Output = Result<Ran>>>(
 async fn run_steps(
     job: &Assignment,
     repository: &Repository,
-    commit: &Sha,
+    Subject { commit, made_from }: Subject<'_>,
     head: &Sha,
     steps: &[Step<'_>],
 ) -> Result<Ran> {
     let mut slot = pool::acquire_for_check(job).await?;
-    let record = |last| Record {
+    let record = |checks| Record {
         holder: job.holder.clone(),
         pinned: false,
         turn: None,
-        checks: Some(Checks { last }),
+        checks: Some(checks),
     };
-    let last = slot
-        .record
-        .as_ref()
-        .and_then(|it| it.checks.as_ref()?.last.clone());
-    slot.write(record(None))?;
+    let earlier = slot.record.as_ref().and_then(|it| it.checks.clone());
+    let Checks {
+        last,
+        made_from: source,
+    } = earlier.unwrap_or_default();
+    slot.write(record(Checks::default()))?;
 
-    let trusted = match &last {
-        Some(last) if is_trusted(repository, last, head).await? => Some(last),
+    let trusted = match source.as_ref().or(last.as_ref()) {
+        Some(source) if is_trusted(repository, source, head).await? => last.as_ref(),
         _ => None,
     };
     let worktree = slot.worktree(repository, &job.holder.project);
@@ -93,7 +140,10 @@ async fn run_steps(
     if side == Side::Base && (steps.contains(&Step::Check) || job.config.check.is_empty()) {
         job.note_that_the_base_has_run()?;
     }
-    slot.write(record(Some(commit.clone())))?;
+    slot.write(record(Checks {
+        last: Some(commit.clone()),
+        made_from: made_from.cloned(),
+    }))?;
     Ok(ran)
 }
 

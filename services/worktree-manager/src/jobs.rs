@@ -6,7 +6,7 @@ use tokio::sync::Semaphore;
 
 use crate::{
     assignment::Assignment,
-    by_hand, check,
+    by_hand, check, evidence,
     fault::{needs_person, unless_cancelled},
     git::Update,
     hand_over,
@@ -21,12 +21,7 @@ pub async fn work(
     checks: &Semaphore,
 ) -> Result<report::Result> {
     Ok(match kind {
-        Some(Kind::Check(request)) => {
-            let commit = Sha::parse(&request.commit)?;
-            let head = Sha::parse(&request.head)?;
-            let repository = job.repository(&commit, &[&head]).await?;
-            report::Result::Check(check::run(job, &repository, &commit, &head, checks).await?)
-        }
+        Some(Kind::Check(request)) => report::Result::Check(check(job, request, checks).await?),
         Some(Kind::Merge(request)) => report::Result::Merge(merge(job, request, checks).await?),
         Some(Kind::Publish(request)) => report::Result::Publish(publish(job, request).await?),
         Some(Kind::Locate(request)) => report::Result::Locate(match request.head.as_str() {
@@ -49,6 +44,29 @@ pub async fn work(
             ));
         }
     })
+}
+
+async fn check(
+    job: &Assignment,
+    request: &pb::CheckJob,
+    permits: &Semaphore,
+) -> Result<pb::CheckResult> {
+    let (commit, head) = (Sha::parse(&request.commit)?, &Sha::parse(&request.head)?);
+    let base = Some(&request.evidence_base).filter(|it| !it.is_empty());
+    let base = base.map(|it| Sha::parse(it)).transpose()?;
+    let repository = &*job
+        .repository(&commit, &Vec::from_iter(base.iter().chain([head])))
+        .await?;
+    let checker = check::Checker {
+        job,
+        repository,
+        head,
+        permits,
+    };
+    match base {
+        Some(base) => evidence::check_with(checker, &base, &commit).await,
+        None => checker.check(&commit).await,
+    }
 }
 
 async fn merge(

@@ -11,6 +11,7 @@ use crate::{
     check, disk,
     fault::{Fault, unless_cancelled},
     git::Repository,
+    instructions,
     names::Sha,
     pool::{self, FailedSetup, Implementer, Phase, Record, Role, Slot, TurnState},
     shell::{self, Side, Step},
@@ -139,16 +140,25 @@ pub async fn for_reviewer(job: &Assignment, review: &pb::ReviewJob) -> Result<pb
         let files = repository.changed_files(&base, &commit);
         let diff = job.diff_blob(&repository, &base, &commit);
         let (files, diff_blob, since_blob) = tokio::try_join!(files, diff, since)?;
-        anyhow::Ok(pb::Change {
-            base: base.to_string(),
-            files,
-            diff_blob,
-            since_blob,
-        })
+        let paths = Vec::from_iter(files.iter().map(|file| file.path.as_str()));
+        let paths = Some(&paths[..]).filter(|paths| !paths.is_empty());
+        let instructions = instructions::read(job, &repository, paths).await?;
+        let base = base.to_string();
+        anyhow::Ok((
+            pb::Change {
+                base,
+                files,
+                diff_blob,
+                since_blob,
+            },
+            instructions,
+        ))
     };
     let (leased, change) = tokio::join!(lease, change);
+    let (change, instructions) = change?;
     Ok(pb::Leased {
-        change: Some(change?),
+        change: Some(change),
+        instructions,
         ..leased?
     })
 }
@@ -177,7 +187,11 @@ async fn unreviewed_since(
 pub async fn for_consultant(job: &Assignment, consult: &pb::ConsultJob) -> Result<pb::Leased> {
     let commit = Sha::parse(&consult.commit)?;
     let repository = job.repository(&commit, &[]).await?;
-    for_reader(job, &repository, &commit).await
+    let mut leased = for_reader(job, &repository, &commit).await?;
+    if consult.kind().role(None) == Some(pb::Role::Planner) {
+        leased.instructions = instructions::read(job, &repository, None).await?;
+    }
+    Ok(leased)
 }
 
 async fn for_reader(job: &Assignment, repository: &Repository, commit: &Sha) -> Result<pb::Leased> {

@@ -26,7 +26,7 @@ pub struct Ran {
     pub passed: bool,
     pub ending: String,
     /// It was `setup` that failed.
-    in_setup: bool,
+    pub in_setup: bool,
     pub duration_ms: u32,
     pub output: Vec<u8>,
     pub blocked: Blocked,
@@ -70,6 +70,7 @@ impl Ran {
             output_blob: job.blobs.add(self.output),
             ending: self.ending,
             duration_ms: self.duration_ms,
+            evidence: None,
         }
     }
 }

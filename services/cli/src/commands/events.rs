@@ -4,7 +4,7 @@ use subcrew_proto as pb;
 
 use crate::{
     error::{Error, Result},
-    session::{Client, Session},
+    session::Session,
     signals, terminal,
     view::{self, Narrator},
 };
@@ -25,30 +25,9 @@ pub async fn events(args: Args) -> Result<()> {
 
 async fn print(args: Args) -> Result<()> {
     let mut session = Session::open().await?;
-    let mut after_seq = 0;
-    loop {
-        let request = pb::ReadEventsRequest {
-            run: String::new(),
-            project: session.project(),
-            after_seq,
-            follow: args.follow,
-        };
-        let mut batches = session.call(request, Client::read_events).await?;
-        let lost = loop {
-            match batches.message().await {
-                Ok(Some(batch)) => {
-                    for logged in &batch.events {
-                        print_one(logged, args.json)?;
-                        after_seq = logged.seq;
-                        session.progressed();
-                    }
-                }
-                Ok(None) if !args.follow => return Ok(()),
-                lost => break lost.err(),
-            }
-        };
-        session.recover(lost).await?;
-    }
+    session
+        .read_log(args.follow, |logged| print_one(&logged, args.json))
+        .await
 }
 
 fn print_one(logged: &pb::LoggedEvent, json: bool) -> Result<()> {

@@ -8,6 +8,7 @@ pub mod by_hand;
 pub mod completions;
 pub mod demo;
 pub mod doctor;
+pub mod eval;
 pub mod events;
 pub mod finish;
 pub mod gc;

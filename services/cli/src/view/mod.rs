@@ -4,6 +4,7 @@ mod amendment;
 mod ask;
 mod delivery;
 mod ending;
+pub mod eval;
 mod event;
 mod forge;
 mod node;

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use subcrew_proto::{self as pb, Verdict, Word, event::Kind};
 use subcrew_view::{
     event::{check_in, tell},
+    evidence,
     usage::spending,
 };
 
@@ -26,7 +27,10 @@ impl Blobs {
         let whole = brief.into_iter().chain(diff).map(|name| (name, usize::MAX));
         let checks = kinds(events).filter_map(check_in).map(|(_, check)| check);
         let red = checks.filter(|check| !check.passed);
-        let all = whole.chain(red.map(|check| (check.output_blob.as_str(), 32 << 10)));
+        let trials = kinds(events).filter_map(|kind| evidence::in_event(kind)?.old_tests.as_ref());
+        let failed = trials.filter(|it| !it.passed).map(|it| &it.output_blob);
+        let outputs = red.map(|check| &check.output_blob).chain(failed);
+        let all = whole.chain(outputs.map(|name| (name.as_str(), 32 << 10)));
         all.filter(|(name, _)| !name.is_empty()).collect()
     }
 
@@ -160,6 +164,12 @@ impl<'a> History<'a> {
                 } else if finished.result.is_none() {
                     self.entry(Tone::Faint, format!("{name}: the project has none"), "");
                 }
+                for fact in evidence::in_event(kind)
+                    .into_iter()
+                    .flat_map(evidence::lines)
+                {
+                    self.fact(&fact);
+                }
             }
             Kind::CheckRepeated(_) | Kind::RetryScheduled(_) => {}
             Kind::ReviewFinished(review) => self.review(review),
@@ -247,6 +257,14 @@ impl<'a> History<'a> {
         };
         let line = format!("{name}: failed in {time} ({}){cut}", result.ending);
         self.entry(Tone::Bad, line, &lines[left_out..].join("\n"));
+    }
+
+    fn fact(&mut self, fact: &pb::EvidenceLine) {
+        let output = self.blobs.text(&fact.output_blob).filter(|_| fact.bad);
+        let lines = Vec::from_iter(output.unwrap_or_default().lines());
+        let end = lines[lines.len().saturating_sub(OUTPUT_LINES)..].join("\n");
+        let tone = if fact.bad { Tone::Warning } else { Tone::Plain };
+        self.entry(tone, format!("  evidence: {}", fact.text), &end);
     }
 
     fn consulted(&mut self, consulted: &pb::Consulted) {

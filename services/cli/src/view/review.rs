@@ -34,6 +34,14 @@ pub fn review(review: &Review, line_at: impl Fn(&str, u32) -> Option<String>) ->
                 .blank();
         }
     }
+    for fact in review
+        .evidence()
+        .into_iter()
+        .flat_map(subcrew_view::evidence::lines)
+    {
+        let tone = if fact.bad { Tone::Warning } else { Tone::Plain };
+        page.labelled(tone, "Evidence: ", &fact.text);
+    }
     for risk in &review.risks {
         let label = format!("Risk ({}): ", risk.class);
         page.labelled(

@@ -76,6 +76,22 @@ pub fn errors(output: &str) -> Vec<String> {
     errors
 }
 
+/// No assertion has failed: the tests did not build, or lack something that they import or call.
+pub fn only_lacks_code(output: &str) -> bool {
+    let lacks = regex!(
+        r"(?x) \b(ImportError|ModuleNotFoundError|NameError|LoadError|ERR_MODULE_NOT_FOUND)\b | has\ no\ attribute
+            | unexpected\ keyword\ argument | Cannot\ find\ (module|package) | does\ not\ provide\ an\ export
+            | Failed\ to\ (resolve\ import|load\ url) | is\ not\ a\ (function|constructor) | \berror\ TS\d | could\ not\ compile
+            | \[(build|setup)\ failed\] | cannot\ find\ symbol | undefined\ (reference|method) | \berror\ CS\d"
+    );
+    let asserts = regex!(
+        r"(?x) \bAssertion(Failed)?Error\b | ERR_ASSERTION | \bpanicked\ at\b | ^\s*---\ FAIL | ^E\s+(assert\b|Failed:)
+            | ^\s*(Expected|expected):"
+    );
+    let lines = lines(output);
+    lines.iter().any(|it| lacks.is_match(it)) && !lines.iter().any(|it| asserts.is_match(it))
+}
+
 pub fn fingerprint(output: &str) -> Vec<u32> {
     let errors = errors(output);
     let hashes: BTreeSet<_> = errors.iter().map(|line| hash(&essence(line))).collect();

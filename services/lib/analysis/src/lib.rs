@@ -5,7 +5,7 @@
 /// Names the patterns that several functions share.
 macro_rules! patterns {
     ($($(#[$doc:meta])* $name:ident = $source:literal;)*) => {
-        $($(#[$doc])* static $name: std::sync::LazyLock<regex::Regex> =
+        $($(#[$doc])* pub(crate) static $name: std::sync::LazyLock<regex::Regex> =
             std::sync::LazyLock::new(|| crate::text::pattern($source));)*
     };
 }
@@ -14,6 +14,7 @@ pub mod check_changes;
 pub mod check_output;
 pub mod commit_message;
 pub mod glob;
+pub mod instructions;
 pub mod leftovers;
 pub mod lock_files;
 pub mod order;
@@ -23,4 +24,5 @@ pub mod purpose;
 pub mod reply;
 pub mod risks;
 pub mod sha;
+pub mod test_changes;
 pub mod text;

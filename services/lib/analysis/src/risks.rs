@@ -11,6 +11,7 @@ use subcrew_proto as pb;
 
 pub use class::RiskClass;
 pub use paths::{Patterns, is_lock_file, is_named_as_test, is_test};
+pub(crate) use weakening::{LEAVES, SKIP};
 
 /// How many lines of a file a risk quotes.
 const QUOTED_LINES: usize = 12;

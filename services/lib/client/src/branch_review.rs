@@ -69,7 +69,11 @@ pub fn input(
     Ok(RunInput::Review {
         title: format!("Review of {name}"),
         base,
-        review: pb::BranchReview { commit, spec },
+        review: pb::BranchReview {
+            commit,
+            spec,
+            briefing: None,
+        },
     })
 }
 

@@ -25,6 +25,6 @@ pub(crate) fn say(text: impl AsRef<str>) {
     give(Notice::Info, text);
 }
 
-pub(crate) fn warn(text: impl AsRef<str>) {
+pub fn warn(text: impl AsRef<str>) {
     give(Notice::Warning, text);
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use subcrew_config::Settings;
 use subcrew_git::UserGit;
 use subcrew_proto as pb;
 use subcrew_sandbox::Kind;
@@ -54,13 +55,25 @@ pub async fn prepare(
     local: bool,
 ) -> Result<(Project, pb::StartRunRequest)> {
     repository.git.version()?;
-    let root = repository.root()?;
-    let base = preflight::repository(repository)?;
-    preflight::filters(repository, local)?;
+    repository.root()?;
+    preflight::repository(repository)?;
     let settings = match input.runs_the_check() {
         true => repository.settings(options.config.as_deref())?,
         false => repository.settings_for_reading(options.config.as_deref())?,
     };
+    prepare_with(settings, options, input, repository, local).await
+}
+
+/// The same with settings that need not be a file's.
+pub async fn prepare_with(
+    settings: Settings,
+    options: &Options,
+    input: &RunInput,
+    repository: &Repository,
+    local: bool,
+) -> Result<(Project, pb::StartRunRequest)> {
+    let (root, base) = (repository.root()?, repository.head()?);
+    preflight::filters(repository, local)?;
     let mut config = settings.config;
     preflight::prompts(&config)?;
     preflight::spend_cap(&config)?;

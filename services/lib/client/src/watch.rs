@@ -1,4 +1,4 @@
-//! Follows a run.
+//! Follows a run, or a project's log.
 
 use subcrew_proto as pb;
 use tonic::Streaming;
@@ -21,6 +21,38 @@ impl Session {
     /// A run, and all its events so far.
     pub async fn history(&mut self, run: &str) -> Result<(pb::Run, Vec<pb::LoggedEvent>)> {
         Watch::from_start(run).next(self).await
+    }
+
+    /// Gives `take` each event of the project, once. With `follow` it goes on with new ones.
+    pub async fn read_log(
+        &mut self,
+        follow: bool,
+        mut take: impl FnMut(pb::LoggedEvent) -> Result<()>,
+    ) -> Result<()> {
+        let mut after_seq = 0;
+        loop {
+            let request = pb::ReadEventsRequest {
+                run: String::new(),
+                project: self.project(),
+                after_seq,
+                follow,
+            };
+            let mut batches = self.call(request, Client::read_events).await?;
+            let lost = loop {
+                match batches.message().await {
+                    Ok(Some(batch)) => {
+                        for logged in batch.events {
+                            after_seq = logged.seq;
+                            take(logged)?;
+                            self.progressed();
+                        }
+                    }
+                    Ok(None) if !follow => return Ok(()),
+                    lost => break lost.err(),
+                }
+            };
+            self.recover(lost).await?;
+        }
     }
 }
 

@@ -36,7 +36,7 @@ pub struct Settings {
 
 const KEYS: &[&str] = &[
     "check", "setup", "format", "finish", "copy", "cache", "env", "prompts", "remote", "agent",
-    "roles", "limits", "gates", "sandbox", "prices", "forge",
+    "roles", "limits", "gates", "sandbox", "prices", "forge", "evidence",
 ];
 
 const CHECK_HINT: &str = "give the command that runs the project's tests, as in \
@@ -98,6 +98,7 @@ fn settings(
         prices: prices::read(&top)?,
         gates: gates::read(&top, directory)?,
         history: history(&top)?.into(),
+        evidence: evidence(&top)?,
         // Last, so that a `check` written under a table is reported there and not as missing.
         check: check(&top, needs_check)?,
     };
@@ -120,6 +121,16 @@ fn history(top: &Table) -> Result<pb::History, ConfigError> {
     ];
     let chosen = finish.get("history").map(|value| value.choice(&choices));
     Ok(chosen.transpose()?.unwrap_or_default())
+}
+
+/// The default is left out, so that writing it down amends no run.
+fn evidence(top: &Table) -> Result<Option<bool>, ConfigError> {
+    let Some(value) = top.get("evidence") else {
+        return Ok(None);
+    };
+    let is_on = value.boolean();
+    let is_on = is_on.ok_or_else(|| value.error("must be true or false, without quotes"))?;
+    Ok((!is_on).then_some(false))
 }
 
 fn check(top: &Table, needed: bool) -> Result<String, ConfigError> {

@@ -17,7 +17,7 @@ pub use crate::{
     job::state::{Claim, Job},
     run::state::{BaseCheck, Rank, Run, RunRuling, Step},
     schedule::state::Schedule,
-    task::state::{ByHand, Conversation, Stage, Task},
+    task::state::{ByHand, Conversation, Objection, Stage, Task},
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

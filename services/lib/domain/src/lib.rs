@@ -41,7 +41,10 @@ pub use graph::plan::{check_runnable, waves};
 pub use job::{consult::MOST_RESEARCH_TASKS, provider, routes::tiers};
 pub use limits::check_size;
 pub use outlook::outlook;
-pub use run::proof;
+pub use run::{
+    past_reviews::{PastReview, past_reviews},
+    proof,
+};
 pub use subcrew_view::warning::unsaved as describe_unsaved;
 pub use wording::blocked as describe_blocked;
 

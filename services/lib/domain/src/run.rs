@@ -11,6 +11,7 @@ pub mod locate;
 pub mod milestone;
 pub mod notices;
 pub mod only_task;
+pub mod past_reviews;
 pub mod pause;
 pub mod planning;
 pub mod proof;

@@ -2,6 +2,7 @@
 
 pub mod apply;
 pub mod check;
+pub mod evidence;
 pub mod expansion;
 pub mod fix;
 pub mod implement;

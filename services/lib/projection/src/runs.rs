@@ -98,7 +98,7 @@ impl Snapshot {
         let nodes = self.nodes(nodes_by!("run"), edges_by!("run"), id).await?;
         let root = nodes.iter().find(|(node, _)| node.id == id);
         let title = root.map(|(root, _)| root.title.clone()).unwrap_or_default();
-        let usage = sum(nodes.iter().filter_map(|(node, _)| node.usage));
+        let usage = subcrew_view::usage::sum(nodes.iter().filter_map(|(node, _)| node.usage));
         let tasks = nodes
             .into_iter()
             .filter_map(|(node, is_task)| is_task.then_some(node));
@@ -211,6 +211,7 @@ fn node(row: &Row, blockers: &mut HashMap<String, Vec<String>>) -> sqlx::Result<
         id,
         tags: row.json("tags")?,
         files: row.json("files")?,
+        evidence: row.json("evidence")?,
         activity: if row.get("asking")? {
             Activity::Asking.into()
         } else {
@@ -248,18 +249,4 @@ fn ask(row: &Row, run: &str, started: &pb::RunStarted) -> sqlx::Result<pb::Ask> 
     };
     ask.view = Some(subcrew_view::ask::view(&ask, offers, ask.node == run));
     Ok(ask)
-}
-
-fn sum(usages: impl Iterator<Item = pb::Usage>) -> pb::Usage {
-    usages.fold(pb::Usage::default(), |a, b| pb::Usage {
-        input_tokens: a.input_tokens + b.input_tokens,
-        cached_tokens: a.cached_tokens + b.cached_tokens,
-        output_tokens: a.output_tokens + b.output_tokens,
-        cost_usd: a
-            .cost_usd
-            .into_iter()
-            .chain(b.cost_usd)
-            .reduce(|a, b| a + b),
-        duration_ms: a.duration_ms + b.duration_ms,
-    })
 }

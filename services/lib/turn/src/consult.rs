@@ -16,25 +16,26 @@ impl Turn {
     ) -> Result<pb::ConsultReport> {
         let requested = job.turn.as_ref().context("the job names no turn")?;
         let briefing = self.briefing(requested).await?;
-        let values = context! {
-            commit => job.commit,
-            goal => job.goal,
-            web => self.may_use_web(requested.role()),
-            last_reply => job.last_reply,
-            fault => job.fault,
-            ..context! { ..values, ..briefing }
-        };
-        let prompt = Prompt {
-            whole: self.render(template, &values)?,
-            follow_up: None,
-            purpose: match job.kind() {
-                JobKind::Plan => Some("plan".into()),
-                JobKind::Answer => Some("answer".into()),
-                _ => None,
-            },
-        };
         let replied = async {
             let leased = self.lease().await?;
+            let values = context! {
+                commit => job.commit,
+                goal => job.goal,
+                instructions => leased.instructions,
+                web => self.may_use_web(requested.role()),
+                last_reply => job.last_reply,
+                fault => job.fault,
+                ..context! { ..values, ..briefing }
+            };
+            let prompt = Prompt {
+                whole: self.render(template, &values)?,
+                follow_up: None,
+                purpose: match job.kind() {
+                    JobKind::Plan => Some("plan".into()),
+                    JobKind::Answer => Some("answer".into()),
+                    _ => None,
+                },
+            };
             let reply = self.run(requested, &leased, prompt).await?;
             reply.verified(leased).await
         };

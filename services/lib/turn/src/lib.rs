@@ -21,7 +21,7 @@ use tokio::time::timeout;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 pub use agent::{Prompt, Reply};
-pub use prompts::{TEMPLATES, check_templates};
+pub use prompts::{TEMPLATES, check_templates, whole_brief};
 pub use spending::Pricing;
 
 /// However short the lease, a turn's work is not given up while its manager may be restarting.

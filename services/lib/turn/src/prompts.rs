@@ -32,13 +32,16 @@ pub const TEMPLATES: &[(&str, &str)] = templates![
     "part.md",
     "added.md",
     "plan-format.md",
+    "goal.md",
+    "instructions.md",
     "rulings.md",
     "upstream.md",
     "unusable.md"
 ];
 
-/// How much of a check's output a prompt quotes.
+/// How much of a check's output a prompt quotes, if it failed and if it passed.
 const OUTPUT_BYTES: usize = 16_000;
+const PASSED_OUTPUT_BYTES: usize = 4000;
 
 /// Refuses a replacement that has an unknown name or does not compile.
 pub fn check_templates(overrides: &BTreeMap<String, String>) -> Result<()> {
@@ -78,6 +81,23 @@ fn fenced(text: &str) -> String {
     format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n'))
 }
 
+/// A turn's brief, given the texts of its `brief_blob` and its `overview_blob`.
+pub fn whole_brief(config: &pb::Config, turn: &pb::Turn, own: &str, plan: &str) -> Result<String> {
+    let own = if turn.brief_blob.is_empty() {
+        &turn.body
+    } else {
+        own
+    };
+    let mut brief = format!("{own}{}", turn.addendum);
+    if !turn.overview_blob.is_empty() {
+        let templates = environment(&config.prompts)?;
+        brief += &templates
+            .get_template("added.md")?
+            .render(context! { plan })?;
+    }
+    Ok(brief)
+}
+
 impl Turn {
     /// Renders a template. Each also gets `round`, the commands `check` and `setup`, and the
     /// `directory` in which those run.
@@ -98,21 +118,19 @@ impl Turn {
 
     /// What every agent's template gets: the node's brief, and what it may know beyond that.
     pub async fn briefing(&self, turn: &pb::Turn) -> Result<Value> {
-        let mut brief = match turn.brief_blob.as_str() {
-            "" => turn.body.clone(),
-            blob => self.bus.blob_text(blob).await?,
-        };
-        brief += &turn.addendum;
-        if !turn.overview_blob.is_empty() {
-            let plan = self.bus.blob_text(&turn.overview_blob).await?;
-            brief += &self.render("added.md", &context! { plan })?;
-        }
+        let config = self.job.config.clone().unwrap_or_default();
+        let own = self.bus.blob_text(&turn.brief_blob).await?;
+        let plan = self.bus.blob_text(&turn.overview_blob).await?;
+        let brief = whole_brief(&config, turn, &own, &plan)?;
         let ruling = |r: &pb::Ruling| {
-            context! { question => r.question, answer => r.answer, by_planner => r.by_planner, by_agent => r.by_agent }
+            context! { question => r.question, answer => r.answer, by_planner => r.by_planner, by_agent => r.by_agent, about => r.about }
         };
+        let goal = turn.goal.clone().unwrap_or_default();
         Ok(context! {
             brief,
             base => turn.base,
+            goal => goal.text,
+            goal_feedback => goal.feedback.iter().map(ruling).collect::<Value>(),
             rulings => turn.rulings.iter().map(ruling).collect::<Value>(),
             upstream => turn.upstream,
             summary => turn.summary,
@@ -122,7 +140,12 @@ impl Turn {
     /// A check's result as templates see it: `ending` and `output`.
     pub async fn quote(&self, check: &pb::CheckResult) -> Result<Value> {
         let output = self.bus.blob_text(&check.output_blob).await?;
-        let output = subcrew_analysis::text::shorten(&output, OUTPUT_BYTES);
+        let bytes = if check.passed {
+            PASSED_OUTPUT_BYTES
+        } else {
+            OUTPUT_BYTES
+        };
+        let output = subcrew_analysis::text::shorten(&output, bytes);
         Ok(context! { ending => check.ending, output })
     }
 }

@@ -8,13 +8,14 @@ use subcrew_proto::{
     event::Kind as Event,
 };
 
-use crate::text::short;
+use crate::{evidence, text::short};
 
 const TEXT_BYTES: usize = 1200;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Concern,
+    Evidence,
     Ruling,
     Skipped,
     Finding,
@@ -25,6 +26,7 @@ impl Kind {
     pub fn heading(self) -> &'static str {
         match self {
             Self::Concern => "The implementers' concerns",
+            Self::Evidence => "Evidence against the tests",
             Self::Ruling => "Rulings",
             Self::Skipped => "Skipped tasks",
             Self::Finding => "Open LOW findings",
@@ -36,6 +38,7 @@ impl Kind {
     pub fn word(self) -> &'static str {
         match self {
             Self::Concern => "concern",
+            Self::Evidence => "evidence",
             Self::Ruling => "ruling",
             Self::Skipped => "skipped",
             Self::Finding => "finding",
@@ -81,8 +84,10 @@ pub fn of(run: &pb::Run, events: &[pb::LoggedEvent]) -> Vec<Item> {
         for (actor, node, kind) in kinds {
             // A later reply or review of a task speaks for its earlier ones.
             let outdated: &[_] = match kind {
-                Event::NodeReopened(_) => &[Kind::Concern, Kind::Finding, Kind::ByHand],
-                Event::WorkSubmitted(_) => &[Kind::Finding],
+                Event::NodeReopened(_) => {
+                    &[Kind::Concern, Kind::Evidence, Kind::Finding, Kind::ByHand]
+                }
+                Event::WorkSubmitted(_) => &[Kind::Evidence, Kind::Finding],
                 Event::ImplementerReplied(it) if has_concerns(it) => &[Kind::Concern],
                 Event::ReviewFinished(it) if it.kind() == ReviewKind::Final => &[Kind::Finding],
                 _ => &[],
@@ -101,6 +106,11 @@ pub fn of(run: &pb::Run, events: &[pb::LoggedEvent]) -> Vec<Item> {
             };
             match kind {
                 Event::PlanRead(_) => is_planned = true,
+                Event::CheckFinished(_) if let Some(found) = evidence::in_event(kind) => {
+                    for line in evidence::lines(found).iter().filter(|it| it.bad) {
+                        add(Kind::Evidence, node, None, &line.text);
+                    }
+                }
                 Event::AskOpened(ask) => drop(asks.insert(node, ask)),
                 Event::AskSettled(settled) if !settled.text.is_empty() => {
                     let about = asks.get(node).map_or(node, |ask| &ask.about);
@@ -157,7 +167,7 @@ pub fn of(run: &pb::Run, events: &[pb::LoggedEvent]) -> Vec<Item> {
             .iter()
             .filter(|item| match item.kind {
                 Kind::Ruling | Kind::Skipped => true,
-                Kind::Concern | Kind::ByHand => is_in(&item.node),
+                Kind::Concern | Kind::Evidence | Kind::ByHand => is_in(&item.node),
                 Kind::Finding => is_in(&item.node) && findings.insert(&item.text),
             })
             .cloned(),

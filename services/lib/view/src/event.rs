@@ -92,6 +92,14 @@ pub fn tell(logged: &pb::LoggedEvent, event: &pb::Event) -> Option<News> {
             (stage, 0) => news(PLAIN, label(stage), ""),
             (stage, round) => news(PLAIN, format!("{} (fix {round})", label(stage)), ""),
         },
+        kind if let Some(evidence) = crate::evidence::in_event(kind) => {
+            let bad = crate::evidence::lines(evidence)
+                .into_iter()
+                .filter(|it| it.bad);
+            let bad = Vec::from_iter(bad.map(|it| it.text)).join("\n");
+            news(Tone::Warn, "its reviewers must account for this", &bad)
+                .filter(|_| !bad.is_empty())
+        }
         Kind::CheckFinished(finished) => {
             let red = finished.result.as_ref().filter(|result| !result.passed)?;
             let (ending, node) = (&red.ending, &event.node);

@@ -6,6 +6,7 @@
 pub mod ask;
 pub mod attention;
 pub mod event;
+pub mod evidence;
 pub mod forge;
 pub mod markdown;
 pub mod milestone;

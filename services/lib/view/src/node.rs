@@ -50,6 +50,11 @@ pub fn view(node: &pb::Node) -> pb::NodeView {
     pb::NodeView {
         tone: tone.into(),
         stage: label(node.stage()),
+        evidence: node
+            .evidence
+            .iter()
+            .flat_map(crate::evidence::lines)
+            .collect(),
         state: match node.outcome() {
             Outcome::Unspecified => label(node.stage()),
             Outcome::Success if node.no_change => "no change".into(),

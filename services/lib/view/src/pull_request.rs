@@ -154,6 +154,7 @@ fn to_look_at(run: &pb::Run, events: &[pb::LoggedEvent]) -> Vec<String> {
     items.extend(attention::of(run, events).iter().map(|item| {
         let what = match item.kind {
             attention::Kind::Concern => "A concern",
+            attention::Kind::Evidence => "Evidence",
             attention::Kind::Ruling => "A ruling",
             attention::Kind::Skipped => "Skipped",
             attention::Kind::Finding => "A LOW finding",

@@ -58,6 +58,22 @@ pub fn spending(usage: Option<pb::Usage>) -> Vec<String> {
     tokens.into_iter().chain(cost(&usage)).collect()
 }
 
+pub fn sum(usages: impl IntoIterator<Item = pb::Usage>) -> pb::Usage {
+    usages
+        .into_iter()
+        .fold(pb::Usage::default(), |a, b| pb::Usage {
+            input_tokens: a.input_tokens.saturating_add(b.input_tokens),
+            cached_tokens: a.cached_tokens.saturating_add(b.cached_tokens),
+            output_tokens: a.output_tokens.saturating_add(b.output_tokens),
+            cost_usd: a
+                .cost_usd
+                .into_iter()
+                .chain(b.cost_usd)
+                .reduce(|a, b| a + b),
+            duration_ms: a.duration_ms.saturating_add(b.duration_ms),
+        })
+}
+
 /// The title of the row that makes a table of tasks add up to its run's total.
 pub const PLANNING: &str = "Planning";
 

@@ -4,15 +4,18 @@ mod check_changes;
 mod diff;
 pub mod directory;
 mod edits;
+mod import;
 mod merge;
 mod project_refs;
 mod repository;
+mod texts;
 mod transfer;
 mod tree;
 mod user;
 
 pub use directory::Author;
 pub use edits::edits;
+pub use import::Entry;
 pub use merge::Merge;
 pub use project_refs::ProjectRef;
 pub use repository::Repository;

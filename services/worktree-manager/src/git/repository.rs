@@ -162,32 +162,8 @@ impl Repository {
             .sha()
             .await
     }
-
-    /// A commit that has the files of its first parent, and these texts at these plain paths.
-    pub async fn commit_texts(
-        &self,
-        parents: &[Sha],
-        files: &[(&str, &str)],
-        message: &str,
-        author: &Author,
-    ) -> Result<Sha> {
-        let data = |text: &str| format!("data {}\n{text}\n", text.len());
-        let (who, message) = (author.ident(), data(&commit_message(message)));
-        let mut script = format!("commit refs/unwritten\nmark :1\ncommitter {who} now\n{message}");
-        for (number, parent) in parents.iter().enumerate() {
-            script += &format!("{} {parent}\n", if number == 0 { "from" } else { "merge" });
-        }
-        for (path, text) in files {
-            script += &format!("M 100644 inline {path}\n{}", data(text));
-        }
-        // The reset keeps the ref from being written.
-        script += "get-mark :1\nreset refs/unwritten\n";
-        let git = self.git("fast-import").setting("core.fsync=none");
-        let git = git.args(["--quiet", "--date-format=now"]);
-        git.input(script).sha().await
-    }
 }
 
-fn commit_message(text: &str) -> String {
+pub(super) fn commit_message(text: &str) -> String {
     format!("{}\n", text.trim_end().replace('\0', ""))
 }

@@ -26,6 +26,9 @@ pub struct Record {
 pub struct Checks {
     /// The commit whose check was the last to write to the caches, if that check ran to its end.
     pub last: Option<Sha>,
+    /// The task's commit whose tests or code `last` mixed with its base's. The two are trusted together.
+    #[serde(default)]
+    pub made_from: Option<Sha>,
 }
 
 /// The agent's turn that has the worktree, or had it last.

@@ -231,7 +231,14 @@ impl Project {
 
     pub fn check_job(&self, node: &str, commit: &str) -> pb::Job {
         let (commit, head) = (commit.into(), self.base.clone());
-        self.job(node, Kind::Check(pb::CheckJob { commit, head }))
+        self.job(
+            node,
+            Kind::Check(pb::CheckJob {
+                commit,
+                head,
+                evidence_base: String::new(),
+            }),
+        )
     }
 
     pub async fn check(&self, node: &str, commit: &str) -> pb::CheckResult {

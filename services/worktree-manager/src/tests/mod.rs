@@ -16,6 +16,7 @@ macro_rules! tests {
 
 mod agents;
 mod edits;
+mod evidence;
 mod gc;
 mod hand_over;
 mod jobs;
@@ -44,6 +45,7 @@ pub fn main() -> ExitCode {
     let trials = [
         agents::trials,
         edits::trials,
+        evidence::trials,
         gc::trials,
         hand_over::trials,
         jobs::trials,

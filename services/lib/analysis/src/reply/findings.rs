@@ -37,6 +37,14 @@ pub fn findings(reply: &str) -> Vec<pb::Finding> {
     read(&lines).into_iter().map(finding).collect()
 }
 
+/// A re-review marks an earlier finding as in `2. not met: ...`.
+pub fn leaves_one_unmet(reply: &str) -> bool {
+    let mark = regex::regex!(
+        r"(?im)^[^\w\n]*(finding )?#?\d+[^\w\n]+(not|partly|partially|un)[ _-]?met\b"
+    );
+    mark.is_match(reply)
+}
+
 /// What a review says beside its findings and its verdict.
 pub fn prose(reply: &str) -> String {
     let lines = lines::of(reply);

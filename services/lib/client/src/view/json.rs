@@ -83,6 +83,7 @@ fn task(task: &pb::Node) -> Value {
         "stage": task.stage().word(),
         "outcome": (outcome != pb::Outcome::Unspecified).then(|| outcome.word()),
         "no_change": task.no_change,
+        "evidence": evidence(task.evidence.as_ref()),
         "rounds": task.rounds,
         "activity": (activity != pb::Activity::Unspecified).then(|| activity.word()),
         "detail": or_null(&task.detail),
@@ -90,6 +91,13 @@ fn task(task: &pb::Node) -> Value {
         "queued_ms": task.queued_ms,
         "ran_ms": task.ran_ms,
         "usage": usage(task.usage),
+    })
+}
+
+pub fn evidence(evidence: Option<&pb::Evidence>) -> Value {
+    json!({
+        "new_tests": evidence.and_then(pb::Evidence::new_tests_word),
+        "old_tests": evidence.and_then(pb::Evidence::old_tests_word),
     })
 }
 
@@ -108,7 +116,7 @@ fn ask(ask: &pb::Ask) -> Value {
     })
 }
 
-fn usage(usage: Option<pb::Usage>) -> Value {
+pub fn usage(usage: Option<pb::Usage>) -> Value {
     let usage = usage.unwrap_or_default();
     json!({
         "input_tokens": usage.input_tokens,

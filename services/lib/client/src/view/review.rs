@@ -43,6 +43,10 @@ impl Review {
         }
     }
 
+    pub fn evidence(&self) -> Option<&pb::Evidence> {
+        self.check.as_ref()?.evidence.as_ref()
+    }
+
     /// Why it is not approved.
     pub fn reason(&self) -> Option<&str> {
         let task = self
@@ -79,6 +83,7 @@ impl Review {
             },
             "reason": self.reason(),
             "check": self.check.as_ref().map(check),
+            "evidence": super::json::evidence(self.evidence()),
             "reviews": self.reviews.iter().map(review).collect::<Value>(),
             "findings": findings.collect::<Value>(),
             "risks": self.risks.iter().map(super::json::risk).collect::<Value>(),

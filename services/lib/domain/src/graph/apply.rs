@@ -71,8 +71,12 @@ pub fn close(board: &mut Board, id: NodeId, closed: &pb::NodeClosed) -> Option<(
                 _ => {}
             }
             if node.spec.progress.is_some() && node.is_unstarted() {
-                run.rulings
-                    .extend(node.rulings.iter().cloned().map(RunRuling::Given));
+                run.rulings.extend(
+                    node.rulings
+                        .iter()
+                        .cloned()
+                        .map(|it| RunRuling::Given(id, it)),
+                );
             }
             Some(())
         })?;

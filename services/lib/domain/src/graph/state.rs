@@ -5,10 +5,10 @@ use std::sync::Arc;
 use imbl::OrdSet;
 use serde::{Deserialize, Serialize};
 use subcrew_analysis::text::one_line;
-use subcrew_proto::{self as pb, JobKind, Outcome, ReviewKind, Status, review_job::Earlier};
+use subcrew_proto::{self as pb, JobKind, Outcome, ReviewKind, Status};
 
 use crate::{
-    board::{Ask, Gates, Task},
+    board::{Ask, Gates, Objection, Task},
     ids::{JobId, NodeId, Sha, Time},
 };
 
@@ -122,7 +122,7 @@ pub struct Review {
     /// The head when its reviewer began. Other tasks may be merged meanwhile.
     pub commit: Option<Sha>,
     pub rejections: u32,
-    pub earlier: Option<Earlier>,
+    pub earlier: Option<Objection>,
     /// The last review that counted.
     pub last: Option<Arc<pb::ReviewFinished>>,
 }

@@ -7,11 +7,11 @@ use subcrew_proto::{self as pb, Errand, ImplementerStatus, JobKind, ReviewKind, 
 
 use crate::{
     Board,
-    board::{ByHand, Flow, Job, Lift, Node, Run, Task},
+    board::{ByHand, Flow, Job, Lift, Node, Objection, Run, Task},
     gate,
     ids::Sha,
     run::hand_over,
-    task::{expansion, merge_queue},
+    task::{evidence, expansion, merge_queue},
     wording,
 };
 
@@ -31,6 +31,9 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
         JobKind::Check => Kind::Check(pb::CheckJob {
             commit: commit.to_string(),
             head: run.head.to_string(),
+            evidence_base: evidence::base(node, run)
+                .map(Sha::to_string)
+                .unwrap_or_default(),
         }),
         JobKind::Review => Kind::Review(review(board, node, run, turn()?)?),
         JobKind::Merge if job.is_branch_action() => Kind::Merge(pb::MergeJob {
@@ -288,7 +291,7 @@ fn review(board: &Board, node: &Node, run: &Run, turn: pb::Turn) -> Option<pb::R
     };
     if let Flow::Review(review) = &node.flow {
         job.check = run.passed.get(run.head_tree.as_ref()?).cloned();
-        job.earlier = review.earlier.clone();
+        point_at(&mut job, &review.earlier, run.terms(node));
         if kind == ReviewKind::Final {
             job.approved = (run.approved.iter())
                 .map(|(head, _)| head.to_string())
@@ -303,14 +306,28 @@ fn review(board: &Board, node: &Node, run: &Run, turn: pb::Turn) -> Option<pb::R
     let task = node.task()?;
     job.check = run.result_of(&task.work()?.tree).cloned();
     // A quality reviewer that is pointed at the spec review's findings would narrow its first look.
-    job.earlier = match kind {
-        ReviewKind::Quality => task.last_quality_rejection.clone(),
-        _ => task.last_rejection.clone(),
+    let earlier = match kind {
+        ReviewKind::Quality => &task.last_quality_rejection,
+        _ => &task.last_rejection,
     };
+    point_at(&mut job, earlier, run.terms(node));
+    job.evidence.clone_from(&task.evidence);
     let replied = task.reply.as_ref()?;
     job.no_change = node.claims_no_change();
     if job.no_change || replied.status() == ImplementerStatus::DoneWithConcerns {
         job.concerns = reply::words(&replied.reply).into();
     }
+    if let Some(briefing) = run.briefing() {
+        job.concerns.clone_from(&briefing.concerns);
+    }
     Some(job)
+}
+
+/// Makes it a re-review, if there is an `earlier` one. `terms` are the node's as they are now.
+fn point_at(job: &mut pb::ReviewJob, earlier: &Option<Objection>, terms: u64) {
+    job.is_follow_up = earlier.as_ref().is_some_and(|it| it.terms == Some(terms));
+    job.earlier = earlier.as_ref().map(|it| pb::review_job::Earlier {
+        commit: it.commit.clone(),
+        reply: it.reply.clone(),
+    });
 }

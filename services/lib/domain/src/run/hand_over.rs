@@ -8,7 +8,9 @@ use subcrew_proto::{self as pb, JobKind, Outcome};
 use crate::{
     Board,
     board::{Flow, Node, Risk, Run},
-    gate, wording,
+    gate,
+    job::assignment::turn,
+    wording,
 };
 
 pub fn of(board: &Board, run: &Run) -> pb::HandOverJob {
@@ -23,6 +25,9 @@ pub fn of(board: &Board, run: &Run) -> pb::HandOverJob {
         head: run.head.to_string(),
         tasks: tasks.iter().map(|node| task(board, run, node)).collect(),
         overview: review.body.clone(),
+        goal: turn::goal(board, board.node(run.id))
+            .map(wording::goal_as_text)
+            .unwrap_or_default(),
     };
     let briefed = tasks
         .iter()

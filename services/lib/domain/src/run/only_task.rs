@@ -24,7 +24,7 @@ impl Draft {
             ..Default::default()
         };
         if let Some(review) = &started.review {
-            let node = task(Origin::Review, wording::branch_review(&title, &review.spec));
+            let node = task(Origin::Review, wording::branch_review(&title, review));
             let id = self.create(run, Spawn(pb::Flow::Code), node)?;
             self.emit(run, Kind::PlanRead(read))?;
             self.accept_plan(run, false)?;

@@ -1,6 +1,10 @@
 //! A run: its head, its progress, and lists of its nodes by what they are doing.
 
-use std::{cmp::Reverse, sync::Arc};
+use std::{
+    cmp::Reverse,
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::Arc,
+};
 
 use imbl::{OrdMap, OrdSet, Vector};
 use serde::{Deserialize, Serialize};
@@ -90,7 +94,7 @@ pub struct Run {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum RunRuling {
-    Given(pb::Ruling),
+    Given(NodeId, pb::Ruling),
     /// A person skipped this task, so its absence is no fault.
     Skipped(NodeId),
 }
@@ -231,9 +235,31 @@ impl Run {
         self.has_check && self.head != self.base && !self.head_tree.iter().any(has_passed)
     }
 
+    /// Differs once the node's change has another base, or is to meet another brief.
+    pub fn terms(&self, node: &Node) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        match node.task() {
+            Some(task) => (
+                task.base.to_string(),
+                &node.spec.brief_blob,
+                &node.spec.body,
+            )
+                .hash(&mut hasher),
+            None => {
+                (self.base.to_string(), &self.overview_blob, self.added.len()).hash(&mut hasher)
+            }
+        }
+        hasher.finish()
+    }
+
     /// It only checks and reviews a commit.
     pub fn only_reviews(&self) -> bool {
         self.started.review.is_some()
+    }
+
+    /// What its reviewers are told, if it reviews a commit as a task's work.
+    pub fn briefing(&self) -> Option<&pb::Briefing> {
+        self.started.review.as_ref()?.briefing.as_ref()
     }
 
     /// Its tasks are at work on a base whose check has no result yet. Once something is merged, a

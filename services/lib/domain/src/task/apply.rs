@@ -3,11 +3,10 @@
 use subcrew_analysis::{reply, text::shorten};
 use subcrew_proto::{
     self as pb, FixCause, ImplementerStatus, Occasion, ReviewKind, Verdict, event::Kind,
-    review_job::Earlier,
 };
 
 use crate::{
-    board::{ByHand, Flow, Node, Run, RunRuling, Task, UnusableReplies, given},
+    board::{ByHand, Flow, Node, Objection, Run, RunRuling, Task, UnusableReplies, given},
     ids::Sha,
     task::state::LARGEST_BATCH,
 };
@@ -31,18 +30,26 @@ pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
         }
         _ => {}
     }
+    let objection = match event {
+        Kind::ReviewFinished(review) => objection(review, run.terms(node)),
+        _ => None,
+    };
     match (&mut node.flow, event) {
         (Flow::Code(Some(task)), _) => {
             task.stage = task
                 .stage
                 .clone()
                 .after(event, &run.started.task_stages())?;
-            advance_task(task, run, event)?;
+            advance_task(task, run, event, objection)?;
             if let Kind::MergeAccepted(_) | Kind::NoChangeConfirmed(_) = event {
                 node.merge = (!task.stage.is_no_change()).then(|| run.head.clone());
                 node.result = shorten(reply::words(&task.reply.as_ref()?.reply), DIGEST_BYTES);
-                run.rulings
-                    .extend(node.rulings.iter().cloned().map(RunRuling::Given));
+                run.rulings.extend(
+                    node.rulings
+                        .iter()
+                        .cloned()
+                        .map(|it| RunRuling::Given(node.id, it)),
+                );
             }
         }
         (Flow::Review(review), Kind::ReviewFinished(finished)) => {
@@ -50,7 +57,7 @@ pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
                 review.commit = Sha::parse(&finished.commit).ok();
                 review.last = Some(finished.clone().into());
             }
-            if let Some(earlier) = objection(finished) {
+            if let Some(earlier) = objection {
                 review.rejections += u32::from(finished.verdict() == Verdict::Reject);
                 review.earlier = Some(earlier);
             }
@@ -62,7 +69,12 @@ pub fn progress(node: &mut Node, run: &mut Run, event: &Kind) -> Option<()> {
     Some(())
 }
 
-fn advance_task(task: &mut Task, run: &mut Run, event: &Kind) -> Option<()> {
+fn advance_task(
+    task: &mut Task,
+    run: &mut Run,
+    event: &Kind,
+    objection: Option<Objection>,
+) -> Option<()> {
     match event {
         Kind::ImplementerReplied(replied) => {
             task.interrupted.clear();
@@ -113,10 +125,11 @@ fn advance_task(task: &mut Task, run: &mut Run, event: &Kind) -> Option<()> {
                 Some(red) => task.check_results.push(red),
                 None => task.check_results.clear(),
             }
+            task.evidence = check.result.as_ref().and_then(|it| it.evidence.clone());
             remember_pass(run, &task.work()?.tree, &check.result)?;
         }
         Kind::NoChangeConfirmed(_) => run.notes.extend(task.notes.drain(..)),
-        Kind::ReviewFinished(review) => match objection(review) {
+        Kind::ReviewFinished(review) => match objection {
             Some(earlier) => {
                 if review.kind() == ReviewKind::Quality {
                     task.last_quality_rejection = Some(earlier.clone());
@@ -210,11 +223,11 @@ fn start_over(task: &mut Task) {
     task.notes.clear();
 }
 
-/// The review, if it counts and does not approve.
-fn objection(review: &pb::ReviewFinished) -> Option<Earlier> {
-    (review.verdict() != Verdict::Approve && review.void_reason.is_empty()).then(|| Earlier {
+fn objection(review: &pb::ReviewFinished, terms: u64) -> Option<Objection> {
+    (review.verdict() != Verdict::Approve && review.void_reason.is_empty()).then(|| Objection {
         commit: review.commit.clone(),
         reply: review.reply.clone(),
+        terms: (review.verdict() == Verdict::Reject).then_some(terms),
     })
 }
 

@@ -6,6 +6,7 @@ use crate::{
     draft::{Decided, Draft},
     ids::NodeId,
     job::{assignment, report::unusable},
+    task::evidence,
     wording,
 };
 
@@ -22,8 +23,9 @@ fn decides(earlier: &[pb::CheckResult], latest: &pb::CheckResult) -> bool {
 }
 
 impl Draft {
-    pub fn on_check_report(&mut self, id: NodeId, result: pb::CheckResult) -> Decided {
+    pub fn on_check_report(&mut self, id: NodeId, mut result: pb::CheckResult) -> Decided {
         let (node, run) = (self.node(id), self.run_of(id));
+        evidence::complete(&node, &run, &mut result);
         if id == run.id {
             return self.on_base_check_report(id, result);
         }

@@ -11,7 +11,7 @@ use crate::{
     gate,
     ids::{NodeId, Sha},
     job::report::unusable,
-    task::no_change::invites_questions,
+    task::{evidence, no_change::invites_questions},
     wording,
 };
 
@@ -150,7 +150,7 @@ impl Draft {
         };
         self.emit(id, Kind::WorkSubmitted(submitted))?;
         let run = self.run_of(id);
-        let result = run.result_of(&work.tree).cloned();
+        let result = evidence::reusable(&self.node(id), &run, &work.tree, edits);
         if run.has_check && result.is_none() {
             return Ok(());
         }

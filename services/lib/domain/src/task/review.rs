@@ -128,7 +128,9 @@ fn judge(
     if verdict != Verdict::Approve {
         return Ok(verdict);
     }
-    if findings.iter().any(|it| it.severity() != Severity::Low) {
+    if findings.iter().any(|it| it.severity() != Severity::Low)
+        || reply::leaves_one_unmet(&report.reply)
+    {
         return Ok(Verdict::Reject);
     }
     if report.reply.len() > LONGEST_APPROVAL {

@@ -3,7 +3,7 @@
 mod stage;
 
 use serde::{Deserialize, Serialize};
-use subcrew_proto::{self as pb, FixCause, review_job::Earlier};
+use subcrew_proto::{self as pb, FixCause};
 
 use crate::ids::{Lease, Sha};
 
@@ -56,8 +56,10 @@ pub struct Task {
     /// How many merges may be checked at once with its own among them. Each red check halves it.
     pub largest_batch: u32,
     /// The last review that sent it back, and the last quality review that did.
-    pub last_rejection: Option<Earlier>,
-    pub last_quality_rejection: Option<Earlier>,
+    pub last_rejection: Option<Objection>,
+    pub last_quality_rejection: Option<Objection>,
+    /// About the tests of its submitted commit, once that has passed the check.
+    pub evidence: Option<pb::Evidence>,
     /// The LOW findings on its submitted commit.
     pub notes: Vec<String>,
     /// It has waited for a person since its last job, and others may have started meanwhile.
@@ -68,6 +70,15 @@ pub struct Task {
     /// Its brief has changed since its latest turn began.
     pub new_brief: bool,
     pub by_hand: Option<ByHand>,
+}
+
+/// A review that counts, and does not approve.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Objection {
+    pub commit: String,
+    pub reply: String,
+    /// The node's terms at the time. None for an escalation, whose reviewer may have stopped early.
+    pub terms: Option<u64>,
 }
 
 /// How far a task has come that no implementer has at present.

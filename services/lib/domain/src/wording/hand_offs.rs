@@ -105,3 +105,10 @@ pub fn hand_over_message(over: &pb::HandOver) -> String {
     }
     message
 }
+
+/// A goal and what was said while it was planned, for an installation that gets only text.
+pub fn goal_as_text(goal: pb::Goal) -> String {
+    let later = goal.feedback.iter();
+    let later = later.map(|it| format!("\n\nAdded later, on \"{}\": {}", it.question, it.answer));
+    goal.text + &String::from_iter(later)
+}

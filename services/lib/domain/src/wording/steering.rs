@@ -48,11 +48,14 @@ pub fn reworded(old: &Node, new: &pb::plan_report::Task) -> String {
     )
 }
 
-pub fn branch_review(title: &str, spec: &str) -> pb::NodeCreated {
+pub fn branch_review(title: &str, review: &pb::BranchReview) -> pb::NodeCreated {
+    if let Some(briefing) = &review.briefing {
+        return node(title.into(), briefing.brief.clone());
+    }
     let body = format!(
         "A person asks for a review of a change that was written elsewhere. This is what it is \
          meant to do:\n\n<task>\n{}\n</task>\n\n**Acceptance:** the change does all of that, and nothing else.\n",
-        spec.trim()
+        review.spec.trim()
     );
     node(title.into(), body)
 }
@@ -152,17 +155,10 @@ pub fn beyond_the_plan(board: &Board, run: &Run) -> String {
 pub fn work_so_far(board: &Board, node: &Node) -> String {
     let (run, root) = (board.run_of(node.id), board.root_of(node.id));
     let (title, base) = (one_line(&root.spec.title), &run.base);
-    let mut text = format!(
+    let text = format!(
         "\n## The work that this task adds to\n\nIt was asked for after the rest of: {title}\n\n\
          What is finished of that is in the worktree, on top of the commit {base}. Only this task \
          is due now. Where it differs from the plan, it wins.\n"
     );
-    // A node that was made by hand has this in its brief.
-    if !node.is_hand_made() && !root.spec.body.is_empty() {
-        text += &format!(
-            "\n<goal>\n{}\n</goal>\n",
-            shorten(&root.spec.body, TASKS_BYTES)
-        );
-    }
     text + &beyond_the_plan(board, run)
 }

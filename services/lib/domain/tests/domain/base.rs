@@ -41,7 +41,11 @@ fn the_base_is_checked_beside_the_first_turn_and_no_longer_than_until_a_merge() 
     let (commit, head) = (sha(1), sha(1));
     assert_eq!(
         crew.claim(RUN).kind,
-        Some(pb::job::Kind::Check(pb::CheckJob { commit, head }))
+        Some(pb::job::Kind::Check(pb::CheckJob {
+            evidence_base: String::new(),
+            commit,
+            head
+        }))
     );
     crew.completes("1");
     assert!(crew.job(RUN).is_none());

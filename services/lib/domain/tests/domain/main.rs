@@ -4,9 +4,11 @@
 mod admin;
 mod base;
 mod batches;
+mod briefings;
 mod by_hand;
 mod check_changes;
 mod check_output;
+mod evidence;
 mod expansions;
 mod finishing;
 mod flakes;

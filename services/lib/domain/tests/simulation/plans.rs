@@ -63,6 +63,7 @@ pub fn start(rng: &mut Rng) -> pb::StartRun {
         ..Default::default()
     };
     let review = pb::BranchReview {
+        briefing: None,
         commit: git::commit(rng.u64(..), 0),
         spec: String::new(),
     };

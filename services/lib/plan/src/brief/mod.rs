@@ -76,27 +76,27 @@ impl Plan {
             .unwrap_or_else(|| self.library.about(&task.text))
     }
 
-    /// The plan's context and what each open task must achieve, for the reviewer of the whole
+    /// The plan's context and each open task's text, for the reviewer of the whole
     /// change. It stays under 140 KB, however large the plan.
     pub fn overview(&self) -> String {
         let open: Vec<&Task> = self.tasks.iter().filter(|task| task.is_open()).collect();
-        let share = (OVERVIEW_BYTES / open.len().max(1)).max(CRITERIA_BYTES);
+        let headed = |task: &&Task| {
+            (
+                format!("Task {}: {}", task.key, task.title),
+                task.whole_text(),
+            )
+        };
+        let headed = Vec::from_iter(open.iter().map(headed));
+        let sizes = headed
+            .iter()
+            .map(|(heading, text)| heading.len() + text.len() + 24);
+        let share = fair_share(sizes.collect(), OVERVIEW_BYTES).max(CRITERIA_BYTES);
         let mut spent = 0;
-        let entries = open.iter().map_while(|task| {
-            let criteria = if task.acceptance.is_empty() {
-                &task.text
-            } else {
-                &task.acceptance
-            };
-            let heading = format!("Task {}: {}", task.key, task.title);
-            let criteria = clip(
-                criteria,
-                share
-                    .saturating_sub(heading.len() + 24)
-                    .max(CRITERIA_BYTES / 2),
-            );
-            spent += heading.len() + criteria.len() + 8;
-            (spent <= OVERVIEW_BYTES).then(|| context! { heading, criteria })
+        let entries = headed.iter().map_while(|(heading, text)| {
+            let room = share.saturating_sub(heading.len() + 24);
+            let text = clip(text, room.max(CRITERIA_BYTES / 2));
+            spent += heading.len() + text.len() + 8;
+            (spent <= OVERVIEW_BYTES).then(|| context! { heading, text })
         });
         let tasks: Vec<Value> = entries.collect();
         let unlisted = open.len() - tasks.len();
@@ -106,6 +106,38 @@ impl Plan {
             context! { plan => self.title, context => self.context, tasks, unlisted, tests_moved },
         )
     }
+}
+
+impl Task {
+    /// Its text without its own heading, and its criteria unless they stand in that.
+    fn whole_text(&self) -> String {
+        let text = match self.text.split_once('\n') {
+            Some((first, rest)) if first.starts_with('#') && first.contains(&self.title) => {
+                rest.trim()
+            }
+            _ => &self.text,
+        };
+        match self
+            .acceptance
+            .lines()
+            .all(|line| text.contains(line.trim()))
+        {
+            true => text.into(),
+            false => format!("{text}\n\nAcceptance criteria:\n\n{}", self.acceptance),
+        }
+    }
+}
+
+/// The size to which the largest are cut so that all fit in `room`. The smaller ones stay whole.
+fn fair_share(mut sizes: Vec<usize>, mut room: usize) -> usize {
+    sizes.sort_unstable();
+    for (done, &size) in sizes.iter().enumerate() {
+        match room / (sizes.len() - done) {
+            share if share < size => return share,
+            _ => room -= size,
+        }
+    }
+    usize::MAX
 }
 
 /// The text that every brief gets. If the context is too long for that, its general sections stay

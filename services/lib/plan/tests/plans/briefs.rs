@@ -155,7 +155,7 @@ fn long_context_is_cut_to_what_concerns_the_task() {
 }
 
 #[test]
-fn the_overview_has_the_criteria_of_open_tasks_and_is_bounded() {
+fn the_overview_has_the_whole_text_of_open_tasks_and_is_bounded() {
     assert_holds(
         &sample(Format::Markdown).overview(),
         &[
@@ -163,9 +163,16 @@ fn the_overview_has_the_criteria_of_open_tasks_and_is_bounded() {
             "Task 3: Lend a book",
             "Lending twice fails.",
             "Clear the borrower.",
+            "Refuse a book",
         ],
-        &["Create the schema", "Refuse a book", "superpowers"],
+        &["Create the schema", "superpowers"],
     );
+    let long = "word ".repeat(12_000) + "The end.";
+    let uneven = plan(&format!(
+        "## Task 1: Long\n{long}\n## Task 2: b\nb\n## Task 3: c\nc\n"
+    ))
+    .overview();
+    assert!(uneven.contains(&long) && uneven.matches("Task 1: Long").count() == 1);
     let many: String = (1..=2000)
         .map(|n| format!("## Task {n}: a\n{}\n", "word ".repeat(100)))
         .collect();

@@ -56,7 +56,13 @@ impl Place<'_> {
             Kind::ReviewFinished(review) => self.edit(batch, |node| node.gate = gate(&review.gate)),
             Kind::NoChangeConfirmed(_) => self.edit(batch, |node| node.no_change = true),
             Kind::NodeClosed(closed) => self.outcome(closed, batch),
-            Kind::NodeReopened(_) => self.outcome(&pb::NodeClosed::default(), batch),
+            Kind::WorkSubmitted(_) | Kind::CheckFinished(_) => self.edit(batch, |node| {
+                node.evidence = evidence(subcrew_view::evidence::in_event(kind));
+            }),
+            Kind::NodeReopened(_) => {
+                self.outcome(&pb::NodeClosed::default(), batch);
+                self.edit(batch, |node| node.evidence = evidence(None));
+            }
             // An edge is shown on the node that blocks.
             Kind::EdgeAdded(pb::EdgeAdded { blocker }) => {
                 batch.insert(EDGES, self.row(id, [blocker.into(), self.seq.into()]));
@@ -96,6 +102,7 @@ impl Place<'_> {
             flow: created.flow,
             lens: created.lens,
             gate: gate(&[]),
+            evidence: evidence(None),
             stage: first_stage(created.flow),
             since_ms: now,
             ..Node::default()
@@ -164,6 +171,10 @@ fn first_stage(flow: i32) -> i32 {
         true => Stage::Pending.into(),
         false => Stage::Unspecified.into(),
     }
+}
+
+fn evidence(found: Option<&pb::Evidence>) -> String {
+    serde_json::json!(found).to_string()
 }
 
 fn gate(risks: &[pb::Risk]) -> String {

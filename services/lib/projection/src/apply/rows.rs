@@ -85,6 +85,7 @@ table!(Node in nodes by id {
     queued_ms: u64,
     ran_ms: u64,
     origin: i32,
+    evidence: String,
 });
 
 table! {

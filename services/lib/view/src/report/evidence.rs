@@ -230,7 +230,11 @@ fn of_node(kind: &Kind, actor: &str) -> Option<String> {
                 _ if finished.reused => "the same tree had passed".into(),
                 result => check(result.as_ref()?),
             };
-            format!("The check of `{}`: {result}", short(&finished.commit))
+            let facts = crate::evidence::in_event(kind).map(crate::evidence::lines);
+            with_details(
+                format!("The check of `{}`: {result}", short(&finished.commit)),
+                facts.unwrap_or_default().iter().map(|it| plain(&it.text)),
+            )
         }
         Kind::CheckFlaked(flaked) => flake(flaked),
         Kind::BaseCheckAbandoned(_) => "The base could not be checked".into(),

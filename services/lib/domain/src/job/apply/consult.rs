@@ -28,7 +28,7 @@ pub fn consulted(node: &mut Node, run: &mut Run, consulted: &pb::Consulted) -> O
                 question,
                 answer: words.into(),
                 by_planner: true,
-                by_agent: false,
+                ..Default::default()
             });
         }
         (Advice::Done, JobKind::Research | JobKind::Synthesize) => {

@@ -7,7 +7,7 @@ use subcrew_proto::{self as pb, Outcome, ReviewKind, Role};
 
 use crate::{
     Board,
-    board::{Flow, Node, RunRuling},
+    board::{Flow, Node, Run, RunRuling},
     ids::NodeId,
     job::routes,
     wording,
@@ -25,7 +25,11 @@ pub fn of(board: &Board, node: &Node, role: Role, conversation: &str) -> pb::Tur
     let is_added = !is_final && node.is_code() && run.added.contains(&node.id);
     let mut rulings = rulings(board, node);
     rulings.retain(|ruling| !ruling.by_agent || role == Role::Implementer);
+    rulings.extend(run.briefing().into_iter().flat_map(|it| it.rulings.clone()));
+    let body = wording::brief(board, node);
     pb::Turn {
+        goal: goal(board, node)
+            .filter(|goal| !node.spec.brief_blob.is_empty() || !body.contains(&goal.text)),
         role: role.into(),
         tier: tier.into(),
         conversation: conversation.into(),
@@ -42,7 +46,7 @@ pub fn of(board: &Board, node: &Node, role: Role, conversation: &str) -> pb::Tur
             () if is_added && !run.only_reviews() => wording::work_so_far(board, node),
             () => String::new(),
         },
-        body: wording::brief(board, node),
+        body,
         rulings,
         base: base.unwrap_or(&run.base).to_string(),
         upstream: upstream(board, node),
@@ -51,6 +55,33 @@ pub fn of(board: &Board, node: &Node, role: Role, conversation: &str) -> pb::Tur
         model: route.model,
         thinking: route.thinking,
     }
+}
+
+/// The user's own words, where the plan is an agent's or there is none. A plan that the user wrote is in the briefs.
+pub fn goal(board: &Board, node: &Node) -> Option<pb::Goal> {
+    let run = board.run_of(node.id);
+    if let Some(briefing) = run.briefing() {
+        return briefing.goal.clone();
+    }
+    let root = board.node(run.id);
+    let text = match run.started.inherited_head.is_empty() {
+        true => root.spec.body.trim(),
+        false => &run.plan.goal,
+    };
+    let feedback = root.rulings.iter().filter(|_| !run.started.goal.is_empty());
+    (!text.is_empty()).then(|| pb::Goal {
+        text: text.into(),
+        feedback: feedback.cloned().collect(),
+    })
+}
+
+/// A ruling on `node` as another node's agent gets it. One for the whole run is about no task.
+fn ruled_on(run: &Run, node: &Node, ruling: &pb::Ruling) -> pb::Ruling {
+    let mut ruling = ruling.clone();
+    if !run.told.contains(&ruling) {
+        ruling.about = format!("{} ({})", wording::name(node), one_line(&node.spec.title));
+    }
+    ruling
 }
 
 /// A node's own, after those on what it is part of, and the answers to the asks that blocked it. The
@@ -63,7 +94,7 @@ pub fn rulings(board: &Board, node: &Node) -> Vec<pb::Ruling> {
         let reviews = run.earlier_reviews.iter().map(|&id| board.node(id));
         rulings.extend(reviews.flat_map(|review| review.rulings.clone()));
         rulings.extend(run.rulings.iter().map(|ruling| match ruling {
-            RunRuling::Given(ruling) => ruling.clone(),
+            RunRuling::Given(id, ruling) => ruled_on(run, board.node(*id), ruling),
             RunRuling::Skipped(id) => wording::skipped(board.node(*id)),
         }));
     }
@@ -71,7 +102,7 @@ pub fn rulings(board: &Board, node: &Node) -> Vec<pb::Ruling> {
         for part in node.edges.blockers.iter().flat_map(|&id| board.subtree(id)) {
             match (&part.flow, part.outcome) {
                 (Flow::Code(_), Some(Outcome::Skipped)) => rulings.push(wording::skipped(part)),
-                _ => rulings.extend(part.rulings.iter().cloned()),
+                _ => rulings.extend(part.rulings.iter().map(|it| ruled_on(run, part, it))),
             }
         }
     }
@@ -102,7 +133,9 @@ pub fn rulings(board: &Board, node: &Node) -> Vec<pb::Ruling> {
     // One that was given on several nodes counts where it stands last.
     let mut later = BTreeSet::new();
     rulings.reverse();
-    rulings.retain(|it| !it.question.is_empty() || later.insert((it.answer.clone(), it.by_agent)));
+    rulings.retain(|it| {
+        !it.question.is_empty() || later.insert((it.answer.clone(), it.about.clone(), it.by_agent))
+    });
     rulings.reverse();
     rulings
 }

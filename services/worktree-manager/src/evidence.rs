@@ -1,0 +1,180 @@
+//! Evidence about a change's tests: the check, on commits that mix its tests and code with the base's.
+
+use std::path::Path;
+
+use anyhow::Result;
+use subcrew_analysis::{
+    check_changes::Side,
+    check_output,
+    test_changes::{self, Content, Division},
+    text::shorten,
+};
+use subcrew_proto::{self as pb, evidence::Trial};
+
+use crate::{
+    assignment::Assignment,
+    check::{Checker, Subject},
+    git::{self, Entry, Files},
+    names::Sha,
+    shell::Ran,
+};
+
+const QUOTED_ERRORS: usize = 5;
+const ERROR_BYTES: usize = 200;
+
+/// The commits of the trials that apply.
+#[derive(Default)]
+struct Trials {
+    new_tests: Option<Sha>,
+    old_tests: Option<Sha>,
+    inseparable: Vec<String>,
+}
+
+/// Checks `commit` and, beside it, gathers the evidence. That is given up if the check fails.
+pub async fn check_with(checker: Checker<'_>, base: &Sha, commit: &Sha) -> Result<pb::CheckResult> {
+    let (job, aside) = (checker.job, checker.job.aside());
+    let check = async {
+        let result = checker.check(commit).await;
+        if !result.as_ref().is_ok_and(|result| result.passed) {
+            aside.cancel.cancel();
+        }
+        result
+    };
+    let trials = Checker {
+        job: &aside,
+        ..checker
+    };
+    let (result, evidence) = tokio::join!(check, Box::pin(gather(trials, base, commit)));
+    let mut result = result?;
+    if result.passed {
+        result.evidence = Some(evidence?);
+        for output in aside.blobs.take() {
+            job.blobs.add(output);
+        }
+    }
+    Ok(result)
+}
+
+async fn gather(checker: Checker<'_>, base: &Sha, commit: &Sha) -> Result<pb::Evidence> {
+    let trials = prepare(checker, base, commit).await?;
+    let run = async |made: &Option<Sha>| match made {
+        Some(made) => checker
+            .run(Subject {
+                commit: made,
+                made_from: Some(commit),
+            })
+            .await
+            .map(Some),
+        None => Ok(None),
+    };
+    // Their failure speaks against the change, so as with the check itself, one decides nothing.
+    let old_tests = async {
+        match run(&trials.old_tests).await? {
+            Some(ran) if !ran.passed && !lacks_code(&ran) => run(&trials.old_tests).await,
+            ran => Ok(ran),
+        }
+    };
+    let (new_tests, old_tests) = tokio::join!(run(&trials.new_tests), old_tests);
+    let ran = [new_tests?, old_tests?];
+    let setup_failed = ran.iter().flatten().any(|ran| ran.in_setup);
+    let [new_tests, old_tests] =
+        ran.map(|ran| Some(trial(checker.job, ran.filter(|it| !it.in_setup)?)));
+    Ok(pb::Evidence {
+        base: base.to_string(),
+        // The tests that stayed with their code may be the ones that need it.
+        new_tests: new_tests.filter(|it| !it.passed || trials.inseparable.is_empty()),
+        old_tests,
+        inseparable: trials.inseparable,
+        setup_failed,
+        base_is_red: false,
+    })
+}
+
+async fn prepare(checker: Checker<'_>, base: &Sha, commit: &Sha) -> Result<Trials> {
+    let Checker {
+        job, repository, ..
+    } = checker;
+    let edits = job.edits(repository, base, commit).await?;
+    if !test_changes::may_touch_tests(&edits) {
+        return Ok(Trials::default());
+    }
+    let wanted = Division::reads(&edits);
+    let at = |side| if side == Side::Before { base } else { commit };
+    let files = Vec::from_iter(wanted.iter().map(|&(side, path)| (at(side), path)));
+    let texts = repository.read_files(&files).await?;
+    let read = |side, path: &str| {
+        let at = wanted.iter().position(|it| *it == (side, path))?;
+        str::from_utf8(texts[at].as_ref()?).ok()
+    };
+    let division = Division::of(&edits, read);
+    let mut trials = Trials {
+        inseparable: division.inseparable.clone(),
+        ..Trials::default()
+    };
+    if division.new_tests.is_empty() {
+        return Ok(trials);
+    }
+
+    let (before, after) = (
+        repository.files(base).await?,
+        git::files(repository.dir(), commit).await?,
+    );
+    let new_tests = mix(checker, base, &division.new_tests, &after).await?;
+    let of_tests = job.edits(repository, base, &new_tests).await?;
+    if division.changes_code && of_tests.iter().any(test_changes::has_new_tests) {
+        trials.new_tests = Some(new_tests);
+    }
+    let base_has_tests = before
+        .keys()
+        .any(|it| test_changes::is_test_file(&it.to_string_lossy()));
+    let only_adds = |edit: &pb::FileEdit| {
+        let text = read(Side::Before, &edit.old_path).unwrap_or_default();
+        test_changes::only_adds_tests(edit, text, base_has_tests)
+    };
+    if !of_tests.iter().all(only_adds) {
+        trials.old_tests = Some(mix(checker, commit, &division.old_tests, &before).await?);
+    }
+    Ok(trials)
+}
+
+/// A commit with the code of `code`, and with `tests`, which are of the commit that has the `other` files.
+async fn mix(
+    checker: Checker<'_>,
+    code: &Sha,
+    tests: &[(String, Content)],
+    other: &Files,
+) -> Result<Sha> {
+    let entries = tests.iter().map(|(path, content)| {
+        let entry = match content {
+            Content::Text(text) => Entry::Text(text),
+            Content::Other => other
+                .get(Path::new(path))
+                .map_or(Entry::Nothing, Entry::Object),
+        };
+        (path.as_str(), entry)
+    });
+    let (parent, author) = (std::slice::from_ref(code), &checker.job.holder.author);
+    (checker.repository)
+        .commit_entries(parent, entries.collect(), "Update the tests", author)
+        .await
+}
+
+fn lacks_code(ran: &Ran) -> bool {
+    !ran.passed && check_output::only_lacks_code(&String::from_utf8_lossy(&ran.output))
+}
+
+fn trial(job: &Assignment, ran: Ran) -> Trial {
+    let errors = match ran.passed {
+        true => Vec::new(),
+        false => check_output::errors(&String::from_utf8_lossy(&ran.output)),
+    };
+    let errors = errors.iter().take(QUOTED_ERRORS);
+    Trial {
+        passed: ran.passed,
+        errors: errors.map(|line| shorten(line, ERROR_BYTES)).collect(),
+        lacks_code: lacks_code(&ran),
+        ending: ran.ending,
+        duration_ms: ran.duration_ms,
+        output_blob: job.blobs.add(ran.output),
+    }
+}
