@@ -89,6 +89,14 @@ screenshots dir:
     tests/board/check.sh
     SCREENSHOTS={{ quote(absolute_path(dir)) }} just test board::
 
+# Take the web board's main path in Firefox, through nginx with TLS
+test-firefox:
+    deploy/install-missing.sh firefox-esr openssl
+    test -x target/tools/nginx/bin/nginx || micromamba create -qy -p target/tools/nginx -c conda-forge nginx
+    mkdir -p target/tools/bin && ln -sf ../nginx/bin/nginx target/tools/bin/nginx
+    tests/board/check.sh
+    tests/test.sh --profile all --run-ignored only board::firefox
+
 # Rewrite docs/reference.md from the command line's definition
 reference:
     SUBCREW_WRITE_REFERENCE=1 cargo test -p subcrew reference

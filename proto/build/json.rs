@@ -38,27 +38,6 @@ const IN_SNAPSHOTS: &[&str] = &[
 /// Written and read: a hand-over's file. A later version may have added fields, so unknown ones are ignored.
 const IN_HAND_OVERS: &[&str] = &["HandOver", "Progress", "Ruling"];
 
-/// The calls that the web board makes. Their requests are read, and their responses are written.
-const BOARD_CALLS: &[&str] = &[
-    "CancelRun",
-    "CreateMessage",
-    "GetNode",
-    "ListMessages",
-    "ListRuns",
-    "PauseRun",
-    "ReadBlob",
-    "ReadEvents",
-    "ReadTranscript",
-    "ResumeRun",
-    "RetryNode",
-    "SettleAsk",
-    "SkipNode",
-    "ReviseRun",
-    "SyncRun",
-    "TellNode",
-    "WatchRun",
-];
-
 /// Written: what `subcrew events --json` prints, and what the templates of prompts are given.
 const SHOWN: &[&str] = &["Event", "Instruction", "Upstream"];
 
@@ -68,16 +47,15 @@ const DESERIALIZE: &str = "impl<'de> serde::Deserialize<'de> for ";
 type Names = BTreeSet<String>;
 
 pub fn generate(descriptors: &FileDescriptorSet) -> Result<String, Box<dyn Error>> {
-    let stored = &full_names(IN_SNAPSHOTS, "") | &full_names(IN_HAND_OVERS, "");
-    let read = &stored | &full_names(BOARD_CALLS, "Request");
-    let written = &(&stored | &full_names(BOARD_CALLS, "Response")) | &full_names(SHOWN, "");
+    let stored = &full_names(IN_SNAPSHOTS) | &full_names(IN_HAND_OVERS);
+    let written = &stored | &full_names(SHOWN);
     let written = implementations(descriptors, &with_parts(descriptors, written)?, SERIALIZE)?;
-    let read = implementations(descriptors, &with_parts(descriptors, read)?, DESERIALIZE)?;
+    let read = implementations(descriptors, &with_parts(descriptors, stored)?, DESERIALIZE)?;
     Ok(written + &read)
 }
 
-fn full_names(names: &[&str], suffix: &str) -> Names {
-    let full = |name| format!("{PACKAGE}.{name}{suffix}");
+fn full_names(names: &[&str]) -> Names {
+    let full = |name| format!("{PACKAGE}.{name}");
     names.iter().map(full).collect()
 }
 
@@ -131,7 +109,7 @@ fn implementations(
             .emit_fields();
         builder
     };
-    let lenient = full_names(IN_HAND_OVERS, "");
+    let lenient = full_names(IN_HAND_OVERS);
     let mut code = builder()
         .exclude(&lenient)
         .generate(&Vec::from_iter(names), |_| Ok(Vec::new()))?;

@@ -1,15 +1,15 @@
 // What the scenarios share. `tests/e2e/board.rs` runs each in a repository of its own, with a scripted agent.
 
-/** @import {BrowserContextOptions, Page} from "playwright-core" */
+/** @import {BrowserContextOptions, Locator, Page} from "playwright-core" */
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
-const { PATH = "", SPOOL = "", SUBCREW_PROGRAM = "", SCREENSHOTS } = process.env;
+const { PATH = "", SPOOL = "", SUBCREW_PROGRAM = "", SUBCREW_HOME, SCREENSHOTS, FIREFOX, PAGE_FOLDER } = process.env;
 /** Only a test that has already failed waits this long. */
-const PATIENCE_MS = 120_000;
+const PATIENCE_MS = Number(process.env.PATIENCE ?? 120_000);
 
 export const PHONE = { viewport: { width: 375, height: 740 }, isMobile: true, hasTouch: true };
 
@@ -18,9 +18,66 @@ export function subcrew(...args) {
   return execFileSync(SUBCREW_PROGRAM, args, { encoding: "utf8", maxBuffer: 1 << 26 }).trim();
 }
 
-/** @returns {{state: string, tasks: {id: string, key: string}[], asks: {id: string}[]}} */
-export function status() {
-  return JSON.parse(subcrew("status", "--json"));
+/**
+ * @typedef {{id: string, key: string, title: string, stage: string, outcome: string, waits: string, activity: string}} Task
+ * @param {string[]} run
+ * @returns {{run: string, seq: number, state: string, tasks: Task[], asks: {id: string, node: string}[], usage: {cost_usd: number}}}
+ */
+export function status(...run) {
+  return JSON.parse(subcrew("status", "--json", ...run));
+}
+
+/**
+ * Starts a run whose plan is accepted unseen, and returns its id.
+ * @param {string} title
+ * @param {[title: string, files: string, after?: string, text?: string][]} tasks
+ * @param {string[]} [flags]
+ */
+export function start(title, tasks, flags = ["--yes"]) {
+  const texts = tasks.map(
+    ([name, files, after = "none", text = ""], index) =>
+      `### Task ${index + 1}: ${name}\n**Files:** \`${files}\`\n\n**Depends on:** ${after}\n\n${text}\n`,
+  );
+  const path = join(SPOOL, `${title}.md`);
+  writeFileSync(path, `# ${title}\n\n${texts.join("\n")}`);
+  subcrew("run", path, "--detach", ...flags);
+  return status().run;
+}
+
+/**
+ * Scripts the agent, as `World::agent` does.
+ * @param {string} arms
+ */
+export function agent(arms) {
+  writeFileSync(join(SPOOL, "cases.sh"), `case "$turn" in\n${arms}\n*) usual ;;\nesac\n`);
+}
+
+/** @param {Record<string, string>} files What to commit in the user's checkout. */
+export function commit(files) {
+  Object.entries(files).forEach(([name, text]) => writeFileSync(name, text));
+  execFileSync("git", ["add", "--", ...Object.keys(files)]);
+  execFileSync("git", ["commit", "-qm", "Add files"]);
+}
+
+/** @param {NodeJS.Signals} name For local mode's background process. */
+export function kill(name) {
+  process.kill(JSON.parse(readFileSync(`${SUBCREW_HOME}/local.json`, "utf8")).pid, name);
+}
+
+/**
+ * Waits until `check` no longer throws.
+ * @param {() => Promise<unknown>} check
+ */
+export async function eventually(check) {
+  for (const end = Date.now() + PATIENCE_MS; ; await new Promise((resume) => setTimeout(resume, 300))) {
+    try {
+      return await check();
+    } catch (error) {
+      if (Date.now() > end) {
+        throw error;
+      }
+    }
+  }
 }
 
 /**
@@ -31,13 +88,13 @@ export function signal(...names) {
   names.forEach((name) => writeFileSync(join(SPOOL, name), ""));
 }
 
-const browser = await chromium.launch({
-  executablePath: PATH.split(delimiter)
-    .map((folder) => join(folder, "chromium"))
-    .find(existsSync),
-  args: ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"],
-  timeout: PATIENCE_MS,
-});
+const executablePath = PATH.split(delimiter)
+  .map((folder) => join(folder, FIREFOX ?? "chromium"))
+  .find(existsSync);
+const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
+const browser = await (FIREFOX
+  ? firefox.launch({ executablePath, channel: "moz-firefox", timeout: PATIENCE_MS })
+  : chromium.launch({ executablePath, args, timeout: PATIENCE_MS }));
 
 /** @type {string[]} */
 const complaints = [];
@@ -48,7 +105,12 @@ const complaints = [];
  * @param {BrowserContextOptions} [options]
  */
 export async function open(address, options) {
-  const page = await browser.newPage({ viewport: { width: 1440, height: 680 }, ...options });
+  const page = await browser.newPage({
+    viewport: { width: 1440, height: 800 },
+    ignoreHTTPSErrors: true,
+    reducedMotion: "reduce",
+    ...options,
+  });
   page.setDefaultTimeout(PATIENCE_MS);
   page.on("pageerror", (error) => complaints.push(String(error.stack)));
   page.on("dialog", (dialog) => complaints.push(`a dialog: ${dialog.message()}`));
@@ -62,6 +124,11 @@ export async function open(address, options) {
       complaints.push(`a request to ${request.url()}`);
     }
   });
+  if (PAGE_FOLDER) {
+    await page.route(/\.(js|css)$/, (route) =>
+      route.fulfill({ path: join(PAGE_FOLDER, route.request().url().replace(/.*\//, "")) }),
+    );
+  }
   await page.goto(address);
   return page;
 }
@@ -105,11 +172,38 @@ export async function tab(page, hasText) {
 }
 
 /**
+ * Goes to a part of a task's page, from a run's.
  * @param {Page} page
+ * @param {string | RegExp} title
+ * @param {string} part
+ */
+export async function visit(page, title, part) {
+  await tab(page, "Board");
+  await page
+    .locator(".card", { has: page.locator(".title", { hasText: title }) })
+    .first()
+    .click();
+  await tab(page, part);
+}
+
+/**
+ * @param {Page | Locator} within
  * @param {string} name
  */
-export function press(page, name) {
-  return page.getByRole("button", { name, exact: true }).click();
+export function press(within, name) {
+  return within.getByRole("button", { name, exact: true }).click();
+}
+
+/**
+ * Presses the button of the open dialog that goes ahead.
+ * @param {Page} page
+ * @param {string} [text]
+ */
+export async function confirm(page, text) {
+  if (text) {
+    await page.locator("dialog textarea").fill(text);
+  }
+  await page.locator("dialog [data-sends]").click();
 }
 
 /**
@@ -117,16 +211,23 @@ export function press(page, name) {
  * @param {Page} page
  */
 export async function fits(page) {
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), page.viewportSize()?.width);
+  const width = await page.evaluate(() => document.documentElement.scrollWidth);
+  assert.ok(width <= Number(page.viewportSize()?.width), `${page.url()} is ${width} wide`);
 }
 
 /**
- * Saves a picture in the folder that SCREENSHOTS names, if it names one.
+ * If SCREENSHOTS names a folder, saves pictures there: as the page is, and on a phone in the dark.
  * @param {Page} page
  * @param {string} name
  */
 export async function picture(page, name) {
   if (SCREENSHOTS) {
     await page.screenshot({ path: join(SCREENSHOTS, `${name}.png`), animations: "disabled" });
+    const size = page.viewportSize() ?? PHONE.viewport;
+    await page.setViewportSize(PHONE.viewport);
+    await page.emulateMedia({ colorScheme: "dark" });
+    await page.screenshot({ path: join(SCREENSHOTS, `${name}.phone.png`), animations: "disabled", fullPage: true });
+    await page.setViewportSize(size);
+    await page.emulateMedia({ colorScheme: "light" });
   }
 }

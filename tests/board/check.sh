@@ -6,9 +6,8 @@ cd "$(dirname "$0")/../.."
 
 npm ci --prefix tests/board --ignore-scripts --no-audit --no-fund --prefer-offline
 PATH=$PWD/tests/board/node_modules/.bin:$PATH
-prettier --print-width 120 --check services/web/page tests/board/*.js tests/github/*.js
+prettier --print-width 120 --check services/web/page tests/board/*.js tests/board/*.ts tests/github/*.js
 eslint --config tests/board/eslint.config.js --max-warnings 0 services/web/page tests/board/*.js
-node tests/board/types.js
 tsc --checkJs --noEmit --project tests/board/page.tsconfig.json
 tsc --checkJs --noEmit --project tests/board/tsconfig.json
 node --test tests/board/*.test.js

@@ -5,7 +5,7 @@ import { open, picture, press, scenario, shows, status, subcrew, tab } from "./b
 
 await scenario(async () => {
   subcrew("run", "plan.md", "--yes", "--detach");
-  const page = await open(subcrew("board"));
+  const page = await open(subcrew("board", status().run));
   await shows(page, '[data-stage="implement"] .card', "implementer");
   await shows(page, ".totals", "of 2000 tasks merged");
   const pending = page.locator('[data-stage="pending"] .card');
@@ -21,6 +21,11 @@ await scenario(async () => {
   await shows(page, ".card", "Part 1");
   await filter.fill(id.slice(4));
   await shows(page, "main", "No task matches");
+  await filter.fill("7");
+  await shows(page, ".exact", /^7 Part 7/);
+  assert.equal(await page.locator(".card").count(), 1);
+  await filter.fill("Task 437");
+  await shows(page, ".exact", /^437 Part 437/);
   await filter.fill("");
 
   await tab(page, "Graph");

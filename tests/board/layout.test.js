@@ -1,16 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { HEIGHT, WIDTH, layOut, longestChain, reduce } from "../../services/web/page/layout.js";
-
-test("an edge that others imply is left out", () => {
-  assert.deepEqual(reduce([[1, 2, 3], [], [1], [2]]), [[3], [], [1], [2]]);
-});
-
-test("the longest chain is by weight", () => {
-  const blockers = [[], [0], [1], [], [2, 3]];
-  assert.deepEqual(longestChain(blockers, [1, 1, 1, 1, 1]), [0, 1, 2, 4]);
-  assert.deepEqual(longestChain(blockers, [1, 1, 1, 9, 1]), [3, 4]);
-});
+import { HEIGHT, WIDTH, layOut } from "../../services/web/page/layout.js";
 
 test("no nodes overlap, and each is right of its blockers", () => {
   const earlier = (/** @type {number} */ node) => [...new Set([7, 31].map((n) => (n * n * 977) % node))];

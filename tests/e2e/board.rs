@@ -6,18 +6,22 @@ mod access;
 use std::{env, path::Path};
 
 use subcrew_tests::{
+    deployed::tool,
     model::{Model, Step, claude},
     world::{World, program},
 };
 
 #[track_caller]
-fn browse(world: &World, scenario: &str) {
+pub fn browse(world: &World, scenario: &str) {
     let script = Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("board")
         .join(scenario);
     let mut node = world.command("node", &[script.to_str().unwrap()]);
     node.env("SUBCREW_PROGRAM", program());
-    node.envs(env::vars().filter(|(name, _)| name == "SCREENSHOTS"));
+    node.envs(
+        env::vars()
+            .filter(|(name, _)| matches!(&**name, "SCREENSHOTS" | "PAGE_FOLDER" | "PATIENCE")),
+    );
     let done = node.output().unwrap();
     assert!(
         done.status.success(),
@@ -28,7 +32,19 @@ fn browse(world: &World, scenario: &str) {
 
 #[test]
 fn one_page_follows_and_steers_a_run_from_its_plan_through_a_crash_to_its_end() {
-    let world = World::new();
+    tour(World::new());
+}
+
+#[test]
+#[ignore = "needs Firefox and nginx; `just test-firefox` installs them"]
+fn firefox_does_the_same_behind_a_tls_proxy() {
+    let mut world = World::new();
+    world.set("NGINX", tool("nginx").to_str().unwrap());
+    world.set("FIREFOX", "firefox-esr");
+    tour(world);
+}
+
+fn tour(world: World) {
     world.configure("check = '! cat broken'\nlimits.agents = 6");
     world.write("plan.md", include_str!("../board/tour/plan.md"));
     world.agent(include_str!("../board/tour/cases.txt"));
@@ -46,11 +62,15 @@ fn one_page_follows_and_steers_a_run_from_its_plan_through_a_crash_to_its_end() 
     assert_eq!(world.events("gate_lifted")[0]["actor"], "user:tester");
 }
 
-/// The implementer is the real Claude Code, so that there is a cost to show.
+/// The agents are the real Claude Code, so that there is a cost to show, and a spend cap to reach.
 #[test]
-fn markup_stays_text_and_the_keyboard_is_enough() {
+fn cost_and_a_budget_ask_show_and_markup_stays_text_and_the_keyboard_is_enough() {
     const MARKUP: &str = "<img src=x onerror=alert(1)></pre><script>alert(2)</script><b>&amp;";
     let model = Model::start(|request| {
+        if !request.tools.iter().any(|tool| tool == "Write") {
+            let verdict = format!("- LOW page.html:1 {MARKUP}\nVERDICT: APPROVE");
+            return request.play([Step::read("page.html"), Step::say(verdict)]);
+        }
         request.play([
             Step::write(
                 "page.html",
@@ -64,7 +84,7 @@ fn markup_stays_text_and_the_keyboard_is_enough() {
     world.env.extend(model.environment(&world.path("home")));
     world.set("MARKUP", MARKUP);
     world.configure(&format!(
-        "check = 'cat *.html README || true'\nroles.implementer.kind = 'claude'\nroles.implementer.command = [{:?}]",
+        "check = 'cat *.html README || true'\nlimits.spend_usd = 0.0005\nagent.kind = 'claude'\nagent.command = [{:?}]",
         claude()
     ));
     let title = format!("`{MARKUP}`");
@@ -72,13 +92,29 @@ fn markup_stays_text_and_the_keyboard_is_enough() {
         "plan.md",
         &format!("# {title}\n\n### Task 1: {title}\n{MARKUP}\n"),
     );
-    world.agent(r#"*reviewer*) printf -- '- LOW page.html:1 %s\nVERDICT: APPROVE\n' "$MARKUP" ;;"#);
     browse(&world, "text.js");
 }
 
 #[test]
-fn a_program_that_takes_the_port_gets_no_token() {
-    browse(&World::new(), "port.js");
+fn a_decision_is_made_once_on_what_was_read_and_only_with_a_token_that_may() {
+    let world = World::new();
+    world.configure("check = 'true'\nlimits.agents = 8");
+    browse(&world, "decisions.js");
+}
+
+#[test]
+fn counts_reasons_and_times_are_those_of_status_and_report() {
+    let mut world = World::new();
+    world.set("SUBCREW_CHECKS", "1");
+    world.configure("check = 'sh check.sh'\nlimits.agents = 8");
+    browse(&world, "figures.js");
+}
+
+#[test]
+fn plans_diffs_findings_and_outputs_read_as_they_were_written() {
+    let world = World::new();
+    world.configure("check = 'sh check.sh'");
+    browse(&world, "reading.js");
 }
 
 #[test]

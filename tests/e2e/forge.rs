@@ -44,6 +44,18 @@ mod github {
     }
 
     #[test]
+    fn the_board_shows_how_the_pull_request_stands() {
+        let (mut world, forge) = (World::new(), Forge::start(Kind::GitHub));
+        forge.adopt(&world);
+        log_in(&mut world, &forge, &forge.token("crew"));
+        world.run(0);
+        world
+            .subcrew(&["finish", "--pr", "--watch", "--detach"])
+            .exits(0);
+        crate::board::browse(&world, "forge.js");
+    }
+
+    #[test]
     fn the_stand_in_notices_what_the_description_does_not_allow() {
         let forge = Forge::start(Kind::GitHub);
         for (method, path, body) in [

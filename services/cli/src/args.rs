@@ -73,19 +73,19 @@ and an edited one offers to amend it.")]
     Wait(status::Args),
     /// Answer a question, give a stuck task a ruling, or send a goal's plan back with feedback
     #[command(after_help = "Example:\n  subcrew answer sc-5e6f \"Keep the old flag as an alias\"")]
-    Answer(settle::Answer),
+    Answer(steer::Decision<settle::Answer>),
     /// Start a plan, lift a gate, or give a stuck task one more round
     #[command(after_help = "Example:\n  subcrew approve sc-5e6f")]
-    Approve(settle::Approve),
+    Approve(steer::Decision<settle::Approve>),
     /// Refuse an ask: its task fails, or for a plan the run is cancelled
     #[command(after_help = "Example:\n  subcrew deny sc-5e6f \"Out of scope\"")]
-    Deny(settle::Deny),
+    Deny(steer::Decision<settle::Deny>),
     /// Give a task a ruling, or all open tasks of a run
     #[command(after_help = "\
 Examples:
   subcrew tell 2 \"Use the existing retry helper\" --now
   subcrew tell sc-1a2b \"No new dependencies\"")]
-    Tell(tell::Args),
+    Tell(steer::Decision<tell::Args>),
     /// Read a run's plan and configuration again, show what differs, and take that in
     #[command(after_help = "Examples:\n  subcrew amend\n  subcrew amend sc-1a2b --yes")]
     Amend(amend::Args),
@@ -97,7 +97,7 @@ Examples:
     Revise(revise::Revise),
     /// Stop a task's agent, and print the path of a worktree that holds its work
     #[command(after_help = "Example:\n  subcrew take 2")]
-    Take(steer::NodeArgs),
+    Take(steer::Decision<steer::NodeArgs>),
     /// Send what the worktree of a taken task holds to the check and both reviews
     #[command(after_help = "Example:\n  subcrew submit 2")]
     Submit(steer::NodeArgs),
@@ -123,19 +123,19 @@ It calls your reviewers' models, up to twice for each change, and stops at limit
     Eval(eval::Args),
     /// Start no more of a run's work; turns under way are finished
     #[command(after_help = "Examples:\n  subcrew pause\n  subcrew pause sc-1a2b")]
-    Pause(steer::RunArgs),
+    Pause(steer::Decision<steer::RunArgs>),
     /// Let a paused run go on
     #[command(after_help = "Examples:\n  subcrew resume\n  subcrew resume sc-1a2b")]
-    Resume(steer::RunArgs),
+    Resume(steer::Decision<steer::RunArgs>),
     /// Stop a run for good; what was merged is kept
     #[command(after_help = "Examples:\n  subcrew cancel\n  subcrew cancel sc-1a2b")]
-    Cancel(steer::RunArgs),
+    Cancel(steer::Decision<steer::RunArgs>),
     /// Start a failed task afresh
     #[command(after_help = "Example:\n  subcrew retry 2")]
-    Retry(steer::NodeArgs),
+    Retry(steer::Decision<steer::NodeArgs>),
     /// Leave a task out, and release those that wait for it
     #[command(after_help = "Example:\n  subcrew skip 2")]
-    Skip(steer::NodeArgs),
+    Skip(steer::Decision<steer::NodeArgs>),
     /// Show a task's brief, turns, checks, reviews and diff
     #[command(after_help = "Example:\n  subcrew show 2 | less")]
     Show(steer::NodeArgs),
@@ -287,7 +287,7 @@ mod tests {
     fn a_text_may_begin_with_a_dash() {
         for text in ["--force is fine", "- first\n- second", "--force", "-1"] {
             let args = Args::parse_from(["subcrew", "answer", "sc-1", text]);
-            assert!(matches!(args.command, Command::Answer(answer) if answer.text == text));
+            assert!(matches!(args.command, Command::Answer(answer) if answer.args.text == text));
         }
     }
 }

@@ -104,6 +104,7 @@ async fn upkeep(home: &Home, held: &Held) -> Error {
             tracing::warn!("cannot shorten the log: {error}");
         }
         tokio::time::sleep(UPKEEP_INTERVAL).await;
+        home.note_alive();
     }
     failed!("{} was deleted", home.path().display())
 }

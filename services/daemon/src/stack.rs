@@ -54,6 +54,7 @@ pub struct Stack {
 impl Stack {
     /// Returns once the gateway answers. No other stack may run in `home`.
     pub async fn start(&mut self, home: &Home) -> Result<ConnectionInfo> {
+        let last_alive_ms = home.last_alive().map_or(0, subcrew_bus::unix_ms);
         let workers = Workers::new(Host::new(HOST, home.path().into()), SLOTS)?;
         let deadlines = variables::deadlines()?;
         let notifier = Prepared::notifier(home)?;
@@ -76,7 +77,8 @@ impl Stack {
         self.serve(Layer::Notifier, notifier, &bus);
         self.serve(Layer::Scheduler, Prepared::Scheduler(home.snapshot()), &bus);
         // Before any worker starts, or the jobs that it claims would be released too.
-        self.unless_failure(release_jobs(&bus)).await??;
+        self.unless_failure(release_jobs(&bus, last_alive_ms))
+            .await??;
 
         let (listener, seal) = listen(home).await?;
         let contact = ConnectionInfo {
@@ -200,9 +202,12 @@ async fn listen(home: &Home) -> Result<(TcpListener, String)> {
 }
 
 /// Frees the jobs of this home's last process, so that they need not wait out their leases.
-async fn release_jobs(bus: &Bus) -> Result<()> {
+async fn release_jobs(bus: &Bus, last_alive_ms: i64) -> Result<()> {
     let release = async |project: String| {
-        let release = pb::command::Kind::ReleaseHost(pb::ReleaseHost { host: HOST.into() });
+        let release = pb::command::Kind::ReleaseHost(pb::ReleaseHost {
+            host: HOST.into(),
+            last_alive_ms,
+        });
         if let Err(refusal) = bus.command(&project, HOST, release).await {
             tracing::warn!(project, "jobs were not released: {}", refusal.message);
         }

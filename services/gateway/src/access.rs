@@ -126,7 +126,8 @@ impl Api {
         if last > seen {
             (seen, found) = (last, self.issued(&hash, last).await?);
         }
-        let unknown = "the token is not this gateway's; check SUBCREW_TOKEN";
+        let unknown =
+            "the token is not this gateway's; check SUBCREW_TOKEN, or what you gave the board";
         let issued = found.ok_or_else(|| Error::Unauthenticated(unknown.into()))?;
         check_valid(&issued.token)?;
         let issued = Arc::new(issued);

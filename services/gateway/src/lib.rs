@@ -73,6 +73,7 @@ pub async fn serve(bus: Bus, settings: Settings, shutdown: CancellationToken) ->
         bus: bus.clone(),
         projection: projection.clone(),
         local: local.clone(),
+        tickets: subcrew_web::Tickets::new().context("cannot draw a random key")?,
         shutdown: shutdown.clone(),
     };
     let admin = AdminServiceServer::new(api.clone())
@@ -118,6 +119,7 @@ pub async fn serve(bus: Bus, settings: Settings, shutdown: CancellationToken) ->
             grpc,
             &settings.board_hosts,
             seal,
+            api.tickets.clone(),
             MAX_SMALL_REQUEST_BYTES,
         ))
         .serve_with_incoming_shutdown(incoming, shutdown.cancelled());

@@ -61,6 +61,7 @@ async fn review(turn: &mut Turn, job: &pb::ReviewJob) -> Result<pb::ReviewReport
         reply,
         citations,
         tree_changed: false,
+        diff_blob: change.diff_blob,
     })
 }
 

@@ -1,35 +1,31 @@
 // Calls to the gateway.
 
-/** @import {Answers} from "./messages.js" */
-import { keepSeal, project, takeToken } from "./token.js";
+/** @import {Answers, Streams} from "./answers.js" */
+import { Impostor, accepted, credential, project } from "./token.js";
 
 /** The gateway sends something every 15 seconds, so a stream that is silent for this long is lost. */
 const SILENCE_MS = 45_000;
 const LONGEST_PAUSE_MS = 3000;
-
-/**
- * What each stream is made of. A `run` has only the tasks that changed, and `order` has the ids of all.
- * @typedef {object} Pieces
- * @property {Answers["WatchRun"] & {order: string[]}} WatchRun
- * @property {Answers["ReadEvents"]} ReadJobEvents
- * @property {Answers["ReadBlob"]} ReadBlob
- * @property {Answers["ReadTranscript"]} ReadTranscript
- */
 
 /** The gateway's answer to a call that it will not do. */
 export class Refusal extends Error {
   /**
    * @param {number} status
    * @param {string} message
+   * @param {string} presented
    */
-  constructor(status, message) {
-    super(message);
+  constructor(status, message, presented) {
+    super(message.charAt(0).toUpperCase() + message.slice(1).replace(/\.?$/, "."));
     this.status = status;
+    this.presented = presented;
   }
 }
 
 /** @param {unknown} error */
 export function explain(error) {
+  if (error instanceof Impostor) {
+    return "Another program answers on the gateway's port, and is sent no token.";
+  }
   return error instanceof Refusal ? error.message : "The gateway does not answer.";
 }
 
@@ -39,64 +35,55 @@ export function explain(error) {
  * @param {AbortSignal} [signal]
  */
 async function post(name, request, signal) {
-  const token = await takeToken(signal);
-  if (!token) {
-    throw new Refusal(401, "the board needs a token");
+  const presented = await credential(signal);
+  if (!/^[ -~]+$/.test(presented)) {
+    throw new Refusal(401, presented ? "that is no token" : "the board needs a token", presented);
   }
   const response = await fetch(`board/api/${name}`, {
     method: "POST",
-    headers: { "content-type": "application/json", authorization: `Bearer ${token}` },
-    body: JSON.stringify(request),
+    headers: { "content-type": "application/json", authorization: `Bearer ${presented}` },
+    body: JSON.stringify({ project, ...request }),
     signal,
   });
-  if (!response.ok) {
-    throw new Refusal(response.status, await response.text());
+  if (response.ok) {
+    accepted(presented, response.headers);
+    return response;
   }
-  keepSeal(response);
-  return response;
+  // Any other kind of answer is a proxy's.
+  const isOwn = response.headers.get("content-type")?.startsWith("text/plain");
+  throw isOwn ? new Refusal(response.status, await response.text(), presented) : new Error(response.statusText);
 }
 
 /**
  * @template {keyof Answers} Name
  * @param {Name} name
  * @param {object} request
+ * @param {AbortSignal} [signal]
  * @returns {Promise<Answers[Name]>}
  */
-export async function call(name, request) {
-  return (await post(name, request)).json();
-}
-
-/**
- * @param {keyof Answers} name
- * @param {object} request
- */
-export function write(name, request) {
-  return call(name, { ...request, write: { project, actor: "user:board" } });
+export async function call(name, request, signal) {
+  return (await post(name, request, signal)).json();
 }
 
 /**
  * Ends when the stream is complete, and throws if it breaks off.
- * @template {keyof Pieces} Name
+ * @template {keyof Streams} Name
  * @param {Name} name
  * @param {object} request
- * @param {AbortSignal} [signal]
- * @returns {AsyncGenerator<Pieces[Name]>}
+ * @param {AbortSignal} signal
+ * @returns {AsyncGenerator<Streams[Name]>}
  */
 export async function* stream(name, request, signal) {
   const own = new AbortController();
-  let watchdog = 0;
+  let watchdog = setTimeout(() => own.abort(), SILENCE_MS);
   try {
-    const { body } = await post(name, request, AbortSignal.any(signal ? [signal, own.signal] : [own.signal]));
+    const { body } = await post(name, request, AbortSignal.any([signal, own.signal]));
     const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
     let unfinished = "";
-    while (reader) {
+    for (let read; (read = await reader?.read()) && !read.done;) {
       clearTimeout(watchdog);
       watchdog = setTimeout(() => own.abort(), SILENCE_MS);
-      const { done, value } = await reader.read();
-      if (done) {
-        return;
-      }
-      const lines = (unfinished + value).split("\n");
+      const lines = (unfinished + read.value).split("\n");
       unfinished = lines.pop() ?? "";
       for (const line of lines.filter((line) => line.startsWith("data:"))) {
         yield JSON.parse(line.slice("data:".length));
@@ -106,22 +93,6 @@ export async function* stream(name, request, signal) {
     clearTimeout(watchdog);
     own.abort();
   }
-}
-
-/** @param {string} base64 */
-export function bytes(base64) {
-  const binary = atob(base64);
-  return new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
-}
-
-/** @param {string} blob */
-export async function readText(blob) {
-  const decoder = new TextDecoder();
-  let text = "";
-  for await (const { data } of stream("ReadBlob", { blob })) {
-    text += decoder.decode(bytes(data), { stream: true });
-  }
-  return text + decoder.decode();
 }
 
 /**

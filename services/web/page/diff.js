@@ -1,92 +1,82 @@
-// Reads git's unified diff, and finds the line that a reviewer's finding is about.
+// A diff, with the reviewers' findings on their lines.
+
+/** @import {Diff, File, Finding, Line} from "./answers.js" */
+import { h, remember } from "./dom.js";
+import { fold, portion } from "./parts.js";
+
+const FILES = 30;
+const LINES = 400;
+const SIGNS = { added: "+", removed: "-", same: " ", hunk: "" };
 
 /**
- * @typedef {object} Line
- * @property {"hunk" | "added" | "removed" | "same" | "note"} kind
- * @property {string} text
- * @property {number} [before] Its number in the old file.
- * @property {number} [after] Its number in the new file.
- * @typedef {{path: string, note: string, deleted: boolean, lines: Line[]}} File
- */
-
-/** @param {string} text */
-export function readDiff(text) {
-  /** @type {File[]} */
-  const files = [];
-  let [before, after] = [0, 0];
-  for (const line of text.split("\n")) {
-    const file = files.at(-1);
-    const hunk = /^@@ -(\d+)(?:,\d+)? \+(\d+)/.exec(line);
-    if (line.startsWith("diff --git ")) {
-      // Unless a rename follows and says otherwise, the two names are the same.
-      const names = line.slice("diff --git ".length);
-      files.push({ path: unquote(names.slice((names.length + 1) / 2)).slice(2), note: "", deleted: false, lines: [] });
-    } else if (!file || !line) {
-      continue;
-    } else if (hunk) {
-      [before, after] = [Number(hunk[1]), Number(hunk[2])];
-      file.lines.push({ kind: "hunk", text: line });
-    } else if (file.lines.length === 0) {
-      readHeader(file, line);
-    } else if (line.startsWith("+")) {
-      file.lines.push({ kind: "added", text: line.slice(1), after: after++ });
-    } else if (line.startsWith("-")) {
-      file.lines.push({ kind: "removed", text: line.slice(1), before: before++ });
-    } else if (line.startsWith(" ")) {
-      file.lines.push({ kind: "same", text: line.slice(1), before: before++, after: after++ });
-    } else {
-      file.lines.push({ kind: "note", text: line });
-    }
-  }
-  return files;
-}
-
-/**
- * @param {File} file
- * @param {string} line
- */
-function readHeader(file, line) {
-  const [, what, rest] =
-    /^(new file|deleted file|new mode|(?:rename|copy) (?:from|to)|Binary files) (.*)/s.exec(line) ?? [];
-  if (what?.endsWith(" to")) {
-    file.path = unquote(rest);
-  } else if (what) {
-    const note = what.endsWith(" from") ? `from ${unquote(rest)}` : what === "new mode" ? line : what;
-    file.note = [file.note, note.replace("Binary files", "binary")].filter(Boolean).join(", ");
-    file.deleted ||= what === "deleted file";
-  }
-}
-
-/**
- * Git writes an unusual name as a C string, with its bytes in octal.
  * @param {string} name
+ * @param {Diff} diff
+ * @param {(file: File, line: Line) => void} [remark] What pressing a line's number does.
  */
-function unquote(name) {
-  if (!name.startsWith('"')) {
-    return name;
-  }
-  const octets = (/** @type {string} */ run) => Uint8Array.from(run.split("\\").slice(1), (byte) => parseInt(byte, 8));
-  return name.slice(1, -1).replace(/((?:\\[0-7]{3})+)|\\(.)/g, (_, run, letter) => {
-    return run ? new TextDecoder().decode(octets(run)) : letter === "t" ? "\t" : letter === "n" ? "\n" : letter;
-  });
+export function diff(name, { files, notice, findings }, remark) {
+  const hasFindings = (/** @type {File} */ file) => [file, ...file.lines].some((it) => it.findings.length > 0);
+  const least = remember(`files ${name}`, [files], () => Math.max(FILES, files.findLastIndex(hasFindings) + 1));
+  const { count, button } = portion(name, files.length, least, "more files");
+  return h(
+    "div.diff",
+    { key: name },
+    notice && h("p.warning.warn", {}, `Some of the change is missing below. ${notice}`),
+    findings.map(finding),
+    files.length === 0 && h("p.loading", {}, "No file differs."),
+    files.slice(0, count).map((file, index) => fileDiff(`${name} ${index}`, file, remark)),
+    button,
+  );
 }
 
 /**
- * The file that a finding's first `path:line` names, and the last of its lines that the diff shows.
- * @param {string} finding
- * @param {File[]} files
- * @returns {{file?: File, line?: Line}}
+ * @param {string} name
+ * @param {File} file
+ * @param {(file: File, line: Line) => void} [remark]
  */
-export function locate(finding, files) {
-  for (const { 1: first, 2: last = first, index } of finding.matchAll(/:(\d+)(?:-(\d+))?/g)) {
-    const before = finding.slice(0, index).replace(/[`*]{1,3}$/, "");
-    const isNamed = (/** @type {File} */ { path }) =>
-      before.endsWith(path) && /(^|[\s(["'`*|])(\.\/)?$/.test(before.slice(0, -path.length));
-    const file = files.find(isNamed);
-    if (file) {
-      const numberOf = (/** @type {Line} */ line) => (file.deleted ? line.before : line.after) ?? 0;
-      return { file, line: file.lines.findLast((line) => numberOf(line) >= +first && numberOf(line) <= +last) };
-    }
-  }
-  return {};
+function fileDiff(name, file, remark) {
+  const { least, added, removed } = remember(`totals ${name}`, [file], () => {
+    const [added, removed] = ["added", "removed"].map((kind) => file.lines.filter((line) => line.kind === kind).length);
+    return {
+      least: Math.max(LINES, file.lines.findLastIndex((line) => line.findings.length > 0) + 10),
+      added,
+      removed,
+    };
+  });
+  const { count, button } = portion(name, file.lines.length, least, "more lines");
+  const row = (/** @type {Line} */ line) => {
+    const numbers = [line.before, line.after].map((number) => h("span", {}, number > 0 && String(number)));
+    const props = {
+      type: "button",
+      tabindex: -1,
+      title: "Say what should change here",
+      onclick: () => remark?.(file, line),
+    };
+    return [
+      h(
+        "div.line",
+        { class: line.kind },
+        remark && line.before + line.after > 0 ? h("button.numbers", props, numbers) : h("span.numbers", {}, numbers),
+        h("code", { "data-sign": SIGNS[line.kind] }, line.text, line.ending && h("span.ending", {}, line.ending)),
+      ),
+      line.findings.map(finding),
+    ];
+  };
+  const head = [
+    h("code", {}, file.path),
+    h("span.note", {}, file.notes.join(", ")),
+    h("span.good", {}, `+${added}`),
+    h("span.bad", {}, `−${removed}`),
+  ];
+  const rows = () => remember(name, [file, count, Boolean(remark)], () => file.lines.slice(0, count).map(row));
+  return fold(name, true, head, () => [file.findings.map(finding), rows(), button]);
+}
+
+/** @param {Finding} finding */
+function finding({ severity, tone, by, text, void: isVoid }) {
+  return h(
+    "div.finding",
+    { class: tone + (isVoid ? " void" : "") },
+    h("header", {}, h("strong", {}, severity), h("span", {}, by)),
+    h("p.verbatim", {}, text),
+  );
 }

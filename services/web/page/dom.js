@@ -2,9 +2,9 @@
 // with them focus, scrolling and typed text. A string only ever becomes a text node or an attribute.
 
 /**
- * @typedef {Record<string, string | number | boolean | undefined | ((event: any) => unknown)>} Props
+ * @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Props
  * @typedef {{tag: string, props: Props, children: (View | string)[]}} View
- * @typedef {View | string | false | undefined | Children[]} Children
+ * @typedef {View | string | false | null | undefined | void | Children[]} Children
  */
 
 const SVG = "http://www.w3.org/2000/svg";
@@ -117,11 +117,12 @@ function update(node, view) {
  */
 function set(element, name, value) {
   if (name.startsWith("on") || name === "value") {
-    Reflect.set(element, name, value);
+    // Setting a field to what it holds already would move its cursor.
+    void (Reflect.get(element, name) === value || Reflect.set(element, name, value));
   } else if (name === "style") {
     // The content security policy forbids the attribute.
     element.style.cssText = String(value ?? "");
-  } else if (value === undefined || value === false) {
+  } else if (value === undefined || value === null || value === false) {
     element.removeAttribute(name);
   } else {
     element.setAttribute(name, value === true ? "" : String(value));

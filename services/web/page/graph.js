@@ -1,13 +1,11 @@
 // What waits for what, and the chain that decides when the run can end.
 
-/** @import {Live} from "./live.js" */
-/** @import {Node as Task} from "./messages.js" */
+/** @import {Card} from "./answers.js" */
+/** @import {Run} from "./live.js" */
 import { h, redraw, remember } from "./dom.js";
-import { HEIGHT, WIDTH, layOut, longestChain, reduce } from "./layout.js";
-import { drafts } from "./parts.js";
+import { HEIGHT, WIDTH, layOut } from "./layout.js";
+import { name, status } from "./parts.js";
 import { link, place } from "./place.js";
-import { isClosed, name, status, tone } from "./state.js";
-import { counted } from "./words.js";
 
 /** How many of the critical path's tasks are named above the graph. */
 const NAMED = 12;
@@ -22,27 +20,27 @@ function point({ target }) {
 }
 
 /**
- * @param {Task[]} matches The tasks that pass the filter. The others are dimmed.
- * @param {Live} live
+ * @param {Run} run
+ * @param {{typed: string, matches: Card[], exact?: Card}} found The tasks that do not match are dimmed.
  */
-export function graph(matches, live) {
-  const tasks = [...live.tasks.values()];
-  const shape = remember("shape", [live.tasks], () => JSON.stringify(blockersOf(tasks)));
-  const { blockers, corners, path, width, height } = remember("layout", [shape], () => {
-    const blockers = reduce(JSON.parse(shape));
-    return { blockers, ...layOut(blockers) };
+export function graph({ head, cards }, { typed, matches, exact }) {
+  if (!head.path) {
+    return h("p.loading", {}, "Loading…");
+  }
+  const tasks = [...cards.values()];
+  const indices = new Map(tasks.map((task, index) => [task.id, index]));
+  const places = (/** @type {string[]} */ ids) => ids.flatMap((id) => indices.get(id) ?? []);
+  const blockers = tasks.map((task) => places(task.after ?? []));
+  const { corners, path, width, height, edges } = remember("layout", [JSON.stringify(blockers)], () => {
+    const laid = layOut(blockers);
+    return { ...laid, edges: blockers.flatMap((own, node) => own.map((blocker) => laid.path(blocker, node))).join("") };
   });
-  // Most tasks still to do; among equals, most tasks in all; among those, most time spent.
-  const weight = (/** @type {Task} */ task) => (isClosed(task) ? 1 : 1e5) + live.jobs.time(task.id) / 1e10;
-  const chain = remember("chain", [live.tasks, live.jobs.seq], () => longestChain(blockers, tasks.map(weight)));
-  const edges = remember("edges", [blockers], () => {
-    const paths = blockers.flatMap((own, node) => own.map((blocker) => path(blocker, node)));
-    return h("path", { key: "all", d: paths.join("") });
-  });
+  const chain = places(head.path.tasks);
   const [critical, matching] = [new Set(chain), new Set(matches)];
-  const node = (/** @type {Task} */ task, /** @type {number} */ index) => {
-    const classes = [tone(task), critical.has(index) && "critical", !matching.has(task) && "dimmed"];
+  const node = (/** @type {Card} */ task, /** @type {number} */ index) => {
+    const classes = [task.tone, critical.has(index) && "critical", !matching.has(task) && "dimmed"];
     const [{ x, y }, style] = [corners[index], classes.filter(Boolean).join(" ")];
+    const box = `left: ${x}px; top: ${y}px; width: ${WIDTH}px; height: ${HEIGHT}px`;
     return remember(task.id, [task, x, y, style, place], () =>
       h(
         "a.card.node",
@@ -51,45 +49,57 @@ export function graph(matches, live) {
           "data-task": task.id,
           class: style,
           href: link({ task: task.id }),
-          title: task.title,
-          style: `left: ${x}px; top: ${y}px; width: ${WIDTH}px; height: ${HEIGHT}px`,
+          title: `${task.title}: ${task.status}`,
+          style: box,
         },
         h("span.title", {}, name(task)),
-        status(task, (task.activity === "ACTIVITY_ASKING" && task.view.wait) || task.view.state),
+        status(task.tone, task.tone === "warn" ? task.status : task.state, task.working && "working"),
       ),
     );
   };
-  const criticalEdges = h("path.critical", {
-    d: chain
-      .slice(1)
-      .map((to, from) => path(chain[from], to))
-      .join(""),
-  });
   // A large graph opens on the first match or, with no filter, on where the work has got to.
-  const first =
-    matches.length < tasks.length ? tasks.indexOf(matches[0]) : chain.find((index) => !isClosed(tasks[index]));
-  remember("scroll", [drafts.get("filter")], () => requestAnimationFrame(() => scrollTo(corners[first ?? 0])));
-  const at = tasks.findIndex(({ id }) => id === pointed);
-  const around = blockers.flatMap((own, node) =>
-    own.filter((blocker) => at === blocker || at === node).map((blocker) => path(blocker, node)),
+  const reached = Math.max(
+    0,
+    chain.findIndex((index) => tasks[index].tone !== "good"),
   );
+  const first = typed ? tasks.indexOf(exact ?? matches[0]) : chain[reached];
+  remember("scroll", [typed], () => requestAnimationFrame(() => scrollTo(corners[first ?? 0])));
+  const at = indices.get(pointed);
+  const around = blockers.flatMap((own, node) =>
+    own.filter((it) => at === it || at === node).map((it) => path(it, node)),
+  );
+  const from = Math.max(0, Math.min(reached, chain.length - NAMED));
+  const steps = chain
+    .slice(from, from + NAMED)
+    .map((index) => h("a", { href: link({ task: tasks[index].id }) }, tasks[index].key || tasks[index].title));
+  const gap = h("span", {}, "…");
+  const lines = [
+    h("path", { d: edges }),
+    h("path.critical", {
+      d: chain
+        .slice(1)
+        .map((to, index) => path(chain[index], to))
+        .join(""),
+    }),
+    h("path.pointed", { d: around.join("") }),
+  ];
   return h(
     "div.graph",
     { key: "graph" },
-    caption(chain.map((index) => tasks[index])),
+    h(
+      "p.caption",
+      {},
+      h("strong.legend.critical", {}, "Critical path"),
+      h("span", {}, head.path.words),
+      h("span.chain", {}, from > 0 && gap, steps, from + NAMED < chain.length && gap),
+    ),
     h(
       "div.viewport",
       { onpointerover: point, onkeyup: point },
       h(
         "div.canvas",
         { style: `width: ${width}px; height: ${height}px` },
-        h(
-          "svg",
-          { width, height, "aria-hidden": "true" },
-          edges,
-          criticalEdges,
-          h("path.pointed", { d: around.join("") }),
-        ),
+        h("svg", { width, height, "aria-hidden": "true" }, lines),
         tasks.map(node),
       ),
     ),
@@ -100,43 +110,4 @@ export function graph(matches, live) {
 function scrollTo({ x, y }) {
   const viewport = document.querySelector(".viewport:not(:focus-within)");
   viewport?.scrollTo(x + (WIDTH - viewport.clientWidth) / 2, y + (HEIGHT - viewport.clientHeight) / 2);
-}
-
-/**
- * The edges, and the order that holds without one: the parts of a task, and the lenses of a review,
- * come after what that waits for. A divided task is over when its parts and their join are.
- * @param {Task[]} tasks
- */
-function blockersOf(tasks) {
-  const indices = new Map(tasks.map((task, index) => [task.id, index]));
-  const blockers = tasks.map((task) => task.blocked_by.flatMap((id) => indices.get(id) ?? []));
-  const all = [...tasks.keys()];
-  tasks.forEach((whole, index) => {
-    const parts =
-      whole.outcome === "OUTCOME_EXPANDED"
-        ? all.filter((part) => tasks[part].parent === whole.id && !blockers[part].includes(index))
-        : blockers[index].filter((blocker) => tasks[blocker].lens !== "LENS_UNSPECIFIED");
-    const before = blockers[index].filter((blocker) => !parts.includes(blocker));
-    for (const part of parts) {
-      // A task that was added later, such as a fix, did not come before it.
-      blockers[part] = [...new Set([...blockers[part], ...before.filter((blocker) => blocker < part)])];
-    }
-    blockers[index] = [...before, ...parts];
-  });
-  return blockers;
-}
-
-/** @param {Task[]} chain */
-function caption(chain) {
-  const left = chain.filter((task) => !isClosed(task));
-  const named = (left.length > 0 ? left : chain).slice(0, NAMED);
-  const step = (/** @type {Task} */ task) =>
-    h("a", { key: task.id, href: link({ task: task.id }) }, task.key || task.title);
-  return h(
-    "p.caption",
-    {},
-    h("strong.legend.critical", {}, "Critical path"),
-    h("span", {}, `${counted(chain.length, "task")} in a row, ${left.length.toLocaleString("en")} to go`),
-    h("span.chain", {}, named.map(step), (left.length || chain.length) > NAMED && h("span", {}, "…")),
-  );
 }

@@ -1,114 +1,116 @@
-// The asks that wait for a person, each with the ways to settle it, and the tasks that have failed.
+// What needs a person, in all runs. A card that no longer does stays in its place, and says why.
 
-/** @import {Live} from "./live.js" */
-/** @import {Ask, Choice, Run, Node as Task} from "./messages.js" */
-import { act, button } from "./actions.js";
+/** @import {Item} from "./answers.js" */
+import { buttons } from "./actions.js";
+import { diff } from "./diff.js";
 import { h } from "./dom.js";
-import { drafts, empty, portion, textField } from "./parts.js";
-import { link } from "./place.js";
-import { hasFailed, name } from "./state.js";
-import { capital, word } from "./words.js";
+import { answer } from "./needs.js";
+import { draft, empty, fold, portion, setDraft, status, textField, whenLoaded } from "./parts.js";
+import { link, place } from "./place.js";
+import { plan } from "./plan.js";
+import { session } from "./session.js";
 
-const ASKS = 20;
+const ITEMS = 20;
 
-/**
- * @param {Run} run
- * @param {Live} live
- */
-export function inbox(run, live) {
-  const failed = run.tasks.filter((task) => hasFailed(task) && task.view.can_retry);
-  const all = [
-    ...run.asks.map((ask) => () => askCard(ask, live.tasks.get(ask.node))),
-    ...failed.map((task) => () => failure(task)),
-  ];
-  if (all.length === 0) {
-    return empty("Nothing needs you", "Plans to approve, questions, gates and stuck tasks arrive here.");
-  }
-  const { count, button } = portion("inbox", all.length, ASKS);
-  return h(
-    "div.inbox",
-    { key: "inbox" },
-    all.slice(0, count).map((draw) => draw()),
-    button,
-  );
+/** @type {string[]} The cards that were shown, in their order. They outlast a reload. */
+let shown = JSON.parse(sessionStorage.getItem("shown") ?? "[]");
+/** @type {Map<string, Item>} As each was last drawn. */
+const cards = new Map();
+
+/** @param {(id: string) => boolean} isKept */
+function keep(isKept) {
+  shown = shown.filter(isKept);
+  sessionStorage.setItem("shown", JSON.stringify(shown));
 }
 
+// Cards go once the reader has moved on, but for those with a text that was not sent.
+addEventListener("hashchange", () => keep((id) => draft(id) !== ""));
+
 /**
- * @param {Ask} ask
- * @param {Task} [task] The one that waits, if it is to be named.
+ * @param {string} node Only the asks about this one. Empty: all.
+ * @param {string} [news] Changes when the asks of the run on the screen do.
  */
-export function askCard(ask, task) {
-  const text = drafts.get(ask.id)?.trim() ?? "";
-  const withText = ask.view.choices.find((choice) => choice.text_prompt);
-  /** @type {(choice: Choice, text: string) => import("./actions.js").Action} */
-  const settle = ({ label, settlement }, text) => {
-    return { label, call: "SettleAsk", request: { ask: ask.id, settlement, text }, done: "The ask is settled." };
-  };
-  const onsubmit = (/** @type {Event} */ event) => {
-    event.preventDefault();
-    void (withText && act(settle(withText, text)));
-  };
-  const offer = (/** @type {Choice} */ choice) => {
-    if (choice === withText) {
-      return h("button", { type: "submit", class: text && "primary", disabled: !text }, choice.label);
+export function inbox(node, news) {
+  const limit = portion("inbox", Infinity, ITEMS).count;
+  const version = `${session.seq} ${news} ${limit} ${place.view}`;
+  const found = answer("Inbox", { run: place.run, node }, version, { limit, shown });
+  if (node && !found.value) {
+    return false;
+  }
+  return whenLoaded(found, ({ items, more }) => {
+    for (const item of items) {
+      const before = cards.get(item.id);
+      cards.set(item.id, item.settled && before ? { ...before, settled: item.settled } : item);
+      if (!item.settled && !shown.includes(item.id)) {
+        shown.push(item.id);
+        keep(() => true);
+      }
     }
-    if (choice.settlement !== "SETTLEMENT_DENY") {
-      // Approving would drop what was typed, so it stands back once there is a text.
-      return button(settle(choice, ""), text ? "" : "primary");
-    }
-    // What was typed goes along as the reason, unless that would make it another choice.
-    const reason = withText?.settlement === choice.settlement ? "" : text;
-    return button({ ...settle(choice, reason), warning: `${capital(choice.effect)}.` }, "danger");
-  };
-  const kind = capital(word(ask.kind));
+    const listed = new Set(items.map(({ id }) => id));
+    const own = shown
+      .flatMap((id) => (listed.has(id) && cards.get(id)) || [])
+      .filter((item) => !node || item.node === node);
+    const none =
+      !node &&
+      empty(
+        "Nothing needs you",
+        "Every run's plans to approve, questions, gates, and stuck and failed tasks arrive here.",
+      );
+    return h(
+      "div.inbox",
+      { key: "inbox" },
+      own.length > 0 ? own.map(card) : none,
+      more > 0 && portion("inbox", limit + more, ITEMS).button,
+    );
+  });
+}
+
+/** @param {Item} item */
+function card(item) {
+  const { id, kind, run, node, returned, settled } = item;
+  const prompt = item.offers.find((offer) => offer.text_prompt)?.text_prompt;
+  const changes = item.diffs.map(({ title, ...of }) =>
+    fold(`${id} ${title}`, true, h("strong", {}, title), () =>
+      whenLoaded(answer("Diff", of), (found) => diff(`${id} ${title} files`, found)),
+    ),
+  );
+  const form = session.may_steer
+    ? [prompt && textField(id, prompt), buttons(item.offers, prompt ? id : undefined)]
+    : h("p.note", {}, "Your token may only read, so somebody else must decide.");
   return h(
     "article.panel.ask",
-    { key: ask.id, "aria-label": `${kind} ${ask.id}` },
+    { key: id, class: settled && "settled", "aria-label": `${kind} ${id}` },
     h(
       "header",
       {},
-      h("span.status.pill.warn", {}, kind),
-      task && h("a.title", { href: link({ task: task.id }) }, name(task)),
-      ask.risks.map((risk) => h("span.tag", {}, risk)),
-      h("code", {}, ask.id),
+      status(settled ? "idle" : item.tone, kind, "pill"),
+      node !== run &&
+        h("a.title", { href: link({ run, task: node, tab: changes.length > 0 ? "changes" : "" }) }, item.name),
+      item.risks.map((risk) => h("span.tag", {}, risk)),
+      h("a.run", { href: link({ run, view: "board" }) }, `${item.run_title} `, h("code", {}, run)),
     ),
-    h("pre.question", { tabindex: 0 }, ask.question.trim()),
-    h(
-      "form",
-      { onsubmit },
-      withText && textField(ask.id, { placeholder: withText.text_prompt, "aria-label": withText.text_prompt }),
-      h("div.buttons", {}, ask.view.choices.map(offer)),
-    ),
-  );
-}
-
-/** @param {Task} task */
-function failure(task) {
-  return h(
-    "article.panel",
-    { key: task.id, "aria-label": `Failure ${task.id}` },
-    h(
-      "header",
-      {},
-      h("span.status.pill.bad", {}, "Failed"),
-      h("a.title", { href: link({ task: task.id }) }, name(task)),
-    ),
-    h("pre.question", { tabindex: 0 }, task.detail),
-    remedies(task),
+    returned && h("div.warning.warn", {}, h("strong", {}, returned.words), h("p.verbatim", {}, returned.text)),
+    h("pre.question", { tabindex: 0 }, item.question),
+    changes,
+    item.plan_blob && plan(item.plan_blob, true),
+    h("form", { class: prompt && "with-text" }, settled ? outcome(id, settled) : form),
   );
 }
 
 /**
- * Retrying and skipping, where they may apply. The schedulers have the last word.
- * @param {Task} task
+ * @param {string} id
+ * @param {NonNullable<Item["settled"]>} settled
  */
-export function remedies(task) {
-  const request = { node: task.id };
-  const warning = "The task is left out, and those that wait for it go on without it.";
-  return h(
-    "div.buttons",
-    {},
-    task.view.can_retry && button({ label: "Retry", call: "RetryNode", request, done: "Retrying." }, "primary"),
-    task.view.can_skip && button({ label: "Skip", call: "SkipNode", request, done: "Skipped.", warning }),
-  );
+function outcome(id, { words, text }) {
+  const onclick = (/** @type {MouseEvent} */ { detail }) => {
+    if (detail < 2) {
+      keep((other) => other !== id);
+      setDraft(id, "");
+    }
+  };
+  return [
+    h("div.outcome", { role: "status" }, h("strong", {}, words), h("button", { type: "button", onclick }, "Dismiss")),
+    text && h("p.verbatim", {}, text),
+    draft(id) && [h("p.note", {}, "Your text was not sent:"), textField(id, "Your unsent text")],
+  ];
 }

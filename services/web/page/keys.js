@@ -1,6 +1,6 @@
 // The keyboard's shortcuts. Tab and Enter need none: all that can be done is a link, a button or a field.
 
-import { go, place } from "./place.js";
+import { link, place } from "./place.js";
 
 /** @type {Record<string, [number, number] | undefined>} */
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -8,7 +8,7 @@ const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], A
 /** @param {KeyboardEvent} event */
 export function onKey(event) {
   const { key, target } = event;
-  if (event.altKey || event.ctrlKey || event.metaKey || document.querySelector("dialog")) {
+  if (event.altKey || event.ctrlKey || event.metaKey || document.querySelector("dialog[open]")) {
     return;
   }
   if (target instanceof HTMLElement && target.matches("input, textarea, select")) {
@@ -16,7 +16,7 @@ export function onKey(event) {
       target.blur();
     } else if (target.matches(".filter") && (key === "Enter" || key === "ArrowDown")) {
       event.preventDefault();
-      tasks()[0]?.focus();
+      (all(".exact")[0] ?? tasks()[0])?.focus();
     }
     return;
   }
@@ -27,7 +27,7 @@ export function onKey(event) {
     event.preventDefault();
     all(".filter")[0]?.focus();
   } else if (key === "Escape" && place.task) {
-    go({});
+    location.hash = link({});
   } else if (direction && tasks().length > 0) {
     event.preventDefault();
     nearest(direction)?.focus();

@@ -1,5 +1,4 @@
-// Lays a graph out from left to right, and finds its longest chain. Nodes are indices, and a graph is
-// the list of each node's blockers.
+// Lays a graph out from left to right. Nodes are indices, and a graph is the list of each node's blockers.
 
 export const WIDTH = 188;
 export const HEIGHT = 58;
@@ -28,44 +27,6 @@ function sorted(blockers) {
     dependents[node].forEach((dependent) => --waits[dependent] === 0 && order.push(dependent));
   }
   return order;
-}
-
-/**
- * The graph without the edges that others imply.
- * @param {number[][]} blockers
- */
-export function reduce(blockers) {
-  const ancestors = blockers.map(() => 0n);
-  const direct = blockers.map(() => /** @type {number[]} */ ([]));
-  for (const node of sorted(blockers)) {
-    const implied = blockers[node].reduce((all, blocker) => all | ancestors[blocker], 0n);
-    direct[node] = blockers[node].filter((blocker) => ((implied >> BigInt(blocker)) & 1n) === 0n);
-    ancestors[node] = direct[node].reduce((all, blocker) => all | (1n << BigInt(blocker)), implied);
-  }
-  return direct;
-}
-
-/**
- * The chain of nodes with the greatest weight, from its start.
- * @param {number[][]} blockers
- * @param {number[]} weights
- */
-export function longestChain(blockers, weights) {
-  const totals = [...weights];
-  /** @type {(number | undefined)[]} */
-  const previous = [];
-  const heaviest = (/** @type {number[]} */ nodes) =>
-    nodes.length > 0 ? nodes.reduce((best, node) => (totals[node] > totals[best] ? node : best)) : undefined;
-  const order = sorted(blockers);
-  for (const node of order) {
-    const before = (previous[node] = heaviest(blockers[node]));
-    totals[node] += before === undefined ? 0 : totals[before];
-  }
-  const chain = [];
-  for (let node = heaviest(order); node !== undefined; node = previous[node]) {
-    chain.push(node);
-  }
-  return chain.reverse();
 }
 
 /**

@@ -1,126 +1,102 @@
-// The web board: one run of a project, live. It holds no rule, and shows what the gateway says.
+// The web board. It holds no rule, and draws what the gateway says.
 
-/** @import {RunSummary, Run, Node as Task} from "./messages.js" */
-import { notice } from "./actions.js";
-import { call } from "./api.js";
+/** @import {Run} from "./live.js" */
+import { drawDialog, guarded } from "./actions.js";
 import { drawWith, h, redraw, render } from "./dom.js";
+import { filter } from "./filter.js";
 import { graph } from "./graph.js";
-import { hasEnded, header } from "./header.js";
+import { header } from "./header.js";
+import { home, projects, signIn } from "./home.js";
 import { inbox } from "./inbox.js";
-import { kanban } from "./kanban.js";
+import { card, kanban } from "./kanban.js";
 import { onKey } from "./keys.js";
-import { Live } from "./live.js";
-import { need, releaseUnneeded } from "./needs.js";
-import { drafts, empty } from "./parts.js";
+import { watch } from "./live.js";
+import { answer, releaseUnneeded } from "./needs.js";
+import { notice } from "./notice.js";
+import { following } from "./output.js";
+import { empty, whenLoaded } from "./parts.js";
 import { link, place } from "./place.js";
-import { taskPage } from "./task.js";
+import { entitle, refresh, session } from "./session.js";
+import { nodePage } from "./task.js";
 import { timeline } from "./timeline.js";
-import { project } from "./token.js";
-import { capital } from "./words.js";
-
-const RUNS = 50;
-const RUNS_EVERY_MS = 5000;
 
 const app = /** @type {HTMLElement} */ (document.getElementById("app"));
-let live = new Live(place.run);
 let drawn = place;
-
-/** The project's runs, newest first. */
-function runs() {
-  /** @type {import("./needs.js").Needed<RunSummary[]>} */
-  const listed = need("runs", Math.floor(Date.now() / RUNS_EVERY_MS), async (give) => {
-    give((await call("ListRuns", { project, limit: RUNS })).runs);
-  });
-  return listed.value ?? [];
-}
-
-/**
- * Watches the run that the address names. If it names none, a new run takes over from one that has ended.
- * @param {RunSummary[]} runs
- */
-function watch(runs) {
-  const { run } = live;
-  const isOutdated = run && hasEnded(run) && runs.findIndex(({ id }) => id === run.id) > 0;
-  if (live.reference !== place.run || (isOutdated && !place.run && !place.task)) {
-    live.stop();
-    live = new Live(place.run);
-    live.start();
-  }
-}
-
-/** @param {Task} task */
-function matches(task) {
-  const words = (drafts.get("filter") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
-  const text = words.length > 0 ? [task.key, task.title, task.view.state, ...task.files].join(" ").toLowerCase() : "";
-  // The middle of an id holds a number or a word only by chance.
-  return words.every((word) => text.includes(word) || task.id.startsWith(word));
-}
 
 /** @param {Run} run */
 function view(run) {
-  if (place.task) {
-    return taskPage(run, live);
+  if (place.task || place.view === "run") {
+    return nodePage(run, place.task || run.head.id);
   }
   if (place.view === "inbox") {
-    return inbox(run, live);
+    return inbox("", run.head.asks.join());
   }
-  const tasks = run.tasks.filter(matches);
-  if (place.view === "timeline") {
-    return timeline(tasks, live);
+  const found = filter([...run.cards.values()]);
+  const { matches, exact } = found;
+  if (found.typed && matches.length === 0) {
+    return empty("No task matches", "The filter looks at keys, titles, states, files and the start of ids.");
   }
-  if (run.tasks.length === 0) {
-    return empty(hasEnded(run) ? "This run had no tasks" : run.goal ? "The planner is at work" : "Reading the plan");
+  if (run.cards.size === 0 && place.view !== "timeline") {
+    return empty(run.head.vacancy);
   }
-  if (tasks.length === 0) {
-    return empty("No task matches", "The filter looks at keys, titles, stages, files and the start of ids.");
-  }
-  return place.view === "graph" ? graph(tasks, live) : kanban(tasks, live);
+  const rest = place.view === "board" && matches.filter((it) => it !== exact);
+  const shown = rest
+    ? rest.length > 0 && kanban(run.head.columns, rest)
+    : (place.view === "graph" ? graph : timeline)(run, found);
+  return [exact && card(exact, "exact"), shown];
 }
 
-/** @param {Run} run */
-function callToAct({ asks }) {
-  const first = asks[0]?.question.trim().split("\n", 1)[0];
+/** @param {import("./needs.js").Needed<Run>} run */
+function content(run) {
+  if (session.refused) {
+    return signIn(session.refused);
+  }
+  if (session.projects) {
+    return projects(session.projects);
+  }
+  if (place.task && !place.run) {
+    return whenLoaded(
+      answer("Story", { node: place.task }),
+      ({ run }) => void location.replace(link({ ...place, run })),
+    );
+  }
+  return place.run
+    ? whenLoaded(run, view)
+    : whenLoaded({ value: session.home ?? undefined, error: session.offline }, home);
+}
+
+/** @param {string | undefined} offline Why. */
+function banner(offline) {
+  if (offline) {
+    const remedy = [
+      "This page is out of date, and keeps trying. On your own machine, ",
+      h("code", {}, "subcrew up"),
+      " starts the gateway and ",
+      h("code", {}, "subcrew board"),
+      " gives its address; in a cluster, ask an admin.",
+    ];
+    return h("p.banner.offline", { role: "alert" }, h("strong", {}, offline), h("span", {}, remedy));
+  }
+  const isElsewhere = place.run && !session.refused && (place.task || place.view !== "inbox");
   return (
-    first !== undefined &&
-    !place.task &&
-    place.view !== "inbox" &&
-    h(
-      "a.banner",
-      { href: link({ view: "inbox" }) },
-      h("strong", {}, asks.length === 1 ? "1 ask needs you" : `${asks.length} asks need you`),
-      h("span", {}, first),
-    )
+    isElsewhere &&
+    Boolean(session.home?.needs) &&
+    h("a.banner", { href: link({ view: "inbox" }) }, h("strong", {}, session.home?.needs_words))
   );
 }
 
-function content() {
-  const { run, refusal } = live;
-  const command = h("code", {}, "subcrew board");
-  if (!project || refusal?.status === 401) {
-    return empty("This address does not open the board", [
-      "Run ",
-      command,
-      " in the project's folder for one that does.",
-    ]);
-  }
-  if (refusal) {
-    return empty(
-      refusal.status === 404 && !place.run ? "No runs yet" : "The gateway refuses",
-      capital(refusal.message),
-    );
-  }
-  return run ? view(run) : h("p.loading", { role: "status" }, "Connecting…");
-}
-
 function draw() {
-  const listed = project && live.refusal?.status !== 401 ? runs() : [];
-  watch(listed);
-  const { run } = live;
+  const extra = !place.task && ["graph", "timeline"].includes(place.view) ? place.view : "nothing";
+  const run = place.run && session.home && !session.refused ? watch(place.run, extra) : {};
+  const offline = session.offline ?? (run.value && run.error);
   const focused = document.activeElement?.closest("[data-task]")?.getAttribute("data-task");
-  const main = h("main", { key: `${place.view} ${place.task}`, tabindex: -1 }, content());
-  render(app, h("div", {}, header(live, listed), run && callToAct(run), main, notice()).children);
+  const main = h("main", { key: `${place.run} ${place.view} ${place.task}`, tabindex: -1 }, content(run));
+  const page = h("div", {}, header(run.value?.head, !offline), banner(offline), main, notice());
+  app.classList.toggle("stale", Boolean(offline));
+  guarded(() => following(() => render(app, page.children)));
+  drawDialog();
   releaseUnneeded();
-  document.title = run ? `${run.asks.length > 0 ? `(${run.asks.length}) ` : ""}${run.title} · subcrew` : "subcrew";
+  entitle(run.value?.head.title ?? "");
 
   // The focus follows a card to its next column, and comes back to it from its page.
   const hasMoved = drawn.task !== place.task || drawn.view !== place.view;
@@ -132,19 +108,8 @@ function draw() {
   drawn = place;
 }
 
-// A browser allows six connections to a host, so a tab that nobody sees gives up its own.
-document.addEventListener("visibilitychange", () => {
-  if (document.hidden) {
-    live.stop();
-    releaseUnneeded();
-  } else {
-    live.start();
-    redraw();
-  }
-});
+// A browser allows six connections to a host, so a tab that nobody sees gives up its streams.
+document.addEventListener("visibilitychange", () => (document.hidden ? releaseUnneeded() : redraw()));
 addEventListener("keydown", onKey);
-setInterval(redraw, 1000);
-if (!document.hidden) {
-  live.start();
-}
+void refresh();
 drawWith(draw);

@@ -1,6 +1,7 @@
 // Views ask for what they need while they are drawn. It is fetched, and let go once no view asks.
 
-import { explain, persist, readText } from "./api.js";
+/** @import {Answers} from "./answers.js" */
+import { call, explain, persist } from "./api.js";
 import { redraw } from "./dom.js";
 
 /**
@@ -41,11 +42,18 @@ export function need(name, version, load) {
 }
 
 /**
- * @param {string} blob
- * @returns {Needed<string>}
+ * The answer to a call. While a new `version` of it is fetched, the last one stays.
+ * @template {keyof Answers} Name
+ * @param {Name} name
+ * @param {object} request
+ * @param {unknown} [version]
+ * @param {object} [more] The part of the request that may change with `version`.
+ * @returns {Needed<Answers[Name]>}
  */
-export function needText(blob) {
-  return blob ? need(blob, blob, async (give) => give(await readText(blob))) : { value: "" };
+export function answer(name, request, version, more) {
+  return need(name + JSON.stringify(request), version, async (give, signal) => {
+    give(await call(name, { ...request, ...more }, signal));
+  });
 }
 
 /** Lets go of all that was not asked for since the last call. */

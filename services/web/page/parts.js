@@ -1,13 +1,60 @@
 // Small pieces of the page that several views use.
 
-/** @import {Children, Props} from "./dom.js" */
+/** @import {Card, Tree} from "./answers.js" */
+/** @import {Children, View} from "./dom.js" */
 /** @import {Needed} from "./needs.js" */
-import { h, redraw } from "./dom.js";
+import { h, redraw, remember } from "./dom.js";
+
+const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
+const CALENDAR = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+export const [clock, date] = [CLOCK.format, CALENDAR.format];
 
 /** @type {Map<string, number>} How many times each list was extended. */
 const extended = new Map();
-/** @type {Map<string, string>} What was typed and not yet sent. */
-export const drafts = new Map();
+/** @type {Map<string, boolean>} The folds that the reader has opened or closed. */
+const opened = new Map();
+
+/** @param {string} text */
+export function capital(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/**
+ * What was typed and not yet sent. It outlasts its view, and a reload.
+ * @param {string} name
+ */
+export function draft(name) {
+  return sessionStorage.getItem(`draft ${name}`) ?? "";
+}
+
+/**
+ * @param {string} name
+ * @param {string} text
+ */
+export function setDraft(name, text) {
+  sessionStorage.setItem(`draft ${name}`, text);
+  redraw();
+}
+
+/**
+ * Ctrl-Enter presses the button of its form that sends it.
+ * @param {string} name
+ * @param {string} label
+ */
+export function textField(name, label) {
+  return h("textarea", {
+    rows: 2,
+    placeholder: label,
+    "aria-label": label,
+    value: draft(name),
+    oninput: (/** @type {{target: HTMLTextAreaElement}} */ { target }) => setDraft(name, target.value),
+    onkeydown: (/** @type {KeyboardEvent & {target: HTMLTextAreaElement}} */ { key, ctrlKey, metaKey, target }) => {
+      if (key === "Enter" && (ctrlKey || metaKey)) {
+        /** @type {HTMLElement | null | undefined} */ (target.form?.querySelector("[data-sends]"))?.click();
+      }
+    },
+  });
+}
 
 /**
  * How much of a long list to draw, and the button that shows as much again.
@@ -29,6 +76,23 @@ export function portion(name, length, atFirst, which = "more") {
 }
 
 /**
+ * A panel whose body is drawn, and so fetched, only while it is open.
+ * @param {string} name
+ * @param {boolean} openAtFirst
+ * @param {Children} head
+ * @param {() => Children} body
+ */
+export function fold(name, openAtFirst, head, body) {
+  const open = opened.get(name) ?? openAtFirst;
+  const onclick = (/** @type {Event} */ event) => {
+    event.preventDefault();
+    opened.set(name, !open);
+    redraw();
+  };
+  return h("details.panel", { key: name, open }, h("summary", { onclick }, head), open && body());
+}
+
+/**
  * @param {string} title
  * @param {Children} [text]
  */
@@ -46,35 +110,32 @@ export function whenLoaded({ value, error }, show) {
 }
 
 /**
- * A field whose text outlives its view. Ctrl-Enter submits its form.
+ * Markdown, as the gateway has read it.
  * @param {string} name
- * @param {Props} props
+ * @param {Tree[]} trees
  */
-export function textField(name, props) {
-  return h("textarea", {
-    ...props,
-    rows: 2,
-    value: drafts.get(name) ?? "",
-    oninput: (/** @type {{target: HTMLTextAreaElement}} */ { target }) => {
-      drafts.set(name, target.value);
-      redraw();
-    },
-    onkeydown: (/** @type {KeyboardEvent & {target: HTMLTextAreaElement}} */ event) => {
-      if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.value.trim()) {
-        event.target.form?.requestSubmit();
-      }
-    },
-  });
+export function prose(name, trees) {
+  /** @type {(tree: Tree) => View | string} */
+  const draw = (tree) =>
+    typeof tree === "string" ? tree : h(tree.tag, { start: tree.start }, tree.children.map(draw));
+  return remember(`prose ${name}`, [trees], () => h("div.prose", {}, trees.map(draw)));
 }
 
 /**
- * A program's output or an agent's transcript, of which the end matters most.
- * @param {string} name
+ * @param {string} tone
  * @param {string} text
+ * @param {string | false} [more] Further classes.
  */
-export function output(name, text) {
-  const { count, button } = portion(name, text.length, 100_000, "earlier characters");
-  // eslint-disable-next-line no-control-regex -- These are a terminal's colour codes.
-  const plain = text.slice(text.length - count).replace(/\x1b\[[\d;]*[mK]/g, "");
-  return [button, h("pre.output", {}, plain)];
+export function status(tone, text, more) {
+  return h("span.status", { class: `${tone} ${more || ""}` }, h("span", {}, text));
+}
+
+/** @param {Card} card */
+export function name({ key, title }) {
+  return [key && h("span.key", {}, key), key && " ", title];
+}
+
+/** @param {Card} card */
+export function facts({ fixes, weak_tests, facts }) {
+  return [fixes > 0 && h("span.fixes", {}, `fix ${fixes}`), weak_tests && h("span.fixes", {}, "see evidence"), facts.map((fact) => h("span", {}, fact))];
 }

@@ -1,148 +1,158 @@
-// The page of a task, or of a run's root.
+// The page of a task, and that of the run itself.
 
+/** @import {Card, Entry, Story} from "./answers.js" */
 /** @import {Children} from "./dom.js" */
-/** @import {Live} from "./live.js" */
-/** @import {Answers, LoggedEvent, Run, Node as Task} from "./messages.js" */
-import { call } from "./api.js";
+/** @import {Run} from "./live.js" */
+import { buttons } from "./actions.js";
 import { changes } from "./changes.js";
-import { checks } from "./checks.js";
 import { h } from "./dom.js";
 import { forum } from "./forum.js";
-import { askCard, remedies } from "./inbox.js";
-import { need, needText } from "./needs.js";
-import { empty, portion, whenLoaded } from "./parts.js";
+import { inbox } from "./inbox.js";
+import { answer } from "./needs.js";
+import { output, transcript } from "./output.js";
+import { capital, date, empty, facts, fold, name, portion, prose, status, whenLoaded } from "./parts.js";
 import { link, place } from "./place.js";
-import { prose } from "./prose.js";
-import { doing, facts, isClosed, name, status, tone } from "./state.js";
-import { project } from "./token.js";
-import { transcript } from "./transcript.js";
-import { capital, word } from "./words.js";
+import { plan } from "./plan.js";
+import { session } from "./session.js";
 
 const NEIGHBOURS = 12;
+const ENTRIES = 200;
 
 /**
  * @param {Run} run
- * @param {Live} live
+ * @param {string} id A task's, or the run's own.
  */
-export function taskPage(run, live) {
-  const id = place.task;
-  /** @type {import("./needs.js").Needed<Answers["GetNode"]>} */
-  const story = need(`node ${id}`, live.version(id), async (give) =>
-    give(await call("GetNode", { project, node: id })),
-  );
-  return h(
-    "div.task",
-    { key: id },
-    whenLoaded(story, ({ node, events }) => page(live.tasks.get(id) ?? node, events, run, live)),
-  );
-}
-
-/**
- * @param {Task} task
- * @param {LoggedEvent[]} events
- * @param {Run} run
- * @param {Live} live
- */
-function page(task, events, run, live) {
-  const isRoot = task.id === run.id;
-  const own = events.filter(({ event }) => event.node === task.id);
-  const asks = run.asks.filter((ask) => ask.node === task.id);
-  /** @type {Record<string, () => Children>} */
-  const tabs = {
-    ...(isRoot
-      ? { overview: () => overview(run) }
-      : { brief: () => brief(task, own), changes: () => changes(task, own) }),
-    checks: () => checks(own),
-    transcript: () => transcript(task, `${isClosed(task)} ${run.state}`),
-    forum: () => forum(task, live.version(task.id)),
+export function nodePage(run, id) {
+  const [card, asks] = [run.cards.get(id), run.head.asks.join()];
+  const version = `${card?.seq ?? session.seq} ${run.head.state} ${asks}`;
+  const page = (/** @type {Story} */ story) => {
+    if (story.run !== run.head.id || story.id !== id) {
+      location.replace(link({ ...place, run: story.run, task: story.id }));
+      return false;
+    }
+    const isRoot = id === run.head.id;
+    /** @type {Record<string, () => Children>} */
+    const tabs = {
+      ...(isRoot
+        ? { overview: () => overview(run) }
+        : { brief: () => brief(story), changes: () => changes(story, version) }),
+      checks: () => (story.checks.length > 0 ? entries("check", story.checks) : empty("Not checked yet")),
+      transcript: () => transcript(id, `${card?.stage === "closed"} ${run.head.state}`),
+      history: () =>
+        story.history.length > 0
+          ? h("div.panel.replies", {}, entries("history", story.history))
+          : empty("Nothing has happened yet"),
+      forum: () => forum(id),
+    };
+    const chosen = Object.hasOwn(tabs, place.tab) ? place.tab : Object.keys(tabs)[0];
+    const tab = (/** @type {string} */ tab) =>
+      h("a", { href: link({ task: place.task, tab }), "aria-current": tab === chosen && "page" }, capital(tab));
+    return [
+      !isRoot && heading(story, card, run),
+      story.evidence.length > 0 &&
+        h("section.panel.replies.evidence", { "aria-label": "Evidence" }, entries("evidence", story.evidence)),
+      !isRoot && inbox(id, asks),
+      h("nav.tabs", { "aria-label": "Parts" }, Object.keys(tabs).map(tab)),
+      h("section.part", { key: chosen, "aria-label": capital(chosen) }, tabs[chosen]()),
+    ];
   };
-  const chosen = Object.hasOwn(tabs, place.tab) ? place.tab : Object.keys(tabs)[0];
-  const tab = (/** @type {string} */ tab) =>
-    h("a", { href: link({ task: task.id, tab }), "aria-current": tab === chosen && "page" }, capital(tab));
-  return [
-    !isRoot && heading(task, run, live),
-    asks.map((ask) => askCard(ask)),
-    h("nav.tabs", { "aria-label": "Parts of the task" }, Object.keys(tabs).map(tab)),
-    h("section.part", { key: chosen, "aria-label": capital(chosen) }, tabs[chosen]()),
-  ];
+  return h("div.task", { key: id }, whenLoaded(answer("Story", { node: id }, version), page));
 }
 
 /**
- * @param {Task} task
+ * @param {Story} story
+ * @param {Card | undefined} card It has none once it is no longer one of the run's tasks.
  * @param {Run} run
- * @param {Live} live
  */
-function heading(task, run, live) {
-  const blockers = task.blocked_by.flatMap((id) => live.tasks.get(id) ?? []);
-  const dependents = [...live.tasks.values()].filter((other) => other.blocked_by.includes(task.id));
+function heading(story, card, run) {
+  const neighbours = (/** @type {string} */ label, /** @type {string[]} */ ids) => {
+    const all = ids.flatMap((id) => run.cards.get(id) ?? []);
+    const { count, button } = portion(`${label} ${story.id}`, all.length, NEIGHBOURS);
+    const chip = (/** @type {Card} */ it) =>
+      h("a.chip.status", { key: it.id, class: it.tone, href: link({ task: it.id }) }, h("span", {}, name(it)));
+    return count > 0 && h("p.neighbours", { key: label }, h("span", {}, label), all.slice(0, count).map(chip), button);
+  };
+  const steps = story.way.map(([stage, tone, isHere]) =>
+    h("li", { class: tone, "aria-current": isHere && "step" }, stage),
+  );
   return h(
     "header.heading",
     {},
     h("a.back", { href: link({}) }, capital(place.view)),
-    h("div.summary", {}, h("h2", { tabindex: -1 }, name(task)), remedies(task)),
-    h("div.totals", {}, status(task, doing(task, live)), facts(task, live), h("code", {}, task.id)),
-    way(task, run.view.code_stages),
-    task.detail && h("pre.detail", { class: tone(task) }, task.detail),
-    neighbours("After", blockers),
-    neighbours("Before", dependents),
+    h("div.summary", {}, h("h2", {}, card ? name(card) : story.title), buttons(story.offers)),
+    h(
+      "div.totals",
+      {},
+      card
+        ? [status(card.tone, card.status, card.working && "working"), facts(card)]
+        : "It is not one of the run's tasks.",
+      h("code", {}, story.id),
+    ),
+    steps.length > 0 && h("ol.way", {}, steps),
+    card?.detail && h("pre.detail", { class: card.tone }, card.detail),
+    neighbours("After", story.after),
+    neighbours("Before", story.before),
   );
 }
 
 /**
- * How far a task that changes code has come.
- * @param {Task} task
- * @param {string[]} stages
+ * Checks, evidence or history. Of the checks, the newest with an output is open.
+ * @param {string} kind
+ * @param {Entry[]} all
  */
-function way(task, stages) {
-  const reached = task.outcome === "OUTCOME_SUCCESS" ? stages.length : stages.indexOf(task.view.stage);
-  const step = (/** @type {string} */ stage, /** @type {number} */ index) => {
-    const [isPast, isHere] = [index < reached, index === reached];
-    return h("li", { class: isHere ? tone(task) : isPast && "good", "aria-current": isHere && "step" }, capital(stage));
-  };
-  return reached >= 0 && task.flow === "FLOW_CODE" && h("ol.way", {}, stages.map(step));
+function entries(kind, all) {
+  const newest = kind === "check" && all.find((entry) => entry.output_blob);
+  const { count, button } = portion(kind, all.length, ENTRIES, "earlier ones");
+  const drawn = all.slice(0, count).map((entry, index) => {
+    const { title, result, tone, time_ms, text, output_blob: blob } = entry;
+    const key = `${kind}-${time_ms}-${all.length - index}-${blob}`;
+    const head = [
+      result ? [h("strong", {}, title), status(tone, result)] : status(tone, title, "sentence"),
+      time_ms > 0 && h("time", {}, date(time_ms)),
+    ];
+    const printed = () =>
+      whenLoaded(answer("Output", { blob }), (pieces) =>
+        pieces.length > 0 ? output(key, pieces) : h("p.prose.note", {}, "It printed nothing."),
+      );
+    return blob
+      ? fold(key, entry === newest, head, printed)
+      : h("div.panel", { key }, h("header", {}, head), text && h("p.prose.verbatim", {}, text));
+  });
+  return [drawn, button];
 }
 
-/**
- * @param {string} label
- * @param {Task[]} tasks
- */
-function neighbours(label, tasks) {
-  const { count, button } = portion(`${label} ${place.task}`, tasks.length, NEIGHBOURS);
-  const chip = (/** @type {Task} */ task) =>
-    h("a.chip.status", { key: task.id, class: tone(task), href: link({ task: task.id }) }, h("span", {}, name(task)));
-  return count > 0 && h("p.neighbours", { key: label }, h("span", {}, label), tasks.slice(0, count).map(chip), button);
-}
-
-/**
- * @param {Task} task
- * @param {LoggedEvent[]} events
- */
-function brief(task, events) {
-  const created = events.find(({ event }) => event.node_created)?.event.node_created;
-  const body = (events.findLast(({ event }) => event.node_edited)?.event.node_edited ?? created)?.body;
-  const text = created?.brief_blob ? needText(created.brief_blob) : { value: body ?? "" };
+/** @param {Story} story */
+function brief({ files, brief }) {
   return [
-    task.files.length > 0 &&
+    files.length > 0 &&
       h(
         "p.neighbours",
         {},
         h("span", {}, "Files"),
-        task.files.map((file) => h("code.tag", {}, file)),
+        files.map((file) => h("code.tag", {}, file)),
       ),
-    whenLoaded(text, (text) => (text ? h("div.panel", {}, prose(text)) : empty("It has no brief"))),
+    brief.length > 0 ? h("div.panel", {}, prose("brief", brief)) : empty("It has no brief"),
   ];
 }
 
 /** @param {Run} run */
-function overview(run) {
-  const parts = [
-    ["Goal", run.goal],
-    [capital(word(run.state)), run.reason],
-    ["Warnings", run.warnings.map((warning) => `- ${warning}`).join("\n")],
-    ["Report", run.report],
-    ["Branch", run.branch && `The merged work is on \`${run.branch}\`. \`subcrew finish ${run.id}\` disposes of it.`],
-  ].filter(([, text]) => text);
-  return parts.length > 0
-    ? parts.map(([title, text]) => h("div.panel", { key: title }, h("header", {}, h("strong", {}, title)), prose(text)))
-    : empty("Nothing to report yet", "The forum has the run's progress notes.");
+function overview({ head, cards }) {
+  const panel = (/** @type {string} */ title, /** @type {Children} */ body) =>
+    h("section.panel", { key: title, "aria-label": title }, h("header", {}, h("strong", {}, title)), body);
+  const failures = [...cards.values()].filter((card) => card.tone === "bad" && card.detail);
+  const failure = (/** @type {Card} */ card) => [
+    h("a.title", { href: link({ task: card.id }) }, name(card)),
+    h("pre", {}, card.detail),
+  ];
+  return whenLoaded(
+    answer("Overview", { run: head.id }, `${session.seq} ${head.state}`),
+    ({ goal, branch, report, plan_blob }) => [
+      goal.length > 0 && panel("Goal", prose("goal", goal)),
+      (head.reason || failures.length > 0) &&
+        panel("Cause", h("div.prose", {}, h("p", {}, head.reason), failures.map(failure))),
+      branch && panel("Branch", h("p.prose", {}, branch)),
+      plan_blob && plan(plan_blob, false),
+      panel("Report", prose("report", report)),
+    ],
+  );
 }

@@ -1,58 +1,95 @@
 // The token, and whom it may be shown to.
+//
+// It is only ever in this page's memory. Storage can be read by the page of any program that takes the
+// gateway's port, so that has only tickets, which are worthless once the gateway's process has ended.
+
+/** One for each of a cluster's gateways. */
+const TICKETS = 8;
 
 const address = new URL(location.href);
 export const project = address.searchParams.get("project") ?? "";
-const TOKEN = `token ${project}`;
-const SEAL = `seal ${project}`;
-const offered = address.searchParams.get("token");
-if (offered) {
-  // It would otherwise travel with every link that is copied. Storage, unlike a cookie, is not
-  // shared with other ports of this host.
-  localStorage.setItem(TOKEN, offered);
-  localStorage.removeItem(SEAL);
-  address.searchParams.delete("token");
-  history.replaceState(null, "", address);
+let token = "";
+let seal = "";
+/** A token or a ticket from the address or the field, until it has been tried. */
+let offered = address.searchParams.get("token") ?? "";
+address.searchParams.delete("token");
+history.replaceState(null, "", address);
+// Earlier versions of the page left secrets here.
+Object.keys(localStorage)
+  .filter((name) => /^(token|seal) /.test(name))
+  .forEach((name) => localStorage.removeItem(name));
+
+/** Another program answers on the gateway's port. */
+export class Impostor extends Error {}
+
+function tickets() {
+  return localStorage.getItem(`tickets ${project}`) ?? "";
+}
+
+/** @param {string} typed */
+export function offer(typed) {
+  offered = typed;
 }
 
 /**
- * Local mode's answers carry a secret, by which it is known again.
- * @param {Response} response
+ * What to present with the next call. In local mode, the gateway first proves that it knows the seal.
+ * @param {AbortSignal} [signal]
  */
-export function keepSeal({ headers }) {
-  const seal = headers.get("subcrew-seal");
+export async function credential(signal) {
+  if (seal && !(await isProven(signal))) {
+    throw new Impostor();
+  }
+  return offered || token || tickets();
+}
+
+/**
+ * Keeps what comes with the answer to a call that was allowed.
+ * @param {string} presented
+ * @param {Headers} headers
+ */
+export function accepted(presented, headers) {
+  if (offered && presented !== offered) {
+    return;
+  }
+  [token, offered] = [headers.get("subcrew-token") ?? presented, ""];
   // Only there does a browser offer its cryptography, as on loopback.
-  if (seal && isSecureContext) {
-    localStorage.setItem(SEAL, seal);
-  }
+  seal = (isSecureContext && headers.get("subcrew-seal")) || "";
+  const ticket = headers.get("subcrew-ticket") ?? "";
+  const process = ticket.slice(0, ticket.lastIndexOf("."));
+  const others = tickets()
+    .split(",")
+    .filter((other) => other && !other.startsWith(process));
+  localStorage.setItem(`tickets ${project}`, [ticket, ...others].slice(0, TICKETS).join());
 }
 
 /**
- * The token for the next call. If another program has the gateway's port, it is forgotten, because a
- * reload would let that program read the storage.
- * @param {AbortSignal} [signal]
+ * Whether the refusal was of something offered, in place of which an earlier sign-in can be tried.
+ * @param {string} presented
  */
-export async function takeToken(signal) {
-  const [token, seal] = [localStorage.getItem(TOKEN), localStorage.getItem(SEAL)];
-  if (token && seal && !(await isProven(seal, signal))) {
-    if (localStorage.getItem(TOKEN) === token) {
-      localStorage.removeItem(TOKEN);
-    }
-    return null;
+export function fallBack(presented) {
+  const wasOffered = offered !== "" && presented === offered;
+  if (wasOffered && (token || tickets())) {
+    offered = "";
   }
-  return token;
+  return wasOffered && !offered;
 }
 
-/**
- * @param {string} seal
- * @param {AbortSignal} [signal]
- */
-async function isProven(seal, signal) {
+export function signOut() {
+  localStorage.removeItem(`tickets ${project}`);
+  sessionStorage.clear();
+  location.reload();
+}
+
+/** @param {AbortSignal} [signal] */
+async function isProven(signal) {
   const challenge = crypto.randomUUID();
-  const answer = await (await fetch("board/proof", { method: "POST", body: challenge, signal })).text();
+  const response = await fetch("board/proof", { method: "POST", body: challenge, signal });
+  if (response.status >= 500) {
+    throw new Error("a proxy cannot reach the gateway");
+  }
   const encoder = new TextEncoder();
-  const key = await crypto.subtle.importKey("raw", encoder.encode(seal), { name: "HMAC", hash: "SHA-256" }, false, [
-    "sign",
-  ]);
+  const hmac = { name: "HMAC", hash: "SHA-256" };
+  const key = await crypto.subtle.importKey("raw", encoder.encode(seal), hmac, false, ["sign"]);
   const signature = new Uint8Array(await crypto.subtle.sign("HMAC", key, encoder.encode(challenge)));
-  return answer === Array.from(signature, (byte) => byte.toString(16).padStart(2, "0")).join("");
+  return (await response.text()) === Array.from(signature, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }

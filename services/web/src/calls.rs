@@ -1,11 +1,17 @@
-//! The page's calls: gRPC requests in protobuf's JSON, with streams as server-sent events.
+//! The page's calls. Each takes JSON, makes gRPC calls, and answers with what `view` makes of them: as
+//! JSON, or as server-sent events.
 
-use std::{collections::HashMap, time::Duration};
+mod decisions;
+mod inbox;
+mod node;
+mod run;
+
+use std::time::SystemTime;
 
 use axum::{
     Json, Router,
-    extract::{DefaultBodyLimit, FromRequestParts, State},
-    http::{StatusCode, header, request::Parts},
+    extract::{DefaultBodyLimit, State},
+    http::StatusCode,
     middleware,
     response::{
         IntoResponse, Response, Sse,
@@ -13,49 +19,30 @@ use axum::{
     },
     routing::post,
 };
-use futures::{Stream, TryStreamExt};
-use serde::Serialize;
-use subcrew_proto::{
-    self as pb, MAX_MESSAGE_BYTES, event::Kind, issue_service_client::IssueServiceClient,
-    subcrew_service_client::SubcrewServiceClient,
-};
-use tokio_stream::StreamExt;
-use tonic::{
-    Code, Request, Status,
-    metadata::AsciiMetadataValue,
-    service::{Interceptor, Routes, interceptor::InterceptedService},
-};
+use futures::{Stream, StreamExt};
+use serde_json::Value;
+use tonic::{Status, service::Routes};
 
-/// The least time between two updates of a run, which is as fast as an eye follows.
-const PACE: Duration = Duration::from_millis(100);
+use crate::browser::HttpError;
+
+type Answer<T = Json<Value>> = Result<T, HttpError>;
 
 pub fn routes(max_request_bytes: usize) -> Router<Routes> {
-    macro_rules! call {
-        ($service:ident.$method:ident, $answer:expr) => {
-            post(async |browser: Browser, Json(request)| {
-                let answer = browser.$service().$method(Request::new(request)).await?;
-                Ok::<_, HttpError>($answer(answer.into_inner()))
-            })
-        };
-    }
     let calls = [
-        ("WatchRun", call!(runs.watch_run, changes)),
-        ("ReadJobEvents", call!(runs.read_events, job_events)),
-        ("ReadBlob", call!(runs.read_blob, events)),
-        ("ReadTranscript", call!(runs.read_transcript, events)),
-        ("ListRuns", call!(runs.list_runs, Json)),
-        ("GetNode", call!(runs.get_node, Json)),
-        ("SettleAsk", call!(runs.settle_ask, Json)),
-        ("PauseRun", call!(runs.pause_run, Json)),
-        ("ResumeRun", call!(runs.resume_run, Json)),
-        ("CancelRun", call!(runs.cancel_run, Json)),
-        ("RetryNode", call!(runs.retry_node, Json)),
-        ("SkipNode", call!(runs.skip_node, Json)),
-        ("TellNode", call!(runs.tell_node, Json)),
-        ("ReviseRun", call!(runs.revise_run, Json)),
-        ("SyncRun", call!(runs.sync_run, Json)),
-        ("ListMessages", call!(issues.list_messages, Json)),
-        ("CreateMessage", call!(issues.create_message, Json)),
+        ("ListProjects", post(inbox::projects)),
+        ("ListRuns", post(inbox::runs)),
+        ("Inbox", post(inbox::inbox)),
+        ("Watch", post(run::watch)),
+        ("Overview", post(run::overview)),
+        ("Plan", post(run::plan)),
+        ("Story", post(node::story)),
+        ("Changes", post(node::changes)),
+        ("Diff", post(node::diff)),
+        ("Output", post(node::output)),
+        ("Transcript", post(node::transcript)),
+        ("ListMessages", post(node::messages)),
+        ("CreateMessage", post(decisions::create_message)),
+        ("Decide", post(decisions::decide)),
     ];
     calls
         .into_iter()
@@ -80,120 +67,20 @@ async fn name_the_limit(State(max_bytes): State<usize>, response: Response) -> R
     }
 }
 
-/// The gRPC services, as the bearer of a browser's token.
-pub struct Browser(InterceptedService<Routes, Authorization>);
-
-pub struct Authorization(AsciiMetadataValue);
-
-impl Interceptor for Authorization {
-    fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
-        request
-            .metadata_mut()
-            .insert("authorization", self.0.clone());
-        Ok(request)
-    }
-}
-
-impl Browser {
-    /// A gateway that has no token of its own takes gRPC calls without one, but never a browser's.
-    pub fn new(grpc: Routes, authorization: &str) -> Result<Self, HttpError> {
-        let token = authorization.strip_prefix("Bearer ").unwrap_or_default();
-        match authorization.parse() {
-            Ok(value) if !token.trim().is_empty() => {
-                Ok(Self(InterceptedService::new(grpc, Authorization(value))))
-            }
-            _ => Err(Status::unauthenticated("the board needs a token").into()),
-        }
-    }
-
-    pub fn runs(self) -> SubcrewServiceClient<InterceptedService<Routes, Authorization>> {
-        SubcrewServiceClient::new(self.0).max_decoding_message_size(MAX_MESSAGE_BYTES)
-    }
-
-    fn issues(self) -> IssueServiceClient<InterceptedService<Routes, Authorization>> {
-        IssueServiceClient::new(self.0).max_decoding_message_size(MAX_MESSAGE_BYTES)
-    }
-}
-
-impl FromRequestParts<Routes> for Browser {
-    type Rejection = HttpError;
-
-    async fn from_request_parts(request: &mut Parts, grpc: &Routes) -> Result<Self, HttpError> {
-        let authorization = request.headers.get(header::AUTHORIZATION);
-        let authorization = authorization.and_then(|value| value.to_str().ok());
-        Self::new(grpc.clone(), authorization.unwrap_or_default())
-    }
-}
-
-pub struct HttpError(Status);
-
-impl From<Status> for HttpError {
-    fn from(status: Status) -> Self {
-        Self(status)
-    }
-}
-
-impl IntoResponse for HttpError {
-    fn into_response(self) -> Response {
-        let message = self.0.message().to_owned();
-        let status = match self.0.code() {
-            Code::Unauthenticated => {
-                let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
-                return (StatusCode::UNAUTHORIZED, challenge, message).into_response();
-            }
-            Code::InvalidArgument => StatusCode::BAD_REQUEST,
-            Code::PermissionDenied => StatusCode::FORBIDDEN,
-            Code::NotFound => StatusCode::NOT_FOUND,
-            Code::FailedPrecondition => StatusCode::CONFLICT,
-            Code::Unavailable | Code::ResourceExhausted => StatusCode::SERVICE_UNAVAILABLE,
-            _ => StatusCode::INTERNAL_SERVER_ERROR,
-        };
-        (status, message).into_response()
-    }
-}
-
 /// A stream that fails breaks off, so the page never takes a part for the whole.
-fn events<T: Serialize>(
-    stream: impl Stream<Item = Result<T, Status>> + Send + 'static,
-) -> Response {
+fn events(stream: impl Stream<Item = Result<Value, Status>> + Send + 'static) -> Response {
     let events = stream.map(|item| Event::default().json_data(item.map_err(axum::Error::new)?));
-    Sse::new(events)
-        .keep_alive(KeepAlive::new())
-        .into_response()
+    // Otherwise nginx would hold the events back.
+    let unbuffered = [("x-accel-buffering", "no")];
+    (unbuffered, Sse::new(events).keep_alive(KeepAlive::new())).into_response()
 }
 
-#[derive(Serialize)]
-struct Changes {
-    /// With only the tasks that differ from the last update's.
-    run: pb::Run,
-    /// The ids of all tasks.
-    order: Vec<String>,
-    events: Vec<pb::LoggedEvent>,
+/// For reading megabytes of text, which must not hold up the threads that serve runs.
+async fn aside(work: impl FnOnce() -> Value + Send + 'static) -> Answer<Response> {
+    let done = tokio::task::spawn_blocking(|| Json(work()).into_response()).await;
+    Ok(done.map_err(|error| Status::internal(error.to_string()))?)
 }
 
-/// A run of 2,000 tasks has a megabyte, of which little is new.
-fn changes(updates: tonic::Streaming<pb::WatchRunResponse>) -> Response {
-    let mut sent = HashMap::<String, pb::Node>::new();
-    events(updates.throttle(PACE).map_ok(move |update| {
-        let mut run = update.run.unwrap_or_default();
-        let order = run.tasks.iter().map(|task| task.id.clone()).collect();
-        run.tasks.retain(|task| sent.get(&task.id) != Some(task));
-        sent.extend(run.tasks.iter().map(|task| (task.id.clone(), task.clone())));
-        let events = update.events;
-        Changes { run, order, events }
-    }))
-}
-
-/// All that the timeline needs of a run's past.
-fn job_events(pages: tonic::Streaming<pb::ReadEventsResponse>) -> Response {
-    events(pages.map_ok(|mut page| {
-        page.events.retain(|logged| {
-            let kind = logged.event.as_ref().and_then(|event| event.kind.as_ref());
-            matches!(
-                kind,
-                Some(Kind::JobRequested(_) | Kind::JobClaimed(_) | Kind::JobEnded(_))
-            )
-        });
-        page
-    }))
+fn now_ms() -> i64 {
+    (SystemTime::UNIX_EPOCH.elapsed()).map_or(0, |since| since.as_millis() as i64)
 }

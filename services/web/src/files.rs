@@ -1,7 +1,7 @@
 //! The page's files, which are built into the program. They hold nothing of any project.
 
 use axum::{
-    Router,
+    Extension, Router,
     extract::{Path, Query, State},
     http::{StatusCode, header},
     response::{Html, IntoResponse, Response},
@@ -11,14 +11,17 @@ use include_dir::{Dir, include_dir};
 use subcrew_proto as pb;
 use tonic::service::Routes;
 
-use crate::calls::Browser;
+use crate::{
+    Tickets,
+    browser::{Browser, HttpError},
+};
 
 const INDEX: &str = include_str!("../page/index.html");
 static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/page");
 
-pub fn routes() -> Router<Routes> {
+pub fn routes(tickets: Tickets) -> Router<Routes> {
     Router::new()
-        .route("/", get(page))
+        .route("/", get(page).layer(Extension(tickets)))
         .route("/board/{name}", get(file))
 }
 
@@ -28,14 +31,18 @@ struct Address {
     token: String,
 }
 
-/// A refusal has the page as its body too: that goes on with a token that the browser has kept, as
-/// after a reload, or says how to get one.
-async fn page(State(grpc): State<Routes>, Query(address): Query<Address>) -> Response {
+/// A refusal has the page as its body too: that goes on with a ticket that the browser has kept, as
+/// after a reload, or asks for a token.
+async fn page(
+    State(grpc): State<Routes>,
+    Extension(tickets): Extension<Tickets>,
+    Query(address): Query<Address>,
+) -> Response {
     let admitted = async {
-        let browser = Browser::new(grpc, &format!("Bearer {}", address.token))?;
+        let browser = Browser::new(grpc, &format!("Bearer {}", tickets.token(&address.token)?))?;
         Ok(browser.runs().get_info(pb::GetInfoRequest {}).await?)
     };
-    let admitted: Result<_, crate::calls::HttpError> = admitted.await;
+    let admitted: Result<_, HttpError> = admitted.await;
     let mut response = admitted.map(drop).into_response();
     let (page, body) = Html(INDEX).into_response().into_parts();
     response.headers_mut().extend(page.headers);

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use subcrew_host::{Host, Owner};
 use subcrew_proto as pb;
 use subcrew_sandbox::Mask;
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -18,6 +18,7 @@ use crate::{
     fault::unless_cancelled,
     git::{self, Author, Remote, Repository, UserSettings},
     names::{Id, Sha, transit_prefix, transit_ref},
+    permits::Demand,
     worktree::Secrets,
 };
 
@@ -100,6 +101,7 @@ pub struct Assignment {
     pub cancel: CancellationToken,
     /// What the answer points to.
     pub blobs: Blobs,
+    pub demand: watch::Sender<Demand>,
     /// What the run's owner should be told.
     notices: Mutex<Vec<pb::Notice>>,
     repository: OnceCell<Arc<Repository>>,
@@ -130,6 +132,7 @@ impl Assignment {
             reach: job.reach.clone().unwrap_or_default(),
             cancel,
             blobs: Blobs::default(),
+            demand: watch::Sender::default(),
             notices: Mutex::default(),
             repository: OnceCell::new(),
         })
@@ -146,6 +149,7 @@ impl Assignment {
             cancel: self.cancel.child_token(),
             blobs: Blobs::default(),
             notices: Mutex::default(),
+            demand: self.demand.clone(),
             repository: self.repository.clone(),
         }
     }

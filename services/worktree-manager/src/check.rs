@@ -6,7 +6,6 @@ use tokio::sync::Semaphore;
 
 use crate::{
     assignment::Assignment,
-    fault::unless_cancelled,
     git::Repository,
     names::Sha,
     pool::{self, Checks, Record},
@@ -54,7 +53,7 @@ impl Checker<'_> {
             head,
             permits,
         } = self;
-        let _permit = unless_cancelled(&job.cancel, async { Ok(permits.acquire().await?) }).await?;
+        let _permit = job.permit(permits).await?;
         let steps = &[Step::Setup, Step::Check];
         let run = || run_steps(job, repository, subject, head, steps);
         match subject.commit.as_str() == job.reach.base {

@@ -23,6 +23,7 @@ mod jobs;
 mod lease;
 mod names;
 mod open_work;
+mod permits;
 mod pool;
 mod release;
 mod requests;

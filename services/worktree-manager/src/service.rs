@@ -123,13 +123,37 @@ impl Service {
             if let Some(pb::job::Kind::HandOver(request)) = &mut job.kind {
                 fetch_texts(&self.bus, request).await?;
             }
-            let result = jobs::work(&assignment, job.kind.as_ref(), &checks).await;
+            let result = tokio::select! {
+                result = jobs::work(&assignment, job.kind.as_ref(), &checks) => result,
+                never = self.report_waits(&job, &assignment) => match never {},
+            };
             notices = assignment.take_notices();
             self.store(&assignment).await.and(result)
         };
         let failed = |error| report::Result::Setback(setback(&error));
         let report = pb::Report::from(work.await.unwrap_or_else(failed));
         Ok(pb::Report { notices, ..report })
+    }
+
+    /// Tells the schedulers whenever the job begins or ends a wait for other checks.
+    async fn report_waits(
+        &self,
+        job: &pb::Job,
+        assignment: &Assignment,
+    ) -> std::convert::Infallible {
+        let actor = format!("{}@{}", Pool::Worktree.name(), self.host.name());
+        let (mut demand, mut waits) = (assignment.demand.subscribe(), false);
+        while demand.wait_for(|it| it.only_waits() != waits).await.is_ok() {
+            waits = !waits;
+            let wait = pb::command::Kind::ReportWait(pb::ReportWait {
+                job: job.id,
+                lease: job.lease,
+                waits,
+            });
+            // It is refused only for a job that is over.
+            let _ = self.bus.worker_command(&job.project, &actor, wait).await;
+        }
+        std::future::pending().await
     }
 
     pub async fn store(&self, assignment: &Assignment) -> Result<()> {

@@ -82,6 +82,7 @@ fn result(job: pb::Job) -> Done {
         }),
         Kind::Check(_) => Done::Check(passed),
         Kind::Review(_) => Done::Review(pb::ReviewReport {
+            diff_blob: String::new(),
             reply: "I read task.txt:1.\nVERDICT: APPROVE".into(),
             citations: vec![pb::Citation {
                 exists: true,

@@ -59,8 +59,8 @@ impl Board {
     }
 
     fn post(&self, token: &str) -> u16 {
-        let (write, post) = (&self.project, r#"{"topic": "a", "body": "b"}"#);
-        let body = format!(r#"{{"write": {{"project": "{write}"}}, "post": {post}}}"#);
+        let project = &self.project;
+        let body = format!(r#"{{"project": "{project}", "topic": "a", "body": "b"}}"#);
         self.call("CreateMessage", token, &[], &body)
     }
 

@@ -83,7 +83,10 @@ async fn request_open_jobs(bus: &Bus) -> Result<()> {
     }
     let hosts = open.into_iter().map(|((project, _), host)| (project, host));
     for (project, host) in BTreeSet::from_iter(hosts) {
-        let release = pb::command::Kind::ReleaseHost(pb::ReleaseHost { host });
+        let release = pb::command::Kind::ReleaseHost(pb::ReleaseHost {
+            host,
+            last_alive_ms: 0,
+        });
         let released = bus.command(&project, "restore", release).await;
         released.map_err(|refusal| Error::failed(refusal.message))?;
     }

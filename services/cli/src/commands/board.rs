@@ -19,7 +19,7 @@ const TOKEN_LIFE: Duration = Duration::from_secs(7 * 24 * 3600);
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The run's id, or a unique prefix of it [default: the latest, also as new ones start]
+    /// The run's id, or a unique prefix of it [default: the page of all runs]
     run: Option<String>,
     /// Only print the address, as when stdout is not a terminal
     #[arg(long)]
@@ -49,7 +49,8 @@ pub async fn board(args: Args) -> Result<()> {
 }
 
 /// An admin's token stays out of the browser, and local mode's would not outlast a restart. Whoever
-/// may not make a token has a lesser one already.
+/// may not make a token has a lesser one already. Local mode's address has only a ticket for the token,
+/// because an address stays in terminals and in a browser's history.
 async fn token(session: &mut Session) -> Result<String> {
     let request = pb::CreateTokenRequest {
         owner: variables::login_name(),
@@ -62,9 +63,13 @@ async fn token(session: &mut Session) -> Result<String> {
         request,
         async |client: &mut AdminClient, request| match client.create_token(request).await {
             Err(status) if status.code() == Code::PermissionDenied => Ok(Response::new(None)),
-            made => made.map(|response| response.map(|made| Some(made.secret))),
+            made => made.map(|response| response.map(Some)),
         },
     );
     let own = || variables::text("SUBCREW_TOKEN");
-    Ok(made.await?.or_else(own).unwrap_or_default())
+    let shown = |made: pb::CreateTokenResponse| match made.ticket.is_empty() {
+        true => made.secret,
+        false => made.ticket,
+    };
+    Ok(made.await?.map(shown).or_else(own).unwrap_or_default())
 }

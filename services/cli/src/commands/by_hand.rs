@@ -5,7 +5,7 @@ mod worktree;
 use subcrew_proto::{self as pb, event::Kind};
 use subcrew_view::node::handle;
 
-use super::steer::NodeArgs;
+use super::steer::{Decision, NodeArgs};
 use crate::{
     error::{Error, Result, failed, usage},
     follow::Watch,
@@ -59,8 +59,9 @@ async fn wait_for(
     signals::interruptible(waiting, interrupted).await
 }
 
-pub async fn take(args: NodeArgs) -> Result<()> {
+pub async fn take(Decision { args, seen }: Decision<NodeArgs>) -> Result<()> {
     let (mut session, repository) = project_of::checkout(&args.node).await?;
+    session.seen_seq = seen.unwrap_or(0);
     let request = pb::TakeNodeRequest {
         write: session.write(),
         node: args.node,

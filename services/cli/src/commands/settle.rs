@@ -2,8 +2,8 @@
 
 use subcrew_proto::Settlement;
 
-use super::steer::done;
-use crate::{error::Result, project_of};
+use super::steer::{Decision, done};
+use crate::{error::Result, session::Session};
 
 #[derive(clap::Args)]
 pub struct Approve {
@@ -29,23 +29,38 @@ pub struct Deny {
     text: Option<String>,
 }
 
-pub async fn approve(args: Approve) -> Result<()> {
-    settle(&args.id, Settlement::Approve, String::new(), "Approved").await
+pub async fn approve(decision: Decision<Approve>) -> Result<()> {
+    let id = &decision.args.id;
+    let session = decision.session(id).await?;
+    settle(session, id, Settlement::Approve, "", "Approved").await
 }
 
-pub async fn answer(args: Answer) -> Result<()> {
-    settle(&args.id, Settlement::Answer, args.text, "Answered").await
+pub async fn answer(decision: Decision<Answer>) -> Result<()> {
+    let Answer { id, text } = &decision.args;
+    let session = decision.session(id).await?;
+    settle(session, id, Settlement::Answer, text, "Answered").await
 }
 
-pub async fn deny(args: Deny) -> Result<()> {
-    let text = args.text.unwrap_or_default();
-    settle(&args.id, Settlement::Deny, text, "Denied").await
+pub async fn deny(decision: Decision<Deny>) -> Result<()> {
+    let Deny { id, text } = &decision.args;
+    let (session, text) = (decision.session(id).await?, text.as_deref());
+    settle(
+        session,
+        id,
+        Settlement::Deny,
+        text.unwrap_or_default(),
+        "Denied",
+    )
+    .await
 }
 
-async fn settle(id: &str, how: Settlement, text: String, verb: &str) -> Result<()> {
-    let settled = project_of::session(id)
-        .await?
-        .settle(id, how, text, false)
-        .await?;
+async fn settle(
+    mut session: Session,
+    id: &str,
+    how: Settlement,
+    text: &str,
+    verb: &str,
+) -> Result<()> {
+    let settled = session.settle(id, how, text.into(), false).await?;
     done(verb, &settled.ask, &settled.run)
 }

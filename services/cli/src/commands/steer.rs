@@ -37,11 +37,31 @@ pub struct NodeArgs {
     pub node: String,
 }
 
-pub async fn pause(args: RunArgs) -> Result<()> {
-    let mut session = args.session().await?;
+/// A decision's arguments, and the state that it was made on.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Decision<T: clap::Args> {
+    #[command(flatten)]
+    pub args: T,
+    /// Refuse it if what it concerns has moved on since this `seq` of `status --json`
+    #[arg(long, value_name = "SEQ", value_parser = clap::value_parser!(u64).range(1..))]
+    pub seen: Option<u64>,
+}
+
+impl<T: clap::Args> Decision<T> {
+    /// A session with the project of the run or node `reference`, whose writes name that state.
+    pub async fn session(&self, reference: &str) -> Result<Session> {
+        let mut session = project_of::session(reference).await?;
+        session.seen_seq = self.seen.unwrap_or(0);
+        Ok(session)
+    }
+}
+
+pub async fn pause(decision: Decision<RunArgs>) -> Result<()> {
+    let mut session = decision.session(decision.args.reference()).await?;
     let request = pb::PauseRunRequest {
         write: session.write(),
-        run: args.run.unwrap_or_default(),
+        run: decision.args.run.unwrap_or_default(),
     };
     let id = session.call(request, Client::pause_run).await?.run;
     let tasks = session.run(&id).await?.tasks;
@@ -60,21 +80,21 @@ pub async fn pause(args: RunArgs) -> Result<()> {
     terminal::print_line(line)
 }
 
-pub async fn resume(args: RunArgs) -> Result<()> {
-    let mut session = args.session().await?;
+pub async fn resume(decision: Decision<RunArgs>) -> Result<()> {
+    let mut session = decision.session(decision.args.reference()).await?;
     let request = pb::ResumeRunRequest {
         write: session.write(),
-        run: args.run.unwrap_or_default(),
+        run: decision.args.run.unwrap_or_default(),
     };
     let id = session.call(request, Client::resume_run).await?.run;
     done("Resumed", &id, &id)
 }
 
-pub async fn cancel(args: RunArgs) -> Result<Exit> {
-    let mut session = args.session().await?;
+pub async fn cancel(decision: Decision<RunArgs>) -> Result<Exit> {
+    let mut session = decision.session(decision.args.reference()).await?;
     let request = pb::CancelRunRequest {
         write: session.write(),
-        run: args.run.unwrap_or_default(),
+        run: decision.args.run.unwrap_or_default(),
     };
     let id = session.call(request, Client::cancel_run).await?.run;
     let mut watch = Watch::new(&id);
@@ -97,22 +117,22 @@ pub async fn cancel(args: RunArgs) -> Result<Exit> {
     })
 }
 
-pub async fn retry(args: NodeArgs) -> Result<()> {
-    let mut session = project_of::session(&args.node).await?;
+pub async fn retry(decision: Decision<NodeArgs>) -> Result<()> {
+    let mut session = decision.session(&decision.args.node).await?;
     let request = pb::RetryNodeRequest {
         write: session.write(),
-        node: args.node,
+        node: decision.args.node,
         environment: session.environment()?,
     };
     let retried = session.call(request, Client::retry_node).await?;
     done("Retrying", &retried.node, &retried.run)
 }
 
-pub async fn skip(args: NodeArgs) -> Result<()> {
-    let mut session = project_of::session(&args.node).await?;
+pub async fn skip(decision: Decision<NodeArgs>) -> Result<()> {
+    let mut session = decision.session(&decision.args.node).await?;
     let request = pb::SkipNodeRequest {
         write: session.write(),
-        node: args.node,
+        node: decision.args.node,
         environment: session.environment()?,
     };
     let skipped = session.call(request, Client::skip_node).await?;

@@ -3,7 +3,8 @@
 use subcrew_proto::{Activity, Stage};
 use subcrew_view::node::handle;
 
-use crate::{error::Result, project_of, terminal};
+use super::steer::Decision;
+use crate::{error::Result, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,8 +19,9 @@ pub struct Args {
     now: bool,
 }
 
-pub async fn tell(args: Args) -> Result<()> {
-    let mut session = project_of::session(&args.node).await?;
+pub async fn tell(decision: Decision<Args>) -> Result<()> {
+    let mut session = decision.session(&decision.args.node).await?;
+    let args = decision.args;
     let told = session.tell(args.node, args.text, args.now).await?;
     let run = session.run(&told.run).await?;
     let task = run.tasks.iter().find(|task| task.id == told.node);

@@ -37,7 +37,12 @@ pub async fn ask(session: &mut Session, run: &pb::Run, ask: &pb::Ask) -> Result<
         }
     };
     match chosen {
-        Some((how, text)) => settle(session, ask, how, text, false).await,
+        Some((how, text)) => {
+            session.seen_seq = run.seq;
+            let settled = settle(session, ask, how, text, false).await;
+            session.seen_seq = 0;
+            settled
+        }
         None => Ok(()),
     }
 }

@@ -40,15 +40,20 @@ pub fn ask(ask: &pb::Ask, about: Option<&pb::Node>, run: &pb::Run) -> Page {
     if let Some(task) = about.filter(|_| ask.kind() == AskKind::Stuck) {
         if task.view.as_ref().is_some_and(|view| view.can_skip) {
             if task.flow() == pb::Flow::Code && run.reviews.is_empty() {
-                ways.push((format!("subcrew take {}", task.id), "do it by hand"));
+                ways.push((decision("take", task, run), "do it by hand"));
             }
-            ways.push((format!("subcrew skip {}", task.id), "go on without it"));
+            ways.push((decision("skip", task, run), "go on without it"));
         }
         let show = format!("subcrew show {}", task.id);
         ways.push((show, "its checks, reviews and diff"));
     }
     page.append(commands(ways));
     page
+}
+
+/// A command on a task that is refused if the task has moved on by the time it is given.
+pub fn decision(verb: &str, task: &pb::Node, run: &pb::Run) -> String {
+    format!("subcrew {verb} {} --seen {}", task.id, run.seq)
 }
 
 /// Commands to copy, so never cut, each with what it does.

@@ -8,7 +8,7 @@ use subcrew_view::{
 };
 
 use super::{
-    ask::{ask, commands},
+    ask::{ask, commands, decision},
     counted, has_only_planned, short,
 };
 use crate::terminal::{Page, Tone};
@@ -93,11 +93,11 @@ pub fn next_steps(run: &pb::Run) -> Page {
     {
         next.extend([
             (format!("subcrew show {}", task.id), "see why it failed"),
-            (format!("subcrew retry {}", task.id), "start it afresh"),
+            (decision("retry", task, run), "start it afresh"),
         ]);
         if view.can_skip {
-            next.push((format!("subcrew take {}", task.id), "do it by hand"));
-            next.push((format!("subcrew skip {}", task.id), "go on without it"));
+            next.push((decision("take", task, run), "do it by hand"));
+            next.push((decision("skip", task, run), "go on without it"));
         }
     }
     let save = format!("subcrew report {} > FILE", run.id);
@@ -116,23 +116,17 @@ pub fn next_steps(run: &pb::Run) -> Page {
         page.blank().append(commands(next));
     }
     page.append(super::forge::standing(run));
-    // A reopened run has a branch too, but one that lags behind.
-    if run.state().has_ended() && !run.branch.is_empty() && run.head != run.base {
-        page.blank().append(branch(run));
+    if let Some(fate) = subcrew_view::run::branch_fate(run) {
+        page.blank().append(branch(run, fate));
     }
     page
 }
 
 /// Where the work is, and the ways to finish that are left.
-fn branch(run: &pb::Run) -> Page {
+fn branch(run: &pb::Run, fate: String) -> Page {
     let (base, branch, mut page) = (short(&run.base), &run.branch, Page::new());
     let succeeded = run.state() == RunState::Succeeded;
     let finish = |way| format!("subcrew finish {} --{way}", run.id);
-    let what = if succeeded {
-        "The work"
-    } else {
-        "What was merged"
-    };
     let mut next = vec![
         (
             format!("git log --first-parent {base}..{branch}"),
@@ -150,29 +144,17 @@ fn branch(run: &pb::Run) -> Page {
                 format!("git branch {branch} {}", run.head),
                 "get the work back",
             )];
-            page.text(format!("The branch {branch} was discarded."))
         }
-        Disposal::Merge => page.text(format!(
-            "The branch {branch} was merged into {}.",
-            run.target
-        )),
-        Disposal::PullRequest if run.forge.is_some() => {
-            page.text(format!("The work is also on the branch {branch}."))
-        }
-        Disposal::PullRequest => {
-            page.text(format!("The branch {branch} was proposed: {}", run.target))
-        }
+        Disposal::Merge | Disposal::PullRequest => {}
         Disposal::Keep | Disposal::Unspecified => {
             next.push(match succeeded {
                 true => (finish("merge"), "check it as merged, and take it"),
                 false => (format!("git merge {branch}"), "take it"),
             });
             next.push((finish("pr"), "open a pull request"));
-            page.span(Tone::Plain, format!("{what} is on the branch "))
-                .line(Tone::Strong, branch)
         }
     }
-    .append(commands(next));
+    page.text(fate).append(commands(next));
     page
 }
 

@@ -10,14 +10,11 @@ pub fn standing(run: &pb::Run) -> Page {
     let (forge, mut page) = (run.forge.clone().unwrap_or_default(), Page::new());
     let (url, state) = (&forge.pull_request_url, forge.state());
     let is_live = matches!(state, PullRequestState::Wanted | PullRequestState::Open);
-    if !url.is_empty() {
-        let state = subcrew_view::forge::state(state);
-        page.blank()
-            .text(format!("The pull request {state}: {url}"));
-    } else if is_live {
-        page.blank()
-            .text("A pull request is opened once the run has succeeded.");
-    }
+    match subcrew_view::forge::standing(&forge) {
+        Some(words) if url.is_empty() => page.blank().text(format!("{words}.")),
+        Some(words) => page.blank().text(format!("{words}: {url}")),
+        None => &mut page,
+    };
     if let Some(fault) = &forge.fault {
         page.labelled(Tone::Warning, "On the forge: ", &fault.words);
     }

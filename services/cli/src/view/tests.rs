@@ -47,6 +47,7 @@ fn run(state: RunState, tasks: Vec<pb::Node>) -> pb::Run {
         base: "b".repeat(40),
         head: "c".repeat(40),
         since_ms: 90_000,
+        seq: 57,
         tasks,
         ..Default::default()
     })

@@ -51,6 +51,11 @@ impl Caller {
         }
     }
 
+    /// In the projects that it may use.
+    pub fn may_steer(&self) -> bool {
+        self.allow(Permission::Steer, None).is_ok()
+    }
+
     pub(super) fn allow(&self, need: Permission, project: Option<&str>) -> Result<()> {
         let Some(token) = self.token() else {
             return Ok(());

@@ -17,6 +17,7 @@ pub struct Write {
     actor: String,
     scope: String,
     by_agent: bool,
+    seen_seq: u64,
 }
 
 impl Write {
@@ -26,6 +27,7 @@ impl Write {
             id,
             actor,
             by_agent,
+            seen_seq,
         } = write.unwrap_or_default();
         check_project(&project)?;
         check_length("the write's id", &id)?;
@@ -42,6 +44,7 @@ impl Write {
             actor: caller.actor(actor),
             scope: caller.scope().into(),
             by_agent,
+            seen_seq,
         })
     }
 
@@ -77,6 +80,7 @@ impl Write {
             actor: self.actor.clone(),
             scope: self.scope.clone(),
             by_agent: self.by_agent,
+            seen_seq: self.seen_seq,
             kind: Some(kind),
             ..pb::Command::default()
         };

@@ -71,6 +71,7 @@ pub struct Api {
     pub bus: Bus,
     pub projection: Projection,
     pub local: Option<Arc<Environments>>,
+    pub tickets: subcrew_web::Tickets,
     pub shutdown: CancellationToken,
 }
 
@@ -174,9 +175,12 @@ service! {
     type ReadTranscriptStream = Responses<pb::ReadTranscriptResponse>;
 
     async fn get_info(&self, call: Request<pb::GetInfoRequest>) -> Reply<pb::GetInfoResponse> {
-        authorize(call)?;
-        let version = env!("CARGO_PKG_VERSION").into();
-        Ok(Response::new(pb::GetInfoResponse { version }))
+        let (caller, _) = authorize(call)?;
+        Ok(Response::new(pb::GetInfoResponse {
+            version: env!("CARGO_PKG_VERSION").into(),
+            actor: caller.actor(String::new()),
+            may_steer: caller.may_steer(),
+        }))
     }
 
     async fn watch_run(&self, call: Request<pb::WatchRunRequest>) -> Reply<Self::WatchRunStream> {

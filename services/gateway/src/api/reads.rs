@@ -23,8 +23,10 @@ pub async fn get_run(api: &Api, request: GetRunRequest) -> Result<GetRunResponse
 
 pub async fn list_runs(api: &Api, request: ListRunsRequest) -> Result<ListRunsResponse> {
     let page = Page::new(request.limit, &request.page_token)?;
-    let (runs, next_page_token) = api.read(&request.project).await?.runs(&page).await?;
+    let mut snapshot = api.read(&request.project).await?;
+    let (runs, next_page_token) = snapshot.runs(&page).await?;
     Ok(ListRunsResponse {
+        seq: snapshot.seq().await?,
         runs,
         next_page_token,
     })

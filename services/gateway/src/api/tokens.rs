@@ -50,7 +50,13 @@ pub async fn create_token(
     };
     let accepted = write.send(Kind::IssueToken(issue)).await?;
     let token = Some(find(write.after(&accepted).await?, &id).await?.token);
-    Ok(CreateTokenResponse { token, secret })
+    // A cluster's gateways share no process, so a ticket would open only one of them.
+    let ticket = api.local.as_ref().and_then(|_| api.tickets.issue(&secret));
+    Ok(CreateTokenResponse {
+        token,
+        secret,
+        ticket: ticket.unwrap_or_default(),
+    })
 }
 
 pub async fn list_tokens(

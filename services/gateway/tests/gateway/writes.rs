@@ -11,6 +11,7 @@ type Commands = BoxStream<'static, Request<pb::Command>>;
 
 fn write(id: &str) -> Option<pb::Write> {
     Some(pb::Write {
+        seen_seq: 0,
         by_agent: false,
         project: PROJECT.into(),
         id: id.into(),

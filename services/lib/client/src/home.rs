@@ -227,6 +227,16 @@ impl Home {
         write_private(&self.0.join("port"), &format!("{port} {seal}"))
     }
 
+    /// Leaves a sign of life, from which the next process learns how long local mode was down.
+    pub fn note_alive(&self) {
+        let file = fs::File::open(self.0.join("port"));
+        let _ = file.and_then(|file| file.set_modified(std::time::SystemTime::now()));
+    }
+
+    pub fn last_alive(&self) -> Option<std::time::SystemTime> {
+        fs::metadata(self.0.join("port")).ok()?.modified().ok()
+    }
+
     fn withdraw(&self) {
         let _ = fs::remove_file(self.0.join("local.json"));
     }

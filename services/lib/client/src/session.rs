@@ -33,6 +33,8 @@ pub struct Session {
     home: Option<Home>,
     /// Whether the scheduler should apply an agent's limits to this session's writes.
     pub by_agent: bool,
+    /// The state that its decisions were made on, as a `Write` names it.
+    pub seen_seq: u64,
     answered: bool,
     losses: u32,
     last_loss: Instant,
@@ -125,6 +127,7 @@ impl Session {
             server,
             home: None,
             by_agent: false,
+            seen_seq: 0,
             answered: false,
             losses: 0,
             last_loss: Instant::now(),
@@ -163,6 +166,7 @@ impl Session {
             id: uuid::Uuid::new_v4().to_string(),
             actor: self.actor(),
             by_agent: self.by_agent,
+            seen_seq: self.seen_seq,
         })
     }
 

@@ -14,6 +14,7 @@ use crate::{
     graph::apply as graph,
     ids::NodeId,
     job::apply as job,
+    moves::apply as moves,
     run::apply as run,
     schedule::apply as schedule,
     steer::apply as steer,
@@ -45,6 +46,7 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), ApplyError> {
         (None, Kind::MessagePosted(_) | Kind::TokenIssued(_) | Kind::TokenRevoked(_)) => Some(()),
         (None, _) => schedule::change(board, kind),
     };
+    moves::note(board, &event.node, kind);
     applied.ok_or_else(|| ApplyError::WrongTransition {
         state: state_of(board, &event.node),
         event: shorten(&format!("{kind:?}"), 400),
@@ -104,6 +106,7 @@ fn to_node(board: &mut Board, run: Option<NodeId>, id: NodeId, kind: &Kind) -> O
         Kind::RisksRaised(_) | Kind::RisksAllowed(_) => board.nodes.get(&id)?.run.map(drop),
         Kind::StageEntered(_)
         | Kind::CheckFlaked(_)
+        | Kind::JobWaited(_)
         | Kind::TokenIssued(_)
         | Kind::TokenRevoked(_) => Some(()),
         Kind::NodeReady(_) | Kind::RetryDue(_) => graph::free(board, id),

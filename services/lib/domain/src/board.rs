@@ -15,6 +15,7 @@ pub use crate::{
     gate::state::{Gates, Lift, Risk},
     graph::state::{Activity, Flow, Node, UnusableReplies},
     job::state::{Claim, Job},
+    moves::state::Moves,
     run::state::{BaseCheck, Rank, Run, RunRuling, Step},
     schedule::state::Schedule,
     task::state::{ByHand, Conversation, Objection, Stage, Task},
@@ -34,6 +35,7 @@ pub struct Board {
     pub(crate) schedules: OrdMap<String, Schedule>,
     pub(crate) forges: Forges,
     pub(crate) recent: Recent,
+    pub(crate) moves: Moves,
 }
 
 /// Far more than can come between a command and its sender's next try.

@@ -13,6 +13,7 @@ use crate::{
     ids::{IdSource, Time},
     job::{admin, claim, report, timers},
     limits,
+    moves::seen,
     run::{budget, finish, pause, start},
     schedule::rules as schedule,
     steer::{amend, by_hand, retry, revise, sync, tell},
@@ -50,6 +51,7 @@ pub(crate) fn draft(board: &Board, command: &pb::Command) -> Result<Draft, pb::R
     if scoped {
         scope::check(&draft, &command.scope, kind)?;
     }
+    seen::check(&draft, command.seen_seq, kind)?;
     match kind {
         Kind::StartRun(start) => start::start(&mut draft, start),
         Kind::CancelRun(cancel) if pull_request::stop_watching(&mut draft, &cancel.run)? => Ok(()),
@@ -70,6 +72,7 @@ pub(crate) fn draft(board: &Board, command: &pb::Command) -> Result<Draft, pb::R
         Kind::RemoveSchedule(remove) => schedule::remove(&mut draft, remove),
         Kind::ClaimJob(claim) => claim::claim(&mut draft, claim),
         Kind::ReportJob(report) => report::report(&mut draft, report),
+        Kind::ReportWait(wait) => report::report_wait(&mut draft, wait),
         Kind::RecordUsage(record) => budget::record_usage(&mut draft, record),
         Kind::ReleaseHost(release) => timers::release_host(&mut draft, release),
         Kind::Tick(tick) => timers::tick(&mut draft, tick),

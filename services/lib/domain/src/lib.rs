@@ -22,6 +22,7 @@ mod graph;
 mod ids;
 mod job;
 mod limits;
+mod moves;
 mod outlook;
 mod run;
 mod schedule;

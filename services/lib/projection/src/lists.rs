@@ -45,20 +45,28 @@ impl Snapshot {
 
     /// Newest first.
     pub async fn runs(&mut self, page: &Page) -> sqlx::Result<(Vec<pb::RunSummary>, String)> {
-        let sql = "SELECT id, created_seq, state, branch, started_ms,
+        let sql = "SELECT id, created_seq, state, branch, started_ms, since_ms, disposal,
                        COALESCE((SELECT title FROM nodes WHERE project = $1 AND id = runs.id), '') AS title,
                        (
                            SELECT count(*) FROM asks
                            WHERE project = $1 AND run = runs.id AND closed_by IS NULL
-                       ) AS asks
+                       ) AS asks,
+                       (
+                           SELECT count(*) FROM nodes WHERE project = $1 AND run = runs.id
+                               AND outcome IN ($4, $5) AND flow >= $6 AND NOT withdrawn
+                       ) AS failed_tasks
                    FROM runs WHERE project = $1 AND created_seq < $2
                    ORDER BY created_seq DESC LIMIT $3";
         let sql = self.query(sql, page.after_number(i64::MAX));
+        let sql = (sql.bind(page.rows_to_fetch()))
+            .bind(i32::from(pb::Outcome::Failure))
+            .bind(i32::from(pb::Outcome::NeedsWork))
+            .bind(i32::from(pb::Flow::Code));
         let mut found = Vec::new();
-        for row in self.transaction.all(sql.bind(page.rows_to_fetch())).await? {
+        for row in self.transaction.all(sql).await? {
             let usage = self.usage_of(&row.get::<String>("id")?).await?;
             let run = from_row!(row => pb::RunSummary {
-                id, title, state, branch, started_ms;
+                id, title, state, branch, started_ms, since_ms, disposal, failed_tasks;
                 usage: Some(usage),
                 open_asks: row.get("asks")?,
             });

@@ -190,7 +190,22 @@ impl Snapshot {
             let is_task = is_executable(node.flow) && !row.get::<bool>("withdrawn")?;
             Ok((node, is_task || is_added))
         });
-        nodes.collect()
+        let mut nodes = nodes.collect::<sqlx::Result<Vec<_>>>()?;
+        for (node, _) in &mut nodes {
+            if node.lens() != pb::Lens::Unspecified && node.outcome() == pb::Outcome::Success {
+                node.verdict = self.last_verdict(&node.id).await?;
+            }
+        }
+        Ok(nodes)
+    }
+
+    async fn last_verdict(&mut self, node: &str) -> sqlx::Result<i32> {
+        let mut events = self.node_events(node).await?.into_iter().rev();
+        let verdict = events.find_map(|logged| match logged.event?.kind? {
+            Kind::ReviewFinished(review) => Some(review.verdict),
+            _ => None,
+        });
+        Ok(verdict.unwrap_or_default())
     }
 
     /// The node's turns from the lease `first` on, in order.
@@ -218,6 +233,7 @@ fn node(row: &Row, blockers: &mut HashMap<String, Vec<String>>) -> sqlx::Result<
             row.get("activity")?
         },
         view: None,
+        verdict: 0,
         usage: Some(from_row!(row => pb::Usage {
             input_tokens, cached_tokens, output_tokens, cost_usd, duration_ms
         })),
@@ -241,6 +257,7 @@ fn ask(row: &Row, run: &str, started: &pb::RunStarted) -> sqlx::Result<pb::Ask> 
     let mut ask = pb::Ask {
         id: row.get("id")?,
         kind: opened.kind,
+        cause: opened.cause,
         gate: gate.into_iter().map(risk).collect(),
         node: opened.about,
         question: opened.question,

@@ -74,6 +74,8 @@ struct Job {
     /// Its latest claim, and when that came.
     claim: Option<(pb::JobClaimed, i64)>,
     model: String,
+    /// It waits for its host's other checks.
+    waits: bool,
 }
 
 #[derive(Default)]
@@ -101,9 +103,19 @@ impl Ledger {
                 let job = Job {
                     claim: Some((claimed.clone(), time_ms)),
                     model: String::new(),
+                    waits: false,
                     ..superseded
                 };
                 self.jobs.insert(claimed.job, job);
+            }
+            Some(Kind::JobWaited(waited)) => {
+                let Some(mut job) = self.jobs.remove(&waited.job) else {
+                    return;
+                };
+                self.add_time(&job, time_ms);
+                job.claim = job.claim.map(|(claim, _)| (claim, time_ms));
+                job.waits = waited.waits;
+                self.jobs.insert(waited.job, job);
             }
             Some(Kind::UsageRecorded(used)) => {
                 let is_its = |job: &&mut Job| job.claim.iter().any(|it| it.0.lease == used.lease);
@@ -122,7 +134,9 @@ impl Ledger {
                 if ended.setback.as_ref().is_some_and(is_throttled) {
                     return;
                 }
-                self.add_time(&job, time_ms);
+                // The time for which its host was down is nobody's work.
+                let silent_ms = ended.setback.as_ref().map(|it| it.silent_since_ms);
+                self.add_time(&job, silent_ms.filter(|&ms| ms > 0).unwrap_or(time_ms));
                 if let Some((claim, _)) = job.claim.as_ref().filter(|_| job.kind.needs_agent())
                     && is_counted
                 {
@@ -194,7 +208,7 @@ impl Ledger {
     }
 
     fn add_time(&mut self, job: &Job, until_ms: i64) {
-        let Some((claim, claimed_ms)) = &job.claim else {
+        let Some((claim, claimed_ms)) = job.claim.as_ref().filter(|_| !job.waits) else {
             return;
         };
         let Some(ms) = self.counted(*claimed_ms, until_ms) else {

@@ -35,13 +35,15 @@ pub fn view(ask: &pb::Ask, offers: Offers, on_root: bool) -> pb::AskView {
 #[rustfmt::skip]
 fn choice(ask: &pb::Ask, on_root: bool, settlement: Settlement, effect: Effect) -> pb::Choice {
     let (answers, ruling) = (settlement == Settlement::Answer, Some("Your ruling"));
+    // At a gate, a text would send the work back instead.
+    let takes_reason = matches!(effect, Effect::FailNode | Effect::FailAsk | Effect::CancelRun) && ask.kind() != AskKind::Gate;
     let (word, label, effect, text_prompt) = match effect {
         Effect::AcceptPlan if ask.risks.is_empty() => ("yes", "Approve and start", "start", None),
         Effect::AcceptPlan => ("yes", "Approve, with its risks", "start, and accept the risks shown", None),
         Effect::ReturnPlan => ("feedback", "Plan again", "plan again, with this feedback", Some(WHAT_CHANGE)),
         Effect::RaiseBudget => ("yes", "Approve as much again", "spend as much again", None),
-        Effect::CancelRun if ask.kind() == AskKind::Plan => ("no", "Deny", "cancel the run", None),
-        Effect::CancelRun => ("cancel", "Deny", "cancel the run", None),
+        Effect::CancelRun if ask.kind() == AskKind::Plan => ("no", "Deny the plan", "cancel the run", None),
+        Effect::CancelRun => ("cancel", "Stop the run", "cancel the run", None),
         Effect::LiftGate => ("yes", "Approve", "lift the gate", None),
         Effect::RequestChanges if ask.gate.is_empty() => {
             ("change", "Send back", "give the task a ruling, and be asked again", Some(WHAT_CHANGE))
@@ -58,12 +60,12 @@ fn choice(ask: &pb::Ask, on_root: bool, settlement: Settlement, effect: Effect) 
         Effect::Release => ("yes", "Approve", "what it blocks goes on", None),
         Effect::GiveBack if answers => ("ruling", "Give it back with this ruling", "its implementer goes on, with the text as a ruling", ruling),
         Effect::GiveBack => ("yes", "Give it back", "its implementer goes on, without what was not submitted", None),
-        Effect::FailNode if on_root => ("fail", "Deny", "the run fails", None),
-        Effect::FailNode => ("fail", "Deny", "the task fails, and those that wait for it cannot start", None),
+        Effect::FailNode if on_root => ("fail", "Fail the run", "the run fails", None),
+        Effect::FailNode => ("fail", "Fail the task", "the task fails, and those that wait for it cannot start", None),
         Effect::FailAsk => ("fail", "Deny", "what it blocks cannot start", None),
     };
     let (settlement, text_prompt) = (settlement.into(), text_prompt.map(String::from));
-    pb::Choice { settlement, word: word.into(), label: label.into(), effect: effect.into(), text_prompt }
+    pb::Choice { settlement, word: word.into(), label: label.into(), effect: effect.into(), text_prompt, takes_reason }
 }
 
 /// Tells a person that the ask `id` is open. `milestone` is the note that came with it, if any did.

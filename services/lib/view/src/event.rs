@@ -28,6 +28,16 @@ fn news(tone: Tone, line: impl Into<String>, more: impl Into<String>) -> Option<
     Some(News { tone, line, more })
 }
 
+/// Each event that this version knows, with its node.
+pub fn each(
+    events: &[pb::LoggedEvent],
+) -> impl DoubleEndedIterator<Item = (&pb::LoggedEvent, &str, &Kind)> {
+    events.iter().filter_map(|logged| {
+        let event = logged.event.as_ref()?;
+        Some((logged, event.node.as_str(), event.kind.as_ref()?))
+    })
+}
+
 /// What a listing of the log says after an event's type.
 pub fn summary(logged: &pb::LoggedEvent, event: &pb::Event) -> String {
     match &event.kind {
@@ -38,6 +48,8 @@ pub fn summary(logged: &pb::LoggedEvent, event: &pb::Event) -> String {
         Some(Kind::RunStateChanged(changed)) => changed.state().word(),
         Some(Kind::JobRequested(job)) => format!("job {}: {}", job.job, job.kind().word()),
         Some(Kind::JobClaimed(job)) => format!("job {} on {}", job.job, job.host),
+        Some(Kind::JobWaited(it)) if it.waits => format!("job {} waits for other checks", it.job),
+        Some(Kind::JobWaited(it)) => format!("job {} goes on", it.job),
         Some(Kind::PlanRead(plan)) => plan.title.clone(),
         Some(Kind::NodeEdited(node)) => node.title.clone(),
         Some(Kind::EdgeRemoved(edge)) => format!("no longer after {}", edge.blocker),

@@ -20,6 +20,19 @@ pub fn state(state: PullRequestState) -> &'static str {
     }
 }
 
+/// How a run's pull request stands, to go before its address. None if it has none, and waits for none.
+pub fn standing(forge: &pb::ForgeStatus) -> Option<String> {
+    match forge.state() {
+        now if !forge.pull_request_url.is_empty() => {
+            Some(format!("The pull request {}", state(now)))
+        }
+        PullRequestState::Wanted | PullRequestState::Open => {
+            Some("A pull request is opened once the run has succeeded".into())
+        }
+        _ => None,
+    }
+}
+
 pub fn feedback(feedback: &pb::Feedback) -> String {
     let author = one_line(&feedback.author);
     match feedback.kind() {

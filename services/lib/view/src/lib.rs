@@ -5,6 +5,7 @@
 
 pub mod ask;
 pub mod attention;
+pub mod board;
 pub mod event;
 pub mod evidence;
 pub mod forge;
@@ -12,10 +13,12 @@ pub mod markdown;
 pub mod milestone;
 pub mod node;
 pub mod packet;
+pub mod path;
 pub mod pull_request;
 pub mod report;
 pub mod run;
 pub mod text;
+pub mod times;
 pub mod usage;
 pub mod wait;
 pub mod warning;

@@ -1,6 +1,6 @@
 //! What a node is called, and the state that it is in.
 
-use subcrew_proto::{self as pb, Activity, Flow, Lens, Outcome, Stage, Tone, Word};
+use subcrew_proto::{self as pb, Activity, Flow, Lens, Outcome, Stage, Tone, Verdict, Word};
 
 /// "task 2", "the final review".
 pub fn name(node: &pb::NodeLabel) -> String {
@@ -14,6 +14,11 @@ pub fn name(node: &pb::NodeLabel) -> String {
         _ if node.key.is_empty() => format!("task {}", node.id),
         _ => format!("task {}", node.key),
     }
+}
+
+/// "2 Store tags", or only the title of a node that has no key.
+pub fn heading(node: &pb::Node) -> String {
+    format!("{} {}", node.key, node.title).trim().into()
 }
 
 /// What commands accept for a node.
@@ -40,6 +45,8 @@ pub fn has_failed(node: &pb::Node) -> bool {
 /// The part of a node's view that needs no other node. [`crate::run::fill_views`] adds the rest.
 pub fn view(node: &pb::Node) -> pb::NodeView {
     let tone = match (node.outcome(), node.activity()) {
+        (Outcome::Success, _) if node.verdict() == Verdict::Reject => Tone::Bad,
+        (Outcome::Success, _) if node.verdict() == Verdict::Escalate => Tone::Warn,
         (Outcome::Success, _) => Tone::Good,
         (Outcome::Failure | Outcome::NeedsWork, _) => Tone::Bad,
         (Outcome::Skipped | Outcome::Expanded, _) => Tone::Idle,
@@ -57,6 +64,8 @@ pub fn view(node: &pb::Node) -> pb::NodeView {
             .collect(),
         state: match node.outcome() {
             Outcome::Unspecified => label(node.stage()),
+            Outcome::Success if node.verdict() == Verdict::Reject => "rejected".into(),
+            Outcome::Success if node.verdict() == Verdict::Escalate => "escalated".into(),
             Outcome::Success if node.no_change => "no change".into(),
             outcome => label(outcome),
         },

@@ -7,8 +7,10 @@ use subcrew_proto::{self as pb, RunState, Word};
 use crate::{
     attention,
     markdown::plain,
+    path::Graph,
     run::totals,
     text::{duration, short},
+    times::{HEADS, Row, Times},
     usage::{PLANNING, cost, planning, tokens},
 };
 use evidence::Evidence;
@@ -43,7 +45,34 @@ pub fn report(run: &pb::Run, events: &[pb::LoggedEvent]) -> String {
             text += &format!("- **{}:** {}\n", plain(&item.source()), plain(&item.text));
         }
     }
-    text + "\n## The run\n" + &evidence(run, events)
+    text + "\n## The run\n" + &evidence(run, events) + &time(run, events)
+}
+
+/// Where the time went, by task and by stage, and the critical path.
+fn time(run: &pb::Run, events: &[pb::LoggedEvent]) -> String {
+    let times = Times::of(run, events, run.updated_ms);
+    let table = |first: &str, rows: Vec<Row>| {
+        let line = |row: Row| format!("| {} | {} |\n", plain(&row.name), row.cells.join(" | "));
+        let (heads, rows) = (
+            HEADS.join(" | "),
+            String::from_iter(rows.into_iter().map(line)),
+        );
+        format!("\n| {first} | {heads} |\n|---|--:|--:|--:|--:|\n{rows}")
+    };
+    let path = Graph::of(run, events).critical_path(run, &times);
+    if path.is_empty() {
+        return String::new();
+    }
+    let step = |&index: &usize| match &run.tasks[index] {
+        task if task.key.is_empty() => plain(&task.title),
+        task => plain(&task.key),
+    };
+    format!(
+        "\n## Time\n\nThe critical path: {}.\n{}{}",
+        Vec::from_iter(path.iter().map(step)).join(", "),
+        table("task", times.by_task(run)),
+        table("stage", times.by_stage()),
+    )
 }
 
 /// The run's table, and what the log shows of each task.

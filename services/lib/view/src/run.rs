@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use subcrew_proto::{self as pb, Activity, AskKind, Flow, Lens, Outcome, RunState, Stage, Tone};
+use subcrew_proto::{
+    self as pb, Activity, AskKind, Disposal, Flow, Lens, Outcome, RunState, Stage, Tone,
+};
 
 use crate::{
     node::{self, has_failed, is_open, label},
@@ -110,6 +112,37 @@ pub fn totals(run: &pb::Run, now_ms: i64) -> String {
     let mut parts = vec![tally(run), duration(until - run.started_ms)];
     parts.extend(spending(run.usage));
     parts.join(", ")
+}
+
+/// What the run was given as its goal or its one task, or else what its plan says that it is for.
+pub fn goal<'a>(run: &'a pb::Run, events: &'a [pb::LoggedEvent]) -> &'a str {
+    let said = crate::event::each(events).filter_map(|(.., kind)| match kind {
+        pb::event::Kind::RunStarted(started) => Some(&started.task),
+        pb::event::Kind::PlanRead(plan) => Some(&plan.goal),
+        _ => None,
+    });
+    let mut all = [&run.goal].into_iter().chain(said);
+    all.find(|it| !it.is_empty()).map_or("", |it| it)
+}
+
+/// Where the work of a run that has ended is. A reopened run has a branch too, but one that lags behind.
+pub fn branch_fate(run: &pb::Run) -> Option<String> {
+    let (branch, target) = (&run.branch, &run.target);
+    if !run.state().has_ended() || branch.is_empty() || run.head == run.base {
+        return None;
+    }
+    Some(match run.disposal() {
+        Disposal::Discard => format!("The branch {branch} was discarded."),
+        Disposal::Merge => format!("The branch {branch} was merged into {target}."),
+        Disposal::PullRequest if run.forge.is_some() => {
+            format!("The work is also on the branch {branch}.")
+        }
+        Disposal::PullRequest => format!("The branch {branch} was proposed: {target}"),
+        Disposal::Keep | Disposal::Unspecified => match run.state() {
+            RunState::Succeeded => format!("The work is on the branch {branch}"),
+            _ => format!("What was merged is on the branch {branch}"),
+        },
+    })
 }
 
 /// What a plan will take. Each wave has the keys of tasks that can run side by side.

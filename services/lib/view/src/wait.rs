@@ -9,6 +9,9 @@ use crate::{
     text::time,
 };
 
+/// Of the tasks that one waits for.
+const NAMED: usize = 12;
+
 /// The `reason` of a `NodeHeldUp` or a `RunStateChanged`.
 pub fn reason(wait: &pb::Wait) -> String {
     words(wait).1
@@ -27,6 +30,7 @@ fn words(wait: &pb::Wait) -> (&'static str, String) {
         WaitCause::Agents => ("waits for an agent", format!("it waits for an agent (limits.agents is {agents})")),
         WaitCause::MergeQueue => ("waits to merge", "another merge is ahead of it".into()),
         WaitCause::BaseCheck => ("waits for the base's check", "its check has failed, and the base is still being checked".into()),
+        WaitCause::OtherChecks => ("waits for other checks", "its host runs as many checks as it may".into()),
         WaitCause::NoFiles => ("waits to run alone", "it declares no files, so it waits to run alone".into()),
         WaitCause::OtherRunsAlone => ("another task runs alone", format!("{name} declares no files, so it runs alone")),
         WaitCause::SharedFiles => ("another task has its files", format!("it shares files with {name}")),
@@ -38,8 +42,8 @@ fn words(wait: &pb::Wait) -> (&'static str, String) {
     }
 }
 
-/// [`words`] for a cause with no further facts.
-fn of_cause(cause: WaitCause) -> (&'static str, String) {
+/// In a few words and as a sentence, for a cause with no further facts.
+pub fn of_cause(cause: WaitCause) -> (&'static str, String) {
     let cause = cause.into();
     words(&pb::Wait {
         cause,
@@ -94,7 +98,8 @@ impl<'a> Waits<'a> {
     fn idle(&self, task: &pb::Node) -> (String, String) {
         let blockers = task.blocked_by.iter();
         let blockers = blockers.filter_map(|id| self.unfinished.get(id.as_str()));
-        let handles = Vec::from_iter(blockers.map(|blocker| handle(blocker)));
+        let blockers = Vec::from_iter(blockers.copied());
+        let handles = Vec::from_iter(blockers.iter().map(|blocker| handle(blocker)));
         let (count, list) = (handles.len(), handles.join(", "));
         let brief = match count {
             0 => return self.behind_the_run(),
@@ -102,7 +107,23 @@ impl<'a> Waits<'a> {
             2 | 3 if list.len() <= 16 => format!("waits for tasks {list}"),
             _ => format!("waits for {count} tasks"),
         };
+        let named = blockers.iter().take(NAMED).map(|it| self.blocker(it));
+        let more = (count > NAMED).then(|| format!("and {} more", count - NAMED));
+        let list = Vec::from_iter(named.chain(more)).join(", ");
         (brief, format!("it comes after {list}"))
+    }
+
+    /// Its key or else its title and, if it is closed, why it still blocks.
+    fn blocker(&self, task: &pb::Node) -> String {
+        let name = match task.key.as_str() {
+            "" => format!("\"{}\"", task.title),
+            key => key.into(),
+        };
+        match task.outcome() {
+            _ if has_failed(task) => format!("{name} (which has failed)"),
+            pb::Outcome::Expanded => format!("{name} (whose parts are not all done)"),
+            _ => name,
+        }
     }
 
     /// For a task that has no reason of its own to wait.

@@ -16,6 +16,7 @@ pub fn run(run: &pb::Run) -> Value {
     json!({
         "run": or_null(&run.id),
         "state": run.state().word(),
+        "seq": run.seq,
         "branch": or_null(&run.branch),
         "head": or_null(&run.head),
         "base": or_null(&run.base),

@@ -9,7 +9,7 @@ pub fn from_worker(command: pb::Command) -> Decided<pb::Command> {
     let refuse = |why: &str| Err(refusal(RefusalCode::OutOfScope, why));
     let claimed_host = match &command.kind {
         Some(Kind::ClaimJob(claim)) => Some(claim.host.as_str()),
-        Some(Kind::ReportJob(_) | Kind::RecordUsage(_)) => None,
+        Some(Kind::ReportJob(_) | Kind::ReportWait(_) | Kind::RecordUsage(_)) => None,
         // A new command is closed to workers until it is named above.
         _ => return refuse("a worker may only claim jobs and report on them"),
     };

@@ -39,8 +39,13 @@ pub fn claim(draft: &mut Draft, claim: &pb::ClaimJob) -> Decided {
         }
         // The same delivery can come again: a server that crashes may forget that it made it.
         Some(held) if claim.delivery < held.delivery => return Err(superseded(job.id)),
-        Some(_) if !job.is_branch_action() && node.setbacks.interruptions >= MOST_INTERRUPTIONS => {
-            let lost = pb::Setback::new(SetbackKind::Interrupted, "its worker fell silent");
+        Some(held)
+            if !job.is_branch_action() && node.setbacks.interruptions >= MOST_INTERRUPTIONS =>
+        {
+            let lost = pb::Setback {
+                silent_since_ms: held.time.0,
+                ..pb::Setback::new(SetbackKind::Interrupted, "its worker fell silent")
+            };
             return draft.end_with_setback(node.id, lost, Default::default());
         }
         _ => {}

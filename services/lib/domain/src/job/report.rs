@@ -64,6 +64,15 @@ pub fn report(draft: &mut Draft, command: &pb::ReportJob) -> Decided {
     })
 }
 
+pub fn report_wait(draft: &mut Draft, wait: &pb::ReportWait) -> Decided {
+    let node = leased(&draft.board, JobId(wait.job), Lease(wait.lease))?.node;
+    let (job, waits) = (wait.job, wait.waits);
+    draft.emit(
+        node,
+        pb::event::Kind::JobWaited(pb::JobWaited { job, waits }),
+    )
+}
+
 /// Refuses a report that no working worker would send.
 pub fn unusable(why: &str) -> pb::Refusal {
     refusal(pb::RefusalCode::Invalid, why)

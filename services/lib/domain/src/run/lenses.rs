@@ -79,6 +79,7 @@ fn merge(reviews: &[&pb::ReviewFinished]) -> pb::ReviewFinished {
     pb::ReviewFinished {
         kind: ReviewKind::Final.into(),
         commit: reviews[0].commit.clone(),
+        diff_blob: reviews[0].diff_blob.clone(),
         verdict: verdict.into(),
         reply: format!(
             "{}\n\nVERDICT: {}",

@@ -37,6 +37,7 @@ impl Draft {
             reply: report.reply,
             findings,
             citations: report.citations,
+            diff_blob: report.diff_blob,
             void_reason: judged.err().unwrap_or_default(),
             lens: node.spec.lens,
             ..Default::default()

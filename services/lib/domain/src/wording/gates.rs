@@ -64,6 +64,6 @@ pub fn gate_after_review(node: &Node) -> (String, String) {
         question += &format!("\nAnd {more} more files.\n");
     }
     let id = node.id;
-    question += &format!("\n`subcrew show {id}` has it all. Deny with a text to have it changed.");
+    question += &format!("\n`subcrew show {id}` has it all.");
     (title, question)
 }

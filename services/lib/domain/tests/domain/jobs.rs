@@ -134,8 +134,11 @@ fn a_fix_stays_on_a_host_that_takes_no_jobs_only_while_a_live_worker_holds_it() 
 fn a_restarted_host_has_its_jobs_requested_anew_at_once() {
     let mut crew = Crew::running(&[task("1", &["a"], &[]), task("2", &["b"], &[])]);
     let (ours, theirs) = (crew.claim("1"), crew.claim_as("2", "b", 1, 1).unwrap());
-    crew.send(Command::ReleaseHost(pb::ReleaseHost { host: "a".into() }))
-        .unwrap();
+    crew.send(Command::ReleaseHost(pb::ReleaseHost {
+        host: "a".into(),
+        last_alive_ms: 0,
+    }))
+    .unwrap();
     assert!(crew.job("1").unwrap().job > ours.id);
     assert_eq!(crew.job("2").unwrap().job, theirs.id);
 }

@@ -273,6 +273,7 @@ impl World {
         };
         let is_of_merged_work = matches!(job.kind(), pb::ReviewKind::Final | pb::ReviewKind::Join);
         pb::ReviewReport {
+            diff_blob: String::new(),
             reply: self.risk(if is_of_merged_work || odd.is_some() {
                 6
             } else {

@@ -227,7 +227,13 @@ impl World {
         }
         if self.fault(HostReleased, 2) {
             let host = host.to_string();
-            self.send(Sender::Host, Kind::ReleaseHost(pb::ReleaseHost { host }));
+            self.send(
+                Sender::Host,
+                Kind::ReleaseHost(pb::ReleaseHost {
+                    host,
+                    last_alive_ms: 0,
+                }),
+            );
         }
     }
 }

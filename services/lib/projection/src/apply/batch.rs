@@ -44,9 +44,12 @@ impl Batch {
                 Some(Kind::EdgeAdded(edge)) => nodes.insert(&edge.blocker),
                 Some(Kind::EdgeRemoved(edge)) => nodes.insert(&edge.blocker),
                 Some(Kind::AskOpened(ask)) => nodes.insert(&ask.about),
-                Some(Kind::JobRequested(_) | Kind::JobClaimed(_) | Kind::JobEnded(_)) => {
-                    working.insert(event.node.as_str())
-                }
+                Some(
+                    Kind::JobRequested(_)
+                    | Kind::JobClaimed(_)
+                    | Kind::JobWaited(_)
+                    | Kind::JobEnded(_),
+                ) => working.insert(event.node.as_str()),
                 _ => continue,
             };
         }

@@ -12,6 +12,7 @@ impl Place<'_> {
         match kind {
             Kind::JobRequested(requested) => self.job_requested(requested, batch),
             Kind::JobClaimed(claimed) => self.job_claimed(claimed, batch),
+            Kind::JobWaited(waited) => self.job_waited(waited, batch),
             Kind::JobEnded(ended) => self.job_ended(ended, batch),
             Kind::UsageRecorded(used) => {
                 self.edit(batch, |node| node.uses(used.usage.unwrap_or_default()))
@@ -72,6 +73,21 @@ impl Place<'_> {
                 ..Turn::default()
             });
         }
+    }
+
+    fn job_waited(&self, waited: &pb::JobWaited, batch: &mut Batch) {
+        let jobs = batch.jobs.of(&self.event.node).iter_mut();
+        for job in jobs.filter(|job| job.job == waited.job) {
+            job.since_ms = self.entry.time_ms;
+        }
+        let cause = pb::WaitCause::OtherChecks;
+        self.edit(batch, |node| match waited.waits {
+            true => {
+                node.does(Activity::HeldUp, &subcrew_view::wait::of_cause(cause).1);
+                node.wait_cause = cause.into();
+            }
+            false => node.does(Activity::Working, ""),
+        });
     }
 
     fn job_ended(&self, ended: &pb::JobEnded, batch: &mut Batch) {

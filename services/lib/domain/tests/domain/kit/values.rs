@@ -102,6 +102,7 @@ pub fn review(reply: &str) -> pb::ReviewReport {
         ..Default::default()
     };
     pb::ReviewReport {
+        diff_blob: String::new(),
         reply: reply.into(),
         citations: vec![citation],
         tree_changed: false,
