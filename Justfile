@@ -65,6 +65,11 @@ faults seeds="1..10" faults="60":
     cargo build --workspace --bin subcrew --bin subcrew-faults
     target/debug/subcrew-faults {{ quote(seeds) }} {{ quote(faults) }} target/faults
 
+# Cut the power CUTS times in a round for each seed, in local mode (KIND local-cuts) or in a cluster (cuts); needs root
+power-cuts kind="local-cuts" seeds="1..31" cuts="10":
+    cargo build --workspace --bin subcrew --bin subcrew-faults
+    target/debug/subcrew-faults {{ quote(seeds) }} {{ quote(cuts) }} target/faults {{ quote(kind) }}
+
 # Measure time and memory for plans of 2,000 and 20,000 tasks in each format
 bench-plans:
     cargo run --release -p subcrew-plan --example bench

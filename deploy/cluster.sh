@@ -5,6 +5,7 @@
 # FOLDER keeps the data, the passwords and the logs, so a second start goes on where the first ended.
 #   SUBCREW_PROGRAM, SUBCREW_NATS_SERVER   the programs [default: from PATH]
 #   SUBCREW_ADDRESS                        the loopback address [default: 127.0.0.1]
+#   NATS_STORE_LIMIT                       what each NATS server may store [default: 20Gi]
 #   SUBCREW_DATABASE_URL                   if it is set, no Postgres is started; empty means SQLite
 set -eu
 
@@ -63,6 +64,7 @@ for n in 1 2 3; do
         set -a
         # shellcheck source=/dev/null
         . "$dir/secrets"
+        export NATS_STORE_LIMIT="${NATS_STORE_LIMIT:-20Gi}"
         export NATS_NAME="nats-$n" NATS_STORE="\"$dir/nats-$n\"" NATS_ROUTES="[${routes%,}]"
         export NATS_LISTEN="$at:423$n" NATS_CLUSTER="$at:623$n" NATS_MONITOR="$at:823$n"
         become "nats-$n" "$nats" --config "$here/helm/files/nats.conf"

@@ -16,6 +16,7 @@ x-nats-environment: &nats-environment
   NATS_CLUSTER: 0.0.0.0:6222
   NATS_MONITOR: 0.0.0.0:8222
   NATS_STORE: /data
+  NATS_STORE_LIMIT: ${NATS_STORE_LIMIT:-20Gi}
   NATS_ROUTES: >-
     ["nats://route:${NATS_ROUTE_PASSWORD}@nats-1:6222",
     "nats://route:${NATS_ROUTE_PASSWORD}@nats-2:6222",

@@ -10,6 +10,7 @@ env: {}
 
 nats:
   image: nats:2.15.1-alpine
+  # Each server's volume, and its limit. A whole number of Mi, Gi or Ti.
   storage: 20Gi
   # An existing Secret with the keys ca.crt, tls.crt and tls.key, for TLS to NATS and between its servers.
   # The certificate names RELEASE-nats-N.RELEASE-nats for N from 0 to 2, and is for servers and clients.

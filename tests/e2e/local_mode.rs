@@ -123,3 +123,26 @@ fn a_newer_nats_server_takes_over_the_store_and_flushes_each_write() {
     world.signal("go");
     assert_eq!(world.files(&world.wait(0)), ["README", "task-1.txt"]);
 }
+
+/// No systemd runs here, so the test reads the unit, and runs its command itself.
+#[test]
+fn the_user_service_starts_the_same_home_and_can_be_removed() {
+    let mut world = World::new();
+    let home = world.path("a 100% home");
+    world.set("SUBCREW_HOME", home.to_str().unwrap());
+    world
+        .subcrew(&["up", "--install"])
+        .exits(0)
+        .says(".service starts local mode");
+    world.subcrew(&["down"]).exits(0);
+    world.sh(
+        r#"unit=$(sed 's/%%/%/' ~/.config/systemd/user/default.target.wants/subcrew-*.service)
+           words() { echo "$unit" | sed -n "s/^$1=//p"; }
+           { words Environment; words ExecStart; } | xargs env -i HOME=$HOME"#,
+    );
+    world
+        .subcrew(&["down", "--uninstall"])
+        .exits(0)
+        .says("has stopped");
+    assert_eq!(world.sh("find ~/.config/systemd ! -type d"), "");
+}

@@ -11,6 +11,7 @@ mod claude;
 mod cluster;
 mod containment;
 mod crashes;
+mod damage;
 mod eval;
 mod evidence;
 mod faults;

@@ -15,7 +15,10 @@ use subcrew_tests::{
     world::{Started, World, program, signal, until},
 };
 
-use crate::machine::{Machine, lay_network};
+use crate::{
+    disk::{Disk, damage_a_file},
+    machine::{Machine, lay_network},
+};
 
 pub const NATS: [&str; 3] = ["nats-1", "nats-2", "nats-3"];
 pub const CONTROLS: [&str; 2] = ["control-1", "control-2"];
@@ -53,11 +56,11 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub fn start(logs: &Path) -> Self {
+    pub fn start(logs: &Path, loses_power: bool) -> Self {
         let world = World::bare();
         lay_network();
         let names = [&NATS[..], &CONTROLS, &HOSTS, &[POSTGRES, REMOTE]].concat();
-        let machine = |(name, number)| (name, Machine::new(&world, name, number));
+        let machine = |(name, number)| (name, Machine::new(&world, name, number, loses_power));
         let secrets = Started::new(world.command(source("deploy/secrets.sh"), &[]));
         let secrets = secrets.wait().exits(0).stdout;
         let secrets = secrets.lines().map(|line| line.split_once('=').unwrap());
@@ -86,6 +89,8 @@ impl Cluster {
         for url in Vec::from_iter(probes) {
             until("all are ready", || matches!(get(&url), Some((200, _))));
         }
+        let disks = cluster.machines.values().flat_map(|it| &it.device);
+        disks.for_each(Disk::flush);
         cluster
     }
 
@@ -100,6 +105,7 @@ impl Cluster {
             .envs(&self.secrets)
             .env("NATS_NAME", name)
             .env("NATS_STORE", format!("{:?}", machine.disk))
+            .env("NATS_STORE_LIMIT", "1Gi")
             .env("NATS_ROUTES", format!("{:?}", NATS.map(route)))
             .env("NATS_LISTEN", format!("\"{}:4222\"", machine.address))
             .env("NATS_CLUSTER", format!("\"{}:6222\"", machine.address))
@@ -227,6 +233,29 @@ impl Cluster {
         let program = self.programs.get_mut(name).unwrap();
         program.child.wait().unwrap();
         program.is_held_down = true;
+    }
+
+    pub fn programs_on(&self, machine: &str) -> Vec<String> {
+        let names = self.programs.keys().cloned();
+        Vec::from_iter(names.filter(|name| name.rsplit('@').next() == Some(machine)))
+    }
+
+    /// Its programs stay dead until they are revived. A file of subcrew's own on it is damaged too.
+    pub fn cut_power(&mut self, name: &str, seed: u64) {
+        let machine = &self.machines[name];
+        until("no process is left", || {
+            let all = machine.processes();
+            for how in [Signal::STOP, Signal::KILL] {
+                all.iter().for_each(|(pid, _)| signal(*pid, how));
+            }
+            all.is_empty()
+        });
+        machine.device.as_ref().unwrap().cut_power();
+        damage_a_file(
+            &machine.disk.join("state"),
+            &mut fastrand::Rng::with_seed(seed),
+        );
+        self.programs_on(name).iter().for_each(|it| self.kill(it));
     }
 
     pub fn revive(&mut self, name: &str) {

@@ -12,6 +12,7 @@ pub enum Blow {
     Stop,
     Partition,
     FullDisk,
+    PowerCut,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -36,12 +37,16 @@ pub struct Fault {
 }
 
 /// One of each kind, and two of those that a host's disk and network make.
-fn kinds() -> Vec<(Blow, Target)> {
+fn kinds(cuts_power: bool) -> Vec<(Blow, Target)> {
     let host = Target::Machine("a host", &HOSTS);
     let control = Target::Machine("a control machine", &CONTROLS);
     let nats = Target::Machine("a NATS server", &NATS);
     let postgres = Target::Machine("Postgres", &[POSTGRES]);
     let remote = Target::Machine("the git remote", &[REMOTE]);
+    if cuts_power {
+        let machines = [host, host, control, nats, Target::Leader, postgres];
+        return machines.map(|it| (Blow::PowerCut, it)).into();
+    }
     let controls = CONTROL_SERVICES.map(|service| Target::Service(service, CONTROLS));
     let workers = HOST_SERVICES.map(|service| Target::Service(service, HOSTS));
     let programs = [&controls[..], &workers, &[Target::Leader, postgres]].concat();
@@ -60,11 +65,11 @@ fn kinds() -> Vec<(Blow, Target)> {
 }
 
 /// Every kind comes up before any comes again.
-pub fn deal(seed: u64, count: usize) -> Vec<Fault> {
+pub fn deal(seed: u64, count: usize, cuts_power: bool) -> Vec<Fault> {
     let mut rng = Rng::with_seed(seed);
     let mut faults = Vec::new();
     while faults.len() < count {
-        let mut deck = kinds();
+        let mut deck = kinds(cuts_power);
         rng.shuffle(&mut deck);
         faults.extend(deck.into_iter().map(|(blow, target)| {
             let lasts_ms = match rng.u8(..30) {
@@ -95,6 +100,7 @@ impl Fault {
             Blow::Stop => "SIGSTOP",
             Blow::Partition => "partition",
             Blow::FullDisk => "full disk",
+            Blow::PowerCut => "power cut",
         };
         let target = match self.target {
             Target::Service(name, _) | Target::Machine(name, _) => name,

@@ -11,6 +11,8 @@ use std::{
 
 use subcrew_tests::world::{Started, World};
 
+use crate::disk::Disk;
+
 const NETWORK: &str = "10.74.50";
 const DISK: &str = "256m";
 const FILLER: &str = "filler";
@@ -19,11 +21,13 @@ pub struct Machine {
     pub name: &'static str,
     pub address: String,
     pub disk: PathBuf,
+    /// Absent if its disk is in memory, and loses nothing.
+    pub device: Option<Disk>,
     namespace: PathBuf,
 }
 
 #[track_caller]
-fn sh(script: &str) {
+pub fn sh(script: &str) {
     let mut shell = Command::new("sh");
     shell.args(["-ec", script]);
     Started::new(shell).wait().exits(0);
@@ -39,18 +43,24 @@ pub fn lay_network() {
 }
 
 impl Machine {
-    pub fn new(world: &World, name: &'static str, number: usize) -> Self {
+    pub fn new(world: &World, name: &'static str, number: usize, loses_power: bool) -> Self {
+        let disk = world.path(&format!("disks/{name}"));
         let machine = Self {
             name,
             address: format!("{NETWORK}.{number}"),
-            disk: world.path(&format!("disks/{name}")),
+            device: loses_power.then(|| Disk::over(&disk)),
+            disk,
             namespace: world.path(&format!("{name}.net")),
         };
         let (disk, namespace) = (machine.disk.display(), machine.namespace.display());
         let address = &machine.address;
+        if !loses_power {
+            sh(&format!(
+                "mkdir -p {disk} && mount -t tmpfs -o size={DISK} {name} {disk}"
+            ));
+        }
         sh(&format!(
-            "mkdir -p {disk} && mount -t tmpfs -o size={DISK} {name} {disk}
-             touch {namespace} && unshare --net={namespace} true
+            "touch {namespace} && unshare --net={namespace} true
              ip link add name to-{name} up master switch type veth peer name eth0 netns {namespace}
              nsenter --net={namespace} sh -ec 'ip link set dev lo up
                  ip address add {address}/24 dev eth0; ip link set dev eth0 up'"
@@ -63,6 +73,11 @@ impl Machine {
         let mut command = world.command("nsenter", &[]);
         command.arg(format!("--net={}", self.namespace.display()));
         command.arg(program).current_dir(&self.disk);
+        command.envs(
+            self.device
+                .iter()
+                .map(|it| ("SUBCREW_BOOT_ID_FILE", &it.boot_id)),
+        );
         command
     }
 

@@ -5,6 +5,8 @@
 mod checks;
 mod cluster;
 mod deck;
+mod disk;
+mod laptop;
 mod machine;
 mod round;
 mod storm;
@@ -20,26 +22,33 @@ use std::{
 
 use tally::Tally;
 
-const USAGE: &str = "usage: subcrew-faults FIRST..END FAULTS FOLDER
-Runs a round of FAULTS faults for each seed. FOLDER keeps its logs and, if it fails, its disks.";
+const USAGE: &str = "usage: subcrew-faults FIRST..END FAULTS FOLDER [cuts | local-cuts]
+Runs a round of FAULTS faults for each seed. FOLDER keeps its logs and, if it fails, its disks.
+With `cuts` the faults are power cuts, and with `local-cuts` those of a laptop in local mode.";
 /// Set for the process that is inside a round's namespaces.
 const INSIDE: &str = "SUBCREW_FAULTS_INSIDE";
 
-fn arguments() -> Option<(Range<u64>, usize, PathBuf)> {
-    let [_, seeds, faults, folder] = Vec::from_iter(env::args()).try_into().ok()?;
+fn arguments() -> Option<(Range<u64>, usize, PathBuf, String)> {
+    let mut words = Vec::from_iter(env::args());
+    words.extend((words.len() == 4).then(String::new));
+    let [_, seeds, faults, folder, kind] = words.try_into().ok()?;
+    ["", "cuts", "local-cuts"].contains(&&*kind).then_some(())?;
     let (first, end) = seeds.split_once("..")?;
     let seeds = first.parse().ok()?..end.parse().ok()?;
     let folder = std::path::absolute(folder).ok()?;
-    (!seeds.is_empty()).then_some((seeds, faults.parse().ok()?, folder))
+    (!seeds.is_empty()).then_some((seeds, faults.parse().ok()?, folder, kind))
 }
 
 fn main() -> ExitCode {
-    let Some((seeds, faults, folder)) = arguments() else {
+    let Some((seeds, faults, folder, kind)) = arguments() else {
         eprintln!("{USAGE}");
         return ExitCode::from(2);
     };
     if env::var_os(INSIDE).is_some() {
-        round::run(seeds.start, faults, &folder);
+        match &*kind {
+            "local-cuts" => laptop::run(seeds.start, faults, &folder),
+            _ => round::run(seeds.start, faults, &folder, kind == "cuts"),
+        }
         return ExitCode::SUCCESS;
     }
     let mut total = Tally::default();
@@ -47,7 +56,7 @@ fn main() -> ExitCode {
         let logs = folder.join(format!("seed-{seed}"));
         let _ = fs::remove_dir_all(&logs);
         fs::create_dir_all(&logs).unwrap();
-        if !passes_apart(seed, faults, &logs) {
+        if !passes_apart(seed, faults, &logs, &kind) {
             let logs = logs.display();
             eprintln!("The round of seed {seed} failed. Its logs and disks are in {logs}.");
             return ExitCode::FAILURE;
@@ -60,7 +69,7 @@ fn main() -> ExitCode {
 }
 
 /// A round has its own processes, network and mounts, so it can strike and leave nothing else.
-fn passes_apart(seed: u64, faults: usize, logs: &Path) -> bool {
+fn passes_apart(seed: u64, faults: usize, logs: &Path, kind: &str) -> bool {
     let this = env::current_exe().unwrap();
     let beside = this.with_file_name("subcrew").into();
     let program = env::var_os("SUBCREW_PROGRAM").unwrap_or(beside);
@@ -73,6 +82,7 @@ fn passes_apart(seed: u64, faults: usize, logs: &Path) -> bool {
         .arg(this)
         .args([format!("{seed}..{}", seed + 1), faults.to_string()])
         .arg(logs)
+        .arg(kind)
         .env(INSIDE, "1")
         .env("TMPDIR", scratch.path())
         .env("SUBCREW_PROGRAM", program)

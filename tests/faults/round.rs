@@ -25,9 +25,9 @@ use crate::{
 
 const PROJECTS: [&str; 3] = ["one", "two", "three"];
 
-pub fn run(seed: u64, faults: usize, logs: &Path) {
+pub fn run(seed: u64, faults: usize, logs: &Path, cuts_power: bool) {
     let (began, mut tally) = (Instant::now(), Tally::default());
-    let mut cluster = Cluster::start(logs);
+    let mut cluster = Cluster::start(logs, cuts_power);
     let users = PROJECTS.map(|name| Arc::new(User::new(&cluster, name)));
     let is_calm = Arc::new(AtomicBool::new(false));
     let busy = users.iter().flat_map(|user| {
@@ -40,7 +40,7 @@ pub fn run(seed: u64, faults: usize, logs: &Path) {
     until("work has begun", || !users[0].world.turns().is_empty());
 
     let mut storm = Storm::new(&mut cluster, &mut tally);
-    let strikes = storm.blow_over(deck::deal(seed, faults));
+    let strikes = storm.blow_over(deck::deal(seed, faults, cuts_power));
     is_calm.store(true, Relaxed);
     let calm = Instant::now();
     let settled = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {

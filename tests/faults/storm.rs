@@ -110,13 +110,20 @@ impl<'a> Storm<'a> {
         all.into_iter().find(is_free)
     }
 
-    fn strike(&mut self, &Fault { blow, lasts, .. }: &Fault, victim: String) {
+    fn strike(
+        &mut self,
+        &Fault {
+            blow, lasts, pick, ..
+        }: &Fault,
+        victim: String,
+    ) {
         self.note(&format!("{blow:?} {victim}, for {lasts:?}"));
         match blow {
             Blow::Kill => self.cluster.kill(&victim),
             Blow::Stop => self.cluster.signal(&victim, Signal::STOP),
             Blow::Partition => self.cluster.machines[&*victim].cut_off(),
             Blow::FullDisk => self.cluster.machines[&*victim].fill_disk(),
+            Blow::PowerCut => self.cluster.cut_power(&victim, pick as u64),
         }
         self.active.push(Lasting {
             blow,
@@ -132,6 +139,10 @@ impl<'a> Storm<'a> {
             Blow::Stop => self.cluster.signal(&victim, Signal::CONT),
             Blow::Partition => self.cluster.machines[&*victim].reconnect(),
             Blow::FullDisk => self.cluster.machines[&*victim].free_disk(),
+            Blow::PowerCut => {
+                let programs = self.cluster.programs_on(&victim);
+                programs.iter().for_each(|it| self.cluster.revive(it));
+            }
         }
         // NATS turns its storage off when a write fails, until it is restarted.
         if blow == Blow::FullDisk && NATS.contains(&&*victim) {

@@ -38,6 +38,15 @@ if [ ! -e "$bin/../github/installed" ]; then
     fi
 fi
 
+if [ ! -w /dev/loop-control ] || ! PATH=$PATH:/usr/sbin command -v mkfs.ext4 >/dev/null; then
+    if [ "$why" = --why ]; then
+        echo "Left out, for want of loop devices: faults::power_cuts"
+        echo "  To run them, be root on Linux, and install e2fsprogs."
+    else
+        echo faults::power_cuts
+    fi
+fi
+
 if ! PATH=$PATH:/usr/sbin unshare --net --ipc --pid --mount-proc --fork ip link add type bridge 2>/dev/null; then
     if [ "$why" = --why ]; then
         echo "Left out, for want of network namespaces: faults::"

@@ -74,6 +74,7 @@ spec:
             - { name: NATS_CLUSTER, value: "0.0.0.0:6222" }
             - { name: NATS_MONITOR, value: "0.0.0.0:8222" }
             - { name: NATS_STORE, value: /data }
+            - { name: NATS_STORE_LIMIT, value: {{ .Values.nats.storage | quote }} }
             {{- $routes := list }}
             {{- range until 3 }}
             {{- $routes = append $routes (printf "nats://route:$(NATS_ROUTE_PASSWORD)@%s-%d.%s:6222" $name . $name) }}

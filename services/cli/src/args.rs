@@ -9,8 +9,8 @@ use subcrew_daemon::serve;
 use crate::{
     commands::{
         admin, amend, backup, board, by_hand, completions, demo, doctor, eval, events, finish, gc,
-        hand_over, init, logs, plan, report, review, revise, run, runs, schedule, settle, show,
-        status, steer, tell, up, usage, verify,
+        hand_over, init, logs, plan, recover, report, review, revise, run, runs, schedule, settle,
+        show, status, steer, tell, up, usage, verify,
     },
     error::{Exit, Result},
     issues,
@@ -187,7 +187,7 @@ It calls your reviewers' models, up to twice for each change, and stops at limit
     #[command(after_help = "Examples:\n  subcrew up\n  subcrew up --foreground")]
     Up(up::Args),
     /// Stop the background process; unfinished runs go on at its next start
-    Down,
+    Down(up::DownArgs),
     /// Look after a cluster: projects, workers, queues, jobs and tokens
     #[command(after_help = admin::HELP)]
     Admin(admin::Args),
@@ -201,16 +201,19 @@ Examples:
     /// Run one service as this process
     #[command(after_help = serve::HELP)]
     Serve(serve::Args),
-    /// Save a cluster's log and blobs in a file, while runs go on
+    /// Save the log and its blobs in a file, while runs go on
     #[command(
-        after_help = "Example:\n  SUBCREW_NATS_URL=nats://reader:PASSWORD@nats subcrew backup today.backup"
+        after_help = "Examples:\n  subcrew backup today.backup\n  SUBCREW_NATS_URL=nats://reader:PASSWORD@nats subcrew backup today.backup"
     )]
     Backup(backup::Args),
-    /// Fill an empty cluster from a backup, before its services start
+    /// Fill local mode's home from a backup, or an empty cluster before its services start
     #[command(
-        after_help = "Example:\n  SUBCREW_NATS_URL=nats://scheduler:PASSWORD@nats subcrew restore today.backup"
+        after_help = "Examples:\n  subcrew restore today.backup\n  SUBCREW_NATS_URL=nats://scheduler:PASSWORD@nats subcrew restore today.backup"
     )]
-    Restore(backup::Args),
+    Restore(backup::RestoreArgs),
+    /// Check local mode's log, and go on from what is left of a damaged one
+    #[command(after_help = "Example:\n  subcrew recover")]
+    Recover,
 }
 
 impl Args {
@@ -246,10 +249,11 @@ impl Args {
             Command::Board(args) => board::board(args).await,
             Command::Gc(args) => gc::gc(args).await,
             Command::Up(args) => up::up(args).await,
-            Command::Down => up::down().await,
+            Command::Down(args) => up::down(args).await,
             Command::Admin(args) => admin::admin(args).await,
             Command::Backup(args) => backup::backup(args).await,
             Command::Restore(args) => backup::restore(args).await,
+            Command::Recover => recover::recover().await,
             // These choose their own exit codes.
             Command::Doctor => return doctor::doctor().await,
             Command::Plan(command) => return plan::plan(command).await,

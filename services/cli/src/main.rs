@@ -1,7 +1,7 @@
 //! The `subcrew` program: its arguments and the terminal. It starts the daemon and the MCP server.
 //!
 //! A command talks to the gateway over gRPC and holds no rule of the process. Only `finish` moves
-//! the user's checkout, and only `backup` and `restore` touch the bus.
+//! the user's checkout, and only `backup`, `restore`, `recover` and `gc` touch the bus or its store.
 
 mod args;
 mod branch_action;

@@ -10,6 +10,7 @@ pub mod serve;
 mod service;
 pub mod signals;
 mod stack;
+pub mod store;
 pub mod variables;
 
 pub use background::{detach, serve_all};

@@ -24,6 +24,17 @@ const RESTARTS: u32 = 5;
 /// crowded disk is less than its store already holds.
 const STORE_BYTES: u64 = 1 << 50;
 
+/// How the server begins its complaints about a stream or a consumer that it cannot load.
+const DAMAGE: [&str; 3] = ["Error ", "Missing ", "checksums do not match"];
+
+#[derive(Clone, Default)]
+pub(crate) struct Ready {
+    pub url: String,
+    /// It has passed over a part of its store.
+    pub has_met_damage: bool,
+}
+
+#[derive(Clone)]
 pub struct NatsServer {
     pub program: PathBuf,
     pub version: String,
@@ -54,11 +65,11 @@ impl NatsServer {
         major_minor(&self.version) >= Some((2, 10))
     }
 
-    /// Keeps a server running until `stop`. `url` gets its address once it is ready.
+    /// Keeps a server running until `stop`. `started` is told each time that it is ready.
     pub(crate) async fn supervise(
         self,
         home: Home,
-        url: watch::Sender<String>,
+        started: watch::Sender<Ready>,
         stop: CancellationToken,
     ) -> anyhow::Result<()> {
         process::end_all(&home.nats_lock()).await?;
@@ -79,10 +90,14 @@ impl NatsServer {
             let reading = async {
                 while let Some(chunk) = chunks.recv().await {
                     if let Some(ready) = output.push(&chunk) {
-                        let address = format!("nats://subcrew:{password}@127.0.0.1:{ready}");
+                        let url = format!("nats://subcrew:{password}@127.0.0.1:{ready}");
                         port = Some(ready);
                         failures = 0;
-                        url.send_replace(address);
+                        let has_met_damage = output.has_met_damage;
+                        started.send_replace(Ready {
+                            url,
+                            has_met_damage,
+                        });
                     }
                     if output.is_out_of_space {
                         restart.cancel();
@@ -155,6 +170,7 @@ struct Output {
     last: VecDeque<String>,
     /// The server then turns JetStream off for good, and goes on running.
     is_out_of_space: bool,
+    has_met_damage: bool,
 }
 
 impl Output {
@@ -174,6 +190,7 @@ impl Output {
             // The password is in a private file, and new at each start.
             if !line.contains("[INF]") && !line.contains("Plaintext passwords") {
                 tracing::warn!("nats-server: {line}");
+                self.has_met_damage |= DAMAGE.iter().any(|words| line.contains(words));
                 self.last.push_back(line);
                 self.last.drain(..self.last.len().saturating_sub(5));
             }

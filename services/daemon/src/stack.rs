@@ -10,14 +10,14 @@ use subcrew_client::{
     home::{ConnectionInfo, Home},
 };
 use subcrew_host::Host;
-use subcrew_proto as pb;
-use tokio::{net::TcpListener, sync::watch, task::JoinHandle};
+use subcrew_proto::{self as pb, command::Kind};
+use tokio::{net::TcpListener, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     NatsServer, secret,
     service::{Prepared, Workers},
-    variables,
+    store, variables,
 };
 
 const HOST: &str = "local";
@@ -49,6 +49,8 @@ struct Part {
 #[derive(Default)]
 pub struct Stack {
     parts: Vec<Part>,
+    /// Once it has started.
+    home: Option<Home>,
 }
 
 impl Stack {
@@ -59,16 +61,14 @@ impl Stack {
         let deadlines = variables::deadlines()?;
         let notifier = Prepared::notifier(home)?;
         let nats = NatsServer::find().await?;
-        let (sender, mut url) = watch::channel(String::new());
-        self.spawn("nats-server", Layer::Nats, |stop| {
-            nats.supervise(home.clone(), sender, stop)
+        let server = store::open(&nats, home).await?;
+        self.parts.push(Part {
+            name: "nats-server",
+            layer: Layer::Nats,
+            stop: server.stop.disarm(),
+            task: server.task,
         });
-        if url.changed().await.is_err() {
-            return Err(self.failure().await);
-        }
-        let url = url.borrow().clone();
-        let bus = self.unless_failure(Bus::connect(&url)).await??;
-        let bus = bus
+        let bus = (server.bus)
             .with_own_server()
             .with_deadlines(deadlines)
             .with_clock(variables::clock());
@@ -77,7 +77,7 @@ impl Stack {
         self.serve(Layer::Notifier, notifier, &bus);
         self.serve(Layer::Scheduler, Prepared::Scheduler(home.snapshot()), &bus);
         // Before any worker starts, or the jobs that it claims would be released too.
-        self.unless_failure(release_jobs(&bus, last_alive_ms))
+        self.unless_failure(release_jobs(&bus, home, last_alive_ms))
             .await??;
 
         let (listener, seal) = listen(home).await?;
@@ -86,6 +86,7 @@ impl Stack {
             token: secret(),
             pid: std::process::id(),
             version: VERSION.into(),
+            nats: server.ready.url,
         };
         let gateway = subcrew_gateway::Settings {
             listener,
@@ -117,6 +118,7 @@ impl Stack {
             let cause = format!("the gateway does not answer: {}", status.message());
             return Err(Error::failed(cause));
         }
+        self.home = Some(home.clone());
         Ok(contact)
     }
 
@@ -160,6 +162,9 @@ impl Stack {
             });
             future::join_all(stopping).await;
         }
+        if let Some(home) = self.home.filter(|_| healthy) {
+            store::leave_stamp(&home);
+        }
     }
 
     fn serve(&mut self, layer: Layer, service: Prepared, bus: &Bus) {
@@ -202,17 +207,20 @@ async fn listen(home: &Home) -> Result<(TcpListener, String)> {
 }
 
 /// Frees the jobs of this home's last process, so that they need not wait out their leases.
-async fn release_jobs(bus: &Bus, last_alive_ms: i64) -> Result<()> {
-    let release = async |project: String| {
-        let release = pb::command::Kind::ReleaseHost(pb::ReleaseHost {
+async fn release_jobs(bus: &Bus, home: &Home, last_alive_ms: i64) -> Result<()> {
+    let command = match store::pending_recovery(home) {
+        Some(recover) => Kind::RecoverLog(recover),
+        None => Kind::ReleaseHost(pb::ReleaseHost {
             host: HOST.into(),
             last_alive_ms,
-        });
-        if let Err(refusal) = bus.command(&project, HOST, release).await {
+        }),
+    };
+    let release = async |project: String| {
+        if let Err(refusal) = bus.command(&project, HOST, command.clone()).await {
             tracing::warn!(project, "jobs were not released: {}", refusal.message);
         }
     };
     let projects = futures::stream::iter(bus.projects().await?);
     projects.for_each_concurrent(16, release).await;
-    Ok(())
+    store::end_recovery(home)
 }

@@ -160,7 +160,16 @@ impl Service {
             schedule: subject.schedule.clone(),
         });
         match self.bus.forge_command(&subject.project, read).await {
-            Ok(accepted) => accepted.forge_work.unwrap_or_default(),
+            Ok(accepted) => {
+                let mut work = accepted.forge_work.unwrap_or_default();
+                if let Mode::Local(host) = &*self.mode {
+                    let places = host.places(&subject.project);
+                    let of_runs = work.runs.iter_mut().map(|it| &mut it.remote);
+                    let of_schedules = work.schedules.iter_mut().map(|it| &mut it.remote);
+                    of_runs.chain(of_schedules).for_each(|it| places.follow(it));
+                }
+                work
+            }
             Err(refusal) => {
                 tracing::warn!(project = subject.project, "no work: {}", refusal.message);
                 pb::ForgeWork::default()

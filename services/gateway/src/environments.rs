@@ -19,7 +19,7 @@ use crate::error::{Error, Result};
 const SWEEP_AGAIN: Duration = Duration::from_secs(5);
 
 pub struct Environments {
-    host: Host,
+    pub host: Host,
     bus: Bus,
     projection: Projection,
     /// Held by a sweep, and by a write from before it stores until it has its answer.

@@ -82,7 +82,9 @@ impl Endpoint {
                 Target::Webhook(Address::parse(&url)?, Secret::parse(&secret)?.into())
             }
             ("slack", Some(url), None, None) => Target::Slack(Address::parse(&url)?),
-            ("discord", Some(url), None, None) => Target::Discord(Address::parse(&url)?),
+            ("discord", Some(url), None, None) => {
+                Target::Discord(Address::parse(&url)?.confirmed())
+            }
             ("command", None, None, Some([program, args @ ..])) => {
                 Target::Command(program.clone(), args.into())
             }

@@ -47,6 +47,14 @@ impl Address {
         Ok(Self { url, client })
     }
 
+    /// Without `wait`, Discord says yes before it has saved a message, and may then drop it.
+    pub fn confirmed(mut self) -> Self {
+        let others = self.url.query_pairs().into_owned();
+        let others = Vec::from_iter(others.filter(|(name, _)| name != "wait"));
+        (self.url.query_pairs_mut().clear().extend_pairs(others)).append_pair("wait", "true");
+        self
+    }
+
     fn post(&self, json: String) -> RequestBuilder {
         let request = self.client.post(self.url.clone()).body(json);
         request.header(header::CONTENT_TYPE, "application/json")

@@ -120,6 +120,10 @@ impl Project {
         let mut waiting: Vec<_> = waiting.collect();
         let span = waiting[0].span.clone();
         self.decide(&mut waiting).instrument(span).await?;
+        if let Err(error) = self.bus.flush_log(self.board.position()).await {
+            tracing::warn!("commands stay unanswered: {error:#}");
+            return Ok(());
+        }
         for (request, Waiting { answer, span, .. }) in requests.iter().zip(waiting) {
             let Some(answer) = answer else { continue };
             let kind = Some(answer.map_or_else(answer::Kind::Refusal, answer::Kind::Accepted));

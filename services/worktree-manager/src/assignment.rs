@@ -1,7 +1,7 @@
 //! A job, with the names in it checked.
 
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex},
 };
 
@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     blobs::Blobs,
-    fault::unless_cancelled,
+    fault::{needs_person, unless_cancelled},
     git::{self, Author, Remote, Repository, UserSettings},
     names::{Id, Sha, transit_prefix, transit_ref},
     permits::Demand,
@@ -55,6 +55,21 @@ impl Holder {
         format!("{}{}/", transit_prefix(&self.run), self.node)
     }
 
+    /// For one that was recorded, perhaps before its repository moved.
+    pub fn follow_move(&mut self, host: &Host) -> Result<()> {
+        let places = host.places(self.project.as_str());
+        let follow = |path: &Path| {
+            let mut path = path.to_string_lossy().into_owned();
+            places.follow(&mut path);
+            path
+        };
+        self.checkout = follow(&self.checkout).into();
+        if let Some(git_dir) = self.remote.path() {
+            self.remote = Remote::parse(&follow(git_dir))?;
+        }
+        Ok(())
+    }
+
     pub fn is_for_node_of(&self, other: &Holder) -> bool {
         self.project == other.project && self.node == other.node
     }
@@ -83,6 +98,15 @@ impl Holder {
     /// The project's clone. `sample` is any of its commits, and tells the object format.
     pub async fn repository(&self, host: &Host, sample: &Sha) -> Result<Arc<Repository>> {
         let dir = host.project_dir(self.project.as_str());
+        if let Some(path) = self.remote.path()
+            && host.is_replaced(self.project.as_str(), path)
+        {
+            return Err(needs_person(format!(
+                "another repository is now at {}; if the project's has moved, run any subcrew \
+                 command in it",
+                path.display()
+            )));
+        }
         let mut repository = Repository::open(&dir, self.remote.clone(), sample).await?;
         if let Some(git_dir) = self.remote.path().filter(|_| self.checkout.is_absolute()) {
             let environment = host.environment(&self.owners)?;
@@ -109,7 +133,10 @@ pub struct Assignment {
 
 impl Assignment {
     pub fn new(host: &Host, job: &pb::Job, cancel: CancellationToken) -> Result<Self> {
-        let config = job.config.clone().unwrap_or_default();
+        let (mut config, mut remote) = (job.config.clone().unwrap_or_default(), job.remote.clone());
+        let places = host.places(Id::parse(&job.project)?.as_str());
+        places.follow_config(&mut config);
+        places.follow(&mut remote);
         let workspace = config.workspace.clone().unwrap_or_default();
         let holder = Holder {
             project: Id::parse(&job.project)?,
@@ -117,7 +144,7 @@ impl Assignment {
             node: Id::parse(&job.node)?,
             job: job.id,
             lease: job.lease,
-            remote: Remote::parse(&job.remote)?,
+            remote: Remote::parse(&remote)?,
             author: Author::new(&workspace.author_name, &workspace.author_email),
             checkout: workspace.checkout.clone().into(),
             owners: Owner::of(job),

@@ -1,5 +1,7 @@
 //! Freeing what finished runs left behind.
 
+use std::{collections::HashSet, time::SystemTime};
+
 use anyhow::Result;
 use subcrew_history::{Story, Work};
 use subcrew_host::Host;
@@ -19,6 +21,7 @@ const BATCH: usize = 200;
 pub struct FinishedRun {
     pub run: String,
     pub remote: String,
+    pub base: String,
     /// The branch that it published, without `refs/heads/`.
     pub branch: String,
     /// The head that it published. Empty: none.
@@ -26,6 +29,8 @@ pub struct FinishedRun {
     /// The branches that it was merged into, without `refs/heads/`.
     pub targets: Vec<String>,
     pub story: Story,
+    /// Its transit refs go even if no branch has their work.
+    pub is_expired: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -75,9 +80,12 @@ pub async fn collect_garbage(
     }
 
     let dir = host.project_dir(project.as_str());
-    if let Some(sample) = finished_runs.iter().find(|run| !run.head.is_empty()) {
-        let remote = Remote::parse(&sample.remote)?;
-        let repository = Repository::open(&dir, remote, &Sha::parse(&sample.head)?).await?;
+    let is_wanted = |run: &&FinishedRun| !run.head.is_empty() || run.is_expired;
+    if let Some(sample) = finished_runs.iter().find(is_wanted) {
+        let mut remote = sample.remote.clone();
+        host.places(project.as_str()).follow(&mut remote);
+        let remote = Remote::parse(&remote)?;
+        let repository = Repository::open(&dir, remote, &Sha::parse(&sample.base)?).await?;
         delete_merged_refs(&repository, finished_runs, freed).await?;
     }
     let is_borrowed = || {
@@ -107,25 +115,31 @@ async fn delete_merged_refs(
     for finished in finished_runs {
         let run = Id::parse(&finished.run)?;
         let prefix = transit_prefix(&run);
-        let transit: Vec<_> = refs
-            .iter()
-            .filter(|(name, _)| name.starts_with(&prefix))
-            .collect();
+        let transit = refs.range(prefix.clone()..);
+        let transit = Vec::from_iter(transit.take_while(|(name, _)| name.starts_with(&prefix)));
         let mut merged = Vec::new();
-        if !transit.is_empty() && !finished.head.is_empty() {
+        if finished.is_expired {
+            let all = transit.iter();
+            merged.extend(all.map(|(name, from)| (name.to_string(), Update::Delete { from })));
+        } else if !transit.is_empty() && !finished.head.is_empty() {
             // If the user has deleted the branch without merging it, these refs are all there is.
             let targets = finished.targets.iter().map(|it| format!("refs/heads/{it}"));
             let targets = targets.chain(["HEAD".into()]);
             let targets = Vec::from_iter(targets.filter_map(|name| refs.get(&name)));
             let own = refs.get(&branch_ref(&finished.branch)?);
             let keepers = Vec::from_iter(own.into_iter().chain(targets.iter().copied()));
-            let commits = transit.iter().map(|(_, commit)| *commit);
-            repository
-                .fetch(&commits.chain(keepers.clone()).collect::<Vec<_>>())
-                .await?;
+            let commits = Vec::from_iter(transit.iter().map(|(_, commit)| *commit));
+            repository.fetch(&[&commits[..], &keepers].concat()).await?;
             let head = Sha::parse(&finished.head)?;
             let has_head = repository.fetch(&[&head]).await.is_ok();
-            let has_arrived = has_head && has_arrived(repository, finished, &targets).await?;
+            let unkept = beyond(repository, &commits, &keepers).await?;
+            let has_arrived = has_head
+                && !unkept.is_empty()
+                && has_arrived(repository, finished, &targets).await?;
+            let unmerged = match has_head {
+                true => Some(beyond(repository, &commits, &[&head]).await?),
+                false => None,
+            };
             for (name, commit) in &transit {
                 // A note goes with its work.
                 let work = name
@@ -136,8 +150,11 @@ async fn delete_merged_refs(
                 let is_of_run = name.starts_with(&format!("{prefix}{run}/"));
                 // The forge service keeps only copies of what a forge has.
                 if name.starts_with(&format!("{prefix}forge-"))
-                    || (has_arrived || is_kept(repository, work, &keepers).await?)
-                        && (is_of_run || has_head && repository.is_ancestor(work, &head).await?)
+                    || (has_arrived || !unkept.contains(work.as_str()))
+                        && (is_of_run
+                            || unmerged
+                                .as_ref()
+                                .is_some_and(|it| !it.contains(work.as_str())))
                 {
                     merged.push((name.to_string(), Update::Delete { from: commit }));
                 }
@@ -165,11 +182,33 @@ async fn has_arrived(repository: &Repository, run: &FinishedRun, targets: &[&Sha
     Ok(false)
 }
 
-async fn is_kept(repository: &Repository, commit: &Sha, keepers: &[&Sha]) -> Result<bool> {
-    for keeper in keepers {
-        if repository.is_ancestor(commit, keeper).await? {
-            return Ok(true);
+/// The commits in the history of `tips` that are not in that of `others`.
+async fn beyond(
+    repository: &Repository,
+    tips: &[&Sha],
+    others: &[&Sha],
+) -> Result<HashSet<String>> {
+    let tips = tips.iter().map(|it| format!("{it}\n"));
+    let revisions = String::from_iter(tips.chain(others.iter().map(|it| format!("^{it}\n"))));
+    let listed = repository.git("rev-list").arg("--stdin").input(revisions);
+    let listed = String::from_utf8(listed.run().await?)?;
+    Ok(listed.lines().map(String::from).collect())
+}
+
+/// Removes the project's worktrees that were set aside before this time.
+pub async fn remove_set_aside(
+    host: &Host,
+    project: &str,
+    before: SystemTime,
+    freed: &mut Freed,
+) -> Result<()> {
+    let entries = pool::aside_dir(host, Id::parse(project)?.as_str()).read_dir();
+    for entry in entries.into_iter().flatten().flatten() {
+        if disk::change_time(&entry.metadata()?).0 * 1000 <= subcrew_bus::unix_ms(before) {
+            freed.bytes += disk::size(&entry.path()).await;
+            disk::remove(&entry.path()).await?;
+            freed.worktrees += 1;
         }
     }
-    Ok(false)
+    Ok(())
 }

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::{
     assignment::Assignment,
-    fault::unless_cancelled,
+    fault::{needs_person, unless_cancelled},
     git::{Repository, Update},
     names::{Id, Sha, branch_ref, transit_ref},
 };
@@ -91,4 +91,43 @@ async fn left_by(
         }
         sleep(LOOK_AGAIN).await;
     }
+}
+
+/// Refuses a message that no hand-over of `head` on a branch of the remote has, or a later base than it
+/// names. Either could leave out a gate.
+pub async fn vouch_for(
+    repository: &Repository,
+    message: &str,
+    base: &Sha,
+    head: &Sha,
+) -> Result<()> {
+    fn trailers(message: &str) -> Vec<&str> {
+        Vec::from_iter(message.lines().filter(|line| line.starts_with("Subcrew-")))
+    }
+    let branches = ["refs/heads/*".into(), "refs/remotes/*".into()];
+    let tips = repository.remote_refs(&branches).await?;
+    repository.fetch(&Vec::from_iter(tips.values())).await?;
+    let tips = String::from_iter(tips.values().map(|tip| format!("{tip}\n")));
+    let git = repository.git("log").args(["-z", "--format=%B", "--stdin"]);
+    let git = git.arg(format!("--grep=^Subcrew-Head: {head}$"));
+    let found = git.input(format!("{head}\n{tips}")).run().await?;
+    let (found, given) = (String::from_utf8_lossy(&found), trailers(message));
+    if !found.split('\0').any(|real| trailers(real) == given) {
+        return Err(needs_person(format!(
+            "no branch of the project's repository has a hand-over of {head} with the message that \
+             this run was started with; push that branch, or cancel and pick it up with its own message"
+        )));
+    }
+    for named in given
+        .iter()
+        .filter_map(|it| it.strip_prefix("Subcrew-Base: "))
+    {
+        if !repository.is_ancestor(base, &Sha::parse(named)?).await? {
+            return Err(needs_person(format!(
+                "the run's base {base} is later than the hand-over's, {named}, and would hide work \
+                 from the gates; cancel, and pick it up from that base"
+            )));
+        }
+    }
+    Ok(())
 }

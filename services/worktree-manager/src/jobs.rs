@@ -208,6 +208,9 @@ async fn locate_head(
             "the head {head} does not descend from the base {base}"
         )));
     }
+    if !request.hand_over_message.is_empty() {
+        hand_over::vouch_for(&repository, &request.hand_over_message, &base, &head).await?;
+    }
     Ok(pb::LocateReport {
         commit: head.to_string(),
         tree: repository.tree_of(&head).await?.to_string(),

@@ -30,6 +30,7 @@ pub async fn for_implementer(job: &Assignment, task: &pb::ImplementJob) -> Resul
         return describe(job, &repository, &slot);
     }
     let mut slot = pool::acquire(job).await?;
+    pool::name_those_aside(job);
     let later = later_work(job, &repository, &task.interrupted, &start).await?;
     let is_first =
         !task.resumed && task.fix.is_none() && task.interrupted.is_empty() && start == base;

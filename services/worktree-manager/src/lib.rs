@@ -10,6 +10,7 @@ mod blobs;
 mod bookmark;
 mod by_hand;
 mod check;
+mod damage;
 mod disk;
 mod evidence;
 mod fault;
@@ -36,7 +37,7 @@ mod tests;
 mod unguarded;
 mod worktree;
 
-pub use gc::{FinishedRun, Freed, collect_garbage};
+pub use gc::{FinishedRun, Freed, collect_garbage, remove_set_aside};
 pub use git::{edits, files, longest_silence};
 pub use names::Sha;
 pub use service::serve;

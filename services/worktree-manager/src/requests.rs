@@ -11,13 +11,8 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tracing::Instrument;
 
 use crate::{
-    assignment::Assignment,
-    fault::{needs_person, setback},
-    format, lease,
-    open_work::OpenWork,
-    pool, release,
-    service::Service,
-    sweep,
+    assignment::Assignment, damage::setback_after, fault::needs_person, format, lease,
+    open_work::OpenWork, pool, release, service::Service, sweep,
 };
 
 /// On shutdown, requests are answered until there has been none for this long, since the runners
@@ -99,7 +94,10 @@ impl Service {
     async fn reply_to(&self, request: &Request<pb::WorktreeRequest>, cancel: CancellationToken) {
         let kind = match self.answer(&request.message, cancel).await {
             Ok(kind) => kind,
-            Err(error) => worktree_reply::Kind::Setback(setback(&error)),
+            Err(error) => {
+                let project = request.message.job.as_ref().map_or("", |job| &job.project);
+                worktree_reply::Kind::Setback(setback_after(&self.host, project, &error).await)
+            }
         };
         let reply = pb::WorktreeReply { kind: Some(kind) };
         self.bus.reply(request, &reply).await;

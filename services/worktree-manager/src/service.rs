@@ -11,8 +11,7 @@ use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    assignment::Assignment, bookmark, disk::Guard, fault::setback, jobs, open_work::OpenWork,
-    sweep::sweep,
+    assignment::Assignment, bookmark, damage, disk::Guard, jobs, open_work::OpenWork, sweep::sweep,
 };
 
 /// Checks, merges and publishing share a queue. A check that waits for its turn holds no more than a
@@ -47,6 +46,7 @@ pub async fn serve(
     let Some(_lock) = guard.await.transpose()? else {
         return Ok(());
     };
+    damage::look_back(&host).await?;
     let requests = bus.worktree_requests(&worker.host).await?;
     let (log, open_work) = watch::channel(OpenWork::default());
     let service = Service {
@@ -69,7 +69,7 @@ pub async fn serve(
         tokio::try_join!(jobs, answering).map(drop)
     };
     tokio::select! {
-        served = serving => served,
+        served = serving => served.inspect(|()| damage::note_stop(&service.host)),
         followed = bookmark::follow(&service.host, &bus, log) => followed,
         swept = service.sweep_on() => swept,
     }
@@ -130,8 +130,12 @@ impl Service {
             notices = assignment.take_notices();
             self.store(&assignment).await.and(result)
         };
-        let failed = |error| report::Result::Setback(setback(&error));
-        let report = pb::Report::from(work.await.unwrap_or_else(failed));
+        let report = pb::Report::from(match work.await {
+            Ok(result) => result,
+            Err(error) => report::Result::Setback(
+                damage::setback_after(&self.host, &job.project, &error).await,
+            ),
+        });
         Ok(pb::Report { notices, ..report })
     }
 

@@ -7,6 +7,7 @@ use subcrew_host::Host;
 use tokio::sync::watch;
 
 use crate::{
+    damage::mend_clone,
     open_work::OpenWork,
     pool::{self, Record, Slot},
 };
@@ -37,6 +38,7 @@ pub async fn sweep(host: &Host, open_work: &watch::Receiver<OpenWork>) -> Result
         is_done &= is_surplus;
         if let Err(error) = tidy(slot, is_surplus, open_work).await {
             tracing::warn!("cannot take back worktree {number}: {error:#}");
+            mend_clone(host, record.holder.project.as_str(), &error).await;
             is_done = false;
         }
     }

@@ -114,7 +114,7 @@ fn chats_get_the_types_and_projects_that_they_ask_for() {
         &world,
         &format!(
             "[endpoints.slack]\nkind = 'slack'\nurl = 'http://{address}/slack'\ntypes = ['ask', 'ending']\n\
-             [endpoints.discord]\nkind = 'discord'\nurl = 'http://{address}/discord'\ntypes = ['ending']\n\
+             [endpoints.discord]\nkind = 'discord'\nurl = 'http://{address}/discord?thread_id=7'\ntypes = ['ending']\n\
              [endpoints.other]\nkind = 'slack'\nurl = 'http://{address}/other'\nprojects = ['another']\n"
         ),
     );
@@ -135,6 +135,7 @@ fn chats_get_the_types_and_projects_that_they_ask_for() {
         "{ask}"
     );
     assert!(text(&discord["content"]).starts_with("The run has succeeded"));
+    assert_eq!(chats.at("/discord")[0].query, "thread_id=7&wait=true");
     assert!(chats.at("/other").is_empty());
 }
 

@@ -141,6 +141,7 @@ fn a_turns_model_tokens_and_cost_are_exported_and_its_words_are_not() {
     let mut world = World::new();
     world.env.extend(model.environment(&world.path("home")));
     // All else goes to the scripted model, as a proxy.
+    world.set("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip");
     world.set("NO_PROXY", &format!("127.0.0.1,{}", network.address(1)));
     world.set(
         "OTEL_EXPORTER_OTLP_ENDPOINT",

@@ -1,6 +1,6 @@
 //! A world that subcrew sees at the same place, and under the same names, on every machine.
 //!
-//! A project is known by its repository's path, and its log and worktrees hold that path too. So each
+//! The log and the worktrees hold the repository's path, and the scripted agent's. So each
 //! command runs in a mount namespace in which the world's folder is `/srv`.
 
 use std::{

@@ -3,8 +3,9 @@
 //! The Jaeger that can be installed here is older than its OTLP port. So the tests take OTLP
 //! themselves, and hand its spans to Jaeger's Zipkin port, as a collector would.
 
-use std::{collections::BTreeMap, fs};
+use std::{collections::BTreeMap, fs, io::Read};
 
+use flate2::read::GzDecoder;
 use opentelemetry_proto::tonic::{
     common::v1::{KeyValue, any_value},
     metrics::v1::{Metric, MetricsData},
@@ -13,10 +14,23 @@ use opentelemetry_proto::tonic::{
 use prost::Message;
 use serde_json::{Value, json};
 
-use super::{Receiver, get, output, tool};
+use super::{Receiver, get, output, receiver::Received, tool};
 use crate::world::{Started, World, until};
 
 pub struct Collector(Receiver);
+
+fn plain(request: &Received) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    match request.body.starts_with(&[0x1f, 0x8b]) {
+        false => bytes.extend(&request.body),
+        true => drop(
+            GzDecoder::new(&request.body[..])
+                .read_to_end(&mut bytes)
+                .unwrap(),
+        ),
+    }
+    bytes
+}
 
 fn tags(attributes: &[KeyValue]) -> BTreeMap<String, String> {
     let tag = |pair: &KeyValue| {
@@ -54,7 +68,10 @@ impl Collector {
     pub fn spans(&self) -> Vec<Value> {
         let mut spans = Vec::new();
         for request in self.0.at("/v1/traces") {
-            for sent in TracesData::decode(request.body).unwrap().resource_spans {
+            for sent in TracesData::decode(&*plain(&request))
+                .unwrap()
+                .resource_spans
+            {
                 let service = &tags(&sent.resource.unwrap().attributes)["service.name"];
                 let own = sent.scope_spans.iter().flat_map(|scope| &scope.spans);
                 spans.extend(own.map(|span| zipkin(service, span)));
@@ -67,7 +84,11 @@ impl Collector {
     pub fn metric(&self, name: &str) -> Vec<Metric> {
         let requests = self.0.at("/v1/metrics").into_iter();
         requests
-            .flat_map(|request| MetricsData::decode(request.body).unwrap().resource_metrics)
+            .flat_map(|request| {
+                MetricsData::decode(&*plain(&request))
+                    .unwrap()
+                    .resource_metrics
+            })
             .flat_map(|sent| sent.scope_metrics)
             .flat_map(|scope| scope.metrics)
             .filter(|metric| metric.name == name)

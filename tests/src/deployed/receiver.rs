@@ -16,6 +16,7 @@ use tokio::runtime::{Builder, Runtime};
 #[derive(Clone, Debug)]
 pub struct Received {
     pub path: String,
+    pub query: String,
     pub body: Bytes,
     /// What it was answered.
     pub status: u16,
@@ -38,6 +39,7 @@ impl Receiver {
             let status = status(&path, kept.iter().filter(|it| it.path == path).count());
             kept.push(Received {
                 path,
+                query: uri.query().unwrap_or_default().into(),
                 body,
                 status,
                 headers,

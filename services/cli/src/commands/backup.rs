@@ -1,19 +1,20 @@
-//! `backup` and `restore`: a cluster's log and blobs, straight from and to NATS.
+//! `backup` and `restore`: the log and its blobs, of a cluster's NATS or of local mode.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
     fs::File,
     path::{Path, PathBuf},
 };
 
-use futures::StreamExt;
 use subcrew_bus::{Backup, Bus, Copied, Streams};
-use subcrew_daemon::variables;
-use subcrew_proto::{self as pb, event::Kind};
+use subcrew_client::{home::Home, local};
+use subcrew_daemon::{store, variables};
+use subcrew_proto::{self as pb, command::Kind};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    clock,
     error::{Error, Result, causes, usage},
+    server::Server,
     signals,
     terminal::{self, Page},
 };
@@ -22,15 +23,37 @@ use crate::{
 pub struct Args {
     /// The backup's file
     file: PathBuf,
+    /// Leave out the transcripts and diffs of runs that ended longer ago than this, such as 30d
+    #[arg(long, value_name = "AGE")]
+    without_older_than: Option<humantime::Duration>,
 }
 
-pub async fn backup(Args { file }: Args) -> Result<()> {
-    // It needs no scheduler, not even after NATS has restarted.
-    let bus = connect(Streams::ExpectStored).await?;
+#[derive(clap::Args)]
+pub struct RestoreArgs {
+    /// The backup's file
+    file: PathBuf,
+    /// In local mode, set aside the log that the home has, for all its projects
+    #[arg(long)]
+    replace: bool,
+}
+
+/// None if the variables name a cluster.
+fn local_home() -> Result<Option<Home>> {
+    let is_local = variables::text("SUBCREW_NATS_URL").is_none() && Server::configured()?.is_none();
+    is_local.then(Home::locate).transpose()
+}
+
+pub async fn backup(args: Args) -> Result<()> {
+    let (file, before_ms) = (args.file, args.without_older_than.map(clock::ms_before));
+    let bus = match local_home()? {
+        Some(home) => Bus::connect(&local::ensure(&home).await?.nats).await?,
+        // It needs no scheduler, not even after NATS has restarted.
+        None => connect(Streams::ExpectStored).await?,
+    };
     // The last backup stays until this one is whole. Only its owner can read a temporary file.
     let folder = file.parent().unwrap_or(Path::new("."));
     let draft = tempfile::NamedTempFile::new_in(folder).map_err(Error::file("write", &file))?;
-    let writing = async { Ok(bus.back_up(draft.as_file()).await?) };
+    let writing = async { Ok(bus.back_up(draft.as_file(), before_ms).await?) };
     let interrupted = Error::interrupted("Interrupted; nothing was written.");
     let copied = signals::interruptible(writing, interrupted).await?;
     let synced = draft.as_file().sync_all();
@@ -39,12 +62,15 @@ pub async fn backup(Args { file }: Args) -> Result<()> {
     say("Saved", &copied)
 }
 
-pub async fn restore(Args { file }: Args) -> Result<()> {
+pub async fn restore(RestoreArgs { file, replace }: RestoreArgs) -> Result<()> {
     let opened = File::open(&file).map_err(anyhow::Error::new);
     let backup = opened.and_then(Backup::verify).map_err(|error| {
         usage!("cannot restore {}: {error}", file.display())
             .hint("name a file that `subcrew backup` wrote, in this version or an older one")
     })?;
+    if let Some(home) = local_home()? {
+        return restore_home(&home.prepare()?, backup, replace).await;
+    }
     let replicas = variables::replicas()?;
     let bus = connect(Streams::Create { replicas }).await?;
     let copied = bus.restore(backup).await.map_err(|error| {
@@ -57,6 +83,23 @@ pub async fn restore(Args { file }: Args) -> Result<()> {
     say("Restored", &copied)
 }
 
+async fn restore_home(home: &Home, backup: Backup, replace: bool) -> Result<()> {
+    if !replace {
+        store::check_is_unused(home)?;
+    }
+    let kept_down = local::stop_and_keep_down(home).await?;
+    let (copied, old) = store::restore(home, backup)?;
+    drop(kept_down);
+    if let Some(old) = old {
+        terminal::say(format!(
+            "The log that was here is kept in {}.",
+            old.display()
+        ));
+    }
+    local::ensure(home).await?;
+    say("Restored", &copied)
+}
+
 async fn connect(streams: Streams) -> Result<Bus> {
     let bus = Bus::connect_soon(&variables::nats()?, streams).await;
     bus.map_err(|error| Error::usage(causes(&error)).hint("check SUBCREW_NATS_URL"))
@@ -64,31 +107,10 @@ async fn connect(streams: Streams) -> Result<Bus> {
 
 /// A backup holds no tickets, and the workers that held jobs are gone.
 async fn request_open_jobs(bus: &Bus) -> Result<()> {
-    let (end, mut log) = (bus.log_end().await?, bus.follow_log(0));
-    // By project and job: the host that had claimed it, or none.
-    let (mut open, mut position) = (BTreeMap::new(), 0);
-    while position < end
-        && let Some(logged) = log.next().await
-    {
-        position = logged.position;
-        let key = |job| (logged.entry.project.clone(), job);
-        for event in &logged.entry.events {
-            match &event.kind {
-                Some(Kind::JobRequested(it)) => open.insert(key(it.job), String::new()),
-                Some(Kind::JobClaimed(it)) => open.insert(key(it.job), it.host.clone()),
-                Some(Kind::JobEnded(it)) => open.remove(&key(it.job)),
-                _ => None,
-            };
-        }
-    }
-    let hosts = open.into_iter().map(|((project, _), host)| (project, host));
-    for (project, host) in BTreeSet::from_iter(hosts) {
-        let release = pb::command::Kind::ReleaseHost(pb::ReleaseHost {
-            host,
-            last_alive_ms: 0,
-        });
-        let released = bus.command(&project, "restore", release).await;
-        released.map_err(|refusal| Error::failed(refusal.message))?;
+    for project in bus.projects().await? {
+        let recover = Kind::RecoverLog(pb::RecoverLog { pause: false });
+        let recovered = bus.command(&project, "restore", recover).await;
+        recovered.map_err(|refusal| Error::failed(refusal.message))?;
     }
     Ok(())
 }

@@ -15,9 +15,6 @@ use crate::{
     terminal::{self, Page, Tone},
 };
 
-const POWER_CUT: &str = "This version flushes to disk once a minute. A crash of subcrew loses \
-    nothing, but a power cut can lose the last minute of the log; 2.10 and later flush each write.";
-
 const LANDLOCK_LACKS: &str = "bubblewrap cannot start here. Landlock lacks a private /tmp (programs must \
     use $TMPDIR), ports of its own (two tasks cannot open the same one), hidden command lines of other processes, and the \
     worktree at your checkout's path.";
@@ -204,10 +201,10 @@ async fn sandbox(report: &mut Report, mode: pb::SandboxMode) -> bool {
 
 async fn nats(report: &mut Report) {
     let name = |nats: &NatsServer| format!("{} ({})", nats.version, nats.program.display());
-    match NatsServer::find().await {
-        Ok(nats) if !nats.syncs() => report.note("nats-server", &name(&nats), POWER_CUT),
-        found => report.add("nats-server", found.map(|nats| name(&nats))),
-    }
+    report.add(
+        "nats-server",
+        NatsServer::find().await.map(|nats| name(&nats)),
+    );
 }
 
 async fn background() -> Result<String> {

@@ -16,6 +16,7 @@ pub mod hand_over;
 pub mod init;
 pub mod logs;
 pub mod plan;
+pub mod recover;
 pub mod report;
 pub mod review;
 pub mod revise;

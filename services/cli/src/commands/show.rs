@@ -1,10 +1,11 @@
 //! `show`: a node's whole story.
 
 use subcrew_proto as pb;
+use subcrew_view::text::FREED;
 
 use super::steer::NodeArgs;
 use crate::{
-    error::Result,
+    error::{Kind, Result},
     session::Client,
     terminal,
     view::{self, Blobs},
@@ -19,7 +20,10 @@ pub async fn show(args: NodeArgs) -> Result<()> {
     let found = session.call(request, Client::get_node).await?;
     let mut blobs = Blobs::default();
     for (name, keep) in Blobs::wanted(&found.events) {
-        let bytes = session.blob(name, keep).await?;
+        let bytes = match session.blob(name, keep).await {
+            Err(error) if error.kind == Kind::Lookup => FREED.into(),
+            bytes => bytes?,
+        };
         blobs
             .0
             .insert(name.into(), String::from_utf8_lossy(&bytes).into());

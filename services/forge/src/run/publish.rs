@@ -136,7 +136,10 @@ impl Pass<'_> {
             event::Kind::ConfigChanged(changed) => changed.config.clone(),
             _ => None,
         });
-        let config = config.unwrap_or_default();
+        let mut config = config.unwrap_or_default();
+        if let Mode::Local(host) = &*self.service.mode {
+            (host.places(&self.subject.project)).follow_config(&mut config);
+        }
         let workspace = config.workspace.clone().unwrap_or_default();
         let (committer, hooks) = match &*self.service.mode {
             Mode::Cluster(_) => {

@@ -44,7 +44,12 @@ async fn list_projects(
 ) -> Result<ListProjectsResponse> {
     let page = Page::new(request.limit, &request.page_token)?;
     let mut snapshot = api.read_all().await?;
-    let (projects, next_page_token) = snapshot.projects(caller.projects(), &page).await?;
+    let (mut projects, next_page_token) = snapshot.projects(caller.projects(), &page).await?;
+    if let Some(local) = &api.local {
+        for project in &mut projects {
+            local.host.places(&project.id).follow(&mut project.remote);
+        }
+    }
     Ok(ListProjectsResponse {
         projects,
         next_page_token,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use prost::Message;
 use subcrew_projection::Page;
 use subcrew_proto::*;
 
@@ -13,6 +14,8 @@ use crate::{
 
 /// The least time between two updates of a watched run. What happens in it is sent as one.
 const COALESCE: Duration = Duration::from_millis(20);
+/// A watcher of a large run hears less often, so that following it costs a fixed share of the time.
+const COALESCE_A_TASK: Duration = Duration::from_micros(200);
 
 pub async fn get_run(api: &Api, request: GetRunRequest) -> Result<GetRunResponse> {
     let mut snapshot = api.read(&request.project).await?;
@@ -51,10 +54,15 @@ pub async fn find_project(
     drop(all);
     let started = api.read(&project).await?.start_of(&run).await?;
     let workspace = started.config.and_then(|config| config.workspace);
+    let (mut remote, mut checkout) = (started.remote, workspace.unwrap_or_default().checkout);
+    if let Some(places) = api.local.as_ref().map(|it| it.host.places(&project)) {
+        places.follow(&mut remote);
+        places.follow(&mut checkout);
+    }
     Ok(FindProjectResponse {
         project,
-        remote: started.remote,
-        checkout: workspace.unwrap_or_default().checkout,
+        remote,
+        checkout,
     })
 }
 
@@ -91,13 +99,21 @@ impl Watch {
         let mut first = true;
         loop {
             let mut snapshot = api.projection.snapshot(&self.project).await?;
-            let events = snapshot.run_events(&self.run, self.after).await?;
+            let mut events = snapshot.run_events(&self.run, self.after).await?;
             if events.is_empty() && !first {
                 drop(snapshot);
                 changes.next().await;
                 continue;
             }
             let run = snapshot.run(&self.run).await?;
+            // Each response has the whole run. With as many bytes of events, that at most doubles the cost.
+            let (pause, room) = (COALESCE_A_TASK * run.tasks.len() as u32, run.encoded_len());
+            let mut bytes: usize = events.iter().map(Message::encoded_len).sum();
+            while let Some(last) = events.last().filter(|it| it.seq < run.seq && bytes < room) {
+                let more = snapshot.run_events(&self.run, last.seq).await?;
+                bytes += more.iter().map(Message::encoded_len).sum::<usize>();
+                events.extend(more);
+            }
             drop(snapshot);
             first = false;
             self.after = events.last().map_or(self.after, |event| event.seq);
@@ -105,7 +121,7 @@ impl Watch {
             let run = Some(run);
             sink.send(WatchRunResponse { run, events }).await?;
             if caught_up {
-                tokio::time::sleep(COALESCE).await;
+                tokio::time::sleep(pause.max(COALESCE)).await;
             }
         }
     }

@@ -109,7 +109,13 @@ impl Reader {
     async fn whole(&self, turn: &Turn) -> Result<Vec<u8>> {
         let bus = &self.api.bus;
         if !turn.transcript_blob.is_empty() {
-            return bus.blob(&turn.transcript_blob).await.map_err(Error::bus);
+            let read = async {
+                match bus.has_blob(&turn.transcript_blob).await? {
+                    true => bus.blob(&turn.transcript_blob).await,
+                    false => Ok(subcrew_view::text::FREED.into()),
+                }
+            };
+            return read.await.map_err(Error::bus);
         }
         let pieces = bus.live_transcript(&self.project, turn.lease, false).await;
         let pieces: Vec<_> = pieces.map_err(Error::bus)?.collect().await;

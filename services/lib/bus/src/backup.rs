@@ -26,16 +26,29 @@ const DIGEST_BYTES: u64 = 32;
 const ENTRIES_AT_ONCE: usize = 32;
 
 /// A blob, or a message of the log as it was stored, so that fields of a later version survive.
-#[derive(Message)]
-struct Record {
+#[derive(PartialEq, Message)]
+pub(crate) struct Record {
     /// Empty for a blob.
     #[prost(string, tag = "1")]
-    project: String,
+    pub project: String,
     #[prost(bytes = "bytes", tag = "2")]
-    bytes: Bytes,
+    pub bytes: Bytes,
     /// The blob that holds an entry too big for a message.
     #[prost(string, tag = "3")]
-    blob: String,
+    pub blob: String,
+}
+
+impl Record {
+    pub fn of_blob(bytes: Vec<u8>) -> Self {
+        Self {
+            bytes: bytes.into(),
+            ..Self::default()
+        }
+    }
+
+    pub fn is_blob(&self) -> bool {
+        self.project.is_empty()
+    }
 }
 
 #[derive(Default)]
@@ -46,9 +59,19 @@ pub struct Copied {
     pub damaged: Vec<String>,
 }
 
+impl Copied {
+    pub(crate) fn count(&mut self, record: &Record) {
+        match record.is_blob() {
+            true => self.blobs += 1,
+            false => self.entries += 1,
+        }
+    }
+}
+
 impl Bus {
-    /// Writes the log as it is now, and its blobs, while runs go on.
-    pub async fn back_up(&self, file: &File) -> Result<Copied> {
+    /// Writes the log as it is now, and its blobs, while runs go on. With `before_ms`, only those that
+    /// [`Bus::needed_blobs`] names.
+    pub async fn back_up(&self, file: &File, before_ms: Option<i64>) -> Result<Copied> {
         // A blob is stored before whatever names it, so those up to this end are all listed below.
         let end = self.log_end().await?;
         let (mut out, mut digest) = (BufWriter::new(file), Sha256::new_with_prefix(HEADING));
@@ -60,31 +83,25 @@ impl Bus {
             out.write_all(&framed)
         };
         let mut copied = Copied::default();
-        for name in self.blob_names().await? {
+        let mut names = self.blob_names().await?;
+        if let Some(before_ms) = before_ms {
+            let needed = self.needed_blobs(end, before_ms).await?;
+            names.retain(|name| needed.contains(name));
+        }
+        for name in names {
             let Some(bytes) = through_election(|| self.read_blob(&name)).await? else {
                 copied.damaged.push(name);
                 continue;
             };
-            write(Record {
-                bytes: bytes.into(),
-                ..Record::default()
-            })?;
+            write(Record::of_blob(bytes))?;
             copied.blobs += 1;
         }
         // A consumer would need a scheduler to make it.
-        let read = |position| through_election(move || self.message_at(LOG, position));
+        let read = |position| through_election(move || self.record_at(position));
         let mut log = stream::iter(1..=end).map(read).buffered(ENTRIES_AT_ONCE);
         while let Some(found) = log.try_next().await? {
-            let Some(message) = found else { continue };
-            let Some(project) = message.subject.strip_prefix(LOG_PREFIX) else {
-                continue;
-            };
-            let blob = message.headers.get(BLOB);
-            write(Record {
-                project: project.into(),
-                blob: blob.map_or("", |name| name.as_str()).into(),
-                bytes: message.payload,
-            })?;
+            let Some(record) = found else { continue };
+            write(record)?;
             copied.entries += 1;
         }
         out.write_all(&digest.finalize())?;
@@ -92,29 +109,40 @@ impl Bus {
         Ok(copied)
     }
 
+    pub(crate) async fn record_at(&self, position: u64) -> Result<Option<Record>> {
+        let found = self.message_at(LOG, position).await?;
+        Ok(found.and_then(|message| {
+            let blob = message.headers.get(BLOB);
+            Some(Record {
+                project: message.subject.strip_prefix(LOG_PREFIX)?.into(),
+                blob: blob.map_or("", |name| name.as_str()).into(),
+                bytes: message.payload,
+            })
+        }))
+    }
+
     /// Fills an empty log from a backup. The queues stay empty: the jobs that were open must be
-    /// requested anew, by releasing their hosts.
-    pub async fn restore(&self, backup: Backup) -> Result<Copied> {
+    /// requested anew.
+    pub async fn restore(&self, mut backup: Backup) -> Result<Copied> {
+        self.fill(|| backup.next()).await
+    }
+
+    pub(crate) async fn fill(
+        &self,
+        mut next: impl FnMut() -> Result<Option<Record>>,
+    ) -> Result<Copied> {
         ensure!(
             self.log_end().await? == 0,
             "this log is not empty, and a backup can be restored only into an empty one"
         );
-        let mut records = backup.0;
         let (mut copied, mut last) = (Copied::default(), 0);
-        while records.limit() > 0 {
-            let mut length = [0; 8];
-            records.read_exact(&mut length)?;
-            let mut bytes = Vec::new();
-            let mut record = records.by_ref().take(u64::from_be_bytes(length));
-            record.read_to_end(&mut bytes)?;
-            let record = Record::decode(Bytes::from(bytes))?;
-            if record.project.is_empty() {
+        while let Some(record) = next()? {
+            copied.count(&record);
+            if record.is_blob() {
                 self.put_blob(&record.bytes).await?;
-                copied.blobs += 1;
             } else {
                 let stored = self.restore_entry(record, last).await;
                 last = stored.context("cannot append to the log; is a service running?")?;
-                copied.entries += 1;
             }
         }
         self.skip_relay(last).await?;
@@ -153,5 +181,16 @@ impl Backup {
         ensure!(found == digest.finalize()[..], "it is damaged or cut short");
         file.seek(std::io::SeekFrom::Start(heading))?;
         Ok(Self(file.take(records)))
+    }
+
+    pub(crate) fn next(&mut self) -> Result<Option<Record>> {
+        if self.0.limit() == 0 {
+            return Ok(None);
+        }
+        let (mut length, mut bytes) = ([0; 8], Vec::new());
+        self.0.read_exact(&mut length)?;
+        let mut record = self.0.by_ref().take(u64::from_be_bytes(length));
+        record.read_to_end(&mut bytes)?;
+        Ok(Some(Record::decode(Bytes::from(bytes))?))
     }
 }

@@ -36,6 +36,10 @@ impl Bus {
         let is_there = || async { anyhow::Ok(self.read_blob(&name).await?.is_some()) };
         let put = || async {
             if !is_there().await? {
+                // First, so that whatever the server has, the mirror has too.
+                if let Some(mirror) = &self.mirror {
+                    mirror.add_blob(bytes.to_vec()).await?;
+                }
                 self.write_blob(&name, bytes).await?;
                 // Another writer can get between two chunks.
                 ensure!(bytes.len() <= CHUNK || is_there().await?, "it was changed");

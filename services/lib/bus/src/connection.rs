@@ -9,7 +9,9 @@ use tokio::sync::watch;
 
 use crate::{Bus, Pause, Streams, Tls, streams, through_election, tls};
 
-/// Three unanswered pings end a connection, so a server that vanished is left after half a minute.
+/// Three unanswered pings end a connection. A server that vanished is left in the time of an election,
+/// if there is another to go to.
+const PING_OF_CLUSTER: Duration = Duration::from_secs(2);
 const PING: Duration = Duration::from_secs(10);
 
 /// A fault in the settings or the servers, which trying again cannot mend.
@@ -60,9 +62,13 @@ impl Bus {
     pub async fn connect_with(servers: &Servers, streams: Streams) -> Result<Self> {
         let addresses = servers.addresses()?;
         let connected = watch::Sender::new(Instant::now());
-        let options = servers
-            .tls
-            .add_to(options(&addresses[0], connected.clone()));
+        let ping = if addresses.len() > 1 {
+            PING_OF_CLUSTER
+        } else {
+            PING
+        };
+        let options = options(&addresses[0], connected.clone()).ping_interval(ping);
+        let options = servers.tls.add_to(options);
         let client = match options.connect(addresses).await {
             Ok(client) => client,
             Err(error) if is_denial(error.kind()) => {
@@ -81,6 +87,7 @@ impl Bus {
             streams,
             connected,
             has_own_server: false,
+            mirror: None,
             deadlines: Default::default(),
             clock: Default::default(),
             workers: Default::default(),
@@ -117,7 +124,6 @@ fn is_denial(kind: ConnectErrorKind) -> bool {
 fn options(server: &ServerAddr, connected: watch::Sender<Instant>) -> ConnectOptions {
     let options = ConnectOptions::new()
         .name("subcrew")
-        .ping_interval(PING)
         .reconnect_delay_callback(|tries| Duration::from_millis(50 * tries.min(20) as u64))
         .event_callback(move |event| {
             match event {

@@ -1,14 +1,22 @@
 //! Reading a stream in order, through outages.
 
+use std::time::Duration;
+
 use anyhow::{Result, anyhow, ensure};
 use async_nats::jetstream::consumer::{
     DeliverPolicy,
     push::{Ordered, OrderedConfig},
 };
 use futures::StreamExt;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
-use crate::{Bus, Pause};
+use crate::{Bus, Pause, silence::ANSWER, streams::LOG};
+
+/// How long the log's follower in a cluster hears nothing before it asks, and then waits for a word.
+const LOG_SILENCE: Duration = Duration::from_secs(1);
+/// After a fault, so many messages are asked for one by one before a consumer is tried again. A cluster
+/// goes on giving consumers to a dead server for a while, but its leader always answers.
+const SINGLY: u32 = 256;
 
 pub(crate) struct Follower {
     bus: Bus,
@@ -16,6 +24,7 @@ pub(crate) struct Follower {
     subject: String,
     position: u64,
     messages: Option<Ordered>,
+    singly: u32,
 }
 
 impl Follower {
@@ -26,6 +35,7 @@ impl Follower {
             subject,
             position: after,
             messages: None,
+            singly: 0,
         }
     }
 
@@ -40,7 +50,7 @@ impl Follower {
                 }
                 Ok(_) => {}
                 Err(error) => {
-                    self.messages = None;
+                    (self.messages, self.singly) = (None, SINGLY);
                     let error = error.context(format!("cannot follow {}", self.stream));
                     pause.after(error).await;
                 }
@@ -48,7 +58,33 @@ impl Follower {
         }
     }
 
+    /// All that people see follows the log, and it has few followers.
+    fn is_urgent(&self) -> bool {
+        self.stream == LOG && self.bus.is_cluster()
+    }
+
     async fn receive(&mut self) -> Result<(u64, async_nats::Message)> {
+        if let Some(left) = self.singly.checked_sub(1).filter(|_| self.is_urgent()) {
+            let next = self
+                .bus
+                .next_message(self.stream, &self.subject, self.position);
+            if let Some(found) = timeout(ANSWER, next).await?? {
+                self.singly = left;
+                let message = async_nats::Message {
+                    length: found.payload.len(),
+                    subject: found.subject,
+                    payload: found.payload,
+                    headers: Some(found.headers),
+                    reply: None,
+                    status: None,
+                    description: None,
+                };
+                return Ok((found.sequence, message));
+            }
+            self.singly = 0;
+        }
+        let is_urgent = self.is_urgent();
+        let answer = if is_urgent { ANSWER } else { Duration::MAX };
         let messages = match &mut self.messages {
             Some(messages) => messages,
             None => {
@@ -61,9 +97,8 @@ impl Follower {
                     ..OrderedConfig::default()
                 };
                 let jetstream = &self.bus.jetstream;
-                let consumer = jetstream
-                    .create_consumer_on_stream(config, self.stream)
-                    .await?;
+                let consumer = jetstream.create_consumer_on_stream(config, self.stream);
+                let consumer = timeout(answer, consumer).await??;
                 self.messages.insert(consumer.messages().await?)
             }
         };
@@ -75,12 +110,13 @@ impl Follower {
                 message = messages.next() => break message.ok_or(anyhow!("it ended"))??,
                 () = self.bus.wait_out_silence() => {}
                 () = sleep(self.bus.silence()), if is_behind => {}
+                () = sleep(LOG_SILENCE), if is_urgent => {}
             }
             ensure!(!is_behind, "its consumer has stalled");
-            let last = self.bus.last_message(self.stream, &self.subject);
+            let last = timeout(answer, self.bus.last_message(self.stream, &self.subject));
             tokio::select! {
                 message = messages.next() => break message.ok_or(anyhow!("it ended"))??,
-                last = last => is_behind = matches!(last, Ok(Some(it)) if it.sequence > self.position),
+                last = last => is_behind = matches!(last, Ok(Ok(Some(it))) if it.sequence > self.position),
             }
         };
         let position = message.info().map_err(|e| anyhow!(e))?.stream_sequence;

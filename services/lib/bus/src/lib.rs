@@ -1,6 +1,6 @@
 //! Everything that services say to each other, over NATS JetStream: the log, commands, job queues
 //! with their leases, blobs, live transcripts, the state of hosts and providers, and requests within
-//! a host. It also backs the log up.
+//! a host. It also backs the log up, and mirrors it in local mode.
 //!
 //! The crate moves messages and holds no rule. No other crate names a subject or a stream.
 
@@ -17,9 +17,11 @@ mod jobs;
 mod live;
 mod log;
 mod lookup;
+mod mirror;
 mod presence;
 mod providers;
 mod recalls;
+mod retention;
 mod retry;
 mod silence;
 mod streams;
@@ -47,6 +49,7 @@ pub use deadlines::Deadlines;
 pub use forge::NO_FORGE_SERVICE;
 pub use jobs::Queue;
 pub use log::Logged;
+pub use mirror::{Contents, Inspection, Mirror};
 pub use presence::{HeldJob, HostState, WorkerState};
 pub use retry::Pause;
 use retry::through_election;
@@ -65,6 +68,7 @@ pub struct Bus {
     /// When the last outage ended. Its receivers are told of each new connection to a server.
     connected: tokio::sync::watch::Sender<Instant>,
     has_own_server: bool,
+    mirror: Option<Mirror>,
     deadlines: Deadlines,
     clock: Clock,
     workers: worker::Workers,

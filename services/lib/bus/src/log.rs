@@ -28,7 +28,7 @@ impl Bus {
         let (mut headers, payload) = self.pack(entry).await?;
         headers.insert(NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, after.to_string());
         let subject = format!("{LOG_PREFIX}{}", entry.project);
-        let stored = self.store(subject, headers, payload).await;
+        let stored = self.in_time(self.store(subject, headers, payload)).await;
         let position = stored.context("cannot append to the log")?;
         ensure!(position > 0, "the log acked an entry without a position");
         Ok(position)
@@ -37,7 +37,7 @@ impl Bus {
     /// The position of the project's last entry, or 0.
     pub async fn last_position(&self, project: &str) -> Result<u64> {
         let subject = format!("{LOG_PREFIX}{project}");
-        let last = self.last_message(LOG, &subject).await;
+        let last = self.in_time(self.last_message(LOG, &subject)).await;
         let last = last.context("cannot read the log")?;
         Ok(last.map_or(0, |message| message.sequence))
     }

@@ -13,6 +13,8 @@ use tokio::time::{sleep, timeout};
 
 use crate::Bus;
 
+/// A request that was sent to a server which has just died gets no answer.
+pub(crate) const ANSWER: Duration = Duration::from_secs(2);
 const SILENCE_OF_OWN_SERVER: Duration = Duration::from_secs(150);
 
 impl Bus {
@@ -22,6 +24,23 @@ impl Bus {
             has_own_server: true,
             ..self
         }
+    }
+
+    pub(crate) fn is_cluster(&self) -> bool {
+        self.client.server_info().cluster.is_some()
+    }
+
+    /// For a request to the log that is repeated anyway, and that all events wait for.
+    pub(crate) async fn in_time<T, E: Into<anyhow::Error>>(
+        &self,
+        request: impl Future<Output = Result<T, E>>,
+    ) -> Result<T> {
+        let patience = if self.is_cluster() {
+            ANSWER
+        } else {
+            Duration::MAX
+        };
+        timeout(patience, request).await?.map_err(Into::into)
     }
 
     /// Whether the server has had time to learn what it forgot or missed in the last outage.

@@ -11,7 +11,7 @@ use crate::Bus;
 /// In place of a payload: the blob that holds it.
 pub const BLOB: &str = "Subcrew-Blob";
 /// Half of what a server takes by default, which must hold the headers too.
-const MAX_PAYLOAD: usize = 512 << 10;
+pub const MAX_PAYLOAD: usize = 512 << 10;
 
 impl Bus {
     pub(crate) async fn pack(&self, message: &impl Message) -> Result<(HeaderMap, Bytes)> {

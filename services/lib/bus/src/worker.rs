@@ -155,8 +155,7 @@ where
         }
         // A cluster cannot tell that a puller of another account has gone, and would send it a ticket
         // that then waits out its lease. So a worker that is stopping lets its last pull run out.
-        let is_cluster = self.bus.client.server_info().cluster.is_some();
-        let _pulling = is_cluster.then(|| self.bus.workers.jobs.token());
+        let _pulling = self.bus.is_cluster().then(|| self.bus.workers.jobs.token());
         let Some(message) = self.bus.pull(queue).await? else {
             return Ok(());
         };
@@ -196,6 +195,11 @@ where
         let command = |kind| self.bus.worker_command(&ticket.project, &actor, kind);
         let is_over = |refusal: pb::Refusal| refusal.code() != pb::RefusalCode::Superseded;
 
+        // A machine that wakes from sleep is sent its own tickets again. A claim would end the turn.
+        let is_it = |job: &HeldJob| job.job == ticket.job && job.project == ticket.project;
+        if self.state.borrow().jobs.iter().any(is_it) {
+            return Ok(false);
+        }
         let watch = self.leases.watch(&ticket);
         let claim = Kind::ClaimJob(pb::ClaimJob {
             job: ticket.job,

@@ -25,6 +25,7 @@ use crate::{
 
 /// The layout of a home, and of the data in it. Each has its sample in `tests/stored`.
 const FORMAT: u32 = 1;
+const DATABASE: &str = "projection.sqlite";
 const STICKY: u32 = 0o1000;
 
 #[derive(Clone)]
@@ -37,6 +38,9 @@ pub struct ConnectionInfo {
     pub token: String,
     pub pid: u32,
     pub version: String,
+    /// The URL of its `nats-server`, with the password.
+    #[serde(default)]
+    pub nats: String,
 }
 
 impl ConnectionInfo {
@@ -114,26 +118,35 @@ impl Home {
         Ok(Self(self.0.canonicalize().map_err(unusable)?))
     }
 
-    /// Refuses a format that this version does not know. False: none is recorded yet.
+    /// Refuses a format that this version does not know. False: none is recorded, or legible.
     pub fn check_format(&self) -> Result<bool> {
         let path = self.0.join("format");
-        let text = match fs::read_to_string(&path) {
+        let bytes = match fs::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
             read => read.map_err(Error::file("read", &path))?,
         };
-        if text.trim().parse().is_ok_and(|found: u32| found <= FORMAT) {
-            return Ok(true);
+        match String::from_utf8_lossy(&bytes).trim().parse::<u64>() {
+            // No version writes anything but a number.
+            Err(_) => Ok(false),
+            Ok(found) if found <= FORMAT.into() => Ok(true),
+            Ok(found) => Err(usage!(
+                "{} has format {found}, from a newer subcrew; this one reads format {FORMAT}",
+                self.0.display()
+            )
+            .hint("upgrade subcrew, or set SUBCREW_HOME to another folder")
+            .hint(format!(
+                "if no newer one has been here, {} is damaged: delete it",
+                path.display()
+            ))),
         }
-        Err(usage!(
-            "{} has format {}, from a newer subcrew; this one reads format {FORMAT}",
-            self.0.display(),
-            text.trim()
-        )
-        .hint("upgrade subcrew, or set SUBCREW_HOME to another folder"))
+    }
+
+    pub fn database_files(&self) -> [PathBuf; 3] {
+        ["", "-wal", "-shm"].map(|end| self.0.join(format!("{DATABASE}{end}")))
     }
 
     pub fn database_url(&self) -> Result<String> {
-        let path = utf8(&self.0.join("projection.sqlite"))?;
+        let path = utf8(&self.0.join(DATABASE))?;
         let path = path.replace('%', "%25").replace('?', "%3F");
         Ok(format!("sqlite://{path}"))
     }
@@ -156,6 +169,15 @@ impl Home {
 
     pub fn nats_dir(&self) -> PathBuf {
         self.0.join("nats")
+    }
+
+    pub fn nats_store(&self) -> PathBuf {
+        self.nats_dir().join("store")
+    }
+
+    /// The second copy of the log and the blobs.
+    pub fn mirror(&self) -> PathBuf {
+        self.0.join("mirror")
     }
 
     pub fn nats_lock(&self) -> PathBuf {
@@ -220,7 +242,8 @@ impl Home {
     pub fn last_port(&self) -> Option<(u16, String)> {
         let text = fs::read_to_string(self.0.join("port")).ok()?;
         let (port, seal) = text.trim().split_once(' ')?;
-        Some((port.parse().ok()?, seal.into()))
+        let is_whole = seal.len() == 32 && seal.bytes().all(|it| it.is_ascii_hexdigit());
+        Some((port.parse().ok().filter(|_| is_whole)?, seal.into()))
     }
 
     pub fn keep_port(&self, port: u16, seal: &str) -> Result<()> {
@@ -298,6 +321,7 @@ mod tests {
             token: "token".into(),
             pid: std::process::id(),
             version: crate::VERSION.into(),
+            nats: String::new(),
         })?;
         assert!(home.connection_info()?.is_none());
         Ok(())

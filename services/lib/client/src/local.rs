@@ -1,6 +1,6 @@
 //! How a command starts and stops the background process.
 
-use std::{env, path::PathBuf, process::Stdio, time::Duration};
+use std::{env, fs::File, path::PathBuf, process::Stdio, time::Duration};
 
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::{
@@ -127,7 +127,12 @@ pub async fn stop(home: &Home) -> Result<bool> {
     if !home.path().is_dir() {
         return Ok(false);
     }
-    let _lock = home.lock_start_and_stop().await?;
+    Ok(stop_and_keep_down(home).await?.1)
+}
+
+/// The same, and no command starts it again while the file is open.
+pub async fn stop_and_keep_down(home: &Home) -> Result<(File, bool)> {
+    let lock = home.lock_start_and_stop().await?;
     let holder = home.holder()?;
     if let Some(Holder(pid)) = holder {
         let pid = pid.ok_or_else(|| {
@@ -146,7 +151,7 @@ pub async fn stop(home: &Home) -> Result<bool> {
     if home.holder()?.is_none() {
         subcrew_sandbox::process::end_all(&home.nats_lock()).await?;
     }
-    Ok(holder.is_some())
+    Ok((lock, holder.is_some()))
 }
 
 async fn ends_by(home: &Home, pid: Pid, signal: Signal) -> Result<bool> {

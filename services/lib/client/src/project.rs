@@ -5,7 +5,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use sha2::{Digest, Sha256};
 use subcrew_config::Settings;
 use subcrew_git::{UserGit, UserGitError};
 
@@ -136,6 +135,7 @@ impl Repository {
         exists.then(|| self.settings_for_reading(None)).transpose()
     }
 
+    /// A session in local mode may find that it has another id.
     pub fn local_project(&self) -> Result<Project> {
         Ok(Project::at(utf8(&self.common_dir)?))
     }
@@ -152,7 +152,7 @@ impl Repository {
 impl Project {
     pub fn at(remote: String) -> Self {
         Self {
-            id: hex::encode(&Sha256::digest(&remote)[..8]),
+            id: subcrew_host::project_id(&remote),
             remote,
         }
     }

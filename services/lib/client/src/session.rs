@@ -110,8 +110,14 @@ impl Session {
         }
     }
 
-    pub async fn local(project: Project) -> Result<Self> {
+    pub async fn local(mut project: Project) -> Result<Self> {
         let home = Home::locate()?;
+        // Before the start, so that unfinished runs find a repository that has moved.
+        if !project.remote.is_empty() {
+            home.check_disk_space()?;
+            let id = subcrew_host::identify(home.prepare()?.path(), &project.remote);
+            project.id = id.map_err(Error::file("note this repository in", home.path()))?;
+        }
         let server = local::ensure(&home).await?.server();
         Ok(Self {
             home: Some(home),
@@ -312,9 +318,9 @@ impl Session {
         match &self.home {
             Some(home) if home.was_stopped() => Error::failed("the background process was stopped")
                 .hint("`subcrew wait` starts it again, and unfinished runs go on"),
-            Some(home) => {
-                failed!("the background process does not answer: {why}").hint(home.log_hint())
-            }
+            Some(home) => failed!("the background process does not answer: {why}")
+                .hint(home.log_hint())
+                .hint("`subcrew recover` restarts it, and checks all that it has stored"),
             None => self.server.unreachable(status),
         }
     }

@@ -1,5 +1,6 @@
 //! Answers to commands. A command that is sent again gets its first answer.
 
+use prost::Message;
 use subcrew_proto::{self as pb, command::Kind};
 
 use crate::{
@@ -19,6 +20,9 @@ impl Board {
 
     /// The answer to a command whose entry the board holds.
     pub fn answer(&self, command: &pb::Command) -> Option<Result<pb::Accepted, pb::Refusal>> {
+        if let Some(refusal) = self.recent.refusals.get(&command.id) {
+            return Some(Err(pb::Refusal::decode(&refusal[..]).unwrap_or_default()));
+        }
         let receipt = self.recent.receipts.get(&command.id)?;
         let mut accepted = pb::Accepted {
             position: receipt.position,

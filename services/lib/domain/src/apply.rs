@@ -12,7 +12,7 @@ use crate::{
     forge::apply as forge,
     gate::apply as gate,
     graph::apply as graph,
-    ids::NodeId,
+    ids::{Lease, NodeId},
     job::apply as job,
     moves::apply as moves,
     run::apply as run,
@@ -44,6 +44,10 @@ pub fn apply(board: &mut Board, event: &pb::Event) -> Result<(), ApplyError> {
         (Some(id), _) => to_node(board, NodeId::parse(&event.run), id, kind)
             .and_then(|()| gate::apply(board, id, kind)),
         (None, Kind::MessagePosted(_) | Kind::TokenIssued(_) | Kind::TokenRevoked(_)) => Some(()),
+        (None, Kind::LogRecovered(recovered)) => {
+            board.last_lease = Lease(recovered.last_lease);
+            Some(())
+        }
         (None, _) => schedule::change(board, kind),
     };
     moves::note(board, &event.node, kind);
@@ -164,6 +168,7 @@ fn to_node(board: &mut Board, run: Option<NodeId>, id: NodeId, kind: &Kind) -> O
         Kind::ScheduleAdded(_)
         | Kind::ScheduleRemoved(_)
         | Kind::ScheduleFired(_)
+        | Kind::LogRecovered(_)
         | Kind::IssuesListed(_) => None,
     }
 }
@@ -186,6 +191,9 @@ impl Board {
                 node: first.and_then(|event| NodeId::parse(&event.node)),
             };
             self.recent.remember(act.command_id, receipt);
+        }
+        for refused in &entry.refused {
+            (self.recent).remember_refusal(&refused.command_id, &refused.refusal);
         }
         self.recent.position = position;
         Ok(())

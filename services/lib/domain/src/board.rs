@@ -47,6 +47,9 @@ pub struct Recent {
     /// By command id.
     pub receipts: OrdMap<String, Receipt>,
     oldest_first: Vector<String>,
+    /// Each an encoded `Refusal`, by command id.
+    pub refusals: OrdMap<String, Vec<u8>>,
+    oldest_refusal_first: Vector<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,6 +69,16 @@ impl Recent {
             && let Some(oldest) = self.oldest_first.pop_front()
         {
             self.receipts.remove(&oldest);
+        }
+    }
+
+    pub fn remember_refusal(&mut self, command: &str, refusal: &[u8]) {
+        self.refusals.insert(command.into(), refusal.into());
+        self.oldest_refusal_first.push_back(command.into());
+        if self.oldest_refusal_first.len() > REMEMBERED
+            && let Some(oldest) = self.oldest_refusal_first.pop_front()
+        {
+            self.refusals.remove(&oldest);
         }
     }
 }

@@ -7,6 +7,7 @@ pub mod assignment;
 pub mod claim;
 pub mod consult;
 pub mod provider;
+pub mod recovery;
 pub mod report;
 pub mod routes;
 pub mod setback;

@@ -51,6 +51,32 @@ const FOR_ACCESS: &[&str] = &[
 
 pub const OUT_OF_SPACE: &[&str] = &["No space left", "Out of diskspace", "quota exceeded"];
 
+/// How git speaks of a damaged repository, among other things.
+const DAMAGE: &[&str] = &[
+    "bad config",
+    "bad object",
+    "bad ref",
+    "bad tree",
+    "broken",
+    "corrupt",
+    "ould not read",
+    "ould not parse",
+    "inflate",
+    "invalid object",
+    "is empty",
+    "missing",
+    "ot a git repository",
+    "ot a valid",
+    "packfile",
+    "nable to read",
+    "nable to unpack",
+];
+
+/// A failure of git after which its repository is worth checking.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct MayBeDamaged(String);
+
 const MAX_STDERR: u64 = 4 << 10;
 
 pub struct Git {
@@ -368,6 +394,8 @@ impl Output {
             anyhow!(full).context(words)
         } else if self.code() == Some(129) {
             needs_person(format!("git {} lacks an option; {INSTALL}", self.verb))
+        } else if self.says(DAMAGE) {
+            MayBeDamaged(words).into()
         } else {
             anyhow!(words)
         }

@@ -8,7 +8,7 @@ mod push;
 mod remote;
 mod user_git;
 
-pub use command::{Git, Output, fields, is_disk_full, longest_silence};
+pub use command::{Git, MayBeDamaged, Output, fields, is_disk_full, longest_silence};
 pub use merge::{Merge, as_if_merged, merge};
 pub use push::{Rejected, Update};
 pub use remote::Remote;

@@ -188,7 +188,8 @@ impl Remote {
             "does not appear to be a git repository",
             "epository not found",
         ]) {
-            "the project's repository is gone or has moved; put it back"
+            "the project's repository is gone or has moved; put it back or, in local mode, run any \
+             subcrew command in it"
         } else if output.says(&["not our ref"]) {
             "the project's repository lacks a commit of this run; push it there"
         } else if output.says(&[

@@ -67,6 +67,27 @@ struct Stored {
     variables: Vec<Variable>,
 }
 
+/// It comes first in a file, so that one which is cut short still has it. The oldest files have none.
+#[derive(Message)]
+struct Checksum {
+    #[prost(bytes, tag = "2")]
+    sha256: Vec<u8>,
+}
+
+impl Stored {
+    fn checksum(&self) -> Checksum {
+        let sha256 = Sha256::digest(self.encode_to_vec()).to_vec();
+        Checksum { sha256 }
+    }
+
+    /// None if the file is damaged.
+    fn read(bytes: &[u8]) -> Option<Self> {
+        let (stored, found) = (Self::decode(bytes).ok()?, Checksum::decode(bytes).ok()?);
+        let is_whole = found.sha256.is_empty() || found.sha256 == stored.checksum().sha256;
+        (is_whole && !bytes.is_empty()).then_some(stored)
+    }
+}
+
 /// What the name of a turn's environment begins with.
 const TURN: &str = "turn-";
 
@@ -119,18 +140,19 @@ impl Owner {
 impl Host {
     /// That of the first owner that has one, with nothing taken out.
     pub fn stored_environment(&self, owners: &[Owner]) -> io::Result<Environment> {
-        let mut files = owners
-            .iter()
-            .map(|owner| fs::read(self.environment_file(owner)));
-        let found = files.find(|read| !matches!(read, Err(error) if error.kind() == NotFound));
-        Ok(match found.transpose()? {
-            Some(bytes) => Stored::decode(bytes.as_slice())?
-                .variables
-                .into_iter()
-                .map(|v| (OsString::from_vec(v.name), OsString::from_vec(v.value)))
-                .collect(),
-            None => env::vars_os().collect(),
-        })
+        for path in owners.iter().map(|owner| self.environment_file(owner)) {
+            let bytes = match fs::read(&path) {
+                Err(error) if error.kind() == NotFound => continue,
+                bytes => bytes?,
+            };
+            let Some(Stored { variables }) = Stored::read(&bytes) else {
+                tracing::warn!("{} is damaged, and is passed over", path.display());
+                continue;
+            };
+            let pair = |v: Variable| (OsString::from_vec(v.name), OsString::from_vec(v.value));
+            return Ok(variables.into_iter().map(pair).collect());
+        }
+        Ok(env::vars_os().collect())
     }
 
     /// The same, as a program for the user may have it.
@@ -150,10 +172,12 @@ impl Host {
         fs::create_dir_all(&dir)?;
         // A temporary file is created with mode 0600.
         let mut file = tempfile::NamedTempFile::new_in(&dir)?;
-        file.write_all(&Stored { variables }.encode_to_vec())?;
+        let stored = Stored { variables };
+        file.write_all(&stored.checksum().encode_to_vec())?;
+        file.write_all(&stored.encode_to_vec())?;
         file.as_file().sync_all()?;
         file.persist(self.environment_file(owner))?;
-        Ok(())
+        fs::File::open(dir)?.sync_all()
     }
 
     /// Gives `to` the environment of `from`, unless it has one or `from` has none.

@@ -3,9 +3,11 @@
 //! The crate says where that state lies and what agents and checks are given of the host: their
 //! environment, their sandbox and the secrets to mask. It does not touch the bus or git.
 
+mod boot;
 mod containment;
 mod environment;
 mod redirect;
+mod repositories;
 mod room;
 mod secrets;
 
@@ -15,9 +17,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
+pub use boot::boot_id;
 pub use containment::{Work, base_has_run, link_to, notices, withhold_from_checks};
 pub use environment::{OWN_SECRETS, Owner};
 pub use redirect::{Redirect, is_python_environment};
+pub use repositories::{Places, identify, project_id};
 pub use room::lacks_room;
 pub use secrets::mask;
 
@@ -86,6 +90,11 @@ impl Host {
     /// The file that the one worktree-manager at work here has locked.
     pub fn manager_lock(&self) -> PathBuf {
         self.dir().join("manager.lock")
+    }
+
+    /// Where the worktree-manager notes that it is running, and in which boot of the machine.
+    pub fn manager_state(&self) -> PathBuf {
+        self.dir().join("manager.state")
     }
 
     /// Where the worktree-manager notes how far it has read the log.

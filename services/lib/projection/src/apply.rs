@@ -34,7 +34,8 @@ pub async fn entries(
         return Ok(());
     };
     let mut projects = BTreeMap::<&str, Vec<&Logged>>::new();
-    for logged in new {
+    // An entry may hold only refusals.
+    for logged in new.iter().filter(|it| !it.entry.events.is_empty()) {
         let own = projects.entry(&logged.entry.project).or_default();
         own.push(logged);
     }

@@ -66,7 +66,8 @@ where
 {
     let handler = {
         let (bus, lease_time) = (bus.clone(), worker.lease);
-        move |job, cancel| {
+        move |mut job, cancel| {
+            host.follow_move(&mut job);
             let recording = TaskTracker::new();
             let mut turn = Turn {
                 bus: bus.clone(),

@@ -2,6 +2,9 @@
 
 use std::time::{Duration, SystemTime};
 
+/// In place of a transcript or a diff that was freed for its age.
+pub const FREED: &str = "[This is no longer stored.]\n";
+
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

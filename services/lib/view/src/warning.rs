@@ -76,6 +76,14 @@ pub fn set_aside(refs: &[String]) -> String {
     )
 }
 
+pub fn worktree_damaged(folders: &[String]) -> String {
+    format!(
+        "a power cut may have damaged a task's worktree, so the task goes on from its last saved \
+         commit; the files are set aside in {}",
+        names(folders.iter())
+    )
+}
+
 pub fn format_failed(endings: &[String]) -> String {
     let ending = names(endings.iter());
     format!(

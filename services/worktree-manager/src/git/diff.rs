@@ -3,6 +3,7 @@
 use std::{collections::HashMap, ffi::OsStr, os::unix::ffi::OsStrExt};
 
 use anyhow::Result;
+use subcrew_analysis::leftovers::LARGEST_FILE;
 use subcrew_proto::change::File;
 
 use super::{Git, Repository, fields};
@@ -10,9 +11,15 @@ use crate::names::Sha;
 
 const MAX_DIFF: usize = 8 << 20;
 
+/// Git takes twenty times a file's size to compare its lines. Past this it calls the file binary.
+pub(super) fn too_large_for_lines() -> String {
+    format!("core.bigFileThreshold={LARGEST_FILE}")
+}
+
 impl Repository {
     fn diff_tree(&self, options: &[&str], from: &Sha, to: &Sha) -> Git {
-        let git = self.git("diff-tree").arg("-r").args(options);
+        let git = self.git("diff-tree").setting(too_large_for_lines());
+        let git = git.arg("-r").args(options);
         git.args([from.as_str(), to.as_str(), "--"])
     }
 

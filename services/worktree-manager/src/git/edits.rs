@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use subcrew_proto::{Config, FileEdit, file_edit::Hunk};
 use subcrew_sandbox::Mask;
 
-use super::{Files, Git, check_changes, fields};
+use super::{Files, Git, check_changes, diff::too_large_for_lines, fields};
 use crate::names::Sha;
 
 /// The lines of all files share this much. Once it is spent, each later file still gets an equal
@@ -29,7 +29,8 @@ pub async fn edits(
     mask: &Mask,
 ) -> Result<Vec<FileEdit>> {
     let diff = |options: &[&str]| {
-        let git = Git::new(git_dir, "diff-tree").args(["-r", "--find-renames"]);
+        let git = Git::new(git_dir, "diff-tree").setting(too_large_for_lines());
+        let git = git.args(["-r", "--find-renames"]);
         git.args(options).args([from.as_str(), to.as_str(), "--"])
     };
     let (mut edits, sections) = files(&diff(&["-z", "--name-status"]).run().await?)?;

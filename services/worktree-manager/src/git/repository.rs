@@ -4,7 +4,7 @@
 //! does not prove this, as a fetch can be interrupted.
 
 use std::{
-    fs,
+    fs, io,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -21,6 +21,8 @@ use crate::{
 const CLONE: &str = "clone.git";
 /// Shared by all who use the clone, and held alone to remove it.
 const IN_USE: &str = "clone.guard";
+const FETCHING: &str = "fetch.guard";
+const WHOLE: &str = "refs/whole";
 const LFS: &str = "lfs";
 const UNFINISHED: &str = "clone.unfinished";
 
@@ -48,8 +50,7 @@ impl Repository {
             if !repository.dir.exists() {
                 let unfinished = project_dir.join(UNFINISHED);
                 disk::remove(&unfinished).await?;
-                directory::create(&unfinished, sample, "none", "[core]\n\tbare = true\n")
-                    .and_then(|()| fs::create_dir(unfinished.join("refs/whole")))
+                lay_out(&unfinished, sample)
                     .and_then(|()| fs::rename(&unfinished, &repository.dir))
                     .with_context(|| format!("cannot create {}", repository.dir.display()))?;
             }
@@ -74,9 +75,37 @@ impl Repository {
         Ok(bytes)
     }
 
+    /// Empties the clone if git finds it damaged, so that jobs fetch again what they need. Says whether it did.
+    pub async fn empty_if_damaged(project_dir: &Path) -> Result<bool> {
+        let _alone = Guard::take(&project_dir.join(FETCHING)).await?;
+        let dir = project_dir.join(CLONE);
+        let check = Git::new(&dir, "fsck").args(["--no-dangling", "--no-progress"]);
+        if !dir.exists() || check.limit(1 << 20).output().await?.code() == Some(0) {
+            return Ok(false);
+        }
+        let marks = fs::read_dir(dir.join(WHOLE))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut commits = marks.flat_map(|it| Sha::parse(&it.file_name().to_string_lossy()));
+        let Some(sample) = commits.next() else {
+            return disk::remove(&dir).await.and(Ok(true));
+        };
+        // The marks go first. The folder of objects stays, as agents at work have it in their sandboxes.
+        disk::remove(&dir.join(WHOLE)).await?;
+        let objects = dir.join("objects");
+        for folder in [&dir, &objects] {
+            let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+            for path in entries.map(|it| it.path()).filter(|it| *it != objects) {
+                disk::remove(&path).await?;
+            }
+        }
+        Ok(lay_out(&dir, &sample).map(|()| true)?)
+    }
+
     /// Fetches take turns, because each may rewrite the list of shallow commits.
     pub(super) async fn lock_fetches(&self) -> Result<Guard> {
-        Guard::take(&self.dir.with_file_name("fetch.guard")).await
+        Guard::take(&self.dir.with_file_name(FETCHING)).await
     }
 
     pub fn dir(&self) -> &Path {
@@ -109,7 +138,7 @@ impl Repository {
     }
 
     pub(super) fn whole_ref(commit: &Sha) -> String {
-        format!("refs/whole/{commit}")
+        format!("{WHOLE}/{commit}")
     }
 
     pub fn has(&self, commit: &Sha) -> bool {
@@ -162,6 +191,11 @@ impl Repository {
             .sha()
             .await
     }
+}
+
+fn lay_out(dir: &Path, sample: &Sha) -> io::Result<()> {
+    directory::create(dir, sample, "none", "[core]\n\tbare = true\n")?;
+    fs::create_dir(dir.join(WHOLE))
 }
 
 pub(super) fn commit_message(text: &str) -> String {

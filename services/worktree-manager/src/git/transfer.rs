@@ -1,6 +1,10 @@
 //! Moving commits between the clone and the project's remote.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::File,
+    path::Path,
+};
 
 use anyhow::Result;
 
@@ -55,6 +59,15 @@ impl Repository {
             work = Some(commit);
         }
         (self.remote.push(&self.dir, updates, &hidden, negotiate)).await?;
+        // Git flushes a ref's file, but not the folder into which it then moves that.
+        let folders = updates
+            .iter()
+            .flat_map(|(name, _)| Path::new(name).parent());
+        for folder in BTreeSet::from_iter(folders) {
+            if let Some(Ok(folder)) = git_dir.map(|it| File::open(it.join(folder))) {
+                folder.sync_all()?;
+            }
+        }
         work.map_or(Ok(()), |commit| self.note_whole(commit))
     }
 }

@@ -3,6 +3,7 @@
 //! The records on disk are the only state. Whoever acts on one takes its slot first, and reads it
 //! again, so tasks and processes need no other agreement.
 
+mod aside;
 mod by_hand;
 mod record;
 mod refusal;
@@ -19,6 +20,7 @@ use crate::{
     fault::{Fault, unless_cancelled},
 };
 
+pub use aside::{aside_dir, name_those_aside, set_aside_all, set_aside_emptied};
 pub use by_hand::changes_by_hand;
 pub use record::{Checks, FailedSetup, Implementer, Phase, Record, Role, TurnState};
 pub use slot::{CHECKS, Slot, WORKTREES};

@@ -20,7 +20,8 @@ use crate::{
 pub const WORKTREES: &str = "worktrees";
 pub const CHECKS: &str = "checks";
 const RECORD: &str = "record.json";
-const GUARD: &str = "guard";
+pub(super) const GUARD: &str = "guard";
+pub(super) const PROCESSES: &str = "processes";
 
 pub struct Slot {
     pub(super) host: Host,
@@ -36,7 +37,7 @@ pub fn slots_dir(host: &Host) -> PathBuf {
     host.project_dir(".slots")
 }
 
-fn dir(host: &Host, number: u32) -> PathBuf {
+pub(super) fn dir(host: &Host, number: u32) -> PathBuf {
     slots_dir(host).join(number.to_string())
 }
 
@@ -44,7 +45,10 @@ pub fn read_record(host: &Host, number: u32) -> Result<Option<Record>> {
     let path = dir(host, number).join(RECORD);
     let read = || match fs::read(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        bytes => anyhow::Ok(Some(serde_json::from_slice(&bytes?)?)),
+        bytes => {
+            let mut record: Record = serde_json::from_slice(&bytes?)?;
+            record.holder.follow_move(host).map(|()| Some(record))
+        }
     };
     read().with_context(|| format!("cannot read {}", path.display()))
 }
@@ -113,7 +117,7 @@ impl Slot {
 
     /// What the worktree's processes run under.
     pub fn lock(&self) -> PathBuf {
-        self.dir().join("processes")
+        self.dir().join(PROCESSES)
     }
 
     /// What a failed `setup` printed.

@@ -34,6 +34,8 @@ async fn collect(p: &Project, head: Option<&str>) -> Freed {
         head: head.into(),
         targets: Vec::new(),
         story: story(p, head),
+        base: p.base.clone(),
+        is_expired: false,
     });
     let mut freed = Freed::default();
     let collected = collect_garbage(&p.host, "p", finished.as_slice(), &mut freed);

@@ -13,6 +13,7 @@ tests![
     a_hand_over_carries_its_files_and_the_saved_work,
     a_branch_is_located_before_there_is_a_clone,
     a_head_is_checked_and_its_edits_are_read,
+    a_hand_overs_message_and_base_must_be_those_in_git,
     a_branch_is_deleted_only_where_it_was_left,
 ];
 
@@ -22,7 +23,13 @@ async fn does(p: &Project, kind: Kind) -> Done {
 
 async fn locate(p: &Project, [branch, base, head]: [&str; 3]) -> Result<pb::LocateReport, String> {
     let (branch, base, head) = (branch.into(), base.into(), head.into());
-    match does(p, Kind::Locate(pb::LocateJob { branch, base, head })).await {
+    let job = pb::LocateJob {
+        branch,
+        base,
+        head,
+        ..Default::default()
+    };
+    match does(p, Kind::Locate(job)).await {
         Done::Locate(report) => Ok(report),
         other => Err(format!("{other:?}")),
     }
@@ -60,6 +67,8 @@ async fn a_note_is_saved_beside_the_work_and_goes_with_it() {
         remote: p.remote.clone(),
         branch: format!("subcrew/{RUN}"),
         head,
+        base: p.base.clone(),
+        is_expired: false,
     };
     collect_garbage(&p.host, "p", &[run], &mut Freed::default())
         .await
@@ -138,6 +147,33 @@ async fn a_head_is_checked_and_its_edits_are_read() {
     );
     let fault = locate(&p, ["", &head, &p.base]).await.unwrap_err();
     assert!(fault.contains("does not descend"), "{fault}");
+}
+
+async fn a_hand_overs_message_and_base_must_be_those_in_git() {
+    let p = Project::new();
+    let head = p.user("echo c > c.txt; git add .; git commit -qm C; git rev-parse HEAD");
+    let bare = format!(
+        "Hand over\n\nSubcrew-Base: {}\nSubcrew-Head: {head}\n",
+        p.base
+    );
+    let whole = format!("{bare}Subcrew-Gate: auth 2\n");
+    p.user(&format!(
+        "git branch over $(git commit-tree HEAD^{{tree}} -p HEAD -m '{whole}')"
+    ));
+    for (message, base, words) in [
+        (&bare, &p.base, "no branch of the project's repository has"),
+        (&whole, &head, "would hide work"),
+        (&whole, &p.base, "Locate("),
+    ] {
+        let job = pb::LocateJob {
+            branch: String::new(),
+            base: base.clone(),
+            head: head.clone(),
+            hand_over_message: message.clone(),
+        };
+        let done = format!("{:?}", does(&p, Kind::Locate(job)).await);
+        assert!(done.contains(words), "{done}");
+    }
 }
 
 async fn a_branch_is_deleted_only_where_it_was_left() {

@@ -112,6 +112,20 @@ impl Worktree<'_> {
         Ok(unedited != changed || !unedited.iter().all(has_its_mode))
     }
 
+    /// Whether an edited or new file is empty, as a power cut leaves one, and is not of a kind that usually is.
+    pub async fn has_emptied_files(&self, origin: &Origin) -> Result<bool> {
+        let found = self.survey().await?;
+        let is_marker = |path: &PathBuf| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            name.starts_with(['.', '_']) || name == "py.typed"
+        };
+        let new = found.new.iter().filter(|path| !is_marker(path));
+        let paths = found.changed.iter().chain(new);
+        let paths = paths.filter(|path| !origin.is_private(path));
+        let mut files = paths.filter_map(|path| self.found(path));
+        Ok(files.any(|file| file.is_file() && file.len() == 0))
+    }
+
     /// Undoes what keeps git from reading: an agent's `chmod`, or an index torn by a power cut.
     async fn mend(&self, origin: &Origin) -> Result<()> {
         disk::make_accessible(&self.root).await?;

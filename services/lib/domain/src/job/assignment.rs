@@ -62,6 +62,7 @@ pub fn of(board: &Board, project: &str, job: &Job) -> Option<pb::Job> {
             branch: run.started.base_branch.clone(),
             base: run.started.base.clone(),
             head: run.started.inherited_head.clone(),
+            hand_over_message: run.started.hand_over_message.clone(),
         }),
         JobKind::HandOut => Kind::HandOut(pb::HandOutJob {
             start: start(node, node.task()?),

@@ -35,7 +35,7 @@ pub fn release_host(draft: &mut Draft, release: &pb::ReleaseHost) -> Decided {
     )
 }
 
-fn interrupt(
+pub fn interrupt(
     draft: &mut Draft,
     words: &str,
     last_alive_ms: i64,

@@ -22,6 +22,7 @@ impl Draft {
                 NoticeKind::CheckoutChanged => self.warn(id, warning::checkout_changed(names))?,
                 NoticeKind::BranchesMoved => self.warn(id, warning::branches_moved(names))?,
                 NoticeKind::WorkSetAside => self.warn(id, warning::set_aside(names))?,
+                NoticeKind::WorktreeDamaged => self.warn(id, warning::worktree_damaged(names))?,
                 NoticeKind::FormatFailed => self.warn(id, warning::format_failed(names))?,
                 NoticeKind::HookRefused => {
                     let task = subcrew_view::node::name(&self.node(id).label());

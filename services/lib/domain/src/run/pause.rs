@@ -5,18 +5,23 @@ use subcrew_proto::{self as pb, Word, event::Kind};
 use crate::{
     board::{Run, Step},
     draft::{Decided, Draft, wrong_state},
+    ids::NodeId,
 };
 
 /// Jobs under way are finished. Those that are only queued are taken back.
 pub fn pause(draft: &mut Draft, pause: &pb::PauseRun) -> Decided {
     let run = draft.find_run(&pause.run)?;
     check_not_ended(&run)?;
-    if run.paused.is_some() {
+    pause_because(draft, run.id, "a person paused it")
+}
+
+pub fn pause_because(draft: &mut Draft, run: NodeId, reason: &str) -> Decided {
+    if draft.run_of(run).paused.is_some() {
         return Ok(());
     }
-    let reason = "a person paused it".into();
-    draft.emit(run.id, Kind::RunPaused(pb::RunPaused { reason }))?;
-    draft.cancel_jobs(run.id, |job| {
+    let reason = reason.into();
+    draft.emit(run, Kind::RunPaused(pb::RunPaused { reason }))?;
+    draft.cancel_jobs(run, |job| {
         job.claim.is_none() && job.kind != pb::JobKind::HandOut
     })
 }

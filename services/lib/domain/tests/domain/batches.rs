@@ -50,3 +50,32 @@ fn each_command_of_an_entry_sees_those_before_it_and_has_its_own_answer() {
     assert_eq!(job(&first).lease + 1, job(&second).lease);
     assert!(crew.board.answer(&rival).is_none());
 }
+
+#[test]
+fn a_late_copy_of_a_refused_command_is_refused_though_it_would_now_be_accepted() {
+    let mut crew = Crew::default();
+    let run = ROOT.to_owned();
+    let cancel = crew.command(Kind::CancelRun(pb::CancelRun { run }));
+    let start = crew.command(Kind::StartRun(start_run()));
+
+    let mut batch = Batch::new(&crew.board);
+    let refusal = batch.add(&cancel, "").unwrap().unwrap_err();
+    assert_eq!(
+        (batch.add(&start, ""), batch.add(&cancel, "")),
+        (None, None)
+    );
+    crew.append(batch.into_entry().unwrap());
+    assert_eq!(crew.deliver(&cancel), Err(refusal));
+    assert!(crew.deliver(&start).is_ok());
+    assert_ne!(crew.state(), "cancelled");
+
+    // With no other command beside it.
+    let run = "sc-00000002".to_owned();
+    let pause = crew.command(Kind::PauseRun(pb::PauseRun { run }));
+    let mut batch = Batch::new(&crew.board);
+    let refused = batch.add(&pause, "");
+    crew.append(batch.into_entry().unwrap());
+    assert_eq!(crew.board.answer(&pause), refused);
+    let last = crew.log.last().unwrap();
+    assert!(crew.board.ends_with(crew.log.len() as u64, last));
+}

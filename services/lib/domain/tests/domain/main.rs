@@ -32,6 +32,7 @@ mod protocol;
 mod providers;
 mod raised_risks;
 mod random_replies;
+mod recovery;
 mod replies;
 mod reviews;
 mod risks;

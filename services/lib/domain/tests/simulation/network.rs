@@ -82,8 +82,9 @@ impl World {
     }
 
     pub fn reply(&mut self, command: &pb::Command, answer: Answer) {
-        if let Ok(accepted) = &answer {
-            self.oracle.check_acknowledged(&command.id, accepted);
+        match &answer {
+            Ok(accepted) => self.oracle.check_acknowledged(&command.id, accepted),
+            Err(_) => self.oracle.note_refused(command),
         }
         for ms in self.delays([ReplyLost, ReplyLate, ReplyDoubled]) {
             let answer = Box::new(answer.clone());

@@ -32,6 +32,7 @@ pub struct Oracle {
     pub asks: BTreeMap<String, pb::AskOpened>,
     pub jobs: BTreeMap<u32, jobs::Job>,
     commands: BTreeMap<String, commands::Receipt>,
+    refused: std::collections::BTreeSet<String>,
     last_job: u32,
     last_lease: u32,
     conversations: BTreeSet<String>,

@@ -1,4 +1,4 @@
-//! An acknowledged command is in the log exactly once.
+//! An acknowledged command is in the log exactly once, and one that a person was refused never is.
 
 use subcrew_proto::{self as pb, event::Kind};
 
@@ -20,6 +20,20 @@ impl Oracle {
         let id = act.command_id;
         let earlier = self.commands.insert(id.into(), Receipt { position, lease });
         assert!(earlier.is_none(), "once: command {id} is in the log twice");
+        assert!(
+            !self.refused.contains(id),
+            "once: command {id} was refused, and then done"
+        );
+    }
+
+    pub fn note_refused(&mut self, command: &pb::Command) {
+        use pb::command::Kind::{ClaimJob, RecordUsage, ReportJob};
+        if !matches!(
+            command.kind,
+            Some(ClaimJob(_) | ReportJob(_) | RecordUsage(_))
+        ) {
+            self.refused.insert(command.id.clone());
+        }
     }
 
     pub fn check_acknowledged(&self, id: &str, accepted: &pb::Accepted) {
