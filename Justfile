@@ -19,10 +19,10 @@ lint:
 bench *names:
     deploy/install-missing.sh nats-server bwrap
     tests/tools/cluster.sh
-    cargo build --profile dist -p subcrew -p subcrew-bench
-    ulimit -n "$(ulimit -Hn)" && SUBCREW_PROGRAM="$PWD/target/dist/subcrew" \
+    cargo build --release -p subcrew -p subcrew-bench
+    ulimit -n "$(ulimit -Hn)" && SUBCREW_PROGRAM="$PWD/target/release/subcrew" \
         SUBCREW_NATS_SERVER="${SUBCREW_NATS_SERVER:-$PWD/target/tools/bin/nats-server}" \
-        target/dist/subcrew-bench {{ names }}
+        target/release/subcrew-bench {{ names }}
 
 # Build real projects in both sandboxes, from cold caches, with this machine's toolchains and network
 builds *tools:

@@ -23,28 +23,36 @@ pub fn now_ms() -> f64 {
     ms(SystemTime::UNIX_EPOCH.elapsed().unwrap())
 }
 
-/// An implementer adds a line to its task's file and commits it. A reviewer approves.
-pub fn take_turn(log: &str, turn_ms: u32) {
+/// An implementer adds a line to the file that its task names, commits it, and after its time runs `tests`.
+/// A reviewer approves.
+pub fn take_turn(log: &str, turn_ms: u32, tests: &str) {
     let start = now_ms();
-    io::copy(&mut io::stdin(), &mut io::sink()).unwrap();
+    let prompt = io::read_to_string(io::stdin()).unwrap();
     let role = env::var("SUBCREW_ROLE").unwrap();
-    let task = env::var("SUBCREW_TASK").ok();
-    let file = format!(
-        "task-{}.txt",
-        task.and_then(|n| n.parse().ok()).unwrap_or(1)
-    );
+    let file = prompt.split("- Modify: `").nth(1).unwrap();
+    let file = &file[..file.find('`').unwrap()];
+    let run = |program, args: &[&str]| {
+        let output = Command::new(program)
+            .args(args)
+            .env("CI", "true")
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{output:?}");
+    };
     if role == "implementer" {
         let round = env::var("SUBCREW_ROUND").unwrap();
-        append(&file, &format!("round {round}\n"));
-        for args in [&["add", &file][..], &["commit", "-qm", "Do the task"]] {
-            assert!(Command::new("git").args(args).status().unwrap().success());
-        }
+        append(file, &format!("// round {round}\n"));
+        run("git", &["add", file]);
+        run("git", &["commit", "-qm", "Do the task"]);
         println!("I wrote {file}.\nSTATUS: DONE");
     } else {
         println!("I read {file}:1.\nVERDICT: APPROVE");
     }
     let left = start + f64::from(turn_ms) - now_ms();
     thread::sleep(Duration::from_secs_f64(left.max(0.) / 1000.));
+    if role == "implementer" && !tests.is_empty() {
+        run("sh", &["-c", tests]);
+    }
     append(log, &format!("{role} {start} {}\n", now_ms()));
 }
 

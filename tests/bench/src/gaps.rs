@@ -2,7 +2,10 @@
 
 use std::{thread, time::Duration};
 
+use subcrew_tests::world::World;
+
 use crate::{
+    agent::Turn,
     bare_git::BareGit,
     figures::{Samples, alone, row},
     site,
@@ -18,18 +21,22 @@ const GAPS: [(&str, &str); 3] = [
 ];
 
 pub fn measure() {
-    let world = site::large();
+    let world = site::with_files(2000, 80);
     site::configure(&world, "true", 1, TURN_MS);
     site::write_plan(&world, TASKS, 1);
-    let turns = site::run(&world);
+    compare(&world, &site::run(&world), TASKS);
+}
+
+/// Prints the gaps between the `turns` of a chain of `tasks`, beside those of bare git.
+pub fn compare(world: &World, turns: &[Turn], tasks: usize) {
     let gaps = GAPS.map(|(role, _)| {
         let pairs = turns.windows(2).filter(|pair| pair[0].role == role);
         Samples(pairs.map(|p| p[1].start_ms - p[0].exit_ms).collect())
     });
 
-    let (mut git, mut bare) = (BareGit::new(&world), <[Samples; 3]>::default());
+    let (mut git, mut bare) = (BareGit::new(world), <[Samples; 3]>::default());
     let turn = || thread::sleep(Duration::from_millis(TURN_MS.into()));
-    for task in 1..=TASKS {
+    for task in 1..=tasks {
         git.implement(task);
         turn();
         bare[0].time(|| git.after_implementer());

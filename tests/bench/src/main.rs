@@ -6,43 +6,40 @@
 
 mod agent;
 mod bare_git;
-mod client;
-mod commands;
-mod containment;
 mod figures;
 mod gaps;
+mod growth;
 mod hosts;
 mod idle;
-mod issues;
+mod large;
 mod merges;
+mod projects;
 mod runs;
 mod simulated;
 mod site;
 mod start;
-mod workers;
 
 use std::{env, process::ExitCode};
 
 const BENCHMARKS: [(&str, fn()); 10] = [
-    ("gaps", gaps::measure),
-    ("containment", containment::measure),
     ("runs", runs::measure),
+    ("cargo", projects::cargo),
+    ("npm", projects::npm),
+    ("large", large::measure),
+    ("growth", growth::measure),
+    ("gaps", gaps::measure),
     ("merges", merges::measure),
-    ("issues", issues::measure),
-    ("commands", commands::measure),
-    ("workers", workers::measure),
     ("hosts", hosts::measure),
     ("start", start::measure),
     ("idle", idle::measure),
 ];
 
 fn main() -> ExitCode {
-    subcrew_sandbox::process::keep_if_asked();
     let args: Vec<_> = env::args().skip(1).collect();
-    if let [first, log, turn_ms] = &args[..]
+    if let [first, log, turn_ms, tests] = &args[..]
         && first == agent::ASKED
     {
-        agent::take_turn(log, turn_ms.parse().unwrap());
+        agent::take_turn(log, turn_ms.parse().unwrap(), tests);
         return ExitCode::SUCCESS;
     }
     let names = BENCHMARKS.map(|(name, _)| name);

@@ -23,9 +23,7 @@ pub fn measure() {
         ("all green", CHECK.to_owned()),
         ("two tasks clash", format!("{CHECK}; {CLASH}")),
     ] {
-        let mut world = site::small();
-        // So that the tasks' own checks do not spread out their arrivals.
-        world.set("SUBCREW_CHECKS", &TASKS.to_string());
+        let world = site::small();
         site::configure(&world, &check, TASKS, 500);
         site::write_plan(&world, 1, TASKS);
         site::run(&world);

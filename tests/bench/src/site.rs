@@ -6,18 +6,19 @@ use subcrew_tests::world::{Cluster, World, program};
 
 use crate::agent::{self, Turn};
 
-pub const FILES: usize = 2000;
+/// What `limits.agents` is unless it is set.
+pub const USUAL_AGENTS: usize = 4;
 
-/// With `FILES` files of about 4 kB in 100 folders, packed as in a clone.
-pub fn large() -> World {
+/// With so many files of so many lines, 20 to a folder, packed as in a clone.
+pub fn with_files(files: usize, lines: usize) -> World {
     let world = small();
-    for file in 0..FILES {
+    for file in 0..files {
         let line = |n| format!("pub fn item_{file}_{n}(value: u64) -> u64 {{ value + {n} }}\n");
-        let path = format!("src/part{}/unit{}/file{file}.rs", file % 10, file % 100);
-        world.write(&path, &(0..80).map(line).collect::<String>());
+        let path = format!("src/part{}/unit{}/file{file}.rs", file / 1000, file / 20);
+        world.write(&path, &(0..lines).map(line).collect::<String>());
     }
     world.git(&["add", "src"]);
-    world.git(&["commit", "-qm", "Add the sources"]);
+    world.git(&["-c", "gc.auto=0", "commit", "-qm", "Add the sources"]);
     world.git(&["gc", "-q"]);
     world
 }
@@ -32,17 +33,29 @@ pub fn small() -> World {
 
 /// Every agent and check runs in the sandbox.
 pub fn configure(world: &World, check: &str, agents: usize, turn_ms: u32) {
+    let settings = format!("check = {check:?}\nlimits.agents = {agents}");
+    configure_with(world, &settings, turn_ms, "");
+}
+
+/// `tests` is what each implementer runs by itself.
+pub fn configure_with(world: &World, settings: &str, turn_ms: u32, tests: &str) {
     let (own, log) = (env::current_exe().unwrap(), world.spool("log"));
     world.configure(&format!(
-        "check = {check:?}\nlimits.agents = {agents}\nsandbox.mode = 'required'\n\
-         agent.kind = 'command'\nagent.command = [{own:?}, {:?}, {log:?}, '{turn_ms}']",
+        "{settings}\nagent.kind = 'command'\nagent.command = [{own:?}, {:?}, {log:?}, '{turn_ms}', {tests:?}]",
         agent::ASKED
     ));
 }
 
+pub fn task(number: usize, file: &str, after: &str) -> String {
+    format!(
+        "\n### Task {number}: Part {number}\n**Files:**\n- Modify: `{file}`\n\n\
+         **Depends on:** {after}\n\nWords of part {number}.\n"
+    )
+}
+
 /// Layers of tasks, of which each waits for two of the layer before.
 pub fn write_plan(world: &World, layers: usize, width: usize) {
-    let task = |index: usize| {
+    let at = |index: usize| {
         let (n, layer) = (index + 1, index / width);
         let before = |step| (layer - 1) * width + (index + step) % width + 1;
         let after = match (layer, width) {
@@ -50,12 +63,9 @@ pub fn write_plan(world: &World, layers: usize, width: usize) {
             (_, 1) => format!("Task {}", before(0)),
             _ => format!("Task {}, Task {}", before(0), before(1)),
         };
-        format!(
-            "\n### Task {n}: Part {n}\n**Files:**\n- Create: `task-{n}.txt`\n\n\
-             **Depends on:** {after}\n\nWords of part {n}.\n"
-        )
+        task(n, &format!("task-{n}.txt"), &after)
     };
-    let tasks: String = (0..layers * width).map(task).collect();
+    let tasks: String = (0..layers * width).map(at).collect();
     world.write("plan.md", &format!("# The plan\n{tasks}"));
 }
 
