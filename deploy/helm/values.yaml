@@ -47,7 +47,7 @@ workers:
   replicas: 3
   # Jobs at once in each runner, and checks at once in the pod.
   slots: 4
-  checks: 1
+  checks: 4
   lease: 30s
   # How long the jobs of a pod that is being stopped may go on.
   drainSeconds: 600

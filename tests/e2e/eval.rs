@@ -131,6 +131,7 @@ fn a_past_runs_commits_are_reviewed_again_with_what_their_reviewers_were_told() 
     let run = world.run(0);
     let (id, refs) = (text(&run["run"]), world.git(&["for-each-ref"]));
     world.agent("");
+    world.configure("");
     world
         .subcrew(&["eval", "--run", id])
         .exits(0)

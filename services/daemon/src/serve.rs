@@ -30,7 +30,7 @@ Environment:
   SUBCREW_HOME          the host's state [default: the platform's state folder]
   SUBCREW_HOST          the host's name [default: the machine's]
   SUBCREW_SLOTS         jobs at once [default: 4]
-  SUBCREW_CHECKS        checks at once [default: 1]
+  SUBCREW_CHECKS        checks at once, of all projects [default: each has its own limit]
   SUBCREW_LEASE         how long a silent worker keeps a job [default: 30s]
   SUBCREW_HOST_WAIT     how long a fix waits for the host that has its conversation [default: 10s]
   SUBCREW_OUTAGE_GRACE  how long workers have to be heard again after an outage of NATS [default: 20s]

@@ -47,7 +47,7 @@ impl Service {
 pub struct Workers {
     pub host: Host,
     worker: Worker,
-    checks: usize,
+    checks: Option<usize>,
 }
 
 /// A service with its settings, ready to start.
@@ -68,7 +68,7 @@ impl Workers {
                 slots,
                 lease: variables::lease()?,
             },
-            checks: variables::count("SUBCREW_CHECKS", 1)?,
+            checks: Some(variables::count("SUBCREW_CHECKS", 0)?).filter(|&most| most > 0),
             host,
         })
     }

@@ -88,6 +88,7 @@ async fn prompt(
         });
     let unlisted = change.files.len().saturating_sub(LISTED_FILES);
     let more = (unlisted > 0).then(|| format!("and {unlisted} more"));
+    let findings = reply::serious_findings(job.earlier.as_ref().map_or("", |it| &it.reply));
     let briefing = turn.briefing(requested).await?;
     let values = context! {
         commit => job.commit,
@@ -96,8 +97,8 @@ async fn prompt(
         diff => shorten(&diff, DIFF_BYTES),
         since => shorten(&since, DIFF_BYTES / 4),
         earlier => job.earlier.as_ref().map(|it| context! { commit => it.commit, reply => it.reply }),
-        findings => to_mark(job),
-        follow_up => job.is_follow_up && !to_mark(job).is_empty() && since.len() <= DIFF_BYTES / 4,
+        follow_up => job.is_follow_up && !findings.is_empty() && since.len() <= DIFF_BYTES / 4,
+        findings,
         evidence => evidence(turn, job).await?,
         instructions,
         concerns => job.concerns,
@@ -115,13 +116,6 @@ async fn prompt(
         _ => requested.role().word(),
     };
     turn.render(&format!("{reviewer}.md"), &values)
-}
-
-/// The earlier review's findings that held the change back.
-fn to_mark(job: &pb::ReviewJob) -> Vec<String> {
-    let findings = job.earlier.iter().flat_map(|it| reply::findings(&it.reply));
-    let serious = findings.filter(|it| it.severity() != pb::Severity::Low);
-    serious.map(|it| it.line()).collect()
 }
 
 /// Each fact, with the output of a trial that speaks against the change.

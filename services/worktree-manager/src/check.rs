@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 use subcrew_proto as pb;
-use tokio::sync::Semaphore;
 
 use crate::{
     assignment::Assignment,
+    first_build,
     git::Repository,
     names::Sha,
+    permits::Permits,
     pool::{self, Checks, Record},
     shell::{self, Ran, Side, Step},
     unguarded,
@@ -23,8 +24,7 @@ pub struct Checker<'a> {
     pub repository: &'a Repository,
     /// The run's head, or the user's own commit.
     pub head: &'a Sha,
-    /// One for each check that may run at once.
-    pub permits: &'a Semaphore,
+    pub permits: &'a Permits,
 }
 
 #[derive(Clone, Copy)]
@@ -53,13 +53,30 @@ impl Checker<'_> {
             head,
             permits,
         } = self;
-        let _permit = job.permit(permits).await?;
+        let (commit, most) = (subject.commit, first_build::checks_at_once(job).await?);
+        let tree = match permits.has_failures(job) {
+            true => Some(repository.tree_of(commit).await?),
+            false => None,
+        };
+        let permit = permits.take(job, most, tree.as_ref()).await?;
         let steps = &[Step::Setup, Step::Check];
         let run = || run_steps(job, repository, subject, head, steps);
-        match subject.commit.as_str() == job.reach.base {
-            true => run().await,
-            false => with_the_bases_hosts(job, repository, steps, run).await,
+        let ran = if commit.as_str() == job.reach.base {
+            let is_first = first_build::newest(job)?.is_none();
+            let _alone = if is_first {
+                Some(first_build::lock(job).await?)
+            } else {
+                None
+            };
+            run().await?
+        } else {
+            first_build::caches(job, repository, first_build::FOR_CHECKS).await?;
+            with_the_bases_hosts(job, repository, steps, run).await?
+        };
+        if !ran.passed {
+            permit.note_failure(repository.tree_of(commit).await?);
         }
+        Ok(ran)
     }
 }
 
@@ -68,7 +85,7 @@ pub async fn run(
     repository: &Repository,
     commit: &Sha,
     head: &Sha,
-    permits: &Semaphore,
+    permits: &Permits,
 ) -> Result<pb::CheckResult> {
     Checker {
         job,
@@ -94,10 +111,21 @@ pub async fn with_the_bases_hosts<Running: Future<Output = Result<Ran>>>(
         return Ok(ran);
     }
     if !job.has_run_the_base() {
-        let base = Sha::parse(&job.reach.base)?;
-        run_steps(job, repository, (&base).into(), &base, steps).await?;
+        run_on_base(job, repository, steps).await?;
     }
     run().await
+}
+
+/// For its hosts or its caches, and not for its result.
+pub async fn run_on_base(
+    job: &Assignment,
+    repository: &Repository,
+    steps: &[Step<'_>],
+) -> Result<()> {
+    let base = Sha::parse(&job.reach.base)?;
+    Box::pin(run_steps(job, repository, (&base).into(), &base, steps))
+        .await
+        .map(drop)
 }
 
 async fn run_steps(
@@ -121,12 +149,17 @@ async fn run_steps(
     } = earlier.unwrap_or_default();
     slot.write(record(Checks::default()))?;
 
-    let trusted = match source.as_ref().or(last.as_ref()) {
-        Some(source) if is_trusted(repository, source, head).await? => last.as_ref(),
-        _ => None,
-    };
     let worktree = slot.worktree(repository, &job.holder.project);
-    worktree.reset_for_check(commit, trusted, job).await?;
+    if let Some(last) = &last
+        && is_trusted(repository, source.as_ref().unwrap_or(last), head).await?
+    {
+        worktree.save_caches(last, job).await?;
+    } else if let Some(other) = first_build::newest(job)?
+        && let Err(error) = worktree.borrow_saved(&other, slot.first_used()?).await
+    {
+        tracing::warn!("the check starts without another's caches: {error:#}");
+    }
+    worktree.reset_for_check(commit, job).await?;
 
     let side = match commit.as_str() == job.reach.base {
         true => Side::Base,
@@ -137,7 +170,10 @@ async fn run_steps(
     unguarded::compare(job, repository, before).await;
     let ran = ran?;
     if side == Side::Base && (steps.contains(&Step::Check) || job.config.check.is_empty()) {
+        // At once, so that the first tasks' worktrees can start from them.
+        worktree.save_caches(commit, job).await?;
         job.note_that_the_base_has_run()?;
+        return Ok(ran);
     }
     slot.write(record(Checks {
         last: Some(commit.clone()),

@@ -6,7 +6,7 @@ use anyhow::Result;
 use subcrew_analysis::{
     check_changes::Side,
     check_output,
-    test_changes::{self, Content, Division},
+    test_changes::{self, Content, Division, Project},
     text::shorten,
 };
 use subcrew_proto::{self as pb, evidence::Trial};
@@ -28,6 +28,9 @@ struct Trials {
     new_tests: Option<Sha>,
     old_tests: Option<Sha>,
     inseparable: Vec<String>,
+    changes_code: bool,
+    /// The change has a file of tests that is all new.
+    adds_a_file: bool,
 }
 
 /// Checks `commit` and, beside it, gathers the evidence. That is given up if the check fails.
@@ -70,23 +73,30 @@ async fn gather(checker: Checker<'_>, base: &Sha, commit: &Sha) -> Result<pb::Ev
     // Their failure speaks against the change, so as with the check itself, one decides nothing.
     let old_tests = async {
         match run(&trials.old_tests).await? {
-            Some(ran) if !ran.passed && !lacks_code(&ran) => run(&trials.old_tests).await,
+            Some(ran) if !ran.passed && !lacks_code(&ran, false) => run(&trials.old_tests).await,
             ran => Ok(ran),
         }
     };
     let (new_tests, old_tests) = tokio::join!(run(&trials.new_tests), old_tests);
-    let ran = [new_tests?, old_tests?];
-    let setup_failed = ran.iter().flatten().any(|ran| ran.in_setup);
-    let [new_tests, old_tests] =
-        ran.map(|ran| Some(trial(checker.job, ran.filter(|it| !it.in_setup)?)));
+    let ran = [(new_tests?, true), (old_tests?, false)];
+    let setup_failed = ran.iter().flat_map(|it| &it.0).any(|ran| ran.in_setup);
+    let [new_tests, old_tests] = ran.map(|(ran, has_older_code)| {
+        Some(trial(
+            checker.job,
+            ran.filter(|it| !it.in_setup)?,
+            has_older_code,
+        ))
+    });
     Ok(pb::Evidence {
         base: base.to_string(),
         // The tests that stayed with their code may be the ones that need it.
-        new_tests: new_tests.filter(|it| !it.passed || trials.inseparable.is_empty()),
+        new_tests: new_tests
+            .filter(|it| !it.passed || trials.inseparable.is_empty() || trials.adds_a_file),
         old_tests,
         inseparable: trials.inseparable,
         setup_failed,
         base_is_red: false,
+        only_tests: !trials.changes_code,
     })
 }
 
@@ -95,10 +105,11 @@ async fn prepare(checker: Checker<'_>, base: &Sha, commit: &Sha) -> Result<Trial
         job, repository, ..
     } = checker;
     let edits = job.edits(repository, base, commit).await?;
-    if !test_changes::may_touch_tests(&edits) {
+    let project = Project(&job.workspace.directory);
+    if !project.may_touch_tests(&edits) {
         return Ok(Trials::default());
     }
-    let wanted = Division::reads(&edits);
+    let wanted = Division::reads(project, &edits);
     let at = |side| if side == Side::Before { base } else { commit };
     let files = Vec::from_iter(wanted.iter().map(|&(side, path)| (at(side), path)));
     let texts = repository.read_files(&files).await?;
@@ -106,9 +117,10 @@ async fn prepare(checker: Checker<'_>, base: &Sha, commit: &Sha) -> Result<Trial
         let at = wanted.iter().position(|it| *it == (side, path))?;
         str::from_utf8(texts[at].as_ref()?).ok()
     };
-    let division = Division::of(&edits, read);
+    let division = Division::of(project, &edits, read);
     let mut trials = Trials {
         inseparable: division.inseparable.clone(),
+        changes_code: division.changes_code,
         ..Trials::default()
     };
     if division.new_tests.is_empty() {
@@ -121,12 +133,16 @@ async fn prepare(checker: Checker<'_>, base: &Sha, commit: &Sha) -> Result<Trial
     );
     let new_tests = mix(checker, base, &division.new_tests, &after).await?;
     let of_tests = job.edits(repository, base, &new_tests).await?;
-    if division.changes_code && of_tests.iter().any(test_changes::has_new_tests) {
+    let mut written = of_tests
+        .iter()
+        .filter(|it| test_changes::has_new_tests(project, it));
+    if division.changes_code && written.clone().next().is_some() {
+        trials.adds_a_file = written.any(|it| it.old_path.is_empty());
         trials.new_tests = Some(new_tests);
     }
     let base_has_tests = before
         .keys()
-        .any(|it| test_changes::is_test_file(&it.to_string_lossy()));
+        .any(|it| project.is_test_file(&it.to_string_lossy()));
     let only_adds = |edit: &pb::FileEdit| {
         let text = read(Side::Before, &edit.old_path).unwrap_or_default();
         test_changes::only_adds_tests(edit, text, base_has_tests)
@@ -159,11 +175,12 @@ async fn mix(
         .await
 }
 
-fn lacks_code(ran: &Ran) -> bool {
-    !ran.passed && check_output::only_lacks_code(&String::from_utf8_lossy(&ran.output))
+fn lacks_code(ran: &Ran, has_older_code: bool) -> bool {
+    !ran.passed
+        && check_output::only_lacks_code(&String::from_utf8_lossy(&ran.output), has_older_code)
 }
 
-fn trial(job: &Assignment, ran: Ran) -> Trial {
+fn trial(job: &Assignment, ran: Ran, has_older_code: bool) -> Trial {
     let errors = match ran.passed {
         true => Vec::new(),
         false => check_output::errors(&String::from_utf8_lossy(&ran.output)),
@@ -172,7 +189,7 @@ fn trial(job: &Assignment, ran: Ran) -> Trial {
     Trial {
         passed: ran.passed,
         errors: errors.map(|line| shorten(line, ERROR_BYTES)).collect(),
-        lacks_code: lacks_code(&ran),
+        lacks_code: lacks_code(&ran, has_older_code),
         ending: ran.ending,
         duration_ms: ran.duration_ms,
         output_blob: job.blobs.add(ran.output),

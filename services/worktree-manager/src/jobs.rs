@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use subcrew_proto::{self as pb, job::Kind, report};
-use tokio::sync::Semaphore;
 
 use crate::{
     assignment::Assignment,
@@ -11,14 +10,14 @@ use crate::{
     git::Update,
     hand_over,
     names::{Sha, branch_ref},
+    permits::Permits,
     pool, sync,
 };
 
-/// `checks` has a permit for each check that may run at once.
 pub async fn work(
     job: &Assignment,
     kind: Option<&Kind>,
-    checks: &Semaphore,
+    checks: &Permits,
 ) -> Result<report::Result> {
     Ok(match kind {
         Some(Kind::Check(request)) => report::Result::Check(check(job, request, checks).await?),
@@ -49,7 +48,7 @@ pub async fn work(
 async fn check(
     job: &Assignment,
     request: &pb::CheckJob,
-    permits: &Semaphore,
+    permits: &Permits,
 ) -> Result<pb::CheckResult> {
     let (commit, head) = (Sha::parse(&request.commit)?, &Sha::parse(&request.head)?);
     let base = Some(&request.evidence_base).filter(|it| !it.is_empty());
@@ -72,7 +71,7 @@ async fn check(
 async fn merge(
     job: &Assignment,
     request: &pb::MergeJob,
-    checks: &Semaphore,
+    checks: &Permits,
 ) -> Result<pb::MergeReport> {
     let nodes = request.followers.iter().map(|other| other.node.as_str());
     let nodes = Vec::from_iter(nodes.chain([job.holder.node.as_str()]));
@@ -86,7 +85,7 @@ async fn merge(
 async fn build_merge(
     job: &Assignment,
     request: &pb::MergeJob,
-    checks: &Semaphore,
+    checks: &Permits,
 ) -> Result<pb::MergeReport> {
     let holder = &job.holder;
     let (head, own) = (Sha::parse(&request.head)?, Sha::parse(&request.commit)?);
@@ -199,7 +198,7 @@ pub async fn locate_branch(job: &Assignment, branch: &str) -> Result<pb::LocateR
 async fn locate_head(
     job: &Assignment,
     request: &pb::LocateJob,
-    checks: &Semaphore,
+    checks: &Permits,
 ) -> Result<pb::LocateReport> {
     let (base, head) = (Sha::parse(&request.base)?, Sha::parse(&request.head)?);
     let repository = job.repository(&head, &[&base]).await?;

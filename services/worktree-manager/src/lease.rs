@@ -10,6 +10,7 @@ use crate::{
     assignment::Assignment,
     check, disk,
     fault::{Fault, unless_cancelled},
+    first_build,
     git::Repository,
     instructions,
     names::Sha,
@@ -109,6 +110,11 @@ async fn start_afresh(
         _ => Vec::new(),
     };
     let mut origin = prepare(job, repository, slot, commit, merging).await?;
+    if let Some(saved) = first_build::caches(job, repository, first_build::FOR_IMPLEMENTERS).await?
+        && let Err(error) = worktree.borrow_builds(&saved, slot.first_used()?).await
+    {
+        tracing::warn!("the task starts without the check's build: {error:#}");
+    }
     implementer.failed_setup = set_up(job, repository, slot).await?;
     (worktree.exclude_present(&origin, &job.workspace, is_set_up)).await?;
     if is_set_up {

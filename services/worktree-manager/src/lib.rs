@@ -14,6 +14,7 @@ mod damage;
 mod disk;
 mod evidence;
 mod fault;
+mod first_build;
 mod format;
 mod gc;
 mod git;

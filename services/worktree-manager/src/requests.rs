@@ -127,6 +127,7 @@ impl Service {
                 answering.await
             }
             kind = &mut answering => kind,
+            never = self.report_waits(job, &assignment) => match never {},
         }?;
         self.store(&assignment).await.map(|()| kind)
     }

@@ -7,11 +7,12 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use subcrew_bus::{Bus, Pool, Worker};
 use subcrew_host::Host;
 use subcrew_proto::{self as pb, report};
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    assignment::Assignment, bookmark, damage, disk::Guard, jobs, open_work::OpenWork, sweep::sweep,
+    assignment::Assignment, bookmark, damage, disk::Guard, jobs, open_work::OpenWork,
+    permits::Permits, sweep::sweep,
 };
 
 /// Checks, merges and publishing share a queue. A check that waits for its turn holds no more than a
@@ -39,7 +40,7 @@ pub async fn serve(
     bus: Bus,
     mut worker: Worker,
     host: Host,
-    checks_at_once: usize,
+    checks_at_once: Option<usize>,
     shutdown: CancellationToken,
 ) -> Result<()> {
     let guard = shutdown.run_until_cancelled(become_the_only_manager(&bus, &host));
@@ -55,8 +56,8 @@ pub async fn serve(
         open_work,
         shutdown: shutdown.clone(),
     };
-    let checks = Arc::new(Semaphore::new(checks_at_once.max(1)));
-    worker.slots = worker.slots.max(checks_at_once) + WAITING_CHECKS;
+    let checks = Arc::new(Permits::new(checks_at_once));
+    worker.slots = worker.slots.max(checks_at_once.unwrap_or(0)) + WAITING_CHECKS;
     let jobs = bus.work(Pool::Worktree, worker, shutdown, {
         let service = service.clone();
         move |job, cancel| service.clone().work(job, cancel, checks.clone())
@@ -115,7 +116,7 @@ impl Service {
         self,
         mut job: pb::Job,
         cancel: CancellationToken,
-        checks: Arc<Semaphore>,
+        checks: Arc<Permits>,
     ) -> Result<pb::Report> {
         let mut notices = Vec::new();
         let work = async {
@@ -140,7 +141,7 @@ impl Service {
     }
 
     /// Tells the schedulers whenever the job begins or ends a wait for other checks.
-    async fn report_waits(
+    pub async fn report_waits(
         &self,
         job: &pb::Job,
         assignment: &Assignment,

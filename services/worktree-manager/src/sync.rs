@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use subcrew_proto as pb;
-use tokio::sync::Semaphore;
 
 use crate::{
     assignment::Assignment,
@@ -10,12 +9,13 @@ use crate::{
     git::{Repository, Update},
     jobs::locate_branch,
     names::Sha,
+    permits::Permits,
 };
 
 pub async fn sync(
     job: &Assignment,
     request: &pb::SyncJob,
-    checks: &Semaphore,
+    checks: &Permits,
 ) -> Result<pb::SyncReport> {
     let (head, holder) = (Sha::parse(&request.head)?, &job.holder);
     let onto = match request.onto.as_str() {

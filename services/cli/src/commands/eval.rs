@@ -11,6 +11,7 @@ use subcrew_config::Settings;
 use subcrew_daemon::{NatsServer, Stack};
 use subcrew_eval::{Batch, Change, Judging, Stop, past, set};
 use subcrew_git::UserGitError;
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::amend::agrees;
 use crate::{
@@ -68,6 +69,7 @@ pub async fn eval(args: Args) -> Result<Exit> {
     }
 
     let (began, stop_requested) = (Instant::now(), signals::stop_requested()?);
+    let mut hang_up = signal(SignalKind::hangup())?;
     let (home, mut stack) = (Home::at(state.path())?.prepare()?, Stack::default());
     let judge = async {
         let server = stack.start(&home).await?.server();
@@ -76,6 +78,7 @@ pub async fn eval(args: Args) -> Result<Exit> {
     };
     let ended = tokio::select! {
         ended = judge => ended,
+        _ = hang_up.recv() => Err(Error::interrupted("").into()),
         () = stop_requested => Err(Error::interrupted("Interrupted.").into()),
     };
     stack.stop(true).await;
@@ -86,7 +89,7 @@ pub async fn eval(args: Args) -> Result<Exit> {
         Shown::new(json, page).print(args.json)?;
     }
     match ended {
-        Ok(()) if score.red_checks().next().is_some() && args.run.is_none() => Ok(Exit::Failed),
+        Ok(()) if score.red_checks().next().is_some() => Ok(Exit::Failed),
         Ok(()) => Ok(Exit::Done),
         Err(Stop::Error(error)) => Err(error),
         Err(Stop::SpendCap) => {
@@ -119,8 +122,11 @@ fn users_settings(file: Option<&Path>) -> Result<Settings> {
 
 async fn of_run(reference: &str, config: Option<&Path>) -> Result<Batch> {
     let (repository, mut session) = (Repository::here()?, Session::open().await?);
-    let (settings, run) = (repository.settings(config)?, session.run(reference).await?);
-    let mut changes = past::changes(&mut session, &run.id, &settings.config).await?;
+    let (mut settings, run) = (
+        repository.settings_for_reading(config)?,
+        session.run(reference).await?,
+    );
+    let mut changes = past::changes(&mut session, &run.id, &mut settings.config).await?;
     let remote = Remote::of(&repository, &session)?;
     changes.retain(|Change { name, commit, .. }| {
         let brought = remote.bring(commit);

@@ -150,6 +150,7 @@ fn of_the_set(score: &Score) -> (Value, Page) {
 }
 
 fn comparison(score: &Score, run: &str) -> (Value, Page) {
+    let (agree, judged) = score.agreements();
     let cost = |it: &Judged| it.usage.cost_usd.map_or("-".into(), dollars);
     let row = |(change, then, now): (&Change, &Judged, &Judged)| {
         vec![
@@ -181,12 +182,12 @@ fn comparison(score: &Score, run: &str) -> (Value, Page) {
             Tone::Strong,
             format!(
                 "The verdicts agree on {} of {}.",
-                score.agreements(),
-                counted(score.changes.len(), "commit")
+                agree,
+                counted(judged, "commit")
             ),
         )
         .text(format!("Used then: {}", used(score.past_usage())));
-    let json = json!({"run": run, "agree": score.agreements(), "past_usage": json::usage(Some(score.past_usage()))});
+    let json = json!({"run": run, "agree": agree, "compared": judged, "past_usage": json::usage(Some(score.past_usage()))});
     (json, page)
 }
 

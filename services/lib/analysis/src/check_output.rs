@@ -76,20 +76,25 @@ pub fn errors(output: &str) -> Vec<String> {
     errors
 }
 
-/// No assertion has failed: the tests did not build, or lack something that they import or call.
-pub fn only_lacks_code(output: &str) -> bool {
-    let lacks = regex!(
-        r"(?x) \b(ImportError|ModuleNotFoundError|NameError|LoadError|ERR_MODULE_NOT_FOUND)\b | has\ no\ attribute
-            | unexpected\ keyword\ argument | Cannot\ find\ (module|package) | does\ not\ provide\ an\ export
-            | Failed\ to\ (resolve\ import|load\ url) | is\ not\ a\ (function|constructor) | \berror\ TS\d | could\ not\ compile
-            | \[(build|setup)\ failed\] | cannot\ find\ symbol | undefined\ (reference|method) | \berror\ CS\d"
+/// No assertion has failed: the tests did not build, or lack something that they import.
+///
+/// If the code is `older` than the tests, a name that they miss while they run counts too. In newer code that may be a bug.
+pub fn only_lacks_code(output: &str, older: bool) -> bool {
+    let to_load = regex!(
+        r"(?x) \b(ImportError|ModuleNotFoundError|LoadError|ERR_MODULE_NOT_FOUND)\b | \bmodule\ '\S+'\ has\ no\ attribute
+            | Cannot\ find\ (module|package) | does\ not\ provide\ an\ export | Failed\ to\ (resolve\ import|load\ url)
+            | \berror\ (TS|CS)\d | could\ not\ compile | \[(build|setup)\ failed\] | cannot\ find\ symbol | undefined\ reference"
     );
+    let to_run = regex!(
+        r"NameError|has no attribute|unexpected keyword argument|is not a (function|constructor)|undefined method"
+    );
+    let lacks = |line: &String| to_load.is_match(line) || older && to_run.is_match(line);
     let asserts = regex!(
         r"(?x) \bAssertion(Failed)?Error\b | ERR_ASSERTION | \bpanicked\ at\b | ^\s*---\ FAIL | ^E\s+(assert\b|Failed:)
             | ^\s*(Expected|expected):"
     );
     let lines = lines(output);
-    lines.iter().any(|it| lacks.is_match(it)) && !lines.iter().any(|it| asserts.is_match(it))
+    lines.iter().any(lacks) && !lines.iter().any(|it| asserts.is_match(it))
 }
 
 pub fn fingerprint(output: &str) -> Vec<u32> {

@@ -16,7 +16,7 @@ mod severity;
 mod tokens;
 
 pub use citations::citations;
-pub use findings::{findings, leaves_one_unmet, prose};
+pub use findings::{findings, prose, serious_findings, unmet};
 pub use items::item_answer;
 pub use last_line::{said_status, status, verdict, words};
 pub use risks::{Author, raised_risks};

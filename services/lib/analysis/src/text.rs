@@ -51,3 +51,15 @@ pub fn paragraphs(parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     }
     text
 }
+
+/// The size to which the largest are cut so that all fit in `room`. The smaller ones stay whole.
+pub fn fair_share(mut sizes: Vec<usize>, mut room: usize) -> usize {
+    sizes.sort_unstable();
+    for (done, &size) in sizes.iter().enumerate() {
+        match room / (sizes.len() - done) {
+            share if share < size => return share,
+            _ => room -= size,
+        }
+    }
+    usize::MAX
+}

@@ -12,6 +12,7 @@ pub fn read(top: &Table) -> Result<(pb::Limits, u32), ConfigError> {
 
     table.allow(&[
         "agents",
+        "checks",
         "fix_rounds",
         "merge_rounds",
         "crash_retries",
@@ -26,6 +27,7 @@ pub fn read(top: &Table) -> Result<(pb::Limits, u32), ConfigError> {
     let time = |key, least, default| table.get(key).map_or(Ok(default), |v| v.duration(least));
     let limits = pb::Limits {
         agents: count("agents", 1, 4)?,
+        checks: count("checks", 1, 0)?,
         fix_rounds: count("fix_rounds", 0, 3)?,
         merge_rounds: count("merge_rounds", 0, 3)?,
         crash_retries: count("crash_retries", 0, 3)?,

@@ -39,7 +39,7 @@ pub use decide::decide;
 pub use forge::{feedback::MOST_FEEDBACK, pull_request::checked as check_pull_request};
 pub use gate::keep_gates;
 pub use graph::plan::{check_runnable, waves};
-pub use job::{consult::MOST_RESEARCH_TASKS, provider, routes::tiers};
+pub use job::{admission::most_checks, consult::MOST_RESEARCH_TASKS, provider, routes::tiers};
 pub use limits::check_size;
 pub use outlook::outlook;
 pub use run::{

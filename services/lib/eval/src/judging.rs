@@ -3,8 +3,10 @@
 use std::{cell::RefCell, collections::BTreeMap};
 
 use futures::{StreamExt, TryStreamExt, stream};
+use subcrew_analysis::text::one_line;
 use subcrew_client::{
     error::{Error, Result, failed},
+    notice,
     project::Project,
     run_input::RunInput,
     server::Server,
@@ -13,7 +15,7 @@ use subcrew_client::{
     watch::Watch,
 };
 use subcrew_proto::{self as pb, AskKind, RunState, StuckCause, event::Kind};
-use subcrew_view::usage;
+use subcrew_view::{event, usage};
 
 use crate::{Batch, Change, Judged, Score};
 
@@ -108,6 +110,7 @@ impl Judging {
         };
         let mut watch = Watch::of(&session.call(request, Client::start_run).await?);
         let (mut check, mut reviews, mut ask) = (None, Vec::new(), None);
+        let mut setback = String::new();
         let run = loop {
             let (run, events) = watch.next(&mut session).await?;
             for kind in events.into_iter().filter_map(|it| it.event?.kind) {
@@ -115,6 +118,12 @@ impl Judging {
                     Kind::CheckFinished(it) => check = it.result,
                     Kind::ReviewFinished(it) => reviews.push(it),
                     Kind::AskOpened(it) => ask = Some(it),
+                    Kind::JobEnded(pb::JobEnded {
+                        setback: Some(it), ..
+                    }) => {
+                        setback = format!("{}: {}", event::setback(it.kind()), it.words);
+                        notice::warn(format!("{}: {}", change.name, one_line(&setback)));
+                    }
                     _ => {}
                 }
             }
@@ -128,12 +137,9 @@ impl Judging {
         };
         match ask {
             Some(ask) if ask.kind() == AskKind::Budget => Err(Stop::SpendCap),
-            Some(ask) if ask.cause() != StuckCause::NoVerdict => Err(failed!(
-                "the review of {} cannot go on: {}",
-                change.name,
-                ask.question
-            )
-            .into()),
+            Some(ask) if ask.cause() != StuckCause::NoVerdict => {
+                Err(failed!("the review of {} cannot go on, as {setback}", change.name).into())
+            }
             _ => Ok(Judged::of(check, reviews, run.usage.unwrap_or_default())),
         }
     }

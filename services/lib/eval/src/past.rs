@@ -5,13 +5,17 @@ use subcrew_client::{
     session::Session,
 };
 use subcrew_domain::{PastReview, past_reviews};
-use subcrew_proto as pb;
+use subcrew_proto::{self as pb, event::Kind};
 use subcrew_view::{node, text::short, usage};
 
 use crate::{Change, Judged, Known};
 
-/// `config` is the one that they are to be reviewed with now.
-pub async fn changes(session: &mut Session, run: &str, config: &pb::Config) -> Result<Vec<Change>> {
+/// `config` is the one that they are to be reviewed with now. If it has no check, it gets the run's.
+pub async fn changes(
+    session: &mut Session,
+    run: &str,
+    config: &mut pb::Config,
+) -> Result<Vec<Change>> {
     let mut events = Vec::new();
     session
         .read_log(false, |logged| {
@@ -19,6 +23,24 @@ pub async fn changes(session: &mut Session, run: &str, config: &pb::Config) -> R
             Ok(())
         })
         .await?;
+    let own = events
+        .iter()
+        .rev()
+        .filter(|it| it.run == run)
+        .find_map(|it| match &it.kind {
+            Some(Kind::RunStarted(started)) => started.config.as_ref(),
+            Some(Kind::ConfigChanged(changed)) => changed.config.as_ref(),
+            _ => None,
+        });
+    if let Some(own) = own.filter(|_| config.check.is_empty()) {
+        let (from, to) = (
+            own.workspace.clone().unwrap_or_default(),
+            config.workspace.get_or_insert_default(),
+        );
+        (to.setup, to.copy, to.cache, to.directory) =
+            (from.setup, from.copy, from.cache, from.directory);
+        config.check.clone_from(&own.check);
+    }
     let past =
         past_reviews(&events, run).map_err(|error| failed!("cannot read the log: {error}"))?;
     let mut changes = Vec::new();

@@ -180,11 +180,14 @@ impl Score {
             })
     }
 
-    /// How many of them were let through or stopped both times.
-    pub fn agreements(&self) -> usize {
+    /// How many of them were let through or stopped both times, and how many have a verdict now.
+    pub fn agreements(&self) -> (usize, usize) {
         let agrees =
             |(_, then, now): &(_, &Judged, &Judged)| then.outcome.stops() == now.outcome.stops();
-        self.compared().filter(agrees).count()
+        let judged = self
+            .compared()
+            .filter(|(.., now)| now.outcome.stops().is_some());
+        (self.compared().filter(agrees).count(), judged.count())
     }
 
     /// What the same changes' reviews used in the past run.

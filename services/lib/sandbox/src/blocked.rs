@@ -102,10 +102,12 @@ impl Containment {
         if let Some(beside) = self.beside_the_checkout(&path) {
             return Some(Lack::Read(beside));
         }
-        let (path, is_in_own_home) = match path.strip_prefix(&self.home.contents.folder) {
-            Ok(rest) => (users?.join(rest), true),
-            Err(_) => (path, false),
-        };
+        let in_home = path.strip_prefix(&self.home.contents.folder);
+        let (path, is_in_own_home) =
+            match in_home.or(path.strip_prefix(crate::containment::KEPT_HOME)) {
+                Ok(rest) => (users?.join(rest), true),
+                Err(_) => (path, false),
+            };
         if path.starts_with("/proc") || path.starts_with("/dev") || users == Some(&path) {
             return None;
         }

@@ -20,6 +20,10 @@ use crate::process::Launch;
 use crate::scratch::Scratch;
 use crate::{Kind, Sandbox, SandboxMode, bubblewrap};
 
+/// A link to a home folder that is kept. Build tools note the paths of the packages in it, so with one path
+/// for all, one worktree's build is good in another.
+pub(crate) const KEPT_HOME: &str = "/subcrew-home";
+
 pub(crate) struct Containment {
     pub kind: Kind,
     pub sandbox: Sandbox,
@@ -70,7 +74,7 @@ impl Containment {
         if kind == Kind::Landlock {
             home.show_settings_above(&launch.dir, &launch.env);
         }
-        let files = Files::of(launch, &sandbox, &home, kind, scratch.path())?;
+        let mut files = Files::of(launch, &sandbox, &home, kind, scratch.path())?;
         let egress = EgressFilter::new(launch, &sandbox, &home, kind);
         let open = sandbox.network.open;
         let mut entry = Entry {
@@ -81,9 +85,13 @@ impl Containment {
             rules: None,
             probe,
         };
-        let mut wrapper = Vec::new();
+        let (mut wrapper, mut home_path) = (Vec::new(), home.contents.folder.clone());
         match kind {
             Kind::Bubblewrap => {
+                if sandbox.home.is_some() {
+                    let real = std::mem::replace(&mut home_path, KEPT_HOME.into());
+                    files.links.insert(home_path.clone(), real);
+                }
                 wrapper = bubblewrap::wrapper(&files, &launch.dir, open).await?;
                 entry
                     .forwarded
@@ -94,7 +102,7 @@ impl Containment {
                 entry.rules = Some(files.rules());
             }
         }
-        home.move_in(&mut launch.env, &sandbox, &entry.temporary);
+        home.move_in(&mut launch.env, &sandbox, &home_path, &entry.temporary);
         Ok(Containment {
             entry: serde_json::to_vec(&entry)?,
             kind,

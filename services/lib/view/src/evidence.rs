@@ -26,11 +26,7 @@ pub fn lines(evidence: &pb::Evidence) -> Vec<pb::EvidenceLine> {
         ));
     }
     if let Some(trial) = &evidence.old_tests {
-        lines.push(line(
-            old_tests(trial, evidence.base_is_red),
-            !trial.passed,
-            Some(trial),
-        ));
+        lines.push(line(old_tests(trial, evidence), !trial.passed, Some(trial)));
     }
     if !evidence.inseparable.is_empty() {
         let files = one_line(&evidence.inseparable.join(", "));
@@ -63,14 +59,17 @@ fn new_tests(trial: &Trial, base_is_red: bool) -> String {
     format!("Its tests fail without its code{rest}.")
 }
 
-fn old_tests(trial: &Trial, base_is_red: bool) -> String {
+fn old_tests(trial: &Trial, evidence: &pb::Evidence) -> String {
     let error = trial.errors.first().unwrap_or(&trial.ending);
     let rest = match () {
+        () if trial.passed && evidence.only_tests => {
+            return "It changes existing tests and no code, so only the diff shows whether they now hold less.".into();
+        }
         () if trial.passed => {
             return "It changes existing tests, and the old ones still pass on its code.".into();
         }
         () if trial.lacks_code => ", but only with an import error or the like, as after a rename",
-        () if base_is_red => ", as the check does on its base",
+        () if evidence.base_is_red => ", as the check does on its base",
         () => "",
     };
     format!(

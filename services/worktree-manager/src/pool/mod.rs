@@ -9,7 +9,7 @@ mod record;
 mod refusal;
 mod slot;
 
-use std::{cmp::Reverse, fs, io};
+use std::{cmp::Reverse, fs, io, path::PathBuf};
 
 use anyhow::Result;
 use subcrew_host::Host;
@@ -125,6 +125,16 @@ pub async fn acquire_for_check(job: &Assignment) -> Result<Slot> {
         }
     }
     unused(&job.host)
+}
+
+/// The manager's folders about the project's worktrees for checks.
+pub fn states_of_checks(job: &Assignment) -> Result<Vec<PathBuf>> {
+    let mut all = records(&job.host)?;
+    all.retain(|(_, it)| it.holder.project == job.holder.project && it.checks.is_some());
+    Ok(all
+        .iter()
+        .map(|&(number, _)| slot::dir(&job.host, number))
+        .collect())
 }
 
 /// The warmest free worktree; else, in a full pool, the longest idle; else a new one.

@@ -1,6 +1,6 @@
 //! One place in the pool, held by one task at a time.
 
-use std::{fs, io, path::PathBuf, sync::Arc};
+use std::{fs, io, path::PathBuf, sync::Arc, time::SystemTime};
 
 use anyhow::{Context, Result, ensure};
 use subcrew_host::{Host, Owner};
@@ -113,6 +113,11 @@ impl Slot {
 
     fn dir(&self) -> PathBuf {
         dir(&self.host, self.number)
+    }
+
+    /// No file of its worktree is older.
+    pub fn first_used(&self) -> io::Result<SystemTime> {
+        self.dir().join(GUARD).metadata()?.modified()
     }
 
     /// What the worktree's processes run under.

@@ -4,6 +4,8 @@ use futures::future::join_all;
 use subcrew_proto::{self as pb, SandboxMode, SetbackKind, report};
 use tokio_util::sync::CancellationToken;
 
+use crate::assignment::Assignment;
+
 use super::kit::{Project, SECRET, until};
 
 tests![
@@ -95,12 +97,19 @@ async fn a_time_out_is_red_and_a_cancelled_check_is_no_result() {
 
 async fn checks_take_turns_and_hold_up_no_other_job() {
     let mut p = Project::new();
+    p.config.limits.get_or_insert_default().checks = 1;
     p.config.check = "mkdir ../alone && sleep 0.05 && rmdir ../alone".into();
     let results = join_all(["a", "b", "c"].map(|node| p.check(node, &p.base))).await;
     assert!(results.iter().all(|result| result.passed));
 
     let work = p.implement("n", "echo c > c.txt").await;
-    let _taken = p.checks.acquire().await.unwrap();
+    let other = Assignment::new(
+        &p.host,
+        &p.check_job("a", &p.base),
+        CancellationToken::new(),
+    )
+    .unwrap();
+    let _taken = p.checks.take(&other, 1, None).await.unwrap();
     let merged = p.merge("n", &p.base, &work.commit, &[&work.tree]).await;
     assert_eq!(merged.check, None);
     p.publish(&merged.commit, "").await.unwrap();

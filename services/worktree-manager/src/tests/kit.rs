@@ -11,10 +11,9 @@ use std::{
 use subcrew_host::Host;
 use subcrew_proto::{self as pb, WorktreeStep, job::Kind, report, worktree_reply};
 use tempfile::TempDir;
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use crate::{assignment::Assignment, fault::setback, jobs, requests};
+use crate::{assignment::Assignment, fault::setback, jobs, permits::Permits, requests};
 
 pub const SECRET: &str = "tok-4f9a8b7c6d5e4f3a2b1c";
 pub const RUN: &str = "sc-1";
@@ -60,7 +59,7 @@ pub struct Project {
     pub base: String,
     pub host: Host,
     pub config: pb::Config,
-    pub checks: Semaphore,
+    pub checks: Permits,
     last_lease: Cell<u32>,
     blobs: RefCell<HashMap<String, Vec<u8>>>,
 }
@@ -100,7 +99,7 @@ impl Project {
                 workspace: Some(workspace),
                 ..pb::Config::default()
             },
-            checks: Semaphore::new(1),
+            checks: Permits::new(None),
             last_lease: Cell::new(0),
             blobs: RefCell::default(),
             dir,

@@ -27,6 +27,7 @@ mod repositories;
 mod reviews;
 mod secrets;
 mod service;
+mod side_by_side;
 
 use std::{
     env, fs,
@@ -55,6 +56,7 @@ pub fn main() -> ExitCode {
         reviews::trials,
         secrets::trials,
         service::trials,
+        side_by_side::trials,
     ];
     let trials = trials.iter().flat_map(|list| list()).collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

@@ -33,7 +33,7 @@ impl Server {
             lease: Duration::from_secs(30),
         };
         let (bus, host) = (self.bus.clone(), p.host.clone());
-        tokio::spawn(crate::serve(bus, worker, host, 1, shutdown.clone()))
+        tokio::spawn(crate::serve(bus, worker, host, Some(1), shutdown.clone()))
     }
 
     async fn log(&self, node: &str, kind: Kind) {

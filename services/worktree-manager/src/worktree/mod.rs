@@ -5,6 +5,7 @@
 //! repository, with that repository's configuration.
 
 mod agent_git;
+mod borrowed_cache;
 mod bulk;
 mod conversions;
 mod copy;
@@ -34,6 +35,7 @@ use crate::{
     names::Sha,
 };
 
+pub use borrowed_cache::Saved;
 pub use leftovers::Scope;
 pub use secrets::Secrets;
 pub use snapshot::Snapshot;

@@ -23,15 +23,21 @@ use crate::{
     names::Sha,
 };
 
+/// In the manager's folder about a worktree: the two copies, and their stamps.
+pub(super) const TREE: &str = "saved-cache";
+pub(super) const STAMP: &str = "saved-cache-stamp";
+pub(super) const HOME: &str = "saved-home";
+pub(super) const HOME_STAMP: &str = "saved-home-stamp";
+
 impl Worktree<'_> {
     fn saved_cache(&self) -> PathBuf {
-        self.state.join("saved-cache")
+        self.state.join(TREE)
     }
 
     /// Names the commit that the copy is of. It is written once the copy is whole, and again whenever
     /// the caches are equal to it.
     fn stamp(&self) -> PathBuf {
-        self.state.join("saved-cache-stamp")
+        self.state.join(STAMP)
     }
 
     /// The home folder of this worktree's checks.
@@ -39,28 +45,30 @@ impl Worktree<'_> {
         self.state.join("home")
     }
 
-    /// Resets the worktree to `commit`, with the saved caches. `trusted` is the commit that was checked here
-    /// last, if the caches are to be saved as its check left them.
-    pub async fn reset_for_check(
-        &self,
-        commit: &Sha,
-        trusted: Option<&Sha>,
-        job: &Assignment,
-    ) -> Result<()> {
-        if let Some(last) = trusted
-            && let Err(error) = self.save_cache(last, &job.workspace.cache).await
-        {
-            tracing::warn!("cannot save the check's cache: {error:#}");
+    /// Saves the caches as the check of the `trusted` commit, which was the last one here, has left them.
+    pub async fn save_caches(&self, trusted: &Sha, job: &Assignment) -> Result<()> {
+        self.withdraw_saved().await?;
+        let bytes = self.save_cache(trusted, &job.workspace.cache).await;
+        let bytes =
+            bytes.inspect_err(|error| tracing::warn!("cannot save the check's cache: {error:#}"));
+        match self.mirror_home(true).await? {
+            Some(of_home) => self.lend_saved(bytes.unwrap_or(0) + of_home),
+            None => Ok(()),
         }
-        self.mirror_home(trusted.is_some()).await?;
+    }
+
+    /// Resets the worktree to `commit`, with the saved caches.
+    pub async fn reset_for_check(&self, commit: &Sha, job: &Assignment) -> Result<()> {
+        self.mirror_home(false).await?;
         let listing = self.restore_cache(commit, &job.workspace.cache).await?;
         self.complete(listing, commit, None, job).await?;
         Ok(self.add_remotes()?)
     }
 
-    /// Makes the saved home folder equal to the one in use or, to restore that, the reverse.
-    async fn mirror_home(&self, saves: bool) -> Result<()> {
-        let [saved, stamp] = ["saved-home", "saved-home-stamp"].map(|it| self.state.join(it));
+    /// Makes the saved home folder equal to the one in use or, to restore that, the reverse. Returns
+    /// its size, unless that failed.
+    async fn mirror_home(&self, saves: bool) -> Result<Option<u64>> {
+        let [saved, stamp] = [HOME, HOME_STAMP].map(|it| self.state.join(it));
         let mirror = Mirror {
             equal_at: stamp.metadata().ok().map(|it| change_time(&it)),
             ..Mirror::default()
@@ -80,27 +88,31 @@ impl Worktree<'_> {
                 false => mirror.run(&saved, home, home),
             }
         });
-        if let Err(error) = mirrored.await {
-            tracing::warn!("the check starts with no package cache: {error}");
-            disk::remove(&stamp).await?;
-            return disk::remove(&home).await;
+        match mirrored.await {
+            Ok(bytes) => Ok(fs::write(stamp, "equal").map(|()| Some(bytes))?),
+            Err(error) => {
+                tracing::warn!("the check starts with no package cache: {error}");
+                self.withdraw_saved().await?;
+                disk::remove(&stamp).await?;
+                disk::remove(&home).await.map(|()| None)
+            }
         }
-        Ok(fs::write(stamp, "equal")?)
     }
 
     /// The index still holds `commit`. After a failure there is no stamp, so the copy is not used.
-    async fn save_cache(&self, commit: &Sha, cache: &[String]) -> Result<()> {
+    async fn save_cache(&self, commit: &Sha, cache: &[String]) -> Result<u64> {
         let equal_at = self.equal_at();
         disk::remove(&self.stamp()).await?;
         ensure!(self.exists(), "its worktree is gone");
         let (listing, _) = self.clean(cache).await?;
         if !listing.has_untracked() {
-            return Ok(());
+            return Ok(0);
         }
         let (copy, saved) = (Mirror::new(&listing, equal_at), self.saved_cache());
         fs::create_dir_all(&saved)?;
-        disk::off_thread(&self.root, move |root| copy.run(root, &saved, root)).await?;
-        Ok(fs::write(self.stamp(), commit.as_str())?)
+        let bytes = disk::off_thread(&self.root, move |root| copy.run(root, &saved, root)).await?;
+        fs::write(self.stamp(), commit.as_str())?;
+        Ok(bytes)
     }
 
     /// Leaves the files of `commit`, and of the caches just what was saved.
@@ -115,6 +127,7 @@ impl Worktree<'_> {
         let restored = disk::off_thread(&self.root, move |root| copy.run(&saved, root, root));
         if let Err(error) = restored.await {
             tracing::warn!("the check starts with no cache: {error}");
+            self.withdraw_saved().await?;
             disk::remove(&self.stamp()).await?;
             return self.check_out(commit, &[]).await;
         }
@@ -181,9 +194,9 @@ impl Mirror {
         }
     }
 
-    /// `worktree` is one of the two.
-    fn run(&self, from: &Path, to: &Path, worktree: &Path) -> io::Result<()> {
-        let mut pending = vec![PathBuf::new()];
+    /// `worktree` is one of the two. Returns the size of those files.
+    fn run(&self, from: &Path, to: &Path, worktree: &Path) -> io::Result<u64> {
+        let (mut pending, mut bytes) = (vec![PathBuf::new()], 0);
         while let Some(folder) = pending.pop() {
             let mut names = BTreeSet::new();
             for side in [from, to].map(|side| side.join(&folder)) {
@@ -200,6 +213,7 @@ impl Mirror {
                     continue;
                 }
                 let wanted = source.symlink_metadata().ok().filter(|_| !is_projects);
+                bytes += wanted.as_ref().map_or(0, Metadata::len);
                 let is_folder =
                     |found: &Option<Metadata>| found.as_ref().is_some_and(Metadata::is_dir);
                 let present = target.symlink_metadata().ok();
@@ -218,7 +232,7 @@ impl Mirror {
                 }
             }
         }
-        Ok(())
+        Ok(bytes)
     }
 
     /// A program can put a file's time back after writing it, but not the time of that change.
@@ -254,7 +268,7 @@ fn remove(path: &Path, found: &Option<Metadata>) -> io::Result<()> {
     }
 }
 
-fn copy(source: &Path, target: &Path, found: &Metadata) -> io::Result<()> {
+pub(super) fn copy(source: &Path, target: &Path, found: &Metadata) -> io::Result<()> {
     if found.is_symlink() {
         return symlink(fs::read_link(source)?, target);
     } else if found.is_file() {

@@ -37,12 +37,22 @@ pub fn findings(reply: &str) -> Vec<pb::Finding> {
     read(&lines).into_iter().map(finding).collect()
 }
 
-/// A re-review marks an earlier finding as in `2. not met: ...`.
-pub fn leaves_one_unmet(reply: &str) -> bool {
+/// The findings above LOW, as a re-review gets them to mark: the first is number 1.
+pub fn serious_findings(reply: &str) -> Vec<String> {
+    let serious = findings(reply)
+        .into_iter()
+        .filter(|it| it.severity() != Severity::Low);
+    serious.map(|it| it.line()).collect()
+}
+
+/// The numbers that a re-review marks as in `2. not met`.
+pub fn unmet(reply: &str) -> Vec<usize> {
     let mark = regex::regex!(
-        r"(?im)^[^\w\n]*(finding )?#?\d+[^\w\n]+(not|partly|partially|un)[ _-]?met\b"
+        r"(?im)^[^\w\n]*(?:finding )?#?(\d{1,4})[^\w\n]+(?:not|partly|partially|un)[ _-]?met\b"
     );
-    mark.is_match(reply)
+    mark.captures_iter(reply)
+        .flat_map(|found| found[1].parse())
+        .collect()
 }
 
 /// What a review says beside its findings and its verdict.

@@ -22,7 +22,7 @@ patterns! {
     /// A function or a class, and the start of its name if runners take it for a test by that.
     DEFINITION = r"^\s*(?:(?:async\s+)?def|class|func)\s+([Tt]est)?";
     CODE = r"\.(rs|py|go|[cm]?[jt]sx?|sh)$";
-    SKIP = r#"(?x) \#\[ignore\b | \bpytest\.(mark\.)?(skip|skipif|xfail)\b | \b__test__\s*=\s*False
+    SKIP = r#"(?x) \#\[ignore\b | \bpytest\.(mark\.)?(skip|skipif|importorskip|xfail)\b | \b__test__\s*=\s*False
         | @(unittest\.)?(skip|skipIf|skipUnless|expectedFailure)\b | \.skipTest\( | \braise\ [\w.]*SkipTest\b
         | \b(it|test|describe|suite)\.(skip|skipIf|only|todo|fixme)\b | \bx(it|test|describe)\(
         | (\b(it|test|describe|suite)\(.*\{.*|^[\s{]*)\b(skip|todo):\s*(true|["'`]) | \b(t|this|ctx)\.(skip|todo)\(

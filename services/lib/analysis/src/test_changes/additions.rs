@@ -4,33 +4,41 @@ use std::collections::BTreeSet;
 
 use subcrew_proto::{self as pb, file_edit::Hunk};
 
-use super::is_test_file;
-use crate::risks::{LEAVES, SKIP};
+use super::Project;
+use crate::{
+    risks::{LEAVES, SKIP},
+    text::file_name,
+};
 
 patterns! {
-    TEST = r"(?x) ^\s* ( (async\s+)?def\s+test | class\s+\w*Test | func\s+(Test|Example|Benchmark|Fuzz) | @Test\b
-        | \#\[(\w+::)*(test|rstest)\b | (it|test|describe|context)(\.\w+)*[\s(] )";
+    TEST = r"(?x) ^\s* ( (async\s+)?def\s+test | class\s+\w*Test | func\s+(Test|Example|Benchmark|Fuzz)
+        | (it|test|describe|context)(\.\w+)*[\s(] )";
+    /// It makes a test of the definition below it.
+    TEST_ATTRIBUTE = r"^\s*(@\w*Test\b|#\[((\w+::)*(test|rstest)\b|cfg\(test\)))";
+    /// Another attribute, or the end of something.
+    FRAME = r"^\s*([})\]@]|#\[|end\s*$)";
     /// In Python a second definition of a name replaces the first.
     PYTHON_NAME = r"^\s*(?:async\s+)?(?:def|class)\s+(\w+)";
     IMPORT = r#"^\s*(import\s|from\s+\S+\s+import\s|use\s|(const|let|var)\s.*\brequire\(|"[\w./-]+"$)"#;
+    /// The names of an import that silently take the place of earlier ones.
+    BINDS = r"^\s*(?:from\s+\S+\s+import|use\s.*::|import\s.*\sas\s)([^;]*)";
     COMMENT = r"^\s*(//|#( |$)|$)";
 }
 
 /// `edit` is of the tests alone. It writes some, and does not merely remove them or set how they run.
-pub fn has_new_tests(edit: &pb::FileEdit) -> bool {
-    let writes = edit.cut
-        || edit
-            .hunks
-            .iter()
-            .any(|it| statements(&it.added).next().is_some() && !imports_more(it));
-    writes && !edit.deleted && (is_test_file(&edit.path) || edit.path.ends_with(".rs"))
+pub fn has_new_tests(project: Project, edit: &pb::FileEdit) -> bool {
+    let mut added = edit.hunks.iter().flat_map(|hunk| statements(&hunk.added));
+    let writes = edit.cut || added.any(|line| !IMPORT.is_match(line));
+    writes && !edit.deleted && (project.is_test_file(&edit.path) || edit.path.ends_with(".rs"))
 }
 
-/// `before` is the file's text before the edit, and is needed only for Python.
+/// `before` is the file's text before the edit.
 pub fn only_adds_tests(edit: &pb::FileEdit, before: &str, base_has_tests: bool) -> bool {
     if edit.old_path.is_empty() {
-        // A new setting can switch other tests off.
-        return edit.check_change.is_empty() || !base_has_tests;
+        // A new setting can switch other tests off, and pytest runs a `conftest.py` around them.
+        let reaches_others =
+            !edit.check_change.is_empty() || file_name(&edit.path) == "conftest.py";
+        return !reaches_others || !base_has_tests;
     }
     let known = BTreeSet::from_iter(before.lines().filter_map(python_name));
     let added = || edit.hunks.iter().flat_map(|hunk| &hunk.added);
@@ -41,7 +49,7 @@ pub fn only_adds_tests(edit: &pb::FileEdit, before: &str, base_has_tests: bool) 
         && edit
             .hunks
             .iter()
-            .all(|it| imports_more(it) || adds_a_test(it))
+            .all(|it| imports_more(it, before) || adds_only_tests(it))
         && !added().any(|line| python_name(line).is_some_and(|name| known.contains(name)))
 }
 
@@ -53,25 +61,44 @@ fn statements(lines: &[String]) -> impl Iterator<Item = &String> + Clone {
     lines.iter().filter(|line| !COMMENT.is_match(line))
 }
 
-fn imports_more(hunk: &Hunk) -> bool {
-    fn names(lines: &[String]) -> BTreeSet<&str> {
-        let words =
-            statements(lines).flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && c != '_'));
-        words.filter(|word| !word.is_empty()).collect()
-    }
-    let mut lines = statements(&hunk.removed).chain(statements(&hunk.added));
-    lines.all(|line| IMPORT.is_match(line)) && names(&hunk.removed).is_subset(&names(&hunk.added))
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '*');
+    words.filter(|word| !word.is_empty())
 }
 
-/// Lines that stand deeper than the new test, and before it, belong to an old one.
-fn adds_a_test(hunk: &Hunk) -> bool {
-    let depth = |line: &String| line.len() - line.trim_start().len();
-    let mut added = statements(&hunk.added);
-    let test = added.clone().find(|line| TEST.is_match(line));
+fn imports_more(hunk: &Hunk, before: &str) -> bool {
+    let [removed, added] = [&hunk.removed, &hunk.added]
+        .map(|it| BTreeSet::from_iter(statements(it).flat_map(|it| words(it))));
+    let bound = statements(&hunk.added).filter_map(|line| BINDS.captures(line)?.get(1));
+    let mut bound = bound
+        .flat_map(|names| words(names.as_str()))
+        .filter(|it| !removed.contains(it));
+    let mut lines = statements(&hunk.removed).chain(statements(&hunk.added));
+    lines.all(|line| IMPORT.is_match(line))
+        && removed.is_subset(&added)
+        && !bound.any(|name| name == "*" || words(before).any(|it| it == name))
+}
+
+/// All that it adds at its outermost level is tests. Deeper lines before the first belong to an old one.
+fn adds_only_tests(hunk: &Hunk) -> bool {
+    let depth = |line: &&String| line.len() - line.trim_start().len();
+    let added = statements(&hunk.added);
+    let level = added.clone().map(|line| depth(&line)).min();
+    let (mut is_announced, mut tests) = (false, 0);
+    for line in added.clone().filter(|line| Some(depth(line)) == level) {
+        match () {
+            () if TEST_ATTRIBUTE.is_match(line) => is_announced = true,
+            () if FRAME.is_match(line) => {}
+            () if std::mem::take(&mut is_announced) || TEST.is_match(line) => tests += 1,
+            () => return false,
+        }
+    }
     statements(&hunk.removed).next().is_none()
-        && test.is_some()
-        && added.clone().next().map(depth) <= test.map(depth)
-        && !added.any(|line| SKIP.is_match(line) || LEAVES.is_match(line))
+        && tests > 0
+        && added.clone().next().map(|line| depth(&line)) == level
+        && !added
+            .into_iter()
+            .any(|line| SKIP.is_match(line) || LEAVES.is_match(line))
 }
 
 #[cfg(test)]
@@ -100,6 +127,11 @@ mod tests {
             "\n@mark.slow\ndef test_new():\n    assert b()"
         ));
         assert!(only_adds("", "  it('rounds', () => {\n    ok(b());\n  });"));
+        assert!(only_adds(
+            "",
+            "    #[test]\n    fn new() {\n        b();\n    }"
+        ));
+        assert!(only_adds("", "from n import b"));
         assert!(only_adds("from m import a", "from m import a, b"));
     }
 
@@ -112,6 +144,11 @@ mod tests {
             "def test_old():\n    pass",
             "    pass\ndef test_new():\n    pass\ndef unused():",
             "test.only('new', () => {});",
+            "np = pytest.importorskip('np')\ndef test_new():\n    assert b()",
+            "def test_new():\n    assert b()\ndef setUp():\n    stub()",
+            "test('new', () => {});\nprocess.exit(0);",
+            "from fakes import a",
+            "use fakes::*;",
         ] {
             assert!(!only_adds("", added), "{added}");
         }

@@ -2,7 +2,7 @@
 
 use subcrew_proto as pb;
 
-use super::{Part, is_test_file, part, paths, rust};
+use super::{Part, Project, changes_a_doctest, paths, rust};
 use crate::{check_changes::Side, risks::is_lock_file};
 
 #[derive(Debug, PartialEq)]
@@ -24,13 +24,11 @@ pub struct Division {
 
 impl Division {
     /// The files whose texts [`Division::of`] and [`super::only_adds_tests`] look at.
-    pub fn reads(edits: &[pb::FileEdit]) -> Vec<(Side, &str)> {
+    pub fn reads<'a>(project: Project, edits: &'a [pb::FileEdit]) -> Vec<(Side, &'a str)> {
         let mut wanted = Vec::new();
         for edit in edits {
-            let is_rust = |path| part(path, edit) == Part::Rust;
-            if is_rust(&edit.old_path)
-                || edit.old_path.ends_with(".py") && is_test_file(&edit.old_path)
-            {
+            let is_rust = |path| project.part(path, edit) == Part::Rust;
+            if is_rust(&edit.old_path) || project.is_test_file(&edit.old_path) {
                 wanted.push((Side::Before, &*edit.old_path));
             }
             if is_rust(&edit.path) && !edit.deleted {
@@ -40,30 +38,39 @@ impl Division {
         wanted
     }
 
-    pub fn of<'a>(edits: &[pb::FileEdit], read: impl Fn(Side, &str) -> Option<&'a str>) -> Self {
+    pub fn of<'a>(
+        project: Project,
+        edits: &[pb::FileEdit],
+        read: impl Fn(Side, &str) -> Option<&'a str>,
+    ) -> Self {
         let mut division = Self::default();
         // A manifest that goes with the tests must find the lock file that was made for it.
-        let is_setting =
-            |edit: &pb::FileEdit| part(&edit.path, edit) == Part::Test && !is_test_file(&edit.path);
+        let is_setting = |edit: &pb::FileEdit| {
+            project.part(&edit.path, edit) == Part::Test && !project.is_test_file(&edit.path)
+        };
         let moves_locks = edits.iter().any(is_setting);
         for edit in edits {
             for path in paths(edit) {
-                match part(path, edit) {
+                match project.part(path, edit) {
                     Part::Code if moves_locks && is_lock_file(path) => division.swap(path),
                     Part::Test => division.swap(path),
                     Part::Code => division.changes_code = true,
                     Part::Rust | Part::Prose => {}
                 }
             }
-            if paths(edit).any(|path| part(path, edit) == Part::Rust) {
+            if paths(edit).any(|path| project.part(path, edit) == Part::Rust) {
                 let halves = |side, path: &str| {
-                    let text = read(side, path).filter(|_| part(path, edit) == Part::Rust);
+                    let text = read(side, path).filter(|_| project.part(path, edit) == Part::Rust);
                     text.map(rust::divide)
                 };
                 let before = halves(Side::Before, &edit.old_path);
                 division.add_rust(edit, before, halves(Side::After, &edit.path));
             }
+            if changes_a_doctest(edit) && !project.is_test_file(&edit.path) {
+                division.inseparable.push(edit.path.clone());
+            }
         }
+        division.inseparable.dedup();
         division
     }
 
@@ -126,7 +133,7 @@ mod tests {
             Side::Before => Some("fn a() {}\n#[test]\nfn old() {}\n"),
             Side::After => Some("fn b() {}\n#[test]\nfn new() {}\n"),
         };
-        let division = Division::of(&edits, |side, path| {
+        let division = Division::of(Project::default(), &edits, |side, path| {
             read(side, path).filter(|_| !path.is_empty())
         });
         let file = |text: &str| [("lib.rs".to_owned(), Content::Text(text.into()))];
@@ -144,10 +151,10 @@ mod tests {
     #[test]
     fn a_change_to_what_the_check_runs_goes_with_the_tests_and_takes_its_lock_file() {
         let mut edits = ["package.json", "package-lock.json"].map(|path| edit(path, path));
-        let plain = Division::of(&edits, |_, _| None);
+        let plain = Division::of(Project::default(), &edits, |_, _| None);
         assert!(plain.changes_code && plain.old_tests.is_empty());
         edits[0].check_change = "it changes the test script".into();
-        let bent = Division::of(&edits, |_, _| None);
+        let bent = Division::of(Project::default(), &edits, |_, _| None);
         assert!(!bent.changes_code && bent.old_tests.len() == 2);
     }
 }

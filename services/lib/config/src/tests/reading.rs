@@ -44,6 +44,7 @@ fn a_check_alone_gets_every_default() {
     let config = &settings.config;
     assert_eq!((&*config.check, &settings.remote), ("", &None));
     let limits = pb::Limits {
+        checks: 0,
         agents: 4,
         fix_rounds: 3,
         merge_rounds: 3,
@@ -72,6 +73,7 @@ fn every_key_reaches_the_configuration() {
     assert_eq!(config.check, "make lint &&\nmake test");
     assert_eq!(remote.unwrap(), "ssh://git.example/project");
     let limits = pb::Limits {
+        checks: 0,
         agents: 2,
         fix_rounds: 0,
         merge_rounds: 5,

@@ -307,6 +307,16 @@ impl Node {
         }
     }
 
+    /// The earlier review that its next one is pointed at.
+    pub fn objection(&self) -> Option<&Objection> {
+        match (&self.flow, self.review_kind()?) {
+            (Flow::Review(review), _) => review.earlier.as_ref(),
+            // With the spec review's findings, a quality reviewer would narrow its first look.
+            (_, ReviewKind::Quality) => self.task()?.last_quality_rejection.as_ref(),
+            _ => self.task()?.last_rejection.as_ref(),
+        }
+    }
+
     /// The review that its stage calls for.
     pub fn review_kind(&self) -> Option<ReviewKind> {
         match &self.flow {

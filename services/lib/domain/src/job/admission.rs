@@ -18,6 +18,11 @@ const TASKS_PER_AGENT: usize = 2;
 /// Only this many ready tasks are told why they wait. The others queue behind them.
 const EXPLAINED: usize = 24;
 
+/// The checks that a run can have use for at once: one for each task under way, and one of a merge or the base.
+pub fn most_checks(limits: &pb::Limits) -> usize {
+    limits.agents as usize * TASKS_PER_AGENT + 1
+}
+
 impl Draft {
     pub fn admit(&mut self) -> Decided {
         loop {

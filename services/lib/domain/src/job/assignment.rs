@@ -7,7 +7,7 @@ use subcrew_proto::{self as pb, Errand, ImplementerStatus, JobKind, ReviewKind, 
 
 use crate::{
     Board,
-    board::{ByHand, Flow, Job, Lift, Node, Objection, Run, Task},
+    board::{ByHand, Flow, Job, Lift, Node, Run, Task},
     gate,
     ids::Sha,
     run::hand_over,
@@ -288,11 +288,17 @@ fn review(board: &Board, node: &Node, run: &Run, turn: pb::Turn) -> Option<pb::R
         void_reason: node.unusable_replies.reason.clone(),
         lens: node.spec.lens,
         known_risks: known_risks(board, node, run),
+        is_follow_up: node
+            .objection()
+            .is_some_and(|it| it.terms == Some(run.terms(node))),
+        earlier: node.objection().map(|it| pb::review_job::Earlier {
+            commit: it.commit.clone(),
+            reply: it.reply.clone(),
+        }),
         ..Default::default()
     };
-    if let Flow::Review(review) = &node.flow {
+    if let Flow::Review(_) = &node.flow {
         job.check = run.passed.get(run.head_tree.as_ref()?).cloned();
-        point_at(&mut job, &review.earlier, run.terms(node));
         if kind == ReviewKind::Final {
             job.approved = (run.approved.iter())
                 .map(|(head, _)| head.to_string())
@@ -306,12 +312,6 @@ fn review(board: &Board, node: &Node, run: &Run, turn: pb::Turn) -> Option<pb::R
     }
     let task = node.task()?;
     job.check = run.result_of(&task.work()?.tree).cloned();
-    // A quality reviewer that is pointed at the spec review's findings would narrow its first look.
-    let earlier = match kind {
-        ReviewKind::Quality => &task.last_quality_rejection,
-        _ => &task.last_rejection,
-    };
-    point_at(&mut job, earlier, run.terms(node));
     job.evidence.clone_from(&task.evidence);
     let replied = task.reply.as_ref()?;
     job.no_change = node.claims_no_change();
@@ -322,13 +322,4 @@ fn review(board: &Board, node: &Node, run: &Run, turn: pb::Turn) -> Option<pb::R
         job.concerns.clone_from(&briefing.concerns);
     }
     Some(job)
-}
-
-/// Makes it a re-review, if there is an `earlier` one. `terms` are the node's as they are now.
-fn point_at(job: &mut pb::ReviewJob, earlier: &Option<Objection>, terms: u64) {
-    job.is_follow_up = earlier.as_ref().is_some_and(|it| it.terms == Some(terms));
-    job.earlier = earlier.as_ref().map(|it| pb::review_job::Earlier {
-        commit: it.commit.clone(),
-        reply: it.reply.clone(),
-    });
 }

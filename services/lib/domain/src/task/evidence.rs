@@ -1,6 +1,6 @@
 //! Evidence about a task's tests. It is gathered with the check, and is for the reviewers to weigh.
 
-use subcrew_analysis::{check_output::Cause, test_changes::may_touch_tests};
+use subcrew_analysis::{check_output::Cause, test_changes::Project};
 use subcrew_proto as pb;
 
 use crate::{
@@ -27,7 +27,7 @@ pub fn reusable(
     edits: &[pb::FileEdit],
 ) -> Option<pb::CheckResult> {
     let mut result = run.result_of(tree)?.clone();
-    let base = base(node, run).filter(|_| may_touch_tests(edits));
+    let base = base(node, run).filter(|_| Project(run.directory()).may_touch_tests(edits));
     result.evidence = result
         .evidence
         .filter(|it| base.is_some_and(|base| *base == it.base));

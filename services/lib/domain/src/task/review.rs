@@ -6,12 +6,13 @@ use subcrew_proto::{
 };
 
 use crate::{
-    board::Flow,
+    board::{Flow, Node},
     draft::{Decided, Draft},
     gate,
     graph::protocol::Kind::Spawn,
     ids::NodeId,
     job::{assignment, report::unusable},
+    task::merge_queue,
     wording,
 };
 
@@ -21,9 +22,10 @@ const REVIEWERS: u32 = 2;
 const LONGEST_APPROVAL: usize = 255 << 10;
 
 impl Draft {
-    pub fn on_review_report(&mut self, id: NodeId, report: pb::ReviewReport) -> Decided {
+    pub fn on_review_report(&mut self, id: NodeId, mut report: pb::ReviewReport) -> Decided {
         let node = self.node(id);
         let kind = node.review_kind().ok_or(unusable("no review is due"))?;
+        report.reply.insert_str(0, &left_open(&node, &report.reply));
         let findings = reply::findings(&report.reply);
         let work = node.task().and_then(|task| task.work());
         let no_change = work.is_some_and(|work| work.tree == work.base_tree);
@@ -93,7 +95,12 @@ impl Draft {
             }
             (Verdict::Approve, _) if !review.gate.is_empty() => self.ask_at_gate(id),
             (Verdict::Approve, Flow::Review(_)) => self.close(id, Outcome::Success, ""),
-            (Verdict::Approve, _) => self.close_if_no_change(id),
+            (Verdict::Approve, _) => {
+                match merge_queue::should_restart(&self.board, &node, self.now) {
+                    Some(leader) => self.cancel_activity(leader, ""),
+                    None => self.close_if_no_change(id),
+                }
+            }
             (_, Flow::Review(state)) if state.rejections > 1 => {
                 let why = "it rejects the change again after a fix";
                 self.ask_stuck(id, StuckCause::RoundLimit, why, reply)
@@ -116,6 +123,23 @@ impl Draft {
     }
 }
 
+/// The earlier findings that a re-review marks as not met, unless it has written them again. The implementer
+/// and the next reviewer get only the latest reply, so these go before it.
+fn left_open(node: &Node, reply: &str) -> String {
+    let unmet = reply::unmet(reply);
+    let earlier = node
+        .objection()
+        .filter(|_| reply::serious_findings(reply).len() < unmet.len());
+    let earlier = earlier
+        .into_iter()
+        .flat_map(|it| reply::serious_findings(&it.reply));
+    let open = earlier
+        .zip(1..)
+        .filter(|(_, number)| unmet.contains(number));
+    open.map(|(finding, _)| format!("- {finding}\n\n"))
+        .collect()
+}
+
 /// The verdict to record, or why the review does not count.
 fn judge(
     report: &pb::ReviewReport,
@@ -130,7 +154,7 @@ fn judge(
         return Ok(verdict);
     }
     if findings.iter().any(|it| it.severity() != Severity::Low)
-        || reply::leaves_one_unmet(&report.reply)
+        || !reply::unmet(&report.reply).is_empty()
     {
         return Ok(Verdict::Reject);
     }

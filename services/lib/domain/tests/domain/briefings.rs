@@ -110,3 +110,19 @@ fn a_past_review_has_the_rulings_of_its_time_and_what_it_cost() {
     assert_eq!(Vec::from_iter(facts), [(0, 2, 2.0), (1, 2, 2.0)]);
     assert_eq!(past[0].job.commit, first.commit);
 }
+
+#[test]
+fn a_finding_that_is_only_marked_as_not_met_keeps_its_words() {
+    let mut crew = Crew::at_spec_review();
+    crew.reviews(
+        "1",
+        "- HIGH a.py:1 leaks\n- HIGH a.py:2 hangs\nVERDICT: REJECT",
+    );
+    crew.implements("1");
+    crew.reviews("1", &format!("1. met\n2. not met\n{APPROVE}"));
+    let review = crew.replies("1", DONE).fix.unwrap().review;
+    assert!(
+        review.starts_with("- HIGH a.py:2 hangs\n") && !review.contains("leaks"),
+        "{review}"
+    );
+}

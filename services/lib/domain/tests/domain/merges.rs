@@ -169,3 +169,30 @@ fn a_batch_that_holds_a_skipped_task_is_built_again() {
     assert!(crew.branch().is_empty());
     assert_eq!(crew.merges_with("1", |_| {}).followers.len(), 2);
 }
+
+#[test]
+fn a_slow_merge_begins_again_for_a_newcomer_only_in_its_first_half() {
+    for (check_ms, waited_ms, followers) in [(5000, 2000, 1), (5000, 3000, 0), (500, 0, 0)] {
+        let mut crew = Crew::running(&["1", "2", "3"].map(|key| task(key, &[key], &[])));
+        crew.completes("1");
+        crew.earns_approval("2");
+        let first = crew.claim("2");
+        crew.replies("3", DONE);
+        let slow = pb::CheckResult {
+            duration_ms: check_ms,
+            ..check(true)
+        };
+        crew.does("3", pb::report::Result::Check(slow));
+        crew.reviews("3", APPROVE);
+        crew.now_ms += waited_ms;
+        crew.reviews("3", APPROVE);
+        assert_eq!(
+            crew.job("2").unwrap().job != first.id,
+            followers > 0,
+            "{check_ms} {waited_ms}"
+        );
+        if followers > 0 {
+            assert_eq!(crew.merges_with("2", |_| {}).followers.len(), followers);
+        }
+    }
+}

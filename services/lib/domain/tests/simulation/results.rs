@@ -160,6 +160,7 @@ impl World {
         let failure = lasting.or_else(|| self.fault(RedCheck, 7).then_some(2));
         pb::CheckResult {
             fingerprint: Vec::from_iter(failure),
+            duration_ms: 5000,
             in_setup: failure == Some(2) && self.one_in(4),
             ..check(commit, failure.is_none())
         }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 pub use library::{Library, Passage};
 use minijinja::{Environment, Value, context};
+use subcrew_analysis::text::fair_share;
 
 use crate::{
     Plan, Task,
@@ -126,18 +127,6 @@ impl Task {
             false => format!("{text}\n\nAcceptance criteria:\n\n{}", self.acceptance),
         }
     }
-}
-
-/// The size to which the largest are cut so that all fit in `room`. The smaller ones stay whole.
-fn fair_share(mut sizes: Vec<usize>, mut room: usize) -> usize {
-    sizes.sort_unstable();
-    for (done, &size) in sizes.iter().enumerate() {
-        match room / (sizes.len() - done) {
-            share if share < size => return share,
-            _ => room -= size,
-        }
-    }
-    usize::MAX
 }
 
 /// The text that every brief gets. If the context is too long for that, its general sections stay

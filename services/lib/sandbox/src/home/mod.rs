@@ -91,8 +91,8 @@ impl Home {
         &self.harmless
     }
 
-    /// Leads the tools to this folder, and to `temporary`.
-    pub fn move_in(&self, env: &mut Environment, sandbox: &Sandbox, temporary: &Path) {
+    /// Leads the tools to this folder, which they find at `home`, and to `temporary`.
+    pub fn move_in(&self, env: &mut Environment, sandbox: &Sandbox, home: &Path, temporary: &Path) {
         let moving = MOVED.iter().map(|(_, name)| *name);
         let names = Vec::from_iter(moving.chain(LEADING_OUT.split_whitespace()));
         env.retain(|(name, value)| {
@@ -102,17 +102,14 @@ impl Home {
         });
         let path = variable(env, "PATH").unwrap_or_default().to_owned();
         set(env, "SUBCREW_PATH", path);
-        set(env, "HOME", &self.contents.folder);
+        set(env, "HOME", home);
         set(env, "TMPDIR", temporary);
         // Its usual port may be that of the user's own server.
         set(env, "SCCACHE_SERVER_UDS", temporary.join("sccache"));
         // A link would let a change to an installed package reach the cache.
         set(env, "UV_LINK_MODE", "copy");
         // The JVM reads none of the variables above.
-        for (name, folder) in [
-            ("user.home", &*self.contents.folder),
-            ("java.io.tmpdir", temporary),
-        ] {
+        for (name, folder) in [("user.home", home), ("java.io.tmpdir", temporary)] {
             add_java_property(env, name, &format!("\"{}\"", folder.display()));
         }
     }
