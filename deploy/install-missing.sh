@@ -9,6 +9,7 @@ for program in "$@"; do
     command -v "$program" >/dev/null && continue
     # Debian keeps the server off the PATH.
     [ "$program" = postgres ] && ls /usr/lib/postgresql/*/bin/postgres >/dev/null 2>&1 && continue
+    [ "$program" = ca-certificates ] && { [ -s /etc/ssl/certs/ca-certificates.crt ] || ! command -v apt-get >/dev/null; } && continue
     case "$(uname -s) $program" in
     "Darwin bwrap" | "Darwin ip") ;;
     "Darwin cc") echo "run 'xcode-select --install', and then this again" >&2 && exit 1 ;;
@@ -30,7 +31,16 @@ as_root() {
 echo "Installing:$packages" >&2
 # shellcheck disable=SC2086 # The list is split on purpose.
 if command -v apt-get >/dev/null; then
+    if [ "$(id -u)" != 0 ] && ! command -v sudo >/dev/null; then
+        echo "there is no sudo: as root, run 'apt-get update && apt-get install$packages', and then this again" >&2
+        exit 1
+    fi
     as_root apt-get update -q
+    for package in $packages; do
+        apt-cache show "$package" >/dev/null 2>&1 && continue
+        echo "apt has no package $package: install it yourself or, on Ubuntu, enable 'universe', and run this again" >&2
+        exit 1
+    done
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends $packages
     # The package may start a server that is open to the network. subcrew runs a private one.
     case "$packages" in *nats-server*)
