@@ -117,6 +117,11 @@ store-sample:
     cargo build --bin subcrew
     cargo test -p subcrew-tests --test e2e stored::write -- --ignored
 
+# Build both images, from PROGRAM if one is given, and run plans in them
+images program="":
+    deploy/images.sh {{ quote(program) }}
+    tests/images.sh
+
 # Build a Debian package in target/
 deb:
     deploy/deb.sh

@@ -1,5 +1,6 @@
 # A cluster on one machine: three NATS servers, Postgres, Jaeger, two schedulers, two gateways, a
-# notifier, a forge service and three hosts. It reads its passwords from .env: see docs/operations.md.
+# notifier, a forge service and three hosts. images.sh builds its images, and .env has its
+# passwords: see docs/operations.md.
 name: subcrew
 
 x-nats: &nats
@@ -69,7 +70,7 @@ x-gateway: &gateway
 # from agents and checks.
 x-worker: &worker
   <<: *service
-  image: ${SUBCREW_WORKER_IMAGE:-subcrew:0.1.0}
+  image: ${SUBCREW_WORKER_IMAGE:-subcrew-worker:0.1.0}
   # SUBCREW_DRAIN, and then time to save the work that is cut short.
   stop_grace_period: 3m
 
@@ -142,7 +143,6 @@ services:
 
   scheduler:
     <<: *service
-    build: { context: .., dockerfile: deploy/Dockerfile }
     command: [serve, scheduler]
     deploy: { replicas: 2 }
     # A server is not healthy while it has streams that it cannot open. A scheduler would start a new log beside them.

@@ -1,4 +1,4 @@
-# Built from deploy/Dockerfile.
+# Built by deploy/images.sh, as is the workers' image.
 image: subcrew:0.1.0
 imagePullSecrets: []
 
@@ -42,7 +42,7 @@ forge:
 
 # Each pod is a host: a planner, both runners, and their worktree-manager.
 workers:
-  # Your own image, with the agent programs and your projects' toolchains. Default: `image`.
+  # subcrew-worker, or your own image with the agent programs and your projects' toolchains. Default: `image`.
   image: ""
   replicas: 3
   # Jobs at once in each runner, and checks at once in the pod.
