@@ -1,9 +1,10 @@
 //! The command line.
 
+mod groups;
 #[cfg(test)]
 mod reference;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use subcrew_daemon::serve;
 
 use crate::{
@@ -29,6 +30,7 @@ Examples:
   subcrew init                 write subcrew.toml for this project
   subcrew plan check plan.md   see how a plan is read
   subcrew run plan.md          run it
+  subcrew help run             see a command's flags and examples
 
 Exit codes:
   0 done, 1 failed or cancelled, 2 bad input, 3 a person must act, 130 interrupted"
@@ -71,7 +73,7 @@ and an edited one offers to amend it.")]
     /// Follow a run until it ends or needs a person
     #[command(after_help = "Examples:\n  subcrew wait\n  subcrew wait sc-1a2b --json")]
     Wait(status::Args),
-    /// Answer a question, give a stuck task a ruling, or send a goal's plan back with feedback
+    /// Answer a question, give a stuck task a ruling, or send a goal's plan back
     #[command(after_help = "Example:\n  subcrew answer sc-5e6f \"Keep the old flag as an alias\"")]
     Answer(steer::Decision<settle::Answer>),
     /// Start a plan, lift a gate, or give a stuck task one more round
@@ -112,7 +114,7 @@ Examples:
 
 Exit code 0 approves, and 1 rejects.")]
     Review(review::Args),
-    /// Measure the configured reviewers, on changes with known defects or on a past run's commits
+    /// Measure your reviewers, on changes with known defects or on a past run's commits
     #[command(after_help = "\
 Examples:
   subcrew eval
@@ -217,6 +219,11 @@ Examples:
 }
 
 impl Args {
+    /// Reads this process's arguments.
+    pub fn read() -> clap::error::Result<Self> {
+        Self::from_arg_matches_mut(&mut groups::grouped(Self::command()).try_get_matches()?)
+    }
+
     pub fn is_background(&self) -> bool {
         matches!(&self.command, Command::Up(args) if args.background)
     }
@@ -278,8 +285,6 @@ impl Args {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     use super::*;
 
     #[test]

@@ -15,7 +15,6 @@ mod remote;
 mod terminal;
 mod view;
 
-use clap::Parser;
 use subcrew_client::{error, preflight, project, server, session, variables};
 use subcrew_daemon::signals;
 
@@ -34,7 +33,7 @@ fn main() {
 }
 
 fn run() -> Result<Exit> {
-    let args = match Args::try_parse() {
+    let args = match Args::read() {
         Ok(args) => args,
         // It quotes the arguments, which may hold anything.
         Err(error) if error.use_stderr() => {
