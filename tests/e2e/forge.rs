@@ -3,6 +3,7 @@
 
 mod colleagues;
 mod from_a_fork;
+mod guide;
 mod labelled_issue;
 
 use std::{fs, os::unix::fs::PermissionsExt};
@@ -14,6 +15,11 @@ use subcrew_tests::{
 };
 
 mod gitea {
+    #[test]
+    fn the_guide_leads_to_a_merged_pull_request() {
+        super::guide::scenario();
+    }
+
     #[test]
     fn what_colleagues_push_remove_and_squash_is_respected() {
         super::colleagues::scenario(super::Kind::Gitea);

@@ -250,13 +250,17 @@ impl Forge {
             "remote.origin.fetch",
             "+refs/heads/*:refs/remotes/origin/*",
         ]);
+        self.log_git_in(world, user);
+        world.git(&["fetch", "-q", "--prune", "origin"]);
+    }
+
+    pub fn log_git_in(&self, world: &World, user: &str) {
         let login = self
             .relay
             .url
             .replace("//", &format!("//{user}:{}@", self.token(user)));
         fs::write(world.path("home/.git-credentials"), login + "\n").unwrap();
         world.git(&["config", "--global", "credential.helper", "store"]);
-        world.git(&["fetch", "-q", "--prune", "origin"]);
     }
 
     /// Has a repository's server refuse every push with these words or, with none, take them again.
