@@ -36,6 +36,12 @@ fn a_bad_plan_is_refused_with_its_line() {
 }
 
 #[test]
+fn a_goal_in_place_of_a_plan_is_pointed_to_its_flag() {
+    let refused = World::new().subcrew(&["run", "Add a flag"]).exits(2);
+    refused.says("cannot read the plan").says("`--goal`");
+}
+
+#[test]
 fn a_bad_configuration_is_refused_with_its_line() {
     let world = World::new();
     world.configure("check = 'true'\nlimits.fix_round = 2");

@@ -99,7 +99,7 @@ pub async fn run(args: Args) -> Result<Exit> {
         return issue::run(&args, reference).await;
     }
     let input = match (&args.plan, &args.root) {
-        (Some(plan), _) => RunInput::plan(plan.load()?, args.parallelize)?,
+        (Some(plan), _) => RunInput::plan(load(plan)?, args.parallelize)?,
         (_, Some(root)) => RunInput::root(root)?,
         _ if let Some(text) = &args.task => RunInput::task(text)?,
         _ => RunInput::goal(args.goal.as_deref().unwrap_or_default(), false)?,
@@ -186,6 +186,14 @@ async fn detach(
         terminal::print_line(&started.run)?;
     }
     Ok(Exit::Done)
+}
+
+fn load(plan: &PlanArgs) -> Result<Loaded> {
+    let is_sentence = !plan.path.exists() && plan.path.to_string_lossy().contains(' ');
+    plan.load().map_err(|error| match is_sentence {
+        true => error.hint("if that is a goal and not a file, put `--goal` before it"),
+        false => error,
+    })
 }
 
 fn nothing_left(loaded: &Loaded, repository: &Repository, json: bool) -> Result<Exit> {
