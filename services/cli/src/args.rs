@@ -186,9 +186,12 @@ It calls your reviewers' models, up to twice for each change, and stops at limit
     #[command(after_help = "Examples:\n  subcrew gc\n  subcrew gc --all --json")]
     Gc(gc::Args),
     /// Start local mode's background process (other commands do so when they need it)
-    #[command(after_help = "Examples:\n  subcrew up\n  subcrew up --foreground")]
+    #[command(
+        after_help = "Examples:\n  subcrew up\n  subcrew up --foreground\n  subcrew up --install"
+    )]
     Up(up::Args),
     /// Stop the background process; unfinished runs go on at its next start
+    #[command(after_help = "Examples:\n  subcrew down\n  subcrew down --uninstall")]
     Down(up::DownArgs),
     /// Look after a cluster: projects, workers, queues, jobs and tokens
     #[command(after_help = admin::HELP)]
