@@ -5,7 +5,10 @@ use std::{fs, os::unix::fs::PermissionsExt, path::Path, thread, time::Duration};
 use fastrand::Rng;
 use rustix::process::Signal;
 use serde_json::Value;
-use subcrew_tests::world::{Outcome, World, plan, signal, text, until};
+use subcrew_tests::{
+    deployed::tool,
+    world::{Outcome, World, plan, signal, text, until},
+};
 
 use crate::{
     disk::{Disk, damage_a_file},
@@ -36,8 +39,9 @@ pub fn run(seed: u64, cuts: usize, logs: &Path) {
         fs::set_permissions(world.path(name), PermissionsExt::from_mode(0o700)).unwrap();
     }
     world.set("SUBCREW_BOOT_ID_FILE", disks[0].boot_id.to_str().unwrap());
-    if let Ok(program) = std::env::var("SUBCREW_NATS_SERVER") {
-        world.set("SUBCREW_NATS_SERVER", &program);
+    // The others have the system's server, which on Debian 12 does not flush each write.
+    if seed.is_multiple_of(3) {
+        world.set("SUBCREW_NATS_SERVER", tool("nats-server").to_str().unwrap());
     }
     disks.iter().for_each(Disk::flush);
     let mut laptop = Laptop {
@@ -121,16 +125,27 @@ impl Laptop {
             );
             count == 1
         });
-        for run in self
-            .runs()
-            .iter()
-            .filter(|run| has_lost && run["state"] == "waiting")
-        {
-            let run = text(&run["run"]);
-            // One that had ended has left a branch, which is not where the log last saw it.
-            self.world
-                .sh(&format!("git update-ref -d refs/heads/subcrew/{run}"));
-            self.subcrew(&["resume", run]).exits(0);
+        if has_lost {
+            self.go_on_after_a_loss();
+        }
+    }
+
+    fn go_on_after_a_loss(&self) {
+        let runs = self.runs();
+        // A run that had ended has left a branch, which it would ask its user to take away.
+        let list = [
+            "branch",
+            "--list",
+            "--format=%(refname:short)",
+            "subcrew/sc-*",
+        ];
+        for branch in self.world.git(&list).lines() {
+            if !runs.iter().any(|run| run["branch"] == branch) {
+                self.world.git(&["branch", "-D", branch]);
+            }
+        }
+        for run in runs.iter().filter(|run| run["state"] == "paused") {
+            self.subcrew(&["resume", text(&run["run"])]).exits(0);
         }
     }
 

@@ -95,6 +95,7 @@ impl fmt::Display for Loss {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self { kept, had, .. } = self;
         match had > kept {
+            true if kept + 1 == *had => write!(f, "the log has lost its last entry, number {had}"),
             true => write!(f, "the log has lost its entries {} to {had}", kept + 1),
             false if self.has_damaged_blobs => {
                 write!(f, "some briefs, diffs or transcripts are lost")

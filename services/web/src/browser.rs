@@ -98,7 +98,10 @@ impl Browser {
     }
 
     pub async fn text(&self, blob: &str) -> Result<String, Status> {
-        Ok(String::from_utf8_lossy(&self.blob(blob).await?).into())
+        match self.blob(blob).await {
+            Err(status) if status.code() == Code::NotFound => Ok(subcrew_view::text::FREED.into()),
+            bytes => Ok(String::from_utf8_lossy(&bytes?).into()),
+        }
     }
 }
 

@@ -7,11 +7,11 @@ use async_nats::{ConnectErrorKind, ConnectOptions, Event, ServerAddr, connection
 use percent_encoding::percent_decode_str;
 use tokio::sync::watch;
 
-use crate::{Bus, Pause, Streams, Tls, streams, through_election, tls};
+use crate::{Bus, Pause, Streams, Tls, silence::ANSWER, streams, through_election, tls};
 
 /// Three unanswered pings end a connection. A server that vanished is left in the time of an election,
 /// if there is another to go to.
-const PING_OF_CLUSTER: Duration = Duration::from_secs(2);
+const PING_OF_CLUSTER: Duration = Duration::from_secs(1);
 const PING: Duration = Duration::from_secs(10);
 
 /// A fault in the settings or the servers, which trying again cannot mend.
@@ -62,12 +62,12 @@ impl Bus {
     pub async fn connect_with(servers: &Servers, streams: Streams) -> Result<Self> {
         let addresses = servers.addresses()?;
         let connected = watch::Sender::new(Instant::now());
-        let ping = if addresses.len() > 1 {
-            PING_OF_CLUSTER
-        } else {
-            PING
+        let options = options(&addresses[0], connected.clone());
+        let options = match addresses.len() {
+            1 => options.ping_interval(PING),
+            // A frozen server still accepts connections.
+            _ => (options.ping_interval(PING_OF_CLUSTER)).connection_timeout(ANSWER),
         };
-        let options = options(&addresses[0], connected.clone()).ping_interval(ping);
         let options = servers.tls.add_to(options);
         let client = match options.connect(addresses).await {
             Ok(client) => client,

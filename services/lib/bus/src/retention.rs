@@ -49,6 +49,7 @@ impl Bus {
                 match &mut event.kind {
                     None => anyhow::bail!("the log has an event of a newer subcrew; upgrade it"),
                     Some(Kind::JobEnded(ended)) => note(&mut ended.transcript_blob),
+                    Some(Kind::ReviewFinished(review)) => note(&mut review.diff_blob),
                     Some(Kind::ImplementerReplied(replied)) => {
                         (replied.work.iter_mut()).for_each(|work| note(&mut work.diff_blob));
                     }

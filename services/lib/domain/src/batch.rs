@@ -20,6 +20,7 @@ fn is_worth_remembering(command: &pb::Command) -> bool {
         | Some(
             Kind::ClaimJob(_)
             | Kind::ReportJob(_)
+            | Kind::ReportWait(_)
             | Kind::RecordUsage(_)
             | Kind::Tick(_)
             | Kind::ReadForgeWork(_)

@@ -129,7 +129,8 @@ impl Git {
     /// In whatever repository holds `dir`. Unless `isolated`, with this process's variables and the user's
     /// configuration.
     pub(crate) fn in_folder(dir: &Path, isolated: bool, verb: &str) -> Self {
-        let mut git = Self::plain(dir, verb);
+        // A ref that a power cut has emptied would break the user's repository.
+        let mut git = Self::plain(dir, verb).setting("core.fsync=committed");
         git.command.current_dir(dir);
         if isolated {
             let path = env::var_os("PATH").map(|path| ("PATH", path));

@@ -57,6 +57,7 @@ struct Section<'t> {
 fn sections(text: &str) -> (Vec<Section<'_>>, &str) {
     let (text, notice) = match text.trim_end().rsplit_once('\n') {
         Some((patch, last)) if last.starts_with('[') => (&text[..=patch.len()], last),
+        None if text.starts_with('[') => ("", text.trim_end()),
         _ => (text, ""),
     };
     let later = text.match_indices("\ndiff --git ").map(|(at, _)| at + 1);
@@ -318,6 +319,15 @@ mod tests {
             )
         };
         diff.files.iter().map(file).collect()
+    }
+
+    #[test]
+    fn a_diff_that_was_freed_is_only_a_notice() {
+        let diff = Diff::of(subcrew_view::text::FREED);
+        assert_eq!(
+            (diff.files.len(), &*diff.notice),
+            (0, "This is no longer stored.")
+        );
     }
 
     #[test]

@@ -186,6 +186,7 @@ impl Writer {
             // Only now, or a power cut could leave a heading that names what was never flushed.
             let flushed = self.entries.max(self.expected);
             self.file.write_all_at(&heading(flushed), 0)?;
+            self.file.sync_data()?;
         }
         Ok(())
     }

@@ -153,8 +153,7 @@ fn write_whole(path: &Path, mut next: impl FnMut() -> Result<Option<Record>>) ->
             copied.count(&record);
             writer.add(&[record], false)?;
         }
-        // The second flush is for the heading.
-        writer.add(&[], true).and_then(|()| writer.add(&[], true))?;
+        writer.add(&[], true)?;
         fs::rename(&draft, path)?;
         fs::File::open(path.parent().unwrap_or(path))?.sync_all()?;
         Ok(copied)

@@ -27,10 +27,10 @@ impl Oracle {
     }
 
     pub fn note_refused(&mut self, command: &pb::Command) {
-        use pb::command::Kind::{ClaimJob, RecordUsage, ReportJob};
+        use pb::command::Kind::{ClaimJob, RecordUsage, ReportJob, ReportWait};
         if !matches!(
             command.kind,
-            Some(ClaimJob(_) | ReportJob(_) | RecordUsage(_))
+            Some(ClaimJob(_) | ReportJob(_) | ReportWait(_) | RecordUsage(_))
         ) {
             self.refused.insert(command.id.clone());
         }
