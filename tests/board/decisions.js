@@ -123,7 +123,10 @@ await scenario(async () => {
   await confirm(page);
   await shows(page, ".notice.bad", /Task 5 has moved on since you looked: it is at the stage/);
   await shows(page, ".settled", "Started afresh by user:tester");
-  assert.throws(() => subcrew(...String(printed?.[1]).split(" ")), /has moved on since you looked/);
+  assert.throws(() => subcrew(...String(printed?.[1]).split(" ")), {
+    status: 2,
+    stderr: /has moved on since you looked/,
+  });
   assert.equal(status().tasks[4].outcome, null);
   await press(page.locator(".notice"), "Dismiss");
   subcrew("deny", "6");
@@ -137,7 +140,7 @@ await scenario(async () => {
   assert.equal(await page.innerText("h1"), "Gates");
   await shows(page, ".banner", "3 asks and 1 failed task need you");
   assert.equal(await page.title(), "(4) Gates · subcrew");
-  for (const other of [copied.replace(run, second), copied.replace(`run=${run}&`, "")]) {
+  for (const other of [copied.replace(run, second), copied.replace(`run=${run}&`, ""), copied.replace(ids[5], "5")]) {
     await page.goto(other);
     await page.waitForURL(copied);
   }
@@ -172,7 +175,7 @@ await scenario(async () => {
   await guest.locator(".runs .card").click();
   await shows(guest, ".who", "user:reader (reads only)");
   await shows(guest, ".ask", "Your token may only read");
-  await guest.goto(`${copied}&tab=forum`);
+  await guest.goto(copied.replace("tab=brief", "tab=forum"));
   await shows(guest, "article", "START");
   assert.equal(await guest.locator("[data-decides], textarea").count(), 0);
   await press(guest, "Sign out");

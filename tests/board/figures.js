@@ -25,7 +25,7 @@ import {
 // Each check of a task that writes a `slow-` file takes two seconds, once the test lets the first one go on.
 commit({
   "check.sh":
-    'if git show --name-only --format= | grep -q ^slow-; then until [ -e "$SPOOL/checks" ]; do sleep 0.1; done; sleep 2; fi\n',
+    'if [ "$(ls | grep -c ^slow-)" = 1 ]; then until [ -e "$SPOOL/checks" ]; do sleep 0.1; done; sleep 2; fi\n',
 });
 agent(String.raw`
 'implementer 1 0') printf '### Task 1: Left\nA.\n\n### Task 2: Right\nB.\nSTATUS: EXPAND\n' ;;
@@ -140,7 +140,7 @@ await scenario(async () => {
   await shows(page, ".card", /Fix the findings.*implementer/);
   await shows(page, ".totals", "4 of 6 tasks merged");
   await tab(page, "Graph");
-  await shows(page, ".chain", /^1\.\dFix the findings of the join .*12Final review$/);
+  await shows(page, ".chain", /^1\.11\.2Fix the findings of .*Join the parts of task 112Final review$/);
   await picture(page, "graph-join");
 
   // The process is down for a while. That is no work of the fix.
@@ -192,8 +192,8 @@ await scenario(async () => {
   assert.ok(seconds(work) >= 6 && seconds(waiting) >= 6, `${work} ${waiting}`);
   const checks = await page.locator('a.row[data-task] [data-who="check"]').evaluateAll((all) =>
     all
+      .filter((it) => /, ([2-9]|\d\d)s/.test(String(it.getAttribute("title"))))
       .map((it) => it.getBoundingClientRect())
-      .filter(({ width }) => width > 10)
       .map(({ left, right }) => [left, right]),
   );
   checks.sort((a, b) => a[0] - b[0]);

@@ -43,7 +43,7 @@ Prose again.
 );
 commit({
   "dos.txt": "one\ntwo\n",
-  "check.sh": String.raw`[ ! -e red ] || { seq -f 'line %g of a long output' 20000; printf '\033[1;31mFAILED\033[0m at the end\033[K\n'; exit 1; }`,
+  "check.sh": String.raw`echo Checking.; [ ! -e red ] || { seq -f 'line %g of a long output' 20000; printf '\033[1;31mFAILED\033[0m at the end\033[K\n'; exit 1; }`,
 });
 agent(String.raw`
 planner*) reply plan PLANNED ;;
@@ -80,7 +80,7 @@ await scenario(async () => {
   const distance = () => pane.evaluate((it) => it.scrollHeight - it.scrollTop - it.clientHeight);
   assert.ok((await distance()) < 8);
   const selected = () =>
-    page.evaluate(() => [String(getSelection()), getSelection()?.getRangeAt(0).getBoundingClientRect().top]);
+    page.evaluate(() => [String(getSelection()).trim(), getSelection()?.getRangeAt(0).getBoundingClientRect().top]);
   await pane.evaluate((it) =>
     getSelection()?.selectAllChildren(/** @type {Element} */ (it.querySelector("pre > :last-child"))),
   );
@@ -97,7 +97,7 @@ await scenario(async () => {
   assert.ok((await distance()) < 8);
 
   await page.locator(".evidence summary", { hasText: "Its tests pass without its code" }).click();
-  await shows(page, ".evidence", "It printed nothing.");
+  await shows(page, ".evidence", "Checking.");
   await shows(page, ".heading", "see evidence");
 
   await tab(page, "Checks");
@@ -109,7 +109,7 @@ await scenario(async () => {
   assert.match(await failed.innerText(), /line 20000 of a long output\nFAILED at the end\s*$/);
   await picture(page, "check-output");
   await press(failed, "Show earlier output");
-  await eventually(async () => assert.match(await failed.innerText(), /^line 1 of/));
+  await eventually(async () => assert.match(await failed.innerText(), /^Checking.\nline 1 of/));
 
   await tab(page, "Changes");
   await shows(page, ".diff .warning", /missing below.*cut here, at 8 MiB.*git diff/);

@@ -95,7 +95,7 @@ await scenario(async () => {
   await page.locator(".node.dimmed").first().waitFor();
   await tabTo("Cancel run");
   await key("Enter", "Go back");
-  await picture(page, "confirm");
+  await picture(page, "cancel");
   await page.keyboard.press("Escape");
   assert.equal(status().state, "waiting");
   await key("Enter", "Go back");

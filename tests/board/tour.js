@@ -51,13 +51,14 @@ await scenario(async () => {
   await picture(page, "board");
 
   await tab(page, "Graph");
-  assert.match(await page.innerText(".caption"), /5 tasks in a row, 4 to go\s+[45]\s*8\s*9/);
+  assert.match(await page.innerText(".caption"), /5 tasks in a row, 4 to go\s+(14|25)89Final review/);
   const critical = await page.locator(".node.critical .key").allInnerTexts();
   assert.match(critical.join(), /^(1,4|2,5),8,9$/);
   await picture(page, "graph");
 
   await tab(page, "Timeline");
   const bars = page.locator(".row", { hasText: "Parse tag lists" }).locator(".lease");
+  await bars.first().waitFor();
   // Its merge may have gone along with another task's.
   assert.match(
     (await bars.allTextContents()).join(),

@@ -2,7 +2,7 @@
 
 /** @import {Run} from "./live.js" */
 import { drawDialog, guarded } from "./actions.js";
-import { drawWith, h, redraw, render } from "./dom.js";
+import { drawWith, h, redraw, remember, render } from "./dom.js";
 import { filter } from "./filter.js";
 import { graph } from "./graph.js";
 import { header } from "./header.js";
@@ -25,6 +25,9 @@ let drawn = place;
 
 /** @param {Run} run */
 function view(run) {
+  if (run.head.id !== place.run) {
+    return location.replace(link({ ...place, run: run.head.id }));
+  }
   if (place.task || place.view === "run") {
     return nodePage(run, place.task || run.head.id);
   }
@@ -88,6 +91,8 @@ function banner(offline) {
 function draw() {
   const extra = !place.task && ["graph", "timeline"].includes(place.view) ? place.view : "nothing";
   const run = place.run && session.home && !session.refused ? watch(place.run, extra) : {};
+  // The inbox and the title need not wait for the next look.
+  remember("news", [`${run.value?.head.asks} ${run.value?.head.state}`], refresh);
   const offline = session.offline ?? (run.value && run.error);
   const focused = document.activeElement?.closest("[data-task]")?.getAttribute("data-task");
   const main = h("main", { key: `${place.run} ${place.view} ${place.task}`, tabindex: -1 }, content(run));

@@ -137,5 +137,9 @@ export function name({ key, title }) {
 
 /** @param {Card} card */
 export function facts({ fixes, weak_tests, facts }) {
-  return [fixes > 0 && h("span.fixes", {}, `fix ${fixes}`), weak_tests && h("span.fixes", {}, "see evidence"), facts.map((fact) => h("span", {}, fact))];
+  return [
+    fixes > 0 && h("span.fixes", {}, `fix ${fixes}`),
+    weak_tests && h("span.fixes", {}, "see evidence"),
+    facts.map((fact) => h("span", {}, fact)),
+  ];
 }

@@ -25,6 +25,8 @@ const ENTRIES = 200;
 export function nodePage(run, id) {
   const [card, asks] = [run.cards.get(id), run.head.asks.join()];
   const version = `${card?.seq ?? session.seq} ${run.head.state} ${asks}`;
+  // On its own, a key would mean the latest run's task.
+  const node = id.startsWith("sc-") ? id : `${run.head.id}/${id}`;
   const page = (/** @type {Story} */ story) => {
     if (story.run !== run.head.id || story.id !== id) {
       location.replace(link({ ...place, run: story.run, task: story.id }));
@@ -56,7 +58,7 @@ export function nodePage(run, id) {
       h("section.part", { key: chosen, "aria-label": capital(chosen) }, tabs[chosen]()),
     ];
   };
-  return h("div.task", { key: id }, whenLoaded(answer("Story", { node: id }, version), page));
+  return h("div.task", { key: id }, whenLoaded(answer("Story", { node }, version), page));
 }
 
 /**

@@ -10,6 +10,7 @@ const address = new URL(location.href);
 export const project = address.searchParams.get("project") ?? "";
 let token = "";
 let seal = "";
+let isLeaving = false;
 /** A token or a ticket from the address or the field, until it has been tried. */
 let offered = address.searchParams.get("token") ?? "";
 address.searchParams.delete("token");
@@ -22,8 +23,9 @@ Object.keys(localStorage)
 /** Another program answers on the gateway's port. */
 export class Impostor extends Error {}
 
+/** This project's, and then those from a sign-in before a project was chosen. */
 function tickets() {
-  return localStorage.getItem(`tickets ${project}`) ?? "";
+  return [...new Set([project, ""])].flatMap((name) => localStorage.getItem(`tickets ${name}`) ?? []).join();
 }
 
 /** @param {string} typed */
@@ -48,7 +50,7 @@ export async function credential(signal) {
  * @param {Headers} headers
  */
 export function accepted(presented, headers) {
-  if (offered && presented !== offered) {
+  if (isLeaving || (offered && presented !== offered)) {
     return;
   }
   [token, offered] = [headers.get("subcrew-token") ?? presented, ""];
@@ -75,10 +77,14 @@ export function fallBack(presented) {
 }
 
 export function signOut() {
-  localStorage.removeItem(`tickets ${project}`);
+  isLeaving = true;
+  [project, ""].forEach((name) => localStorage.removeItem(`tickets ${name}`));
   sessionStorage.clear();
   location.reload();
 }
+
+// Another tab has signed out, and this one would store a ticket again.
+addEventListener("storage", ({ key, newValue }) => key === `tickets ${project}` && !newValue && signOut());
 
 /** @param {AbortSignal} [signal] */
 async function isProven(signal) {

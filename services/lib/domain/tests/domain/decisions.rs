@@ -42,7 +42,7 @@ fn a_skip_is_refused_after_a_retry_even_if_the_task_has_failed_again() {
 
     // What other tasks do meanwhile does not count.
     let seen = seq(&crew);
-    crew.completes("2");
+    crew.implements("2");
     assert_eq!(
         skip(&mut crew, u64::MAX).unwrap_err().code(),
         RefusalCode::Invalid
