@@ -97,8 +97,8 @@ screenshots dir:
 # Take the web board's main path in Firefox, through nginx with TLS
 test-firefox:
     deploy/install-missing.sh firefox-esr openssl
-    test -x target/tools/nginx/bin/nginx || micromamba create -qy -p target/tools/nginx -c conda-forge nginx
-    mkdir -p target/tools/bin && ln -sf ../nginx/bin/nginx target/tools/bin/nginx
+    test -x target/tools/nginx/sbin/nginx || micromamba create -qy -p target/tools/nginx -c conda-forge nginx
+    mkdir -p target/tools/bin && ln -sf ../nginx/sbin/nginx target/tools/bin/nginx
     tests/board/check.sh
     tests/test.sh --profile all --run-ignored only board::firefox
 

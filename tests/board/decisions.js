@@ -183,8 +183,9 @@ await scenario(async () => {
   await guest.getByLabel("Message").fill("Seen.");
   await press(guest, "Post");
   await shows(guest, "article", /user:operator.*Seen/);
-  /** @type {{id: string, owner: string}[]} */
-  const tokens = JSON.parse(subcrew("admin", "token", "list", "--json"));
+  const { tokens } = /** @type {{tokens: {id: string, owner: string}[]}} */ (
+    JSON.parse(subcrew("admin", "token", "list", "--json"))
+  );
   subcrew("admin", "token", "revoke", String(tokens.find(({ owner }) => owner === "operator")?.id));
   await shows(guest, ".sign-in", "was revoked");
   await guest.close();

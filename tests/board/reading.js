@@ -108,11 +108,12 @@ await scenario(async () => {
   assert.ok(await failed.evaluate((it) => it.scrollTop > 1000 && it.scrollHeight - it.scrollTop - it.clientHeight < 8));
   assert.match(await failed.innerText(), /line 20000 of a long output\nFAILED at the end\s*$/);
   await picture(page, "check-output");
+  assert.doesNotMatch(await failed.innerText(), /^line 3000 of/m);
   await press(failed, "Show earlier output");
-  await eventually(async () => assert.match(await failed.innerText(), /^Checking.\nline 1 of/));
+  await eventually(async () => assert.match(await failed.innerText(), /^line 3000 of/m));
 
   await tab(page, "Changes");
-  await shows(page, ".diff .warning", /missing below.*cut here, at 8 MiB.*git diff/);
+  await shows(page, ".diff .warning", /Not all of the change.*cut here, at 8 MiB.*git diff/);
   await shows(page, ".diff summary", /z4.txt.*incomplete/);
   await page.getByRole("link", { name: /Fix 1.*1 finding$/ }).click();
   const file = (/** @type {string} */ path) =>

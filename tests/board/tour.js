@@ -133,7 +133,7 @@ await scenario(async () => {
   await tab(page, "Board");
   await inColumn("gate", /Store tags.*needs you.*fix 1/);
   // The phone reconnects in its own time, and shows the old ask until then.
-  const gate = phone.locator(".ask", { hasText: status().asks[0].id });
+  const gate = phone.getByLabel(`Gate ${status().asks[0].id}`);
   await gate.waitFor();
   // The new ask has no text yet.
   await gate.locator("button:disabled", { hasText: "Send back" }).waitFor();

@@ -20,9 +20,9 @@ export function diff(name, { files, notice, findings }, remark) {
   return h(
     "div.diff",
     { key: name },
-    notice && h("p.warning.warn", {}, `Some of the change is missing below. ${notice}`),
+    notice && h("p.warning.warn", {}, `Not all of the change is shown. ${notice}`),
     findings.map(finding),
-    files.length === 0 && h("p.loading", {}, "No file differs."),
+    files.length === 0 && !notice && h("p.loading", {}, "No file differs."),
     files.slice(0, count).map((file, index) => fileDiff(`${name} ${index}`, file, remark)),
     button,
   );
