@@ -104,9 +104,8 @@ fn a_decision_is_made_once_on_what_was_read_and_only_with_a_token_that_may() {
 
 #[test]
 fn counts_reasons_and_times_are_those_of_status_and_report() {
-    let mut world = World::new();
-    world.set("SUBCREW_CHECKS", "1");
-    world.configure("check = 'sh check.sh'\nlimits.agents = 8");
+    let world = World::new();
+    world.configure("check = 'sh check.sh'\nlimits.agents = 8\nlimits.checks = 1");
     browse(&world, "figures.js");
 }
 
