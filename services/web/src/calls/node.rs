@@ -71,16 +71,13 @@ pub async fn changes(browser: Browser, Json(which): Json<Which>) -> Answer<Respo
             versions.get(place).map_or("", |it| it.diff_blob).to_owned(),
         )
     };
-    let text = match browser.text(&blob).await {
-        Err(status) if status.code() == tonic::Code::NotFound => None,
-        text => Some(text?),
-    };
+    let text = browser.text(&blob).await?;
     aside(move || {
         let versions = story::versions(&events);
         let Some(version) = versions.get(place) else {
             return json!(null);
         };
-        let mut diff = text.as_deref().map_or_else(Diff::removed, Diff::of);
+        let mut diff = Diff::of(&text);
         let findings = version.reviews.iter().flat_map(|review| &review.findings);
         findings.for_each(|finding| diff.place(finding.clone()));
         let choice = |it: &Version| {

@@ -232,13 +232,6 @@ impl<'a> Diff<'a> {
         }
     }
 
-    pub fn removed() -> Self {
-        Self {
-            notice: "The diff is no longer stored, as after `subcrew gc --older-than`.".into(),
-            ..Default::default()
-        }
-    }
-
     /// What is new in the change `later`, for one who has read the change `earlier`.
     pub fn since(earlier: &str, later: &str) -> Self {
         let ((earlier, cut), (later, notice)) = (sections(earlier), sections(later));
