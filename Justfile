@@ -76,7 +76,7 @@ bench-plans:
 
 # Fuzz each plan format's reader for SECONDS, with overflow checks on
 fuzz-plans seconds="600" seed="1":
-    for format in markdown speckit kiro taskmaster beads slices checklist; do \
+    for format in markdown phases speckit kiro openspec gsd cursor taskmaster ralph beads backlog slices checklist; do \
         cargo run -p subcrew-plan --example fuzz -- "$format" {{ quote(seconds) }} {{ quote(seed) }} || exit; \
     done
 

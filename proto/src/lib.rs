@@ -27,6 +27,11 @@ pub const AMBIGUOUS: &str = "subcrew-ambiguous";
 /// The encoded file descriptors, for gRPC reflection.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 
+/// A node's priority, from 1 to 5, where 0 stands for the usual one.
+pub const fn priority_or_usual(priority: u32) -> u32 {
+    if priority == 0 { 3 } else { priority }
+}
+
 /// The largest gRPC message, in either direction.
 pub const MAX_MESSAGE_BYTES: usize = 128 << 20;
 

@@ -144,3 +144,113 @@ fn a_plan_with_nothing_left_says_so_and_starts_nothing() {
     assert_eq!(world.turns(), [""; 0]);
     assert_eq!(world.git(&["branch", "--list", "subcrew/*"]), "");
 }
+
+#[test]
+fn a_plan_of_phases_runs_phase_by_phase_with_its_criteria() {
+    let plan = "# Shelf\n\n## Phase 1: Schema\nAdd it.\n### Success Criteria\n- [x] It applies\n\n\
+                ## Phase 2: Lend\nAdd it.\n### Success Criteria\n- [ ] It compiles\n- [ ] It lends\n";
+    let prompt = runs("phases", "p.md", &[("p.md", plan)], &["2"]).prompt("implementer.2.0.1");
+    assert!(prompt.contains("It lends") && !prompt.contains("It applies"));
+}
+
+#[test]
+fn a_backlog_runs_by_priority_without_what_is_held() {
+    let file = |id: u8, more: &str| format!("---\nid: task-{id}\ntitle: Part {id}\n{more}\n---\n");
+    let files = [
+        ("backlog/tasks/task-1 - A.md", &*file(1, "priority: low")),
+        ("backlog/tasks/task-2 - B.md", &file(2, "priority: high")),
+        ("backlog/tasks/task-3 - C.md", &file(3, "status: Draft")),
+        (
+            "backlog/tasks/task-4 - D.md",
+            &file(4, "dependencies: [task-3]"),
+        ),
+    ];
+    runs("backlog", "backlog", &files, &["task-2", "task-1"]);
+}
+
+#[test]
+fn a_manual_task_waits_for_a_person_through_an_amendment() {
+    let world = World::new();
+    let plan =
+        "## Task 1: Lend\n## Task 2: Try it on a phone\n**Kind:** manual\n## Task 3: Fines\n";
+    world.write("plan.md", plan);
+    let waiting = world
+        .subcrew(&["run", "plan.md", "--yes", "--json"])
+        .exits(3)
+        .json();
+    assert!(text(&waiting["asks"][0]["question"]).contains("Task 2 is for a person"));
+    assert_eq!(waiting["tasks"][1]["key"], "2");
+    assert_eq!(implemented(&world), ["1"]);
+
+    world.write("plan.md", &plan.replace("phone", "tablet"));
+    world.subcrew(&["amend", "--yes"]).exits(0);
+    let asks = world.subcrew(&["wait", "--json"]).exits(3).json()["asks"].take();
+    assert!(asks[1].is_null() && text(&asks[0]["question"]).contains("tablet"));
+    world
+        .subcrew(&["answer", "2", "The button is too small."])
+        .exits(0);
+    world.subcrew(&["wait"]).exits(0);
+    assert_eq!(implemented(&world), ["1", "3"]);
+    assert!(
+        world
+            .prompt("implementer.3.0.1")
+            .contains("button is too small")
+    );
+}
+
+#[test]
+fn a_doubtful_reading_is_not_run_unseen_until_its_format_confirms_it() {
+    let world = World::new();
+    let plan = "Lend books.\n\n## Success criteria\n- [ ] It compiles\n";
+    world.write("plan.md", plan);
+    let schedule = ["schedule", "add", "--cron", "0 3 * * *", "plan.md"];
+    for args in [&["run", "plan.md", "--yes"][..], &schedule] {
+        let refused = world.subcrew(args).exits(2);
+        refused
+            .says("heading of criteria")
+            .says("--format checklist");
+    }
+    let waiting = world.subcrew(&["run", "plan.md", "--json"]).exits(3).json();
+    assert!(text(&waiting["asks"][0]["question"]).contains("heading of criteria"));
+    world.write("plan.md", &format!("{plan}- [ ] It lends\n"));
+    world
+        .subcrew(&["amend", "--yes"])
+        .exits(2)
+        .says("--format checklist");
+    world
+        .subcrew(&["amend", "--yes", "--format", "checklist"])
+        .exits(0);
+    assert_eq!(world.turns(), [""; 0]);
+    run(&world, &["plan.md", "--format", "checklist"]);
+    assert_eq!(implemented(&world), ["1", "2"]);
+}
+
+#[test]
+fn the_planner_converts_a_document_once_it_loses_nothing() {
+    let world = World::new();
+    world.write("notes.txt", "We need loans.\nNobody may borrow twice.\n");
+    // The scripted planner drops a line, until it is told which.
+    world.agent(
+        r#"planner*) printf '# Loans\n### Task 1: Lend\nWe need loans.\n'
+             if grep -q 'leaves out or rewords 1' "$record.prompt"; then echo '{{line 2}}'; fi
+             echo 'STATUS: PLANNED' ;;"#,
+    );
+    world
+        .subcrew(&["run", "notes.txt"])
+        .exits(2)
+        .says("plan convert --with-agent");
+    let plan = world
+        .subcrew(&["plan", "convert", "--with-agent", "notes.txt"])
+        .exits(0)
+        .stdout;
+    assert!(
+        plan.ends_with("We need loans.\nNobody may borrow twice.\n"),
+        "{plan}"
+    );
+    assert_eq!(world.turns().len(), 2);
+    world.write("plan.md", &plan);
+    world
+        .subcrew(&["run", "plan.md", "--yes"])
+        .exits(2)
+        .says("no person has approved");
+}

@@ -25,8 +25,10 @@ const USUAL_WAIT_SECONDS: u16 = 50;
 
 parameters! {
     struct Start {
-        /// The path of a plan: Markdown, Spec Kit, Kiro, Task Master, Beads or a checklist
+        /// The path of a plan: a file or a folder, in any format that `subcrew plan check` reads
         plan: Option<PathBuf>,
+        /// With a plan: its format, such as "checklist". It confirms a reading that is in doubt
+        format: Option<String>,
         /// With a plan: run only these tasks or phases
         #[serde(default)]
         only: Vec<String>,
@@ -197,6 +199,8 @@ async fn start(given: Start) -> Result<Value> {
         (Some(path), None, None, None, only) => {
             let options = subcrew_plan::Options {
                 only,
+                format: (given.format.map(|it| it.parse()).transpose())
+                    .map_err(|why: String| Error::usage(why))?,
                 ..Default::default()
             };
             RunInput::plan(Loaded::from_file(&path, options)?, false)?

@@ -40,6 +40,7 @@ pub(crate) async fn report(
         title: plan.title.clone(),
         tasks: briefed.try_collect().await?,
         warnings: plan.warnings.clone(),
+        doubt: plan.doubt().unwrap_or_default(),
         goal: plan.goal(),
         closes: plan.closes.clone(),
         overview_blob: bus.put_blob(plan.overview().as_bytes()).await?,

@@ -8,6 +8,7 @@ use subcrew_analysis::{
     text::shorten,
 };
 use subcrew_domain::{MOST_RESEARCH_TASKS, waves};
+use subcrew_plan::conversion;
 use subcrew_proto::{self as pb, JobKind};
 use subcrew_turn::Turn;
 
@@ -19,6 +20,7 @@ const PLAN_BYTES: usize = 300_000;
 pub async fn take(turn: &mut Turn, job: &pb::ConsultJob) -> Result<pb::ConsultReport> {
     let source = source::fetch(&turn.bus, &job.source_blob).await?;
     match job.kind() {
+        JobKind::Plan if job.convert => convert(turn, job, &source).await,
         JobKind::Plan if job.goal.is_empty() => parallelize(turn, job, source).await,
         JobKind::Plan => plan(turn, job, &source).await,
         JobKind::Answer => {
@@ -43,18 +45,45 @@ async fn plan(
     let mut report = turn.consult(job, "planner.md", values).await?;
     let text = words(&report.reply);
     report.plan = match said_status(&report.reply).as_deref() {
-        Some("PLANNED") => {
-            let source = proposal::source(text);
-            let source_blob = turn.bus.put_blob(&source.encode_to_vec()).await?;
-            let plan = compile::report(&turn.bus, proposal::read(text), "").await?;
-            Some(pb::PlanReport {
-                source_blob,
-                ..plan
-            })
-        }
+        Some("PLANNED") => Some(written(turn, text).await?),
         Some("RESEARCH") => Some(compile::report(&turn.bus, proposal::research(text), "").await?),
         _ => None,
     };
+    Ok(report)
+}
+
+/// The plan in `text`, which is kept as the run's source.
+async fn written(turn: &mut Turn, text: &str) -> Result<pb::PlanReport> {
+    let source_blob = turn
+        .bus
+        .put_blob(&proposal::source(text).encode_to_vec())
+        .await?;
+    let plan = compile::report(&turn.bus, proposal::read(text), "").await?;
+    Ok(pb::PlanReport {
+        source_blob,
+        ..plan
+    })
+}
+
+async fn convert(
+    turn: &mut Turn,
+    job: &pb::ConsultJob,
+    source: &pb::PlanSource,
+) -> Result<pb::ConsultReport> {
+    let [document] = &source.documents[..] else {
+        bail!("only one document can be converted");
+    };
+    let values = context! { document => conversion::numbered(&document.text) };
+    let mut report = turn.consult(job, "planner-convert.md", values).await?;
+    if said_status(&report.reply).as_deref() == Some("PLANNED") {
+        let reply = proposal::source(words(&report.reply));
+        report.plan = Some(
+            match conversion::complete(&document.text, &reply.documents[0].text) {
+                Ok(plan) => written(turn, &plan).await?,
+                Err(fault) => compile::refused(fault),
+            },
+        );
+    }
     Ok(report)
 }
 

@@ -86,6 +86,8 @@ fn task(given: &pb::hand_over::Task) -> Task {
         risks: given.risks.clone(),
         finished: given.finished,
         research: given.research,
+        manual: given.manual,
+        priority: given.priority,
         // By this the board knows a hand-over, which an ordinary run refuses.
         progress: Some(given.progress.clone().unwrap_or_default()),
     }

@@ -34,6 +34,9 @@ pub struct Args {
     /// The plan [default: the file that the run read]
     #[arg(long, value_name = "PATH")]
     pub plan: Option<PathBuf>,
+    /// The plan's format; it also confirms a reading that is in doubt [default: the one that the run was given]
+    #[arg(long)]
+    pub format: Option<subcrew_plan::Format>,
     /// The configuration [default: the file that the run read]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -142,7 +145,7 @@ async fn read(session: &mut Session, run: &pb::Run, args: &Args) -> Result<pb::A
     };
     let plan = file(&args.plan, &old.plan_path).map(|path| {
         let chosen = pb::PlanSource {
-            format: old.format.clone(),
+            format: args.format.map_or(old.format.clone(), |it| it.to_string()),
             tag: old.tag.clone(),
             only: old.only.clone(),
             documents: Vec::new(),

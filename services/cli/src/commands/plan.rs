@@ -1,5 +1,6 @@
-//! `plan check` and `plan convert`. Neither needs a server, a repository or an agent.
+//! `plan check` and `plan convert`. Without `--with-agent`, neither needs a server or a repository.
 
+mod convert;
 mod write;
 
 use std::path::PathBuf;
@@ -9,7 +10,7 @@ use subcrew_plan::{Format, Options, Plan};
 
 use crate::{
     error::{Exit, Result},
-    terminal::{self, Shown},
+    terminal::Shown,
     view,
 };
 
@@ -28,8 +29,11 @@ Examples:
         json: bool,
     },
     /// Print a plan of any format as a Markdown plan
-    #[command(after_help = "Example:\n  subcrew plan convert .beads/issues.jsonl > plan.md")]
-    Convert(PlanArgs),
+    #[command(after_help = "\
+Examples:
+  subcrew plan convert .beads/issues.jsonl > plan.md
+  subcrew plan convert --with-agent notes.txt > plan.md")]
+    Convert(convert::Args),
     /// Have the planner write a plan for a goal, and save it to edit
     #[command(after_help = "Example:\n  subcrew plan write --goal \"Add a --json flag to list\"")]
     Write(write::Args),
@@ -37,9 +41,10 @@ Examples:
 
 #[derive(clap::Args, Default)]
 pub struct PlanArgs {
-    /// The plan: a file, or a folder of slices
+    /// The plan: a file, or a folder with a file for each task
     pub path: PathBuf,
-    /// markdown, speckit, kiro, taskmaster, beads, slices or checklist [default: by content]
+    /// markdown, phases, speckit, kiro, openspec, gsd, cursor, taskmaster, ralph, beads, backlog,
+    /// slices or checklist; it also confirms a reading that is in doubt [default: by content]
     #[arg(long)]
     pub format: Option<Format>,
     /// Which task list of a Task Master file to read
@@ -65,11 +70,7 @@ pub async fn plan(command: Command) -> Result<Exit> {
     match command {
         Command::Check { plan, json } => check(&plan.load()?.plan, json)?,
         Command::Write(args) => return write::write(args).await,
-        Command::Convert(plan) => {
-            let plan = plan.load()?.plan;
-            plan.warnings.iter().for_each(terminal::warn);
-            terminal::print_document(&plan.to_markdown())?;
-        }
+        Command::Convert(args) => return convert::convert(args).await,
     }
     Ok(Exit::Done)
 }

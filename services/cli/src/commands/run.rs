@@ -144,6 +144,7 @@ async fn offer_amendment(run: &str, args: &Args) -> Result<()> {
     let options = amend::Args {
         run: Some(run.into()),
         plan: args.plan.as_ref().map(|plan| plan.path.clone()),
+        format: args.plan.as_ref().and_then(|plan| plan.format),
         config: args.config.clone(),
         ..Default::default()
     };
@@ -197,6 +198,10 @@ fn load(plan: &PlanArgs) -> Result<Loaded> {
 }
 
 fn nothing_left(loaded: &Loaded, repository: &Repository, json: bool) -> Result<Exit> {
+    // Ticked criteria are not finished work.
+    if let Some(doubt) = loaded.plan.doubt() {
+        return Err(Error::usage(format!("no task is open, but {doubt}")));
+    }
     loaded.plan.warnings.iter().for_each(terminal::warn);
     if json {
         terminal::say(NOTHING_LEFT);

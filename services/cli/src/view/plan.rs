@@ -37,6 +37,13 @@ pub fn plan(plan: &Plan, outlook: &str, warnings: &[String]) -> Page {
         page.block(0, outlook.trim_end());
     }
     page.warnings(warnings);
+    if !plan.doubts.is_empty() {
+        let format = plan.format;
+        page.blank().line(Tone::Warning, format!(
+            "This reading is in doubt, so --yes does not run it until `--format {format}` confirms it. \
+             `subcrew plan convert --with-agent` has the planner read the document instead."
+        ));
+    }
     page
 }
 
@@ -45,6 +52,10 @@ fn entry(task: &Task, key_width: usize) -> Page {
     page.span(Tone::Command, format!("  {:key_width$}  ", task.key));
     match task.state {
         TaskState::Done => page.line(Tone::Faint, format!("{} (done)", task.title)),
+        TaskState::Skipped if task.held => {
+            page.line(Tone::Warning, format!("{} (held)", task.title))
+        }
+        TaskState::Open if task.manual => page.text(format!("{} (manual)", task.title)),
         TaskState::Skipped => page.line(Tone::Faint, format!("{} (skipped)", task.title)),
         TaskState::Open if task.optional => page.text(format!("{} (optional)", task.title)),
         TaskState::Open => page.text(&task.title),

@@ -82,6 +82,10 @@ pub async fn amend_run(write: Write, request: AmendRunRequest) -> Result<AmendRu
         amend.plan = Some(compile(source, |bytes| blob_name(blobs.push_mut(bytes)))?);
     }
     let amendment = write.send(Kind::AmendRun(amend.clone())).await?.amendment;
+    let doubt = amend.plan.as_ref().map_or("", |plan| &plan.doubt);
+    if !doubt.is_empty() && amendment.iter().any(|it| !it.tasks.is_empty()) {
+        return Err(Error::Invalid(doubt.into()));
+    }
     if request.dry {
         return Ok(AmendRunResponse { run, amendment });
     }
@@ -114,6 +118,7 @@ fn compile(source: PlanSource, mut keep: impl FnMut(Vec<u8>) -> String) -> Resul
     Ok(PlanReport {
         tasks,
         overview_blob: keep(plan.overview().into()),
+        doubt: plan.doubt().unwrap_or_default(),
         title: plan.title,
         ..Default::default()
     })

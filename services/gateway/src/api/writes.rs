@@ -64,6 +64,12 @@ pub(super) async fn start_command(write: &Write, request: StartRunRequest) -> Re
         // Blobs are kept for ever, so a start that is too large must not leave its plan behind.
         subcrew_domain::check_size(&Kind::StartRun(start.clone()))?;
         check_plan_size(&plan, !start.inherited_head.is_empty())?;
+        let size = |it: &plan_source::Document| it.text.len();
+        let most = subcrew_plan::conversion::MAX_BYTES;
+        if start.plan_only && !matches!(&plan.documents[..], [one] if size(one) <= most) {
+            let message = format!("the planner converts one document of at most {most} bytes");
+            return Err(Error::Invalid(message));
+        }
         let blob = write.api.bus.put_blob(&plan.encode_to_vec()).await;
         start.plan_blob = blob.map_err(Error::bus)?;
     }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use subcrew_plan::{Options, Plan, Source, TaskState};
+use subcrew_plan::{Options, Plan, Source, TaskState, conversion};
 use subcrew_proto::{self as pb, Role};
 
 use crate::{
@@ -23,6 +23,8 @@ pub enum RunInput {
         goal: String,
         plan_only: bool,
     },
+    /// A document that the planner turns into a plan, which is not run.
+    Document(Source),
     /// One task, with no plan.
     Task(String),
     /// A commit that is only checked and reviewed.
@@ -135,6 +137,25 @@ impl RunInput {
         }
     }
 
+    pub fn document(path: &Path) -> Result<Self> {
+        let name = path.display();
+        if path.is_dir() {
+            return Err(usage!("{name} is a folder").hint("name the document in it"));
+        }
+        let source = subcrew_plan::load_document(path)?;
+        match source.documents[0].text.as_str() {
+            text if text.trim().is_empty() => {
+                Err(usage!("{name} is empty").hint("name a document that describes the work"))
+            }
+            text if text.len() > conversion::MAX_BYTES => Err(usage!(
+                "{name} is over the limit of {} bytes that the planner converts",
+                conversion::MAX_BYTES
+            )
+            .hint("split it, and convert each part")),
+            _ => Ok(Self::Document(source)),
+        }
+    }
+
     pub fn task(text: &str) -> Result<Self> {
         match text.trim() {
             "" => Err(Error::usage("the task is empty")
@@ -163,7 +184,7 @@ impl RunInput {
                 parallelize,
             } => {
                 let tasks = loaded.plan.tasks.iter();
-                let open: Vec<_> = tasks.filter(|t| t.state == TaskState::Open).collect();
+                let open: Vec<_> = tasks.filter(|t| t.is_open() && !t.manual).collect();
                 if open.iter().any(|task| !task.research) {
                     roles.extend(preflight::ROLES);
                 }
@@ -188,6 +209,7 @@ impl RunInput {
                 roles.extend(preflight::ROLES.iter().filter(|_| !plan_only));
             }
             Self::Task(_) | Self::Root(_) | Self::HandOver(_) => roles.extend(preflight::ROLES),
+            Self::Document(_) => roles.push(Role::Planner),
             Self::Review { .. } => roles.extend([Role::SpecReviewer, Role::QualityReviewer]),
         }
         roles
@@ -220,6 +242,11 @@ impl RunInput {
                 request.title = title_of(goal);
                 request.goal.clone_from(goal);
                 request.plan_only = *plan_only;
+            }
+            Self::Document(source) => {
+                request.title = title_of(&format!("Convert {}", source.documents[0].path));
+                request.plan = Some(subcrew_plan::encode(source, &Options::default()));
+                request.plan_only = true;
             }
             Self::Task(text) => (request.title, request.task) = (title_of(text), text.clone()),
             Self::Review { title, review, .. } => {

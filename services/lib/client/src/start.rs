@@ -54,6 +54,11 @@ pub async fn prepare(
     repository: &Repository,
     local: bool,
 ) -> Result<(Project, pb::StartRunRequest)> {
+    if let RunInput::Plan { loaded, .. } = input
+        && let Some(doubt) = loaded.plan.doubt().filter(|_| options.accept_plan)
+    {
+        return Err(usage!("nothing is started unseen, as {doubt}"));
+    }
     repository.git.version()?;
     repository.root()?;
     preflight::repository(repository)?;

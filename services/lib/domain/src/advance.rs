@@ -71,6 +71,7 @@ impl Draft {
         let more_may_come = !run.lists.unadopted.is_empty() || !run.lists.failed.is_empty();
         match &node.flow {
             Flow::Manual | Flow::Ask(Some(_)) => return Ok(()),
+            Flow::Ask(None) if node.is_manual_task() => return self.open_manual_task(id),
             Flow::Ask(None) => return self.open_hand_made_ask(id),
             Flow::Review(_) if node.is_final_review() && more_may_come => return Ok(()),
             Flow::Review(_) if [&run.base, self.board.review_base(&node)].contains(&&run.head) => {

@@ -14,7 +14,7 @@ use crate::{
     run::milestone,
 };
 
-pub const USUAL_PRIORITY: u32 = 3;
+pub const USUAL_PRIORITY: u32 = pb::priority_or_usual(0);
 pub const AUTHOR: &str = "subcrew";
 
 pub type Decided<T = ()> = Result<T, pb::Refusal>;
@@ -207,7 +207,10 @@ impl Draft {
             parent: parent.to_string(),
             tags: kind.tags(),
             flow: kind.flow().into(),
-            priority: above.spec.priority,
+            priority: match node.priority {
+                0 => above.spec.priority,
+                own => own,
+            },
             ..node
         };
         self.record(above.run, Some(id), Kind::NodeCreated(created))?;

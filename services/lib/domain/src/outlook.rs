@@ -52,7 +52,7 @@ pub(crate) fn estimate(board: &Board, agents: u32, tasks: &[Task]) -> Option<Est
 }
 
 fn least_turns(tasks: &[Task]) -> usize {
-    let open = tasks.iter().filter(|task| !task.finished);
+    let open = tasks.iter().filter(|task| !task.finished && !task.manual);
     let research = open.clone().filter(|task| task.research).count();
     let code = open.count() - research;
     let phases = Graph::of(tasks).map_or(0, |graph| phases(tasks, &graph).len());

@@ -40,7 +40,7 @@ fn label(node: &Node) -> String {
 pub fn plan(board: &Board, run: &Run, base: Option<&pb::CheckResult>) -> String {
     let open = board.open_nodes(run.id);
     let planned = |node: &Node| node.is_hand_made() || !node.is_synth();
-    let is_work = |node: &Node| planned(node) && node.is_executable();
+    let is_work = |node: &Node| planned(node) && node.is_executable() || node.is_manual_task();
     let tasks: Vec<_> = open.filter(|node| planned(node)).collect();
     let mut text = format!("Run this plan? {}\n\n", one_line(&run.plan.title));
     let by_the_planner = run.started.parallelize || !run.started.goal.is_empty();
@@ -67,6 +67,9 @@ pub fn plan(board: &Board, run: &Run, base: Option<&pb::CheckResult>) -> String 
         if !risks.is_empty() {
             text += &format!(" [risk: {}]", risks.join(", "));
         }
+        if task.is_manual_task() {
+            text += " [for a person]";
+        }
         text.push('\n');
         // Nobody has seen these yet, and they decide what runs side by side.
         if by_the_planner && task.is_code() {
@@ -91,6 +94,8 @@ pub fn plan(board: &Board, run: &Run, base: Option<&pb::CheckResult>) -> String 
                 .map(label)
                 .collect(),
             research: !node.is_code(),
+            manual: node.is_manual_task(),
+            priority: node.spec.priority,
             ..Default::default()
         }
     };
@@ -107,6 +112,9 @@ pub fn plan(board: &Board, run: &Run, base: Option<&pb::CheckResult>) -> String 
         let (written, proposed) = (run.plan.written_depth, run.plan.depth);
         text +=
             &format!("The critical path: {written} tasks as written, {proposed} as proposed.\n");
+    }
+    if !run.plan.doubt.is_empty() {
+        text += &format!("{}.\n", subcrew_view::text::capital(&run.plan.doubt));
     }
     text += &project_hosts(run);
     let in_the_way = match run.blocked.get(&run.id) {

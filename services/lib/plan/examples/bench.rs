@@ -66,6 +66,27 @@ fn task(format: Format, n: usize) -> String {
             "# Widget\n\n## What to build\n\n{body}\n\n## Blocked by\n\n- {}\n",
             or_none(list(|on| format!("`issues/{on:03}-widget.md`")))
         ),
+        Format::Phases => format!(
+            "## Phase {n}: Widget\n\n{body}\n\n### Success Criteria\n\n- [{tick}] It works\n\n"
+        ),
+        Format::Openspec => format!("{phase}- [{tick}] {group}.{n} Widget\n  - {body}\n"),
+        Format::Gsd => format!(
+            "---\ndepends_on: [{}]\nfiles_modified: [src/w{n}.rs]\n---\n<objective>\nWidget. {body}\n</objective>\n",
+            list(|on| format!("01-{on:02}"))
+        ),
+        Format::Cursor => format!(
+            "  - id: w-{n}\n    content: {body}\n    status: {status}\n    dependencies: [{}]\n",
+            list(|on| format!("w-{on}"))
+        ),
+        Format::Ralph => format!(
+            "{}{{\"id\":\"US-{n}\",\"title\":\"Widget\",\"description\":\"{body}\",\"priority\":{n},\"passes\":{}}}\n",
+            if n > 1 { "," } else { "" },
+            tick == 'x'
+        ),
+        Format::Backlog => format!(
+            "---\nid: task-{n}\ntitle: Widget\nstatus: {status}\ndependencies: [{}]\n---\n## Description\n\n{body}\n",
+            list(|on| format!("task-{on}"))
+        ),
         Format::Checklist => format!("{phase}- [{tick}] Widget {n}\n  - {body}\n"),
     }
 }
@@ -80,8 +101,13 @@ fn source(format: Format, count: usize) -> Source {
         let section = |n| format!("### {heading} {n}\n\nAbout Widget{n}0.\n\n1. It works.\n\n");
         (1..=count / 10).map(section).collect()
     };
+    let files = |name: fn(usize) -> String| {
+        (1..=count)
+            .map(|n| document(&name(n), task(format, n)))
+            .collect()
+    };
     let documents = match format {
-        Format::Markdown | Format::Checklist => vec![document("plan.md", tasks())],
+        Format::Markdown | Format::Phases | Format::Checklist => vec![document("plan.md", tasks())],
         Format::Speckit => vec![
             document("tasks.md", tasks()),
             document("spec.md", sections("User Story")),
@@ -97,9 +123,22 @@ fn source(format: Format, count: usize) -> Source {
             format!("{{\"tasks\":[{}]}}", tasks()),
         )],
         Format::Beads => vec![document("issues.jsonl", tasks())],
-        Format::Slices => (1..=count)
-            .map(|n| document(&format!("{n:03}-widget.md"), task(format, n)))
-            .collect(),
+        Format::Openspec => vec![
+            document("tasks.md", tasks()),
+            document("proposal.md", sections("Part")),
+            document("specs/widgets/spec.md", sections("Requirement:")),
+        ],
+        Format::Cursor => vec![document(
+            "w.plan.md",
+            format!("---\ntodos:\n{}---\n", tasks()),
+        )],
+        Format::Ralph => vec![document(
+            "prd.json",
+            format!("{{\"userStories\":[{}]}}", tasks()),
+        )],
+        Format::Gsd => files(|n| format!("01-{n:02}-PLAN.md")),
+        Format::Backlog => files(|n| format!("task-{n} - Widget.md")),
+        Format::Slices => files(|n| format!("{n:03}-widget.md")),
     };
     Source { documents }
 }

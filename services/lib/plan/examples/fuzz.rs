@@ -25,6 +25,8 @@ const WORDS: &str = "\n|\n\n|\r|\t|  |```|````|~~~|```markdown\n|`|#|## |### Tas
     99999999999999999999|**Files:**|**Depends on:** |**Risk:** |**Acceptance:**|_Requirements: |\
     ## Blocked by\n| depends on | before |none|---\n|===\n|<!--|-->|<!-- begin text -->\n|\
     <!-- end text -->\n|null|\"id\":|\"epic\"|{\"waves\":[{\"tasks\":[\"2.1\"]},{\"tasks\":[\"1.2\"]}]}|\
+    ### Step 2: |#### Manual Verification:\n|**Status:** |**Kind:** manual|blocked|**Spec:** a.md|> |    |\
+    todos:\n|  - id: |depends_on: |: |&a |*a|<objective>|</objective>|\"passes\":true|### Requirement: |\
     é|İ|ß|任务|✅|\u{feff}|\u{a0}|\u{2028}|\u{1b}";
 
 struct Random(u64);
@@ -114,6 +116,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         .join(match format {
             Format::Markdown => "markdown/plan.md".to_owned(),
             Format::Checklist => "checklist/TODO.md".to_owned(),
+            Format::Phases => "phases/plan.md".to_owned(),
+            Format::Cursor => "cursor/shelf_1a2b.plan.md".to_owned(),
             folder => folder.to_string(),
         });
     let paths = [own]

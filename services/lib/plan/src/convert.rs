@@ -75,13 +75,17 @@ fn fields(task: &Task) -> String {
     match task.state {
         TaskState::Open => {}
         TaskState::Done => lines.push("**Status:** done".to_owned()),
+        TaskState::Skipped if task.held => lines.push("**Status:** skipped (held)".to_owned()),
         TaskState::Skipped => lines.push("**Status:** skipped".to_owned()),
     }
     if !task.risks.is_empty() {
         lines.push(format!("**Risk:** {}", task.risks.join(", ")));
     }
-    if task.research {
-        lines.push("**Kind:** research".to_owned());
+    for (is, kind) in [(task.research, "research"), (task.manual, "manual")] {
+        lines.extend(is.then(|| format!("**Kind:** {kind}")));
+    }
+    if task.priority > 0 {
+        lines.push(format!("**Priority:** {}", task.priority));
     }
     if task.optional {
         lines.push("**Optional:** yes".to_owned());

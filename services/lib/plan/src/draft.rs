@@ -3,13 +3,14 @@
 use std::{
     collections::{HashMap, HashSet},
     fmt::Display,
+    ops::Range,
 };
 
 use crate::{
     Format, Plan, PlanError, Task,
     brief::{self, Library, Passage},
     error::Place,
-    limits,
+    limits, manual,
     order::{self, Basis, Link},
     select,
     text::{self, references::Span},
@@ -34,6 +35,12 @@ pub struct Draft<'a> {
     /// Dependencies that the plan states of or on a container.
     pub container_links: usize,
     pub warnings: Vec<String>,
+    /// Why the document may be something else than it is read as.
+    pub doubts: Vec<String>,
+    /// The lines of the plan file that its tasks take up, if it is written in Markdown.
+    pub spans: Vec<Range<usize>>,
+    /// The written order is only that in which the tasks were filed.
+    is_tracker: bool,
     /// Text for every brief.
     pub context: Vec<Passage>,
     /// Text for the briefs that it concerns.
@@ -85,6 +92,9 @@ impl<'a> Draft<'a> {
     }
 
     pub fn link(&mut self, key: &str, on: Vec<Span>, basis: Basis, place: Place<'a>) {
+        if on.is_empty() {
+            return;
+        }
         self.links.push(Link {
             tasks: vec![Span::one(key)],
             on,
@@ -95,6 +105,28 @@ impl<'a> Draft<'a> {
 
     pub fn warn(&mut self, place: Place, text: impl Display) {
         self.warnings.push(format!("{place}: {text}"));
+    }
+
+    pub fn doubt(&mut self, place: Place, text: impl Display) {
+        self.doubts.push(format!("{place}: {text}"));
+    }
+
+    /// Orders a tracker's issues: by their links or, if there are none, one after another by priority
+    /// and then by `rank`.
+    pub fn order_as_a_tracker<R: Ord>(&mut self, rank: impl Fn(&Task) -> R) {
+        self.is_tracker = true;
+        self.order_by_links();
+        if self.after.contains(&None) {
+            return;
+        }
+        let open = Vec::from_iter((0..self.tasks.len()).filter(|&at| self.tasks[at].is_open()));
+        let take = |&at: &usize| (std::mem::take(&mut self.tasks[at]), self.places[at]);
+        let mut sorted = Vec::from_iter(open.iter().map(take));
+        sorted
+            .sort_by_key(|(task, _)| (subcrew_proto::priority_or_usual(task.priority), rank(task)));
+        for (at, entry) in open.into_iter().zip(sorted) {
+            (self.tasks[at], self.places[at]) = entry;
+        }
     }
 
     /// Leaves the order to the links, for a tool that keeps a graph. If the plan has none, its
@@ -113,8 +145,14 @@ impl<'a> Draft<'a> {
                 list.retain(|entry| seen.insert(entry.clone()));
             }
         }
-        let left_out = select::narrow(&mut self, only)?;
+        let mut left_out = select::narrow(&mut self, only)?;
         let stated_dependencies = order::settle(&mut self)? + self.container_links;
+        let held = self
+            .tasks
+            .iter()
+            .filter(|task| task.held && !self.is_tracker);
+        left_out.extend(held.map(|task| task.key.clone()));
+        manual::propose(&mut self);
         select::warn_of_gaps(&mut self, &left_out);
         let context = brief::shared_context(&mut self);
         let title = self
@@ -125,7 +163,8 @@ impl<'a> Draft<'a> {
             format,
             title: title.unwrap_or_else(|| UNTITLED.to_owned()),
             tasks: self.tasks,
-            warnings: self.warnings,
+            warnings: [self.doubts.clone(), self.warnings].concat(),
+            doubts: self.doubts,
             stated_dependencies,
             closes: Vec::new(),
             context,

@@ -1,6 +1,6 @@
 //! Plan formats, read into one [`Plan`], and the briefs compiled from it.
 //!
-//! [`load`] is the only function that touches the file system, and it only reads. Nothing here may
+//! [`load`] and [`load_document`] alone touch the file system, and they only read. Nothing here may
 //! use git, the bus or an agent, so that `plan check` works anywhere. Whether two tasks' files
 //! overlap is for `domain` to say.
 
@@ -17,23 +17,27 @@ macro_rules! pattern {
 }
 
 mod brief;
+pub mod conversion;
 mod convert;
+mod doubts;
 mod draft;
 mod error;
 mod formats;
 mod limits;
 mod load;
+mod manual;
 mod messages;
 mod order;
 mod plan;
 mod select;
 mod source;
+mod status;
 mod tests_first;
 mod text;
 
 pub use error::PlanError;
 pub use limits::{MAX_BYTES, MAX_TASKS};
-pub use load::load;
+pub use load::{load, load_document};
 pub use messages::{HAND_OVER_FORMAT, decode, encode, tasks};
 pub use plan::{Plan, Task, TaskState};
 pub use source::{Document, Format, Options, Source};
@@ -51,7 +55,11 @@ pub fn read(source: &Source, options: &Options) -> Result<Plan, PlanError> {
         plan.closes = subcrew_analysis::purpose::closes(pages.first().map_or("", |page| page.text));
     }
     // A copy of a plan that names its own file would let that name into the briefs.
+    // Nor would a copy find its spec.
     if format == Format::Markdown
+        && pages
+            .iter()
+            .all(|page| !page.path.starts_with(formats::spec::PREFIX))
         && options.only.is_empty()
         && !pages[0].text.contains(pages[0].name())
     {

@@ -42,6 +42,8 @@ pub fn tasks(plan: &Plan) -> Vec<Task> {
         finished: !task.is_open(),
         research: task.research,
         progress: None,
+        manual: task.manual,
+        priority: task.priority,
     });
     tasks.collect()
 }

@@ -8,10 +8,13 @@ use crate::{Format, brief::Library};
 pub struct Plan {
     pub format: Format,
     pub title: String,
-    /// In file order, finished ones too. Only a test that is moved behind its code is out of place.
+    /// In file order, finished ones too. Out of place are only a test that is moved behind its
+    /// code, and tasks that their priority orders.
     pub tasks: Vec<Task>,
     /// Each starts with its file and line.
     pub warnings: Vec<String>,
+    /// The warnings that say why the plan may be misread. It has none once its format is given.
+    pub doubts: Vec<String>,
     /// How many dependencies the plan states, those of containers too, before any is dropped as
     /// implied by others.
     pub stated_dependencies: usize,
@@ -44,6 +47,12 @@ pub struct Task {
     /// Lower case.
     pub risks: Vec<String>,
     pub research: bool,
+    /// A person does it.
+    pub manual: bool,
+    /// It is skipped because its status, or that of a task that it depends on, is not for an agent.
+    pub held: bool,
+    /// From 1, the most urgent, to 5. 0 if the plan gives none.
+    pub priority: u32,
     /// The plan marks it as optional. It runs like any other task.
     pub optional: bool,
     /// The task's own text, byte for byte, with `\n` for line ends.
@@ -61,6 +70,12 @@ pub struct Task {
     pub(crate) note: Arc<str>,
     /// `plan convert` wrote it, so its place and its note are settled.
     pub(crate) converted: bool,
+    /// The plan says that it is code, however it sounds.
+    pub(crate) for_an_agent: bool,
+    /// Its status in the plan's words, if that may keep it from running.
+    pub(crate) holding_status: Option<String>,
+    /// More words by which to search the library.
+    pub(crate) topic: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -68,7 +83,7 @@ pub enum TaskState {
     #[default]
     Open,
     Done,
-    /// Cancelled or put off in the plan, or left out by [`Options::only`](crate::Options::only).
+    /// Cancelled or put off in the plan, held, or left out by [`Options::only`](crate::Options::only).
     Skipped,
 }
 
@@ -77,31 +92,22 @@ impl Plan {
     pub fn goal(&self) -> String {
         subcrew_analysis::purpose::goal(&self.context)
     }
+
+    /// Why it may not run unseen, and what to do about that. None for a reading that is not in doubt.
+    pub fn doubt(&self) -> Option<String> {
+        let (format, doubts) = (self.format, self.doubts.join("\n"));
+        (!self.doubts.is_empty()).then(|| {
+            format!(
+                "this reading of the plan is in doubt:\n{doubts}\n`subcrew plan check` shows its tasks. \
+                 If they are right, `--format {format}` confirms them; if not, name another format, \
+                 or use `subcrew plan convert --with-agent`"
+            )
+        })
+    }
 }
 
 impl Task {
     pub fn is_open(&self) -> bool {
         self.state == TaskState::Open
-    }
-}
-
-impl TaskState {
-    /// The state that a writer's line starts with, as in `✅ Done (last week)`.
-    pub(crate) fn from_phrase(phrase: &str) -> Option<Self> {
-        let start = phrase.trim_start_matches(|c: char| !c.is_alphanumeric());
-        let word = pattern!(r"[^\w -]| - ").split(start).next();
-        Self::from_word(word.unwrap_or(start).trim_matches('_'))
-    }
-
-    /// The state that a tracker's or a writer's word stands for.
-    pub(crate) fn from_word(word: &str) -> Option<Self> {
-        let word = word.trim().to_lowercase().replace(['_', ' '], "-");
-        Some(match word.as_str() {
-            "done" | "complete" | "completed" | "closed" | "finished" => Self::Done,
-            "skipped" | "cancelled" | "canceled" | "deferred" | "wontfix" => Self::Skipped,
-            "" | "open" | "pending" | "todo" | "in-progress" | "blocked" | "review" | "hooked"
-            | "not-started" | "ready" => Self::Open,
-            _ => return None,
-        })
     }
 }

@@ -36,6 +36,10 @@ pub fn narrow(draft: &mut Draft, only: &[String]) -> Result<HashSet<String>, Pla
             );
         };
         tasks.iter().for_each(|&at| chosen[at] = true);
+        // Whoever names a held task wants it run.
+        for &at in by_key.get(key).into_iter().flatten() {
+            draft.tasks[at].holding_status = None;
+        }
     }
     let tasks = draft.tasks.iter_mut().zip(chosen);
     let left_out = tasks.filter(|(task, chosen)| !chosen && task.is_open());

@@ -6,7 +6,7 @@ use std::{fmt, str::FromStr};
 pub use subcrew_proto::plan_source::Document;
 
 /// The plan file first, then its companions (`spec.md`, `design.md`...); or the files of a folder
-/// of slices.
+/// that has one for each task.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Source {
     pub documents: Vec<Document>,
@@ -25,21 +25,33 @@ pub struct Options {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Format {
     Markdown,
+    Phases,
     Speckit,
     Kiro,
+    Openspec,
+    Gsd,
+    Cursor,
     Taskmaster,
+    Ralph,
     Beads,
+    Backlog,
     Slices,
     Checklist,
 }
 
 impl Format {
-    pub const ALL: [Format; 7] = [
+    pub const ALL: [Format; 13] = [
         Self::Markdown,
+        Self::Phases,
         Self::Speckit,
         Self::Kiro,
+        Self::Openspec,
+        Self::Gsd,
+        Self::Cursor,
         Self::Taskmaster,
+        Self::Ralph,
         Self::Beads,
+        Self::Backlog,
         Self::Slices,
         Self::Checklist,
     ];
@@ -47,10 +59,16 @@ impl Format {
     fn name(self) -> &'static str {
         match self {
             Self::Markdown => "markdown",
+            Self::Phases => "phases",
             Self::Speckit => "speckit",
             Self::Kiro => "kiro",
+            Self::Openspec => "openspec",
+            Self::Gsd => "gsd",
+            Self::Cursor => "cursor",
             Self::Taskmaster => "taskmaster",
+            Self::Ralph => "ralph",
             Self::Beads => "beads",
+            Self::Backlog => "backlog",
             Self::Slices => "slices",
             Self::Checklist => "checklist",
         }
@@ -71,7 +89,12 @@ impl FromStr for Format {
         Self::ALL
             .into_iter()
             .find(|format| format.name() == name)
-            .or((name == "superpowers").then_some(Self::Markdown))
+            .or(match &*name {
+                "superpowers" => Some(Self::Markdown),
+                "steps" => Some(Self::Phases),
+                "backlog.md" => Some(Self::Backlog),
+                _ => None,
+            })
             .ok_or_else(|| {
                 let known = Self::ALL.map(Self::name).join(", ");
                 format!("{word:?} is not a plan format; use one of {known}")

@@ -27,7 +27,7 @@ macro_rules! nodes_by {
     };
 }
 
-/// Those nodes' edges to blockers whose flow is not $3.
+/// Those nodes' edges to blockers whose flow is not $3, or that are tasks all the same.
 macro_rules! edges_by {
     ($column:literal) => {
         concat!(
@@ -37,6 +37,7 @@ macro_rules! edges_by {
             " = $2)
                  AND NOT EXISTS (
                      SELECT 1 FROM nodes WHERE project = $1 AND id = edges.blocker AND flow = $3
+                         AND key = ''
                  )
              ORDER BY created_seq"
         )
@@ -181,13 +182,15 @@ impl Snapshot {
             let is_added = node.origin() == pb::Origin::Added
                 && node.flow() == pb::Flow::Unspecified
                 && !node.tags.iter().any(|tag| tag == "kind:ask");
-            if is_added {
+            let is_manual = node.flow() == pb::Flow::Ask && !node.key.is_empty();
+            if is_added || is_manual {
                 node.set_stage(match node.outcome() {
                     pb::Outcome::Unspecified => pb::Stage::Pending,
                     _ => pb::Stage::Closed,
                 });
             }
-            let is_task = is_executable(node.flow) && !row.get::<bool>("withdrawn")?;
+            let is_task =
+                (is_executable(node.flow) || is_manual) && !row.get::<bool>("withdrawn")?;
             Ok((node, is_task || is_added))
         });
         let mut nodes = nodes.collect::<sqlx::Result<Vec<_>>>()?;

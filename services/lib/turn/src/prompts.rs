@@ -25,6 +25,7 @@ pub const TEMPLATES: &[(&str, &str)] = templates![
     "join-reviewer.md",
     "planner.md",
     "planner-answer.md",
+    "planner-convert.md",
     "planner-parallelize.md",
     "researcher.md",
     "synthesizer.md",

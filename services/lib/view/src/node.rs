@@ -10,7 +10,7 @@ pub fn name(node: &pb::NodeLabel) -> String {
         (Flow::FinalReview, lens) => format!("the final review of {}", lens.word()),
         (Flow::Join, _) => format!("the join {}", node.id),
         (Flow::Sync, _) => format!("the sync {}", node.id),
-        (Flow::Ask, _) => format!("ask {}", node.id),
+        (Flow::Ask, _) if node.key.is_empty() => format!("ask {}", node.id),
         _ if node.key.is_empty() => format!("task {}", node.id),
         _ => format!("task {}", node.key),
     }

@@ -91,7 +91,8 @@ pub fn state(state: RunState) -> (Tone, &'static str) {
 fn tally(run: &pb::Run) -> String {
     let is_counted = |task: &&pb::Node| task.view.as_ref().is_some_and(|view| view.counted);
     let tasks = || run.tasks.iter().filter(is_counted);
-    let merges_nothing = |task: &pb::Node| task.no_change || task.flow() == Flow::Research;
+    let merges_nothing =
+        |task: &pb::Node| task.no_change || matches!(task.flow(), Flow::Research | Flow::Ask);
     let done = match tasks().any(merges_nothing) || !run.reviews.is_empty() {
         true => "done",
         false => "merged",

@@ -14,7 +14,8 @@ use crate::{
     error::{Error, Exit, Result, usage},
     follow::{self, Watch},
     project::Repository,
-    terminal, view,
+    terminal::{self, Page},
+    view,
 };
 
 #[derive(clap::Args)]
@@ -36,31 +37,45 @@ pub struct Args {
 pub async fn write(args: Args) -> Result<Exit> {
     let (input, path) = (RunInput::goal(&args.goal, true)?, args.path.display());
     check_place(&args.path, args.force)?;
-    let repository = Repository::here()?;
-    let options = run::Args {
-        config: args.config,
-        ..Default::default()
+    let (run, plan) = match by_the_planner(&input, args.config).await? {
+        Ok(written) => written,
+        Err((ending, exit)) => return terminal::print(&ending).and(Ok(exit)),
     };
-    let (mut session, started) = run::launch(&options, &input, &repository).await?;
-    let run = follow::watch_until_still(&mut session, Watch::of(&started), false).await?;
-    let later = format!("`subcrew report {} > FILE` saves the plan", run.id);
-    if run.state() != RunState::Succeeded {
-        terminal::print(&view::ending(&run, &[]))?;
-        if run.state() == RunState::Waiting {
-            terminal::say(format!("Once the run has ended, {later}."));
-        }
-        return Ok(follow::exit(&run));
-    }
-    let plan = report::written_plan(&mut session, &run).await?;
     let mut open = OpenOptions::new();
     open.write(true).create(true).truncate(true);
     let file = open.create_new(!args.force).open(&args.path);
     let saved = file.and_then(|mut file| file.write_all(plan.as_bytes()));
-    saved.map_err(|error| Error::file("write", &args.path)(error).hint(later))?;
-    run.warnings.iter().for_each(terminal::warn);
+    saved.map_err(|error| Error::file("write", &args.path)(error).hint(later(&run)))?;
     let line = format!("Wrote {path}. Edit it as you like; `subcrew run {path}` runs it.");
     terminal::print_line(line)?;
     Ok(Exit::Done)
+}
+
+fn later(run: &str) -> String {
+    format!("`subcrew report {run} > FILE` saves the plan")
+}
+
+/// Follows a run that only plans. Gives its id and its plan or, if it has none yet, how it stands.
+pub(super) async fn by_the_planner(
+    input: &RunInput,
+    config: Option<PathBuf>,
+) -> Result<Result<(String, String), (Page, Exit)>> {
+    let options = run::Args {
+        config,
+        ..Default::default()
+    };
+    let (mut session, started) = run::launch(&options, input, &Repository::here()?).await?;
+    let run = follow::watch_until_still(&mut session, Watch::of(&started), false).await?;
+    if run.state() != RunState::Succeeded {
+        let mut ending = view::ending(&run, &[]);
+        if run.state() == RunState::Waiting {
+            ending.text(format!("Once the run has ended, {}.", later(&run.id)));
+        }
+        return Ok(Err((ending, follow::exit(&run))));
+    }
+    run.warnings.iter().for_each(terminal::warn);
+    let plan = report::written_plan(&mut session, &run).await?;
+    Ok(Ok((run.id, plan)))
 }
 
 /// Before the planner is paid for.

@@ -11,7 +11,7 @@ use crate::{
 pub fn open(board: &mut Board, id: NodeId, opened: &pb::AskOpened) -> Option<()> {
     let about = NodeId::parse(&opened.about)?;
     let about = board.change(id, |node, run| {
-        let about = Some(about).filter(|_| node.spec.flow() == pb::Flow::Ask);
+        let about = Some(about).filter(|_| node.spec.flow() == pb::Flow::Ask && !opened.hand_made);
         let (kind, cause) = (opened.kind(), opened.cause());
         node.flow = Flow::Ask(Some(Ask {
             kind,

@@ -178,6 +178,18 @@ impl Draft {
         self.announce_ask(id, ask)
     }
 
+    /// It is settled like an ask that was made by hand, and is about itself.
+    pub fn open_manual_task(&mut self, id: NodeId) -> Decided {
+        let ask = pb::AskOpened {
+            kind: AskKind::Question.into(),
+            about: id.to_string(),
+            question: wording::manual_task(&self.node(id), &self.run_of(id)),
+            hand_made: true,
+            ..Default::default()
+        };
+        self.announce_ask(id, ask)
+    }
+
     fn open_ask(&mut self, about: NodeId, title: String, mut ask: pb::AskOpened) -> Decided {
         let run = self.run_of(about).id;
         let node = pb::NodeCreated {

@@ -53,7 +53,8 @@ pub fn start_join(board: &mut Board, id: NodeId, started: &pb::JoinStarted) -> O
 }
 
 pub fn close(board: &mut Board, id: NodeId, closed: &pb::NodeClosed) -> Option<()> {
-    if board.nodes.get(&id)?.is_executable() {
+    let node = board.nodes.get(&id)?;
+    if node.is_executable() || node.is_manual_task() {
         board.change(id, |node, run| {
             run.tasks -= usize::from(closed.withdrawn);
             node.withdrawn = closed.withdrawn;

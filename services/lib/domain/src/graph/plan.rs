@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use subcrew_analysis::{order, ownership, risks::RiskClass};
-use subcrew_proto::{PlanReport, plan_report::Task};
+use subcrew_proto::{PlanReport, plan_report::Task, priority_or_usual};
 
 use crate::ids::Sha;
 
@@ -32,9 +32,10 @@ impl Graph {
                 blockers[i].push(*index.get(key).ok_or_else(unknown)?);
             }
         }
-        // Tasks go in the order in which they become ready.
+        // Tasks go in the order in which they become ready, unless one has a higher priority.
         let mut arrivals = 0..;
-        let sorted = order::sorted(&blockers, |_| arrivals.next());
+        let rank = |i: usize| (priority_or_usual(tasks[i].priority), arrivals.next());
+        let sorted = order::sorted(&blockers, rank);
         let placed = BTreeSet::from_iter(sorted.iter().copied());
         match (0..tasks.len()).find(|i| !placed.contains(i)) {
             Some(i) => Err(format!("task {} waits on a cycle", tasks[i].key)),

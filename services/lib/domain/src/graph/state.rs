@@ -263,6 +263,11 @@ impl Node {
         matches!(self.flow, Flow::Code(_) | Flow::Consult(JobKind::Research))
     }
 
+    /// A task of the plan that a person does. It is an ask, which opens once the task is released.
+    pub fn is_manual_task(&self) -> bool {
+        self.spec.flow() == pb::Flow::Ask && !self.spec.key.is_empty()
+    }
+
     /// For the task of a sync that has a merge to finish: that merge.
     pub fn pending_merge(&self) -> Option<&pb::Sync> {
         self.spec.sync.as_ref().filter(|it| !it.merge.is_empty())

@@ -158,13 +158,14 @@ fn consult(node: &Node, run: &Run, kind: JobKind, turn: pb::Turn) -> pb::Consult
         goal: run.started.goal.clone(),
         // Only the planner ever sees the plan.
         source_blob: match kind {
-            JobKind::Plan if run.started.parallelize => run.started.plan_blob.clone(),
+            JobKind::Plan if run.started.goal.is_empty() => run.started.plan_blob.clone(),
             JobKind::Plan | JobKind::Answer => run.plan.source_blob.clone(),
             _ => String::new(),
         },
         question: task
             .and_then(|task| task.question.clone())
             .unwrap_or_default(),
+        convert: run.started.plan_only && run.started.goal.is_empty(),
         may_research: kind == JobKind::Plan && run.may_research,
         last_reply: node.unusable_replies.reply.clone(),
         fault: node.unusable_replies.reason.clone(),

@@ -95,7 +95,7 @@ impl Draft {
             // Keys are for the tasks of the plan that is still to come.
             task.key.clear();
             task.risks.clear();
-            (task.research, task.finished) = (true, false);
+            (task.research, task.manual, task.finished) = (true, false, false);
         }
         let researchers = self.create_tasks(run, &report.tasks, &graph)?;
         let node = wording::synthesis(&self.run_of(run).started.goal);

@@ -40,7 +40,7 @@ pub fn start(board: &mut Board, id: NodeId, started: &pb::RunStarted) -> Option<
 }
 
 fn first_step(started: &pb::RunStarted) -> Step {
-    match started.parallelize || !started.goal.is_empty() {
+    match started.parallelize || started.plan_only || !started.goal.is_empty() {
         true => Step::Planning,
         false => Step::ReadPlan,
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use subcrew_analysis::risks::RiskClass;
-use subcrew_proto::{self as pb, JobKind, Outcome};
+use subcrew_proto::{self as pb, Outcome};
 
 use crate::{
     Board,
@@ -70,7 +70,7 @@ fn holds_risks(node: &Node) -> bool {
 
 /// A divided task goes as its parts. The run's own steps are made anew by whoever picks it up.
 fn is_task(node: &Node) -> bool {
-    let works = matches!(node.flow, Flow::Code(_) | Flow::Consult(JobKind::Research));
+    let works = node.is_task() || node.is_manual_task();
     // A sync goes along as a finished task, which explains its merge.
     (works || node.merge.is_some()) && !node.withdrawn && node.outcome != Some(Outcome::Expanded)
 }
@@ -136,6 +136,8 @@ fn task(board: &Board, run: &Run, node: &Node) -> pb::hand_over::Task {
         risks: risks.into_iter().map(Into::into).collect(),
         finished: node.is_done(),
         research: matches!(node.flow, Flow::Consult(_)),
+        manual: node.is_manual_task(),
+        priority: spec.priority,
         progress: Some(progress),
     }
 }

@@ -5,11 +5,11 @@ use subcrew_proto::{self as pb, Outcome, RunState, event::Kind};
 
 use crate::{
     board::{Flow, Run},
-    draft::{Decided, Draft},
+    draft::{Decided, Draft, wrong_state},
     gate,
     graph::{
         plan::{self, Graph},
-        protocol::Kind::{Fork, Spawn, Synth},
+        protocol::Kind::{Ask, Fork, Spawn, Synth},
     },
     ids::NodeId,
     wording,
@@ -17,6 +17,9 @@ use crate::{
 
 /// The risk classes that a task states, and those that its files show.
 pub fn shown_risks(run: &Run, task: &pb::plan_report::Task) -> Vec<String> {
+    if task.manual {
+        return Vec::new();
+    }
     let written = if task.research { &[][..] } else { &task.files };
     gate::patterns(run).shown(&task.risks, &ownership::from_root(run.directory(), written))
 }
@@ -49,6 +52,7 @@ impl Draft {
             },
             goal: report.goal,
             closes: report.closes,
+            doubt: report.doubt,
             written_depth: report.written_depth,
             depth: plan::waves(&report.tasks).len() as u32,
         };
@@ -86,7 +90,8 @@ impl Draft {
             let end = self.create(run, Synth(pb::Flow::Summary), wording::phase_end(phase))?;
             self.block_on_all(end, pair[0].iter().map(|&task| ids[task]))?;
             for id in pair[1].iter().map(|&task| ids[task]) {
-                if self.node(id).is_unstarted() {
+                let node = self.node(id);
+                if node.is_unstarted() || node.flow == Flow::Ask(None) && !node.is_closed() {
                     self.block(id, end)?;
                 }
             }
@@ -123,6 +128,7 @@ impl Draft {
             false => pb::Flow::Code,
         };
         let kind = match task.blocked_by.is_empty() {
+            _ if task.manual => Ask,
             true => Spawn(flow),
             false => Fork(flow),
         };
@@ -134,6 +140,7 @@ impl Draft {
             files: task.files.clone(),
             risks: shown_risks(&self.run_of(parent), task),
             progress: task.progress.clone(),
+            priority: task.priority.min(5),
             brief_blob: task.brief_blob.clone(),
             path_length: path_length + self.node(parent).spec.path_length,
             ..Default::default()
@@ -182,7 +189,10 @@ impl Draft {
         self.emit(id, Kind::PlanRead(read))?;
         let run = self.run_of(id);
         let checks_the_base = run.has_check && self.board.writes_code(id);
-        match (run.started.accept_plan, checks_the_base) {
+        match (
+            run.started.accept_plan && run.plan.doubt.is_empty(),
+            checks_the_base,
+        ) {
             (true, _) => self.accept_plan(id, false),
             (false, false) => self.ask_about_plan(id, None),
             // The ask follows the check of the base.
@@ -191,6 +201,10 @@ impl Draft {
     }
 
     pub fn accept_plan(&mut self, run: NodeId, seen: bool) -> Decided {
+        let doubt = self.run_of(run).plan.doubt.clone();
+        if !seen && !doubt.is_empty() {
+            return wrong_state(doubt);
+        }
         self.emit(run, Kind::PlanAccepted(pb::PlanAccepted { seen }))?;
         self.touched.extend(self.run_of(run).lists.open.iter());
         Ok(())
@@ -202,7 +216,8 @@ impl Draft {
             let withdrawn = pb::NodeClosed {
                 outcome: Outcome::Skipped.into(),
                 reason: "its plan was returned".into(),
-                withdrawn: !matches!(self.node(id).flow, Flow::Ask(_)),
+                withdrawn: !matches!(self.node(id).flow, Flow::Ask(_))
+                    || self.node(id).is_manual_task(),
             };
             self.emit(id, Kind::NodeClosed(withdrawn))?;
         }

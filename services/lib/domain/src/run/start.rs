@@ -179,7 +179,11 @@ pub fn checked(start: &pb::StartRun) -> Decided<pb::RunStarted> {
         }
         () if start.remote.is_empty() => invalid("a run needs a remote"),
         () if start.parallelize && !has_plan => invalid("only a plan can be parallelized"),
-        () if start.plan_only && goal.is_empty() => invalid("writing a plan needs a goal"),
+        () if start.plan_only
+            && (goal.is_empty() && !has_plan || start.parallelize || inherits) =>
+        {
+            invalid("writing a plan needs a goal, or a document to convert")
+        }
         () => Ok(pb::RunStarted {
             remote: start.remote.clone(),
             base: start.base.clone(),

@@ -102,6 +102,11 @@ pub fn amend_run(board: &mut Board, id: NodeId, amended: &pb::RunAmended) -> Opt
         let plan = Arc::make_mut(&mut run.plan);
         started.plan_blob.clone_from(&amended.plan_blob);
         (plan.source_blob, plan.title) = (amended.plan_blob.clone(), amended.title.clone());
+        // Tasks change only for a reading that is not in doubt.
+        let has_format = amended.source.iter().any(|it| !it.format.is_empty());
+        if has_format || amended.amendment.iter().any(|it| !it.tasks.is_empty()) {
+            plan.doubt.clear();
+        }
         run.overview_blob.clone_from(&amended.overview_blob);
         run.kept = amended
             .kept

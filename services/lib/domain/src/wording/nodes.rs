@@ -101,6 +101,20 @@ pub fn hand_made_question(ask: &Node) -> String {
     shorten(&paragraphs(parts), QUOTE_BYTES)
 }
 
+pub fn manual_task(node: &Node, run: &crate::board::Run) -> String {
+    let (key, title) = (one_line(&node.spec.key), one_line(&node.spec.title));
+    let work = match run.head == run.base {
+        true => String::new(),
+        false => format!("The work so far is in commit {}.", run.head),
+    };
+    paragraphs([
+        &format!("Task {key} is for a person: {title}"),
+        &shorten(node.spec.body.trim(), QUOTE_BYTES),
+        &work,
+        "Approve once it is done, or answer to tell the tasks that wait for it what came of it.",
+    ])
+}
+
 /// Its brief is that of the task that was divided.
 pub fn join(divided: &Node) -> pb::NodeCreated {
     let (title, text) = (one_line(&divided.spec.title), divided.spec.body.trim());

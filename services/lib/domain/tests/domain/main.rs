@@ -28,6 +28,7 @@ mod limits;
 mod merges;
 mod nesting;
 mod no_change;
+mod plans;
 mod protocol;
 mod providers;
 mod raised_risks;

@@ -1,8 +1,11 @@
 //! Finds the passages of a design that concern a task.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
+};
 
-use crate::text::{clip, paragraphs};
+use crate::text::clip;
 
 const PASSAGES: usize = 4;
 const PASSAGE_BYTES: usize = 4 << 10;
@@ -54,7 +57,7 @@ struct Postings {
 
 #[derive(Clone, Debug, Default)]
 pub struct Library {
-    passages: Vec<String>,
+    passages: Vec<Arc<str>>,
     index: HashMap<String, Postings>,
 }
 
@@ -69,18 +72,20 @@ impl Library {
             for term in terms(&passage.text).into_keys() {
                 note(&mut library.index.entry(term).or_default().texts);
             }
-            library
-                .passages
-                .push(passage.render_text(&clip(&passage.text, PASSAGE_BYTES)));
+            library.passages.push(
+                passage
+                    .render_text(&clip(&passage.text, PASSAGE_BYTES))
+                    .into(),
+            );
         }
         library
     }
 
     /// The best few passages, in their own order. Rare words count most, and more so in a heading
     /// or when they are names from the code.
-    pub fn about(&self, text: &str) -> String {
+    pub fn find(&self, text: &str) -> Vec<Arc<str>> {
         if self.passages.is_empty() {
-            return String::new();
+            return Vec::new();
         }
         let rare = (self.passages.len() / 4).clamp(2, COMMON);
         let mut scores: BTreeMap<usize, usize> = BTreeMap::new();
@@ -104,7 +109,10 @@ impl Library {
             .collect();
         ranked.sort_by_key(|&(_, score)| std::cmp::Reverse(score));
         let chosen: BTreeSet<usize> = ranked.iter().take(PASSAGES).map(|&(at, _)| at).collect();
-        paragraphs(chosen.into_iter().map(|at| &self.passages[at]))
+        chosen
+            .into_iter()
+            .map(|at| self.passages[at].clone())
+            .collect()
     }
 }
 

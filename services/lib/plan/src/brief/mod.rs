@@ -72,15 +72,19 @@ impl Plan {
     }
 
     pub(crate) fn design(&self, task: &Task) -> String {
-        task.design
-            .clone()
-            .unwrap_or_else(|| self.library.about(&task.text))
+        task.design.clone().unwrap_or_else(|| {
+            paragraphs(self.library.find(&format!("{}\n{}", task.topic, task.text)))
+        })
     }
 
     /// The plan's context and each open task's text, for the reviewer of the whole
     /// change. It stays under 140 KB, however large the plan.
     pub fn overview(&self) -> String {
-        let open: Vec<&Task> = self.tasks.iter().filter(|task| task.is_open()).collect();
+        let open: Vec<&Task> = self
+            .tasks
+            .iter()
+            .filter(|task| task.is_open() && !task.manual)
+            .collect();
         let headed = |task: &&Task| {
             (
                 format!("Task {}: {}", task.key, task.title),

@@ -47,19 +47,12 @@ struct Issue<'a> {
     updated: String,
 }
 
-fn issue<'a>(draft: &mut Draft, value: &Value, place: Place<'a>) -> Result<Issue<'a>, PlanError> {
+fn issue<'a>(value: &Value, place: Place<'a>) -> Result<Issue<'a>, PlanError> {
     let word = |name: &str| json::string(&value[name]).to_lowercase();
     let role = match (word("status").as_str(), word("issue_type").as_str()) {
         ("tombstone", _) | (_, "message" | "event" | "gate" | "agent" | "role") => Role::Other,
         (_, "epic" | "molecule" | "milestone") => Role::Epic,
         _ => Role::Task,
-    };
-    let state = match word("status").as_str() {
-        "open" | "in_progress" | "blocked" if role == Role::Other => TaskState::Open,
-        _ if role == Role::Other => TaskState::Done,
-        // A pinned issue is a standing note, which stays open for good.
-        "pinned" => TaskState::Skipped,
-        _ => json::state(draft, value, place),
     };
     let title = json::string(&value["title"]);
     let comments = json::list(&value["comments"])
@@ -73,14 +66,23 @@ fn issue<'a>(draft: &mut Draft, value: &Value, place: Place<'a>) -> Result<Issue
         json::labelled("Notes", &value["notes"]),
     ];
     let text = paragraphs(parts.into_iter().chain(comments));
-    let task = Task {
+    // beads counts from 0, the most urgent, to 4.
+    let priority = word("priority").trim_start_matches('p').parse::<u32>();
+    let mut task = Task {
         key: json::key(value, place)?,
         title,
-        state,
+        priority: priority.map_or(0, |it| it.min(4) + 1),
         acceptance: json::string(&value["acceptance_criteria"]),
-        files: json::files(&text),
         text,
         ..Task::default()
+    };
+    json::describe(&mut task, value);
+    task.state = match word("status").as_str() {
+        "open" | "in_progress" | "blocked" if role == Role::Other => TaskState::Open,
+        _ if role == Role::Other => TaskState::Done,
+        // A pinned issue is a standing note, which stays open for good.
+        "pinned" => TaskState::Skipped,
+        _ => task.state,
     };
     let mut issue = Issue {
         place,
@@ -126,7 +128,7 @@ fn issues<'a>(draft: &mut Draft, page: &Page<'a>) -> Result<Vec<Issue<'a>>, Plan
             .iter()
             .filter(|value| value["_type"].as_str().is_none_or(|kind| kind == "issue"))
         {
-            let issue = issue(draft, value, json::place(value, page.place(at)))?;
+            let issue = issue(value, json::place(value, page.place(at)))?;
             let first = *seen.entry(issue.task.key.clone()).or_insert(issues.len());
             // A merge of two branches leaves both versions of an issue.
             if let Some(known) = issues
@@ -209,7 +211,7 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
         }
         draft.push(issue.task, issue.place)?;
     }
-    draft.order_by_links();
+    draft.order_as_a_tracker(|_| ());
     Ok(draft)
 }
 

@@ -49,6 +49,7 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
         task.state = written::state(&mut draft, page, item);
         let at = draft.push(task, page.place(item.line))?;
         let fields = fields(page, span.clone());
+        written::status(&mut draft, at, page, &fields);
         if written::describe(&mut draft, at, page, span, &fields, Basis::Field)? {
             draft.after[at] = None;
         }

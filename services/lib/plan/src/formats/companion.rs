@@ -6,7 +6,8 @@ use crate::{
     brief::{Passage, REQUIREMENTS_BYTES},
     draft::Draft,
     text::{
-        Page, bullet, clip, file_name, indent,
+        Page, bullet, clip, file_name, front_matter, indent,
+        items::checkbox,
         layout::{Section, is_general, is_phase, lineage, sections},
         prose,
     },
@@ -23,9 +24,29 @@ pub fn find<'p, 'a>(pages: &'p [Page<'a>], name: &str) -> Option<&'p Page<'a>> {
         .find(|page| page.name().eq_ignore_ascii_case(name))
 }
 
+pub fn title<'a>(page: &Page<'a>) -> Option<&'a str> {
+    let heading = page
+        .all()
+        .find_map(|at| page.heading(at))
+        .filter(|heading| heading.level == 1);
+    heading
+        .map(|heading| heading.text)
+        .or_else(|| front_matter::word(page, "title"))
+}
+
 /// Gives every brief the page's general sections, and the library its others. `quoted` tells the
 /// headings of sections that briefs get by reference or not at all.
 pub fn absorb(draft: &mut Draft, page: &Page, quoted: impl Fn(&str) -> bool) {
+    absorb_with(draft, page, quoted, is_general);
+}
+
+/// The same, for a document whose general sections have headings of their own.
+pub fn absorb_with(
+    draft: &mut Draft,
+    page: &Page,
+    quoted: impl Fn(&str) -> bool,
+    is_general: impl Fn(&str) -> bool,
+) {
     let sections = sections(page, &[]);
     let mut left_out = vec![false; sections.len()];
     let plan = file_name(draft.file);
@@ -179,7 +200,7 @@ impl Requirements {
     }
 }
 
-fn subtree_end(sections: &[Section], at: usize, end: usize) -> usize {
+pub fn subtree_end(sections: &[Section], at: usize, end: usize) -> usize {
     let next = sections[at + 1..]
         .iter()
         .find(|next| next.level <= sections[at].level);
@@ -198,9 +219,14 @@ fn item_number<'a>(page: &Page<'a>, block: &Range<usize>) -> Option<&'a str> {
         .prose(block.start)
         .filter(|line| indent(line) < 4)?
         .trim_start();
-    let named = pattern!(r"^[*_]*((?:[A-Z]{1,5}-\d+[a-z]?|\d+\.\d+)(?:\.\d+)*)\b");
+    let named = pattern!(r"^[*_]*((?:[A-Z][A-Z0-9]{0,9}-\d+[a-z]?|\d+\.\d+)(?:\.\d+)*)\b");
     let found = named
-        .captures(bullet(line).unwrap_or(line))
+        .captures(
+            checkbox(line)
+                .map(|it| it.text)
+                .or(bullet(line))
+                .unwrap_or(line),
+        )
         .or_else(|| pattern!(r"^(\d+)[.)]\s").captures(line))?;
     Some(found.get(1)?.as_str())
 }

@@ -1,20 +1,24 @@
-//! What the JSON formats share: objects that know their line, and numbers that stay as written.
+//! What the formats share whose tasks are records, in JSON or YAML: objects that know their line, numbers
+//! that stay as written, and the members that most tools have.
 
 use serde_json::Value;
 
 use crate::{
-    PlanError, TaskState,
-    draft::Draft,
+    PlanError, Task, TaskState,
     error::Place,
     text::{
         self, Page,
         fields::{Label, entries, fields},
-        paths,
+        paragraphs, paths,
     },
 };
 
 /// The member that [`parse`] adds to each object.
 pub const LINE: &str = "\u{1}line";
+
+pub fn is_named(path: &str) -> bool {
+    path.ends_with(".json") || path.ends_with(".jsonl")
+}
 
 pub fn starts(text: &str) -> bool {
     pattern!(r#"^\s*(?:\[\s*)?\{\s*(?:["}]|$)"#).is_match(text)
@@ -100,10 +104,26 @@ pub fn list(value: &Value) -> &[Value] {
     }
 }
 
+/// The entries of a list of names, such as ids or paths.
+pub fn words(value: &Value) -> impl Iterator<Item = String> {
+    let words = list(value).iter().map(|it| string(it).trim().to_owned());
+    words.filter(|word| !word.is_empty())
+}
+
+pub fn is_key(key: &str) -> bool {
+    let usable = |c: char| c.is_alphanumeric() || "-_.:/+@".contains(c);
+    !key.is_empty() && key.len() <= 200 && key.chars().all(usable)
+}
+
+/// The record's id or, if it has no usable one, its place in the list.
+pub fn key_or(object: &Value, number: usize) -> String {
+    let key = Some(string(&object["id"]).trim().to_owned());
+    key.filter(|key| is_key(key)).unwrap_or(number.to_string())
+}
+
 pub fn key(object: &Value, place: Place) -> Result<String, PlanError> {
     let key = string(&object["id"]).trim().to_owned();
-    let usable = |c: char| c.is_alphanumeric() || "-_.:/+@".contains(c);
-    if key.is_empty() || key.len() > 200 || !key.chars().all(usable) {
+    if !is_key(&key) {
         return Err(place.error(
             "this entry has no usable \"id\"",
             "give it a number, or a word without spaces",
@@ -112,15 +132,65 @@ pub fn key(object: &Value, place: Place) -> Result<String, PlanError> {
     Ok(key)
 }
 
-pub fn state(draft: &mut Draft, object: &Value, place: Place) -> TaskState {
-    let status = string(&object["status"]);
-    TaskState::from_word(&status).unwrap_or_else(|| {
-        draft.warn(
-            place,
-            format!("the status {status:?} is unknown, so this task will run"),
-        );
-        TaskState::Open
+/// Gives the task its state, its kind and its files, from its record and from the text that it has.
+pub fn describe(task: &mut Task, object: &Value) {
+    let is = |name: &str| matches!(&*string(&object[name]).to_lowercase(), "true" | "yes" | "1");
+    task.set_status(&string(&object["status"]));
+    match () {
+        () if ["passes", "done", "completed"].into_iter().any(is) => task.state = TaskState::Done,
+        () if is("skipped") => task.state = TaskState::Skipped,
+        () if is("blocked") && task.is_open() => task.set_status("blocked"),
+        () => {}
+    }
+    for label in words(&object["labels"]).map(|label| label.to_lowercase()) {
+        match &*label {
+            "manual" | "human" | "ready-for-human" => task.manual = true,
+            "needs-triage" | "needs-info" if task.is_open() => task.set_status(&label),
+            _ => {}
+        }
+    }
+    let kind = pattern!(r"(?im)^[\s*_-]*kind[*_]*:(.*)").captures(&task.text);
+    if let Some(kind) = kind.map(|found| found[1].to_owned()) {
+        task.set_kind(&kind);
+    }
+    task.files = files(&task.text);
+}
+
+/// A priority in words as a number from 1, the most urgent, to 5.
+pub fn urgency(word: &str) -> Option<u32> {
+    Some(match &*word.to_lowercase() {
+        "critical" | "urgent" | "highest" => 1,
+        "high" => 2,
+        "medium" | "normal" => 3,
+        "low" => 4,
+        "lowest" => 5,
+        _ => return None,
     })
+}
+
+/// All that a record says: the members in `plain` as they are, and the others, but for those in `unsaid`,
+/// under their names. Tools and agents add members of their own.
+pub fn text(object: &Value, plain: &[&str], unsaid: &[&str]) -> String {
+    let members = object.as_object().into_iter().flatten();
+    let others = members.filter(|(name, _)| {
+        *name != LINE && ![plain, unsaid].iter().any(|it| it.contains(&name.as_str()))
+    });
+    let label = |name: &str| {
+        let words = pattern!(r"([a-z])_?([A-Z])|_")
+            .replace_all(name, "$1 $2")
+            .to_lowercase();
+        let mut letters = words.chars();
+        text::title(
+            &letters
+                .next()
+                .into_iter()
+                .flat_map(char::to_uppercase)
+                .chain(letters)
+                .collect::<String>(),
+        )
+    };
+    let others = others.map(|(name, value)| labelled(&label(name), value));
+    paragraphs(plain.iter().map(|name| string(&object[name])).chain(others))
 }
 
 /// A member's text under a label, or nothing if it is empty.
@@ -133,7 +203,7 @@ pub fn labelled(label: &str, value: &Value) -> String {
 }
 
 /// The files that a description lists under `Files:`.
-pub fn files(text: &str) -> Vec<String> {
+fn files(text: &str) -> Vec<String> {
     if !pattern!(r"(?i)files?\b").is_match(text) {
         return Vec::new();
     }

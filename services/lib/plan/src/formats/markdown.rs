@@ -214,7 +214,7 @@ fn split_containers<'a>(page: &Page, heads: Vec<Head<'a>>) -> (Vec<Head<'a>>, Ve
     (tasks, containers)
 }
 
-fn is_part(key: &str, whole: &str) -> bool {
+pub fn is_part(key: &str, whole: &str) -> bool {
     key.strip_prefix(whole)
         .is_some_and(|rest| rest.starts_with(|c: char| !c.is_ascii_digit()))
 }
@@ -238,40 +238,20 @@ fn own_fields<'a>(
         Some(_) => ticks.all(|tick| tick),
         None => !converted && stamp.is_match(head.title),
     };
-    let mut state = if done {
-        TaskState::Done
-    } else {
-        TaskState::Open
-    };
-    for field in fields {
-        let word = field
-            .value
-            .trim_matches(|c: char| !c.is_alphanumeric())
-            .to_lowercase();
+    let task = &mut draft.tasks[at];
+    if done {
+        task.state = TaskState::Done;
+    }
+    for field in fields.iter().filter(|field| field.formal) {
+        let word = field.value.trim_matches(|c: char| !c.is_alphanumeric());
         match field.label {
-            Label::Status => match TaskState::from_phrase(field.value) {
-                Some(stated) if field.formal => state = stated,
-                Some(TaskState::Open) => {}
-                None if !field.formal => {}
-                _ if state != TaskState::Open => {}
-                _ => draft.warn(
-                    page.place(field.line),
-                    "this status does not stop the task from running; write `**Status:** done` or `**Status:** skipped` if it should",
-                ),
-            },
-            Label::Optional if field.formal => draft.tasks[at].optional = word == "yes",
-            Label::Kind
-                if field.formal && !matches!(&*word, "research" | "implementation" | "code") =>
-            {
-                draft.warn(
-                    page.place(field.line),
-                    format!("the kind {word:?} is not \"research\", so this is an ordinary task"),
-                );
-            }
+            Label::Optional => task.optional = word.eq_ignore_ascii_case("yes"),
+            Label::Priority => task.priority = word.parse().ok().filter(|it| *it <= 5).unwrap_or(0),
             _ => {}
         }
     }
-    draft.tasks[at].state = state;
+    written::status(draft, at, page, fields);
+    let state = draft.tasks[at].state;
     let called_done = pattern!(
         r"^[#\s]*(?:✅|~~)|(?:✅|\b(?:DONE|COMPLETED?)|\((?i:done|completed?)\))[\s*)\]]*$"
     );

@@ -3,19 +3,21 @@
 use std::{collections::HashMap, sync::Arc};
 
 use super::{
-    companion::{self, Requirements},
+    companion::{self, Requirements, title},
     written,
 };
 use crate::{
-    PlanError, Task, TaskState,
+    PlanError, Task,
     brief::BACKGROUND_BYTES,
     draft::Draft,
     limits,
     order::Basis,
+    status::Status,
     text::{
         Page, clip,
         dependencies::{listed, says_none},
         fields::{self, Field, Label, fields},
+        front_matter,
         items::items,
         paragraphs,
         references::Span,
@@ -138,22 +140,22 @@ pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
             .into_iter()
             .partition(|field| field.label == Label::DependsOn);
         let numbered = pattern!(r"(?i)^(?:issue|slice)?\s*#?\d+[a-z]?\s*[:.–—-]\s+");
-        let task = Task {
+        let mut task = Task {
             key: key.to_owned(),
             title: title(page).map_or(slug.replace(['-', '_'], " "), |title| {
                 numbered.replace(title, "").into_owned()
             }),
-            state: state(&mut draft, page, &fields),
             text: page.slice(page.trim(page.all())).to_owned(),
             background: feature.background.iter().cloned().collect(),
             ..Task::default()
         };
+        set_state(&mut task, &mut draft, page, &fields);
         let at = draft.push(task, page.place(0))?;
         let body = 0..blockers.first().map_or(page.len(), |field| field.line);
         written::describe(&mut draft, at, page, body, &fields, Basis::Field)?;
         let mut entries = fields::entries(page, &blockers, Label::DependsOn);
         let names = ["blockedby", "dependson", "dependencies"];
-        entries.extend(written::front_matter_list(page, &names));
+        entries.extend(front_matter::entries(page, &names));
         if blocked_by(&mut draft, key, page, &entries, every.as_slice()) {
             draft.after[at] = None;
         }
@@ -169,17 +171,7 @@ pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
     Ok(draft)
 }
 
-fn title<'a>(page: &Page<'a>) -> Option<&'a str> {
-    let heading = page
-        .all()
-        .find_map(|at| page.heading(at))
-        .filter(|heading| heading.level == 1);
-    heading
-        .map(|heading| heading.text)
-        .or_else(|| written::front_matter(page, "title"))
-}
-
-fn state(draft: &mut Draft, page: &Page, fields: &[Field]) -> TaskState {
+fn set_state(task: &mut Task, draft: &mut Draft, page: &Page, fields: &[Field]) {
     let folder = page.path.rsplit('/').nth(1).unwrap_or("");
     let field = fields
         .iter()
@@ -187,25 +179,32 @@ fn state(draft: &mut Draft, page: &Page, fields: &[Field]) -> TaskState {
         .and_then(|field| field.entries(page).first().copied());
     let status = field
         .map(|(_, word)| word)
-        .or_else(|| written::front_matter(page, "status"))
+        .or_else(|| front_matter::word(page, "status"))
         .unwrap_or("");
     let archived = folder
         .to_lowercase()
         .starts_with("archive")
         .then_some("done");
-    let words = [archived.unwrap_or(folder), status];
-    let state = words
-        .into_iter()
-        .filter_map(TaskState::from_phrase)
-        .find(|&state| state != TaskState::Open);
+    task.set_status(status);
+    // A folder's name need not be a status.
+    let folder = archived.unwrap_or(folder);
+    match Status::of(folder) {
+        None | Some(Status::Open) => {}
+        Some(Status::Done | Status::Skipped) => task.set_status(folder),
+        Some(_) if task.is_open() => task.set_status(folder),
+        Some(_) => {}
+    }
     let items = items(page);
-    if state.is_none() && !items.is_empty() && items.iter().all(|item| item.checkbox.mark == 'x') {
+    if task.is_open()
+        && task.holding_status.is_none()
+        && !items.is_empty()
+        && items.iter().all(|item| item.checkbox.mark == 'x')
+    {
         draft.warn(
             page.place(items[0].line),
             "every box is ticked, but the slice will run; move it to done/ if it should not",
         );
     }
-    state.unwrap_or_default()
 }
 
 /// Links the entries of "Blocked by". Returns whether they say all that the slice waits for.

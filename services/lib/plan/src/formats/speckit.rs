@@ -174,6 +174,7 @@ pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, P
 
         let at = draft.push(task, page.place(item.line))?;
         let fields = fields(page, span.clone());
+        written::status(&mut draft, at, page, &fields);
         written::describe(&mut draft, at, page, span.clone(), &fields, Basis::Field)?;
         companion::attach(&mut draft, at, &requirements, &ids);
         if requirements.is_empty() && !ids.is_empty() {

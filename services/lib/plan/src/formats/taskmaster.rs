@@ -6,11 +6,12 @@ use serde_json::Value;
 
 use super::{companion, json};
 use crate::{
-    PlanError, Task, TaskState,
+    PlanError, Task,
     brief::Passage,
     draft::Draft,
     limits,
     order::Basis,
+    status::Status,
     text::{Page, paragraphs, references::Span},
 };
 
@@ -69,11 +70,17 @@ pub fn read<'a>(
     };
     for (entry, key) in entries.iter().zip(&keys) {
         let place = json::place(entry, top);
-        let task = Task {
+        let mut task = Task {
             key: key.clone(),
-            state: json::state(&mut draft, entry, place),
             ..task(entry)
         };
+        json::describe(&mut task, entry);
+        if task.title.is_empty() && draft.doubts.is_empty() {
+            draft.doubt(
+                place,
+                "this task has no \"title\", so the file may not be Task Master's",
+            );
+        }
         draft.push(task, place)?;
         for id in dependencies(entry) {
             let on = owner(&id);
@@ -121,7 +128,10 @@ fn choose<'v>(
     if tags.is_empty() {
         return Err(page.place(0).error(
             "this JSON has no list of \"tasks\"",
-            "name Task Master's tasks.json, or beads' issues.jsonl",
+            format!(
+                "name Task Master's tasks.json, ralph's prd.json or beads' issues.jsonl; {}",
+                super::ANY_DOCUMENT
+            ),
         ));
     }
     let named = |name: &str| tags.iter().find(|(tag, _)| *tag == name);
@@ -153,10 +163,7 @@ fn choose<'v>(
 }
 
 fn dependencies(entry: &Value) -> impl Iterator<Item = String> {
-    json::list(&entry["dependencies"])
-        .iter()
-        .map(|id| json::string(id).trim().to_owned())
-        .filter(|id| !id.is_empty())
+    json::words(&entry["dependencies"])
 }
 
 fn task(entry: &Value) -> Task {
@@ -167,9 +174,9 @@ fn task(entry: &Value) -> Task {
             parts.push(format!("- {}", json::string(subtask)));
             continue;
         }
-        let note = match TaskState::from_word(&json::string(&subtask["status"])) {
-            Some(TaskState::Done) => " (already done)",
-            Some(TaskState::Skipped) => " (cancelled or deferred: leave it out)",
+        let note = match Status::of(&json::string(&subtask["status"])) {
+            Some(Status::Done) => " (already done)",
+            Some(Status::Skipped) => " (cancelled or deferred: leave it out)",
             _ => "",
         };
         parts.push(format!(
@@ -187,7 +194,6 @@ fn task(entry: &Value) -> Task {
     let acceptance = json::string(&entry["acceptanceCriteria"]);
     Task {
         title,
-        files: json::files(&text),
         acceptance,
         text,
         ..Task::default()

@@ -10,10 +10,12 @@ use crate::{
     draft::Draft,
     error::Place,
     order::{Basis, Link},
+    status::Status,
     text::{
         Page, bullet,
         dependencies::{Listed, listed, says_none},
         fields::{Field, Label},
+        front_matter,
         items::{Item, is_odd_checkbox, is_step},
         layout::{Layout, Seat, outside},
         paragraphs, paths,
@@ -32,8 +34,9 @@ pub fn frame<'a>(
     let layout = Layout::new(page, spans, unwanted);
     draft.title = layout
         .title
-        .or_else(|| front_matter(page, "title").map(str::to_owned));
+        .or_else(|| front_matter::word(page, "title").map(str::to_owned));
     draft.context = layout.context;
+    draft.spans = spans.to_vec();
     let mut warn = |line, text: &str| draft.warn(page.place(line), text);
     for &line in &page.unclosed {
         warn(
@@ -70,39 +73,6 @@ pub fn frame<'a>(
         }
     }
     (draft, layout.seats)
-}
-
-pub fn front_matter<'a>(page: &Page<'a>, name: &str) -> Option<&'a str> {
-    page.front_matter.clone().find_map(|at| {
-        let (key, value) = page.line(at).split_once([':', '='])?;
-        let value = value.trim();
-        let unquoted = ['"', '\'']
-            .into_iter()
-            .find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
-        key.trim_end()
-            .eq_ignore_ascii_case(name)
-            .then_some(unquoted.unwrap_or(value))
-    })
-}
-
-/// The entries of a list in the front matter, each with its line. One with no entries is `none`.
-pub fn front_matter_list<'a>(page: &Page<'a>, names: &[&str]) -> Vec<(usize, &'a str)> {
-    let found = page.front_matter.clone().find_map(|at| {
-        let (key, value) = page.line(at).split_once([':', '='])?;
-        let name = key.trim_end().to_lowercase().replace(['-', '_', ' '], "");
-        names.contains(&&*name).then_some((at, value.trim()))
-    });
-    let Some((line, "")) = found else {
-        return found.into_iter().collect();
-    };
-    let below =
-        (line + 1..page.front_matter.end).map_while(|at| Some((at, bullet(page.line(at))?)));
-    let entries: Vec<_> = below.collect();
-    if entries.is_empty() {
-        vec![(line, "none")]
-    } else {
-        entries
-    }
 }
 
 /// A task with what its place on the page gives it.
@@ -144,6 +114,33 @@ pub fn state(draft: &mut Draft, page: &Page, item: &Item) -> TaskState {
     }
 }
 
+/// Takes in the `Status` fields of the task at `at`. Only one with a bold label decides: a plain `status:`
+/// may describe the data that the task is about.
+pub fn status(draft: &mut Draft, at: usize, page: &Page, fields: &[Field]) {
+    for field in fields.iter().filter(|field| field.label == Label::Status) {
+        let line = page.line(field.line);
+        let label = bullet(line).unwrap_or(line).trim_start_matches(['>', ' ']);
+        let (task, stated) = (&mut draft.tasks[at], Status::of(field.value));
+        let is_code = pattern!(r"^\W*\d{3}\b").is_match(field.value);
+        let is_boxed = page.heading(draft.places[at].line - 1).is_none();
+        match stated {
+            _ if is_code || is_boxed && !task.is_open() => {}
+            Some(Status::Open | Status::Done | Status::Skipped) if field.formal => {
+                task.set_status(field.value);
+            }
+            _ if !task.is_open() => {}
+            Some(_) if label.starts_with("**") => task.set_status(field.value),
+            None if field.formal => task.set_status(field.value),
+            Some(Status::Open) => {}
+            None if !pattern!(r"^\**Status\W+[\pL -]{3,30}$").is_match(label) => {}
+            _ => draft.warn(
+                page.place(field.line),
+                "this status does not stop the task from running; write `**Status:** done` or `**Status:** skipped` if it should",
+            ),
+        }
+    }
+}
+
 /// Takes the files, criteria, risks and dependencies of the task at `at` from its fields and its
 /// sentences. Returns whether a field says what it waits for.
 pub fn describe<'a>(
@@ -173,10 +170,15 @@ pub fn describe<'a>(
                 );
             }
             Label::Risk => risks(draft, at, page, field, basis)?,
-            Label::Kind
-                if field.value.to_lowercase().trim_matches(['`', '*', '.']) == "research" =>
-            {
-                draft.tasks[at].research = true;
+            Label::Kind => {
+                let is_known = draft.tasks[at].set_kind(field.value);
+                if !is_known && field.formal && basis == Basis::Strict {
+                    let text = format!(
+                        "the kind {:?} is not \"research\" or \"manual\", so this is an ordinary task",
+                        field.value.to_lowercase()
+                    );
+                    draft.warn(page.place(field.line), text);
+                }
             }
             Label::Acceptance => {
                 criteria.extend([

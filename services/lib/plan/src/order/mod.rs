@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashMap};
 
 pub use links::{Basis, Link};
 
-use crate::{PlanError, Task, draft::Draft, limits, tests_first};
+use crate::{PlanError, Task, draft::Draft, limits, status, tests_first};
 
 /// A run of parallel tasks after another needs an edge for each pair. Past this width its first
 /// task takes the edges and the others wait for that one, which keeps the graph linear.
@@ -28,6 +28,7 @@ pub fn settle(draft: &mut Draft) -> Result<usize, PlanError> {
         .map(|edges| edges.iter().map(|edge| edge.on).collect())
         .collect();
     drop(edges);
+    status::hold(draft, &graph);
     let depends_on = keys(&draft.tasks, &graph);
     for (task, stated) in draft.tasks.iter_mut().zip(depends_on) {
         task.depends_on = stated;

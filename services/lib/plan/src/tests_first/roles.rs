@@ -123,7 +123,7 @@ fn role(task: &Task, section: Section, precedes_its_code: bool) -> Role {
     );
     let prepares = pattern!(r"(?i)^(?:\S+ ){0,6}(?:fixtures?|helpers?|mock data)\b");
     let codes = pattern!(
-        r"(?i)^(?:implement|fix|make|refactor|install|configure|set ?up)\b|\b(?:and|then|\+) (?:implement|fix|make)\b"
+        r"(?i)^(?:\S{1,12}: )?(?:(?:implement|fix|repair|make|refactor|install|configure|set ?up)\b|починить|исправить|修复)|\b(?:and|then|\+) (?:implement|fix|make)\b"
     );
     let is_declared = section.is_of_tests && section.puts_tests_first;
     let is_test = !codes.is_match(title)

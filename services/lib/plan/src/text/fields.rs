@@ -17,6 +17,7 @@ pub enum Label {
     Kind,
     Status,
     Optional,
+    Priority,
     Acceptance,
     Requirements,
     Stories,
@@ -50,6 +51,7 @@ impl Label {
             "risk" | "risks" => Self::Risk,
             "kind" => Self::Kind,
             "status" => Self::Status,
+            "priority" => Self::Priority,
             "optional" => Self::Optional,
             "acceptance"
             | "acceptance criteria"

@@ -212,7 +212,10 @@ fn seat_of(page: &Page, sections: &[Section], above: usize, task: &Range<usize>)
     let Some(heading) = page.heading(task.start) else {
         return above;
     };
-    let holds = |&at: &usize| sections[at].level < heading.level || is_phase(&sections[at].title);
+    let holds = |&at: &usize| {
+        sections[at].level < heading.level
+            || is_phase(&sections[at].title) && !is_phase(heading.text)
+    };
     lineage(sections, above).find(holds).unwrap_or(0)
 }
 

@@ -1,11 +1,13 @@
 //! Markdown as people and agents write it: the pieces that the formats are read with.
 //!
-//! This works on lines, not on a CommonMark tree. Plans nest fences of one length, which CommonMark
-//! reads otherwise than their authors meant, and a task's text must be kept byte for byte.
+//! CommonMark says which lines are code, comments and headings, once `page` has mended what it would read
+//! otherwise than a plan's author meant. The rest works on lines, since a task's text is kept byte for byte.
 
+mod commonmark;
 pub mod dependencies;
 mod fences;
 pub mod fields;
+pub mod front_matter;
 pub mod items;
 pub mod layout;
 mod page;
@@ -13,6 +15,7 @@ pub mod paths;
 pub mod prose;
 pub mod references;
 pub mod statements;
+pub mod topics;
 
 use std::borrow::Cow;
 

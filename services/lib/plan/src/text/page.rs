@@ -2,7 +2,12 @@
 
 use std::ops::Range;
 
-use super::{fences::Fences, indent, is_rule, items, references};
+use super::{
+    bullet,
+    commonmark::{self, Block},
+    fences::Fences,
+    indent, is_rule, items, references,
+};
 use crate::error::Place;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +36,8 @@ pub struct Page<'a> {
     /// Where each line starts, and where one more would.
     starts: Vec<usize>,
     kinds: Vec<Kind>,
+    /// For each line, the level of its heading, or 0.
+    levels: Vec<u8>,
     pub front_matter: Range<usize>,
     pub verbatim: Vec<Verbatim<'a>>,
     /// Lines that open a fence, a comment or a verbatim block that nothing closes.
@@ -49,15 +56,20 @@ impl<'a> Page<'a> {
             path,
             text,
             kinds: vec![Kind::Prose; starts.len() - 1],
+            levels: vec![0; starts.len() - 1],
             starts,
             front_matter: 0..0,
             verbatim: Vec::new(),
             unclosed: Vec::new(),
         };
+        if crate::formats::json::is_named(path) && crate::formats::json::starts(text) {
+            return page;
+        }
         page.front_matter = page.find_front_matter().unwrap_or(0..0);
         page.kinds[page.front_matter.clone()].fill(Kind::Hidden);
         page.hide_wrapper();
-        page.mark_blocks();
+        let withheld = page.mend();
+        page.mark_blocks(&withheld);
         page
     }
 
@@ -73,7 +85,8 @@ impl<'a> Page<'a> {
             return None;
         }
         let end = filled.find(|&at| [mark, "..."].contains(&self.line(at).trim_end()))?;
-        (!(start..end).any(|at| self.looks_like_task(at))).then_some(0..end + 1)
+        let is_task = |at| self.looks_like_task(at) && indent(self.line(at)) == 0;
+        (!(start..end).any(is_task)).then_some(0..end + 1)
     }
 
     /// An agent often puts a whole plan in one Markdown fence, which does not make it code.
@@ -95,11 +108,17 @@ impl<'a> Page<'a> {
         }
     }
 
-    fn mark_blocks(&mut self) {
+    /// Marks the fences and comments that CommonMark would end in the wrong place: those that are nested,
+    /// never closed or badly indented. Returns the lines that must be kept from it, which include other
+    /// HTML: a plan's `<details>` or `<task>` holds Markdown, with or without a blank line.
+    fn mend(&mut self) -> Vec<bool> {
         let fences = Fences::new(self);
+        let opens =
+            |at| self.line(at).trim_start().starts_with(['<', '`', '~']) || fences.is_at(at);
+        let mut withheld = Vec::from_iter(self.all().map(opens));
         let mut at = self.front_matter.end;
         while at < self.len() && self.unclosed.len() < MAX_UNCLOSED {
-            let line = self.line(at).trim();
+            let (line, verbatim) = (self.line(at).trim(), self.verbatim.len());
             let (kind, last) = if fences.is_at(at) && self.kind(at) == Kind::Prose {
                 (Kind::Code, fences.end(self, at))
             } else if line.starts_with("<!--") {
@@ -111,11 +130,96 @@ impl<'a> Page<'a> {
             match last {
                 // Text after a comment on its line is still text.
                 Some(last) if last == at && !line.ends_with("-->") => {}
+                Some(last)
+                    if self.verbatim.len() == verbatim
+                        && self.is_aligned(at, last)
+                        && !(at + 1..last).any(|inner| fences.is_at(inner)) =>
+                {
+                    withheld[at..=last].fill(false);
+                }
                 Some(last) => self.kinds[at..=last].fill(kind),
                 None => self.unclosed.push(at),
             }
             at = last.unwrap_or(at) + 1;
         }
+        withheld
+    }
+
+    /// Whether a block starts and ends in one column near the margin, and no line of it lies further left.
+    fn is_aligned(&self, first: usize, last: usize) -> bool {
+        let spaces = |at| {
+            self.line(at)
+                .bytes()
+                .take_while(|&byte| byte == b' ')
+                .count()
+        };
+        let is_edge = |at| {
+            let text = &self.line(at)[spaces(at)..];
+            spaces(at) == spaces(first)
+                && self.kind(at) == Kind::Prose
+                && text.starts_with(['<', '`', '~', '-'])
+                && bullet(text).is_none()
+                && text.trim_end() == text.trim_end_matches(' ')
+        };
+        let is_within = |at| spaces(at) >= spaces(first) || self.line(at).is_empty();
+        spaces(first) < 4 && is_edge(first) && is_edge(last) && (first..last).all(is_within)
+    }
+
+    fn mark_blocks(&mut self, withheld: &[bool]) {
+        let shown = self.all().map(|at| match self.kind(at) {
+            Kind::Prose if withheld[at] => "text",
+            Kind::Prose => self.line(at),
+            _ => "",
+        });
+        for (block, lines) in commonmark::blocks(shown) {
+            let first = self.line(lines.start).trim_start();
+            let kind = match block {
+                Block::Fenced => Kind::Code,
+                // Writers indent lists and fields without meaning code.
+                Block::Indented if !lines.clone().any(|at| self.is_list_or_label(at)) => Kind::Code,
+                Block::Html if first.starts_with("<!--") => Kind::Hidden,
+                Block::Heading(level) if self.is_meant_as_heading(&lines) => {
+                    self.levels[lines.start] = level as u8;
+                    continue;
+                }
+                _ => continue,
+            };
+            for known in self.kinds[lines]
+                .iter_mut()
+                .filter(|it| **it == Kind::Prose)
+            {
+                *known = kind;
+            }
+        }
+    }
+
+    fn is_list_or_label(&self, at: usize) -> bool {
+        let line = self.line(at).trim_start();
+        bullet(line).is_some() || items::checkbox(line).is_some() || line.starts_with(['*', '_'])
+    }
+
+    /// One in a quote or a list's item is not the plan's own, and `---` below a sentence is most often a rule.
+    fn is_meant_as_heading(&self, lines: &Range<usize>) -> bool {
+        let (text, below) = (self.line(lines.start), self.line(lines.start + 1).trim());
+        let named = || {
+            references::task_heading(text).is_some()
+                || super::layout::is_phase(text)
+                || items::is_step(text)
+        };
+        indent(text) < 4
+            && match lines.len() {
+                1 => text.trim_start().starts_with('#'),
+                2 if bullet(text).is_some()
+                    || items::checkbox(text).is_some()
+                    || below.len() < 3 =>
+                {
+                    false
+                }
+                2 => {
+                    below.starts_with('=') || below.starts_with('-') && (below.len() > 3 || named())
+                }
+                _ => false,
+            }
     }
 
     fn comment_end(&mut self, start: usize) -> Option<usize> {
@@ -199,27 +303,22 @@ impl<'a> Page<'a> {
     }
 
     pub fn heading(&self, at: usize) -> Option<Heading<'a>> {
-        let line = self.prose(at).filter(|line| indent(line) < 4)?.trim();
-        let text = line.trim_start_matches('#');
-        let level = line.len() - text.len();
-        if level > 0 {
-            let spaced = text.starts_with(char::is_whitespace);
-            let heading = level <= 6 && (spaced || references::task_heading(text).is_some());
-            return heading.then(|| Heading {
-                level,
-                text: text.trim(),
-            });
-        }
-        let below = self.prose(at + 1)?.trim();
-        if line.is_empty() || below.len() < 3 || (at > 0 && !self.is_blank(at - 1)) {
-            return None;
-        }
-        if below.bytes().all(|byte| byte == b'=') {
-            return Some(Heading { level: 1, text });
-        }
-        // Dashes right below a sentence are most often meant as a rule.
-        let named = || references::task_heading(text).is_some() || super::layout::is_phase(text);
-        (below.bytes().all(|byte| byte == b'-') && named()).then_some(Heading { level: 2, text })
+        let line = self.prose(at)?;
+        let text = line.trim().trim_start_matches('#');
+        let level = match usize::from(self.levels[at]) {
+            // CommonMark wants a plain space after the marks, which `###Task 1` and pasted text lack.
+            0 => Some(line.trim().len() - text.len()).filter(|marks| {
+                (1..=6).contains(marks)
+                    && indent(line) < 4
+                    && (text.starts_with(char::is_whitespace)
+                        || references::task_heading(text).is_some()
+                        || super::layout::is_phase(text)
+                        || items::is_step(text))
+            })?,
+            level => level,
+        };
+        let text = text.trim();
+        (!text.is_empty()).then_some(Heading { level, text })
     }
 
     /// Whether the line would start a task or a step, were it prose.

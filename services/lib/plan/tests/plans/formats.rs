@@ -124,7 +124,7 @@ fn a_cycle_in_another_tools_graph_matters_while_it_is_open() {
         &[],
     );
     assert_holds(
-        &plan(&legacy("done")).warnings[0],
+        &plan(&legacy("done")).warnings.concat(),
         &["p.md:1:", "cycle"],
         &[],
     );

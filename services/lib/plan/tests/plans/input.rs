@@ -41,6 +41,8 @@ fn the_way_a_file_is_typed_changes_nothing() {
     ];
     for format in [
         Format::Markdown,
+        Format::Phases,
+        Format::Openspec,
         Format::Speckit,
         Format::Kiro,
         Format::Slices,

@@ -1,32 +1,36 @@
 //! The library, through its public interface.
 
 mod briefs;
+mod doubts;
 mod formats;
 mod input;
 mod markdown;
+mod newer_formats;
 mod order;
 mod round_trip;
+mod statuses;
 mod tests_first;
 mod wild;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use subcrew_plan::{
     Document, Format, Options, Plan, PlanError, Source, Task, TaskState, load, read,
 };
 
+fn samples() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples")
+}
+
 fn sample_source(format: Format) -> Source {
     let name = match format {
         Format::Markdown => "markdown/plan.md".to_owned(),
         Format::Checklist => "checklist/TODO.md".to_owned(),
+        Format::Phases => "phases/plan.md".to_owned(),
+        Format::Cursor => "cursor/shelf_1a2b.plan.md".to_owned(),
         folder => folder.to_string(),
     };
-    load(
-        &Path::new(env!("CARGO_MANIFEST_DIR"))
-            .join("tests/samples")
-            .join(name),
-    )
-    .expect("a sample loads")
+    load(&samples().join(name)).expect("a sample loads")
 }
 
 fn sample(format: Format) -> Plan {

@@ -182,7 +182,7 @@ fn a_status_counts_with_a_remark_and_is_never_passed_over() {
         ("**Status:** ✅ Done (last week)", "1x", false),
         ("**Status:** Deferred — no budget", "1-", false),
         ("**Status:** Not started", "1", false),
-        ("**Status:** done when it builds", "1", true),
+        ("**Status:** done when it builds", "1-", true),
         ("- Status: complete", "1", true),
     ] {
         let plan = plan(&format!("## Task 1: a\n{line}\n"));

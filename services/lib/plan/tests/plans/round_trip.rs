@@ -107,7 +107,12 @@ fn write(
         Format::Speckit => {
             format!("{phase}- [{tick}] T00{n} [P] a{pick}.py {line}\n    {details}\n")
         }
-        Format::Kiro => format!("{phase}- [{tick}] 1.{n} a {line}\n    {details}\n"),
+        Format::Phases => format!("## Step {n}: {line}\n- [{tick}] a\n{body}\n"),
+ Format::Gsd => format!("---\ndepends_on: {}\n---\n<objective>\n{title}\n</objective>\n{body}", json!(on)),
+ Format::Backlog => format!("---\ntitle: {}\nstatus: {status}\ndependencies: {}\n---\n{body}", json!(title), json!(on)),
+ Format::Cursor => format!("- {}", json!({"id": n, "content": format!("a {title}"), "status": status, "dependencies": on})),
+ Format::Ralph => json!({"id": n, "title": format!("a {title}"), "notes": body, "passes": done, "dependsOn": on}).to_string(),
+ Format::Kiro | Format::Openspec => format!("{phase}- [{tick}] 1.{n} a {line}\n    {details}\n"),
         Format::Checklist => format!("{phase}- [{tick}] a {line}\n    {details}\n"),
         Format::Slices => format!(
             "# {line}\n{body}\n## Blocked by\n{}\n",
@@ -150,14 +155,21 @@ fn any_plan_reads_back_the_same() {
 
 fn assemble(format: Format, tasks: Vec<String>) -> Source {
     let slice = |(n, text)| Document {
-        path: format!("00{n}-a.md"),
+        path: match format {
+            Format::Gsd => format!("01-0{n}-PLAN.md"),
+            Format::Backlog => format!("task-{n} - a.md"),
+            _ => format!("00{n}-a.md"),
+        },
         text,
     };
     match format {
-        Format::Slices => Source {
+        Format::Slices | Format::Gsd | Format::Backlog => Source {
             documents: (1..).zip(tasks).map(slice).collect(),
         },
-        Format::Taskmaster => source(&format!("{{\"tasks\": [{}]}}", tasks.join(","))),
+        Format::Cursor => source(&format!("---\ntodos:\n{}\n---\n", tasks.join("\n"))),
+        Format::Taskmaster | Format::Ralph => {
+            source(&format!("{{\"tasks\": [{}]}}", tasks.join(",")))
+        }
         _ => source(&tasks.join("\n")),
     }
 }

@@ -55,7 +55,7 @@ pub fn adopt(board: &mut Board, id: NodeId, run: NodeId, adopted: &pb::NodeAdopt
 pub fn join_run(board: &mut Board, id: NodeId, run: NodeId) -> Option<()> {
     board.edit(id, |node| node.run = Some(run))?;
     board.change(id, |node, run| {
-        run.tasks += usize::from(node.is_executable());
+        run.tasks += usize::from(node.is_executable() || node.is_manual_task());
         if node.is_final_review() {
             run.earlier_reviews.extend(run.final_review.replace(id));
             if !node.spec.brief_blob.is_empty() {

@@ -121,7 +121,9 @@ pub fn rulings(board: &Board, node: &Node) -> Vec<pb::Ruling> {
             |id: &NodeId| above.id == node.id || board.node(*id).edges.dependents.is_empty();
         awaited.extend(above.edges.children.iter().copied().filter(concerns));
         let answered = board.each(&awaited).filter(|ask| {
-            ask.is_ask() && ask.is_hand_made() && !ask.result.is_empty() && heard.insert(ask.id)
+            (ask.is_ask() && ask.is_hand_made() || ask.is_manual_task())
+                && !ask.result.is_empty()
+                && heard.insert(ask.id)
         });
         rulings.extend(answered.map(|ask| pb::Ruling {
             question: wording::hand_made_question(ask),

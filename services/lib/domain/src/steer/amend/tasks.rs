@@ -71,7 +71,7 @@ pub fn take_in(
 
 fn is_planned(node: &Node) -> bool {
     let spec = &node.spec;
-    node.is_task()
+    (node.is_task() || node.is_manual_task())
         && !node.withdrawn
         && !spec.key.is_empty()
         && spec.origin() == Origin::Unspecified
@@ -156,14 +156,22 @@ impl Edit<'_> {
         }
         let (mut ids, mut added) = (Vec::new(), BTreeSet::new());
         let lengths = self.graph.path_lengths();
-        for ((task, node), &length) in self.tasks.iter().zip(paired).zip(&lengths) {
+        for (i, (task, node)) in self.tasks.iter().zip(paired).enumerate() {
+            let is_pending = |&it: &usize| {
+                !self.tasks[it].finished && !paired[it].as_ref().is_some_and(|it| it.is_done())
+            };
             let stays = |node: &&Arc<Node>| match () {
                 () if is_done(node) => true,
                 // One that the plan had left out has no brief.
                 () if is_skipped(node) => {
                     task.finished || !node.spec.brief_blob.is_empty() && !is_reworded(node, task)
                 }
-                () => !task.finished && node.is_code() != task.research,
+                () if task.finished || node.is_manual_task() != task.manual => false,
+                // An ask that is open is never edited, so the person is asked anew.
+                () if node.ask().is_some() => {
+                    !is_reworded(node, task) && !self.graph.blockers[i].iter().any(is_pending)
+                }
+                () => task.manual || node.is_code() != task.research,
             };
             if let Some(node) = node.as_ref().filter(stays) {
                 ids.push(node.id);
@@ -173,7 +181,7 @@ impl Edit<'_> {
             if !task.finished {
                 self.reopen()?;
             }
-            let id = self.draft.create_task(self.run, task, length)?;
+            let id = self.draft.create_task(self.run, task, lengths[i])?;
             if task.finished {
                 self.draft.withdraw(id, AMENDED)?;
             } else {

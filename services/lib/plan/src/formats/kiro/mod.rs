@@ -54,7 +54,7 @@ pub fn recognises(page: &Page, items: &[Item], companions: &[Page], task_heading
         || !task_headings && (dotted() || titled() || !companions.is_empty())
 }
 
-fn cites(page: &Page) -> bool {
+pub fn cites(page: &Page) -> bool {
     !labelled(page, page.all(), Label::Requirements).is_empty()
 }
 
@@ -214,6 +214,7 @@ pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, P
             ids.clone_from(inherited);
         }
         let at = draft.push(task, page.place(item.line))?;
+        written::status(&mut draft, at, page, &fields);
         written::describe(&mut draft, at, page, span.clone(), &fields, Basis::Field)?;
         companion::attach(&mut draft, at, &requirements, &ids);
         if requirements.is_empty() && !ids.is_empty() {

@@ -65,6 +65,19 @@ impl Edit<'_> {
             path_length,
             new_brief: false,
         };
+        let priority = task.priority.min(5);
+        let is_reranked = priority != 0 && priority != node.spec.priority;
+        if is_reranked {
+            let edited = pb::NodeEdited {
+                title: node.spec.title.clone(),
+                body: node.spec.body.clone(),
+                tags: node.spec.tags.clone(),
+                priority,
+                status: node.status.into(),
+                outcome: node.outcome.unwrap_or_default().into(),
+            };
+            self.draft.emit(id, Kind::NodeEdited(edited))?;
+        }
         // A dependency that is merged already may be newer than the task's base.
         let merged = self.graph.blockers[index].iter().map(|&it| ids[it]);
         let merged = merged.filter(|it| self.draft.node(*it).merge.is_some());
@@ -78,7 +91,7 @@ impl Edit<'_> {
             () if (&old.key, &old.phase, &had) != (&new.key, &new.phase, blockers) => {
                 Change::Reordered
             }
-            () if !merged.is_empty() => Change::Reordered,
+            () if !merged.is_empty() || is_reranked => Change::Reordered,
             () if old.brief_blob != new.brief_blob => Change::NewContext,
             () => return self.amend(node, new),
         };
@@ -89,7 +102,7 @@ impl Edit<'_> {
         self.amend(node, new)?;
 
         let now = self.draft.node(id);
-        let is_started = !now.is_closed() && !now.is_unstarted();
+        let is_started = !now.is_closed() && !now.is_unstarted() && !task.manual;
         let own = ownership::from_root(run.directory(), &now.spec.files);
         let shares_files = |other: &Node| {
             let theirs = ownership::from_root(run.directory(), &other.spec.files);

@@ -1,0 +1,2 @@
+project_name: "Shelf"
+statuses: ["Next", "In Progress", "Live"]
