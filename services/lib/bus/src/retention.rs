@@ -53,7 +53,6 @@ impl Bus {
                     Some(Kind::ImplementerReplied(replied)) => {
                         (replied.work.iter_mut()).for_each(|work| note(&mut work.diff_blob));
                     }
-                    Some(Kind::ReviewFinished(review)) => note(&mut review.diff_blob),
                     Some(Kind::RunStateChanged(now)) => run.has_ended = now.state().has_ended(),
                     Some(Kind::RunReopened(_)) => run.has_ended = false,
                     Some(_) => {}
