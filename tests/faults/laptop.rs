@@ -144,6 +144,7 @@ impl Laptop {
                 self.world.git(&["branch", "-D", branch]);
             }
         }
+        self.disks[1].flush();
         for run in runs.iter().filter(|run| run["state"] == "paused") {
             self.subcrew(&["resume", text(&run["run"])]).exits(0);
         }
