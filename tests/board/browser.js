@@ -92,6 +92,7 @@ const executablePath = PATH.split(delimiter)
   .map((folder) => join(folder, FIREFOX ?? "chromium"))
   .find(existsSync);
 const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
+// Playwright is held at 1.64, because 1.66 sends a command that Firefox ESR 153 lacks.
 const browser = await (FIREFOX
   ? firefox.launch({ executablePath, channel: "moz-firefox", timeout: PATIENCE_MS })
   : chromium.launch({ executablePath, args, timeout: PATIENCE_MS }));
