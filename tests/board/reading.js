@@ -50,7 +50,7 @@ planner*) reply plan PLANNED ;;
 'implementer 1 0') seq -f 'step %g' 300; await more; seq -f 'later %g' 300; await done; touch red; say_done ;;
 'implementer 1 1') rm red; mkdir tests; echo 'def test_it(): assert True' >tests/test_it.py; echo 'x = 1' >it.py; seq 5 >'release notes.md'; seq 5 >notes.md; printf 'one\r\ntwo' >dos.txt; say_done ;;
 'spec-reviewer 1 1') if [ "$try" = 1 ]; then echo '- HIGH notes.md:2 made up'; else printf -- '- HIGH release notes.md:4 is wrong\nVERDICT: REJECT\n'; fi ;;
-'implementer 1 2') for n in 1 2 3 4 5; do yes "$(printf '%01000d' $n)" | head -n 2200 >z$n.txt; done; say_done ;;
+'implementer 1 2') yes "$(printf '%01000d' 1)" | head -n 8500 >z1.txt; echo >z2.txt; say_done ;;
 'spec-reviewer 1 2') hang ;;`);
 
 await scenario(async () => {
@@ -114,7 +114,7 @@ await scenario(async () => {
 
   await tab(page, "Changes");
   await shows(page, ".diff .warning", /Not all of the change.*cut here, at 8 MiB.*git diff/);
-  await shows(page, ".diff summary", /z4.txt.*incomplete/);
+  await shows(page, ".diff summary", /z1.txt.*incomplete/);
   await page.getByRole("link", { name: /Fix 1.*1 finding$/ }).click();
   const file = (/** @type {string} */ path) =>
     page.locator(".diff details", { has: page.locator("summary code").getByText(path, { exact: true }) });
