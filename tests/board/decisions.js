@@ -191,7 +191,7 @@ await scenario(async () => {
   await guest.close();
 
   // A frozen gateway is plainly offline, and no clock goes on.
-  await shows(page, ".card", /Five.*implementer, \d+s/);
+  await shows(page, ".card", /Five.*implementer, (\d+m)?\d+s/);
   kill("SIGSTOP");
   try {
     await page.waitForFunction(() => document.querySelector(".offline") !== null);

@@ -103,10 +103,11 @@ fn play(mut world: World, implementer: Api, reviewer: Api) {
             request.model,
             if is_implementer { "usual" } else { "chosen" }
         );
-        assert_eq!(
-            request.body.to_string().contains("house rules"),
-            is_implementer
-        );
+        // A reviewer has the base's instructions in its prompt, and its program loads none.
+        let rules_in = |text: &str| text.matches("house rules").count();
+        let sent = rules_in(&request.body.to_string());
+        assert!(sent > 0);
+        assert!(is_implementer || sent == rules_in(&request.last_prompt));
         assert!(is_implementer || !request.body.to_string().contains("a planted reference"));
         assert!(!request.results.concat().contains(model::KEY));
         assert!(

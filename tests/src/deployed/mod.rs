@@ -153,13 +153,14 @@ impl Deployment {
         for name in self.names(|name| wanted(name) && !self.running.contains_key(name)) {
             let container = &self.containers[&name];
             let program = match container.image.split(':').next().unwrap() {
-                "subcrew" => program(),
+                _ if container.is_subcrew() => program(),
                 "nats" => tool("nats-server"),
                 "postgres" => {
                     self.postgres.as_mut().unwrap().0.resume();
                     continue;
                 }
-                _ => continue,
+                jaeger if jaeger.contains("jaeger") => continue,
+                other => panic!("no program stands in for the image {other}"),
             };
             let mut command = self.world.command(program, &[]);
             command.current_dir(self.world.path("home"));
@@ -243,7 +244,7 @@ impl Deployment {
 
 impl Container {
     fn is_subcrew(&self) -> bool {
-        self.image.starts_with("subcrew:")
+        self.image.starts_with("subcrew")
     }
 }
 

@@ -126,7 +126,8 @@ fn a_divided_task_blocks_others_until_its_parts_are_done_whatever_their_keys() {
     tasks[1].parent = "sc-1".into();
     tasks[2].blocked_by = vec!["sc-1".into()];
     let waits = |tasks| json::run(&run(RunState::Running, tasks))["tasks"][2]["waits"].take();
-    assert_eq!(waits(tasks.clone()), "it comes after 1");
+    let reason = "it comes after 1 (whose parts are not all done)";
+    assert_eq!(waits(tasks.clone()), reason);
     tasks[1].set_outcome(Outcome::Success);
     assert_eq!(waits(tasks), "other work of the run comes first");
 }
@@ -274,5 +275,5 @@ fn a_reports_table_shows_a_title_as_text() {
     let mut done = run(RunState::Succeeded, vec![merged("1")]);
     done.tasks[0].title = "a | <b>\n[c](d)".into();
     let row = r"| 1 | a \| \<b\> \[c\](d) | success | 0 |  |  |  |  |";
-    assert_eq!(report(&done, &[]).lines().last(), Some(row));
+    assert_eq!(report(&done, &[]).lines().nth_back(1), Some(row));
 }

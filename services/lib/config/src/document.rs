@@ -94,15 +94,17 @@ impl<'a> Table<'a> {
 
     /// Refuses the first key that is not among `known`.
     pub fn allow(&self, known: &[&str]) -> Result<(), ConfigError> {
-        let keys = self.entries.into_iter().flat_map(DeTable::keys);
-        let unknown = keys.filter(|key| !known.contains(&key.get_ref().as_ref()));
-        let Some(key) = unknown.min_by_key(|key| key.span().start) else {
+        let entries = self.entries.into_iter().flatten();
+        let unknown = entries.filter(|(key, _)| !known.contains(&key.get_ref().as_ref()));
+        let Some((key, value)) = unknown.min_by_key(|(key, _)| key.span().start) else {
             return Ok(());
         };
         let (prefix, name) = (&self.prefix, key.get_ref().as_ref());
         let mut cause = format!("unknown key `{prefix}{}`", name.escape_debug());
         let nearest = nearest(name, known);
-        let misspelt = strsim::levenshtein(name, nearest) == 1;
+        // Under `[limits]`, `check = 2` means `checks`, and `check = "make"` is out of place.
+        let is_command = name == "check" && value.get_ref().is_str();
+        let misspelt = strsim::levenshtein(name, nearest) == 1 && !is_command;
         let hint = if crate::KEYS.contains(&name) && !misspelt {
             format!("`{name}` belongs at the top of the file, above the first [table]")
         } else {

@@ -132,6 +132,7 @@ fn the_commented_values_are_valid_and_are_the_defaults() {
         starts_per_minute: 30,
         spend_usd: 20.0,
         stall_timeout_ms: 600_000,
+        checks: 1,
         ..defaults.limits.unwrap()
     };
     assert_eq!(all.limits, Some(examples));
