@@ -117,6 +117,13 @@ fn plans_diffs_findings_and_outputs_read_as_they_were_written() {
 }
 
 #[test]
+fn a_reader_keeps_their_place_while_the_run_moves_on() {
+    let world = World::new();
+    world.configure("check = 'sh check.sh'");
+    browse(&world, "steady.js");
+}
+
+#[test]
 fn two_thousand_tasks_can_be_seen_found_and_followed() {
     let world = World::new();
     let task = |n: usize| {

@@ -148,6 +148,7 @@ export function drawDialog() {
     }
   };
   const needsText = Boolean(offer.text_prompt);
+  const disabled = Boolean(session.offline) || (needsText && !draft(field).trim());
   const props = { type: "button", class: offer.style === "danger" ? "solid" : "primary", "data-sends": true, onclick };
   const content = h(
     "form",
@@ -166,7 +167,7 @@ export function drawDialog() {
         { type: "button", onclick: (/** @type {MouseEvent} */ { detail }) => detail < 2 && close() },
         "Go back",
       ),
-      h("button", { ...props, disabled: needsText && !draft(field).trim() }, offer.label),
+      h("button", { ...props, disabled }, offer.label),
     ),
   );
   render(dialog, [content]);

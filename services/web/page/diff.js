@@ -1,12 +1,14 @@
 // A diff, with the reviewers' findings on their lines.
 
 /** @import {Diff, File, Finding, Line} from "./answers.js" */
-import { h, remember } from "./dom.js";
+import { h, remember, spell } from "./dom.js";
 import { fold, portion } from "./parts.js";
 
 const FILES = 30;
 const LINES = 400;
 const SIGNS = { added: "+", removed: "-", same: " ", hunk: "" };
+/** Characters with no width, which would make two lines that differ look the same. */
+const UNSEEN = /[\r\u200b\u2060\ufeff]/g;
 
 /**
  * @param {string} name
@@ -51,12 +53,15 @@ function fileDiff(name, file, remark) {
       title: "Say what should change here",
       onclick: () => remark?.(file, line),
     };
+    const isChanged = line.kind === "added" || line.kind === "removed";
+    const ends = [isChanged && /[ \t]$/.test(line.text) && "trailing space", line.ending];
+    const marks = ends.map((end) => end && h("span.ending", {}, end));
     return [
       h(
         "div.line",
         { class: line.kind },
         remark && line.before + line.after > 0 ? h("button.numbers", props, numbers) : h("span.numbers", {}, numbers),
-        h("code", { "data-sign": SIGNS[line.kind] }, line.text, line.ending && h("span.ending", {}, line.ending)),
+        h("code", { "data-sign": SIGNS[line.kind] }, line.text.replace(UNSEEN, spell), marks),
       ),
       line.findings.map(finding),
     ];

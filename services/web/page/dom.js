@@ -45,7 +45,7 @@ function flatten(children, flat) {
 }
 
 /** @param {string} character */
-function spell(character) {
+export function spell(character) {
   return `<U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}>`;
 }
 

@@ -18,7 +18,8 @@ export function filterField() {
 }
 
 /**
- * The cards that have every word typed, and among them the one whose key that is. A number counts only whole.
+ * The cards that have every word typed, and among them the one whose key that is. A number counts only whole,
+ * and `7` is also the key `007` or `T007`.
  * @param {Card[]} cards
  */
 export function filter(cards) {
@@ -27,7 +28,17 @@ export function filter(cards) {
     .toLowerCase()
     .replace(/^task\s+|^#/, "");
   const has = (/** @type {Card} */ card, /** @type {string} */ word) =>
-    /^\d+$/.test(word) ? card.words.split(/\D+/).includes(word) : card.words.includes(word) || card.id.startsWith(word);
+    /^\d+$/.test(word)
+      ? card.words.split(/\D+/).map(unpadded).includes(unpadded(word))
+      : card.words.includes(word) || card.id.startsWith(word);
   const matches = cards.filter((card) => typed.split(/\s+/).every((word) => has(card, word)));
-  return { typed, matches, exact: typed ? matches.find((card) => card.key.toLowerCase() === typed) : undefined };
+  const exact =
+    matches.find((card) => card.key.toLowerCase() === typed) ??
+    matches.find((card) => unpadded(card.key.replace(/^[a-z]/i, "")) === unpadded(typed));
+  return { typed, matches, exact: typed ? exact : undefined };
+}
+
+/** @param {string} number */
+function unpadded(number) {
+  return number.replace(/^0+(?=\d)/, "");
 }

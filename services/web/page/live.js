@@ -3,6 +3,7 @@
 /** @import {Card, Head} from "./answers.js" */
 import { stream } from "./api.js";
 import { need } from "./needs.js";
+import { session } from "./session.js";
 
 /** @typedef {{head: Head, cards: Map<string, Card>}} Run */
 
@@ -25,6 +26,8 @@ export function watch(run, extra) {
     }
     throw new Error("the gateway ended the stream");
   });
-  last = value ?? (last?.head.id === run ? last : undefined);
+  const kept = last?.head.id === run ? last : undefined;
+  // A gateway that has lost its log answers no call, but its streams' clocks go on.
+  last = session.offline ? (kept ?? value) : (value ?? kept);
   return { value: last, error };
 }

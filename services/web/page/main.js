@@ -11,7 +11,7 @@ import { inbox } from "./inbox.js";
 import { card, kanban } from "./kanban.js";
 import { onKey } from "./keys.js";
 import { watch } from "./live.js";
-import { answer, releaseUnneeded } from "./needs.js";
+import { answer, releaseUnneeded, suspend } from "./needs.js";
 import { notice } from "./notice.js";
 import { following } from "./output.js";
 import { empty, whenLoaded } from "./parts.js";
@@ -114,7 +114,7 @@ function draw() {
 }
 
 // A browser allows six connections to a host, so a tab that nobody sees gives up its streams.
-document.addEventListener("visibilitychange", () => (document.hidden ? releaseUnneeded() : redraw()));
+document.addEventListener("visibilitychange", () => (document.hidden ? suspend() : redraw()));
 addEventListener("keydown", onKey);
 void refresh();
 drawWith(draw);

@@ -17,7 +17,7 @@ const needs = new Map();
  * @template T
  * @param {string} name
  * @param {unknown} version
- * @param {(give: (value: T) => void, signal: AbortSignal) => Promise<void>} load
+ * @param {(give: (value: T) => void, signal: AbortSignal, last?: T) => Promise<void>} load
  * @returns {Needed<T>}
  */
 export function need(name, version, load) {
@@ -34,7 +34,7 @@ export function need(name, version, load) {
     Object.assign(state, { version, busy: true });
     void persist(
       signal,
-      () => load((value) => tell({ value, error: undefined }), signal),
+      () => load((value) => tell({ value, error: undefined }), signal, /** @type {T} */ (state.value)),
       (error) => tell({ error: explain(error) }),
     ).then(() => tell({ busy: false }));
   }
@@ -54,6 +54,16 @@ export function answer(name, request, version, more) {
   return need(name + JSON.stringify(request), version, async (give, signal) => {
     give(await call(name, { ...request, ...more }, signal));
   });
+}
+
+/** Gives up every connection. What has come stays, and the rest is fetched again at the next drawing. */
+export function suspend() {
+  for (const [name, state] of needs) {
+    if (state.busy) {
+      state.stop.abort();
+      needs.set(name, { ...state, version: Symbol(), busy: false, stop: new AbortController() });
+    }
+  }
 }
 
 /** Lets go of all that was not asked for since the last call. */

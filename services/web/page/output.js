@@ -54,26 +54,35 @@ export function output(name, entries) {
   );
 }
 
+/** @param {Entry[]} entries */
+function size(entries) {
+  return entries.reduce((sum, { text, turn }) => sum + (turn ? 0 : text.length), 0);
+}
+
 /**
  * @param {string} node
  * @param {string} life The stream ends with the node or its run, so a retry needs a new one.
  */
 export function transcript(node, life) {
   /** @type {import("./needs.js").Needed<Entry[]>} */
-  const all = need(`transcript ${node}`, life, async (give, signal) => {
+  const all = need(`transcript ${node}`, life, async (give, signal, last = []) => {
     /** @type {[Entry[], Map<number, number>]} */
     const [entries, starts] = [[], new Map()];
-    give(entries);
+    // A new stream starts over. The reader keeps what they have until it has caught up.
+    let behind = size(last);
+    give(last);
     for await (const { lease, who, round, pieces } of stream("Transcript", { node }, signal)) {
       if (pieces) {
         pieces.forEach((piece) => entries.push(piece));
+        behind -= size(pieces);
       } else {
         entries.length = starts.get(lease) ?? entries.length;
         starts.set(lease, entries.length);
         entries.push({ text: capital(who) + (round > 0 ? `, fix ${round}` : ""), style: "", turn: who });
       }
-      give(entries);
+      give(behind > 0 ? last : entries);
     }
+    give(entries);
   });
   return whenLoaded(all, (entries) =>
     entries.length > 0 ? h("div.panel", {}, output(node, entries)) : empty("No agent has had a turn yet"),

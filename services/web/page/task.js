@@ -5,7 +5,7 @@
 /** @import {Run} from "./live.js" */
 import { buttons } from "./actions.js";
 import { changes } from "./changes.js";
-import { h } from "./dom.js";
+import { h, remember } from "./dom.js";
 import { forum } from "./forum.js";
 import { inbox } from "./inbox.js";
 import { answer } from "./needs.js";
@@ -58,7 +58,9 @@ export function nodePage(run, id) {
       h("section.part", { key: chosen, "aria-label": capital(chosen) }, tabs[chosen]()),
     ];
   };
-  return h("div.task", { key: id }, whenLoaded(answer("Story", { node }, version), page));
+  // Its offers name the run's state, which `finish` moves with no event of the task's.
+  const story = answer("Story", { node }, `${version} ${run.head.running || session.seq}`);
+  return h("div.task", { key: id }, whenLoaded(story, page));
 }
 
 /**
@@ -98,7 +100,7 @@ function heading(story, card, run) {
 }
 
 /**
- * Checks, evidence or history. Of the checks, the newest with an output is open.
+ * Checks, evidence or history. Of the checks, the newest with an output opens, and stays open when another comes.
  * @param {string} kind
  * @param {Entry[]} all
  */
@@ -116,8 +118,9 @@ function entries(kind, all) {
       whenLoaded(answer("Output", { blob }), (pieces) =>
         pieces.length > 0 ? output(key, pieces) : h("p.prose.note", {}, "It printed nothing."),
       );
+    const isOpen = remember(`open ${key}`, [], () => entry === newest);
     return blob
-      ? fold(key, entry === newest, head, printed)
+      ? fold(key, isOpen, head, printed)
       : h("div.panel", { key }, h("header", {}, head), text && h("p.prose.verbatim", {}, text));
   });
   return [drawn, button];
