@@ -180,7 +180,7 @@ await scenario(async () => {
   ]);
   await go(queue);
   await tab(page, "Board");
-  await page.locator(".card", { hasText: "its host runs as many checks as it may" }).nth(1).waitFor();
+  await page.locator(".card", { hasText: "other checks on its host come first" }).nth(1).waitFor();
   signal("checks");
   await shows(page, ".totals", "3 of 5 tasks merged");
   await press(page, "Cancel run");

@@ -1,5 +1,7 @@
 //! The project's check, in a worktree that holds the commit and nothing that an agent could have bent.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use subcrew_proto as pb;
 
@@ -62,7 +64,7 @@ impl Checker<'_> {
         let steps = &[Step::Setup, Step::Check];
         let run = || run_steps(job, repository, subject, head, steps);
         let ran = if commit.as_str() == job.reach.base {
-            let is_first = first_build::newest(job)?.is_none();
+            let is_first = first_build::newest(job).await?.is_none();
             let _alone = if is_first {
                 Some(first_build::lock(job).await?)
             } else {
@@ -73,10 +75,12 @@ impl Checker<'_> {
             first_build::caches(job, repository, first_build::FOR_CHECKS).await?;
             with_the_bases_hosts(job, repository, steps, run).await?
         };
-        if !ran.passed {
-            permit.note_failure(repository.tree_of(commit).await?);
+        match ran.passed {
+            true => permit.note_pass(Duration::from_millis(ran.duration_ms.into())),
+            false => permit.note_failure(repository.tree_of(commit).await?),
         }
-        Ok(ran)
+        let was_alone = permit.was_alone();
+        Ok(Ran { was_alone, ..ran })
     }
 }
 
@@ -154,7 +158,7 @@ async fn run_steps(
         && is_trusted(repository, source.as_ref().unwrap_or(last), head).await?
     {
         worktree.save_caches(last, job).await?;
-    } else if let Some(other) = first_build::newest(job)?
+    } else if let Some(other) = first_build::newest(job).await?
         && let Err(error) = worktree.borrow_saved(&other, slot.first_used()?).await
     {
         tracing::warn!("the check starts without another's caches: {error:#}");

@@ -77,7 +77,20 @@ async fn gather(checker: Checker<'_>, base: &Sha, commit: &Sha) -> Result<pb::Ev
             ran => Ok(ran),
         }
     };
-    let (new_tests, old_tests) = tokio::join!(run(&trials.new_tests), old_tests);
+    // Their failure speaks for the change, so it must not be another check's doing.
+    let new_tests = async {
+        let (job, permits) = (checker.job, checker.permits);
+        let is_doubtful = |ran: &Ran| !ran.passed && !ran.was_alone && !lacks_code(ran, true);
+        match run(&trials.new_tests).await? {
+            Some(first) if is_doubtful(&first) && permits.may_clash(job) => {
+                let again = run(&trials.new_tests).await?;
+                permits.note_repeat(job, again.as_ref().is_some_and(|it| fail_alike(&first, it)));
+                Ok(again)
+            }
+            ran => anyhow::Ok(ran),
+        }
+    };
+    let (new_tests, old_tests) = tokio::join!(new_tests, old_tests);
     let ran = [(new_tests?, true), (old_tests?, false)];
     let setup_failed = ran.iter().flat_map(|it| &it.0).any(|ran| ran.in_setup);
     let [new_tests, old_tests] = ran.map(|(ran, has_older_code)| {
@@ -178,6 +191,15 @@ async fn mix(
 fn lacks_code(ran: &Ran, has_older_code: bool) -> bool {
     !ran.passed
         && check_output::only_lacks_code(&String::from_utf8_lossy(&ran.output), has_older_code)
+}
+
+/// With the same errors, but for times and other numbers.
+fn fail_alike(one: &Ran, other: &Ran) -> bool {
+    let errors = |ran: &Ran| {
+        let errors = check_output::errors(&String::from_utf8_lossy(&ran.output));
+        errors.concat().replace(char::is_numeric, "")
+    };
+    !other.passed && !errors(one).is_empty() && errors(one) == errors(other)
 }
 
 fn trial(job: &Assignment, ran: Ran, has_older_code: bool) -> Trial {

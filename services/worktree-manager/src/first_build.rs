@@ -14,12 +14,23 @@ use crate::{
 /// Each further worktree for checks holds the caches twice. Together they may take a quarter of the free space.
 const FREE_SPACE_PER_CACHE: u64 = 8;
 
-/// The newest caches that a check of the project has saved on this host.
-pub fn newest(job: &Assignment) -> Result<Option<Saved>> {
-    let saved = pool::states_of_checks(job)?
-        .into_iter()
-        .filter_map(Saved::find);
-    Ok(saved.max_by_key(|it| it.time))
+/// The newest caches that a check of the project has saved on this host. If the only ones are just being
+/// saved, it waits for them.
+pub async fn newest(job: &Assignment) -> Result<Option<Saved>> {
+    let states = pool::states_of_checks(job)?;
+    let find = || {
+        states
+            .iter()
+            .cloned()
+            .filter_map(Saved::find)
+            .max_by_key(|it| it.time)
+    };
+    for state in &states {
+        if find().is_none() {
+            Saved::await_saving(state).await?;
+        }
+    }
+    Ok(find())
 }
 
 /// Cargo uses a build only with its sources at the same path, which Landlock cannot give each worktree.
@@ -53,7 +64,7 @@ pub async fn caches(
     repository: &Repository,
     manifests: &[&str],
 ) -> Result<Option<Saved>> {
-    let (found, base) = (newest(job)?, Sha::parse(&job.reach.base));
+    let (found, base) = (newest(job).await?, Sha::parse(&job.reach.base));
     let (None, Ok(base), false) = (&found, base, job.config.check.is_empty()) else {
         return Ok(found);
     };
@@ -74,10 +85,10 @@ pub async fn caches(
         return Ok(None);
     }
     let _alone = lock(job).await?;
-    if newest(job)?.is_none() {
+    if newest(job).await?.is_none() {
         check::run_on_base(job, repository, &[Step::Setup, Step::Check]).await?;
     }
-    newest(job)
+    newest(job).await
 }
 
 /// How many of the project's checks may run at once.
@@ -87,7 +98,7 @@ pub async fn checks_at_once(job: &Assignment) -> Result<usize> {
         return Ok(limits.checks as usize);
     }
     let wanted = subcrew_domain::most_checks(&limits);
-    let Some(saved) = newest(job)? else {
+    let Some(saved) = newest(job).await? else {
         return Ok(wanted);
     };
     // One build takes all the cores that it can get, and their memory.

@@ -5,6 +5,7 @@ use std::{
     collections::{HashMap, VecDeque},
     sync::{Mutex, PoisonError},
     task::Poll,
+    time::Duration,
 };
 
 use anyhow::Result;
@@ -14,6 +15,8 @@ use crate::{assignment::Assignment, fault::unless_cancelled, names::Sha};
 
 /// The failed trees that a project remembers.
 const FAILURES: usize = 64;
+/// A check is taken to hang after so many times the project's usual time, and then this long.
+const OVERDUE: (u32, Duration) = (3, Duration::from_secs(10));
 
 pub struct Permits {
     host: Semaphore,
@@ -28,6 +31,20 @@ struct Queue {
     /// The running check lets no other start.
     is_closed: bool,
     failed: VecDeque<Sha>,
+    /// The last ticket that was let in.
+    last_started: u64,
+    /// How long the longest check took that passed.
+    usual: Option<Duration>,
+    clashes: Clashes,
+}
+
+/// Whether a project's checks make each other fail, as far as failures that were repeated alone have shown.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Clashes {
+    #[default]
+    Unknown,
+    No,
+    Yes,
 }
 
 /// How many checks a job waits for, and how many it runs. Time in which it only waits does not count as work.
@@ -61,6 +78,8 @@ impl Assignment {
 pub struct Permit<'a> {
     queue: watch::Sender<Queue>,
     ticket: u64,
+    /// Another check ran when this one was let in.
+    has_joined_others: bool,
     /// Once its check may run.
     granted: Option<(SemaphorePermit<'a>, watch::Sender<Demand>)>,
 }
@@ -85,9 +104,23 @@ impl Permits {
         !self.queue(job).borrow().failed.is_empty()
     }
 
+    /// Whether a failure beside other checks may be their doing.
+    pub fn may_clash(&self, job: &Assignment) -> bool {
+        self.queue(job).borrow().clashes != Clashes::No
+    }
+
+    /// Notes whether a failure beside other checks came out the same alone.
+    pub fn note_repeat(&self, job: &Assignment, is_same: bool) {
+        self.queue(job).send_modify(|queue| {
+            let is_clear = is_same && queue.clashes != Clashes::Yes;
+            queue.clashes = if is_clear { Clashes::No } else { Clashes::Yes };
+        });
+    }
+
     /// Waits until fewer than `most` of the project's checks run.
     ///
     /// A `tree` that has failed is checked alone, since another check may have had its port or its database.
+    /// For that, nobody waits on a check that hangs.
     pub async fn take(
         &self,
         job: &Assignment,
@@ -96,7 +129,6 @@ impl Permits {
     ) -> Result<Permit<'_>> {
         let (queue, mut ticket) = (self.queue(job), 0);
         let is_alone = tree.is_some_and(|tree| queue.borrow().failed.contains(tree));
-        let most = if is_alone { 1 } else { most };
         queue.send_modify(|queue| {
             queue.last_ticket += 1;
             ticket = queue.last_ticket;
@@ -105,16 +137,21 @@ impl Permits {
         let mut permit = Permit {
             queue,
             ticket,
+            has_joined_others: false,
             granted: None,
         };
         let turn = async {
-            let is_due = |it: &Queue| {
-                it.waiting.front() == Some(&ticket) && !it.is_closed && it.running < most
-            };
-            permit.queue.subscribe().wait_for(is_due).await?;
+            let mut queue = permit.queue.subscribe();
+            let has_room = |it: &Queue| it.waiting.front() == Some(&ticket) && it.running < most;
+            let is_due =
+                |it: &Queue| has_room(it) && !it.is_closed && (!is_alone || it.running == 0);
+            let usual = queue.wait_for(has_room).await?.usual;
+            let patience = usual.map_or(Duration::MAX, |usual| OVERDUE.0 * usual + OVERDUE.1);
+            drop(tokio::time::timeout(patience, queue.wait_for(is_due)).await);
             permit.queue.send_modify(|queue| {
                 queue.waiting.pop_front();
-                (queue.running, queue.is_closed) = (queue.running + 1, most == 1);
+                (permit.has_joined_others, queue.last_started) = (queue.running > 0, ticket);
+                (queue.running, queue.is_closed) = (queue.running + 1, is_alone);
             });
             Ok(self.host.acquire().await?)
         };
@@ -125,6 +162,14 @@ impl Permits {
 }
 
 impl Permit<'_> {
+    pub fn was_alone(&self) -> bool {
+        !self.has_joined_others && self.queue.borrow().last_started == self.ticket
+    }
+
+    pub fn note_pass(&self, took: Duration) {
+        (self.queue).send_modify(|queue| queue.usual = queue.usual.max(Some(took)));
+    }
+
     pub fn note_failure(&self, tree: Sha) {
         self.queue.send_modify(|queue| {
             queue.failed.push_front(tree);

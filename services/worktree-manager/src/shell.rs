@@ -30,6 +30,8 @@ pub struct Ran {
     pub duration_ms: u32,
     pub output: Vec<u8>,
     pub blocked: Blocked,
+    /// No other check of the project ran meanwhile.
+    pub was_alone: bool,
 }
 
 impl Ran {
@@ -152,6 +154,7 @@ pub async fn run(
         duration_ms: start.elapsed().as_millis().try_into().unwrap_or(u32::MAX),
         output: output.into_bytes(),
         blocked,
+        was_alone: false,
     })
 }
 

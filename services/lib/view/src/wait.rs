@@ -30,7 +30,7 @@ fn words(wait: &pb::Wait) -> (&'static str, String) {
         WaitCause::Agents => ("waits for an agent", format!("it waits for an agent (limits.agents is {agents})")),
         WaitCause::MergeQueue => ("waits to merge", "another merge is ahead of it".into()),
         WaitCause::BaseCheck => ("waits for the base's check", "its check has failed, and the base is still being checked".into()),
-        WaitCause::OtherChecks => ("waits for other checks", "its host runs as many checks as it may".into()),
+        WaitCause::OtherChecks => ("waits for other checks", "other checks on its host come first".into()),
         WaitCause::NoFiles => ("waits to run alone", "it declares no files, so it waits to run alone".into()),
         WaitCause::OtherRunsAlone => ("another task runs alone", format!("{name} declares no files, so it runs alone")),
         WaitCause::SharedFiles => ("another task has its files", format!("it shares files with {name}")),

@@ -157,7 +157,25 @@ async fn a_reviewer_gets_the_bases_instructions_for_the_changed_files() {
     );
 }
 
+async fn a_trial_that_fails_only_beside_the_check_is_no_evidence() {
+    let mut project = project();
+    project.config.limits.get_or_insert_default().agents = 4;
+    let [port, clashed] = ["port", "clashed"].map(|it| project.dir.path().join(it));
+    // The check holds the port until the trial has failed on it.
+    project.config.check = format!(
+        "if grep -q 2 src/value; then
+             touch {port:?}; until [ -e {clashed:?} ]; do sleep 0.02; done; sleep 0.5; rm {port:?}
+         else
+             until [ -e {port:?} ] || [ -e {clashed:?} ]; do sleep 0.02; done
+             if [ -e {port:?} ]; then touch {clashed:?}; echo 'error: port in use'; exit 1; fi
+         fi"
+    );
+    let found = evidence(&project, "echo 12 >src/value; echo true >tests/new.sh").await;
+    assert_eq!(found.new_tests_word(), Some("pass-without-code"));
+}
+
 tests!(
+    a_trial_that_fails_only_beside_the_check_is_no_evidence,
     each_trial_runs_only_where_it_applies,
     trials_run_beside_the_check_and_end_with_a_red_one,
     a_flake_of_the_old_tests_is_no_fact_and_nor_is_a_failed_setup,

@@ -94,7 +94,30 @@ async fn an_implementer_gets_the_bases_build_as_older_than_its_sources() {
     assert_eq!(std::fs::read_to_string(builds).unwrap(), "cold\n");
 }
 
+async fn a_repeat_does_not_wait_for_a_check_that_hangs() {
+    let mut project = project();
+    let hangs = project.dir.path().join("hangs");
+    project.config.check =
+        format!("test ! -e red && if [ -e slow ]; then touch {hangs:?}; sleep 1000; fi");
+    let slow = project.implement("a", "echo a >slow").await;
+    let red = project.implement("b", "echo b >red").await;
+    assert!(project.check("c", &project.base).await.passed);
+    let (job, cancel) = (
+        project.check_job("a", &slow.commit),
+        CancellationToken::new(),
+    );
+    let others = async {
+        until(|| hangs.exists()).await;
+        for _ in 0..2 {
+            assert!(!project.check("b", &red.commit).await.passed);
+        }
+        cancel.cancel();
+    };
+    tokio::join!(project.work(&job, cancel.clone()), others);
+}
+
 tests!(
+    a_repeat_does_not_wait_for_a_check_that_hangs,
     a_hanging_check_holds_up_neither_its_project_nor_another,
     a_check_that_has_failed_beside_another_is_repeated_alone,
     an_implementer_gets_the_bases_build_as_older_than_its_sources,

@@ -46,6 +46,10 @@ impl Saved {
         })
     }
 
+    pub async fn await_saving(state: &Path) -> Result<()> {
+        Guard::share(&guard(state)).await.map(drop)
+    }
+
     pub fn has_builds(&self) -> bool {
         !self.builds.is_empty()
     }
@@ -103,9 +107,12 @@ fn copy_folder(from: &Path, to: &Path, back: Duration) -> io::Result<()> {
 
 impl Worktree<'_> {
     /// Keeps other worktrees from borrowing the saved caches until [`Self::lend_saved`] offers them again.
-    pub(super) async fn withdraw_saved(&self) -> Result<()> {
-        let _unused = Guard::take(&guard(&self.state)).await?;
-        disk::remove(&self.state.join(SUMMARY)).await
+    /// While the guard is held, they wait for that.
+    pub(super) async fn withdraw_saved(&self) -> Result<Guard> {
+        let unused = Guard::take(&guard(&self.state)).await?;
+        disk::remove(&self.state.join(SUMMARY))
+            .await
+            .map(|()| unused)
     }
 
     pub(super) fn lend_saved(&self, bytes: u64) -> Result<()> {

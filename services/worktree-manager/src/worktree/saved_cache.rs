@@ -47,7 +47,7 @@ impl Worktree<'_> {
 
     /// Saves the caches as the check of the `trusted` commit, which was the last one here, has left them.
     pub async fn save_caches(&self, trusted: &Sha, job: &Assignment) -> Result<()> {
-        self.withdraw_saved().await?;
+        let _saving = self.withdraw_saved().await?;
         let bytes = self.save_cache(trusted, &job.workspace.cache).await;
         let bytes =
             bytes.inspect_err(|error| tracing::warn!("cannot save the check's cache: {error:#}"));
@@ -92,7 +92,9 @@ impl Worktree<'_> {
             Ok(bytes) => Ok(fs::write(stamp, "equal").map(|()| Some(bytes))?),
             Err(error) => {
                 tracing::warn!("the check starts with no package cache: {error}");
-                self.withdraw_saved().await?;
+                if !saves {
+                    self.withdraw_saved().await?;
+                }
                 disk::remove(&stamp).await?;
                 disk::remove(&home).await.map(|()| None)
             }
