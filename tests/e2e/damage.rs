@@ -112,6 +112,18 @@ fn emptied_files_of_a_worktree_are_set_aside_and_an_emptied_clone_is_fetched_aga
 }
 
 #[test]
+fn a_file_that_is_emptied_after_an_orderly_stop_is_not_taken_for_a_change_by_hand() {
+    let world = World::new();
+    world.agent("implementer*) if [ $try = 1 ]; then hang; fi; implement ;;");
+    let readme = world.git(&["show", "HEAD:README"]);
+    world.detach();
+    world.await_signal("hanging");
+    world.subcrew(&["down"]).exits(0);
+    world.sh("truncate -s 0 $SUBCREW_HOME/hosts/local/projects/*/worktrees/*/README");
+    assert_eq!(world.file(&world.wait(0), "README"), readme);
+}
+
+#[test]
 fn a_turn_goes_on_after_everything_was_frozen_for_longer_than_its_lease() {
     let mut world = World::new();
     world.set("SUBCREW_LEASE", "1s");
@@ -199,4 +211,25 @@ fn old_transcripts_diffs_and_refs_are_freed_and_the_run_still_verifies_and_can_b
         .subcrew(&["revise", text(&run["run"]), "Do more."])
         .exits(0);
     assert_eq!(world.files(&world.wait(0)).len(), 3);
+}
+
+#[test]
+fn a_run_whose_commits_git_has_pruned_still_verifies_but_takes_no_revision() {
+    let world = World::new();
+    let run = world.run(0);
+    let branch = text(&run["branch"]);
+    world.commit("other", "other");
+    world.sh(&format!(
+        "git merge -q --squash {branch}; git commit -qm All; git branch -D {branch}"
+    ));
+    world.subcrew(&["gc", "--older-than", "0s"]).exits(0);
+    world.sh("git reflog expire --expire=now --all; git gc -q --prune=now");
+    world
+        .subcrew(&["verify"])
+        .exits(0)
+        .says("taken from the log");
+    world
+        .subcrew(&["revise", "Do more."])
+        .exits(2)
+        .says("start a new run");
 }

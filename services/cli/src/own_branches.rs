@@ -18,7 +18,11 @@ pub fn check_can_move(session: &Session, run: &pb::Run) -> Result<()> {
         return Ok(());
     };
     let (branch, git) = (&run.branch, &repository.git);
-    match Remote::of(&repository, session)?.tip(branch)? {
+    let remote = Remote::of(&repository, session)?;
+    match remote.tip(branch)? {
+        None if remote.bring(&run.head).is_err() => {
+            Err(usage!("git no longer has the commits of run {}", run.id).hint("start a new run"))
+        }
         Some(tip) if tip != run.head && !git.contains(&run.head, &tip) => Err(Error::usage(
             subcrew_view::warning::branch_moved(branch, &run.head),
         )),

@@ -203,7 +203,7 @@ async fn check(
         false => remove(&store)?,
     }
     let server = Server::start(nats, home).await?;
-    server.bus.fill_from(&path).await?;
+    server.bus.fill_from(&path, &[]).await?;
     remove(&as_found)?;
     Ok((server.mirrored(mirror), loss))
 }
@@ -301,13 +301,19 @@ pub async fn free_blobs(home: &Home, before_ms: i64) -> Result<(usize, u64)> {
     let (server, _) = check(&nats, home, stamp::read(home), false).await?;
     let needed = async {
         let end = server.bus.log_end().await?;
-        server.bus.needed_blobs(end, before_ms).await
+        let needed = server.bus.needed_blobs(end, before_ms).await?;
+        anyhow::Ok((needed, server.bus.backlogs().await?))
     };
     let needed = needed.await;
     server.end().await;
-    let (count, bytes) = Mirror::keep_blobs(&home.mirror(), &needed?)?;
+    let (needed, backlogs) = needed?;
+    let (count, bytes) = Mirror::keep_blobs(&home.mirror(), &needed)?;
     if count > 0 {
         remove(&home.nats_store())?;
+        let server = Server::start(&nats, home).await?;
+        let filled = server.bus.fill_from(&home.mirror(), &backlogs).await;
+        server.end().await;
+        filled?;
     }
     stamp::leave(home);
     Ok((count, 2 * bytes))

@@ -20,8 +20,9 @@ const STOPPED: &str = "stopped";
 pub async fn look_back(host: &Host) -> Result<()> {
     let (file, running) = (host.manager_state(), format!("{RUNNING} {}", boot_id()));
     match fs::read(&file) {
-        Ok(last) if last.starts_with(STOPPED.as_bytes()) => {}
-        Ok(last) if last != running.as_bytes() => after_power_cut(host).await?,
+        Ok(last) if !last.starts_with(STOPPED.as_bytes()) && last != running.as_bytes() => {
+            after_power_cut(host).await?
+        }
         _ => pool::set_aside_emptied(host).await?,
     }
     let noted = disk::replace(&file, file.parent().unwrap_or(&file), running.as_bytes());

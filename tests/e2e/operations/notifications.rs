@@ -82,7 +82,9 @@ fn a_receiver_that_was_down_gets_every_notification_in_order_and_signed() {
         "migration"
     );
 
-    // Its place outlives the notifier. Back up, it refuses its first and its third request.
+    // Its place outlives the store and the notifier. Back up, it refuses its first and its third request.
+    let freed = world.subcrew(&["gc", "--older-than", "0s"]);
+    freed.exits(0).says("blobs");
     world.crash();
     let receiver = Receiver::start(
         &address,

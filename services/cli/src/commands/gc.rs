@@ -91,16 +91,25 @@ async fn free_blobs(home: &Home, before_ms: i64) -> Result<(usize, u64)> {
         );
         return Ok((0, 0));
     }
-    let runs = session.runs(true).await?;
-    if let Some(busy) = runs
-        .iter()
-        .find(|it| it.run.state() == pb::RunState::Running)
-    {
-        let run = &busy.run.id;
-        terminal::warn(format!(
-            "transcripts and diffs stay, since freeing them would interrupt run {run}"
-        ));
-        return Ok((0, 0));
+    for listed in session.runs(true).await? {
+        let (run, state) = (&listed.run.id, listed.run.state());
+        let works = |task: &pb::Node| task.activity() == pb::Activity::Working;
+        let is_paused = state == pb::RunState::Paused;
+        if state == pb::RunState::Running
+            || is_paused
+                && crate::project_of::session(run)
+                    .await?
+                    .run(run)
+                    .await?
+                    .tasks
+                    .iter()
+                    .any(works)
+        {
+            terminal::warn(format!(
+                "transcripts and diffs stay, since freeing them would interrupt run {run}"
+            ));
+            return Ok((0, 0));
+        }
     }
     let kept_down = local::stop_and_keep_down(home).await?;
     let freed = store::free_blobs(home, before_ms).await;

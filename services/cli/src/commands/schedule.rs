@@ -156,7 +156,8 @@ async fn add(args: Add) -> Result<()> {
     if session.is_local() {
         terminal::say(
             "Runs start only while local mode is up, and get the environment of this shell. After a \
-             reboot or `subcrew down`, run `subcrew up`; due times that were missed then bring one run.",
+             reboot or `subcrew down`, run `subcrew up`; due times that were missed then bring one run. \
+             `subcrew up --install` does that at each boot.",
         );
     }
     Ok(())

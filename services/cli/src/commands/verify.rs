@@ -45,8 +45,11 @@ pub async fn verify(args: Args) -> Result<Exit> {
     let work = Work::read(repository.common_dir(), story).await?;
     let delivery = delivery::find(&repository.git, &work, &run, &events, args.within).await?;
     let (commits, subjects) = match brought {
-        // Git prunes a deleted branch whose work was merged in other commits.
-        Err(_) if delivery.is_some() => {
+        // Git prunes a branch that was discarded, or deleted once its work was merged in other commits.
+        Err(_)
+            if delivery.is_some()
+                || tip.is_none() && run.state().has_ended() && !remote.is_elsewhere() =>
+        {
             terminal::warn(
                 "git no longer has the run's own commits, so they are taken from the log",
             );

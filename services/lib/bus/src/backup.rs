@@ -124,12 +124,13 @@ impl Bus {
     /// Fills an empty log from a backup. The queues stay empty: the jobs that were open must be
     /// requested anew.
     pub async fn restore(&self, mut backup: Backup) -> Result<Copied> {
-        self.fill(|| backup.next()).await
+        self.fill(|| backup.next(), &[]).await
     }
 
     pub(crate) async fn fill(
         &self,
         mut next: impl FnMut() -> Result<Option<Record>>,
+        backlogs: &[crate::Backlog],
     ) -> Result<Copied> {
         ensure!(
             self.log_end().await? == 0,
@@ -141,6 +142,10 @@ impl Bus {
             if record.is_blob() {
                 self.put_blob(&record.bytes).await?;
             } else {
+                // A subscription starts where the log ends when it is made.
+                for backlog in backlogs.iter().filter(|it| it.after == last) {
+                    self.subscribe(&backlog.name).await;
+                }
                 let stored = self.restore_entry(record, last).await;
                 last = stored.context("cannot append to the log; is a service running?")?;
             }

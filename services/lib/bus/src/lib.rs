@@ -55,6 +55,7 @@ pub use retry::Pause;
 use retry::through_election;
 pub use streams::Streams;
 pub use subcrew_proto::Pool;
+pub use subscription::Backlog;
 pub use tls::Tls;
 pub use worker::Worker;
 pub use worktrees::no_worktree_manager;

@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 use async_nats::jetstream::{
     AckKind, Message,
-    consumer::{DeliverPolicy, PullConsumer, pull},
+    consumer::{self, DeliverPolicy, PullConsumer, pull},
 };
+use futures::TryStreamExt;
 use subcrew_proto as pb;
 use tokio_util::sync::CancellationToken;
 
@@ -16,7 +17,29 @@ use crate::{Bus, Pause, streams::LOG, worker::keep_alive};
 /// How long the entry that a dead replica held keeps the others waiting.
 const LEASE: Duration = Duration::from_secs(10);
 
+/// A subscription that has yet to handle the entries after this position.
+pub struct Backlog {
+    pub(crate) name: String,
+    pub(crate) after: u64,
+}
+
 impl Bus {
+    /// For a log that nobody writes or reads meanwhile.
+    pub async fn backlogs(&self) -> Result<Vec<Backlog>> {
+        let (end, log) = (self.log_end().await?, self.jetstream.get_stream(LOG).await?);
+        let backlog = async |it: consumer::Info| {
+            let behind = it.num_pending + it.num_ack_pending as u64;
+            let is_subscription = it.config.deliver_policy == DeliverPolicy::New;
+            let (name, after) = (it.name, end.saturating_sub(behind));
+            Ok((is_subscription && behind > 0).then_some(Backlog { name, after }))
+        };
+        Ok(log
+            .consumers()
+            .try_filter_map(backlog)
+            .try_collect()
+            .await?)
+    }
+
     /// Makes the subscription `name`, which starts at the log's end, unless it is there.
     pub async fn subscribe(&self, name: &str) {
         let mut pause = Pause::default();

@@ -65,7 +65,7 @@ fn refusal(output: &Output) -> Option<anyhow::Error> {
         } else if reason.contains("stale info") {
             needs_person(format!(
                 "{name} is not where subcrew left it; keep what it holds under another name, \
-             and put it back"
+             and put it back, or delete it if this run has not published it yet"
             ))
         } else if is_for_good || output.says(&["exists; cannot create"]) {
             let (name, words) = (name.into(), format!("{reason} {}", output.stderr));

@@ -14,7 +14,14 @@ use crate::{
 };
 
 /// What the background process reads when it starts. None holds a secret.
-const PASSED_ON: [&str; 4] = ["PATH", "SUBCREW_CHECKS", "SUBCREW_LEASE", "SUBCREW_LOG"];
+const PASSED_ON: [&str; 6] = [
+    "PATH",
+    "SUBCREW_CHECKS",
+    "SUBCREW_LEASE",
+    "SUBCREW_LOG",
+    "SUBCREW_NOTIFY",
+    "OTEL_EXPORTER_OTLP_ENDPOINT",
+];
 
 /// The unit's file, and the link that enables it.
 fn paths(home: &Home) -> Result<[PathBuf; 2]> {

@@ -94,9 +94,9 @@ impl Bus {
     }
 
     /// Fills an empty store.
-    pub async fn fill_from(&self, mirror: &Path) -> Result<()> {
+    pub async fn fill_from(&self, mirror: &Path, backlogs: &[crate::Backlog]) -> Result<()> {
         let mut records = Records::of(mirror)?;
-        self.fill(|| Ok(records.next()?)).await.map(drop)
+        self.fill(|| Ok(records.next()?), backlogs).await.map(drop)
     }
 }
 
