@@ -96,7 +96,7 @@ Examples:
 Examples:
   subcrew revise \"Also accept --folder in the config file\"
   subcrew revise sc-1a2b --detach -- \"--dir should warn\"")]
-    Revise(revise::Revise),
+    Revise(steer::Decision<revise::Revise>),
     /// Stop a task's agent, and print the path of a worktree that holds its work
     #[command(after_help = "Example:\n  subcrew take 2")]
     Take(steer::Decision<steer::NodeArgs>),
@@ -105,7 +105,7 @@ Examples:
     Submit(steer::NodeArgs),
     /// Bring in what a run's base branch has gained, and follow the run
     #[command(after_help = "Examples:\n  subcrew sync\n  subcrew sync sc-1a2b --detach")]
-    Sync(revise::Sync),
+    Sync(steer::Decision<revise::Sync>),
     /// Run the check and both reviews on a branch that anyone wrote; it changes nothing
     #[command(after_help = "\
 Examples:

@@ -1,12 +1,13 @@
 //! Merging a branch's new commits into a run's head.
 
 use anyhow::Result;
+use subcrew_git::needs_person;
 use subcrew_proto as pb;
 
 use crate::{
     assignment::Assignment,
     check,
-    git::{Repository, Update},
+    git::{Git, Repository, Update},
     jobs::locate_branch,
     names::Sha,
     permits::Permits,
@@ -23,6 +24,9 @@ pub async fn sync(
         onto => Sha::parse(onto)?,
     };
     let repository = job.repository(&head, &[&onto]).await?;
+    if request.onto.is_empty() {
+        refuse_rewritten(job, &repository, request, &onto).await?;
+    }
     let has_merged = request.head != request.base;
     let (commit, conflicts) = if repository.is_ancestor(&onto, &head).await? {
         (head.clone(), Vec::new())
@@ -59,6 +63,28 @@ pub async fn sync(
         conflicts,
         check,
     })
+}
+
+/// A merge would bring back the commits that were amended, rebased or dropped there. Only a reflog tells.
+async fn refuse_rewritten(
+    job: &Assignment,
+    repository: &Repository,
+    pb::SyncJob { branch, base, .. }: &pb::SyncJob,
+    onto: &Sha,
+) -> Result<()> {
+    let Some(git_dir) = job.holder.remote.path() else {
+        return Ok(());
+    };
+    let name = format!("refs/heads/{branch}");
+    let earlier = Git::new(git_dir, "rev-list").args(["--walk-reflogs", &name, "--"]);
+    let had_base = String::from_utf8_lossy(&earlier.run().await?).contains(base);
+    if had_base && !repository.is_ancestor(&Sha::parse(base)?, onto).await? {
+        return Err(needs_person(format!(
+            "{branch} has been rewritten, and the run would bring back its old commits; \
+             if they may come back, run `git merge {base}` there first"
+        )));
+    }
+    Ok(())
 }
 
 /// `onto`, as if it had the run's own commits where it has a history that `finish` made of them. Otherwise

@@ -61,8 +61,8 @@ fn the_web_board_takes_the_largest_message_and_names_its_own_limit() {
     let world = World::new();
     let gateway = Gateway::of(&world);
     let send = |bytes| {
-        let message = json!({"topic": "large", "body": filler(bytes)});
-        let body = json!({"write": {"project": gateway.project}, "post": message}).to_string();
+        let body = json!({"project": gateway.project, "topic": "large", "body": filler(bytes)});
+        let body = body.to_string();
         let options = ["-H", "content-type: application/json"];
         post(
             &gateway,
@@ -76,7 +76,7 @@ fn the_web_board_takes_the_largest_message_and_names_its_own_limit() {
         .says("HTTP/1.1 413")
         .says("the request is over 8 MiB");
     send(4 * MIB + 1)
-        .says("HTTP/1.1 422")
+        .says("HTTP/1.1 400")
         .says("the message is over 4 MiB");
     assert_eq!(log(&world), before);
     send(4 * MIB).says("HTTP/1.1 200");

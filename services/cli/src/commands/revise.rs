@@ -3,6 +3,7 @@
 use subcrew_proto as pb;
 use subcrew_view::node::handle;
 
+use super::steer::Decision;
 use crate::{
     error::{Exit, Result, usage},
     follow::{self, Watch},
@@ -48,7 +49,7 @@ pub struct Sync {
     following: Following,
 }
 
-pub async fn revise(args: Revise) -> Result<Exit> {
+pub async fn revise(Decision { args, seen }: Decision<Revise>) -> Result<Exit> {
     let (reference, text) = match (args.first.unwrap_or_default(), args.text) {
         (run, Some(text)) => (run, text),
         (text, None) => (String::new(), text),
@@ -64,6 +65,7 @@ pub async fn revise(args: Revise) -> Result<Exit> {
         );
     }
     let mut session = project_of::session(&reference).await?;
+    session.seen_seq = seen.unwrap_or(0);
     let before = session.run(&reference).await?;
     own_branches::check_can_move(&session, &before)?;
     let added = session.revise(before.id.clone(), text).await?;
@@ -74,9 +76,10 @@ pub async fn revise(args: Revise) -> Result<Exit> {
     follow_from(&mut session, &before, args.following).await
 }
 
-pub async fn sync(args: Sync) -> Result<Exit> {
+pub async fn sync(Decision { args, seen }: Decision<Sync>) -> Result<Exit> {
     let reference = args.run.unwrap_or_default();
     let (mut session, repository) = project_of::checkout(&reference).await?;
+    session.seen_seq = seen.unwrap_or(0);
     let run = session.run(&reference).await?;
     sync_with(&mut session, &repository, &run, args.branch, args.following).await
 }
@@ -111,6 +114,7 @@ pub async fn sync_with(
 
 /// Follows what has happened since the run was as `before`.
 async fn follow_from(session: &mut Session, before: &pb::Run, how: Following) -> Result<Exit> {
+    session.seen_seq = 0;
     if !how.detach {
         let watch = Watch::after(&before.id, before.seq);
         return follow::follow(session, watch, false, how.json).await;

@@ -275,5 +275,5 @@ fn a_reports_table_shows_a_title_as_text() {
     let mut done = run(RunState::Succeeded, vec![merged("1")]);
     done.tasks[0].title = "a | <b>\n[c](d)".into();
     let row = r"| 1 | a \| \<b\> \[c\](d) | success | 0 |  |  |  |  |";
-    assert_eq!(report(&done, &[]).lines().nth_back(1), Some(row));
+    assert!(report(&done, &[]).lines().any(|line| line == row));
 }

@@ -41,6 +41,7 @@ pub use load::{load, load_document};
 pub use messages::{HAND_OVER_FORMAT, decode, encode, tasks};
 pub use plan::{Plan, Task, TaskState};
 pub use source::{Document, Format, Options, Source};
+pub use text::strict::to_commonmark;
 
 /// Reads a plan of any format. The same source and options always give the same plan.
 pub fn read(source: &Source, options: &Options) -> Result<Plan, PlanError> {

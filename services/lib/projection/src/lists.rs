@@ -54,6 +54,7 @@ impl Snapshot {
                        (
                            SELECT count(*) FROM nodes WHERE project = $1 AND run = runs.id
                                AND outcome IN ($4, $5) AND flow >= $6 AND NOT withdrawn
+                               AND NOT runs.only_reviews
                        ) AS failed_tasks
                    FROM runs WHERE project = $1 AND created_seq < $2
                    ORDER BY created_seq DESC LIMIT $3";

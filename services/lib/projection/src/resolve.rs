@@ -41,7 +41,7 @@ impl Snapshot {
         {
             Some(found) => Ok(found.id),
             None => Err(Error::NotFound(format!(
-                "no run's id starts with {reference:?}; leave it out for the latest run, {latest}"
+                "no run's id starts with {reference:?}; the latest run is {latest}"
             ))),
         }
     }

@@ -117,10 +117,11 @@ impl<'a> Times<'a> {
             }
         }
         let is_running = run.state() == pb::RunState::Running;
-        let until_ms = if is_running { now_ms } else { run.updated_ms };
         for track in tracks.values_mut() {
             for (_, span) in &mut track.open {
-                span.end_ms = until_ms.max(span.start_ms);
+                // A pause lets the jobs that are under way finish.
+                let goes_on = is_running || span.kind == Use::Work && !run.state().has_ended();
+                span.end_ms = if goes_on { now_ms } else { run.updated_ms }.max(span.start_ms);
             }
         }
         Self { tracks }

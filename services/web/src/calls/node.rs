@@ -62,10 +62,13 @@ pub async fn changes(browser: Browser, Json(which): Json<Which>) -> Answer<Respo
     }
     let (place, blob) = {
         let versions = story::versions(&events);
-        let chosen = versions
-            .iter()
-            .position(|it| it.commit == which.commit && !it.commit.is_empty());
-        let place = chosen.unwrap_or(versions.len().saturating_sub(1));
+        let unknown = || tonic::Status::not_found("this task has no such commit");
+        let place = match which.commit.as_str() {
+            "" => versions.len().saturating_sub(1),
+            start => {
+                (versions.iter().position(|it| it.commit.starts_with(start))).ok_or_else(unknown)?
+            }
+        };
         (
             place,
             versions.get(place).map_or("", |it| it.diff_blob).to_owned(),

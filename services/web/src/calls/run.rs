@@ -71,7 +71,8 @@ impl Watch {
         let mut patience = Duration::MAX;
         if let Some(run) = &self.run {
             sleep(PACE).await;
-            if run.state() == pb::RunState::Running {
+            let works = |task: &pb::Node| task.activity() == pb::Activity::Working;
+            if run.state() == pb::RunState::Running || run.tasks.iter().any(works) {
                 patience = TICK - PACE;
             }
         }

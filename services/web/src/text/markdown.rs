@@ -36,7 +36,7 @@ pub fn verbatim(text: &str) -> Vec<Tree> {
 
 /// For people's and agents' text, in which a backslash or an `&amp;` is most likely meant as it stands.
 pub fn as_written(source: &str) -> Vec<Tree> {
-    read(source, true)
+    read(&subcrew_plan::to_commonmark(source), true)
 }
 
 /// For what subcrew wrote, and has escaped.
@@ -214,6 +214,25 @@ mod tests {
         }
         assert_eq!(shown(&as_written("[a]: /b")), "p[[a]: /b]");
         assert_eq!(shown(&escaped(r"a\*b")), "p[a*b]");
+    }
+
+    #[test]
+    fn a_tag_swallows_nothing_and_fences_of_one_length_nest() {
+        for (text, expected) in [
+            ("<task>\n| a |\n|---|\n</task>", "table[tr.head[td[a]]]"),
+            (
+                "<task>\nDo:\n```\nx\n\n# *a*\n```\nb",
+                "pre[x\n\n# *a*\n]p[b]",
+            ),
+            (
+                "```md\n# A\n```sh\nls\n```\n```\nb",
+                "pre[# A\n```sh\nls\n```\n]p[b]",
+            ),
+            ("```html\n<p>\nx\n```", "pre[<p>\nx\n]"),
+        ] {
+            let found = shown(&as_written(text));
+            assert!(found.contains(expected), "{found}");
+        }
     }
 
     #[test]

@@ -21,6 +21,7 @@ tests![
     a_branch_that_is_checked_out_is_not_moved,
     a_branch_that_is_in_the_way_is_named,
     a_check_can_use_git_in_the_sandbox,
+    a_sync_does_not_bring_back_what_its_branch_has_dropped,
 ];
 
 async fn a_check_runs_after_setup_on_just_the_commit() {
@@ -254,4 +255,18 @@ async fn a_check_can_use_git_in_the_sandbox() {
         output.contains("?? c.txt") && output.ends_with("b\n"),
         "{output}"
     );
+}
+
+async fn a_sync_does_not_bring_back_what_its_branch_has_dropped() {
+    let project = Project::new();
+    project.user("git commit -q --amend -m Other");
+    let sync = pb::SyncJob {
+        head: project.base.clone(),
+        base: project.base.clone(),
+        branch: "trunk".into(),
+        ..Default::default()
+    };
+    let job = project.job("n", pb::job::Kind::Sync(sync));
+    let done = format!("{:?}", project.work(&job, CancellationToken::new()).await);
+    assert!(done.contains("trunk has been rewritten"), "{done}");
 }

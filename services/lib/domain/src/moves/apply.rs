@@ -9,7 +9,9 @@ pub fn note(board: &mut Board, node: &str, kind: &Kind) {
     board.moves.seq += 1;
     let is_a_move = matches!(
         kind,
-        Kind::StageEntered(_)
+        Kind::NodeCreated(_)
+            | Kind::RunStarted(_)
+            | Kind::StageEntered(_)
             | Kind::NodeClosed(_)
             | Kind::NodeReopened(_)
             | Kind::NodeEdited(_)

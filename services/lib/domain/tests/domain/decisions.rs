@@ -97,3 +97,17 @@ fn a_run_is_not_resumed_from_a_pause_that_nobody_saw() {
     );
     assert!(refusal.unwrap_err().message.contains("it is paused"));
 }
+
+#[test]
+fn a_run_or_a_task_that_is_newer_than_what_was_seen_is_left_alone() {
+    let mut crew = Crew::running(&[task("1", &["a"], &[]), task("2", &["b"], &["1"])]);
+    let node = crew.id("2");
+    let run = crew.events().next().unwrap().0.clone();
+    for command in [
+        Command::SkipNode(pb::SkipNode { node }),
+        Command::PauseRun(pb::PauseRun { run }),
+    ] {
+        let refusal = decide(&mut crew, 1, command).unwrap_err();
+        assert_eq!(refusal.code(), RefusalCode::WrongState);
+    }
+}

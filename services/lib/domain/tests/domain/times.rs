@@ -19,7 +19,11 @@ fn totals(crew: &Crew) -> [String; 4] {
         updated_ms: crew.now_ms,
         ..Default::default()
     };
-    Row::of("", Times::of(&run, &events, 0).spans(&crew.id("1"))).cells
+    Row::of(
+        "",
+        Times::of(&run, &events, crew.now_ms).spans(&crew.id("1")),
+    )
+    .cells
 }
 
 #[test]

@@ -15,6 +15,7 @@ pub mod paths;
 pub mod prose;
 pub mod references;
 pub mod statements;
+pub mod strict;
 pub mod topics;
 
 use std::borrow::Cow;

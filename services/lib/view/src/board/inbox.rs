@@ -82,7 +82,7 @@ pub fn ask(run: &pb::Run, ask: &pb::Ask, events: &[pb::LoggedEvent]) -> Item {
 fn add_gate(item: &mut Item, ask: &pb::Ask, events: &[pb::LoggedEvent]) {
     // Each is a commit, and its diff.
     let (mut work, mut at_gate) = (("", ""), None);
-    let mut sent_back = None;
+    let (mut sent_back, mut is_open) = (None, false);
     for (logged, node, kind) in event::each(events) {
         match kind {
             Kind::ImplementerReplied(pb::ImplementerReplied { work: Some(it), .. }) => {
@@ -90,12 +90,20 @@ fn add_gate(item: &mut Item, ask: &pb::Ask, events: &[pb::LoggedEvent]) {
             }
             Kind::ReviewFinished(it) if it.commit != work.0 => work = (&it.commit, &it.diff_blob),
             Kind::AskOpened(it) if node != ask.id => {
-                at_gate = (it.kind() == AskKind::Gate).then_some(work)
+                (at_gate, is_open) = ((it.kind() == AskKind::Gate).then_some(work), true)
             }
             Kind::AskSettled(it) if let Some(then) = at_gate => {
                 sent_back =
                     (it.settlement() == Settlement::Deny).then_some((&logged.actor, &it.text, then))
             }
+            // A ruling takes an open gate back too.
+            Kind::RulingGiven(it)
+                if !it.posted
+                    && let Some(then) = at_gate.filter(|_| is_open) =>
+            {
+                sent_back = Some((&logged.actor, &it.text, then))
+            }
+            Kind::NodeClosed(_) => is_open = false,
             Kind::NodeReopened(_) => sent_back = None,
             _ => {}
         }

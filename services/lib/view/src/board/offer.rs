@@ -191,10 +191,11 @@ pub fn for_ask(run: &pb::Run, ask: &pb::Ask, about: Option<&pb::Node>) -> Vec<Of
             Settlement::Answer | Settlement::Unspecified => (Action::Answer, ""),
         };
         let effect = format!("{}.", capital(&choice.effect));
+        let drops_work = action == Action::Approve && ask.cause() == pb::StuckCause::Taken;
         Offer {
             target: ask.id.clone(),
             style,
-            confirm: action == Action::Deny && !needs_text,
+            confirm: drops_work || action == Action::Deny && !needs_text,
             text_prompt: choice.text_prompt.clone(),
             takes_text: needs_text || choice.takes_reason,
             ..on(run, about).that(action, &choice.label, &effect, "The ask is settled.")
