@@ -3,7 +3,10 @@
 
 use std::{collections::HashSet, ops::Range};
 
-use crate::text::{self, Page, bullet, items::checkbox, references::task_heading};
+use crate::{
+    Document, Options, Source,
+    text::{self, Page, bullet, items::checkbox, references::task_heading},
+};
 
 /// The most bytes in a document that an agent converts, since its prompt quotes all of them.
 pub const MAX_BYTES: usize = 200_000;
@@ -72,10 +75,10 @@ fn copy(page: &Page, lines: Range<usize>, plan: &mut String) {
     }
 }
 
-/// Scripts that set no words apart count character by character.
+/// Scripts that set no words apart count character by character. A comparison is a word.
 fn words(text: &str) -> Vec<String> {
     let word = pattern!(
-        r"[\p{Han}\p{Hiragana}\p{Katakana}]|[[\pL\pN]--[\p{Han}\p{Hiragana}\p{Katakana}]]+"
+        r"[\p{Han}\p{Hiragana}\p{Katakana}]|[[\pL\pN]--[\p{Han}\p{Hiragana}\p{Katakana}]]+|[!=<>]="
     );
     word.find_iter(text)
         .map(|it| it.as_str().to_lowercase())
@@ -91,11 +94,43 @@ fn content(line: &str) -> &str {
     task_heading(line).map_or(line, |(_, title)| title)
 }
 
-/// The lines of the document whose words the plan does not have in their order.
+fn is_ticked(line: &str) -> bool {
+    checkbox(line).is_some_and(|it| it.mark == 'x')
+}
+
+/// What the plan has as finished: its ticked lines, and its tasks that are not open.
+fn finished(plan: &str) -> String {
+    let document = Document {
+        path: "plan.md".into(),
+        text: plan.into(),
+    };
+    let read = crate::read(
+        &Source {
+            documents: vec![document],
+        },
+        &Options::default(),
+    );
+    let tasks = read
+        .iter()
+        .flat_map(|plan| &plan.tasks)
+        .filter(|it| !it.is_open());
+    let ticked = plan.lines().filter(|it| is_ticked(it));
+    text::paragraphs(ticked.chain(tasks.map(|it| &*it.text)))
+}
+
+/// The lines of the document whose words the plan does not have in their order, or has as work to do
+/// where they were ticked.
 fn lost(page: &Page, plan: &str) -> Vec<usize> {
-    let whole = words(plan);
-    let kept: HashSet<&[String]> = (1..=RUN).flat_map(|size| whole.windows(size)).collect();
+    let texts = [words(plan), words(&finished(plan))];
+    let [kept, done] = texts.each_ref().map(|words| -> HashSet<&[String]> {
+        (1..=RUN).flat_map(|size| words.windows(size)).collect()
+    });
     let is_lost = |&at: &usize| {
+        let kept = if is_ticked(page.line(at)) {
+            &done
+        } else {
+            &kept
+        };
         let words = words(content(page.line(at)));
         let size = words.len().clamp(1, RUN);
         words.windows(size).any(|run| !kept.contains(run))

@@ -117,6 +117,27 @@ fn a_conversion_copies_lines_and_may_lose_none() {
 }
 
 #[test]
+fn a_conversion_may_lose_no_tick_and_turn_no_comparison() {
+    let document = "- [x] Add the schema\n- [ ] Refuse if count != 0\n";
+    let with = |first: &str, second: &str| {
+        complete(
+            document,
+            &format!("## Task 1: {first}\n## Task 2: {second}"),
+        )
+    };
+    let second = "Refuse if count != 0";
+    with("Schema\n{{line 1}}", second).unwrap();
+    with("Add the schema\n**Status:** done", second).unwrap();
+    assert_holds(
+        &with("Add the schema", second).unwrap_err(),
+        &["1| - [x]"],
+        &[],
+    );
+    let turned = with("Schema\n{{line 1}}", "Refuse if count == 0");
+    assert_holds(&turned.unwrap_err(), &["2| - [ ]"], &[]);
+}
+
+#[test]
 fn commonmark_says_what_is_code_and_what_is_a_heading() {
     let text = "## Task 1: a\n\nIt prints:\n\n    depends on Task 9\n\n> ```\n> Status: done\n> ```\n\n\
                 <details>\n## Task 2: b\n</details>\n\nTask 3: c\n---\n";
