@@ -1,5 +1,7 @@
 //! Cursor's `*.plan.md`: `todos` in the front matter, above a document that serves them all.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::{json, written};
@@ -10,16 +12,19 @@ use crate::{
     limits,
     order::Basis,
     text::{
-        Page, bullet, front_matter, indent,
+        self, Page, bullet, front_matter, indent,
         items::{FlatBullets, items, spans},
         references::Span,
     },
 };
 
 pub fn recognises(page: &Page) -> bool {
-    let listed = front_matter::lines(page, &["todos"]).map(|lines| page.slice(lines));
-    listed.is_some_and(|text| !pattern!(r"^\w+:\s*(?:\[\s*\]|null)?\s*$").is_match(text))
-        || page.name().ends_with(".plan.md") && closing_list(page).is_some()
+    let listed = |key| front_matter::lines(page, &[key]).map_or("", |lines| page.slice(lines));
+    let is_named = page.name().ends_with(".plan.md")
+        || pattern!(r"^<!-- [0-9a-f-]{36} [0-9a-f-]{36} -->").is_match(page.text);
+    !pattern!(r"^(?:\w+:\s*(?:\[\s*\]|null)?\s*)?$").is_match(listed("todos"))
+        || listed("phases").contains("todos:")
+        || is_named && closing_list(page).is_some()
 }
 
 /// Whether it is Cursor's, but has an empty list of todos.
@@ -32,9 +37,51 @@ fn closing_list(page: &Page) -> Option<usize> {
     (page.all()).rfind(|&at| page.heading(at).is_some_and(|it| it.text == "To-dos"))
 }
 
+struct Todo<'v> {
+    record: &'v Value,
+    phase: Option<String>,
+    line: usize,
+}
+
+/// The lines on which the entries of the lists of todos under `key` start.
+fn entries(page: &Page, key: &str) -> impl Iterator<Item = usize> {
+    let lines = front_matter::lines(page, &[key]).unwrap_or_default();
+    let start = lines.start;
+    let within = lines.skip_while(|&at| !page.line(at).to_lowercase().contains("todos"));
+    let entries = within.skip(1).filter(|&at| bullet(page.line(at)).is_some());
+    let depth = entries.clone().next().map(|at| indent(page.line(at)));
+    let entries = entries.filter(move |&at| Some(indent(page.line(at))) == depth);
+    entries.chain(std::iter::repeat(start))
+}
+
+/// A project keeps its todos in `phases`, and may repeat some of them in `todos`.
+fn todos<'v>(page: &Page, phases: &'v Value, others: &'v Value) -> Vec<Todo<'v>> {
+    let phased = json::list(phases).iter().flat_map(|phase| {
+        let name = Some(text::title(&json::string(&phase["name"])));
+        json::list(&phase["todos"])
+            .iter()
+            .map(move |it| (it, name.clone()))
+    });
+    let todo = |((record, phase), line)| Todo {
+        record,
+        phase,
+        line,
+    };
+    let mut todos = Vec::from_iter(phased.zip(entries(page, "phases")).map(todo));
+    let ids: HashSet<String> = todos
+        .iter()
+        .flat_map(|it| json::words(&it.record["id"]))
+        .collect();
+    let others = json::list(others).iter().map(|it| (it, None));
+    let others = others.zip(entries(page, "todos")).map(todo);
+    todos.extend(others.filter(|it| !json::words(&it.record["id"]).any(|id| ids.contains(&id))));
+    todos
+}
+
 pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
-    let todos = front_matter::value(page, &["todos"])?;
-    let todos = json::list(&todos);
+    let phases = front_matter::value(page, &["phases"])?;
+    let others = front_matter::value(page, &["todos"])?;
+    let todos = todos(page, &phases, &others);
     let mut boxes = items(page);
     let start = closing_list(page).filter(|_| todos.is_empty());
     boxes.retain(|item| item.parent.is_none() && start.is_some_and(|start| item.line > start));
@@ -62,15 +109,23 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
         draft.push(task, page.place(item.line))?;
     }
 
-    let lines = front_matter::lines(page, &["todos"]).unwrap_or_default();
-    let entries = lines.clone().filter(|&at| bullet(page.line(at)).is_some());
-    let depth = entries.clone().next().map(|at| indent(page.line(at)));
-    let mut entries = entries.filter(|&at| Some(indent(page.line(at))) == depth);
-    for (number, todo) in (1..).zip(todos) {
-        let place = page.place(entries.next().unwrap_or(lines.start));
+    for (
+        number,
+        Todo {
+            record: todo,
+            phase,
+            line,
+        },
+    ) in (1..).zip(todos)
+    {
+        let place = page.place(line);
         let key = draft.own_key(&json::key_or(todo, number), place);
         let text = match todo {
-            Value::Object(_) => json::text(todo, &["content"], &["id", "status", "dependencies"]),
+            Value::Object(_) => json::text(
+                todo,
+                &["content"],
+                &[&["id", "status"][..], &json::DEPENDENCIES].concat(),
+            ),
             other => json::string(other),
         };
         if text.trim().is_empty() {
@@ -83,11 +138,12 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
             key: key.clone(),
             title: text.lines().next().unwrap_or("").into(),
             text,
+            phase,
             ..Task::default()
         };
         json::describe(&mut task, todo);
         let at = draft.push(task, place)?;
-        let on = Vec::from_iter(json::words(&todo["dependencies"]).map(Span::one));
+        let on = Vec::from_iter(json::waits(todo).map(Span::one));
         if !on.is_empty() {
             draft.link(&key, on, Basis::Field, place);
             draft.after[at] = None;

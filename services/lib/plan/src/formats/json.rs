@@ -16,6 +16,8 @@ use crate::{
 /// The member that [`parse`] adds to each object.
 pub const LINE: &str = "\u{1}line";
 
+pub const DEPENDENCIES: [&str; 4] = ["dependsOn", "depends_on", "dependencies", "blockedBy"];
+
 pub fn is_named(path: &str) -> bool {
     path.ends_with(".json") || path.ends_with(".jsonl")
 }
@@ -110,6 +112,11 @@ pub fn words(value: &Value) -> impl Iterator<Item = String> {
     words.filter(|word| !word.is_empty())
 }
 
+/// The ids that the record depends on.
+pub fn waits(object: &Value) -> impl Iterator<Item = String> {
+    DEPENDENCIES.iter().flat_map(|name| words(&object[name]))
+}
+
 pub fn is_key(key: &str) -> bool {
     let usable = |c: char| c.is_alphanumeric() || "-_.:/+@".contains(c);
     !key.is_empty() && key.len() <= 200 && key.chars().all(usable)
@@ -138,14 +145,22 @@ pub fn describe(task: &mut Task, object: &Value) {
     task.set_status(&string(&object["status"]));
     match () {
         () if ["passes", "done", "completed"].into_iter().any(is) => task.state = TaskState::Done,
-        () if is("skipped") => task.state = TaskState::Skipped,
+        () if ["skipped", "skip", "deferred", "cancelled"]
+            .into_iter()
+            .any(is) =>
+        {
+            task.state = TaskState::Skipped
+        }
         () if is("blocked") && task.is_open() => task.set_status("blocked"),
         () => {}
     }
+    task.manual |= is("manual");
     for label in words(&object["labels"]).map(|label| label.to_lowercase()) {
         match &*label {
             "manual" | "human" | "ready-for-human" => task.manual = true,
-            "needs-triage" | "needs-info" if task.is_open() => task.set_status(&label),
+            "needs-triage" | "needs-info" | "on-hold" | "wontfix" if task.is_open() => {
+                task.set_status(&label)
+            }
             _ => {}
         }
     }
@@ -160,9 +175,9 @@ pub fn describe(task: &mut Task, object: &Value) {
 pub fn urgency(word: &str) -> Option<u32> {
     Some(match &*word.to_lowercase() {
         "critical" | "urgent" | "highest" => 1,
-        "high" => 2,
-        "medium" | "normal" => 3,
-        "low" => 4,
+        "high" | "must" | "must-have" => 2,
+        "medium" | "normal" | "should" | "should-have" => 3,
+        "low" | "could" | "could-have" => 4,
         "lowest" => 5,
         _ => return None,
     })

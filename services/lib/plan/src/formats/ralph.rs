@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::json;
+use super::json::{self, DEPENDENCIES, waits};
 use crate::{
-    PlanError, Task,
+    PlanError, Task, TaskState,
     brief::Passage,
     draft::Draft,
     limits,
@@ -20,7 +20,6 @@ const LISTS: [&str; 6] = [
     "tasks",
     "items",
 ];
-const DEPENDENCIES: [&str; 4] = ["dependsOn", "depends_on", "dependencies", "blockedBy"];
 const FILES: [&str; 3] = ["files", "filesToCreate", "filesToModify"];
 const TITLES: [&str; 4] = ["title", "name", "story", "description"];
 /// What says nothing to an implementer.
@@ -49,9 +48,7 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
     draft
         .context
         .extend((!context.is_empty()).then(|| Passage::new("", context, 1)));
-    let is_stories = |value: &Value| json::list(value).iter().any(|it| !it["passes"].is_null());
-    let mut members = root.as_object().into_iter().flatten();
-    if let Some((name, _)) = members.find(|(name, it)| Some(&***name) != list && is_stories(it)) {
+    if let Some(name) = other_stories(&root, list) {
         draft.doubt(top, format!("the stories under {name:?} are left out"));
     }
 
@@ -78,6 +75,22 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
             ..Task::default()
         };
         json::describe(&mut task, story);
+        // ralph goes by `passes` alone, where some write a status.
+        match &story["passes"] {
+            Value::Bool(false) if task.state == TaskState::Done => task.state = TaskState::Open,
+            Value::String(word)
+                if task.is_open() && !pattern!(r"(?i)^(?:false|no|0|)$").is_match(word) =>
+            {
+                task.set_status(word)
+            }
+            _ => {}
+        }
+        if let Some(name) = other_stories(story, None).filter(|_| story["passes"].is_null()) {
+            draft.doubt(
+                place,
+                format!("the stories under {name:?} are read as one task"),
+            );
+        }
         let files = FILES.iter().flat_map(|name| json::words(&story[name]));
         task.files
             .extend(files.filter_map(|entry| paths::entry(&entry)).flatten());
@@ -95,10 +108,15 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
     Ok(draft)
 }
 
-fn waits(story: &Value) -> impl Iterator<Item = String> {
-    DEPENDENCIES
-        .iter()
-        .flat_map(|name| json::words(&story[name]))
+/// The name of a member, other than `own`, that holds stories.
+fn other_stories<'v>(object: &'v Value, own: Option<&str>) -> Option<&'v str> {
+    let is_stories = |value: &Value| json::list(value).iter().any(|it| !it["passes"].is_null());
+    let mut members = object.as_object()?.iter();
+    Some(
+        members
+            .find(|(name, it)| Some(&***name) != own && is_stories(it))?
+            .0,
+    )
 }
 
 /// The lowest goes first, and a story without one last.
