@@ -25,18 +25,39 @@ const AT_A_CHECKPOINT: &str = "A step of the type `checkpoint` needs a person. D
 /// A phase's numbers, and a plan's within it.
 type Id = (Vec<u64>, u64, String);
 
-/// The id in `02-01`, `2.1-03-PLAN.md` and the like, and how it is written.
-fn id(text: &str) -> Option<(Id, &str)> {
-    let found =
-        pattern!(r"(?:^|[^0-9.])((\d{1,3}(?:\.\d+)*)[A-Z]?-(\d{1,9})([a-z]?))\b").captures(text)?;
-    let phase = found[2]
-        .split('.')
-        .filter_map(|it| it.parse().ok())
-        .collect();
-    Some((
-        (phase, found[3].parse().ok()?, found[4].into()),
-        found.get(1)?.as_str(),
-    ))
+/// The id in `02-01`, `2.1-03-PLAN.md`, `02-loans-01` and the like, and the key that it gives.
+fn id(text: &str) -> Option<(Id, String)> {
+    let found = pattern!(
+        r"(?:^|[^0-9.])(\d{1,3}(?:\.\d+)*)([A-Z]?)(?:-[a-z][a-z0-9]*)*-(\d{1,9})([a-z]?)\b"
+    )
+    .captures(text)?;
+    let numbers = found[1].split('.').filter_map(|it| it.parse().ok());
+    let phase = numbers.chain(found[2].bytes().map(u64::from)).collect();
+    let key = format!("{}{}-{}{}", &found[1], &found[2], &found[3], &found[4]);
+    Some(((phase, found[3].parse().ok()?, found[4].into()), key))
+}
+
+/// A plan's id is in its name or, for one such as `02-GAP-PLAN.md`, in its front matter.
+fn own_id(page: &Page) -> Option<(Id, String)> {
+    let stated = || {
+        let phase = front_matter::word(page, "phase")?.split('-').next()?;
+        id(&format!("{phase}-{}", front_matter::word(page, "plan")?))
+    };
+    (id(page.name()).filter(|_| is_numbered_plan(page.path))).or_else(stated)
+}
+
+/// Plans go by their phase's folder, and within it by id. One without an id was added later.
+fn rank(page: &Page) -> impl Ord + use<> {
+    let id = own_id(page).map(|it| it.0);
+    let number = folder(page.path).split('-').next().unwrap_or("");
+    let phase = self::id(&format!("{number}-0")).map(|it| it.0);
+    (
+        phase,
+        folder(page.path).to_owned(),
+        id.is_none(),
+        id,
+        page.path.len(),
+    )
 }
 
 pub fn is_plan(path: &str) -> bool {
@@ -44,7 +65,8 @@ pub fn is_plan(path: &str) -> bool {
 }
 
 pub fn is_numbered_plan(path: &str) -> bool {
-    pattern!(r"^\d{1,3}(?:\.\d+)*[A-Z]?-\d+[a-z]?-(?:.*-)?PLAN\.md$").is_match(file_name(path))
+    pattern!(r"^\d{1,3}(?:\.\d+)*[A-Z]?(?:-[a-z][a-z0-9]*)*-\d+[a-z]?-(?:.*-)?PLAN\.md$")
+        .is_match(file_name(path))
 }
 
 pub fn is_summary(path: &str) -> bool {
@@ -74,8 +96,17 @@ pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
     let others = pages.iter().skip(1).filter(|page| is_plan(page.path));
     let mut plans = Vec::from_iter([&pages[0]].into_iter().chain(others));
     limits::tasks(plans.len(), draft.file)?;
-    let own_id = |page: &Page<'a>| id(page.name()).filter(|_| is_numbered_plan(page.path));
-    plans.sort_by_cached_key(|page| own_id(page).map(|(id, _)| id));
+    // Beside plans in GSD's form, a file of prose only sums them up.
+    let is_prose = |page: &Page| page.front_matter.is_empty() && !recognises(page);
+    if !plans.iter().all(|page| is_prose(page)) {
+        for page in plans.extract_if(.., |page| is_prose(page)) {
+            draft.warn(
+                page.place(0),
+                "this file has no number, front matter or `<objective>`, so it is no task",
+            );
+        }
+    }
+    plans.sort_by_cached_key(|page| rank(page));
     let summaries = pages.iter().filter(|page| is_summary(page.path));
     let paths: HashSet<&str> = summaries.clone().map(|page| page.path).collect();
     let summed_up: HashSet<Id> = summaries.filter_map(|it| Some(id(it.name())?.0)).collect();
@@ -95,16 +126,24 @@ pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
     };
     for (number, page) in (1..).zip(&plans) {
         let id = own_id(page);
-        let written = id.as_ref().map_or(format!("{number}"), |it| it.1.into());
+        let written = id.as_ref().map_or(format!("{number}"), |it| it.1.clone());
         let key = draft.own_key(&written, page.place(0));
         let mut task = Task {
             key: key.clone(),
             ..task(page)?
         };
         if paths.contains(&*page.path.replace("PLAN.md", "SUMMARY.md"))
-            || id.as_ref().is_some_and(|(id, _)| summed_up.contains(id))
+            || key == written && id.as_ref().is_some_and(|(id, _)| summed_up.contains(id))
         {
             task.state = TaskState::Done;
+        }
+        let whole = format!("{}-SUMMARY.md", written.split('-').next().unwrap_or(""));
+        let is_summed_up = paths.contains(&*page.path.replace(page.name(), &whole));
+        if task.is_open() && id.is_some() && is_summed_up {
+            let text = format!(
+                "task {key} has no summary of its own and will run, but {whole} may say that it is done"
+            );
+            draft.doubt(page.place(0), text);
         }
         task.phase =
             (!is_one_phase).then(|| format!("Phase {}", folder(page.path).replacen('-', ": ", 1)));
@@ -145,8 +184,11 @@ pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
         draft.title = phase.map(|name| format!("Phase {}", name.replacen('-', ": ", 1)));
     }
 
-    let mut implied = 0;
+    let (mut implied, mut phase_start) = (0, 0);
     for (at, page) in plans.iter().enumerate() {
+        if folder(page.path) != folder(plans[phase_start].path) {
+            phase_start = at;
+        }
         let (key, is_open) = (draft.tasks[at].key.clone(), draft.tasks[at].is_open());
         let lines = front_matter::lines(page, &["dependson"]);
         let place = page.place(lines.clone().unwrap_or_default().start);
@@ -180,7 +222,8 @@ pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
             }
         }
         if understood && (lines.is_some() || wave(page).is_some()) {
-            draft.after[at] = None;
+            // GSD ends a phase before it starts the next.
+            draft.after[at] = Some(phase_start).filter(|&start| start > 0);
         }
     }
     Ok(draft)
