@@ -101,6 +101,7 @@ pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
         _ => Some(id),
     };
     let mut introductions: HashMap<usize, Arc<str>> = HashMap::new();
+    let (mut parents, mut waits) = (Vec::new(), Vec::new());
     for (at, Entry { page, .. }) in entries.iter().enumerate() {
         let key = draft.tasks[at].key.clone();
         let line = front_matter::lines(page, &["dependencies"])
@@ -110,13 +111,18 @@ pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
         let on = json::words(&on).filter_map(find);
         // A finished task may name one that is long gone.
         let on = on.filter(|on| index.contains_key(on) || draft.tasks[at].is_open());
-        let on = on.map(Span::one).collect();
+        let on = Vec::from_iter(on);
+        waits.push(Vec::from_iter(
+            on.iter().filter_map(|on| index.get(on).copied()),
+        ));
+        let on = on.into_iter().map(Span::one).collect();
         draft.link(&key, on, Basis::Field, page.place(line));
 
         let parent =
             front_matter::word(page, "parenttaskid").or(key.rsplit_once('.').map(|it| it.0));
         let parent = parent.and_then(|id| index.get(&find(id.into())?).copied());
-        if let Some(parent) = parent.filter(|&parent| parent != at) {
+        parents.push(parent.filter(|&parent| parent != at));
+        if let Some(parent) = parents[at] {
             let whole = &draft.tasks[parent];
             let introduction = introductions.entry(parent).or_insert_with(|| {
                 // Its criteria, plan and notes are its own.
@@ -130,11 +136,44 @@ pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
             draft.link(&whole, vec![Span::one(key)], Basis::Derived, page.place(0));
         }
     }
+    hand_down(&mut draft, &parents, &waits)?;
     draft.order_as_a_tracker(|task| ordinals[&task.key]);
     Ok(draft)
 }
 
-/// `columns` are the board's statuses, of which the last means done.
+/// A subtask waits for what its parent waits for, but for the parent's own parts, and is put off with it.
+fn hand_down(
+    draft: &mut Draft,
+    parents: &[Option<usize>],
+    waits: &[Vec<usize>],
+) -> Result<(), PlanError> {
+    const DEPTH: usize = 8;
+    let above = |at: usize| std::iter::successors(parents[at], |&at| parents[at]).take(DEPTH);
+    let mut implied = 0;
+    for (at, parent) in (0..parents.len()).flat_map(|at| above(at).map(move |it| (at, it))) {
+        let (whole, place) = (&draft.tasks[parent], draft.places[at]);
+        if whole.state == TaskState::Done || !draft.tasks[at].is_open() {
+            continue;
+        }
+        implied += waits[parent].len();
+        limits::dependencies(implied, place)?;
+        let others = waits[parent]
+            .iter()
+            .filter(|&&on| above(on).all(|it| it != parent));
+        let on = others.map(|&on| Span::one(&draft.tasks[on].key)).collect();
+        let is_put_off = |words: &String| {
+            Status::of(words) == Some(Status::NotReady) && !words.to_lowercase().contains("review")
+        };
+        let (state, holding) = (whole.state, whole.holding_status.clone().filter(is_put_off));
+        let task = &mut draft.tasks[at];
+        (task.state, task.holding_status) = (state, task.holding_status.take().or(holding));
+        let key = task.key.clone();
+        draft.link(&key, on, Basis::Derived, place);
+    }
+    Ok(())
+}
+
+/// `columns` are the board's statuses. Unless others say so, the first means open and the last done.
 fn task(page: &Page, columns: &[String]) -> Result<Task, PlanError> {
     front_matter::check(page)?;
     let value = |name| front_matter::value(page, &[name]);
@@ -172,12 +211,23 @@ fn task(page: &Page, columns: &[String]) -> Result<Task, PlanError> {
         ..Task::default()
     };
     let written = entries(page, &fields, Label::Status).first().map(|it| it.1);
-    let status = front_matter::word(page, "status").or(written).unwrap_or("");
+    let stated = json::words(&value("status")?).next();
+    let status = stated.as_deref().or(written).unwrap_or("");
     let is = |column: Option<&String>| column.is_some_and(|it| it.eq_ignore_ascii_case(status));
+    let has_done = || {
+        columns
+            .iter()
+            .any(|it| Status::of(it) == Some(Status::Done))
+    };
+    let has_to_do = || {
+        columns
+            .iter()
+            .any(|it| pattern!(r"(?i)^(?:to.?do|ready|open)").is_match(it))
+    };
     let status = match Status::of(status) {
-        None if is(columns.last()) => "done",
+        None if is(columns.last()) && !has_done() => "done",
         None | Some(Status::NotReady)
-            if is(columns.first()) && !status.eq_ignore_ascii_case("draft") =>
+            if is(columns.first()) && !has_to_do() && !status.eq_ignore_ascii_case("draft") =>
         {
             "open"
         }
