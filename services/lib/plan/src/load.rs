@@ -191,7 +191,9 @@ impl Loader {
             .into_iter()
             .filter(|_| formats::names_a_spec(format))
         {
-            if let Some(file) = find_spec(&folder, named).filter(|it| Some(it) != real.as_ref()) {
+            if let Some(file) = find_spec(&folder, &named.replace("%20", " "))
+                .filter(|it| Some(it) != real.as_ref())
+            {
                 self.companion(&file, format!("{}{named}", spec::PREFIX))?;
             }
         }

@@ -50,7 +50,9 @@ pub fn absorb_with(
     let sections = sections(page, &[]);
     let mut left_out = vec![false; sections.len()];
     let plan = file_name(draft.file);
-    for (at, section) in sections.iter().enumerate().skip(1) {
+    // A document that is not cut into sections is general as a whole.
+    let is_uncut = sections.len() <= 2 && sections.iter().all(|it| it.level <= 1);
+    for (at, section) in sections.iter().enumerate().skip(usize::from(!is_uncut)) {
         left_out[at] = left_out[section.parent] || section.level > 1 && quoted(&section.title);
         if left_out[at] {
             continue;
@@ -59,7 +61,9 @@ pub fn absorb_with(
         let text = |blocks: &[Range<usize>]| prose::without_name(&prose::join(page, blocks), plan);
         let passage = |text: String| Passage::new(&section.title, text, 0);
         let stack = pattern!(r"(?i)^\PL*tech(?:nology|nical)? stack\b").is_match(&section.title);
-        if (section.level <= 2 && is_general(&section.title) || stack) && !blocks.is_empty() {
+        if (section.level <= 2 && is_general(&section.title) || stack || is_uncut)
+            && !blocks.is_empty()
+        {
             let text = text(&blocks);
             draft
                 .context
