@@ -13,7 +13,8 @@ use crate::{
         fields::{Label, entries, labelled},
         front_matter, indent,
         items::{checkbox, items},
-        layout::{is_general, lineage, outside, sections},
+        layout::{Section, is_general, is_phase, lineage, outside, sections},
+        title,
         topics::{Topic, topics},
     },
 };
@@ -22,8 +23,10 @@ use crate::{
 const CONVINCING: usize = 10;
 
 pub fn raise(draft: &mut Draft, page: &Page, format: Format) {
-    if format == Format::Phases || format == Format::Cursor && draft.tasks.len() == 1 {
-        if_finished(draft, page);
+    if matches!(format, Format::Phases | Format::Markdown)
+        || format == Format::Cursor && draft.tasks.len() == 1
+    {
+        of_the_whole(draft, page, format);
     }
     let spans = std::mem::take(&mut draft.spans);
     if spans.is_empty() {
@@ -31,6 +34,11 @@ pub fn raise(draft: &mut Draft, page: &Page, format: Format) {
     }
     let topics = topics(page);
     let around: Vec<usize> = outside(page.all(), &spans).into_iter().flatten().collect();
+    let known: HashSet<String> = draft
+        .tasks
+        .iter()
+        .flat_map(|it| it.groups.clone())
+        .collect();
     let mut doubt = |line, text: &str| draft.doubt(page.place(line), text);
     if let Some(&line) = around
         .iter()
@@ -64,7 +72,7 @@ pub fn raise(draft: &mut Draft, page: &Page, format: Format) {
             .prose(at)
             .and_then(checkbox)
             .filter(|it| it.mark == ' ');
-        topics[at].may_be_work() && open.is_some_and(|it| !phases::is_index_entry(it.text))
+        topics[at].may_be_work() && open.is_some_and(|it| phases::label(it.text).is_none())
     };
     if let [&line, _, ..] = Vec::from_iter(around.iter().filter(is_left_out).take(2))[..] {
         doubt(
@@ -79,6 +87,15 @@ pub fn raise(draft: &mut Draft, page: &Page, format: Format) {
         doubt(
             line,
             "this heading has work under it but no task, so it is left out",
+        );
+    }
+
+    if format == Format::Phases
+        && let Some(&line) = around.iter().find(|&&at| is_stray_step(page, &known, at))
+    {
+        doubt(
+            line,
+            "this looks like one more phase or step, but it is left out",
         );
     }
 
@@ -122,7 +139,13 @@ fn idle_phase(page: &Page, spans: &[Range<usize>], format: Format) -> Option<usi
         .iter()
         .flat_map(|it| lineage(&sections, home(it)))
         .collect();
-    let units = || (1..sections.len()).filter(|&at| phases::is_due(&sections[at].title));
+    let is_due = |&at: &usize| {
+        let Section { title, body, .. } = &sections[at];
+        let is_group = format == Format::Openspec && pattern!(r"^\d+\. ").is_match(title);
+        let is_filled = || !page.trim(body.clone()).is_empty();
+        phases::is_due(title) || is_group && !phases::is_chapter(title) && is_filled()
+    };
+    let units = || (1..sections.len()).filter(is_due);
     let parents = units().filter(|at| busy.contains(at));
     let parents: HashSet<usize> = parents.map(|at| sections[at].parent).collect();
     let idle = units().find(|at| {
@@ -130,6 +153,23 @@ fn idle_phase(page: &Page, spans: &[Range<usize>], format: Format) -> Option<usi
         !busy.contains(at) && (beside || parents.is_empty() && format == Format::Checklist)
     });
     idle.map(|at| sections[at].body.start - 1)
+}
+
+/// Whether the line starts work in a form that gives no task: `## Final step`, `## Steps 3 and 4`, or a
+/// bold `**Step 3: Docs**` with a number that no task has.
+fn is_stray_step(page: &Page, known: &HashSet<String>, at: usize) -> bool {
+    let unnumbered = pattern!(r"(?i)^\W*(?:(?:final|last) (?:phase|step)\b|(?:phases|steps) \d)");
+    let line = page.prose(at).unwrap_or("").trim_end();
+    let is_new = || {
+        phases::label(line).is_some_and(|it| {
+            let word = it.split(' ').next().unwrap_or("");
+            !known.contains(&it) && (0..=2).any(|first| known.contains(&format!("{word} {first}")))
+        })
+    };
+    match page.heading(at) {
+        Some(heading) => unnumbered.is_match(heading.text),
+        None => line.starts_with("**") && line.ends_with("**") && phases::is_due(line) && is_new(),
+    }
 }
 
 /// The start of a list outside the tasks that is called work, is numbered as steps are or, beside
@@ -153,14 +193,19 @@ fn second_list(page: &Page, spans: &[Range<usize>], topics: &[Topic]) -> Option<
     })
 }
 
-/// A plan that has been carried out may say so only at its top, or in its closing criteria.
-fn if_finished(draft: &mut Draft, page: &Page) {
+/// A plan that has been carried out, or put off, may say so only at its top or in its closing criteria.
+fn of_the_whole(draft: &mut Draft, page: &Page, format: Format) {
     if !draft.tasks.iter().all(Task::is_open) {
         return;
     }
     let top = page.all().filter(|&at| page.heading(at).is_some()).nth(2);
+    let is_phase = |&at: &usize| {
+        page.heading(at)
+            .is_some_and(|it| it.level > 1 && is_phase(it.text))
+    };
     let top = top
         .into_iter()
+        .chain(page.all().find(is_phase))
         .chain(draft.spans.first().map(|it| it.start))
         .min();
     let fields = labelled(page, 0..top.unwrap_or(page.len()), Label::Status);
@@ -174,7 +219,18 @@ fn if_finished(draft: &mut Draft, page: &Page) {
             page.place(line),
             "the plan's status says that it is over, but its tasks are open",
         );
-    } else if boxes.len() > 1 && boxes.iter().all(|item| item.checkbox.mark == 'x') {
+    } else if let Some((line, word)) = stated
+        && matches!(Status::of(word), Some(Status::Blocked | Status::NotReady))
+    {
+        let text = format!(
+            "the plan has the status {:?}, but its tasks will run",
+            title(word)
+        );
+        draft.warn(page.place(line), text);
+    } else if format != Format::Markdown
+        && boxes.len() > 1
+        && boxes.iter().all(|item| item.checkbox.mark == 'x')
+    {
         draft.doubt(
             page.place(boxes[0].line),
             "every checkbox is ticked, but the tasks are open",

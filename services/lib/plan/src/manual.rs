@@ -11,7 +11,7 @@ impl Task {
             .to_lowercase()
         {
             "research" => self.research = true,
-            "manual" => self.manual = true,
+            "manual" | "human" => self.manual = true,
             "code" | "implementation" => self.for_an_agent = true,
             _ => return false,
         }
@@ -26,8 +26,10 @@ pub fn propose(draft: &mut Draft) {
         r"(?i)\bby hand\b|\((?:manual|human)(?: [a-z]+)?\)|^\W*(?:manual|human)\W*:|\bmanual(?:ly)? (?:[a-z0-9-]+ )?(?:test|verif|check|qa\b|valid|confirm|inspect)|\b(?:test|verify|check|confirm|validate|try)\b.*\b(?:manually|on an? (?:real|physical) )"
     );
     let in_text = pattern!(
-        r"(?im)(?:^|[.:;] |\bthen |\band |\bmust be )[^\pL\n]*(?:test|verif|check|confirm|try|do|done)[a-z]*\b[^.\n]{0,80}\bby hand\b|^\W*type\W+HITL\b"
+        r"(?im)(?:^|[.:;] |\bthen |\band |\bmust be )[^\pL\n]*(?:test|verif|check|confirm|try|do|done)[a-z]*\b[^.\n]{0,80}\bby hand\b|^\W*type\W+HITL\b|^\W*(?:owner|assignee)\W+human\b"
     );
+    let in_section =
+        pattern!(r"(?i)^\PL*(?:manual|human) (?:test|verif|valid|check|qa|steps|tasks)");
     for (task, place) in draft.tasks.iter_mut().zip(&draft.places) {
         if task.converted || task.for_an_agent {
             continue;
@@ -35,7 +37,9 @@ pub fn propose(draft: &mut Draft) {
         let first = task.text.lines().next().unwrap_or("");
         task.manual |= pattern!(r"(?i)\[manual\](?:$|[^(\[])").is_match(first);
         let denied = || pattern!(r"(?i)\b(?:not|never|instead of|rather than|automate)\b");
-        let sounds = in_title.is_match(&task.title) && !denied().is_match(&task.title)
+        let section = task.phase.as_deref().unwrap_or("");
+        let sounds = in_section.is_match(section)
+            || in_title.is_match(&task.title) && !denied().is_match(&task.title)
             || (in_text.find(&task.text)).is_some_and(|found| !denied().is_match(found.as_str()));
         if sounds && task.is_open() && !task.manual {
             draft.warnings.push(format!(

@@ -72,6 +72,8 @@ pub struct Task {
     pub(crate) converted: bool,
     /// The plan says that it is code, however it sounds.
     pub(crate) for_an_agent: bool,
+    /// The plan gives it a status, so it takes none from around it.
+    pub(crate) has_status: bool,
     /// Its status in the plan's words, if that may keep it from running.
     pub(crate) holding_status: Option<String>,
     /// More words by which to search the library.

@@ -2,7 +2,11 @@
 
 use std::collections::HashSet;
 
-use crate::{Task, TaskState, draft::Draft, text};
+use crate::{
+    Task, TaskState,
+    draft::Draft,
+    text::{self, stamps::is_half_done},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
@@ -20,10 +24,23 @@ pub enum Status {
 impl Status {
     /// The status that a line starts with, as in `✅ Done (last week)`.
     pub fn of(phrase: &str) -> Option<Self> {
+        let phrase = &*pattern!(r"~~[^~]*~~").replace_all(phrase, "");
         let start = phrase.trim_start_matches(|c: char| !c.is_alphanumeric());
         if start.is_empty() && phrase.contains(['✅', '✔']) || phrase.starts_with("[x]") {
             return Some(Self::Done);
         }
+        let unfinished = pattern!(
+            r"(?i)^(?:not(?: yet)?|partially|partly|mostly|\d\d? ?%) (?:done|complete|finished|implemented)"
+        );
+        if phrase.starts_with("[ ]") || unfinished.is_match(start) {
+            return Some(Self::Open);
+        }
+        if start.is_empty() {
+            let is_open = pattern!(r"^[\s\p{P}`⬜☐🔲⏳🚧🔄]*$").is_match(phrase);
+            return is_open.then_some(Self::Open);
+        }
+        let filler = pattern!(r"(?i)^(?:fully|already|100 ?%|implementation) ").find(start);
+        let start = &start[filler.map_or(0, |it| it.end())..];
         let words = pattern!(r"[^\w '’-]| - | (?:\d|(?:on|in|at|by|via) [^hpr])")
             .split(start)
             .next();
@@ -31,53 +48,50 @@ impl Status {
             .unwrap_or(start)
             .trim_matches(['_', ' '])
             .to_lowercase();
-        Some(
-            match &*words.replace(['_', ' '], "-").replace(['\'', '’'], "") {
-                "done" | "complete" | "completed" | "closed" | "finished" | "resolved"
-                | "fixed" | "implemented" | "merged" | "shipped" | "released" | "landed"
-                | "delivered" | "verified" | "完成" | "已完成" | "完了" | "완료" | "готово"
-                | "erledigt" | "hecho" | "completado" | "concluído" | "terminé" => Self::Done,
-                "skipped" | "cancelled" | "canceled" | "deferred" | "wontfix" | "wont-fix"
-                | "wont-do" | "dropped" | "rejected" | "duplicate" | "obsolete" | "superseded"
-                | "abandoned" | "archived" | "not-planned" | "out-of-scope" => Self::Skipped,
-                ""
-                | "open"
-                | "pending"
-                | "todo"
-                | "to-do"
-                | "new"
-                | "planned"
-                | "not-started"
-                | "not-done"
-                | "incomplete"
-                | "ready"
-                | "ready-for-agent"
-                | "ready-to-start"
-                | "ready-for-dev"
-                | "ready-for-development"
-                | "ready-for-implementation"
-                | "ready-to-implement"
-                | "approved"
-                | "next"
-                | "reopened"
-                | "in-progress"
-                | "inprogress"
-                | "doing"
-                | "started"
-                | "active"
-                | "wip"
-                | "hooked" => Self::Open,
-                "ready-for-human" | "needs-human" | "manual" => Self::Manual,
-                "blocked" => Self::Blocked,
-                "draft" | "proposed" | "idea" | "backlog" | "icebox" | "triage"
-                | "needs-triage" | "needs-info" | "needs-design" | "needs-decision" | "on-hold"
-                | "hold" | "held" | "paused" | "parked" | "waiting" | "future" | "later"
-                | "postponed" | "review" | "in-review" | "needs-review" | "claimed" => {
-                    Self::NotReady
-                }
-                _ => return None,
-            },
-        )
+        let status = match &*words.replace(['_', ' '], "-").replace(['\'', '’'], "") {
+            "done" | "complete" | "completed" | "closed" | "finished" | "resolved" | "fixed"
+            | "implemented" | "merged" | "shipped" | "released" | "landed" | "delivered"
+            | "verified" | "完成" | "已完成" | "完了" | "완료" | "готово" | "erledigt"
+            | "hecho" | "completado" | "concluído" | "terminé" => Self::Done,
+            "skipped" | "cancelled" | "canceled" | "deferred" | "wontfix" | "wont-fix"
+            | "wont-do" | "dropped" | "rejected" | "duplicate" | "obsolete" | "superseded"
+            | "abandoned" | "archived" | "not-planned" | "out-of-scope" => Self::Skipped,
+            ""
+            | "open"
+            | "pending"
+            | "todo"
+            | "to-do"
+            | "new"
+            | "planned"
+            | "not-started"
+            | "not-done"
+            | "incomplete"
+            | "ready"
+            | "ready-for-agent"
+            | "ready-to-start"
+            | "ready-for-dev"
+            | "ready-for-development"
+            | "ready-for-implementation"
+            | "ready-to-implement"
+            | "approved"
+            | "next"
+            | "reopened"
+            | "in-progress"
+            | "inprogress"
+            | "doing"
+            | "started"
+            | "active"
+            | "wip"
+            | "hooked" => Self::Open,
+            "ready-for-human" | "needs-human" | "manual" => Self::Manual,
+            "blocked" => Self::Blocked,
+            "draft" | "proposed" | "idea" | "backlog" | "icebox" | "triage" | "needs-triage"
+            | "needs-info" | "needs-design" | "needs-decision" | "on-hold" | "hold" | "held"
+            | "paused" | "parked" | "waiting" | "future" | "later" | "future-work"
+            | "postponed" | "review" | "in-review" | "needs-review" | "claimed" => Self::NotReady,
+            _ => return None,
+        };
+        (status != Self::Done || !is_half_done(phrase)).then_some(status)
     }
 }
 
@@ -90,6 +104,7 @@ impl Task {
             Some(Status::Skipped) => TaskState::Skipped,
             _ => TaskState::Open,
         };
+        self.has_status = true;
         self.manual |= status == Some(Status::Manual);
         let holds = matches!(status, None | Some(Status::Blocked | Status::NotReady));
         self.holding_status = holds.then(|| text::title(words));

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::written;
+use super::{progress, written};
 use crate::{
     PlanError,
     draft::Draft,
@@ -54,6 +54,7 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
             draft.after[at] = None;
         }
     }
+    progress::apply(&mut draft, page);
     Ok(draft)
 }
 

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, sync::Arc};
 
-use super::written;
+use super::{progress, written};
 use crate::{
     PlanError, TaskState,
     brief::Passage,
@@ -17,6 +17,7 @@ use crate::{
         layout::is_phase,
         prose::is_for_controller,
         references::task_heading,
+        topics::{Topic, topics},
     },
 };
 
@@ -67,6 +68,7 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
             "checkboxes above the first task heading are no tasks; with --format checklist they are",
         );
     }
+    let topics = topics(page);
     let mut blocks = page.verbatim.iter().peekable();
     let mut background: Option<(usize, Arc<str>)> = None;
     for (head, seat) in heads.iter().zip(seats) {
@@ -106,7 +108,7 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
         if written::describe(&mut draft, at, page, prose, &fields, Basis::Strict)? {
             draft.after[at] = None;
         }
-        own_fields(&mut draft, at, page, head, &fields, text.is_some());
+        own_fields(&mut draft, at, page, head, &fields, &topics);
         let task = &mut draft.tasks[at];
         if !given.is_empty() {
             task.acceptance = given;
@@ -115,6 +117,7 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
             task.text = with_additions(page, head, &fields, text);
         }
     }
+    progress::apply(&mut draft, page);
     Ok(draft)
 }
 
@@ -226,17 +229,17 @@ fn own_fields<'a>(
     page: &Page<'a>,
     head: &Head,
     fields: &[Field],
-    converted: bool,
+    topics: &[Topic],
 ) {
-    let lines = head.span.clone().filter_map(|at| page.prose(at));
+    let lines = head.span.clone().filter(|&at| topics[at] != Topic::Given);
     let mut ticks = lines
-        .filter_map(|line| checkbox(line.trim_start_matches('#')))
+        .filter_map(|at| checkbox(page.prose(at)?.trim_start_matches('#')))
         .map(|step| step.mark == 'x')
         .peekable();
     let stamp = pattern!(r"(?:✅|[(\[]|\s\p{Pd})[\s*]*(?:DONE|COMPLETED?)[\s*)\]✅]*$");
     let done = match ticks.peek() {
         Some(_) => ticks.all(|tick| tick),
-        None => !converted && stamp.is_match(head.title),
+        None => !draft.tasks[at].converted && stamp.is_match(head.title),
     };
     let task = &mut draft.tasks[at];
     if done {

@@ -1,7 +1,7 @@
 //! One module for each format, and how a plan's content tells which it is.
 //!
-//! The others are what formats share: `written` for tasks in Markdown, `json` for tasks that are records,
-//! and `companion` and `spec` for the documents beside a plan.
+//! The others are what formats share: `written` and `progress` for tasks in Markdown, `json` for tasks that are
+//! records, and `companion` and `spec` for the documents beside a plan.
 
 pub mod backlog;
 mod beads;
@@ -14,6 +14,7 @@ pub mod kiro;
 mod markdown;
 pub mod openspec;
 pub mod phases;
+mod progress;
 mod ralph;
 pub mod slices;
 pub mod spec;

@@ -2,9 +2,9 @@
 
 mod outline;
 
-use std::{collections::HashMap, ops::Range};
+use std::ops::Range;
 
-use super::written;
+use super::{progress, written};
 use crate::{
     PlanError, Task, TaskState,
     draft::Draft,
@@ -15,25 +15,35 @@ use crate::{
         dependencies::{listed, says_none},
         fields::{Field, Label, entries, fields},
         items::{Item, checkbox},
-        layout::outside,
+        layout::{is_general, outside},
         paragraphs,
+        stamps::{shelved, stamp},
         topics::{Topic, topics},
     },
 };
 use outline::{Name, Outline, Unit};
 
-const STAMPS: &str = "done|completed?|finished|implemented|shipped|skipped|cancell?ed|deferred|blocked|future|later|on hold|postponed";
 const FOR_A_PERSON: &str = "The manual checks are for a person, later. Build so that they will \
     pass, but do not carry them out or wait for them.";
 
-/// Whether the text is a line such as `Phase 1: Storage` in a list of the plan's phases.
-pub fn is_index_entry(text: &str) -> bool {
-    Name::of(text).is_some()
+/// The phase or the step that the text starts with, as `phase 1` for `Phase 1: Storage`.
+pub fn label(text: &str) -> Option<String> {
+    Name::of(text).map(|name| name.label())
 }
 
 /// Whether the heading starts a phase or a step that is neither done nor put off.
 pub fn is_due(heading: &str) -> bool {
     Name::of(heading).is_some_and(|name| name.is_sure) && stamp(heading).is_none()
+}
+
+/// Whether a heading announces something else than work.
+pub fn is_chapter(heading: &str) -> bool {
+    let other =
+        pattern!(r"(?i)^\PL*(?:do not|don.t|references|dependencies|edge cases)\b|\bsummary\W*$");
+    !Topic::of(heading).may_be_work()
+        || is_general(heading)
+        || other.is_match(heading)
+        || shelved(heading).is_some()
 }
 
 /// Under such headings, checkboxes may be the work itself. The plan is then a checklist.
@@ -51,7 +61,7 @@ pub fn recognises(page: &Page, items: &[Item]) -> bool {
     }
     let elsewhere = items.iter().filter(|item| {
         topics[item.line].may_be_work()
-            && !is_index_entry(item.checkbox.text)
+            && label(item.checkbox.text).is_none()
             && !outside(item.line..item.line + 1, &spans).is_empty()
     });
     let unlisted = |&at: &usize| !page.line(at).starts_with([' ', '\t', '#']);
@@ -79,12 +89,6 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
     for (line, text) in doubts {
         draft.doubt(page.place(line), text);
     }
-    // A list of the phases may be where their progress is kept.
-    let index = outside(page.all(), &spans).into_iter().flatten();
-    let index: HashMap<String, bool> = index
-        .filter_map(|at| checkbox(page.prose(at)?))
-        .filter_map(|entry| Some((Name::of(entry.text)?.label(), entry.mark == 'x')))
-        .collect();
     for (unit, seat) in units.iter().zip(seats) {
         let place = page.place(unit.span.start);
         let key = draft.own_key(&unit.key, place);
@@ -107,19 +111,19 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
             Basis::Field,
         )?;
         link(&mut draft, &key, page, &waits);
-
-        let is_ticked = |label: &String| index.get(label) == Some(&true);
-        let task = &mut draft.tasks[at];
-        let only_checks_left = progress(task, page, unit, &topics);
-        if task.groups.iter().any(is_ticked) {
-            task.state = TaskState::Done;
-        }
+        take_state(&mut draft.tasks[at], page, unit, &topics);
         written::status(&mut draft, at, page, &fields);
-        let task = &mut draft.tasks[at];
+    }
+    progress::apply(&mut draft, page);
+    for (at, unit) in units.iter().enumerate() {
+        let (task, place) = (&mut draft.tasks[at], draft.places[at]);
+        let (manual, others) = ticks(page, unit, &topics);
+        let only_checks_left = (manual, others) == (Some(false), Some(true));
         if only_checks_left && task.is_open() && !task.for_an_agent {
             task.manual = true;
             let text = "has only manual checks left, so a person is asked to make them";
-            draft.warn(place, format!("task {key} {text}"));
+            let text = format!("task {} {text}", task.key);
+            draft.warn(place, text);
         } else if unit
             .span
             .clone()
@@ -133,43 +137,33 @@ pub fn read<'a>(page: &Page<'a>) -> Result<Draft<'a>, PlanError> {
     Ok(draft)
 }
 
-/// The status that a heading is stamped with, as in `✅`, `(done)`, `— DEFERRED` or `~~Title~~`. Titles
-/// such as "Show a ✅ on each row" and "Mark a task as DONE" have none.
-fn stamp(heading: &str) -> Option<&str> {
-    let stamped = pattern!(format!(
-        r"[(\[][^\pL()\[\]]*(?i:({STAMPS}))(?:\W*[)\]]|\s*[,:;—–]| \d)|[:.].*\S\s\p{{Pd}}[^\pL]+(?i:({STAMPS}))\W*$|([\pL]*)[^\pL]+({})\W*$",
-        STAMPS.to_uppercase()
-    ));
-    let word = stamped.captures(heading).and_then(|found| {
-        let before = found.get(3).map_or("", |it| it.as_str());
-        let is_title = pattern!(r"^(?:as|to|is|when|on|if|or|and)$").is_match(before);
-        [1, 2, 4]
-            .iter()
-            .find_map(|&at| found.get(at))
-            .filter(|_| !is_title)
-    });
-    let ticked =
-        pattern!(r"^[^\pL]*[✅✔✓]|\d\W*[✅✔✓]|[✅✔✓](?:[^\pL]*$|\W*\(|\W*(?i:done|complete))");
-    let struck = pattern!(r"(?:^[^\pL]*|[:—–-]\s*)~~.*~~");
-    (word.map(|it| it.as_str()))
-        .or(ticked.is_match(heading).then_some("done"))
-        .or(struck.is_match(heading).then_some("skipped"))
-}
-
-/// Takes the state from the stamps or the boxes. Returns whether only manual checks are left.
-fn progress(task: &mut Task, page: &Page, unit: &Unit, topics: &[Topic]) -> bool {
+/// Takes the state from the stamps or the boxes.
+fn take_state(task: &mut Task, page: &Page, unit: &Unit, topics: &[Topic]) {
     let mut headings = [unit.span.start].into_iter().chain(unit.container);
     if let Some(word) = headings.find_map(|at| stamp(page.line(at))) {
         task.set_status(word);
-        return false;
-    }
-    let boxes = (unit.span.clone()).filter_map(|at| Some((topics[at], box_at(page, at)?)));
-    let (manual, others): (Vec<_>, Vec<_>) = boxes.partition(|it| it.0 == Topic::ManualChecks);
-    let ticked = |boxes: &[(Topic, bool)]| boxes.iter().all(|it| it.1);
-    if ticked(&manual) && ticked(&others) && manual.len() + others.len() > 0 {
+    } else if matches!(
+        ticks(page, unit, topics),
+        (Some(true) | None, Some(true)) | (Some(true), None)
+    ) {
         task.state = TaskState::Done;
     }
-    !others.is_empty() && ticked(&others) && !ticked(&manual)
+}
+
+/// Whether all the manual checks are ticked, and all the other boxes. None where there are none.
+fn ticks(page: &Page, unit: &Unit, topics: &[Topic]) -> (Option<bool>, Option<bool>) {
+    let all = |manual: bool| {
+        let is_meant = |&at: &usize| {
+            topics[at] != Topic::Given && (topics[at] == Topic::ManualChecks) == manual
+        };
+        let boxes = unit
+            .span
+            .clone()
+            .filter(is_meant)
+            .filter_map(|at| box_at(page, at));
+        boxes.reduce(|all, tick| all && tick)
+    };
+    (all(true), all(false))
 }
 
 /// Phases build on each other, so what one says that it depends on only adds to the written order.

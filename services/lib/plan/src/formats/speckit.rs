@@ -7,7 +7,7 @@ use std::{
 
 use super::{
     companion::{self, Requirements},
-    written,
+    progress, written,
 };
 use crate::{
     MAX_TASKS, PlanError, Task, TaskState,
@@ -198,6 +198,7 @@ pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, P
     }
     spell_out_names(&mut draft.tasks);
     written::run_side_by_side(&mut draft, &marks);
+    progress::apply(&mut draft, page);
     Ok(draft)
 }
 

@@ -114,23 +114,26 @@ pub fn state(draft: &mut Draft, page: &Page, item: &Item) -> TaskState {
     }
 }
 
-/// Takes in the `Status` fields of the task at `at`. Only one with a bold label decides: a plain `status:`
+/// Takes in the `Status` fields of the task at `at`. Only a heading or a bold label decides: a plain `status:`
 /// may describe the data that the task is about.
 pub fn status(draft: &mut Draft, at: usize, page: &Page, fields: &[Field]) {
     for field in fields.iter().filter(|field| field.label == Label::Status) {
         let line = page.line(field.line);
         let label = bullet(line).unwrap_or(line).trim_start_matches(['>', ' ']);
-        let (task, stated) = (&mut draft.tasks[at], Status::of(field.value));
-        let is_code = pattern!(r"^\W*\d{3}\b").is_match(field.value);
+        let is_heading = page.heading(field.line).is_some();
+        let below = field.entries(page).first().map(|it| it.1);
+        let value = below.filter(|_| is_heading).unwrap_or(field.value);
+        let (task, stated) = (&mut draft.tasks[at], Status::of(value));
+        let is_code = pattern!(r"^\W*\d{3}(?:$|[^0-9%])").is_match(value);
         let is_boxed = page.heading(draft.places[at].line - 1).is_none();
         match stated {
             _ if is_code || is_boxed && !task.is_open() => {}
             Some(Status::Open | Status::Done | Status::Skipped) if field.formal => {
-                task.set_status(field.value);
+                task.set_status(value);
             }
             _ if !task.is_open() => {}
-            Some(_) if label.starts_with("**") => task.set_status(field.value),
-            None if field.formal => task.set_status(field.value),
+            Some(_) if is_heading || label.starts_with("**") => task.set_status(value),
+            None if field.formal => task.set_status(value),
             Some(Status::Open) => {}
             None if !pattern!(r"^\**Status\W+[\pL -]{3,30}$").is_match(label) => {}
             _ => draft.warn(

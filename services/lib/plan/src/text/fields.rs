@@ -171,6 +171,11 @@ fn is_list_item(page: &Page, field: &Field) -> bool {
 /// The labels that a line starts with, each with its value.
 fn labels(mut text: &str) -> Vec<(Label, &str)> {
     let mut found = Vec::new();
+    // A status may follow labels that are the writer's own.
+    if text.starts_with("**") && label(text).is_none() {
+        let status = pattern!(r"\s\*\*Status(?::\*\*|\*\*:)").find(text);
+        text = status.map_or(text, |it| text[it.start()..].trim_start());
+    }
     while let Some((label, rest)) = label(text) {
         let next = pattern!(r"\s\*\*[A-Za-z ]{4,12}(?::\*\*|\*\*:)").find_iter(rest);
         let next = next

@@ -109,11 +109,9 @@ impl Layout {
     /// `unwanted` tells the headings of sections that the format keeps for its own tool.
     pub fn new(page: &Page, tasks: &[Range<usize>], unwanted: fn(&str) -> bool) -> Self {
         let sections = sections(page, tasks);
-        let home =
-            |task: &Range<usize>| sections.partition_point(|s| s.body.start <= task.start) - 1;
         let homes: Vec<usize> = tasks
             .iter()
-            .map(|task| seat_of(page, &sections, home(task), task))
+            .map(|task| seat_of(page, &sections, task.start))
             .collect();
         let first = homes.first().copied().unwrap_or(sections.len());
         let top =
@@ -206,10 +204,11 @@ impl Layout {
     }
 }
 
-/// The section that a task is in. One that has a heading is beside, not in, a section of its own
-/// level, unless that is a phase.
-fn seat_of(page: &Page, sections: &[Section], above: usize, task: &Range<usize>) -> usize {
-    let Some(heading) = page.heading(task.start) else {
+/// The section of the task that starts at `line`. One that has a heading is beside, not in, a section
+/// of its own level, unless that is a phase.
+pub fn seat_of(page: &Page, sections: &[Section], line: usize) -> usize {
+    let above = sections.partition_point(|it| it.body.start <= line) - 1;
+    let Some(heading) = page.heading(line) else {
         return above;
     };
     let holds = |&at: &usize| {

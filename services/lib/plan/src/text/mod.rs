@@ -14,6 +14,7 @@ mod page;
 pub mod paths;
 pub mod prose;
 pub mod references;
+pub mod stamps;
 pub mod statements;
 pub mod strict;
 pub mod topics;

@@ -11,6 +11,8 @@ pub enum Topic {
     Criteria,
     /// Criteria that a person checks.
     ManualChecks,
+    /// What must be so before the work starts.
+    Given,
     /// Tests, questions, ideas for later: lists that stand beside a plan's tasks.
     Aside,
 }
@@ -41,12 +43,16 @@ impl Topic {
             r"^(?:(?:implementation|remaining|proposed|planned|required|detailed|open|main|code|key) )?(?:tasks?(?: list)?|steps|to[ -]?dos?|changes(?: required| to .*)?|work(?: items)?|action items|deliverables|implementation|plan|phases|tareas|tarefas|задачи|任务)$"
         );
         let aside = pattern!(
-            r"\b(?:test(?:s|ing)|check(?:list|point|s)|verification|validation|review|prerequisites|pre-?flight|before|questions|decisions|risks|notes|future|later|scope|follow-?ups?|rollback|metrics|requirements|goals|gates?|sign-?off|status|progress)\b"
+            r"\b(?:test(?:s|ing)|check(?:list|point|s)|verification|validation|review|before|questions|decisions|risks|notes|future|later|scope|follow-?ups?|rollback|metrics|requirements|goals|gates?|sign-?off|status|progress)\b"
+        );
+        let given = pattern!(
+            r"\b(?:prerequisites|preconditions|pre-?flight|before (?:you )?(?:start|begin))"
         );
         match () {
             () if manual.is_match(&name) => Self::ManualChecks,
             () if criteria.is_match(&name) => Self::Criteria,
             () if work.is_match(&name) => Self::Work,
+            () if given.is_match(&name) => Self::Given,
             () if aside.is_match(&name) => Self::Aside,
             () => Self::Unknown,
         }
@@ -56,7 +62,7 @@ impl Topic {
     fn within(self, outer: Self) -> Self {
         match self {
             Self::Unknown => outer,
-            Self::Aside if outer.is_criteria() => outer,
+            Self::Aside | Self::Given if outer.is_criteria() => outer,
             own => own,
         }
     }
@@ -68,15 +74,24 @@ pub fn topics(page: &Page) -> Vec<Topic> {
     let (mut section, mut current) = (Topic::Unknown, Topic::Unknown);
     // A label that is a list's item speaks only for what is indented below it.
     let mut item: Option<(usize, Topic)> = None;
+    let (mut label, mut has_phases) = (0, false);
     let topic = |at| {
         let Some(line) = page.prose(at).filter(|_| !page.is_blank(at)) else {
             return current;
         };
         item = item.filter(|&(depth, _)| indent(line) > depth);
+        // A task's steps often follow its prerequisites with no label of their own.
+        let is_past = || section != current && at > label + 2 && page.is_blank(at - 1);
+        if current == Topic::Given && (is_past() || super::items::is_step(line)) {
+            current = Topic::Unknown;
+        }
         if let Some(heading) = page.heading(at) {
             headings.retain(|&(level, _)| level < heading.level);
             let outer = headings.last().map_or(Topic::Unknown, |&(_, topic)| topic);
-            let is_unit = is_phase(heading.text)
+            // Below a heading of criteria, phases that have been named before are only checked.
+            let is_checked = outer.is_criteria() && has_phases;
+            has_phases |= is_phase(heading.text) && !outer.is_criteria();
+            let is_unit = is_phase(heading.text) && !is_checked
                 || super::items::is_step(heading.text) && !outer.is_criteria()
                 || references::task_heading(heading.text).is_some();
             section = match is_unit || heading.level == 1 && headings.is_empty() && at < 5 {
@@ -93,7 +108,9 @@ pub fn topics(page: &Page) -> Vec<Topic> {
                 Some(_) if is_label && item.is_none() => {
                     item = Some((indent(line), Topic::of(text).within(current)));
                 }
-                None if is_label && indent(line) == 0 => current = Topic::of(text).within(section),
+                None if is_label && indent(line) == 0 => {
+                    (label, current) = (at, Topic::of(text).within(section))
+                }
                 _ => {}
             }
         }

@@ -7,6 +7,8 @@ mod input;
 mod markdown;
 mod newer_formats;
 mod order;
+mod progress;
+mod relatives;
 mod round_trip;
 mod statuses;
 mod tests_first;

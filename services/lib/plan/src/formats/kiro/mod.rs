@@ -10,7 +10,7 @@ use std::{
 
 use super::{
     companion::{self, Requirements},
-    written,
+    progress, written,
 };
 use crate::{
     PlanError, TaskState,
@@ -226,6 +226,7 @@ pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, P
     }
     written::run_side_by_side(&mut draft, &marks);
     waves::follow(&mut draft, page);
+    progress::apply(&mut draft, page);
     Ok(draft)
 }
 

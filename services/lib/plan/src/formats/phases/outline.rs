@@ -7,7 +7,7 @@ use std::{
 
 use crate::{
     formats::markdown::is_part,
-    text::{self, Page, topics::Topic},
+    text::{self, Page, stamps::shelved, topics::Topic},
 };
 
 /// The parts of a heading such as `Phase 2: Storage`.
@@ -76,6 +76,8 @@ pub struct Unit<'a> {
     children: Vec<usize>,
     /// The heading above it says that work follows.
     is_announced: bool,
+    /// The line of the heading above it.
+    parent: Option<usize>,
 }
 
 pub struct Outline<'a> {
@@ -95,8 +97,19 @@ impl<'a> Outline<'a> {
         // A document may be called "Phase 4: Search", and hold that phase's steps.
         if let [title] = &series[..]
             && title.level == 1
+            && !(title.children.is_empty() && has_only_criteria(page, topics))
         {
             series = title.children.iter().map(|&at| all[at].clone()).collect();
+        }
+        // Numbered chapters may hold the phases.
+        let within = series
+            .iter()
+            .flat_map(|it| &it.children)
+            .map(|&at| &all[at]);
+        let within =
+            Vec::from_iter(within.filter(|it| it.name.is_sure && !it.name.word.is_empty()));
+        if within.len() > 1 && are_numbered_chapters(page, &series) {
+            series = within.into_iter().cloned().collect();
         }
         let series = outline.choose(page, series);
         for unit in with_sections_between(page, series) {
@@ -114,20 +127,7 @@ impl<'a> Outline<'a> {
         let set_off = units.iter().filter(|unit| unit.name.is_set_off);
         let taken: HashSet<String> = set_off.map(|unit| unit.name.label()).collect();
         units.retain(|unit| unit.name.is_set_off || !taken.contains(&unit.name.label()));
-        // An overview may have the same headings as the details.
-        let mut longest: HashMap<(String, String), (usize, usize)> = HashMap::new();
-        let name = |unit: &Unit| {
-            (
-                unit.name.label(),
-                text::title(unit.name.title).to_lowercase(),
-            )
-        };
-        for unit in &units {
-            let known = longest.entry(name(unit)).or_default();
-            *known = (size(unit), unit.span.start).max(*known);
-        }
-        units
-            .retain(|unit| longest[&name(unit)].1 == unit.span.start || unit.name.title.is_empty());
+        drop_repeats(page, &mut units);
 
         let mut sizes: HashMap<&str, usize> = HashMap::new();
         for unit in &units {
@@ -165,7 +165,9 @@ impl<'a> Outline<'a> {
                 &pair[1],
                 "the number before this one has no heading, so a task may be missing",
             );
-        } else if !units[0].name.is_sure && !units[0].is_announced && units[0].children.is_empty() {
+        } else if !units[0].name.is_sure && !units[0].is_announced && units[0].children.is_empty()
+            || are_numbered_chapters(page, &units)
+        {
             doubt(
                 &units[0],
                 "headings such as this one are read as tasks, but may be chapters",
@@ -215,11 +217,60 @@ impl<'a> Outline<'a> {
     }
 }
 
+fn has_only_criteria(page: &Page, topics: &[Topic]) -> bool {
+    let boxes = text::items::items(page);
+    let any = |is: fn(Topic) -> bool| boxes.iter().any(|it| is(topics[it.line]));
+    any(Topic::is_criteria) && !any(Topic::may_be_work)
+}
+
+/// A title such as "Plan" announces all of the document's numbered sections, whatever they hold.
+fn are_numbered_chapters(page: &Page, units: &[Unit]) -> bool {
+    let is_section = |unit: &Unit| {
+        let above = unit.parent.and_then(|at| page.heading(at));
+        unit.name.word.is_empty() && above.is_some_and(|it| it.level == 1)
+    };
+    units.iter().all(is_section) && units.iter().any(|it| super::is_chapter(it.name.title))
+}
+
+/// An overview or a checklist may name the phases once more. Steps under two other headings are two
+/// lists, even where their titles are the same.
+fn drop_repeats(page: &Page, units: &mut Vec<Unit>) {
+    let is_about = |unit: &Unit| {
+        let about = pattern!(
+            r"(?i)\b(?:checklist|progress|overview|summary|timeline|estimates?|testing|(?:by|per) (?:phase|step))\b"
+        );
+        (unit.parent.and_then(|at| page.heading(at)))
+            .is_some_and(|it| it.level > 1 && about.is_match(it.text))
+    };
+    let rank = |unit: &Unit| (page.slice(unit.span.clone()).len(), unit.span.start);
+    let name = |unit: &Unit| {
+        let is_step = matches!(&*unit.name.word, "step" | "");
+        (
+            unit.name.label(),
+            text::title(unit.name.title).to_lowercase(),
+            unit.parent.filter(|_| is_step),
+        )
+    };
+    let (mut by_label, mut by_name) = (HashMap::new(), HashMap::new());
+    for unit in units.iter() {
+        for longest in [
+            by_label.entry(unit.name.label()).or_default(),
+            by_name.entry(name(unit)).or_default(),
+        ] {
+            *longest = rank(unit).max(*longest);
+        }
+    }
+    units.retain(|unit| match is_about(unit) {
+        true => by_label[&unit.name.label()] == rank(unit),
+        false => by_name[&name(unit)] == rank(unit) || unit.name.title.is_empty(),
+    });
+}
+
 /// Every numbered heading with the lines below it, and the indexes of those that are in no other.
 fn headings<'a>(page: &Page<'a>, topics: &[Topic]) -> (Vec<Unit<'a>>, Vec<usize>) {
     let (mut all, mut outermost) = (Vec::<Unit>::new(), Vec::new());
-    // The headings around the line: the level of each, its topic, and its unit if it is one.
-    let mut around: Vec<(usize, Topic, Option<usize>)> = Vec::new();
+    // The headings around the line: the level of each, its line, and its unit if it is one.
+    let mut around: Vec<(usize, usize, Option<usize>)> = Vec::new();
     for (line, heading) in page.all().filter_map(|at| Some((at, page.heading(at)?))) {
         let named = Name::of(heading.text);
         // A writer may give the next phase a deeper heading by mistake.
@@ -238,11 +289,18 @@ fn headings<'a>(page: &Page<'a>, topics: &[Topic]) -> (Vec<Unit<'a>>, Vec<usize>
         for (_, _, unit) in around.split_off(ended.unwrap_or(around.len())) {
             unit.into_iter().for_each(|at| all[at].span.end = line);
         }
-        let is_announced = around.last().is_some_and(|it| it.1 == Topic::Work);
+        let parent = around.last().map(|it| it.1);
+        let above = parent.and_then(|at| page.heading(at));
+        let topic = above
+            .as_ref()
+            .map_or(Topic::Unknown, |it| Topic::of(it.text));
+        let is_announced = topic == Topic::Work;
         let name = named.or_else(|| Name::bare(heading.text).filter(|_| is_announced));
-        let is_a_check =
-            around.last().is_some_and(|it| it.1.is_criteria()) && topics[line].is_criteria();
-        let unit = name.filter(|_| !is_a_check).map(|name| {
+        let is_a_check = topic.is_criteria() && topics[line].is_criteria();
+        let is_a_how_to = above.is_some_and(|it| {
+            it.level > 1 && pattern!(r"(?i)^\PL*(?:rollback|roll back|(?:how|steps) to (?:reproduce|use|roll back)|reproduc|usage)").is_match(it.text)
+        });
+        let unit = name.filter(|_| !is_a_check && !is_a_how_to).map(|name| {
             let at = all.len();
             match around.iter().rev().find_map(|it| it.2) {
                 Some(outer) => all[outer].children.push(at),
@@ -256,10 +314,11 @@ fn headings<'a>(page: &Page<'a>, topics: &[Topic]) -> (Vec<Unit<'a>>, Vec<usize>
                 level: heading.level,
                 children: Vec::new(),
                 is_announced,
+                parent,
             });
             at
         });
-        around.push((heading.level, Topic::of(heading.text), unit));
+        around.push((heading.level, line, unit));
     }
     (all, outermost)
 }
@@ -268,12 +327,14 @@ fn headings<'a>(page: &Page<'a>, topics: &[Topic]) -> (Vec<Unit<'a>>, Vec<usize>
 /// only one is whose heading the others have had too.
 fn with_sections_between<'a>(page: &Page, mut units: Vec<Unit<'a>>) -> Vec<Unit<'a>> {
     let limits: Vec<usize> = units.iter().skip(1).map(|it| it.span.start).collect();
+    let starts: HashSet<_> = units.iter().map(|it| it.parent).collect();
     let mut usual = HashSet::new();
     for (at, unit) in units.iter_mut().enumerate() {
         let limit = limits.get(at).copied();
         let mut ends = |line: &usize| {
             page.heading(*line).is_some_and(|heading| match limit {
                 _ if heading.level != unit.level => heading.level < unit.level,
+                _ if shelved(heading.text).is_some() && starts.contains(&Some(*line)) => true,
                 Some(_) => {
                     usual.insert(heading.text);
                     false
