@@ -91,7 +91,9 @@ pub fn raise(draft: &mut Draft, page: &Page, format: Format) {
     }
 
     if format == Format::Phases
-        && let Some(&line) = around.iter().find(|&&at| is_stray_step(page, &known, at))
+        && let Some(&line) = around.iter().find(|&&at| {
+            is_stray_step(page, &known, at) || at > spans[0].start && orders_work(page, at)
+        })
     {
         doubt(
             line,
@@ -170,6 +172,15 @@ fn is_stray_step(page: &Page, known: &HashSet<String>, at: usize) -> bool {
         Some(heading) => unnumbered.is_match(heading.text),
         None => line.starts_with("**") && line.ends_with("**") && phases::is_due(line) && is_new(),
     }
+}
+
+/// Whether the line is a heading such as `## Update the docs`.
+fn orders_work(page: &Page, at: usize) -> bool {
+    let verb = pattern!(
+        r"(?i)^\PL*(?:add|create|delete|implement|migrate|refactor|remove|rename|update|wire|write) \S"
+    );
+    page.heading(at)
+        .is_some_and(|it| verb.is_match(it.text) && !phases::is_chapter(it.text))
 }
 
 /// The start of a list outside the tasks that is called work, is numbered as steps are or, beside

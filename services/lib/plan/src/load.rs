@@ -133,8 +133,8 @@ impl Loader {
     }
 
     fn beside_gsd(&mut self, folder: &Path, files: &[String]) -> Result<(), PlanError> {
-        self.names(files.iter().filter(|name| gsd::is_summary(name)).cloned());
-        self.companions(folder, files.iter().filter(|name| gsd::is_background(name)))?;
+        let is_read = |name: &&String| gsd::is_summary(name) || gsd::is_background(name);
+        self.companions(folder, files.iter().filter(is_read))?;
         if let Some(phases) = folder.parent().filter(|it| name_of(it) == "phases") {
             let all = markdown_files(phases, 1)?.into_iter();
             self.names(

@@ -109,6 +109,10 @@ pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
     plans.sort_by_cached_key(|page| rank(page));
     let summaries = pages.iter().filter(|page| is_summary(page.path));
     let paths: HashSet<&str> = summaries.clone().map(|page| page.path).collect();
+    let stopped = summaries
+        .clone()
+        .filter_map(|it| Some((id(it.name())?.0, stop_in(it)?)));
+    let stopped: HashMap<Id, &str> = stopped.collect();
     let summed_up: HashSet<Id> = summaries.filter_map(|it| Some(id(it.name())?.0)).collect();
     let (requirements, decisions) = read_companions(&mut draft, pages);
     let is_one_phase = plans
@@ -136,6 +140,8 @@ pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
             || key == written && id.as_ref().is_some_and(|(id, _)| summed_up.contains(id))
         {
             task.state = TaskState::Done;
+            let stop = id.as_ref().and_then(|(id, _)| stopped.get(id));
+            stop.into_iter().for_each(|words| task.set_status(words));
         }
         let whole = format!("{}-SUMMARY.md", written.split('-').next().unwrap_or(""));
         let is_summed_up = paths.contains(&*page.path.replace(page.name(), &whole));
@@ -227,6 +233,12 @@ pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
         }
     }
     Ok(draft)
+}
+
+/// A summary's own status, if it says that the plan was not carried through.
+fn stop_in<'a>(summary: &Page<'a>) -> Option<&'a str> {
+    let stopped = pattern!(r"(?i)^(?:blocked|partial|fail|incomplete|in.progress|paused|halted)");
+    front_matter::word(summary, "status").filter(|words| stopped.is_match(words))
 }
 
 /// What stands between the first `<tag>` that starts a line and its end.

@@ -158,7 +158,7 @@ pub fn describe(task: &mut Task, object: &Value) {
     for label in words(&object["labels"]).map(|label| label.to_lowercase()) {
         match &*label {
             "manual" | "human" | "ready-for-human" => task.manual = true,
-            "needs-triage" | "needs-info" | "on-hold" | "wontfix" if task.is_open() => {
+            "blocked" | "needs-triage" | "needs-info" | "on-hold" | "wontfix" if task.is_open() => {
                 task.set_status(&label)
             }
             _ => {}

@@ -138,6 +138,11 @@ pub fn fields<'a>(page: &Page<'a>, lines: Range<usize>) -> Vec<Field<'a>> {
                     .filter(|(label, _)| matches!(label, Label::Status | Label::DependsOn))
                     .collect()
             }
+            None if text.starts_with('|') => {
+                let row = pattern!(r"(?i)^\|[\s*]*status[\s*:]*\|([^|]+)\|\s*$").captures(text);
+                let value = row.and_then(|it| it.get(1));
+                Vec::from_iter(value.map(|it| (Label::Status, it.as_str().trim())))
+            }
             None => labels(heading.or(bullet(text)).unwrap_or(text.trim_start())),
         };
         let formal = text.starts_with("**") || text.starts_with("__");

@@ -52,6 +52,7 @@ fn work_beside_the_numbered_headings_is_a_doubt() {
     for rest in [
         "## Final step: Clean up\nx\n",
         "## Steps 3 and 4: Docs\nx\n",
+        "## Update the docs\nx\n",
         "## Notes\n\n**Step 3: Docs**\nx\n",
     ] {
         let plan = plan(&format!("## Step 1: a\n## Step 2: b\n{rest}"));
@@ -217,4 +218,25 @@ fn a_spec_is_followed_however_it_is_named_or_cut() {
     }
     let other = with("**Spec:** `docs/s.pdf`", "");
     assert_holds(&other.warnings.concat(), &["go without it"], &[]);
+}
+
+#[test]
+fn a_blocked_task_is_noticed_in_a_summary_a_label_and_a_table() {
+    let gsd = "<objective>\nLend.\n</objective>\n<tasks>\n</tasks>\n";
+    let phase = [
+        ("p/01-01-PLAN.md", gsd),
+        ("p/01-01-SUMMARY.md", "---\nstatus: blocked\n---\n"),
+        ("p/01-02-PLAN.md", gsd),
+    ];
+    let labelled = "---\nid: task-1\nstatus: To Do\nlabels: [blocked]\n---\nLend.\n";
+    let backlog = [("backlog/tasks/task-1 - Lend.md", labelled)];
+    for plan in [on_disk("p", &phase), on_disk("backlog", &backlog)] {
+        assert_holds(&plan.warnings.concat(), &["is blocked", "it is held"], &[]);
+    }
+    let table = plan("## Phase 1: a\n| | |\n|---|---|\n| Status | Blocked |\n## Phase 2: b\nx\n");
+    assert_holds(
+        &table.warnings.concat(),
+        &["this status does not stop"],
+        &[],
+    );
 }
