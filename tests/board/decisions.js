@@ -59,15 +59,20 @@ await scenario(async () => {
   await page.getByRole("button", { name: "Pause" }).dblclick({ delay: 250 });
   await shows(page, ".totals", "Paused");
   assert.equal(status().state, "paused");
+  let decisions = 0;
+  page.on("request", (request) => (decisions += Number(request.url().includes("Decide"))));
   await page.evaluate(() => {
     const button = /** @type {HTMLElement} */ (document.querySelector('[data-decides^="Resume"]'));
-    new MutationObserver(() => button.textContent === "Pause" && button.click()).observe(button, {
-      characterData: true,
-      subtree: true,
-    });
+    new MutationObserver((_, observer) => {
+      if (button.textContent === "Pause") {
+        button.click();
+        observer.disconnect();
+      }
+    }).observe(button, { characterData: true, subtree: true });
   });
   await press(page, "Resume");
-  await shows(page, ".notice", "had only just moved there");
+  await page.locator('[data-decides^="Pause"]:not([aria-disabled])').waitFor();
+  assert.equal(decisions, 1);
   assert.notEqual(status().state, "paused");
 
   // A colleague is first. Who decided what, and the draft, stay: also through a reload.
