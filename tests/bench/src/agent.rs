@@ -44,9 +44,6 @@ pub fn take_turn(log: &str, turn_ms: u32, tests: &str) {
         append(file, &format!("// round {round}\n"));
         run("git", &["add", file]);
         run("git", &["commit", "-qm", "Do the task"]);
-        println!("I wrote {file}.\nSTATUS: DONE");
-    } else {
-        println!("I read {file}:1.\nVERDICT: APPROVE");
     }
     let left = start + f64::from(turn_ms) - now_ms();
     thread::sleep(Duration::from_secs_f64(left.max(0.) / 1000.));
@@ -54,6 +51,10 @@ pub fn take_turn(log: &str, turn_ms: u32, tests: &str) {
         run("sh", &["-c", tests]);
     }
     append(log, &format!("{role} {start} {}\n", now_ms()));
+    match role.as_str() {
+        "implementer" => println!("I wrote {file}.\nSTATUS: DONE"),
+        _ => println!("I read {file}:1.\nVERDICT: APPROVE"),
+    }
 }
 
 fn append(path: &str, text: &str) {
