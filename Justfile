@@ -112,7 +112,7 @@ largest:
     cargo test -p subcrew-tests --test e2e limits:: -- --ignored
     cargo test -p subcrew-domain --test domain sizes:: -- --ignored
 
-# Write tests/stored/format-N.tar.gz for this build's format, unless it is there
+# Add a sample of what this build stores to tests/stored/
 store-sample:
     cargo build --bin subcrew
     cargo test -p subcrew-tests --test e2e stored::write -- --ignored

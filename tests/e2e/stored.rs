@@ -25,17 +25,25 @@ const SHOWN: &str = "shown.json";
 const BACKUP: &str = "backup";
 const EVENTS: &str = "events --json";
 
-fn sample(format: u32) -> PathBuf {
-    source(&format!("tests/stored/format-{format}.tar.gz"))
+/// A format's samples, oldest first. It gets another when the home gains files that older versions pass over.
+fn archives(format: u32) -> impl Iterator<Item = PathBuf> {
+    let suffixes = [String::new()]
+        .into_iter()
+        .chain((2..).map(|it| format!("-{it}")));
+    suffixes.map(move |it| source(&format!("tests/stored/format-{format}{it}.tar.gz")))
 }
 
-/// Every format's sample, each on a machine of its own.
+/// Every sample, each on a machine of its own.
 fn samples(nats: &Path) -> impl Iterator<Item = Machine> {
     let fresh = Machine::new(nats);
     fresh.subcrew("up").exits(0);
-    (1..=fresh.format()).map(move |format| {
-        let (machine, archive) = (Machine::new(nats), sample(format));
-        assert!(archive.exists(), "`just store-sample` writes {archive:?}");
+    let written = (1..=fresh.format()).flat_map(|format| {
+        let written = Vec::from_iter(archives(format).take_while(|it| it.exists()));
+        assert!(!written.is_empty(), "`just store-sample` writes a sample");
+        written
+    });
+    written.map(move |archive| {
+        let machine = Machine::new(nats);
         machine.tar(&["--no-same-owner", "-xmzf", archive.to_str().unwrap()]);
         machine
     })
@@ -134,6 +142,20 @@ fn each_stored_home_opens_whole_and_its_run_is_finished() {
 #[test]
 fn a_newer_nats_server_opens_them_too() {
     opens_each_home(&tool("nats-server"));
+}
+
+#[test]
+fn each_stored_mirror_stands_in_for_its_store() {
+    let mut opened = 0;
+    for machine in samples(&nats_server()) {
+        let home = machine.world.path(HOME);
+        if home.join("mirror").exists() {
+            fs::remove_dir_all(home.join("nats")).unwrap();
+            shows_all_and_finishes(&machine);
+            opened += 1;
+        }
+    }
+    assert!(opened > 0);
 }
 
 #[test]

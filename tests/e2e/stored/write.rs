@@ -12,7 +12,7 @@ use subcrew_tests::{
     world::{nats_server, plan, text, until},
 };
 
-use super::{BACKUP, EVENTS, HOME, Machine, SHOWN, sample};
+use super::{BACKUP, EVENTS, HOME, Machine, SHOWN, archives};
 
 const CONFIG: &str = "\
 check = 'echo The check ran.'
@@ -32,8 +32,7 @@ fn write() {
     // A server reads the stores of older ones.
     machine.run(&["nats-server", "-v"]).says("v2.9.");
     machine.subcrew("up").exits(0);
-    let archive = sample(machine.format());
-    assert!(!archive.exists(), "{archive:?} is never written again");
+    let archive = archives(machine.format()).find(|it| !it.exists()).unwrap();
 
     let run = run_half_way(&machine);
     let (claimed, topic) = work_by_hand(&machine);
