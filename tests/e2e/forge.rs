@@ -138,10 +138,18 @@ fn await_fault(world: &World, cause: &str) -> String {
 }
 
 pub fn merge(forge: &Forge, number: u64) {
-    let (method, how) = forge.pick(("POST", json!({"Do": "merge"})), ("PUT", json!({})));
+    merge_as(forge, number, "merge");
+}
+
+fn merge_as(forge: &Forge, number: u64, style: &str) {
+    let (method, key) = forge.pick(("POST", "Do"), ("PUT", "merge_method"));
     // Gitea refuses while it is still looking for conflicts.
     until("the pull request is merged", || {
         let path = format!("{PROJECT}/pulls/{number}/merge");
-        forge.try_call("maintainer", method, &path, how.clone()).0 == 200
+        let (status, answer) = forge.try_call("maintainer", method, &path, json!({key: style}));
+        if status != 200 {
+            eprintln!("the merge is refused with {status}: {answer}");
+        }
+        status == 200
     });
 }

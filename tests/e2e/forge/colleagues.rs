@@ -1,12 +1,11 @@
 //! Other people work on the pull request too.
 
-use serde_json::json;
 use subcrew_tests::{
-    forge::{Forge, Kind, PROJECT},
+    forge::{Forge, Kind},
     world::{World, plan, text, until},
 };
 
-use super::{await_fault, is_verified, log_in, maintainer_pushes, tip};
+use super::{await_fault, is_verified, log_in, maintainer_pushes, merge_as, tip};
 
 pub fn scenario(kind: Kind) {
     let (mut world, forge) = (World::new(), Forge::start(kind));
@@ -63,13 +62,7 @@ pub fn scenario(kind: Kind) {
     assert_eq!(file, "By the maintainer.\nr2");
     assert!(!is_verified(&forge, "owner/project", &revised));
 
-    until("the pull request is squashed", || {
-        let path = format!("{PROJECT}/pulls/1/merge");
-        forge
-            .try_call("maintainer", "POST", &path, json!({"Do": "squash"}))
-            .0
-            == 200
-    });
+    merge_as(&forge, 1, "squash");
     until("the watch ends", || {
         world.status()["forge"]["state"] == "merged"
     });
