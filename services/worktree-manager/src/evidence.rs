@@ -205,7 +205,7 @@ fn fail_alike(one: &Ran, other: &Ran) -> bool {
 fn trial(job: &Assignment, ran: Ran, has_older_code: bool) -> Trial {
     let errors = match ran.passed {
         true => Vec::new(),
-        false => check_output::errors(&String::from_utf8_lossy(&ran.output)),
+        false => check_output::clearest_errors(&String::from_utf8_lossy(&ran.output)),
     };
     let errors = errors.iter().take(QUOTED_ERRORS);
     Trial {

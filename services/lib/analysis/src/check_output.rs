@@ -76,6 +76,19 @@ pub fn errors(output: &str) -> Vec<String> {
     errors
 }
 
+/// The errors, with the failed tests first and then what was raised.
+///
+/// A traceback quotes source code before either, and its words may look like an error too.
+pub fn clearest_errors(output: &str) -> Vec<String> {
+    let failed_test = regex!(
+        r"(?x) ^(FAILED|ERROR|FAIL):?\s+\S | ^\s*(---\ FAIL | not\ ok | [✗✕✖●]) | \.\.\.\ FAILED$"
+    );
+    let raised = regex!(r"^E\s|^[\w.]*(Error|Exception)\b|^error[\[:]|\bpanicked at\b");
+    let mut errors = errors(output);
+    errors.sort_by_key(|line| (!failed_test.is_match(line), !raised.is_match(line)));
+    errors
+}
+
 /// No assertion has failed: the tests did not build, or lack something that they import.
 ///
 /// If the code is `older` than the tests, a name that they miss while they run counts too. In newer code that may be a bug.

@@ -1,6 +1,6 @@
 //! What the output of common tools is taken to mean.
 
-use subcrew_analysis::check_output::excerpt;
+use subcrew_analysis::check_output::{clearest_errors, excerpt};
 use subcrew_proto::StuckCause;
 
 use crate::kit::*;
@@ -264,4 +264,25 @@ fn an_excerpt_is_short_plain_text_with_the_first_error_and_the_end() {
     assert!(quoted.starts_with("Error: first\n") && quoted.ends_with("\nthe end"));
     assert!(quoted.len() < 1000, "{quoted}");
     assert!(excerpt(&"é".repeat(100_000)).len() < 1000);
+}
+
+#[test]
+fn a_failed_test_is_quoted_before_source_that_only_speaks_of_failing() {
+    let source = "    Without a file, the call would fail.\n    with raises(KeyError):";
+    for clearest in [
+        "FAILED tests/test_a.py::test_a - KeyError: 'x'",
+        "FAIL: test_a (tests.Shop.test_a)",
+        "    --- FAIL: TestA (0.00s)",
+        "not ok 2 - sums",
+        "✖ sums (1.2ms)",
+        "test sums ... FAILED",
+    ] {
+        let output = format!("{source}\nE   KeyError: 'x'\n{clearest}\n1 failed in 0.03s");
+        assert_eq!(
+            clearest_errors(&output)[..2],
+            [clearest, "E   KeyError: 'x'"]
+        );
+    }
+    let crash = format!("{source}\nValueError: no such shop");
+    assert_eq!(clearest_errors(&crash)[0], "ValueError: no such shop");
 }
