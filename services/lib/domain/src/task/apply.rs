@@ -115,8 +115,10 @@ fn advance_task(
         Kind::WorkSubmitted(_) => {
             task.by_hand = None;
             task.conflicts.clear();
-            if !task.is_unchanged() {
+            let tree = task.work().map(|work| work.tree.clone());
+            if tree != task.checked_tree {
                 task.check_results.clear();
+                task.checked_tree = tree;
             }
         }
         Kind::CheckRepeated(check) => task.check_results.extend(check.result.clone()),
@@ -192,6 +194,7 @@ fn send_back(task: &mut Task, needed: &pb::FixNeeded) -> Option<()> {
             let tree = &task.red_merges.last()?.tree;
             let alike = task.red_merges.iter().filter(|merge| merge.tree == *tree);
             task.check_results = alike.filter_map(|merge| merge.check.clone()).collect();
+            task.checked_tree = Some(tree.clone());
             (task.refused_tree, task.refused_by_check) = (Some(tree.clone()), true);
         }
         FixCause::MendedBase | FixCause::Synced => task.refused_tree = None,

@@ -37,7 +37,9 @@ pub struct Task {
     pub refused_tree: Option<String>,
     /// It was the check that sent that tree back, and no reviewer or person.
     pub refused_by_check: bool,
-    /// The results of the check on its latest tree, until that has passed or an ask about it closes.
+    /// The tree that it last submitted, or whose merge was red.
+    pub checked_tree: Option<String>,
+    /// The results of the check on that tree, until it has passed or an ask about it closes.
     pub check_results: Vec<pb::CheckResult>,
     /// It has been sent back for a failure that the run's base has too.
     pub tried_to_fix_base: bool,

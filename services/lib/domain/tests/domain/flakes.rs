@@ -49,6 +49,23 @@ fn a_tree_that_failed_twice_must_pass_twice() {
 }
 
 #[test]
+fn a_failure_still_counts_when_the_same_tree_comes_back_after_a_tell() {
+    let mut crew = one_task();
+    let work = crew.work();
+    crew.replies_with("1", DONE, &work);
+    crew.does("1", Done::Check(red("FAILED test_clock")));
+    let tell = pb::TellNode {
+        node: crew.id("1"),
+        text: "Skip the docs.".into(),
+        ..Default::default()
+    };
+    crew.send(Command::TellNode(tell)).unwrap();
+    crew.replies_with("1", DONE, &work);
+    crew.does("1", Done::Check(check(true)));
+    assert_eq!(flakes(&crew), [1]);
+}
+
+#[test]
 fn a_third_failure_asks_with_the_output_even_after_a_pass() {
     let mut crew = disputed("I see no fault.\nSTATUS: DONE");
     crew.does("1", Done::Check(check(true)));
