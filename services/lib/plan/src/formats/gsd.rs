@@ -188,6 +188,9 @@ pub fn read<'a>(pages: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
     if is_one_phase {
         let phase = front_matter::word(plans[0], "phase");
         draft.title = phase.map(|name| format!("Phase {}", name.replacen('-', ": ", 1)));
+    } else {
+        let project = companion::find(pages, PROJECT_FILES[0]);
+        draft.title = project.and_then(companion::title).map(String::from);
     }
 
     let (mut implied, mut phase_start) = (0, 0);

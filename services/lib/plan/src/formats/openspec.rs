@@ -35,6 +35,20 @@ fn is_like_the_template(page: &Page) -> bool {
         && !kiro::cites(page)
 }
 
+fn title(proposal: &Page) -> Option<String> {
+    let prefix = pattern!(r"(?i)^(?:change|proposal|change proposal)\s*:\s*");
+    let first = proposal.all().find_map(|at| proposal.heading(at));
+    let named = first.map(|it| it.text).filter(|it| prefix.is_match(it));
+    let title = named.or(companion::title(proposal))?;
+    (!title.eq_ignore_ascii_case("proposal")).then(|| prefix.replace(title, "").into_owned())
+}
+
+/// OpenSpec's template has no title, so this stands in for one.
+fn first_change(proposal: &Page) -> Option<String> {
+    let listed = pattern!(r"(?im)^#+ what changes\s+[-*] (.+)").captures(proposal.text)?;
+    Some(listed[1].into())
+}
+
 pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, PlanError> {
     // OpenSpec asks for numbered checkboxes, but takes any.
     let items = items(page);
@@ -47,11 +61,9 @@ pub fn read<'a>(page: &Page<'a>, companions: &[Page<'a>]) -> Result<Draft<'a>, P
     }?;
     match companion::find(companions, COMPANIONS[0]) {
         Some(proposal) => {
-            let title =
-                companion::title(proposal).filter(|it| !it.eq_ignore_ascii_case("proposal"));
-            let prefix = pattern!(r"(?i)^(?:change|proposal|change proposal)\s*:\s*");
-            let title = title.map(|title| prefix.replace(title, "").into_owned());
-            draft.title = title.or(draft.title);
+            draft.title = title(proposal)
+                .or(draft.title)
+                .or_else(|| first_change(proposal));
             let general = pattern!(r"(?i)^\W*(?:why|what changes|intent|motivation|approach)\W*$");
             let is_general = |it: &str| general.is_match(it) || is_general(it);
             companion::absorb_with(&mut draft, proposal, |_| false, is_general);

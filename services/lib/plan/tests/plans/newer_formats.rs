@@ -44,6 +44,34 @@ fn each_sample_gives_its_tasks_order_and_states() {
 }
 
 #[test]
+fn a_plan_without_a_title_of_its_own_takes_one_from_what_lies_beside_it() {
+    let title = |files: &[(&str, &str)]| {
+        let document = |&(path, text): &(&str, &str)| Document {
+            path: path.into(),
+            text: text.into(),
+        };
+        let documents = files.iter().map(document).collect();
+        read(&Source { documents }, &Options::default())
+            .unwrap()
+            .title
+    };
+    let tasks = ("tasks.md", "## 1. Loans\n- [ ] 1.1 Add the table\n");
+    for proposal in [
+        "## Change: Lend books\n\n## Why\nMembers ask.\n",
+        "## Why\nMembers ask.\n\n## What Changes\n\n- Lend books\n- Charge fines\n",
+    ] {
+        assert_eq!(title(&[tasks, ("proposal.md", proposal)]), "Lend books");
+    }
+    let plan = "<objective>\nDo it.\n</objective>\n<tasks>\n</tasks>\n";
+    let phases = [
+        ("01-books/01-01-PLAN.md", plan),
+        ("02-loans/02-01-PLAN.md", plan),
+        ("PROJECT.md", "# Shelf\n"),
+    ];
+    assert_eq!(title(&phases), "Shelf");
+}
+
+#[test]
 fn each_brief_has_its_own_part_of_the_plan() {
     let cases: [(_, _, &[_], &[_]); 8] = [
         (
