@@ -235,7 +235,10 @@ impl Draft {
 
     /// Closes a node, with its job or ask if it has one.
     pub fn close(&mut self, id: NodeId, outcome: pb::Outcome, reason: &str) -> Decided {
-        self.cancel_activity(id, reason)?;
+        match outcome {
+            pb::Outcome::Expanded => self.end_activity(id, reason)?,
+            _ => self.cancel_activity(id, reason)?,
+        }
         let closed = pb::NodeClosed {
             outcome: outcome.into(),
             reason: reason.into(),
@@ -257,6 +260,11 @@ impl Draft {
 
     /// Ends the job that a node has, or withdraws its ask.
     pub fn cancel_activity(&mut self, id: NodeId, reason: &str) -> Decided {
+        self.raise_risks_of_unread_plan(id)?;
+        self.end_activity(id, reason)
+    }
+
+    fn end_activity(&mut self, id: NodeId, reason: &str) -> Decided {
         match self.board.node(id).activity {
             Activity::Job(_) => {
                 let ended = pb::JobEnded {

@@ -68,6 +68,15 @@ impl Draft {
         self.close(id, Outcome::Expanded, "")
     }
 
+    /// A task that is interrupted before its plan is read may never get parts that have gates for them.
+    pub fn raise_risks_of_unread_plan(&mut self, id: NodeId) -> Decided {
+        let node = self.node(id);
+        match !node.is_closed() && node.task().is_some_and(|task| task.expanding) {
+            true => self.raise_risks_that_parts_lack(id, &[]),
+            false => Ok(()),
+        }
+    }
+
     /// Raises the risks in the implementer's plan that none of its parts has a gate for.
     fn raise_risks_that_parts_lack(
         &mut self,

@@ -246,3 +246,23 @@ fn a_final_reviewers_risk_travels_with_any_number_of_hand_overs() {
     crew.passes_final_review();
     assert_gate(&crew, FINAL);
 }
+
+#[test]
+fn a_risk_in_a_plan_that_is_never_read_is_raised_all_the_same() {
+    let take = |crew: &mut Crew| {
+        let take = pb::TakeNode { node: crew.id("1") };
+        crew.send(pb::command::Kind::TakeNode(take)).unwrap();
+    };
+    let skip = |crew: &mut Crew| {
+        crew.skip("1").unwrap();
+    };
+    for interrupt in [take, skip] {
+        let mut crew = one_task();
+        crew.replies("1", &with_risk("STATUS: EXPAND"));
+        interrupt(&mut crew);
+        let raised = crew
+            .events()
+            .filter(|(_, kind)| matches!(kind, pb::event::Kind::RisksRaised(_)));
+        assert_eq!(raised.count(), 1);
+    }
+}
