@@ -11,7 +11,7 @@ use tempfile::TempDir;
 
 use crate::{
     deployed::source,
-    world::{Started, World},
+    world::{Started, World, until},
 };
 use gitea::Gitea;
 pub use relay::{Mishap, Relay};
@@ -238,6 +238,10 @@ impl Forge {
             &self.git_url("owner", "owner/project"),
             "main",
         ]);
+        // Gitea takes note of a push later. A fork that is made before then counts as empty.
+        until("the forge has seen the first push", || {
+            self.call("owner", "GET", PROJECT, Value::Null)["empty"] != true
+        });
         self.make_origin(world, "crew", "owner/project");
     }
 
