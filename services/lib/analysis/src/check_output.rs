@@ -85,7 +85,7 @@ pub fn clearest_errors(output: &str) -> Vec<String> {
     );
     let raised = regex!(r"^E\s|^[\w.]*(Error|Exception)\b|^error[\[:]|\bpanicked at\b");
     let mut errors = errors(output);
-    errors.sort_by_key(|line| (!failed_test.is_match(line), !raised.is_match(line)));
+    errors.sort_by_cached_key(|line| (!failed_test.is_match(line), !raised.is_match(line)));
     errors
 }
 

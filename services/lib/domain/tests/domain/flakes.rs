@@ -54,12 +54,7 @@ fn a_failure_still_counts_when_the_same_tree_comes_back_after_a_tell() {
     let work = crew.work();
     crew.replies_with("1", DONE, &work);
     crew.does("1", Done::Check(red("FAILED test_clock")));
-    let tell = pb::TellNode {
-        node: crew.id("1"),
-        text: "Skip the docs.".into(),
-        ..Default::default()
-    };
-    crew.send(Command::TellNode(tell)).unwrap();
+    crew.tells("1").unwrap();
     crew.replies_with("1", DONE, &work);
     crew.does("1", Done::Check(check(true)));
     assert_eq!(flakes(&crew), [1]);

@@ -250,8 +250,7 @@ fn a_final_reviewers_risk_travels_with_any_number_of_hand_overs() {
 #[test]
 fn a_risk_in_a_plan_that_is_never_read_is_raised_all_the_same() {
     let take = |crew: &mut Crew| {
-        let take = pb::TakeNode { node: crew.id("1") };
-        crew.send(pb::command::Kind::TakeNode(take)).unwrap();
+        crew.takes("1").unwrap();
     };
     let skip = |crew: &mut Crew| {
         crew.skip("1").unwrap();

@@ -7,21 +7,8 @@ use crate::kit::*;
 type Answer = Result<pb::Accepted, pb::Refusal>;
 
 impl Crew {
-    fn tells(&mut self, name: &str) -> Answer {
-        self.send(Command::TellNode(pb::TellNode {
-            node: self.id(name),
-            text: "Use tabs.".into(),
-            now: false,
-        }))
-    }
-
     fn amends(&mut self, tasks: &[pb::plan_report::Task]) -> Answer {
         self.send(Command::AmendRun(amendment(tasks)))
-    }
-
-    fn takes(&mut self, name: &str) -> Answer {
-        let node = self.id(name);
-        self.send(Command::TakeNode(pb::TakeNode { node }))
     }
 }
 

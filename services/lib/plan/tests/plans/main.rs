@@ -52,6 +52,15 @@ fn plan(text: &str) -> Plan {
     read(&source(text), &Options::default()).expect("the plan reads")
 }
 
+fn files(files: &[(&str, &str)]) -> Plan {
+    let document = |&(path, text): &(&str, &str)| Document {
+        path: path.to_owned(),
+        text: text.to_owned(),
+    };
+    let documents = files.iter().map(document).collect();
+    read(&Source { documents }, &Options::default()).expect("the plan reads")
+}
+
 fn error(text: &str) -> PlanError {
     read(&source(text), &Options::default()).expect_err("the plan is refused")
 }

@@ -45,22 +45,15 @@ fn each_sample_gives_its_tasks_order_and_states() {
 
 #[test]
 fn a_plan_without_a_title_of_its_own_takes_one_from_what_lies_beside_it() {
-    let title = |files: &[(&str, &str)]| {
-        let document = |&(path, text): &(&str, &str)| Document {
-            path: path.into(),
-            text: text.into(),
-        };
-        let documents = files.iter().map(document).collect();
-        read(&Source { documents }, &Options::default())
-            .unwrap()
-            .title
-    };
     let tasks = ("tasks.md", "## 1. Loans\n- [ ] 1.1 Add the table\n");
     for proposal in [
         "## Change: Lend books\n\n## Why\nMembers ask.\n",
         "## Why\nMembers ask.\n\n## What Changes\n\n- Lend books\n- Charge fines\n",
     ] {
-        assert_eq!(title(&[tasks, ("proposal.md", proposal)]), "Lend books");
+        assert_eq!(
+            files(&[tasks, ("proposal.md", proposal)]).title,
+            "Lend books"
+        );
     }
     let plan = "<objective>\nDo it.\n</objective>\n<tasks>\n</tasks>\n";
     let phases = [
@@ -68,7 +61,7 @@ fn a_plan_without_a_title_of_its_own_takes_one_from_what_lies_beside_it() {
         ("02-loans/02-01-PLAN.md", plan),
         ("PROJECT.md", "# Shelf\n"),
     ];
-    assert_eq!(title(&phases), "Shelf");
+    assert_eq!(files(&phases).title, "Shelf");
 }
 
 #[test]

@@ -1,17 +1,8 @@
 //! Forms that no tool's template has, and that real plans take.
 
-use subcrew_plan::{Document, Format, Options, Plan, Source, read};
+use subcrew_plan::Format;
 
-use crate::{assert_holds, brief, plan, shape, task};
-
-fn files(files: &[(&str, &str)]) -> Plan {
-    let document = |&(path, text): &(&str, &str)| Document {
-        path: path.to_owned(),
-        text: text.to_owned(),
-    };
-    let documents = files.iter().map(document).collect();
-    read(&Source { documents }, &Options::default()).expect("the plan reads")
-}
+use crate::{assert_holds, brief, files, plan, shape, task};
 
 #[test]
 fn a_section_below_the_last_task_is_the_plans_unless_each_task_has_one() {

@@ -215,6 +215,19 @@ impl Crew {
         self.send(Command::SettleAsk(settle)).map(drop)
     }
 
+    pub fn tells(&mut self, name: &str) -> Result<pb::Accepted, pb::Refusal> {
+        self.send(Command::TellNode(pb::TellNode {
+            node: self.id(name),
+            text: "Use tabs.".into(),
+            now: false,
+        }))
+    }
+
+    pub fn takes(&mut self, name: &str) -> Result<pb::Accepted, pb::Refusal> {
+        let node = self.id(name);
+        self.send(Command::TakeNode(pb::TakeNode { node }))
+    }
+
     pub fn skip(&mut self, name: &str) -> Result<(), pb::Refusal> {
         let node = self.id(name);
         self.send(Command::SkipNode(pb::SkipNode { node }))
